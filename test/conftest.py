@@ -1,0 +1,42 @@
+import itertools
+from pathlib import Path
+
+import pytest
+import yaml
+
+SHARED_ROBOTS = Path(__file__).resolve().parents[2] / "shared" / "robots"
+
+
+@pytest.fixture(scope="session")
+def shared_robots():
+    """The folder of third-party robot packages that is kept beside the checkout."""
+    if not SHARED_ROBOTS.is_dir():
+        pytest.skip("the third-party robot descriptions are not beside this checkout")
+    return SHARED_ROBOTS
+
+
+@pytest.fixture
+def world_file(tmp_path):
+    """Writes the given keys as a world file and returns its path. A robot may give its URDF text as `urdf`."""
+    numbers = itertools.count()
+
+    def write(**world):
+        number = next(numbers)
+        robots = [dict(robot) for robot in world.pop("robots", [])]
+        for index, robot in enumerate(robots):
+            if "urdf" in robot:
+                robot["description"] = f"robot_{number}_{index}.urdf"
+                (tmp_path / robot["description"]).write_text(robot.pop("urdf"))
+        path = tmp_path / f"world_{number}.yaml"
+        path.write_text(yaml.safe_dump({**world, "robots": robots}))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def simulate(world_file):
+    """Builds a simulation from the keys of a world file."""
+    from sim_core import Simulation
+
+    return lambda **world: Simulation.from_file(world_file(**world))
