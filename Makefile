@@ -1,0 +1,31 @@
+# A sourced ROS 2 works only with the system's Python and needs its packages.
+ifdef AMENT_PREFIX_PATH
+PYTHON ?= /usr/bin/python3
+VENV_FLAGS := --system-site-packages
+endif
+PYTHON ?= python3
+WORLD ?= dunes
+BIN := .venv/bin
+
+.PHONY: setup run test benchmark
+
+setup: .venv/installed
+
+.venv/installed: setup.py
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV_FLAGS) .venv
+	touch .venv/COLCON_IGNORE
+	$(BIN)/python -m pip install --editable '.[test]'
+	-$(BIN)/python -m sim_ros.install_cyclone
+	touch $@
+
+run: setup
+	$(BIN)/grouser run $(WORLD) $(ARGS)
+
+test: setup
+	$(BIN)/python -m ruff check
+	$(BIN)/python -m ruff format --check
+	$(BIN)/python -m mypy
+	$(BIN)/python -m pytest
+
+benchmark: setup
+	$(BIN)/python -m benchmarks.step

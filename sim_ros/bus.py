@@ -1,0 +1,50 @@
+"""The narrow interface between the simulator's topics and whatever carries them: messages cross it as CDR bytes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sim_ros.settings import Settings
+
+NODE_NAME = "grouser"
+
+Publish = Callable[[bytes, int], None]  # a message, and the simulated time in nanoseconds
+Receive = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Every topic is reliable, which reliable and best-effort subscribers both match."""
+
+    name: str  # relative to the node's namespace, unless it starts with a slash
+    type: str  # such as sensor_msgs/msg/Imu
+    latched: bool = False  # transient local: a late subscriber gets the last message
+
+    @property
+    def depth(self) -> int:
+        return 1 if self.latched else 100
+
+
+class Bus:
+    """Used as it is, a bus that is connected to nothing."""
+
+    summary = "no bus"
+
+    def configure(self, settings: Settings) -> Settings:
+        """The settings after whatever the bus's own parameters override."""
+        return settings
+
+    def resolve(self, topic: Topic) -> str:
+        """The topic's full name, after any namespace and remapping."""
+        return "/" + topic.name.removeprefix("/")
+
+    def advertise(self, topic: Topic) -> Publish:
+        return lambda data, time_ns: None
+
+    def subscribe(self, topic: Topic, receive: Receive) -> None:
+        """After `start`, `receive` is called with each message, on the bus's own thread."""
+
+    def start(self) -> None:
+        """Begin receiving. Call it once, after every `advertise` and `subscribe`."""
+
+    def close(self) -> None:
+        """Stop receiving and release what the bus holds."""

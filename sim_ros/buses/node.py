@@ -1,0 +1,86 @@
+"""The bus of a sourced ROS 2 install: an rclpy node, with parameters, remapping and any middleware."""
+
+import importlib
+import logging
+import threading
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from sim_ros.bus import NODE_NAME, Bus, Publish, Receive, Topic
+from sim_ros.settings import HELP, RosError, Settings
+
+logger = logging.getLogger("grouser")
+
+
+def _qos(topic: Topic) -> QoSProfile:
+    durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=topic.depth, reliability=ReliabilityPolicy.RELIABLE, durability=durability)
+
+
+def _message_class(topic: Topic) -> Any:
+    """None when its package is absent, as tf2_msgs is from PyPI's wheels."""
+    package, _, name = topic.type.split("/")
+    try:
+        return getattr(importlib.import_module(f"{package}.msg"), name)
+    except ModuleNotFoundError:
+        logger.warning("%s is left out: this ROS 2 has no %s. --bus dds carries it.", topic.name, package)
+        return None
+
+
+class NodeBus(Bus):
+    def __init__(self, ros_arguments: Sequence[str] = ()) -> None:
+        self._context = rclpy.Context()
+        try:
+            rclpy.init(args=list(ros_arguments), context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+            self._node = rclpy.create_node(NODE_NAME, context=self._context)
+        except RuntimeError as error:
+            raise RosError(f"ROS 2 did not start: {error}") from error
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._closing = False
+        self._thread = threading.Thread(target=self._spin, name="rclpy", daemon=True)
+        self.summary = f"rclpy ({rclpy.get_rmw_implementation_identifier()}), domain {self._context.get_domain_id()}"
+
+    def configure(self, settings: Settings) -> Settings:
+        values = {}
+        for name, default in asdict(settings).items():
+            # Dynamic typing lets `clock_rate:=50` through, which ROS reads as an integer. Settings checks the value.
+            descriptor = ParameterDescriptor(description=HELP[name], read_only=True, dynamic_typing=True)
+            values[name] = self._node.declare_parameter(name, default, descriptor).value
+        return Settings(**values)
+
+    def resolve(self, topic: Topic) -> str:
+        return self._node.resolve_topic_name(topic.name)
+
+    def advertise(self, topic: Topic) -> Publish:
+        if (message_class := _message_class(topic)) is None:
+            return super().advertise(topic)
+        publisher = self._node.create_publisher(message_class, topic.name, _qos(topic))
+        return lambda data, time_ns: publisher.publish(data)
+
+    def subscribe(self, topic: Topic, receive: Receive) -> None:
+        if (message_class := _message_class(topic)) is not None:
+            self._node.create_subscription(message_class, topic.name, receive, _qos(topic), raw=True)
+
+    def start(self) -> None:
+        self._executor.add_node(self._node)
+        self._thread.start()
+
+    def _spin(self) -> None:
+        while not self._closing:
+            self._executor.spin_once()
+
+    def close(self) -> None:
+        self._closing = True
+        if self._thread.is_alive():
+            self._executor.wake()
+            self._thread.join()
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.shutdown()

@@ -1,0 +1,89 @@
+"""A bus that writes everything crossing another bus to a rosbag2 recording in MCAP, stamped with simulated time."""
+
+import shutil
+import threading
+from pathlib import Path
+
+from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.rosbag2 import StoragePlugin, Writer, WriterError
+
+from sim_ros.bus import Bus, Publish, Receive, Topic
+from sim_ros.messages import TYPES
+from sim_ros.settings import RosError, Settings
+
+FOREVER = QosTime(9223372036, 854775807)  # RMW_DURATION_INFINITE
+
+
+def _qos(topic: Topic) -> Qos:
+    return Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=topic.depth,
+        reliability=QosReliability.RELIABLE,
+        durability=QosDurability.TRANSIENT_LOCAL if topic.latched else QosDurability.VOLATILE,
+        deadline=FOREVER,
+        lifespan=FOREVER,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=FOREVER,
+        avoid_ros_namespace_conventions=False,
+    )
+
+
+class RecordingBus(Bus):
+    def __init__(self, live: Bus, folder: Path) -> None:
+        self._live = live
+        self._folder = folder
+        self._lock = threading.Lock()  # commands arrive on the live bus's thread
+        self._time_ns = 0
+        self.summary = f"{live.summary}; recording to {folder}"
+        try:
+            self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
+            self._writer.open()
+        except WriterError as error:
+            raise RosError(f"{folder} exists, and a recording never overwrites. Give --record a new name.") from error
+        except OSError as error:
+            raise RosError(f"cannot record to {folder}: {error.strerror}") from error
+
+    def configure(self, settings: Settings) -> Settings:
+        return self._live.configure(settings)
+
+    def resolve(self, topic: Topic) -> str:
+        return self._live.resolve(topic)
+
+    def _connect(self, topic: Topic) -> Connection:
+        name = self.resolve(topic)
+        return self._writer.add_connection(name, topic.type, typestore=TYPES, offered_qos_profiles=[_qos(topic)])
+
+    def _write(self, connection: Connection, data: bytes) -> None:
+        with self._lock:
+            self._writer.write(connection, self._time_ns, data)
+
+    def advertise(self, topic: Topic) -> Publish:
+        connection, publish = self._connect(topic), self._live.advertise(topic)
+
+        def record_and_publish(data: bytes, time_ns: int) -> None:
+            self._time_ns = time_ns
+            self._write(connection, data)
+            publish(data, time_ns)
+
+        return record_and_publish
+
+    def subscribe(self, topic: Topic, receive: Receive) -> None:
+        connection = self._connect(topic)
+
+        def record_and_receive(data: bytes) -> None:
+            self._write(connection, data)
+            receive(data)
+
+        self._live.subscribe(topic, record_and_receive)
+
+    def start(self) -> None:
+        self._live.start()
+
+    def close(self) -> None:
+        """Finish the recording. If the run never began, remove it, so that the same command can be given again."""
+        try:
+            self._live.close()
+        finally:
+            self._writer.close()
+        if not any(self._writer.counts.values()):
+            shutil.rmtree(self._folder)

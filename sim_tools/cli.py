@@ -1,0 +1,131 @@
+"""The command line. Each command imports what it needs, so that `--help` and mistakes are answered at once."""
+
+import json
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sim_core import CommandError, SimulationError
+from sim_ros.buses import BusKind
+from sim_ros.settings import HELP, RosError, Settings
+
+app = typer.Typer(
+    help="A ROS 2 robot simulator for soft ground.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+World = Annotated[str, Argument(metavar="WORLD", help="A world file, or the name of a shipped world.")]
+
+
+def split_ros_arguments(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Everything from `--ros-args` on belongs to ROS."""
+    start = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
+    return arguments[:start], arguments[start:]
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Log to standard error, and end on a fault of the user's or the machine's with one message."""
+    from sim_core.description import DescriptionError
+
+    handler = logging.StreamHandler()
+    logger = logging.getLogger("grouser")
+    logger.addHandler(handler)
+    logger.propagate = False
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # as under `| head`: typer ends quietly
+    except (CommandError, DescriptionError, OSError, RosError, SimulationError) as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(1) from None
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True
+
+
+def parse_speed(text: str) -> float:
+    try:
+        speed = math.inf if text.lower() == "max" else float(text)
+    except ValueError:
+        speed = math.nan
+    if not speed > 0:
+        raise typer.BadParameter(f"{text!r} is neither a number above 0 nor 'max'", param_hint="--speed")
+    return speed
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    world: World,
+    duration: Annotated[float | None, Option(metavar="S", help="Stop after this many simulated seconds.")] = None,
+    speed: Annotated[str, Option(metavar="X|max", help="Simulated seconds per second of the wall clock.")] = "1",
+    bus: Annotated[BusKind, Option(help="auto: rclpy if ROS 2 is sourced, else the embedded DDS.")] = BusKind.AUTO,
+    viewer: Annotated[bool, Option(help="Serve the viewer on 127.0.0.1.")] = True,
+    port: Annotated[int, Option(min=1, max=65535, help="The viewer's port; the next free one if it is taken.")] = 8080,
+    drive: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LINEAR ANGULAR", help="Drive at these m/s and rad/s for the whole run."),
+    ] = None,
+    record: Annotated[Path | None, Option(metavar="DIR", help="Record every topic to this new rosbag2 folder.")] = None,
+    open_network: Annotated[bool, Option("--open-network", help="Let other hosts reach the embedded bus.")] = False,
+    clock_rate: Annotated[float, Option(metavar="HZ", help=HELP["clock_rate"])] = Settings.clock_rate,
+    joint_state_rate: Annotated[float, Option(metavar="HZ", help=HELP["joint_state_rate"])] = Settings.joint_state_rate,
+    odom_rate: Annotated[float, Option(metavar="HZ", help=HELP["odom_rate"])] = Settings.odom_rate,
+    stamped_cmd_vel: Annotated[bool, Option(help=HELP["stamped_cmd_vel"])] = Settings.stamped_cmd_vel,
+    cmd_vel_timeout: Annotated[float, Option(metavar="S", help=HELP["cmd_vel_timeout"])] = Settings.cmd_vel_timeout,
+    odom_tf: Annotated[bool, Option(help=HELP["odom_tf"])] = Settings.odom_tf,
+    link_tf: Annotated[bool, Option(help=HELP["link_tf"])] = Settings.link_tf,
+) -> None:
+    """Simulate a world and publish it on ROS 2. Arguments after --ros-args go to ROS."""
+    if duration is not None and not 0 < duration < math.inf:
+        raise typer.BadParameter(f"{duration} is not a number of seconds above 0", param_hint="--duration")
+    if drive is not None and not all(map(math.isfinite, drive)):
+        raise typer.BadParameter(f"{drive} is not two finite numbers", param_hint="--drive")
+    pace = parse_speed(speed)
+    with reported():
+        from sim_tools.run import Options, run_world
+
+        settings = Settings(clock_rate, joint_state_rate, odom_rate, stamped_cmd_vel, cmd_vel_timeout, odom_tf, link_tf)
+        options = Options(
+            duration=duration,
+            speed=pace,
+            bus=bus,
+            ros_arguments=context.obj or (),
+            open_network=open_network,
+            viewer_port=port if viewer else None,
+            drive=drive,
+            record=record,
+        )
+        run_world(world, options, settings)
+
+
+@app.command()
+def check(
+    file: Annotated[str, Argument(metavar="FILE", help="A world, URDF or xacro file, or a shipped world.")],
+) -> None:
+    """Report what was read, repaired and ignored."""
+    with reported():
+        from sim_tools.check import check as report
+
+        report(file)
+
+
+@app.command(hidden=True)
+def robots(world: World) -> None:
+    """Print, for the launch file, each robot's prefix and URDF as JSON."""
+    with reported():
+        from sim_core.description import load_world
+        from sim_ros.names import prefix
+
+        loaded = load_world(world)
+        print(json.dumps({prefix(loaded, robot): robot.urdf for robot in loaded.robots}))

@@ -1,0 +1,185 @@
+"""`grouser run`: a world, its bus, the paced loop and the viewer, put together."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import sim_core
+from sim_core.description import data, load_world
+from sim_ros.bus import Bus
+from sim_ros.buses import BusKind, open_bus
+from sim_ros.commands import subscribe_to_commands
+from sim_ros.outputs import Outputs
+from sim_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from sim_core.frame import Frame
+
+    from sim_core.realtime import Runner
+
+logger = logging.getLogger("grouser")
+
+Result = TypeVar("Result")
+
+POLL_SECONDS = 0.05  # how long a signal can go unnoticed
+EDGE_CHECK_RATE = 10.0  # simulated Hz
+MOST_NOTES = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    duration: float | None
+    speed: float
+    bus: BusKind
+    ros_arguments: Sequence[str]
+    open_network: bool
+    viewer_port: int | None  # None: no viewer
+    drive: tuple[float, float] | None
+    record: Path | None
+
+
+class Abandoned(Exception):
+    """A signal came during work that cannot be interrupted."""
+
+
+class Signals:
+    """Notes a request to stop, so that the run ends between two messages and not inside one."""
+
+    def __init__(self) -> None:
+        self.stop = False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._note)
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # ignored under nohup
+            signal.signal(signal.SIGHUP, self._note)
+
+    def _note(self, *_: object) -> None:
+        self.stop = True
+
+    def wait_for(self, work: Callable[[], Result]) -> Result:
+        """Do the work on a thread that can be abandoned: Python handles no signal while its own is inside LLVM."""
+        future: Future[Result] = Future()
+
+        def perform() -> None:
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        thread = threading.Thread(target=perform, daemon=True)
+        thread.start()
+        while thread.is_alive():
+            if self.stop:
+                raise Abandoned
+            thread.join(POLL_SECONDS)
+        return future.result()
+
+
+def run_world(name: str, options: Options, settings: Settings) -> None:
+    try:
+        _run(name, options, settings, Signals())
+    except Abandoned:
+        print("Stopped before the run began.", flush=True)
+        sys.stderr.flush()
+        os._exit(0)  # an orderly exit would tear LLVM down under the thread that is still compiling
+
+
+def _run(name: str, options: Options, settings: Settings, signals: Signals) -> None:
+    world = signals.wait_for(lambda: load_world(name))
+    if options.drive and not any(robot.drive for robot in world.robots):
+        raise sim_core.CommandError(f"{name}: --drive needs a robot with a differential drive. Give one a `drive` key.")
+    with ExitStack() as stack:
+        bus = stack.enter_context(closing(_open_buses(options)))
+        settings = bus.configure(settings)
+        outputs = Outputs(world, bus, settings)
+        _print_notes(name, world)
+        sim = signals.wait_for(lambda: sim_core.Simulation(world))
+
+        from sim_core.realtime import Runner
+
+        rates = (*settings.rates, EDGE_CHECK_RATE)
+        runner = Runner(sim, speed=options.speed, duration=options.duration, rates=rates)
+        consumers = [outputs.publish, EdgeWatch(world).check]
+        if options.viewer_port is not None:
+            from sim_tools.viewer import Viewer
+
+            viewer = stack.enter_context(closing(Viewer(sim, runner, port=options.viewer_port)))
+            consumers.append(viewer.show)
+            print(f"Viewer: {viewer.url}")
+        for robot in sim.robots.values():
+            if options.drive and robot.description.drive:
+                robot.command_twist(*options.drive)
+        subscribe_to_commands(sim, bus, settings, wheels_held=options.drive is not None)
+        bus.start()
+
+        with runner:
+            print(f"Grouser is ready: {world.name} is running; {bus.summary}. Ctrl-C stops it.", flush=True)
+            _pump(runner, consumers, signals)
+        outputs.finish()
+    statistics = runner.statistics
+    print(
+        f"Simulated {statistics.steps * world.timestep:.2f} s in {statistics.wall_time:.2f} s: real-time factor "
+        f"{statistics.real_time_factor:.2f}, {statistics.overruns} overruns in {statistics.steps} steps."
+    )
+
+
+def _open_buses(options: Options) -> Bus:
+    bus = open_bus(options.bus, options.ros_arguments, options.open_network)
+    if options.record is None:
+        return bus
+    from sim_ros.buses.recording import RecordingBus
+
+    with ExitStack() as on_failure:
+        on_failure.callback(bus.close)
+        recording = RecordingBus(bus, options.record)
+        on_failure.pop_all()
+    return recording
+
+
+def _pump(runner: Runner, consumers: list[Callable[[Frame], None]], signals: Signals) -> None:
+    while not (runner.finished or signals.stop):
+        for frame in runner.take(POLL_SECONDS):
+            if signals.stop:
+                return
+            for consume in consumers:
+                consume(frame)
+
+
+def _print_notes(name: str, world: data.World) -> None:
+    """What was repaired or is missing. `grouser check` also has what was assumed and ignored."""
+    owners: list[data.World | data.Robot] = [world, *world.robots]
+    notes = [(owner.name, note) for owner in owners for note in owner.notes if note.kind in ("repaired", "missing")]
+    for owner_name, note in notes[:MOST_NOTES]:
+        logger.warning("%s: %s: %s", owner_name, note.kind, note.text)
+    if len(notes) > MOST_NOTES:
+        logger.warning("... and %d more: see `grouser check %s`", len(notes) - MOST_NOTES, name)
+
+
+class EdgeWatch:
+    """Warns once for each robot that passes the terrain's edge, beyond which there is no ground."""
+
+    def __init__(self, world: data.World) -> None:
+        self._terrain = world.terrain
+        self._watched = [robot for robot in world.robots if not robot.fixed_base]
+
+    def check(self, frame: Frame) -> None:
+        if self._terrain is None or not frame.due(EDGE_CHECK_RATE):
+            return
+        length, width = self._terrain.size
+        for robot in list(self._watched):
+            x, y, _ = frame.robots[robot.name].link_pose(robot.root).position
+            if abs(x) > length / 2 or abs(y) > width / 2:
+                self._watched.remove(robot)
+                logger.warning(
+                    f"{robot.name} left the {length:g} x {width:g} m terrain at ({x:.1f}, {y:.1f}), {frame.time:.1f} s "
+                    "in. There is no ground beyond it: enlarge terrain.size."
+                )
