@@ -1,0 +1,1 @@
+"""Builds the model, its first state and its workspace from a description."""

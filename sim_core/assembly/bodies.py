@@ -1,0 +1,180 @@
+"""Grows the model's trees, one robot or object at a time."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from transforms3d.quaternions import mat2quat
+
+from sim_core.assembly.gains import motor_gains, stop_stiffness
+from sim_core.assembly.shapes import build_shape
+from sim_core.assembly.transforms import (
+    as_fields,
+    joints_by_parent,
+    link_transforms,
+    starting_positions,
+    transform,
+    z_along,
+)
+from sim_core.description import data
+from sim_core.description.data import Floats, Inertial
+from sim_core.model.model import FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Freedom, Joint, Mount, Tree
+from sim_core.model.shapes import Shape
+
+Seat = tuple[int, Floats]  # a body, and a transform in its frame
+
+
+def combined(parts: Iterable[tuple[Inertial, Floats]]) -> Inertial:
+    """The inertial of several, each placed by a transform."""
+    mass, moment, tensor = 0.0, np.zeros(3), np.zeros((3, 3))
+    for part, pose in parts:
+        centre = pose[:3, :3] @ part.centre + pose[:3, 3]
+        mass, moment = mass + part.mass, moment + part.mass * centre
+        tensor += pose[:3, :3] @ part.tensor @ pose[:3, :3].T + part.mass * _parallel_axis(centre)
+    centre = moment / mass if mass > 0.0 else moment
+    return Inertial(mass, centre, tensor - mass * _parallel_axis(centre))
+
+
+def _parallel_axis(offset: Floats) -> Floats:
+    return (offset @ offset) * np.eye(3) - np.outer(offset, offset)
+
+
+@dataclass
+class Forest:
+    bodies: list[Body] = field(default_factory=lambda: [Body(parent=NONE, tree=NONE, last_freedom=NONE)])
+    freedoms: list[Freedom] = field(default_factory=list)
+    trees: list[Tree] = field(default_factory=list)
+    joints: list[Joint] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
+    mounts: list[Mount] = field(default_factory=list)
+    positions: list[float] = field(default_factory=list)
+    velocities: list[float] = field(default_factory=list)
+    owners: list[str] = field(default_factory=list)
+    body_names: list[str] = field(default_factory=lambda: ["the world"])
+
+    def add_object(self, thing: data.Object, pose: Floats) -> None:
+        self.owners.append(thing.name)
+        seat: Seat = (WORLD, pose)
+        if thing.inertial is not None:
+            seat = self._add_free_body(f"object '{thing.name}'", thing.inertial, pose)
+            spin = np.array(thing.angular_velocity)
+            self.velocities[-6:] = [
+                *np.cross(spin, pose[:3, :3] @ thing.inertial.centre) + thing.linear_velocity,
+                *spin,
+            ]
+        self._attach(seat, [thing.geometry], thing.friction, self_collision=False)
+
+    def add_robot(self, robot: data.Robot, pose: Floats) -> dict[str, Seat]:
+        """Add the bodies depth first, then the joints and links in file order. Returns each link's seat."""
+        self.owners.append(robot.name)
+        links, children = {link.name: link for link in robot.links}, joints_by_parent(robot)
+        start, placed = starting_positions(robot), link_transforms(robot)
+        seats: dict[str, Seat] = {}
+        body_of_joint: dict[str, int] = {}
+        subtree: dict[str, Inertial] = {}  # of each link with all that hangs from it, in the root's frame
+        for name in reversed(placed):
+            below = [(subtree[joint.child], np.eye(4)) for joint in children[name]]
+            subtree[name] = combined([(links[name].inertial, placed[name]), *below])
+
+        waiting: list[data.Joint | None] = [None]
+        while waiting:
+            joint = waiting.pop()
+            top = robot.root if joint is None else joint.child
+            to_top = np.linalg.inv(placed[top])
+            welded = [top]
+            for name in welded:
+                welded += [child.child for child in children[name] if child.kind == "fixed"]
+            inertial = combined((links[name].inertial, to_top @ placed[name]) for name in welded)
+            label = f"link '{top}' of robot '{robot.name}'"
+            if joint is not None:
+                body, offset = self._add_jointed_body(label, inertial, joint, seats[joint.parent], start[joint.name])
+                body_of_joint[joint.name] = body
+            else:
+                body, offset = (WORLD, pose) if robot.fixed_base else self._add_free_body(label, inertial, pose)
+            seats |= {name: (body, offset @ to_top @ placed[name]) for name in welded}
+            waiting += reversed([child for name in welded for child in children[name] if child.kind != "fixed"])
+
+        moving = [joint for joint in robot.joints if joint.kind != "fixed"]
+        index_of = {joint.name: len(self.joints) + index for index, joint in enumerate(moving)}
+        for joint in moving:
+            load = combined([(subtree[joint.child], np.linalg.inv(placed[joint.child]))])
+            self._add_joint(joint, self.bodies[body_of_joint[joint.name]], load, subtree[robot.root].mass, index_of)
+        for link in robot.links:
+            self._attach(seats[link.name], link.collisions, link.friction, self_collision=robot.self_collision)
+        return seats
+
+    def _attach(self, seat: Seat, shapes: Sequence[data.Geometry], friction: float, *, self_collision: bool) -> None:
+        body, offset = seat
+        self.mounts.append(Mount(body=body, **as_fields(offset)))
+        common = {"body": body, "owner": len(self.owners), "self_collision": self_collision, "friction": friction}
+        self.shapes += [build_shape(geometry, offset, **common) for geometry in shapes]
+
+    def _add_free_body(self, name: str, inertial: Inertial, pose: Floats) -> Seat:
+        offset = transform(position=-inertial.centre)
+        w, x, y, z = mat2quat(pose[:3, :3])
+        coordinates = [*pose[:3, :3] @ inertial.centre + pose[:3, 3], x, y, z, w]
+        return self._add_body(name, FREE, (WORLD, np.eye(4)), combined([(inertial, offset)]), coordinates), offset
+
+    def _add_jointed_body(
+        self, name: str, inertial: Inertial, joint: data.Joint, parent: Seat, position: float
+    ) -> Seat:
+        turn = z_along(joint.axis)
+        seat = (parent[0], parent[1] @ joint.origin @ turn)
+        kind = PRISMATIC if joint.kind == "prismatic" else REVOLUTE
+        return self._add_body(name, kind, seat, combined([(inertial, turn.T)]), [position]), turn.T
+
+    def _add_body(self, name: str, kind: int, seat: Seat, inertial: Inertial, coordinates: list[float]) -> int:
+        (parent, offset), index, first = seat, len(self.bodies), len(self.freedoms)
+        if parent == WORLD:
+            self.trees.append(Tree(first_body=index, first_freedom=first))
+        above = self.bodies[parent].last_freedom
+        for _ in range(6 if kind == FREE else 1):
+            self.freedoms.append(Freedom(body=index, parent=above, joint=NONE))
+            while above != NONE:
+                self.freedoms[above].descendants += 1
+                above = self.freedoms[above].parent
+            above = len(self.freedoms) - 1
+        self.bodies.append(
+            Body(
+                parent=parent,
+                tree=len(self.trees) - 1,
+                joint_kind=kind,
+                coordinate=len(self.positions),
+                first_freedom=first,
+                last_freedom=above,
+                mass=inertial.mass,
+                centre=inertial.centre,
+                inertia=inertial.tensor,
+                **as_fields(offset),
+            )
+        )
+        self.trees[-1].end_body, self.trees[-1].end_freedom = index + 1, above + 1
+        self.positions += coordinates
+        self.velocities += [0.0] * (above + 1 - first)
+        self.body_names.append(name)
+        return index
+
+    def _add_joint(self, joint: data.Joint, body: Body, load: Inertial, mass: float, index_of: dict[str, int]) -> None:
+        about_joint = load.tensor + load.mass * _parallel_axis(load.centre)
+        inertia = load.mass if joint.kind == "prismatic" else float(joint.axis @ about_joint @ joint.axis)
+        kp, kd = motor_gains(joint, inertia)
+        freedom = self.freedoms[body.first_freedom]
+        freedom.joint, freedom.damping = len(self.joints), joint.damping
+        self.joints.append(
+            Joint(
+                freedom=body.first_freedom,
+                coordinate=body.coordinate,
+                lower=joint.lower,
+                upper=joint.upper,
+                friction=joint.friction,
+                effort_limit=joint.effort_limit,
+                velocity_limit=joint.velocity_limit,
+                stiffness=stop_stiffness(joint, inertia, mass),
+                kp=kp,
+                kd=kd,
+                planned=joint.kp is None,
+                leader=index_of[joint.mimic.leader] if joint.mimic else NONE,
+                multiplier=joint.mimic.multiplier if joint.mimic else 0.0,
+                offset=joint.mimic.offset if joint.mimic else 0.0,
+            )
+        )

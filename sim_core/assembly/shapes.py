@@ -1,0 +1,64 @@
+"""Collision shapes from described geometry."""
+
+import itertools
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from sim_core.assembly.transforms import as_fields, transform, z_along
+from sim_core.description.data import Floats, Geometry
+from sim_core.maths.structs import Table
+from sim_core.maths.vectors import Vec3
+from sim_core.model.shapes import BOX, CAPSULE, CYLINDER, HULL, SPHERE, Face, Shape
+
+_KINDS = {"sphere": SPHERE, "capsule": CAPSULE, "cylinder": CYLINDER, "box": BOX, "mesh": HULL}
+_CUBE = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+_FLATNESS = 1e-7  # m; corners this near a face's plane belong to the face
+
+
+def corners_of(geometry: Geometry) -> Floats:
+    """A box's or hull's corners in its own frame."""
+    return _CUBE * geometry.size if geometry.hull is None else geometry.hull
+
+
+def _face(corners: Floats, normal: Floats) -> Face:
+    in_plane = corners @ z_along(normal)[:3, :2]
+    x, y = (in_plane - in_plane.mean(axis=0)).T
+    outline = Table.of(Vec3, corners[np.argsort(np.arctan2(y, x))])
+    return Face(normal=normal, offset=(corners @ normal).max(), outline=outline)
+
+
+@lru_cache(maxsize=256)
+def _polyhedron(kind: int, packed_corners: bytes) -> dict[str, Any]:
+    corners = np.frombuffer(packed_corners).reshape(-1, 3)
+    if kind == BOX:
+        normals = np.vstack([np.eye(3), -np.eye(3)])
+    else:
+        from scipy.spatial import ConvexHull
+
+        normals = ConvexHull(corners).equations[:, :3]
+    heights = normals @ corners.T
+    on_face = heights > heights.max(axis=1, keepdims=True) - _FLATNESS
+    distinct = np.sort(np.unique(on_face, axis=0, return_index=True)[1])
+    faces = [_face(corners[on_face[index]], normals[index]) for index in distinct]
+    return {"corners": Table.of(Vec3, corners), "faces": Table.of(Face, faces)}
+
+
+def build_shape(geometry: Geometry, owner_in_body: Floats, **fields: Any) -> Shape:
+    kind, pose = _KINDS[geometry.kind], owner_in_body @ geometry.origin
+    if kind in (BOX, HULL):
+        corners = np.asarray(corners_of(geometry), dtype=np.float64)
+        middle = 0.5 * (corners.min(axis=0) + corners.max(axis=0))
+        corners, pose = corners - middle, pose @ transform(position=middle)
+        fields |= _polyhedron(kind, corners.tobytes())
+        fields |= {"half_size": corners.max(axis=0), "swing": np.linalg.norm(corners, axis=1).max()}
+    else:
+        radius, half_length = geometry.radius, 0.0 if kind == SPHERE else 0.5 * geometry.length
+        fields |= {
+            "radius": radius,
+            "half_length": half_length,
+            "half_size": (radius, radius, half_length + (0.0 if kind == CYLINDER else radius)),
+            "swing": np.hypot(radius, half_length) if kind == CYLINDER else half_length,
+        }
+    return Shape(kind=kind, **as_fields(pose), **fields)

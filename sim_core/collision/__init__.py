@@ -1,0 +1,1 @@
+"""Geometric queries: which shapes touch, where, and what a ray meets."""

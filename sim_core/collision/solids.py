@@ -1,0 +1,116 @@
+"""Shapes in the world: their bounds, and what they present in a given direction."""
+
+import math
+
+from sim_core.dynamics.kinematics import point_velocity
+from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.structs import Table
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, compose, cross, dot, into, norm, reject, unit
+from sim_core.model.model import Model
+from sim_core.model.shapes import BOX, CAPSULE, CYLINDER, HULL, SPHERE, Shape, Solid
+from sim_core.model.workspace import Kinematics
+
+RESTING_MARGIN = 2e-4  # m; surfaces this near are watched even at rest
+CAP_CORNERS = 8  # of the polygon that stands for a cylinder's end
+
+
+@inline
+def _half_extent(shape: Shape, rotation: Mat3) -> Vec3:
+    axis = absolute(rotation.z)
+    if shape.kind == CYLINDER:
+        x, y = rotation.x, rotation.y
+        across = Vec3(math.sqrt(x.x**2 + y.x**2), math.sqrt(x.y**2 + y.y**2), math.sqrt(x.z**2 + y.z**2))
+        return axis * shape.half_length + across * shape.radius
+    if shape.kind <= CAPSULE:
+        return axis * shape.half_length + Vec3(shape.radius, shape.radius, shape.radius)
+    return Mat3(absolute(rotation.x), absolute(rotation.y), axis) @ shape.half_size
+
+
+@kernel
+def place_solids(model: Model, kinematics: Kinematics, solids: Table[Solid]) -> None:
+    for index in range(len(solids)):
+        shape, solid = model.shapes[index], solids[index]
+        body = kinematics.bodies[shape.body]
+        solid.shape = shape
+        solid.position = body.position + body.rotation @ shape.position
+        solid.rotation = compose(body.rotation, shape.rotation)
+        spin = body.velocity.angular
+        if shape.kind <= CYLINDER:
+            spin = reject(spin, solid.rotation.z)
+        speed = norm(point_velocity(body, solid.position)) + norm(spin) * shape.swing
+        solid.margin = RESTING_MARGIN + model.timestep * speed
+        reach = _half_extent(shape, solid.rotation) + Vec3(solid.margin, solid.margin, solid.margin)
+        solid.low, solid.high = solid.position - reach, solid.position + reach
+
+
+@inline
+def rounding(shape: Shape) -> float:
+    """A sphere is a point, and a capsule a segment, grown by this radius."""
+    return shape.radius if shape.kind <= CAPSULE else 0.0
+
+
+@kernel
+def core_support(solid: Solid, direction: Vec3) -> Vec3:
+    """The farthest point along a direction, of the solid without its rounding."""
+    shape, local = solid.shape, into(solid.rotation, direction)
+    if shape.kind == BOX:
+        half = shape.half_size
+        point = Vec3(math.copysign(half.x, local.x), math.copysign(half.y, local.y), math.copysign(half.z, local.z))
+    elif shape.kind == HULL:
+        point, farthest = ZERO, -math.inf
+        for index in range(len(shape.corners)):
+            reach = dot(shape.corners[index], local)
+            if reach > farthest:
+                point, farthest = shape.corners[index], reach
+    else:
+        across = math.sqrt(local.x * local.x + local.y * local.y)
+        scale = shape.radius / across if shape.kind == CYLINDER and across > 0.0 else 0.0
+        point = Vec3(local.x * scale, local.y * scale, math.copysign(shape.half_length, local.z))
+    return solid.position + solid.rotation @ point
+
+
+@inline
+def support(solid: Solid, direction: Vec3) -> Vec3:
+    """The farthest point along a unit direction."""
+    return core_support(solid, direction) + direction * rounding(solid.shape)
+
+
+@kernel
+def _facing_cap(solid: Solid, direction: Vec3, polygon: Table[Vec3]) -> Vec3:
+    shape, axis = solid.shape, solid.rotation.z
+    normal = axis * math.copysign(1.0, dot(axis, direction))
+    tilt = reject(direction, axis)
+    # A corner lies at the rim's farthest point. On a level cap that point is noise, so the corners turn with the cap.
+    first = unit(tilt) if norm(tilt) > 1e-5 else solid.rotation.x
+    second = cross(normal, first)
+    for corner in range(CAP_CORNERS):
+        angle = corner * (2.0 * math.pi / CAP_CORNERS)
+        rim = (first * math.cos(angle) + second * math.sin(angle)) * shape.radius
+        polygon[corner] = solid.position + normal * shape.half_length + rim
+    return normal
+
+
+@kernel
+def facing_feature(solid: Solid, direction: Vec3, polygon: Table[Vec3]) -> tuple[int, Vec3]:
+    """Write the point, segment or face that looks along a unit direction. Returns its corner count and its normal."""
+    shape, axis = solid.shape, solid.rotation.z
+    if shape.kind == SPHERE:
+        polygon[0] = solid.position + direction * shape.radius
+        return 1, direction
+    if shape.kind == CYLINDER and abs(dot(axis, direction)) > math.sqrt(0.5):
+        return CAP_CORNERS, _facing_cap(solid, direction, polygon)
+    if shape.kind <= CYLINDER:
+        normal = direction if shape.kind == CAPSULE else unit(reject(direction, axis))
+        middle = solid.position + normal * shape.radius
+        polygon[0], polygon[1] = middle - axis * shape.half_length, middle + axis * shape.half_length
+        return 2, normal
+    local = into(solid.rotation, direction)
+    tip = into(solid.rotation, core_support(solid, direction) - solid.position)
+    best, alignment = shape.faces[0], -math.inf
+    for index in range(len(shape.faces)):
+        face = shape.faces[index]
+        if dot(face.normal, local) > alignment and dot(face.normal, tip) > face.offset - 1e-6:
+            best, alignment = face, dot(face.normal, local)
+    for corner in range(len(best.outline)):
+        polygon[corner] = solid.position + solid.rotation @ best.outline[corner]
+    return len(best.outline), solid.rotation @ best.normal

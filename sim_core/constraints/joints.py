@@ -1,0 +1,83 @@
+"""A joint's constraints: motor, friction, stops and mimic."""
+
+import math
+
+from sim_core.constraints.rows import RELAXATION, add_constraint, add_term, approach_velocity, spring_gain
+from sim_core.dynamics.motors import motor_law, next_integral
+from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.spatial import power
+from sim_core.maths.vectors import UNIT_X, Vec3
+from sim_core.model.model import NONE, Joint, Model, Tree
+from sim_core.model.state import Control, State
+from sim_core.model.workspace import Workspace
+
+CONSTRAINTS_PER_JOINT = 5
+TERMS_PER_JOINT = 6
+STOP_MARGIN = 0.05  # rad or m; a stop is watched from this far, and further at speed
+
+
+@inline
+def _add_row(joint: Joint, work: Workspace, bias: float, gain: float, lower: float, upper: float) -> None:
+    constraint = add_constraint(work.problem, bias, gain, lower, upper)
+    add_term(work.problem, constraint, work.islands.unknowns[joint.freedom], UNIT_X)
+
+
+@inline
+def _add_stops(joint: Joint, state: State, work: Workspace, timestep: float) -> None:
+    position, gain = state.positions[joint.coordinate], spring_gain(joint.stiffness, timestep)
+    reach = STOP_MARGIN + 2.0 * timestep * abs(state.velocities[joint.freedom])
+    if position - joint.lower < reach:
+        _add_row(joint, work, gain * approach_velocity(position - joint.lower, timestep), gain, 0.0, math.inf)
+    if joint.upper - position < reach:
+        _add_row(joint, work, -gain * approach_velocity(joint.upper - position, timestep), gain, -math.inf, 0.0)
+
+
+@inline
+def _add_mimic(joint: Joint, leader: Joint, state: State, work: Workspace, timestep: float) -> None:
+    error = state.positions[joint.coordinate] - joint.multiplier * state.positions[leader.coordinate] - joint.offset
+    gain = spring_gain(joint.stiffness, timestep)
+    constraint = add_constraint(work.problem, -gain * error / (timestep + RELAXATION), gain, -math.inf, math.inf)
+    own, other = work.islands.unknowns[joint.freedom], work.islands.unknowns[leader.freedom]
+    geared = Vec3(-joint.multiplier, 0.0, 0.0)
+    add_term(work.problem, constraint, min(own, other), UNIT_X if own < other else geared)
+    add_term(work.problem, constraint, max(own, other), geared if own < other else UNIT_X)
+
+
+@kernel
+def add_joints(model: Model, tree: Tree, state: State, control: Control, work: Workspace) -> None:
+    timestep = model.timestep
+    for freedom in range(tree.first_freedom, tree.end_freedom):
+        index = model.freedoms[freedom].joint
+        if index == NONE:
+            continue
+        joint, memory, motion = model.joints[index], state.joints[index], work.kinematics.motions[freedom]
+        inertia = power(motion, work.loads[model.freedoms[freedom].body].inertia @ motion)
+        law = motor_law(joint, control.commands[index], memory, state, inertia, timestep)
+        work.joint_rows[index] = work.problem.constraint_count
+        limit = timestep * joint.effort_limit
+        _add_row(joint, work, timestep * law.bias, timestep * law.gain, -limit, limit)
+        if joint.friction > 0.0:
+            # A spring that slips at the limit, starting from last step's effort, so that a held joint does not creep.
+            limit = timestep * joint.friction
+            _add_row(joint, work, timestep * memory.friction, timestep * timestep * joint.stiffness, -limit, limit)
+        _add_stops(joint, state, work, timestep)
+        if joint.leader != NONE:
+            _add_mimic(joint, model.joints[joint.leader], state, work, timestep)
+
+
+@kernel
+def read_joints(model: Model, tree: Tree, state: State, control: Control, work: Workspace) -> None:
+    """Take a tree's new velocities and efforts from the solved problem."""
+    problem, timestep = work.problem, model.timestep
+    for freedom in range(tree.first_freedom, tree.end_freedom):
+        velocity = state.velocities[freedom] + problem.change[work.islands.unknowns[freedom]]
+        work.velocities[freedom] = velocity
+        index = model.freedoms[freedom].joint
+        if index == NONE:
+            continue
+        joint, new, motor = model.joints[index], work.joints[index], work.joint_rows[index]
+        new.effort = problem.constraints[motor].impulse.x / timestep
+        new.friction = problem.constraints[motor + 1].impulse.x / timestep if joint.friction > 0.0 else 0.0
+        new.integral = next_integral(
+            joint, control.commands[index], state.joints[index], state.step, new.effort, velocity, timestep
+        )

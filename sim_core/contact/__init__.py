@@ -1,0 +1,1 @@
+"""The convex constraint solver. It knows nothing of robots."""

@@ -1,0 +1,1 @@
+"""Kinematics, inertia, motors and integration in generalized coordinates."""

@@ -1,0 +1,72 @@
+"""Where each body is and how it moves, from the generalized coordinates."""
+
+from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z
+from sim_core.maths.spatial import AT_REST, Spatial, at_point
+from sim_core.maths.structs import Table
+from sim_core.maths.vectors import IDENTITY, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Mat3, Vec3, compose, cross
+from sim_core.model.model import FREE, PRISMATIC, WORLD, Model, Mount
+from sim_core.model.workspace import Kinematics, Placement
+
+
+@inline
+def vector_at(values: Table[float], start: int) -> Vec3:
+    return Vec3(values[start], values[start + 1], values[start + 2])
+
+
+@inline
+def quaternion_at(values: Table[float], start: int) -> Quaternion:
+    return Quaternion(values[start], values[start + 1], values[start + 2], values[start + 3])
+
+
+@inline
+def put_vector(values: Table[float], start: int, vector: Vec3) -> None:
+    values[start], values[start + 1], values[start + 2] = vector
+
+
+@inline
+def put_quaternion(values: Table[float], start: int, quaternion: Quaternion) -> None:
+    values[start], values[start + 1], values[start + 2], values[start + 3] = quaternion
+
+
+@inline
+def point_velocity(body: Placement, point: Vec3) -> Vec3:
+    return at_point(body.velocity, point - body.reference)
+
+
+@inline
+def mount_pose(mount: Mount, kinematics: Kinematics) -> tuple[Vec3, Mat3]:
+    body = kinematics.bodies[mount.body]
+    return body.position + body.rotation @ mount.position, compose(body.rotation, mount.rotation)
+
+
+@kernel
+def forward_kinematics(model: Model, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
+    motions = out.motions
+    world = out.bodies[WORLD]
+    world.rotation = IDENTITY
+    world.velocity = AT_REST
+    for index in range(1, len(model.bodies)):
+        body, placed = model.bodies[index], out.bodies[index]
+        freedom = body.first_freedom
+        if body.joint_kind == FREE:
+            placed.position = placed.reference = vector_at(positions, body.coordinate)
+            placed.rotation = matrix_of(quaternion_at(positions, body.coordinate + 3))
+            placed.velocity = Spatial(vector_at(velocities, freedom + 3), vector_at(velocities, freedom))
+            for offset, axis in enumerate((UNIT_X, UNIT_Y, UNIT_Z)):
+                motions[freedom + offset] = Spatial(ZERO, axis)
+                motions[freedom + offset + 3] = Spatial(axis, ZERO)
+            continue
+        parent = out.bodies[body.parent]
+        position = parent.position + parent.rotation @ body.position
+        rotation = compose(parent.rotation, body.rotation)
+        reference = position if body.parent == WORLD else parent.reference
+        if body.joint_kind == PRISMATIC:
+            position += rotation.z * positions[body.coordinate]
+            motion = Spatial(ZERO, rotation.z)
+        else:
+            rotation = spun_about_z(rotation, positions[body.coordinate])
+            motion = Spatial(rotation.z, cross(position - reference, rotation.z))
+        placed.position, placed.rotation, placed.reference = position, rotation, reference
+        placed.velocity = parent.velocity + motion * velocities[freedom]
+        motions[freedom] = motion

@@ -1,0 +1,1 @@
+"""Vectors, rotations, and the tools that compiled code is written with."""

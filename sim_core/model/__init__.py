@@ -1,0 +1,1 @@
+"""The data that a step works on."""

@@ -1,0 +1,55 @@
+"""The velocity problem that one island of touching bodies hands to the solver."""
+
+from sim_core.maths.structs import Struct, Table
+from sim_core.maths.vectors import Vec3
+
+
+class Term(Struct):
+    """One non-zero column of a constraint's Jacobian."""
+
+    unknown: int
+    column: Vec3
+
+
+class Constraint(Struct):
+    """Up to three rows with velocity u = J v: one axial (x), and two tangential (y, z) that share a round limit.
+
+    axial impulse = clamp(bias.x - gain u.x, lower, upper)
+    tangential impulse = (bias.yz - tangent_gain u.yz), shortened to tangent_limit
+
+    Impulses are in N s or N m s, and gains in kg or kg m^2.
+    """
+
+    first_term: int
+    end_term: int  # the terms are in ascending order of their unknowns
+    bias: Vec3
+    gain: float
+    lower: float
+    upper: float
+    tangent_gain: float
+    tangent_limit: float
+    impulse: Vec3  # the solver's answer
+    trial: Vec3  # the solver's own: the impulse before it is limited
+    change: Vec3  # the solver's own: how a full Newton step changes u
+
+
+class Problem(Struct):
+    """Find the change dv with matrix dv = impulse + sum(J^T constraint impulse at velocity + dv).
+
+    Symmetric matrices are stored as skylines: row i holds columns first[i] to i, column j at row_start[i] + j.
+    """
+
+    size: int
+    first: Table[int]
+    row_start: Table[int]
+    matrix: Table[float]  # the mass matrix with all linear implicit terms
+    velocity: Table[float]  # at the start of the step
+    impulse: Table[float]  # of the forces that are known in advance
+    constraints: Table[Constraint]
+    constraint_count: int
+    terms: Table[Term]
+    term_count: int
+    change: Table[float]  # the solver's answer, dv
+    factor: Table[float]  # the solver's own, from here on
+    gradient: Table[float]
+    direction: Table[float]

@@ -1,0 +1,128 @@
+"""Scratch memory. Nothing here outlives a call, and a step allocates nothing else."""
+
+from typing import Final
+
+from sim_core.maths.spatial import Impedance, Inertia, Spatial
+from sim_core.maths.structs import Struct, Table
+from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.model.ground import Touches
+from sim_core.model.problem import Problem
+from sim_core.model.shapes import Contact, Contacts, Solid
+from sim_core.model.state import JointMemory
+
+# How a stage ended. After anything but OK the state is as it was; where a table is full, enlarge it and try again.
+OK: Final = 0
+DIVERGED: Final = 1
+CONTACTS_FULL: Final = 2
+TOUCHES_FULL: Final = 3
+TILES_FULL: Final = 4
+TERMS_FULL: Final = 5
+MATRIX_FULL: Final = 6
+
+
+class Placement(Struct):
+    """Where a body is and how it moves, in the world frame."""
+
+    position: Vec3  # m
+    rotation: Mat3
+    reference: Vec3  # m, the origin of its tree's root; spatial quantities are taken about this point
+    velocity: Spatial  # rad/s, m/s
+
+
+class Kinematics(Struct):
+    bodies: Table[Placement]
+    motions: Table[Spatial]  # for each freedom, the motion at unit velocity
+
+
+class Load(Struct):
+    """What acts on a body during one step, about its reference point."""
+
+    drift: Spatial  # its acceleration if no velocity changed, less gravity
+    force: Spatial  # N m, N; on its whole subtree, less what the drift takes
+    inertia: Inertia  # of its whole subtree
+    on_soil: bool
+    impedance: Impedance  # how the soil's impulse falls with the subtree's change in velocity, if on_soil
+
+
+class Edge(Struct):
+    """An entry in a linked list."""
+
+    item: int
+    next: int
+
+
+class Islands(Struct):
+    """Groups of trees that constraints join."""
+
+    neighbours: Table[int]  # for each tree, the head of a list of the trees it is joined to
+    contacts: Table[int]  # for each tree, the head of a list of the contacts it answers for
+    edges: Table[Edge]
+    edge_count: int
+    reached: Table[bool]  # for each tree
+    members: Table[int]  # the trees of the present island
+    member_count: int
+    unknowns: Table[int]  # for each freedom of the present island, its place in the problem
+
+
+class Vertex(Struct):
+    """A corner of the difference of two solids."""
+
+    difference: Vec3  # m
+    on_first: Vec3  # m
+
+
+class Facet(Struct):
+    """A triangle of vertices, anticlockwise from outside."""
+
+    a: int
+    b: int
+    c: int
+    normal: Vec3
+    offset: float  # m
+
+
+class Plane(Struct):
+    """A face of a solid that stands in soil, in the world frame about the solid's centre."""
+
+    normal: Vec3
+    offset: float  # m
+    rise: float  # m, from its lowest corner to its highest
+
+
+class Narrow(Struct):
+    """Scratch for one solid or one pair of solids."""
+
+    vertices: Table[Vertex]
+    facets: Table[Facet]
+    horizon: Table[Edge]
+    reference: Table[Vec3]  # m, polygons in the world frame
+    incident: Table[Vec3]
+    clipped: Table[Vec3]
+    triangle: Solid  # one triangle of the terrain
+    candidates: Table[Contact]
+    candidate_count: int
+    spacing: Table[float]  # m^2, from each candidate to the nearest chosen one
+    planes: Table[Plane]  # floors first, then walls
+    floor_count: int
+    plane_count: int
+
+
+class Workspace(Struct):
+    kinematics: Kinematics
+    loads: Table[Load]  # for each body
+    solids: Table[Solid]  # for each shape
+    sweep: Table[int]  # the shapes in order of their least x
+    narrow: Narrow
+    contacts: Contacts
+    earlier_contact: Table[int]  # for each shape, the first of the last step's contacts that it is first in
+    next_pair: Table[int]  # for each of those that begins a pair, where the same shape's next pair begins
+    touches: Touches
+    islands: Islands
+    problem: Problem
+    joint_rows: Table[int]  # for each joint of the present island, its first constraint
+    positions: Table[float]  # the next state, until it is known to be good
+    velocities: Table[float]
+    joints: Table[JointMemory]
+    failed_body: int  # after DIVERGED
+    iterations: int  # of the solver, in all
+    unconverged: int  # solves that stopped at the iteration limit

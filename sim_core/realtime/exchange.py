@@ -1,0 +1,69 @@
+"""The buffers through which commands reach the paced loop and frames leave it."""
+
+from sim_core.frames import pack_frame
+from sim_core.maths.kernel import entry, inline
+from sim_core.maths.structs import Struct, Table
+from sim_core.model.state import Control, State
+from sim_core.realtime.system import load_acquire, swap
+
+
+class Exchange(Struct):
+    stopping: int
+    paused: int
+    mailbox: Control  # the newest commands; a flood of them only overwrites it
+    mailbox_held: int  # a lock that the loop tries and never waits for
+    mailbox_fresh: bool
+    frames: Table[float]  # a ring, (capacity, frame_length)
+    capacity: int
+    frame_length: int
+    written: int  # frames, ever
+    taken: int
+    framed_step: int  # of the newest frame
+
+
+@inline
+def _copy_commands(source: Control, target: Control) -> None:
+    for index in range(len(source.commands)):
+        target.commands[index] = source.commands[index]
+
+
+@entry
+def post_commands(exchange: Exchange, control: Control) -> None:
+    while swap(exchange, "mailbox_held", 1):
+        pass
+    _copy_commands(control, exchange.mailbox)
+    exchange.mailbox_fresh = True
+    swap(exchange, "mailbox_held", 0)
+
+
+@inline
+def collect_commands(exchange: Exchange, control: Control) -> None:
+    if not swap(exchange, "mailbox_held", 1):
+        if exchange.mailbox_fresh:
+            _copy_commands(exchange.mailbox, control)
+            exchange.mailbox_fresh = False
+        swap(exchange, "mailbox_held", 0)
+
+
+@inline
+def has_room(exchange: Exchange) -> bool:
+    return exchange.written - load_acquire(exchange, "taken") < exchange.capacity
+
+
+@inline
+def put_frame(exchange: Exchange, state: State) -> None:
+    pack_frame(state, exchange.frames, (exchange.written % exchange.capacity) * exchange.frame_length)
+    exchange.framed_step = state.step
+    swap(exchange, "written", exchange.written + 1)
+
+
+@entry
+def take_frame(exchange: Exchange, values: Table[float]) -> bool:
+    """Copy out the oldest waiting frame, if there is one."""
+    if exchange.taken == load_acquire(exchange, "written"):
+        return False
+    start = (exchange.taken % exchange.capacity) * exchange.frame_length
+    for index in range(len(values)):
+        values[index] = exchange.frames[start + index]
+    swap(exchange, "taken", exchange.taken + 1)
+    return True

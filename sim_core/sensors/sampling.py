@@ -1,0 +1,30 @@
+"""When a sensor samples, and the noise on each sample. Both depend on the step alone, so replay needs no more state."""
+
+import math
+
+import numpy as np
+
+from sim_core.maths.kernel import inline, kernel
+
+
+@inline
+def is_due(step: int, samples_per_step: float) -> bool:
+    """True at step 0 and at the first step of each later period, so that the mean rate is exact."""
+    return math.floor(step * samples_per_step + 1e-6) > math.floor((step - 1) * samples_per_step + 1e-6)
+
+
+@inline
+def _scrambled(value: np.uint64) -> np.uint64:
+    """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
+    value = value + np.uint64(0x9E3779B97F4A7C15)
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@kernel
+def gaussian(stream: int, step: int, channel: int) -> float:
+    """A standard normal number (Box and Muller), independent for each stream, step and channel."""
+    first = _scrambled(_scrambled(_scrambled(np.uint64(stream)) ^ np.uint64(step)) ^ np.uint64(channel))
+    radius = math.sqrt(-2.0 * math.log((float(first >> np.uint64(11)) + 1.0) * 2.0**-53))
+    return radius * math.cos(2.0 * math.pi * float(_scrambled(first) >> np.uint64(11)) * 2.0**-53)

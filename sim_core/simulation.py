@@ -1,0 +1,114 @@
+"""The public face of the engine."""
+
+import operator
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from sim_core.assembly.memory import enlarge
+from sim_core.assembly.world import assemble
+from sim_core.description import data, load_world
+from sim_core.errors import SimulationError
+from sim_core.frames import Frame
+from sim_core.maths.kernel import announcing_compilation
+from sim_core.model.state import Control, State
+from sim_core.model.workspace import DIVERGED, OK
+from sim_core.robot import Object, Robot
+from sim_core.snapshot import Snapshot
+from sim_core.step import advance
+
+if TYPE_CHECKING:
+    from sim_core.realtime import Runner
+
+
+class Simulation:
+    def __init__(self, world: data.World) -> None:
+        self.world = world
+        self.runner: Runner | None = None  # set while one owns the state
+        self._command_lock = threading.Lock()
+        self._frame: Frame | None = None
+        with announcing_compilation():
+            self.assembly = assemble(world)
+            self.terrain = self.assembly.terrain
+            self.robots = {robot.name: Robot(self, robot) for robot in world.robots}
+            self.objects = {thing.name: Object(self, thing) for thing in world.objects}
+            self.step(0)
+            # Use every kernel once, so that none compiles in the middle of a run.
+            frame = self.frame()
+            _ = frame.objects, [robot.readings for robot in frame.robots.values()], frame._poses
+            if self.terrain is not None:
+                self.terrain.height(0.0, 0.0)
+
+    @classmethod
+    def from_file(cls, world: str | PathLike[str]) -> "Simulation":
+        """Load a world file, or a shipped world by its name."""
+        return cls(load_world(str(world)))
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds."""
+        return int(self.assembly.state.step) * self.world.timestep
+
+    def step(self, count: int = 1) -> None:
+        """Take some steps in one compiled call. If one diverges, the last good state is kept."""
+        if operator.index(count) < 0:
+            raise ValueError(f"cannot take {count} steps; to go back, restore a snapshot")
+        self.require_idle("step")
+        parts, self._frame = self.assembly, None
+        until = int(parts.state.step) + int(count)
+        while (status := advance(parts.model, parts.state, parts.control, parts.work, until)) != OK:
+            self.recover(status)
+
+    def frame(self) -> Frame:
+        """The world now. While a runner runs, it is the newest frame taken from the runner."""
+        if (runner := self.runner) is not None:
+            return runner.latest
+        if self._frame is None:
+            self._frame = Frame.of_present(self.assembly)
+        return self._frame
+
+    def snapshot(self) -> Snapshot:
+        self.require_idle("take a snapshot")
+        return Snapshot(self.assembly)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot of this simulation: its time, state, soil and commands."""
+        with self.changing_state("restore a snapshot"), self.commanding():
+            snapshot.write_into(self.assembly)
+
+    def recover(self, status: int) -> None:
+        """Answer a step that did not succeed, by making room for it or by raising."""
+        parts = self.assembly
+        if status == DIVERGED:
+            body = parts.body_names[parts.work.failed_body]
+            raise SimulationError(
+                f"the simulation diverged at {self.time:.6g} s: the velocity of {body} "
+                "is not finite or is beyond any physical speed. Check its mass, inertia and effort limits, "
+                "or lower `timestep`"
+            )
+        with self.terrain.lock if self.terrain else nullcontext():
+            enlarge(status, parts.model, parts.state, parts.work)
+
+    def take_back(self) -> None:
+        """Called by a runner whose loop has ended."""
+        self._frame = self.runner = None
+
+    def require_idle(self, action: str) -> None:
+        if self.runner is not None:
+            raise RuntimeError(f"while a runner is running, you cannot {action}")
+
+    @contextmanager
+    def changing_state(self, action: str) -> Iterator[State]:
+        self.require_idle(action)
+        yield self.assembly.state
+        self.step(0)
+
+    @contextmanager
+    def commanding(self) -> Iterator[Control]:
+        """Edit the commands. A running loop sees all the edits at once."""
+        with self._command_lock:
+            yield self.assembly.control
+            if (runner := self.runner) is not None:
+                runner.post_commands()

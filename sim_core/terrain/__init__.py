@@ -1,0 +1,1 @@
+"""The ground: rigid, or soil that deforms."""

@@ -1,0 +1,117 @@
+"""Soil as Bekker and Wong describe it, with Janosi and Hanamoto's shear.
+
+Each cell is elastic inside a limit that its history sets, and yields at that limit. The stresses are those expected
+at the end of the step if no velocity changed; an impedance tells the solver how they would change if one did.
+"""
+
+import math
+from typing import NamedTuple
+
+from sim_core.dynamics.inertia import add_impedance
+from sim_core.dynamics.kinematics import point_velocity
+from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.spatial import (
+    AT_REST,
+    NO_IMPEDANCE,
+    NO_INERTIA,
+    force_at,
+    impedance_along,
+    impedance_of,
+    point_inertia,
+    power,
+)
+from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, norm, reject
+from sim_core.model.ground import Ruts, Soil, Touch
+from sim_core.model.model import Model
+from sim_core.model.workspace import OK, Workspace
+from sim_core.terrain.patch import plate_width, sample_patch
+from sim_core.terrain.ruts import REBOUND
+
+SETTLING_DAMPING = 1.5  # of critical, so that a load set down stops at Bekker's depth and not beyond
+SHEAR_RELAXATION = 0.01  # s; damps the elastic part of the shear, and leaves yielding as it is
+STEEPEST_COSINE = 0.2  # bounds the area of a surface that is nearly vertical
+LEAST_GRAVITY = 0.1  # m/s^2, for sizing the damping
+
+
+class Shear(NamedTuple):
+    share: Vec3  # of the strength, along the slip
+    stiffness: float  # 1/m, the share's rise with further slip
+
+
+@inline
+def bekker_pressure(soil: Soil, sinkage: float, width: float) -> float:
+    """Pressure [Pa] under a plate of the given width [m] (Bekker 1969)."""
+    return max(soil.kc / width + soil.kphi, 0.0) * sinkage**soil.n
+
+
+@inline
+def shear_strength(soil: Soil, pressure: float) -> float:
+    """The greatest shear stress [Pa] (Mohr and Coulomb)."""
+    return soil.cohesion + pressure * soil.friction
+
+
+@inline
+def _advance_shear(soil: Soil, ruts: Ruts, touch: Touch, slip: Vec3, timestep: float) -> Shear:
+    """Add the last step's slip [m] to a touch's history, and look one step ahead.
+
+    Slip j beyond the elastic limit raises that limit as 1 - exp(-j / K) (Janosi and Hanamoto 1961).
+    """
+    share, mobilised, earlier = ZERO, 0.0, ruts.cells[touch.cell].touch
+    if earlier < ruts.touches.count and ruts.touches.items[earlier].cell == touch.cell:
+        share, mobilised = (
+            reject(ruts.touches.items[earlier].shear, touch.normal),
+            ruts.touches.items[earlier].mobilised,
+        )
+    elastic = 1.0 / (REBOUND * soil.shear_modulus)
+    share += slip * elastic
+    size = norm(share)
+    if size > mobilised:
+        yielded = (size - mobilised) * REBOUND  # j / K
+        mobilised = 1.0 - (1.0 - mobilised) / (1.0 + yielded * (1.0 + 0.5 * yielded))  # exp, to second order
+        share *= mobilised / size
+    touch.shear, touch.mobilised = share, mobilised
+    elastic *= 1.0 + SHEAR_RELAXATION / timestep
+    ahead = share + slip * elastic
+    scale = min(1.0, mobilised / (norm(ahead) + 1e-300))
+    return Shear(ahead * scale, elastic * scale)
+
+
+@kernel
+def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
+    """Add the soil's force on one shape, and its impedance, to the load on the shape's body."""
+    solid, touches, first = work.solids[shape], work.touches, work.touches.count
+    patch = sample_patch(model.ground, ruts, solid, work.narrow, touches)
+    if patch.status != OK or touches.count == first:
+        return patch.status
+    soil, timestep, body = model.ground.soil, model.timestep, work.kinematics.bodies[solid.shape.body]
+    width = plate_width(solid, touches, first, model.ground.cell)
+    force, normal_impedance, shear_impedance = AT_REST, NO_IMPEDANCE, NO_INERTIA
+    carried = yield_stiffness = 0.0
+    for index in range(first, touches.count):
+        touch = touches.items[index]
+        normal, offset, velocity = touch.normal, touch.point - body.reference, point_velocity(body, touch.point)
+        shear = _advance_shear(soil, ruts, touch, reject(velocity, normal) * timestep, timestep)
+        steepness = 1.0 / max(normal.z, STEEPEST_COSINE)
+        deepest = max(touch.sinkage, ruts.cells[touch.cell].sinkage)
+        ahead = touch.sinkage - timestep * dot(velocity, normal) * steepness
+        per_depth = 1.0 / (REBOUND * deepest)
+        loading = clamp(1.0 - (deepest - ahead) * per_depth, 0.0, 1.0)
+        if loading == 0.0:
+            continue
+        area, limit = touch.area * steepness, bekker_pressure(soil, deepest * patch.up.z, width)
+        pressure = limit * loading
+        strength = shear_strength(soil, pressure) * area
+        force += force_at(normal * (pressure * area) - shear.share * strength, offset)
+        normal_impedance += impedance_along(
+            force_at(normal, offset), timestep**2 * limit * area * per_depth * steepness
+        )
+        shear_impedance += point_inertia(timestep**2 * strength * shear.stiffness, offset)
+        carried += pressure * touch.area
+        yield_stiffness += soil.n * pressure * touch.area * REBOUND * per_depth
+    # The damper acts on the solid's centre along the undisturbed surface's normal, so steady rolling does not feel it.
+    sinking = force_at(patch.up, solid.position - body.reference)
+    damping = 2.0 * SETTLING_DAMPING * math.sqrt(yield_stiffness * carried / max(norm(model.gravity), LEAST_GRAVITY))
+    load = work.loads[solid.shape.body]
+    load.force += force + sinking * max(-damping * power(body.velocity, sinking), -carried)
+    add_impedance(load, normal_impedance + impedance_of(shear_impedance) + impedance_along(sinking, timestep * damping))
+    return OK

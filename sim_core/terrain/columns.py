@@ -1,0 +1,146 @@
+"""What a solid presents to one square column of soil.
+
+A floor is a surface that looks down and presses on the soil. A wall is steep: it only bounds a floor, and covers part
+of a column that it passes through. Counting those parts keeps the area right however a plate lies on the grid.
+Everything here is relative to the solid's centre, in world axes.
+"""
+
+import math
+from typing import NamedTuple
+
+from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.vectors import UNIT_Z, Vec3, clamp, dot, into
+from sim_core.model.shapes import CAPSULE, CYLINDER, Solid
+from sim_core.model.workspace import Narrow
+from sim_core.terrain.relief import HalfSpace
+
+FLOOR_COSINE = 0.5  # a face is a floor up to 60 degrees from level
+
+
+class Column(NamedTuple):
+    height: float  # m, of the solid's underside
+    normal: Vec3  # from the soil into the solid
+    coverage: float  # the share of the column's area that the solid is over
+
+
+class Lie(NamedTuple):
+    """How a round solid's axis lies: it rises along a level heading."""
+
+    heading_x: float
+    heading_y: float
+    level: float  # cosine of its inclination
+    rise: float  # sine, not negative
+
+
+@inline
+def lie_of(solid: Solid) -> Lie:
+    axis = solid.rotation.z * math.copysign(1.0, solid.rotation.z.z)
+    level = math.sqrt(axis.x * axis.x + axis.y * axis.y)
+    return Lie(axis.x / level, axis.y / level, level, axis.z) if level > 1e-9 else Lie(1.0, 0.0, 1e-9, 1.0)
+
+
+@inline
+def _share(inside: float, width: float) -> float:
+    """The share of a column on the near side of an edge that lies `inside` beyond its middle."""
+    return clamp(0.5 + inside / width, 0.0, 1.0)
+
+
+@inline
+def _between(offset: float, half: float, width: float) -> float:
+    return _share(half - offset, width) + _share(half + offset, width) - 1.0
+
+
+@inline
+def _round_column(solid: Solid, lie: Lie, x: float, y: float, side: float) -> Column:
+    radius, half_length, level, rise = solid.shape.radius, solid.shape.half_length, lie.level, lie.rise
+    along, across = x * lie.heading_x + y * lie.heading_y, y * lie.heading_x - x * lie.heading_y
+    width = side * max(abs(lie.heading_x), abs(lie.heading_y))  # edges this far apart tile the grid exactly
+    chord = math.sqrt(max(radius * radius - across * across, 0.0))
+    axial = (along - chord * rise) / level  # where the column meets the curved side
+    if solid.shape.kind <= CAPSULE:
+        axial = clamp(axial, -half_length, half_length)
+        beyond = along - axial * level
+        drop = math.sqrt(max(chord * chord - beyond * beyond, 0.0))
+        height, outward = axial * rise - drop, Vec3(beyond, across, -drop) * (1.0 / radius)
+        length = half_length * level + max(chord, 0.25 * math.pi * radius)
+        coverage = _between(across, radius, width) * _between(along, length, width)
+    elif level < FLOOR_COSINE:  # standing: the lower end is the floor, and the curved side a wall
+        height, outward = (-half_length - along * level) / rise, Vec3(-level, 0.0, -rise)
+        from_axis = math.sqrt(across * across + (height * level - along * rise) ** 2)
+        coverage = _between(from_axis, radius, side) * min(1.0, 0.5 * math.pi * radius / side)
+    else:
+        height, outward = (along * rise - chord) / level, Vec3(chord * rise, across, -chord * level) * (1.0 / radius)
+        coverage = _between(across, radius, width)
+        if rise < FLOOR_COSINE:  # lying: both ends are walls
+            coverage *= _between(axial * level, half_length * level, width)
+        else:
+            coverage *= _between(along, half_length * level + chord * rise, width)
+            if axial < -half_length:
+                height, outward = (-half_length - along * level) / rise, Vec3(-level, 0.0, -rise)
+    normal = Vec3(
+        outward.y * lie.heading_y - outward.x * lie.heading_x,
+        -outward.x * lie.heading_y - outward.y * lie.heading_x,
+        -outward.z,
+    )
+    return Column(height, normal, coverage)
+
+
+@kernel
+def gather_planes(solid: Solid, ground: HalfSpace, narrow: Narrow) -> None:
+    """List the faces of a box or hull that reach into the ground, floors first."""
+    planes, faces, count, flattest = narrow.planes, solid.shape.faces, 0, 0.0
+    normal, offset = into(solid.rotation, ground.normal), ground.offset - dot(ground.normal, solid.position)
+    up = into(solid.rotation, UNIT_Z)
+    for index in range(len(faces)):
+        face, deepest, bottom, top = faces[index], math.inf, math.inf, -math.inf
+        for corner in range(len(face.outline)):
+            deepest = min(deepest, dot(normal, face.outline[corner]))
+            bottom, top = min(bottom, dot(up, face.outline[corner])), max(top, dot(up, face.outline[corner]))
+        if deepest <= offset:
+            plane = planes[count]
+            plane.normal, plane.offset, plane.rise = solid.rotation @ face.normal, face.offset, top - bottom
+            flattest = max(flattest, -plane.normal.z)
+            count += 1
+    narrow.plane_count, narrow.floor_count = count, 0
+    for index in range(count):
+        if -planes[index].normal.z > min(FLOOR_COSINE, 0.7 * flattest):  # a sharp tip has only steep floors
+            planes[count] = planes[narrow.floor_count]
+            planes[narrow.floor_count] = planes[index]
+            planes[index] = planes[count]
+            narrow.floor_count += 1
+
+
+@inline
+def _faceted_column(narrow: Narrow, x: float, y: float, side: float, surface: float) -> Column:
+    height, floor = -math.inf, UNIT_Z
+    for index in range(narrow.floor_count):
+        plane = narrow.planes[index]
+        level = (plane.offset - plane.normal.x * x - plane.normal.y * y) / plane.normal.z
+        if level > height:
+            height, floor = level, plane.normal
+    if not -math.inf < height < surface:
+        return Column(height, UNIT_Z, 0.0)
+    east = west = north = south = 1.0
+    for index in range(narrow.floor_count, narrow.plane_count):
+        wall = narrow.planes[index]
+        # An overhanging wall presses too. Widening the floor to half its depth displaces the same volume.
+        lift = 0.5 * min(surface - height, wall.rise) if wall.normal.z < 0.0 else 0.0
+        tilt = wall.normal.z / floor.z
+        towards_x, towards_y = wall.normal.x - tilt * floor.x, wall.normal.y - tilt * floor.y
+        inside = wall.offset - dot(wall.normal, Vec3(x, y, height + lift))
+        share = _share(inside, side * max(abs(towards_x), abs(towards_y), 1e-9))
+        # The bins are turned a little, so that a box at 45 degrees has one wall in each.
+        ahead, leftwards = towards_x + 0.01 * towards_y, towards_y - 0.01 * towards_x
+        if abs(ahead) > abs(leftwards):
+            east, west = (min(east, share), west) if ahead > 0.0 else (east, min(west, share))
+        else:
+            north, south = (min(north, share), south) if leftwards > 0.0 else (north, min(south, share))
+    return Column(height, -floor, max(east + west - 1.0, 0.0) * max(north + south - 1.0, 0.0))
+
+
+@inline
+def column_at(solid: Solid, lie: Lie, narrow: Narrow, x: float, y: float, side: float, surface: float) -> Column:
+    """The column of the given side about (x, y), where the undisturbed ground is at the height `surface`."""
+    if solid.shape.kind <= CYLINDER:
+        return _round_column(solid, lie, x, y, side)
+    return _faceted_column(narrow, x, y, side, surface)

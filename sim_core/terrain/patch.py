@@ -1,0 +1,107 @@
+"""Samples a solid over the soil cells under it."""
+
+import math
+from typing import NamedTuple
+
+from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, clamp, unit
+from sim_core.model.ground import Ground, Ruts, Touches
+from sim_core.model.model import NONE
+from sim_core.model.shapes import CYLINDER, SPHERE, Solid
+from sim_core.model.workspace import OK, TILES_FULL, TOUCHES_FULL, Narrow
+from sim_core.terrain.columns import FLOOR_COSINE, column_at, gather_planes, lie_of
+from sim_core.terrain.footprint import footprint
+from sim_core.terrain.relief import envelope, surface_at, upward
+from sim_core.terrain.ruts import REBOUND, claim_cell
+
+MAX_SUBDIVISION = 4
+
+
+class Patch(NamedTuple):
+    status: int
+    up: Vec3  # the undisturbed surface's mean normal
+
+
+@inline
+def _subdivision(solid: Solid, cell: float) -> int:
+    """How many columns to split a cell's side into, so that a small solid still spans several."""
+    x, y, z = solid.shape.half_size
+    size = solid.shape.radius if solid.shape.kind <= CYLINDER else x + y + z - min(x, y, z) - max(x, y, z)
+    return int(clamp(math.ceil(4.0 * cell / size - 1e-9) * 1.0, 1.0, float(MAX_SUBDIVISION)))
+
+
+@inline
+def _cell_range(low: float, high: float, cell: float, count: int) -> range:
+    return range(int(clamp(low / cell, 0.0, float(count))), int(clamp(high / cell + 1.0, 0.0, float(count))))
+
+
+@kernel
+def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touches: Touches) -> Patch:
+    """Add a touch for each cell that the solid presses on."""
+    relief, cell, centre = ground.relief, ground.cell, solid.position
+    under = envelope(relief, solid)
+    low, high = footprint(solid, under)
+    if low.x > high.x:
+        return Patch(OK, UNIT_Z)
+    if solid.shape.kind > CYLINDER:
+        gather_planes(solid, under, narrow)
+    lie, parts = lie_of(solid), _subdivision(solid, cell)
+    side = cell / parts
+    slope_x = slope_y = total_area = 0.0
+    for row in _cell_range(low.y - relief.south, high.y - relief.south, cell, ground.cell_rows):
+        for column in _cell_range(low.x - relief.west, high.x - relief.west, cell, ground.cell_columns):
+            deepest, volume, point, normal = 0.0, 0.0, ZERO, ZERO
+            for part_row in range(parts):
+                y = relief.south + row * cell + (part_row + 0.5) * side
+                for part_column in range(parts):
+                    x = relief.west + column * cell + (part_column + 0.5) * side
+                    surface = surface_at(relief, x, y)
+                    level = surface.height - centre.z
+                    above = column_at(solid, lie, narrow, x - centre.x, y - centre.y, side, level)
+                    sinkage = level - above.height
+                    if sinkage > 0.0 and above.coverage > 1e-9:
+                        weight = sinkage * above.coverage
+                        deepest, volume = max(deepest, sinkage), volume + weight
+                        point += Vec3(x, y, centre.z + above.height) * weight
+                        normal += above.normal * weight
+                        slope_x += surface.slope_x * weight
+                        slope_y += surface.slope_y * weight
+                        total_area += weight
+            if volume == 0.0:
+                continue
+            index = claim_cell(ground, ruts, column, row)
+            if index == NONE:
+                return Patch(TILES_FULL, UNIT_Z)
+            if deepest <= (1.0 - REBOUND) * ruts.cells[index].sinkage:
+                continue
+            if touches.count == len(touches.items):
+                return Patch(TOUCHES_FULL, UNIT_Z)
+            touch = touches.items[touches.count]
+            touches.count += 1
+            touch.cell, touch.sinkage, touch.point = index, deepest, point * (1.0 / volume)
+            touch.normal = unit(Vec3(normal.x, normal.y, max(normal.z, 1e-3 * volume)))
+            touch.area = volume / deepest * side * side
+    return Patch(OK, upward(slope_x / total_area, slope_y / total_area) if total_area > 0.0 else UNIT_Z)
+
+
+@kernel
+def plate_width(solid: Solid, touches: Touches, first: int, cell: float) -> float:
+    """Bekker's b for the touches from `first` on: a rectangle's smaller side, or a round patch's radius."""
+    area = mean_x = mean_y = xx = xy = yy = 0.0
+    for index in range(first, touches.count):
+        touch = touches.items[index]
+        x, y, weight = touch.point.x - solid.position.x, touch.point.y - solid.position.y, touch.area
+        area, mean_x, mean_y = area + weight, mean_x + weight * x, mean_y + weight * y
+        xx, xy, yy = xx + weight * x * x, xy + weight * x * y, yy + weight * y * y
+    mean_x, mean_y = mean_x / area, mean_y / area
+    xx, xy, yy = xx / area - mean_x**2, xy / area - mean_x * mean_y, yy / area - mean_y**2
+    least_variance = 0.5 * (xx + yy) - math.sqrt(0.25 * (xx - yy) ** 2 + xy * xy)
+    width = math.sqrt(12.0 * max(least_variance, 0.0) + cell * cell)
+    shape, axes = solid.shape, solid.rotation
+    if shape.kind == SPHERE or (shape.kind <= CYLINDER and lie_of(solid).level < FLOOR_COSINE):
+        return min(width / math.sqrt(3.0), shape.radius)
+    # The cells blur a patch's edges, but it is never wider than the solid.
+    for axis, half in ((axes.x, shape.half_size.x), (axes.y, shape.half_size.y), (axes.z, shape.half_size.z)):
+        if abs(axis.z) < FLOOR_COSINE:
+            width = min(width, 2.0 * half)
+    return width

@@ -1,0 +1,76 @@
+"""The terrain as Python sees it."""
+
+import math
+import threading
+from typing import NamedTuple, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sim_core.maths.kernel import entry
+from sim_core.maths.structs import Table
+from sim_core.model.ground import TILE_SIDE, Ground, Ruts
+from sim_core.terrain.relief import covers, surface_at
+from sim_core.terrain.ruts import rut_depth
+
+
+class Tile(NamedTuple):
+    """A square of soil cells."""
+
+    column: int
+    row: int
+    x: float  # m, of its least corner
+    y: float  # m
+    size: float  # m
+
+
+@entry
+def _heights(
+    ground: Ground, ruts: Ruts, with_ruts: bool, xs: Table[float], ys: Table[float], out: Table[float]
+) -> None:
+    for index in range(len(out)):
+        x, y = xs[index], ys[index]
+        out[index] = math.nan
+        if covers(ground.relief, x, y):
+            out[index] = surface_at(ground.relief, x, y).height - (rut_depth(ground, ruts, x, y) if with_ruts else 0.0)
+
+
+class Terrain:
+    """Safe to read from any thread, also while the simulation runs."""
+
+    def __init__(self, ground: Ground, ruts: Ruts) -> None:
+        self._ground, self._ruts = ground, ruts
+        self.lock = threading.Lock()  # held while the tiles are read from outside the step, or moved
+
+    @overload
+    def height(self, x: float, y: float) -> float: ...
+    @overload
+    def height(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]: ...
+    def height(self, x: ArrayLike, y: ArrayLike) -> float | NDArray[np.float64]:
+        """The surface's height [m], ruts included, or NaN beyond the edge."""
+        return self._sample(x, y, with_ruts=True)
+
+    @overload
+    def undisturbed_height(self, x: float, y: float) -> float: ...
+    @overload
+    def undisturbed_height(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]: ...
+    def undisturbed_height(self, x: ArrayLike, y: ArrayLike) -> float | NDArray[np.float64]:
+        return self._sample(x, y, with_ruts=False)
+
+    def changed_tiles(self, since_step: int) -> list[Tile]:
+        """The tiles in which a rut has deepened at or after a step."""
+        with self.lock:
+            tiles = self._ruts.tiles.array[: self._ruts.tile_count]
+            tiles = tiles[tiles["changed"] >= max(since_step, 0)]
+        relief, size = self._ground.relief, float(TILE_SIDE * self._ground.cell)
+        places = zip(tiles["column"].tolist(), tiles["row"].tolist(), strict=True)
+        return [
+            Tile(column, row, relief.west + column * size, relief.south + row * size, size) for column, row in places
+        ]
+
+    def _sample(self, x: ArrayLike, y: ArrayLike, *, with_ruts: bool) -> float | NDArray[np.float64]:
+        xs, ys = np.broadcast_arrays(x, y)
+        out = Table(float, xs.size)
+        with self.lock:
+            _heights(self._ground, self._ruts, with_ruts, Table.of(float, xs.ravel()), Table.of(float, ys.ravel()), out)
+        return out.array.reshape(xs.shape) if xs.ndim else float(out[0])
