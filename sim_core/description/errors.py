@@ -1,0 +1,69 @@
+"""The one error that the readers raise, and the places that it names."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+KeyPath = tuple[str | int, ...]
+
+
+class DescriptionError(ValueError):
+    """A file cannot be used. The message is complete, and is meant to be shown without a traceback."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A key of a file. `place / "terrain" / "size"` is a key further in."""
+
+    file: Path
+    lines: Mapping[KeyPath, int] = field(default_factory=dict)
+    keys: KeyPath = ()
+
+    def __truediv__(self, key: str | int) -> "Place":
+        return Place(self.file, self.lines, (*self.keys, key))
+
+    @property
+    def key_path(self) -> str:
+        return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys).removeprefix(".")
+
+    def error(self, problem: str) -> DescriptionError:
+        """An error at this key's line or, if the key was left out, at the line of the nearest key around it."""
+        around = (self.keys[:depth] for depth in range(len(self.keys), -1, -1))
+        line = next((f":{self.lines[keys]}" for keys in around if keys in self.lines), "")
+        return DescriptionError(": ".join(filter(None, [f"{self.file}{line}", self.key_path, problem])))
+
+    @contextmanager
+    def blame(self) -> Iterator[None]:
+        """Puts this place in front of any error raised inside."""
+        try:
+            yield
+        except DescriptionError as error:
+            raise self.error(str(error)) from None
+
+
+def suggest(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to a wrong name, or lists the choices if none is near."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(wrong.lower(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    return f"Choose from: {some(by_lower_case.values(), 20)}." if by_lower_case else "There are none."
+
+
+def some(names: Iterable[str], most: int = 8) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+def read_file(path: Path, most_megabytes: int) -> bytes:
+    most_bytes = most_megabytes * 2**20
+    try:
+        with path.open("rb") as file:
+            content = file.read(most_bytes + 1)
+    except OSError as error:
+        raise DescriptionError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(content) > most_bytes:
+        raise DescriptionError(f"{path}: is larger than the limit of {most_megabytes} MB")
+    return content

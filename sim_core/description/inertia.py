@@ -1,0 +1,109 @@
+"""The inertia of uniform solids, and the repair of inertias that no body could have."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .data import Floats, Geometry, Inertial, Link, Note
+from .errors import DescriptionError, some
+from .spatial import AXES, Tree, extent
+
+WATER_DENSITY = 1000.0  # kg/m^3
+LEAST_MOMENT_RATIO = 1e-9  # of a link's smallest principal moment to its largest
+
+
+def box_tensor(mass: float, sides: Floats) -> Floats:
+    return np.diag(mass / 12 * (sides @ sides - sides**2))
+
+
+def solid_inertial(shape: Geometry, mass: float) -> Inertial:
+    """Of the shape filled evenly, in its own frame. A mesh counts as its hull."""
+    if shape.hull is not None:
+        import trimesh
+
+        solid = trimesh.convex.convex_hull(shape.hull)
+        return Inertial(mass, np.array(solid.center_mass), solid.moment_inertia * mass / solid.mass)
+    if shape.kind == "box":
+        return Inertial(mass, np.zeros(3), box_tensor(mass, np.array(shape.size)))
+    # A cylinder and two half balls: a sphere has no cylinder, and a cylinder no ends.
+    radius, length = shape.radius, shape.length
+    ends = 0.0 if shape.kind == "cylinder" else mass * 4 * radius / (4 * radius + 3 * length)
+    middle = mass - ends
+    along = (middle / 2 + 0.4 * ends) * radius**2
+    across = middle * (radius**2 / 4 + length**2 / 12)
+    across += ends * (0.4 * radius**2 + length**2 / 4 + 3 * length * radius / 8)
+    return Inertial(mass, np.zeros(3), np.diag([across, across, along]))
+
+
+def repair_inertia(link: Link, notes: list[Note]) -> Link:
+    """A link with mass gets positive principal moments, no one of which exceeds the sum of the others."""
+    mass, tensor = link.inertial.mass, link.inertial.tensor
+    moments, axes = np.linalg.eigh(tensor)
+    if mass == 0:
+        if not tensor.any():
+            return link
+        tensor, change = np.zeros((3, 3)), "belong to no mass, and were dropped"
+    elif moments[2] <= 0:
+        tensor, source = estimate_tensor(link)
+        change = f"are impossible; those of {source} are used"
+    elif moments[0] < LEAST_MOMENT_RATIO * moments[2] or moments[0] + moments[1] < moments[2] * (1 - 1e-9):
+        raised = np.maximum(moments, 1e-3 * moments[2])
+        raised[:2] += max(0.0, raised[2] - raised[0] - raised[1]) / 2
+        tensor, change = axes @ np.diag(raised) @ axes.T, f"are impossible, and were raised to {listed(raised)}"
+    else:
+        return link
+    notes.append(Note("repaired", f"link {link.name!r}: the principal inertias {listed(moments)} kg m^2 {change}"))
+    return replace(link, inertial=replace(link.inertial, tensor=tensor))
+
+
+def listed(moments: Floats) -> str:
+    return ", ".join(f"{moment:.4g}" for moment in moments)
+
+
+def estimate_tensor(link: Link) -> tuple[Floats, str]:
+    mass = link.inertial.mass
+    if link.collisions:
+        reach = np.max([extent(shape, np.eye(4), AXES) for shape in link.collisions], axis=0)
+        return box_tensor(mass, reach[:3] + reach[3:]), "a solid box around its collision shapes"
+    radius = (3 * mass / (4 * math.pi * WATER_DENSITY)) ** (1 / 3)
+    return 0.4 * mass * radius**2 * np.eye(3), "a ball of water of its mass"
+
+
+def require_inertia(tree: Tree, fixed_base: bool) -> None:
+    """Refuses a robot that can move in some way without moving any mass: its accelerations would be undefined."""
+    advice = "Give it an <inertial> with a mass"
+    if not fixed_base and tree.mass == 0:
+        raise DescriptionError(f"link {tree.root!r} has no mass, nor has any other. {advice}, or set fixed_base.")
+    for joint in tree.moving.values():
+        if not any(link.inertial.mass for link in tree.subtree(joint)):
+            raise DescriptionError(
+                f"link {joint.child!r} moves on joint {joint.name!r}, but neither it nor any link beyond it has mass. "
+                f"{advice}, or make the joint fixed."
+            )
+    if not tree.moving:
+        return
+    # Each column is the motion of every link with mass under one degree of freedom. Masses are left out, so that
+    # the test of rank does not depend on their ratios.
+    motions = np.vstack([link_motions(tree, link) for link in tree.links.values() if link.inertial.mass])
+    motions = motions[:, 6:] if fixed_base else motions
+    squares, modes = np.linalg.eigh(motions.T @ motions)
+    if squares[0] < 1e-13 * squares[-1]:
+        shares = modes[-len(tree.moving) :, 0]
+        loose = [joint for joint, share in zip(tree.moving.values(), shares, strict=True) if abs(share) > 1e-6]
+        link = max(loose, key=lambda joint: len(tree.chains[joint.child])).parent
+        raise DescriptionError(
+            f"link {link!r} has no mass, and can move on {some(repr(joint.name) for joint in loose)} without moving "
+            f"any. {advice}{'' if tree.chains[link] else ', or set fixed_base'}."
+        )
+
+
+def link_motions(tree: Tree, link: Link) -> Floats:
+    """(6, 6 + joints): the link's twist about the root's origin, per unit speed of the base and of each joint."""
+    motions = np.eye(6, 6 + len(tree.moving))
+    columns = list(tree.moving)
+    for joint in tree.chains[link.name]:
+        axis = tree.axis(joint)
+        twist = [np.zeros(3), axis] if joint.kind == "prismatic" else [axis, np.cross(tree.pivot(joint), axis)]
+        motions[:, 6 + columns.index(joint.name)] = np.concatenate(twist)
+    return motions

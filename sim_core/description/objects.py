@@ -1,0 +1,40 @@
+"""The free and static objects of a world."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .data import Geometry, Note, Object
+from .errors import Place
+from .inertia import solid_inertial
+from .meshes import collision_mesh
+from .packages import Packages
+from .schema import ObjectKeys
+from .spatial import transform, triple
+
+
+def build_object(name: str, keys: ObjectKeys, place: Place, packages: Packages, notes: list[Note]) -> Object:
+    origin = np.eye(4)
+    if keys.mesh:
+        with (place / "mesh").blame():
+            file = packages.locate(keys.mesh.file, place.file.parent)
+            shape = collision_mesh(file, triple(keys.mesh.scale), origin, f"object {name!r}", notes)
+    elif keys.box:
+        shape = Geometry("box", origin, size=triple(keys.box))
+    elif keys.sphere:
+        shape = Geometry("sphere", origin, radius=keys.sphere.radius)
+    elif rod := keys.cylinder or keys.capsule:
+        shape = Geometry("cylinder" if keys.cylinder else "capsule", origin, radius=rod.radius, length=rod.length)
+    if keys.colour:
+        red, green, blue, alpha = (*keys.colour, 1.0)[:4]
+        shape = replace(shape, colour=(red, green, blue, alpha))
+    return Object(
+        name=name,
+        geometry=shape,
+        inertial=solid_inertial(shape, keys.mass) if keys.mass else None,
+        position=keys.position,
+        rotation=transform((0, 0, 0), keys.rpy)[:3, :3].copy(),
+        friction=keys.friction,
+        linear_velocity=triple(keys.linear_velocity),
+        angular_velocity=triple(keys.angular_velocity),
+    )

@@ -1,0 +1,123 @@
+"""Finds ROS packages, and the files that descriptions name, with or without ROS."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from lxml import etree
+
+from .errors import DescriptionError
+
+SEARCH_DEPTH = 4  # folders below a package path: enough for workspace/src/repository/group/package
+IGNORE_MARKERS = ("COLCON_IGNORE", "AMENT_IGNORE", "CATKIN_IGNORE")
+
+
+def own_share() -> Path:
+    """The folder that holds Grouser's urdf/ and worlds/: share/grouser of the install, or the checkout."""
+    top = Path(__file__).resolve().parents[2]
+    candidates = [top, *(prefix / "share" / "grouser" for prefix in (top, *top.parents))]
+    return next((folder for folder in candidates if package_name(folder) == "grouser"), top)
+
+
+def package_name(folder: Path) -> str | None:
+    try:
+        return (etree.fromstring((folder / "package.xml").read_bytes()).findtext("name") or "").strip()
+    except (OSError, etree.XMLSyntaxError):
+        return None
+
+
+def search(folder: Path, name: str, depth: int) -> Path | None:
+    """The package at or below a folder, shallowest first. A folder with no manifest goes by its own name."""
+    level = [folder]
+    unlisted = None
+    for remaining in range(depth, -1, -1):
+        below: list[Path] = []
+        for candidate in level:
+            declared = package_name(candidate)
+            if declared == name:
+                return candidate
+            if declared is None and candidate.name == name and os.path.isdir(candidate):
+                unlisted = unlisted or candidate
+            if declared is None and remaining:
+                below.extend(subfolders(candidate))
+        level = below
+    return unlisted
+
+
+def subfolders(folder: Path) -> list[Path]:
+    try:
+        children = sorted(child for child in folder.iterdir() if os.path.isdir(child))
+    except OSError:
+        return []
+    return [
+        child
+        for child in children
+        if not child.name.startswith(".") and not any(os.path.exists(child / marker) for marker in IGNORE_MARKERS)
+    ]
+
+
+class Packages:
+    """Looks in `paths`, then around each of the `files`, then in the ament index, and last at Grouser itself."""
+
+    def __init__(self, paths: Sequence[Path] = (), files: Sequence[Path] = ()) -> None:
+        self.paths = tuple(paths)
+        self.files = tuple(Path(os.path.abspath(file)) for file in files)
+        self.found: dict[str, Path | None] = {}
+
+    def around(self, file: Path) -> "Packages":
+        return Packages(self.paths, (file, *self.files))
+
+    def find(self, name: str) -> Path:
+        if name not in self.found:
+            self.found[name] = next(filter(None, self.matches(name)), None)
+        if folder := self.found[name]:
+            return folder
+        places = dict.fromkeys(str(folder) for folder, _ in self.folders())
+        prefixes = os.environ.get("AMENT_PREFIX_PATH") or "not set"
+        raise DescriptionError(
+            f"package {name!r} was not found. Searched {', '.join(places)} and AMENT_PREFIX_PATH ({prefixes}). "
+            "Add its folder to the world's package_paths, or source its workspace."
+        )
+
+    def folders(self) -> Iterator[tuple[Path, int]]:
+        """Where to search, and how deep."""
+        for path in self.paths:
+            yield path, SEARCH_DEPTH
+        for file in self.files:
+            package = next((folder for folder in file.parents if package_name(folder)), file.parent)
+            yield package, 1
+            yield package.parent, 1
+            if sources := next((folder for folder in package.parents[:SEARCH_DEPTH] if folder.name == "src"), None):
+                yield sources, SEARCH_DEPTH
+
+    def matches(self, name: str) -> Iterator[Path | None]:
+        for folder, depth in self.folders():
+            match = search(folder, name, depth)
+            # A user's folder that happens to be called grouser must not hide the shipped files.
+            if match and (name != "grouser" or package_name(match)):
+                yield match
+        for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
+            if os.path.exists(Path(prefix, "share", "ament_index", "resource_index", "packages", name)):
+                yield Path(prefix, "share", name)
+        if name == "grouser":
+            yield own_share()
+
+    def locate(self, reference: str, folder: Path) -> Path:
+        """The existing file that a package:// or file:// address, a $(find) or a path from `folder` names."""
+        text = re.sub(r"\$\(find\s+([^\s)]+)\s*\)", lambda match: str(self.find(match[1])), reference.strip())
+        scheme, _, rest = text.partition("://")
+        if scheme == "package":
+            package, _, inside = rest.partition("/")
+            path = self.find(package) / unquote(inside).lstrip("/")
+        elif scheme == "file":
+            path = folder / unquote(rest)
+        elif rest:
+            raise DescriptionError(f"{reference!r} cannot be opened: use package://, file:// or a path")
+        else:
+            path = folder / os.path.expanduser(text)
+        if not os.path.isfile(path):
+            advice = " Separate folders with /, not \\." if "\\" in text else ""
+            raise DescriptionError(f"{reference!r} was not found. Searched {path}.{advice}")
+        return path.absolute()

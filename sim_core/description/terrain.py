@@ -1,0 +1,94 @@
+"""The ground of a world: its heights and its soil."""
+
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from .data import Floats, Note, Soil, Terrain
+from .errors import DescriptionError, Place
+from .packages import Packages
+from .schema import SoilKeys, TerrainKeys
+
+TILE_CELLS = 32
+MOST_TILES = 4e6
+MOST_PIXELS = 4097 * 4097
+LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
+
+
+def build_terrain(keys: TerrainKeys, place: Place, packages: Packages, notes: list[Note]) -> Terrain:
+    length, width = keys.size
+    soil = None
+    if keys.model == "bekker" or (keys.model is None and keys.soil):
+        soil = build_soil(keys.soil or SoilKeys(), keys.cell, place / "soil", notes)
+        if length * width / (keys.cell * TILE_CELLS) ** 2 > MOST_TILES:
+            least = math.sqrt(length * width / MOST_TILES) / TILE_CELLS
+            raise (place / "size").error(
+                f"{length:g} x {width:g} m of soil in {keys.cell:g} m cells is past the limit of {MOST_TILES:,.0f} "
+                f"tiles of {TILE_CELLS} x {TILE_CELLS} cells. Make it smaller, or `cell` at least {least * 1.01:.3g}."
+            )
+    elif keys.soil:
+        notes.append(Note("ignored", "terrain.soil: the model is rigid"))
+    if soil and "friction" in keys.model_fields_set:
+        notes.append(Note("ignored", "terrain.friction: it is for rigid ground; soil has its friction angle"))
+
+    heights = np.zeros((2, 2))
+    if keys.heightmap:
+        with (place / "heightmap" / "file").blame():
+            heights = read_heightmap(packages.locate(keys.heightmap.file, place.file.parent), notes)
+        heights *= keys.heightmap.height
+    heights += math.tan(math.radians(keys.slope_deg)) * np.linspace(-length / 2, length / 2, heights.shape[1])
+    return Terrain((length, width), heights, keys.friction, soil, keys.cell)
+
+
+def build_soil(keys: SoilKeys, cell: float, place: Place, notes: list[Note]) -> Soil:
+    # Bekker's pressure is (kc / b + kphi) z^n, and a contact's width b is anything from one cell upwards.
+    if keys.kphi < 0 or keys.kc / cell + keys.kphi <= 0:
+        raise place.error(
+            f"kc = {keys.kc:g} and kphi = {keys.kphi:g} would not carry a load: kc / width + kphi must be positive "
+            f"for every width from one cell ({cell:g} m) up"
+        )
+    if left_out := [key for key in SoilKeys.model_fields if key not in keys.model_fields_set]:
+        notes.append(Note("assumed", f"terrain.soil: dry_sand's {', '.join(left_out)}"))
+    if keys.kphi < 1e4 and keys.kc < 1e3:
+        text = f"kphi = {keys.kphi:g} is in N/m^(n+2), which is far softer than snow; tables usually print kN"
+        notes.append(Note("assumed", f"terrain.soil: {text}"))
+    angle = math.radians(keys.friction_angle_deg)
+    return Soil(keys.n, keys.kc, keys.kphi, keys.cohesion, angle, keys.shear_modulus, keys.density)
+
+
+def read_heightmap(file: Path, notes: list[Note]) -> Floats:
+    """Brightness from 0 to 1, with rows along +y."""
+    brightness = read_brightness(file, notes)
+    if not np.isfinite(brightness).all():
+        raise DescriptionError(f"{file} has pixels that are NaN or infinite; fill them in")
+    brightness -= brightness.min()
+    if brightness.any():
+        brightness /= brightness.max()
+    else:
+        notes.append(Note("assumed", f"terrain.heightmap: flat, since every pixel of {file.name} is the same"))
+    return np.ascontiguousarray(brightness[::-1])
+
+
+def read_brightness(file: Path, notes: list[Note]) -> Floats:
+    from PIL import Image, ImageOps
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # the limit below is tighter
+            opened = Image.open(file)
+        with opened:
+            if min(opened.size) < 2 or opened.width * opened.height > MOST_PIXELS:
+                raise ValueError(f"it has {opened.width} x {opened.height} pixels; use from 2 x 2 to 4097 x 4097")
+            deep = any(";16" in str(tile[3]) for tile in opened.tile)
+            image = ImageOps.exif_transpose(opened)
+            if image.mode in ("L", "F") or image.mode.startswith("I"):
+                return np.array(image, dtype=np.float64)
+            if deep:  # Pillow has no 16-bit mode with several channels
+                text = f"the lower 8 bits of {file.name}; save it as 16-bit grey with no alpha to keep them"
+                notes.append(Note("ignored", f"terrain.heightmap: {text}"))
+            channels = np.asarray(image.convert("RGBA"))
+            return np.einsum("rck,k->rc", channels[..., :3], LUMA)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise DescriptionError(f"{file} cannot be used as a heightmap: {error}") from None

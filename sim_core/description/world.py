@@ -1,0 +1,103 @@
+"""Reads a world file."""
+
+import math
+import os
+from pathlib import Path
+
+from .data import Note, Object, Robot, Terrain, World
+from .errors import DescriptionError, Place, suggest
+from .objects import build_object
+from .packages import Packages, own_share
+from .robot import build_robot
+from .schema import WorldKeys
+from .spatial import triple
+from .terrain import build_terrain
+from .validation import validate
+from .yaml_file import read_yaml
+
+ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml")
+
+
+def shipped_worlds() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((own_share() / "worlds").glob("*.yaml"))}
+
+
+def find_world(path_or_name: Path | str) -> Path:
+    """A file comes before a shipped world of the same name; a folder, such as a recording, does not."""
+    text = str(path_or_name)
+    if "://" in text:
+        return Packages().locate(text, Path.cwd())
+    path, shipped = Path(os.path.expanduser(text)), shipped_worlds()
+    if os.path.exists(path) and not (os.path.isdir(path) and text in shipped):
+        return path
+    if text in shipped:
+        return shipped[text]
+    if path.suffix or len(path.parts) > 1:
+        raise DescriptionError(f"{text}: there is no such file. The shipped worlds are {', '.join(shipped)}.")
+    raise DescriptionError(f"{text}: there is no such file or shipped world. {suggest(text, shipped)}")
+
+
+def load_world(path_or_name: Path | str) -> World:
+    """Reads a world file, or the shipped world of that name, and every file that it names."""
+    file = find_world(path_or_name)
+    if file.suffix.lower() in ROBOT_SUFFIXES:
+        raise DescriptionError(
+            f"{file}: is a robot, not a world. Name it in a YAML file: "
+            f"{{terrain: {{}}, robots: [{{description: {file.name}}}]}}"
+        )
+    content, top = read_yaml(file)
+    keys = validate(content, top)
+    notes = list(remarks(keys, top))
+
+    paths = [file.absolute().parent / os.path.expanduser(path) for path in keys.package_paths]
+    notes += [Note("missing", f"package_paths: there is no folder {path}") for path in paths if not os.path.isdir(path)]
+    packages = Packages(paths, [file])
+    terrain = build_terrain(keys.terrain, top / "terrain", packages, notes) if keys.terrain else None
+
+    bodies: dict[str, Robot | Object] = {}
+    for index, robot in enumerate(keys.robots):
+        place = top / "robots" / index
+        add(build_robot(robot, 1 / keys.timestep, place, packages), bodies, terrain, place)
+    for index, entry in enumerate(keys.objects):
+        place, name = top / "objects" / index, entry.name or f"{entry.shapes[0]}_{index}"
+        add(build_object(name, entry, place, packages, notes), bodies, terrain, place)
+
+    return World(
+        name=file.stem,
+        timestep=keys.timestep,
+        seed=keys.seed,
+        gravity=triple(keys.gravity),
+        contact_stiffness=keys.physics.contact_stiffness,
+        terrain=terrain,
+        robots=tuple(body for body in bodies.values() if isinstance(body, Robot)),
+        objects=tuple(body for body in bodies.values() if isinstance(body, Object)),
+        notes=tuple(notes),
+    )
+
+
+def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrain | None, place: Place) -> None:
+    if bodies.setdefault(body.name, body) is not body:
+        raise (place / "name").error(f"another robot or object is named {body.name!r}; give each its own name")
+    if terrain and len(body.position) == 2:
+        (x, y), (length, width) = body.position, terrain.size
+        if abs(x) > length / 2 or abs(y) > width / 2:
+            raise (place / "position").error(
+                f"[{x:g}, {y:g}] cannot be set down on ground that ends at x = +-{length / 2:g} and "
+                f"y = +-{width / 2:g}. Move it, or give a third number."
+            )
+
+
+def remarks(keys: WorldKeys, top: Place) -> list[Note]:
+    """Settings that are valid, but may not do what their author expects."""
+    notes = []
+    if keys.physics.sleep:
+        notes.append(Note("ignored", "physics.sleep: every body stays awake"))
+    angles = [(top / "objects" / index, entry.rpy) for index, entry in enumerate(keys.objects)]
+    for index, robot in enumerate(keys.robots):
+        place = top / "robots" / index
+        angles.append((place, robot.rpy))
+        angles += [(place / "sensors" / number, sensor.rpy) for number, sensor in enumerate(robot.sensors)]
+    for place, rpy in angles:
+        if (largest := max(rpy, key=abs)) and abs(largest) > math.tau + 0.01:
+            notes.append(Note("assumed", f"{place.key_path}.rpy: {largest:g} is in radians, not degrees"))
+    return notes

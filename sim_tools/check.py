@@ -1,0 +1,119 @@
+"""`grouser check`: what was read from a world, URDF or xacro file, and what was repaired, assumed and ignored."""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sim_core.description import load_robot, load_world
+from sim_core.description.data import Imu, Joint, Lidar, Note, Object, Robot, Terrain, World
+from sim_core.description.world import ROBOT_SUFFIXES
+
+NOTE_ORDER = ("missing", "repaired", "assumed", "ignored")
+
+
+def check(file_or_name: str) -> None:
+    """Prints the report as plain text. Raises DescriptionError if the file cannot be used."""
+    if Path(file_or_name).suffix.lower() in ROBOT_SUFFIXES:
+        lines = describe_robot(load_robot(file_or_name))
+    else:
+        lines = describe_world(load_world(file_or_name))
+    for line in lines:
+        # A name must not be able to move the cursor or forge a line.
+        print("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line))
+
+
+def row(label: str, text: str) -> str:
+    return f"  {label:<10}{text}"
+
+
+def vector(values: Iterable[float]) -> str:
+    return f"[{', '.join(f'{value:g}' for value in values)}]"
+
+
+def placed(position: tuple[float, ...]) -> str:
+    return f"{'set down at' if len(position) == 2 else 'at'} {vector(position)}"
+
+
+def describe_notes(notes: Iterable[Note]) -> Iterator[str]:
+    for note in sorted(notes, key=lambda note: NOTE_ORDER.index(note.kind)):
+        yield row(note.kind, note.text)
+
+
+def describe_world(world: World) -> Iterator[str]:
+    yield f"World {world.name}"
+    yield row("physics", f"timestep {world.timestep:g} s, gravity {vector(world.gravity)} m/s^2, seed {world.seed}")
+    yield from describe_terrain(world.terrain)
+    yield from (row("object", describe_object(body)) for body in world.objects)
+    yield from describe_notes(world.notes)
+    for robot in world.robots:
+        yield ""
+        yield from describe_robot(robot)
+
+
+def describe_terrain(terrain: Terrain | None) -> Iterator[str]:
+    if terrain is None:
+        yield row("terrain", "none")
+        return
+    soil, heights = terrain.soil, terrain.heights
+    model = f"bekker in {terrain.cell:g} m cells" if soil else f"rigid with friction {terrain.friction:g}"
+    relief = f"z from {heights.min():.4g} to {heights.max():.4g} m" if heights.any() else "flat"
+    yield row("terrain", f"{model}, {terrain.size[0]:g} x {terrain.size[1]:g} m, {relief}")
+    if soil:
+        yield row(
+            "soil",
+            f"n {soil.n:g}, kc {soil.kc:g}, kphi {soil.kphi:g}, cohesion {soil.cohesion:g} Pa, friction angle "
+            f"{math.degrees(soil.friction_angle):g} deg, K {soil.shear_modulus:g} m, {soil.density:g} kg/m^3",
+        )
+
+
+def describe_object(body: Object) -> str:
+    shape = body.geometry
+    if shape.file:
+        size = f"{shape.file.name} scaled by {vector(shape.scale)}"
+    elif shape.kind == "box":
+        size = vector(shape.size)
+    else:
+        size = f"of radius {shape.radius:g}" + (f" and length {shape.length:g}" if shape.length else "")
+    mass = f"{body.inertial.mass:g} kg" if body.inertial else "static"
+    return f"{body.name}: {shape.kind} {size}, {mass}, friction {body.friction:g}, {placed(body.position)}"
+
+
+def describe_robot(robot: Robot) -> Iterator[str]:
+    moving = [joint for joint in robot.joints if joint.kind != "fixed"]
+    mass = sum(link.inertial.mass for link in robot.links)
+    shapes = sum(len(link.collisions) for link in robot.links)
+    yield f"Robot {robot.name}"
+    yield row(
+        "read", f"{mass:.3f} kg; links {len(robot.links)}, moving joints {len(moving)}, collision shapes {shapes}"
+    )
+    yield row("base", f"{robot.root}: {'fixed' if robot.fixed_base else 'floating'}, {placed(robot.position)}")
+    yield from (row("joint", describe_joint(joint)) for joint in moving)
+    if drive := robot.drive:
+        radii = " and ".join(dict.fromkeys(f"{wheel.radius:.4g}" for wheel in drive.left + drive.right))
+        wheels = f"{len(drive.left)} + {len(drive.right)} wheels"
+        yield row("drive", f"differential, {wheels} of radius {radii} m, separation {drive.separation:.4g} m")
+    else:
+        yield row("drive", "none, so cmd_vel does not move it")
+    yield from (row("sensor", describe_sensor(sensor)) for sensor in robot.sensors)
+    yield from describe_notes(robot.notes)
+
+
+def describe_joint(joint: Joint) -> str:
+    position, effort = ("m", "N") if joint.kind == "prismatic" else ("rad", "N m")
+    parts = [joint.kind]
+    if math.isfinite(joint.lower) or math.isfinite(joint.upper):
+        parts.append(f"{joint.lower:.4g} to {joint.upper:.4g} {position}")
+    parts.append(f"{joint.effort_limit:.4g} {effort}")
+    if math.isfinite(joint.velocity_limit):
+        parts.append(f"{joint.velocity_limit:.4g} {position}/s")
+    parts += [f"{name} {value:g}" for name in ("damping", "friction", "kp", "kd") if (value := getattr(joint, name))]
+    if joint.mimic:
+        parts.append(f"mimics {joint.mimic.multiplier:g} x {joint.mimic.leader} {joint.mimic.offset:+g}")
+    return f"{joint.name}: {', '.join(parts)}"
+
+
+def describe_sensor(sensor: Imu | Lidar) -> str:
+    mount = f"on {sensor.link} at {sensor.rate:g} Hz"
+    if isinstance(sensor, Imu):
+        return f"{sensor.name}: IMU {mount}"
+    return f"{sensor.name}: lidar {mount}, {sensor.samples} rays, {sensor.min_range:g} to {sensor.max_range:g} m"
