@@ -16,7 +16,7 @@ from sim_ros.settings import RosError, Settings
 from sim_ros.transforms import MovingLinks, fixed_transform
 
 if TYPE_CHECKING:
-    from sim_core.frame import Frame, RobotState
+    from sim_core.frames import Frame, RobotState
 
 Send = Callable[[Message], None]
 Advertise = Callable[..., Send]
@@ -50,8 +50,8 @@ class Outputs:
             self._publish_latched()
         self._last = frame
         self._publish_state(frame, stamp, frame.due)
-        for name, robot in self._robots.items():
-            robot.publish_readings(stamp, frame.robots[name])
+        for name, state in frame.robots.items():
+            self._robots[name].publish_readings(stamp, state)
 
     def finish(self) -> None:
         """Send what was not due at the last frame, so that tf reaches the stamp of the last reading."""
@@ -69,12 +69,13 @@ class Outputs:
         if due(self._settings.clock_rate):
             self._clock(messages.Clock(stamp))
         transforms = []
-        for name, robot in self._robots.items():
+        for name, state in frame.robots.items():
+            robot = self._robots[name]
             if due(self._settings.joint_state_rate):
-                transforms += robot.publish_joints(stamp, frame.robots[name])
+                transforms += robot.publish_joints(stamp, state)
             if due(self._settings.odom_rate):
-                robot.publish_ground_truth(stamp, frame.robots[name])
-                transforms += robot.publish_odometry(stamp, frame.time, frame.robots[name])
+                robot.publish_ground_truth(stamp, state)
+                transforms += robot.publish_odometry(stamp, frame.time, state)
         if transforms:
             self._tf(messages.TFMessage(transforms))
 

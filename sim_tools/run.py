@@ -11,10 +11,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import sim_core
+from sim_core import CommandError
 from sim_core.description import data, load_world
 from sim_ros.bus import Bus
 from sim_ros.buses import BusKind, open_bus
@@ -23,9 +24,10 @@ from sim_ros.outputs import Outputs
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from sim_core.frame import Frame
-
+    from sim_core import Simulation
+    from sim_core.frames import Frame
     from sim_core.realtime import Runner
+    from sim_tools.viewer import Viewer
 
 logger = logging.getLogger("grouser")
 
@@ -96,23 +98,17 @@ def run_world(name: str, options: Options, settings: Settings) -> None:
 def _run(name: str, options: Options, settings: Settings, signals: Signals) -> None:
     world = signals.wait_for(lambda: load_world(name))
     if options.drive and not any(robot.drive for robot in world.robots):
-        raise sim_core.CommandError(f"{name}: --drive needs a robot with a differential drive. Give one a `drive` key.")
+        raise CommandError(f"{name}: --drive needs a robot with a differential drive. Give one a `drive` key.")
     with ExitStack() as stack:
         bus = stack.enter_context(closing(_open_buses(options)))
         settings = bus.configure(settings)
         outputs = Outputs(world, bus, settings)
         _print_notes(name, world)
-        sim = signals.wait_for(lambda: sim_core.Simulation(world))
-
-        from sim_core.realtime import Runner
-
-        rates = (*settings.rates, EDGE_CHECK_RATE)
-        runner = Runner(sim, speed=options.speed, duration=options.duration, rates=rates)
+        sim, runner = signals.wait_for(lambda: _compile(world, options, settings))
         consumers = [outputs.publish, EdgeWatch(world).check]
         if options.viewer_port is not None:
-            from sim_tools.viewer import Viewer
-
-            viewer = stack.enter_context(closing(Viewer(sim, runner, port=options.viewer_port)))
+            viewer = signals.wait_for(partial(_open_viewer, sim, runner, options.viewer_port))
+            stack.callback(viewer.close)
             consumers.append(viewer.show)
             print(f"Viewer: {viewer.url}")
         for robot in sim.robots.values():
@@ -132,6 +128,20 @@ def _run(name: str, options: Options, settings: Settings, signals: Signals) -> N
     )
 
 
+def _compile(world: data.World, options: Options, settings: Settings) -> tuple[Simulation, Runner]:
+    from sim_core import Simulation
+    from sim_core.realtime import Runner
+
+    sim = Simulation(world)
+    return sim, Runner(sim, speed=options.speed, duration=options.duration, rates=(*settings.rates, EDGE_CHECK_RATE))
+
+
+def _open_viewer(sim: Simulation, runner: Runner, port: int) -> Viewer:
+    from sim_tools.viewer import Viewer
+
+    return Viewer(sim, runner, port=port)
+
+
 def _open_buses(options: Options) -> Bus:
     bus = open_bus(options.bus, options.ros_arguments, options.open_network)
     if options.record is None:
@@ -145,7 +155,7 @@ def _open_buses(options: Options) -> Bus:
     return recording
 
 
-def _pump(runner: Runner, consumers: list[Callable[[Frame], None]], signals: Signals) -> None:
+def _pump(runner: Runner, consumers: Sequence[Callable[[Frame], None]], signals: Signals) -> None:
     while not (runner.finished or signals.stop):
         for frame in runner.take(POLL_SECONDS):
             if signals.stop:

@@ -36,6 +36,7 @@ class RecordingBus(Bus):
         self._time_ns = 0
         self.summary = f"{live.summary}; recording to {folder}"
         try:
+            # Jazzy reads metadata versions 8 and 9. Version 8 keeps the QoS profiles in the form older readers know.
             self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
             self._writer.open()
         except WriterError as error:

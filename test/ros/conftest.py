@@ -1,0 +1,125 @@
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from rosbags.rosbag2 import Reader
+
+from sim_ros.messages import TYPES
+
+PATIENCE = 600  # seconds; the first run compiles
+
+
+@pytest.fixture(autouse=True)
+def private_domain(monkeypatch):
+    """Keeps each test's traffic on this host, and off the domains from 0 to 101 that people use."""
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(215 + os.getpid() % 17))
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    monkeypatch.setenv("ROS_PYTHON_CHECK_FIELDS", "1")
+    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", "FASTRTPS_DEFAULT_PROFILES_FILE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+class Run:
+    """A process, and what it has printed."""
+
+    def __init__(self, command):
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
+        )
+        self.output = ""
+        self._lines = queue.Queue()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        with self.process.stdout as lines:
+            for line in lines:
+                self.output += line
+                self._lines.put(line)
+        self._lines.put(None)
+
+    def wait_for(self, text):
+        while (line := self._lines.get(timeout=PATIENCE)) is not None:
+            if text in line:
+                return self
+        pytest.fail(f"the run ended without saying {text!r}:\n{self.output}")
+
+    def finish(self, timeout=PATIENCE):
+        code = self.process.wait(timeout)
+        self._reader.join(timeout)
+        return code
+
+
+@pytest.fixture
+def start():
+    """Starts a command, which gets a Ctrl-C after the test."""
+    runs = []
+
+    def begin(*command):
+        runs.append(Run(list(map(str, command))))
+        return runs[-1]
+
+    yield begin
+    for run in runs:
+        run.process.send_signal(signal.SIGINT)
+        try:
+            run.finish(30)
+        finally:
+            run.process.kill()
+        assert "Traceback" not in run.output, run.output
+
+
+@pytest.fixture
+def grouser(start):
+    """Starts `grouser run` with the given arguments, under the command `inside` if there is one."""
+    return lambda *arguments, inside=(): start(*inside, sys.executable, "-m", "sim_tools", "run", *arguments)
+
+
+@pytest.fixture
+def read_recording():
+    """The messages of a rosbag2 folder, by topic."""
+
+    def read(folder):
+        topics = defaultdict(list)
+        with Reader(folder) as reader:
+            for connection, _, data in reader.messages():
+                topics[connection.topic].append(TYPES.deserialize_cdr(data, connection.msgtype))
+        return dict(topics)
+
+    return read
+
+
+@pytest.fixture
+def rclpy_installed():
+    if not find_spec("rclpy"):
+        pytest.skip("no rclpy: ROS 2 is not sourced, and PyPI has its wheels for x86-64 Linux only")
+
+
+@pytest.fixture(params=["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"])
+def middleware(request, rclpy_installed, monkeypatch):
+    """Each of the two middlewares in turn, for every rclpy node that the test starts."""
+    monkeypatch.setenv("RMW_IMPLEMENTATION", request.param)
+    probe = [sys.executable, "-c", "import rclpy; rclpy.get_rmw_implementation_identifier()"]
+    if subprocess.run(probe, capture_output=True).returncode != 0:
+        pytest.skip(f"this ROS 2 has no {request.param}")
+
+
+@pytest.fixture
+def ros_node(rclpy_installed):
+    """Runs ros_node.py with the given arguments, and returns its report."""
+
+    def run(*arguments, inside=()):
+        command = [*inside, sys.executable, Path(__file__).with_name("ros_node.py"), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout.splitlines()[-1]) | {"log": done.stderr}
+
+    return run

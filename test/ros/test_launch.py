@@ -1,0 +1,78 @@
+"""The package in a real ROS 2 workspace: colcon build, ros2 launch, and the launch_testing tests."""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+ROVER = {"description": "package://grouser/urdf/skid_rover.urdf.xacro"}
+
+pytestmark = pytest.mark.skipif(
+    not (find_spec("launch_testing") and find_spec("colcon_core")),
+    reason="no ROS 2 with launch_testing and colcon is sourced",
+)
+
+
+@pytest.fixture(scope="module")
+def sourced(tmp_path_factory):
+    """Builds a workspace, and gives the command that runs another in it."""
+    workspace = tmp_path_factory.mktemp("workspace")
+    built = shutil.ignore_patterns(".*", "build", "install", "log", "*.egg-info", "__pycache__")
+    shutil.copytree(CHECKOUT, workspace / "src" / "grouser", ignore=built)
+    subprocess.run([sys.executable, "-m", "colcon", "build"], cwd=workspace, check=True)
+    return ["sh", "-c", 'cd "$0" && . install/local_setup.sh && exec "$@"', str(workspace)]
+
+
+@pytest.fixture(autouse=True)
+def activated(monkeypatch, tmp_path):
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / "log"))
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+
+
+def output_of(*command):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900)
+    return done.returncode, done.stdout
+
+
+def test_the_launch_testing_tests_pass(sourced):
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_drive.py"))
+    assert code == 0, output
+    assert "Ran 4 tests" in output
+
+
+def test_two_launched_robots_each_have_a_state_publisher(sourced, start, world_file):
+    robots = [ROVER | {"name": "a"}, ROVER | {"name": "b", "position": [0, 3]}]
+    world = world_file(terrain={"model": "rigid"}, robots=robots)
+    arguments = [f"world:={world}", "viewer:=false", "odom_tf:=false"]
+    start(*sourced, "ros2", "launch", "grouser", "world.launch.py", *arguments).wait_for("Grouser is ready")
+
+    echo = ["ros2", "topic", "echo", "--no-daemon", "--once", "/tf", "tf2_msgs/msg/TFMessage", "--filter"]
+    for name in "ab":
+        code, output = output_of(*sourced, *echo, f"m.transforms[0].child_frame_id.startswith('{name}/')")
+        assert code == 0, output
+        assert f"child_frame_id: {name}/front_left_wheel" in output
+        assert "odom" not in output
+
+
+def test_a_launch_without_the_dependencies_names_the_recipe(sourced, tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "bare"))
+    code, output = output_of(*sourced, "ros2", "launch", "grouser", "world.launch.py")
+    assert code != 0
+    assert "venv --system-site-packages" in output
+    assert "Traceback" not in output
+
+
+@pytest.mark.parametrize(
+    ("argument", "named"), [("world:=absent.yaml", "absent.yaml"), ("odom_rate:=0", "odom_rate is 0")]
+)
+def test_a_wrong_launch_argument_fails_the_launch_with_its_message(argument, named, sourced):
+    code, output = output_of(*sourced, "ros2", "launch", "grouser", "world.launch.py", argument, "viewer:=false")
+    assert code != 0
+    assert named in output
+    assert "Traceback" not in output

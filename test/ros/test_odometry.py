@@ -1,0 +1,29 @@
+import math
+
+import numpy as np
+import pytest
+
+from sim_core.description.data import DifferentialDrive, Wheel
+from sim_ros.odometry import WheelOdometry
+
+DRIVE = DifferentialDrive(
+    left=(Wheel("front_left", 0.1, 1.0), Wheel("rear_left", 0.2, 1.0)),
+    right=(Wheel("right", 0.1, -1.0),),
+    separation=0.5,
+)
+
+
+@pytest.mark.parametrize("updates", [2, 1000])
+@pytest.mark.parametrize("angular", [0.0, 0.4, -1.0])
+def test_steady_wheels_trace_the_exact_arc_from_any_starting_angles(angular, updates):
+    odometry = WheelOdometry(DRIVE, ["arm", "right", "front_left", "rear_left"])
+    linear, duration = 0.6, 3.0
+    left, right = linear - angular * 0.25, linear + angular * 0.25
+    for time in np.linspace(0, duration, updates):
+        odometry.update(time, 5.0 + time * np.array([9.0, -right / 0.1, left / 0.1, left / 0.2]))
+
+    yaw = angular * duration
+    expected = np.array([math.sin(yaw), 1 - math.cos(yaw)]) * linear / angular if angular else (linear * duration, 0)
+    assert odometry.position[:2] == pytest.approx(expected, abs=1e-9)
+    assert odometry.quaternion == pytest.approx((0, 0, math.sin(yaw / 2), math.cos(yaw / 2)), abs=1e-9)
+    assert (odometry.linear, odometry.angular) == pytest.approx((linear, angular), abs=1e-9)

@@ -1,0 +1,73 @@
+"""Both live buses, against a real rclpy node on each middleware."""
+
+import pytest
+
+STREAMS = ["/clock", "joint_states", "odom", "ground_truth", "imu", "scan"]
+WHEELS = {f"{end}_{side}_wheel_joint" for end in ("front", "rear") for side in ("left", "right")}
+
+
+@pytest.mark.parametrize("bus", ["rclpy", "dds"])
+def test_reliable_and_best_effort_subscribers_receive_every_topic_and_cmd_vel_drives(
+    bus, middleware, grouser, ros_node
+):
+    grouser("room", "--bus", bus, "--no-viewer").wait_for("ready")
+    report = ros_node()
+
+    for topic in STREAMS:
+        assert [topic, "reliable"] in report["heard"]
+        assert [topic, "best effort"] in report["heard"]
+    assert report["true_x"] > 0.5
+    assert report["odom_speed"] > 0.3
+    assert set(report["joints"]) == WHEELS
+    assert report["ranges"] == 720
+    assert report["upward_acceleration"] == pytest.approx(9.81, abs=3)
+    assert "<robot" in report["description"]
+    assert report["published"]["/scan"] == ["sensor_msgs/msg/LaserScan"]
+    assert report["subscribed"]["/cmd_vel"] == ["geometry_msgs/msg/Twist"]
+    assert "type hash" not in report["log"]
+
+
+@pytest.mark.parametrize("bus", ["rclpy", "dds"])
+def test_the_unedited_husky_drives_on_dry_sand_under_cmd_vel(bus, shared_robots, world_file, grouser, ros_node):
+    husky = {
+        "name": "husky",
+        "description": "package://husky_description/urdf/husky.urdf.xacro",
+        "xacro_args": {"is_sim": True},
+        "sensors": [{"name": "imu", "type": "imu"}, {"name": "scan", "type": "lidar", "position": [0, 0, 0.6]}],
+    }
+    terrain = {"model": "bekker", "soil": "dry_sand", "size": [50, 50]}
+    world = world_file(package_paths=[str(shared_robots)], terrain=terrain, robots=[husky])
+    grouser(world, "--bus", bus, "--no-viewer").wait_for("ready")
+    report = ros_node("--distance", 1.0)
+
+    assert report["true_x"] > 1.0
+    assert report["odom_speed"] == pytest.approx(0.5, abs=0.05)
+    assert len(report["joints"]) == 4
+
+
+def test_the_rclpy_bus_takes_a_namespace_remappings_and_parameters(grouser, ros_node):
+    ros_arguments = ["-r", "__ns:=/lab", "-r", "cmd_vel:=go", "-p", "stamped_cmd_vel:=true", "-p", "odom_rate:=50"]
+    grouser("room", "--no-viewer", "--ros-args", *ros_arguments).wait_for("ready")
+    report = ros_node("--namespace", "/lab", "--command-topic", "go", "--stamped")
+
+    assert report["true_x"] > 0.5
+    assert report["subscribed"]["/lab/go"] == ["geometry_msgs/msg/TwistStamped"]
+    assert {"/clock", "/lab/odom"} <= report["published"].keys()
+
+
+def test_a_recording_beside_rclpy_has_the_remapped_names(rclpy_installed, grouser, read_recording, tmp_path):
+    arguments = ["--duration", 0.2, "--record", tmp_path / "bag", "--ros-args", "-r", "scan:=front/scan"]
+    assert grouser("room", "--no-viewer", *arguments).finish() == 0
+    topics = read_recording(tmp_path / "bag")
+    assert "/front/scan" in topics
+    assert "/scan" not in topics
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["-p", "clock_rate:=fast"], "clock_rate is 'fast'"), (["--nonsense"], "--nonsense"), (["-r", "1"], "remap")],
+)
+def test_wrong_ros_arguments_give_one_message(arguments, message, rclpy_installed, grouser):
+    run = grouser("room", "--no-viewer", "--ros-args", *arguments)
+    assert run.finish() == 1
+    assert message in run.output
