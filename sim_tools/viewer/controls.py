@@ -1,0 +1,136 @@
+"""The panel beside the scene: the clock, pause, the camera and driving.
+
+Callbacks are coroutines, which viser runs one at a time in the order that the browser sent them.
+"""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import viser
+
+from sim_core import CommandError, Simulation
+from sim_core.description import data
+from sim_core.realtime import Runner
+
+log = logging.getLogger("grouser")
+
+TOP_SPEED = 2.0  # m/s, unless the wheels' velocity limits allow less
+TOP_TURN = 2.0  # rad/s
+SPEED_STEP = 0.2  # m/s for each press
+TURN_STEP = 0.2  # rad/s
+
+
+def top_speed(robot: data.Robot) -> float:
+    assert robot.drive is not None
+    limits = {joint.name: joint.velocity_limit for joint in robot.joints}
+    return min(TOP_SPEED, *(limits[wheel.joint] * wheel.radius for wheel in robot.drive.left + robot.drive.right))
+
+
+def display(widget: Any, value: str | float) -> None:
+    widget.value = value  # mypy takes viser's `value` to be read-only
+
+
+class Panel:
+    def __init__(self, server: viser.ViserServer, sim: Simulation, runner: Runner) -> None:
+        self._runner = runner
+        gui = server.gui
+        gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(214, 96, 24))
+        self._time = gui.add_text("Simulated time", "", disabled=True)
+        self._factor = gui.add_text("Real-time factor", "", disabled=True)
+        self._overruns = gui.add_text("Overruns", "", disabled=True, hint="Times that the simulation fell behind the wall clock")
+        self._pause = gui.add_button("Pause", hint="Key: P")
+        self._pause.on_click(self._toggle_pause)
+        gui.add_command("Pause or resume", hotkey="P").on_trigger(self._toggle_pause)
+
+        names = list(sim.robots)
+        self.robot = names[0] if names else None  # the one followed and driven
+        self.follow = gui.add_checkbox("Follow robot", True, visible=bool(names))
+        self.lidar = gui.add_checkbox("Lidar points", True, visible=bool(names))
+        if len(names) > 1:
+            gui.add_dropdown("Robot", names).on_update(self._choose_robot)
+        self._drive = DrivePad(server, sim)
+        self._drive.attach(self.robot)
+
+    def show_clock(self, time: float) -> None:
+        statistics, paused = self._runner.statistics, self._runner.paused
+        display(self._time, f"{time:.2f} s")
+        display(self._factor, "paused" if paused else f"{statistics.real_time_factor:.2f}")
+        display(self._overruns, str(statistics.overruns))
+        self._pause.label = "Resume" if paused else "Pause"
+
+    async def _toggle_pause(self, _: Any) -> None:
+        self._runner.paused = not self._runner.paused
+
+    async def _choose_robot(self, event: viser.GuiEvent) -> None:
+        self.robot = event.target.value
+        self._drive.attach(self.robot)
+
+
+class DrivePad:
+    """Sends one twist for each thing that a user does, so that `cmd_vel` keeps the robot whenever nobody does any."""
+
+    def __init__(self, server: viser.ViserServer, sim: Simulation) -> None:
+        self._sim, self._gui = sim, server.gui
+        self._robot: str | None = None
+        self._drivers: set[int] = set()  # the browsers that have driven since the last stop
+        self._folder = self._gui.add_folder("Drive")
+        with self._folder:
+            self._speed = self._gui.add_slider("Speed, m/s", -TOP_SPEED, TOP_SPEED, 0.01, 0.0, marks=())
+            self._turn = self._gui.add_slider("Turn left, rad/s", -TOP_TURN, TOP_TURN, 0.01, 0.0, marks=())
+            self._add_action("Forward", "I", viser.Icon.ARROW_UP, lambda speed, turn: (speed + SPEED_STEP, turn))
+            self._add_action("Back", "K", viser.Icon.ARROW_DOWN, lambda speed, turn: (speed - SPEED_STEP, turn))
+            self._add_action("Left", "J", viser.Icon.ARROW_LEFT, lambda speed, turn: (speed, turn + TURN_STEP))
+            self._add_action("Right", "L", viser.Icon.ARROW_RIGHT, lambda speed, turn: (speed, turn - TURN_STEP))
+            self._add_action("Stop", "X", viser.Icon.PLAYER_STOP, lambda speed, turn: (0.0, 0.0))
+        self._speed.on_update(self._slide)
+        self._turn.on_update(self._slide)
+        server.on_client_disconnect(self._leave)
+
+    def attach(self, name: str | None) -> None:
+        """Hands the controls to a robot, stopping the last one if this page had set it going."""
+        if self._drivers:
+            self._command(0.0, 0.0)
+        robot = None if name is None else self._sim.robots[name].description
+        self._robot = None
+        if robot is not None and robot.drive is not None:
+            self._robot = name
+            self._speed.max = round(top_speed(robot), 2)
+            self._speed.min = -self._speed.max
+        self._folder.visible = self._robot is not None
+
+    def _add_action(
+        self, label: str, key: Any, icon: Any, change: Callable[[float, float], tuple[float, float]]
+    ) -> None:
+        async def act(event: Any) -> None:
+            self._drivers.add(event.client_id)
+            self._command(*change(self._speed.value, self._turn.value))
+
+        colour = None if label == "Stop" else (88, 96, 108)
+        self._gui.add_button(f"{label} ({key})", icon=icon, color=colour).on_click(act)
+        self._gui.add_command(label, hotkey=key).on_trigger(act)
+
+    async def _slide(self, event: viser.GuiEvent) -> None:
+        if event.client_id is not None:  # None: moved by _command
+            self._drivers.add(event.client_id)
+            self._command(self._speed.value, self._turn.value)
+
+    async def _leave(self, client: viser.ClientHandle) -> None:
+        if self._drivers == {client.client_id}:
+            self._command(0.0, 0.0)
+        self._drivers.discard(client.client_id)
+
+    def _command(self, speed: float, turn: float) -> None:
+        speed = round(min(max(speed, self._speed.min), self._speed.max), 2)
+        turn = round(min(max(turn, -TOP_TURN), TOP_TURN), 2)
+        if speed == turn == 0.0:
+            self._drivers.clear()
+        if self._robot is None:
+            return
+        try:
+            self._sim.robots[self._robot].command_twist(speed, turn)
+        except CommandError as error:
+            log.warning("Dropped a command from the viewer: %s", error)
+        else:
+            display(self._speed, speed)
+            display(self._turn, turn)

@@ -1,0 +1,43 @@
+"""The sky, the light and the colours of the ground."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import viser
+
+from sim_core.description import data
+
+Rgb = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Palette:
+    ground: Rgb
+    marks: Rgb  # ruts in soil, grid lines on rigid ground
+    zenith: Rgb
+    horizon: Rgb
+    lidar: Rgb
+
+
+SAND = Palette((228, 176, 116), (176, 126, 78), (104, 156, 214), (226, 232, 236), (230, 20, 50))
+REGOLITH = Palette((150, 148, 144), (98, 96, 94), (2, 2, 5), (10, 11, 18), (60, 255, 150))
+CONCRETE = Palette((168, 172, 176), (128, 132, 138), (176, 194, 214), (236, 239, 242), (230, 20, 50))
+
+AIRLESS_GRAVITY = 2.0  # m/s^2; soil under less than this is drawn as the Moon's
+
+
+def choose_palette(world: data.World) -> Palette:
+    if world.terrain is None or world.terrain.soil is None:
+        return CONCRETE
+    return REGOLITH if np.linalg.norm(world.gravity) < AIRLESS_GRAVITY else SAND
+
+
+def add_sky(scene: viser.SceneApi, palette: Palette) -> None:
+    """A backdrop and a low sun, whose grazing light brings out slopes and ruts."""
+    blend = np.clip(np.linspace(0.0, 3.0, 256), 0.0, 1.0)[:, None, None]
+    backdrop = (1 - blend) * palette.zenith + blend * palette.horizon
+    scene.set_background_image(backdrop.astype(np.uint8), format="png")
+    scene.configure_default_lights(enabled=False)
+    scene.configure_environment_map(None)
+    scene.add_light_directional("/sun", intensity=4.4, position=(5.5, -6.5, 3.6), cast_shadow=True)
+    scene.add_light_ambient("/skylight", color=(225, 234, 255), intensity=1.0)

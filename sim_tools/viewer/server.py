@@ -1,0 +1,51 @@
+"""A viser server that only this machine's own pages can reach, and that prints nothing."""
+
+import contextlib
+import errno
+import functools
+import io
+import re
+import socket
+import threading
+from unittest.mock import patch
+
+import viser
+import websockets.asyncio.server
+
+HOST = "127.0.0.1"
+PORTS_TRIED = 100
+STOP_PATIENCE = 0.5  # s
+
+# A browser lets any site open a websocket to 127.0.0.1, and names that site in the Origin header (RFC 6455, 10.2).
+# Any local port will do, for the sake of `ssh -L`. Clients other than browsers send no Origin.
+LOCAL_ORIGINS = [re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?"), None]
+
+
+def free_port(first: int) -> int:
+    """The first free port from `first` on. viser searches too, but hangs if it finds none."""
+    for port in range(first, min(first + PORTS_TRIED, 65536)):
+        try:
+            with socket.create_server((HOST, port)):
+                return port
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise OSError(f"The viewer cannot listen on {HOST}:{port}: {error.strerror}.") from error
+    raise OSError(f"The viewer found no free port from {first} on. Choose another, below 65536.")
+
+
+class LocalServer(viser.ViserServer):
+    def __init__(self, port: int, label: str) -> None:
+        # viser has no setting for the origins or for its banner.
+        serve = functools.partial(websockets.asyncio.server.serve, origins=LOCAL_ORIGINS)
+        with patch.object(websockets.asyncio.server, "serve", serve), contextlib.redirect_stdout(io.StringIO()):
+            super().__init__(HOST, free_port(port), label, verbose=False)
+
+    def request_share_url(self, verbose: bool = True) -> None:
+        """Refuses. viser would open a public tunnel for any client that asks, even with its share button hidden."""
+
+    def stop(self) -> None:
+        """Stops listening. viser waits up to 6 s for a browser that does not answer, which would hold up Ctrl-C."""
+        stopping = threading.Thread(target=super().stop, daemon=True)
+        with contextlib.redirect_stdout(io.StringIO()):
+            stopping.start()
+            stopping.join(STOP_PATIENCE)

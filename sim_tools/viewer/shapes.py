@@ -1,0 +1,67 @@
+"""Meshes for the shapes of links and objects."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import trimesh
+import viser
+
+from sim_core.description import DescriptionError
+from sim_core.description.data import Colour, Geometry, Link
+from sim_core.description.meshes import load_mesh
+
+log = logging.getLogger("grouser")
+
+PLAIN: Colour = (0.62, 0.64, 0.68, 1.0)
+SECTIONS = 40  # around a cylinder or capsule
+
+Part = tuple[Geometry, trimesh.Trimesh]
+
+
+def triangulate(geometry: Geometry) -> trimesh.Trimesh:
+    """The shape in its owner's frame."""
+    if geometry.kind == "box":
+        mesh = trimesh.creation.box(geometry.size)
+    elif geometry.kind == "sphere":
+        mesh = trimesh.creation.icosphere(3, geometry.radius)
+    elif geometry.kind == "cylinder":
+        mesh = trimesh.creation.cylinder(geometry.radius, geometry.length, SECTIONS)
+    elif geometry.kind == "capsule":
+        mesh = trimesh.creation.capsule(geometry.length, geometry.radius, (SECTIONS // 2, SECTIONS))
+    else:
+        assert geometry.file is not None
+        mesh = load_mesh(geometry.file, geometry.scale)
+    return mesh.apply_transform(geometry.origin)
+
+
+def link_parts(link: Link) -> list[Part]:
+    """A link's visuals, or its collision shapes if it has none that can be read."""
+    parts = []
+    for geometry in link.visuals:
+        try:
+            parts.append((geometry, triangulate(geometry)))
+        except DescriptionError as error:
+            log.warning("A visual of link %r is not drawn: %s", link.name, error)
+    return parts or [(geometry, triangulate(geometry)) for geometry in link.collisions]
+
+
+def add_parts(scene: viser.SceneApi, parent: str, parts: Sequence[Part]) -> None:
+    """Adds one mesh for each colour, since a browser pays by the mesh."""
+    alike: dict[tuple[Colour, bool], list[trimesh.Trimesh]] = defaultdict(list)
+    for index, (geometry, mesh) in enumerate(parts):
+        if geometry.kind == "mesh" and geometry.colour is None and mesh.visual is not None and mesh.visual.defined:
+            scene.add_mesh_trimesh(f"{parent}/painted_{index}", mesh)
+        else:
+            alike[geometry.colour or PLAIN, geometry.kind in ("sphere", "capsule")].append(mesh)
+    for index, (((red, green, blue, alpha), smooth), meshes) in enumerate(alike.items()):
+        vertices, faces = trimesh.util.append_faces([m.vertices for m in meshes], [m.faces for m in meshes])
+        scene.add_mesh_simple(
+            f"{parent}/plain_{index}",
+            vertices,
+            faces,
+            color=np.round(255 * np.array([red, green, blue])).astype(np.uint8),
+            opacity=alpha if alpha < 1 else None,
+            flat_shading=not smooth,
+        )

@@ -1,0 +1,85 @@
+"""The viewer's public face and its drawing thread."""
+
+import itertools
+import logging
+import threading
+import time
+
+from sim_core import Simulation
+from sim_core.description import data
+from sim_core.frames import Frame
+from sim_core.realtime import Runner
+from sim_tools.viewer.controls import Panel
+from sim_tools.viewer.server import HOST, LocalServer
+
+log = logging.getLogger("grouser")
+
+DRAW_PERIOD = 1 / 30  # s of wall time
+SLOW_EVERY = 3  # drawings between updates of the ruts and the panel
+IDLE_PERIOD = 0.2  # s between looks for a browser
+BUSY_SHARE = 0.25  # of its time that the thread may spend drawing, since it takes the GIL from the publishers
+
+
+class Viewer:
+    """Serves the page at `url`, on `port` or the next free one. Draws only while a browser has the page open."""
+
+    def __init__(self, sim: Simulation, runner: Runner, port: int = 8080) -> None:
+        self._sim = sim
+        self._lidars = [
+            (name, sensor)
+            for name, robot in sim.robots.items()
+            for sensor in robot.description.sensors
+            if isinstance(sensor, data.Lidar)
+        ]
+        self._frame: Frame | None = None
+        self._scans: dict[tuple[str, str], Frame] = {}  # by robot and sensor, the last frame with a reading
+        self._server = LocalServer(port, f"Grouser: {sim.world.name}")
+        self.url = f"http://{HOST}:{self._server.get_port()}"
+        self._panel = Panel(self._server, sim, runner)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="viewer", daemon=True)
+        self._thread.start()
+
+    def show(self, frame: Frame) -> None:
+        """Keeps the frame for the next drawing. Give it every frame, or it may miss a lidar's."""
+        self._frame = frame
+        for robot, lidar in self._lidars:
+            if frame.due(lidar.rate):
+                self._scans[robot, lidar.name] = frame
+
+    def close(self) -> None:
+        if not self._closing.is_set():
+            self._closing.set()
+            self._thread.join(timeout=0.5)  # it may be reading a large mesh
+            self._server.stop()
+
+    def _run(self) -> None:
+        try:
+            self._draw_until_closed()
+        except Exception:
+            log.exception("The viewer has stopped drawing. The simulation goes on.")
+
+    def _next_watched_frame(self) -> Frame | None:
+        """The latest frame, once there is a browser to see it. None when closing."""
+        while (self._frame is None or not self._server.get_clients()) and not self._closing.wait(IDLE_PERIOD):
+            pass
+        return None if self._closing.is_set() else self._frame
+
+    def _draw_until_closed(self) -> None:
+        if (frame := self._next_watched_frame()) is None:
+            return
+        from sim_tools.viewer.scene import Scene  # its meshes, and trimesh itself, would slow every start
+
+        scene, panel = Scene(self._server, self._sim, frame), self._panel
+        for count in itertools.count():
+            if (frame := self._next_watched_frame()) is None:
+                return
+            started = time.thread_time()
+            with self._server.atomic():
+                scene.move_bodies(frame, panel.robot if panel.follow.value else None)
+                scene.draw_scans(dict(self._scans), panel.lidar.value)
+                if count % SLOW_EVERY == 0:
+                    scene.draw_ruts(frame, panel.robot)
+                    panel.show_clock(frame.time)
+            spent = time.thread_time() - started
+            self._closing.wait(max(DRAW_PERIOD, spent / BUSY_SHARE) - spent)

@@ -1,0 +1,138 @@
+import contextlib
+import struct
+import time
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+import pytest
+import viser
+import zstandard
+from websockets.sync.client import connect
+
+PATIENCE = 30.0  # s
+
+
+class Page:
+    """Speaks viser's protocol as its page does, and keeps what a browser would draw."""
+
+    def __init__(self, url, origin=None):
+        self.socket = connect(
+            url.replace("http", "ws"),
+            origin=origin or url,
+            subprotocols=[f"viser-v{viser.__version__}"],
+            max_size=None,
+            max_queue=None,
+            proxy=None,
+        )
+        self.nodes, self.widgets, self.positions, self.orientations, self.kinds = {}, {}, {}, {}, set()
+        self.send(
+            "ViewerCameraMessage",
+            **{"wxyz": (1, 0, 0, 0), "position": (3, 3, 3), "look_at": (0, 0, 0), "up_direction": (0, 0, 1)},
+            **{"fov": 1.0, "near": 0.01, "far": 1000.0, "image_height": 600, "image_width": 800},
+        )
+
+    def send(self, kind, **fields):
+        self.socket.send(msgspec.msgpack.encode({"type": kind, **fields}))
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, "the page never reached the expected state"
+            with contextlib.suppress(TimeoutError):
+                self._receive(self.socket.recv(timeout=0.02))
+
+    def widget(self, label):
+        def matches():
+            return [widget for widget in self.widgets.values() if widget.get("label") == label]
+
+        self.until(matches)
+        return matches()[0]
+
+    def set(self, label, value):
+        self.widget(label)["value"] = value
+        self.send("GuiUpdateMessage", uuid=self.widget(label)["uuid"], updates={"value": value})
+
+    def click(self, label):
+        self.set(label, True)
+
+    def press(self, key):
+        def matches():
+            return [uuid for uuid, widget in self.widgets.items() if widget.get("hotkey") == key]
+
+        self.until(matches)
+        self.send("CommandTriggerMessage", uuid=matches()[0])
+
+    def triangles(self, *prefixes):
+        """(n, 3, 3) corners of the meshes whose names start so, each in its parent's frame."""
+        meshes = [node for name, node in self.nodes.items() if name.startswith(prefixes) and "faces" in node]
+        corners = [mesh["vertices"].reshape(-1, 3)[mesh["faces"].reshape(-1, 3)] for mesh in meshes]
+        return np.concatenate([np.empty((0, 3, 3)), *corners])
+
+    def ground_heights(self, x, y):
+        """The height of each drawn surface of the ground that a vertical line meets."""
+        a, b, c = self.triangles("/world/ground/block", "/world/ground/soil", "/world/ground/rut").swapaxes(0, 1)
+        corners = [corner[:, :2] - (x, y) for corner in (b, c, a, b)]
+        areas = np.array([p[:, 0] * q[:, 1] - p[:, 1] * q[:, 0] for p, q in pairwise(corners)])
+        hit = (areas > 0).all(axis=0)
+        return (areas * [a[:, 2], b[:, 2], c[:, 2]]).sum(axis=0)[hit] / areas.sum(axis=0)[hit]
+
+    def _receive(self, packet):
+        """Two lengths, the compressed messages, then their arrays, each at a multiple of 8 bytes."""
+        size, compressed = struct.unpack_from("<QQ", packet)
+        window = msgspec.msgpack.decode(zstandard.decompress(packet[16 : 16 + compressed], size))
+        buffers, end = [], 16 + compressed
+        for length in window["binaryBufferLengths"]:
+            start = end + -end % 8
+            end = start + length
+            buffers.append(packet[start:end])
+        for message in window["messages"]:
+            self._apply(message, buffers)
+
+    def _apply(self, message, buffers):
+        kind = message["type"]
+        self.kinds.add(kind)
+        props = dict(message.get("props", {}))
+        for key, value in props.items():
+            if isinstance(value, dict) and "__binary_index" in value:
+                props[key] = np.frombuffer(buffers[value["__binary_index"]], value["dtype"])
+        if kind == "SetPositionMessage":
+            self.positions[message["name"]] = message["position"]
+        elif kind == "SetOrientationMessage":
+            self.orientations[message["name"]] = message["wxyz"]
+        elif kind == "GuiUpdateMessage":
+            self.widgets[message["uuid"]].update(message["updates"])
+        elif props and "uuid" in message:
+            self.widgets[message["uuid"]] = message | props
+        elif props:
+            self.nodes[message["name"]] = props
+
+
+@pytest.fixture
+def open_page():
+    with contextlib.ExitStack() as stack:
+
+        def open_one(url, **options):
+            page = Page(url, **options)
+            stack.callback(page.socket.close)
+            return page
+
+        yield open_one
+
+
+@pytest.fixture
+def view():
+    """Serves a simulation that the test steps itself. Returns the viewer and the runner, which is not started."""
+    from sim_core.realtime import Runner
+    from sim_tools.viewer import Viewer
+
+    with contextlib.ExitStack() as stack:
+
+        def serve(sim):
+            runner = Runner(sim)
+            viewer = Viewer(sim, runner, port=0)
+            stack.callback(viewer.close)
+            viewer.show(sim.frame())
+            return viewer, runner
+
+        yield serve

@@ -1,0 +1,161 @@
+import time
+
+import imageio.v3 as imageio
+import numpy as np
+import pytest
+
+from sim_core import Simulation
+from sim_tools.viewer import ground
+
+ROVER = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf.xacro"}
+SAND = {"model": "bekker", "soil": "dry_sand", "size": [20, 20]}
+
+
+def one_link_robot(name, visual):
+    return f"""<robot name="block"><link name="{name}">
+      <inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>
+      <collision><geometry><box size="0.2 0.4 0.6"/></geometry></collision>
+      <visual><origin xyz="0 0 1"/><geometry>{visual}</geometry></visual>
+    </link></robot>"""
+
+
+def drive(sim, viewer, seconds):
+    sim.robots["rover"].command_twist(1.0, 0.0)
+    sim.step(round(seconds / sim.world.timestep))
+    viewer.show(sim.frame())
+
+
+def is_rut_drawn(page, x, y):
+    heights = page.ground_heights(x, y)
+    return len(heights) == 1 and heights[0] < -0.005
+
+
+def extent(triangles):
+    return np.ptp(triangles.reshape(-1, 3), axis=0)
+
+
+def test_the_ground_drawn_is_the_ground_felt_on_an_oblong_heightmap(simulate, view, open_page, tmp_path):
+    random = np.random.default_rng(0)
+    imageio.imwrite(tmp_path / "rough.png", random.integers(0, 65536, (5, 12), dtype=np.uint16))
+    sim = simulate(terrain={"size": [9, 5], "slope_deg": 5, "heightmap": {"file": "rough.png", "height": 1.0}})
+    page = open_page(view(sim)[0].url)
+    page.until(lambda: "/world/ground/plinth" in page.nodes)
+    for x, y in random.uniform([-4.5, -2.5], [4.5, 2.5], (50, 2)):
+        assert page.ground_heights(x, y) == pytest.approx([sim.terrain.height(x, y)], abs=1e-5)
+
+
+def test_ruts_are_drawn_with_no_ground_over_them_and_no_gap_beside_them(simulate, view, open_page):
+    sim = simulate(terrain=SAND, robots=[ROVER])
+    viewer, _ = view(sim)
+    page = open_page(viewer.url)
+    for end in (1.003, 2.003):
+        drive(sim, viewer, 1.3)
+        page.until(lambda end=end: is_rut_drawn(page, end, 0.221) and is_rut_drawn(page, end, -0.221))
+    for x, y in np.random.default_rng(0).uniform([-1.5, -1.5], [4.0, 1.5], (100, 2)):
+        page.until(lambda x=x, y=y: len(page.ground_heights(x, y)) == 1)
+    assert page.ground_heights(1.503, 0.221) == pytest.approx([sim.terrain.height(1.503, 0.221)], abs=1e-3)
+    assert np.abs(page.triangles("/world/ground/rut")[:, :, 1]) == pytest.approx(0.22, abs=0.1)
+
+
+def test_a_long_drive_draws_only_the_nearest_ruts_and_closes_the_ground_behind(simulate, view, open_page, monkeypatch):
+    monkeypatch.setattr(ground, "MOST_TILES", 8)
+    sim = simulate(terrain=SAND, robots=[ROVER])
+    viewer, _ = view(sim)
+    page = open_page(viewer.url)
+    for _ in range(3):
+        drive(sim, viewer, 2.0)
+        x = sim.robots["rover"].link_pose("base_link").position[0]
+        page.until(lambda x=x: is_rut_drawn(page, x, 0.221))
+    page.until(lambda: list(page.ground_heights(0.503, 0.221)) == [0.0])
+    assert sim.terrain.height(0.503, 0.221) < -0.005
+    assert sum(name.startswith("/world/ground/rut") for name in page.nodes) == 8
+
+
+def test_ruts_at_the_edge_of_the_world_stop_at_the_edge(simulate, view, open_page):
+    crate = {"box": [0.3, 0.3, 0.3], "mass": 200, "position": [0.45, 0.45]}
+    sim = simulate(terrain=SAND | {"size": [1.1, 1.1]}, objects=[crate])
+    sim.step(300)
+    page = open_page(view(sim)[0].url)
+    page.until(lambda: is_rut_drawn(page, 0.503, 0.451))
+    corners = page.triangles("/world/ground")
+    assert np.isfinite(corners).all()
+    assert np.abs(corners[:, :, :2]).max() == pytest.approx(0.55)
+
+
+def test_objects_are_drawn_where_they_are_in_their_own_colour(simulate, view, open_page):
+    crate = {"name": "a/b", "box": [1, 2, 3], "mass": 1, "position": [1, 2, 3], "rpy": [0, 0, 1], "colour": [1, 0, 0.2]}
+    sim = simulate(objects=[crate])
+    viewer, _ = view(sim)
+    page = open_page(viewer.url)
+    page.until(lambda: page.positions.get("/world/objects/0") == [1, 2, 3])
+    sim.step(1000)
+    viewer.show(sim.frame())
+    page.until(lambda: page.positions["/world/objects/0"][2] < 0)
+    assert page.positions["/world/objects/0"] == pytest.approx([1, 2, 3 - 9.81 / 2], abs=0.01)
+    assert page.orientations["/world/objects/0"] == pytest.approx([np.cos(0.5), 0, 0, np.sin(0.5)])
+    assert extent(page.triangles("/world/objects/0")) == pytest.approx([1, 2, 3])
+    assert list(page.nodes["/world/objects/0/plain_0"]["color"]) == [255, 0, 51]
+
+
+@pytest.mark.parametrize(
+    ("visual", "size"),
+    [
+        ('<sphere radius="0.5"/>', [1, 1, 1]),
+        ('<cylinder radius="0.5" length="2"/>', [1, 1, 2]),
+        ('<mesh filename="corner.obj" scale="1 2 3"/>', [1, 2, 3]),
+        ('<mesh filename="absent.stl"/>', [0.2, 0.4, 0.6]),
+        ('<mesh filename="empty.stl"/>', [0.2, 0.4, 0.6]),
+    ],
+)
+def test_a_link_shows_its_visual_or_else_its_collision_shape(simulate, view, open_page, tmp_path, visual, size):
+    (tmp_path / "corner.obj").write_text("v 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\n")
+    (tmp_path / "empty.stl").write_text("")
+    sim = simulate(robots=[{"urdf": one_link_robot("arm/../&lt;b&gt;link", visual), "position": [4, 5, 6]}])
+    page = open_page(view(sim)[0].url)
+    page.until(lambda: page.positions.get("/world/links/0") == [4, 5, 6])
+    assert extent(page.triangles("/world/links/0")) == pytest.approx(size, rel=0.01)
+
+
+def test_the_husky_is_drawn_without_its_meshes(simulate, view, open_page, shared_robots):
+    husky = {"description": "package://husky_description/urdf/husky.urdf.xacro"}
+    sim = simulate(package_paths=[str(shared_robots)], terrain={}, robots=[husky])
+    page = open_page(view(sim)[0].url)
+    page.until(lambda: page.widget("Simulated time")["value"])
+    sizes = [extent(page.triangles(name)) for name, node in page.nodes.items() if "links" in name and "faces" in node]
+    assert sum(np.allclose(size, [0.3302, 0.1143, 0.3302], atol=0.002) for size in sizes) == 4
+
+
+def test_lidar_points_lie_on_the_wall_though_later_frames_have_no_scan(simulate, view, open_page):
+    rover = ROVER | {"position": [1, 0], "rpy": [0, 0, 1], "sensors": [{"type": "lidar", "link": "lidar_link"}]}
+    sim = simulate(terrain={}, robots=[rover], objects=[{"box": [1, 4, 2], "position": [3.5, 0, 1]}])
+    viewer, _ = view(sim)
+    sim.step(1)
+    viewer.show(sim.frame())
+    page = open_page(viewer.url)
+    page.until(lambda: "/world/scans/0" in page.nodes)
+    points = page.nodes["/world/scans/0"]["points"].reshape(-1, 3)
+    assert len(points) > 100
+    assert points[:, 0] == pytest.approx(3.0, abs=1e-3)
+
+
+def test_the_view_follows_the_robot_until_told_not_to(view, open_page):
+    sim = Simulation.from_file("room")
+    viewer, runner = view(sim)
+    page = open_page(viewer.url)
+    drive(sim, viewer, 1.0)
+    followed = sim.robots["rover"].link_pose("base_link").position
+    page.until(lambda: np.allclose(page.positions.get("/world", 0), -followed))
+    page.set("Follow robot", False)
+    page.click("Pause")
+    page.until(lambda: runner.paused)
+    drive(sim, viewer, 1.0)
+    page.until(lambda: page.widget("Simulated time")["value"] == "2.00 s")
+    assert page.positions["/world"] == pytest.approx(-followed)
+
+
+def test_nothing_is_drawn_until_a_browser_comes(simulate, view, open_page, tmp_path, caplog):
+    (tmp_path / "empty.stl").write_text("")
+    viewer, _ = view(simulate(robots=[{"urdf": one_link_robot("link", '<mesh filename="empty.stl"/>')}]))
+    time.sleep(0.5)
+    assert "is not drawn" not in caplog.text
+    open_page(viewer.url).until(lambda: "is not drawn" in caplog.text)
