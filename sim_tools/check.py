@@ -100,7 +100,7 @@ def describe_robot(robot: Robot) -> Iterator[str]:
 
 def describe_joint(joint: Joint) -> str:
     position, effort = ("m", "N") if joint.kind == "prismatic" else ("rad", "N m")
-    parts = [joint.kind]
+    parts: list[str] = [joint.kind]
     if math.isfinite(joint.lower) or math.isfinite(joint.upper):
         parts.append(f"{joint.lower:.4g} to {joint.upper:.4g} {position}")
     parts.append(f"{joint.effort_limit:.4g} {effort}")

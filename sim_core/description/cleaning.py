@@ -9,11 +9,10 @@ from collections import Counter
 from pathlib import Path
 
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from .data import Note
 from .errors import DescriptionError, some, suggest
-
-Element = etree._Element
 
 MOST_LINKS = 1000
 LARGEST = 1e12  # of any number other than a joint's limits, which are often given as 1e16 to mean none

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -38,7 +39,8 @@ class Arguments(dict[str, str]):
 
 def read_xml(file: Path, given: Mapping[str, str], packages: Packages, notes: list[Note]) -> etree._Element:
     """The <robot> element, with no comments. Its elements know their lines unless xacro made them."""
-    content = read_file(file, MOST_MEGABYTES).lstrip()
+    # urdfdom allows blank lines before the XML declaration; moving them after it keeps the line numbers.
+    content = re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", read_file(file, MOST_MEGABYTES))
     robot = parse(content, file)
     arguments = Arguments(given)
     if robot.xpath(USES_XACRO):

@@ -81,11 +81,12 @@ def require_inertia(tree: Tree, fixed_base: bool) -> None:
                 f"link {joint.child!r} moves on joint {joint.name!r}, but neither it nor any link beyond it has mass. "
                 f"{advice}, or make the joint fixed."
             )
-    if not tree.moving:
+    bodies = {tree.chains[name][-1:] for name, link in tree.links.items() if link.inertial.mass}
+    if all((joint,) in bodies for joint in tree.moving.values()) and (fixed_base or () in bodies):
         return
     # Each column is the motion of every link with mass under one degree of freedom. Masses are left out, so that
     # the test of rank does not depend on their ratios.
-    motions = np.vstack([link_motions(tree, link) for link in tree.links.values() if link.inertial.mass])
+    motions = link_motions(tree)
     motions = motions[:, 6:] if fixed_base else motions
     squares, modes = np.linalg.eigh(motions.T @ motions)
     if squares[0] < 1e-13 * squares[-1]:
@@ -98,12 +99,13 @@ def require_inertia(tree: Tree, fixed_base: bool) -> None:
         )
 
 
-def link_motions(tree: Tree, link: Link) -> Floats:
-    """(6, 6 + joints): the link's twist about the root's origin, per unit speed of the base and of each joint."""
-    motions = np.eye(6, 6 + len(tree.moving))
-    columns = list(tree.moving)
-    for joint in tree.chains[link.name]:
+def link_motions(tree: Tree) -> Floats:
+    """(6 x links with mass, 6 + joints): each link's twist about the root's origin, per unit speed of the base and
+    of each joint."""
+    twists = np.eye(6, 6 + len(tree.moving))
+    for column, joint in enumerate(tree.moving.values(), start=6):
         axis = tree.axis(joint)
         twist = [np.zeros(3), axis] if joint.kind == "prismatic" else [axis, np.cross(tree.pivot(joint), axis)]
-        motions[:, 6 + columns.index(joint.name)] = np.concatenate(twist)
-    return motions
+        twists[:, column] = np.concatenate(twist)
+    chains = (set(tree.chains[name]) for name, link in tree.links.items() if link.inertial.mass)
+    return np.vstack([twists * ([True] * 6 + [joint in chain for joint in tree.moving.values()]) for chain in chains])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -36,12 +36,12 @@ def load_mesh(file: Path | str, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tri
     try:
         if file.stat().st_size > MOST_MEGABYTES * 2**20:
             raise ValueError(f"it is larger than the limit of {MOST_MEGABYTES} MB")
-        scene = trimesh.load_scene(file, process=False)
+        scene = cast(trimesh.Scene, trimesh.load(file, force="scene", process=False))
         parts = [part for part in scene.dump() if isinstance(part, trimesh.Trimesh) and len(part.faces)]
         if not parts:
             raise ValueError("it holds no triangles")
-        unit = trimesh.units.unit_conversion(parts[0].units, "meters") if suffix == ".dae" else 1.0
-        mesh = trimesh.util.concatenate(parts)
+        unit = trimesh.units.unit_conversion(parts[0].units or "meters", "meters") if suffix == ".dae" else 1.0
+        mesh = cast(trimesh.Trimesh, trimesh.util.concatenate(parts))
         if not np.isfinite(mesh.vertices).all():
             raise ValueError("it has vertices that are NaN or infinite")
     except Exception as error:  # each format's parser has errors of its own

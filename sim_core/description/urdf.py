@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import math
 from collections.abc import Mapping
@@ -46,8 +47,9 @@ def read_urdf(file: Path, arguments: Mapping[str, str], packages: Packages) -> R
 
 def published_text(robot: etree._Element, file: Path) -> str:
     """A reader of `robot_description` does not know the file's folder, so mesh paths become file:// addresses."""
+    robot = copy.deepcopy(robot)
     for mesh in robot.xpath("link/*/geometry/mesh[@filename != '' and not(contains(@filename, '://'))]"):
-        mesh.set("filename", f"file://{file.absolute().parent / mesh.get('filename').replace('%', '%25')}")
+        mesh.set("filename", (file.absolute().parent / mesh.get("filename")).as_uri())
     return etree.tostring(robot, encoding="unicode")
 
 

@@ -1,0 +1,84 @@
+import pytest
+
+from sim_core.description import load_robot, load_world
+
+
+@pytest.fixture
+def package(write, urdf):
+    """Makes a package whose part.xacro holds a link of the given mass."""
+
+    def package(folder, mass, name="parts"):
+        write(f"{folder}/package.xml", f"<package><name>{name}</name></package>")
+        return write(f"{folder}/part.xacro", urdf.robot(urdf.link("hull", mass)))
+
+    return package
+
+
+def test_packages_come_from_package_paths_then_neighbours_then_the_ament_index(
+    package, write, urdf, tmp_path, monkeypatch
+):
+    package("home/main", 0, name="main")
+    write("home/main/urdf/bot.urdf", urdf.robot('<xacro:include filename="$(find parts)/part.xacro"/>'))
+    world = write(
+        "home/main/world.yaml", "package_paths: [../../far]\nrobots: [{description: package://main/urdf/bot.urdf}]"
+    )
+    write("ros/share/ament_index/resource_index/packages/parts", "")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path / "ros"))
+    for mass, folder in enumerate(["ros/share/parts", "home/parts-main", "far/src/repository/renamed"], start=1):
+        package(folder, mass)
+        assert load_world(world).robots[0].links[0].inertial.mass == mass
+
+
+def test_a_package_elsewhere_in_the_same_workspace_is_found(package, write, urdf):
+    package("workspace/src/one/main", 0, name="main")
+    package("workspace/src/two/parts", 5)
+    text = urdf.robot('<xacro:include filename="$(find parts)/part.xacro"/>')
+    assert load_robot(write("workspace/src/one/main/bot.xacro", text)).links[0].inertial.mass == 5
+
+
+def test_every_form_of_address_finds_a_description(package, read_world):
+    file = package("my parts", 5)
+    for address in [
+        "my parts/part.xacro",
+        file,
+        file.as_uri(),
+        "package://parts/part.xacro",
+        "$(find parts)/part.xacro",
+    ]:
+        assert read_world(f"robots:\n- description: {address}").robots[0].links[0].inertial.mass == 5
+
+
+def test_grousers_own_robots_are_found_from_anywhere(read_world, tmp_path):
+    (tmp_path / "grouser").mkdir()
+    assert read_world("robots: [{description: package://grouser/urdf/skid_rover.urdf.xacro}]").robots[0].drive
+
+
+def test_arguments_reach_xacro_as_text_and_unused_ones_are_reported(write, urdf, read_world, noted):
+    link = urdf.link("$(arg prefix)$(arg id)_$(arg heavy)", "$(arg mass)")
+    write("bot.xacro", urdf.robot(f'<xacro:if value="$(arg heavy)">{link}</xacro:if>'))
+    arguments = "{heavy: True, mass: 2e1, id: 007, prefix: , masss: 1}"
+    (robot,) = read_world(f"robots: [{{description: bot.xacro, xacro_args: {arguments}}}]").robots
+    assert (robot.links[0].name, robot.links[0].inertial.mass) == ("007_true", 20)
+    assert "xacro_args.masss: the description has no such argument. Did you mean 'mass'?" in noted(robot, "ignored")
+    assert "xacro" not in robot.urdf
+
+
+@pytest.mark.parametrize(
+    ("part", "expected"),
+    [
+        ('<link name="$(arg side)"/>', "the xacro argument 'side' has no value"),
+        ('<link name="${side}"/>', "'side' is not defined"),
+        ('<xacro:include filename="$(find lost)/a.xacro"/>', "package 'lost' was not found. Searched"),
+        ('<xacro:include filename="lost.xacro"/>', "lost.xacro cannot be read"),
+        ('<xacro:include filename="broken.xacro"/>', "broken.xacro: broken XML: mismatched tag: line 2"),
+        ('<xacro:macro name="m"><link name="${1/0}"/></xacro:macro><xacro:m/>', "in macro 'm': xacro: division by"),
+        ('<xacro:macro name="m"><xacro:m/></xacro:macro><xacro:m/>', "calls itself without end"),
+        ('<xacro:macro name="m"><link name="a"/></xacro:macro>', "If it only defines macros"),
+        ('<link name="a${1}"/><link name="a1"/>', "robot.urdf: link 'a1': another link has this name"),
+    ],
+)
+def test_a_xacro_fault_is_one_message(write, urdf, read_robot, refusal, capsys, part, expected):
+    write("broken.xacro", "<robot>\n<link></robot>")
+    message = refusal(read_robot, urdf.robot(part))
+    assert "robot.urdf" in message and expected in message and "\n" not in message
+    assert capsys.readouterr().err == ""

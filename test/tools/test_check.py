@@ -1,0 +1,45 @@
+import pytest
+
+from sim_core.description import DescriptionError
+from sim_tools.check import check
+
+ARM = """<robot name="arm">
+  <link name="world"/>
+  <link name="[bold]boom[/bold]">
+    <inertial><mass value="2.5"/><inertia ixx="1" iyy="1" izz="5" ixy="0" ixz="0" iyz="0"/></inertial>
+    <visual><geometry><mesh filename="lost.stl"/></geometry></visual>
+  </link>
+  <joint name="[/red]" type="continuous"><parent link="world"/><child link="[bold]boom[/bold]"/></joint>
+  <gazebo/>
+</robot>"""
+
+
+def test_the_report_says_what_was_read_repaired_assumed_and_ignored_with_names_as_written(tmp_path, capsys):
+    (tmp_path / "arm.urdf").write_text(ARM)
+    check(str(tmp_path / "arm.urdf"))
+    report = " ".join(capsys.readouterr().out.split())
+    assert "read 2.500 kg; links 2, moving joints 1" in report
+    assert "missing link '[bold]boom[/bold]': visual mesh: 'lost.stl'" in report
+    assert "repaired link '[bold]boom[/bold]'" in report
+    assert "assumed joint '[/red]': an effort limit" in report
+    assert "ignored <gazebo> x 1" in report
+
+
+def test_a_worlds_report_covers_its_ground_objects_robots_and_sensors(world_file, capsys):
+    robots = [{"urdf": ARM, "sensors": [{"type": "lidar"}]}]
+    check(str(world_file(terrain={"soil": "clay"}, objects=[{"name": "ball", "sphere": 2}], robots=robots)))
+    report = capsys.readouterr().out
+    for text in ("bekker", "cohesion 4140 Pa", "ball: sphere of radius 2, static", "Robot arm", "scan: lidar on world"):
+        assert text in report
+
+
+def test_a_name_cannot_forge_a_line(tmp_path, capsys):
+    (tmp_path / "arm.urdf").write_text(ARM.replace("[/red]", "a&#10;Robot b"))
+    check(str(tmp_path / "arm.urdf"))
+    assert "\nRobot b" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["lost.urdf", "lost.yaml"])
+def test_a_missing_file_is_an_error_that_names_it(tmp_path, name):
+    with pytest.raises(DescriptionError, match=name):
+        check(str(tmp_path / name))
