@@ -1,6 +1,8 @@
 """`grouser check`: what was read from a world, URDF or xacro file, and what was repaired, assumed and ignored."""
 
 import math
+import re
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -17,9 +19,11 @@ def check(file_or_name: str) -> None:
         lines = describe_robot(load_robot(file_or_name))
     else:
         lines = describe_world(load_world(file_or_name))
+    encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
         # A name must not be able to move the cursor or forge a line.
-        print("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line))
+        plain = re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], line)
+        print(plain.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def row(label: str, text: str) -> str:

@@ -1,7 +1,7 @@
 """The kinds of value that a world file holds, each with its range."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -25,6 +25,14 @@ class WrongKeyError(ValueError):
         self.key = key
 
 
+def key_advice(key: str, known: Iterable[str]) -> str:
+    if "\N{NO-BREAK SPACE}" in key:
+        return "It has a no-break space; type a plain one."
+    if ":" in key:
+        return "Put a space after the colon."
+    return "Write decimals with a point." if key.isdigit() else suggest(key, known)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
@@ -36,8 +44,7 @@ class Section(BaseModel):
             return given
         for key in given:
             if key not in cls.model_fields:
-                advice = "Put a space after the colon." if ":" in key else suggest(key, cls.model_fields)
-                raise WrongKeyError(key, f"unknown key. {'Write decimals with a point.' if key.isdigit() else advice}")
+                raise WrongKeyError(key, f"unknown key. {key_advice(key, cls.model_fields)}")
         return {key: value for key, value in given.items() if value is not None}
 
 

@@ -18,12 +18,15 @@ NULLS = ("", "~", "null", "Null", "NULL")
 
 
 def read_yaml(path: Path) -> tuple[Any, Place]:
+    content = read_file(path, MOST_MEGABYTES)
     try:
-        documents = list(yaml.compose_all(read_file(path, MOST_MEGABYTES), yaml.BaseLoader))
+        documents = list(yaml.compose_all(content, yaml.BaseLoader))
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         start = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
         advice = ". Indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        if (found := content.find("\N{NO-BREAK SPACE}".encode())) >= 0:
+            advice += f". Line {len(content[: found + 1].splitlines())} has a no-break space; type a plain one"
         raise DescriptionError(f"{path}{line}: broken YAML: {error.problem}{start}{advice}") from None
     except yaml.reader.ReaderError as error:
         problem = f"is not UTF-8 text ({error.reason} at position {error.position}). Save it as UTF-8."

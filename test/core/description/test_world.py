@@ -94,6 +94,8 @@ def test_anchors_and_merge_keys_share_settings(read_world):
         ("terrain:\n\tcell: 1", ":2: broken YAML"),
         ("seed: 1\nterrain: {size: [1, 2}", ":2: broken YAML"),
         ("seed: 1\n---\nseed: 2", ":3: a file holds one world"),
+        ("seed:\xa01\ntimestep: 0.01", "Line 1 has a no-break space"),
+        ("terrain:\n\xa0\xa0cell: 1", "has a no-break space"),
         ("# nothing", "is empty"),
         ("- 1", "must be a mapping"),
         (b"seed: 1 # \xb5", "is not UTF-8 text"),
