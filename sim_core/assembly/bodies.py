@@ -10,6 +10,7 @@ from sim_core.assembly.gains import motor_gains, stop_stiffness
 from sim_core.assembly.shapes import build_shape
 from sim_core.assembly.transforms import (
     as_fields,
+    inverted,
     joints_by_parent,
     link_transforms,
     starting_positions,
@@ -80,7 +81,7 @@ class Forest:
         while waiting:
             joint = waiting.pop()
             top = robot.root if joint is None else joint.child
-            to_top = np.linalg.inv(placed[top])
+            to_top = inverted(placed[top])
             welded = [top]
             for name in welded:
                 welded += [child.child for child in children[name] if child.kind == "fixed"]
@@ -97,7 +98,7 @@ class Forest:
         moving = [joint for joint in robot.joints if joint.kind != "fixed"]
         index_of = {joint.name: len(self.joints) + index for index, joint in enumerate(moving)}
         for joint in moving:
-            load = combined([(subtree[joint.child], np.linalg.inv(placed[joint.child]))])
+            load = combined([(subtree[joint.child], inverted(placed[joint.child]))])
             self._add_joint(joint, self.bodies[body_of_joint[joint.name]], load, subtree[robot.root].mass, index_of)
         for link in robot.links:
             self._attach(seats[link.name], link.collisions, link.friction, self_collision=robot.self_collision)

@@ -48,6 +48,7 @@ def allocate_narrow(corners: int) -> Narrow:
         incident=Table(Vec3, polygon),
         clipped=Table(Vec3, polygon),
         triangle=Solid(shape=Shape(kind=HULL, corners=Table(Vec3, 3)), rotation=IDENTITY),
+        ahead=Solid(),
         candidates=Table(Contact, candidates),
         spacing=Table(float, candidates),
         planes=Table(Plane, 2 * corners),  # Euler's formula allows 2 n - 4 faces

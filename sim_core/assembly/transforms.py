@@ -14,6 +14,10 @@ def transform(rotation: ArrayLike | None = None, position: ArrayLike = (0.0, 0.0
     return matrix
 
 
+def inverted(matrix: Floats) -> Floats:
+    return transform(matrix[:3, :3].T, -matrix[:3, 3] @ matrix[:3, :3])
+
+
 def as_fields(matrix: Floats) -> dict[str, Floats]:
     """A transform as a struct's `position` and `rotation`. A `Mat3` is stored by columns."""
     return {"position": matrix[:3, 3], "rotation": matrix[:3, :3].T}

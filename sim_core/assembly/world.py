@@ -16,7 +16,7 @@ from sim_core.model.state import NEVER, Command, Control, ImuState, JointMemory,
 from sim_core.model.workspace import Workspace
 from sim_core.terrain.view import Terrain
 
-FIRST_CONTACTS = 64  # and eight more for each shape
+FIRST_CONTACTS = 256
 
 
 @dataclass
@@ -106,7 +106,7 @@ def assemble(world: data.World) -> Assembly:
         positions=Table.of(float, forest.positions),
         velocities=Table.of(float, forest.velocities),
         joints=Table(JointMemory, len(forest.joints)),
-        contacts=Contacts(items=Table(Contact, FIRST_CONTACTS + 8 * len(forest.shapes))),
+        contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)),
         ruts=ruts,
         imus=Table(ImuState, len(imus)),
         scan_steps=Table(int, len(lidars)),

@@ -3,7 +3,7 @@
 from sim_core.dynamics.inertia import is_lone
 from sim_core.dynamics.kinematics import put_quaternion, put_vector, quaternion_at, vector_at
 from sim_core.maths.kernel import kernel
-from sim_core.maths.rotations import Quaternion, matrix_of, turned
+from sim_core.maths.rotations import Quaternion, matrix_of, rotation_by, turned
 from sim_core.maths.vectors import Mat3, Vec3, into, inverse, square
 from sim_core.model.model import FREE, Model
 from sim_core.model.state import State
@@ -25,7 +25,7 @@ def tumble(orientation: Quaternion, spin: Vec3, inertia: Mat3, timestep: float) 
     momentum = inertia @ mean_spin
     for _ in range(20):
         previous = mean_spin
-        halfway = matrix_of(turned(Quaternion(0.0, 0.0, 0.0, 1.0), mean_spin * (0.5 * timestep)))
+        halfway = rotation_by(mean_spin * (0.5 * timestep))
         mean_spin = compliance @ into(halfway, momentum)
         if square(mean_spin - previous) <= 1e-16 * square(mean_spin):
             break

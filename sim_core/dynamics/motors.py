@@ -39,8 +39,8 @@ def motor_law(
     error = clamp(command.position, joint.lower, joint.upper) - state.positions[joint.coordinate]
     pull = joint.kp * error
     if joint.planned:
-        # Approach no faster than half the motor's effort can stop, or a long move would overshoot.
-        stoppable = gain * math.sqrt(joint.effort_limit / inertia * abs(error))
+        # Approach no faster than a quarter of the motor's effort can stop, since the load may take the rest.
+        stoppable = gain * math.sqrt(0.5 * joint.effort_limit / inertia * abs(error))
         fastest = gain * joint.velocity_limit
         pull = clamp(clamp(pull, -stoppable, stoppable), -fastest - joint.kd * velocity, fastest - joint.kd * velocity)
     return MotorLaw(command.effort + pull + joint.kd * velocity, gain)

@@ -42,6 +42,11 @@ def matrix_of(q: Quaternion) -> Mat3:
 
 
 @kernel
+def rotation_by(rotation_vector: Vec3) -> Mat3:
+    return matrix_of(turned(Quaternion(0.0, 0.0, 0.0, 1.0), rotation_vector))
+
+
+@kernel
 def quaternion_of(m: Mat3) -> Quaternion:
     """The quaternion with w >= 0, built around a component that is large enough to be accurate."""
     if m.x.x + m.y.y + m.z.z > 0.0:

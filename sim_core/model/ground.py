@@ -69,7 +69,7 @@ class Touch(Struct):
     sinkage: float  # m, vertical
     shear: Vec3  # shear stress on the soil as a share of its strength
     mobilised: float  # the greatest share that the shear so far can call up, 1 - exp(-j / K)
-    point: Vec3  # m, on the shape
+    point: Vec3  # m, on the shape, from its centre
     normal: Vec3  # from the soil into the shape
     area: float  # m^2, seen from above
 

@@ -99,6 +99,7 @@ class Narrow(Struct):
     incident: Table[Vec3]
     clipped: Table[Vec3]
     triangle: Solid  # one triangle of the terrain
+    ahead: Solid  # a solid where its present velocity would take it
     candidates: Table[Contact]
     candidate_count: int
     spacing: Table[float]  # m^2, from each candidate to the nearest chosen one

@@ -10,26 +10,28 @@ from typing import NamedTuple
 from sim_core.dynamics.inertia import add_impedance
 from sim_core.dynamics.kinematics import point_velocity
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.rotations import rotation_by
 from sim_core.maths.spatial import (
     AT_REST,
     NO_IMPEDANCE,
     NO_INERTIA,
+    at_point,
     force_at,
     impedance_along,
     impedance_of,
     point_inertia,
     power,
 )
-from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, norm, reject
+from sim_core.maths.vectors import ZERO, Vec3, compose, dot, norm, reject
 from sim_core.model.ground import Ruts, Soil, Touch
 from sim_core.model.model import Model
-from sim_core.model.workspace import OK, Workspace
+from sim_core.model.shapes import Solid
+from sim_core.model.workspace import OK, Placement, Workspace
 from sim_core.terrain.patch import plate_width, sample_patch
 from sim_core.terrain.ruts import REBOUND
 
 SETTLING_DAMPING = 1.5  # of critical, so that a load set down stops at Bekker's depth and not beyond
 SHEAR_RELAXATION = 0.01  # s; damps the elastic part of the shear, and leaves yielding as it is
-STEEPEST_COSINE = 0.2  # bounds the area of a surface that is nearly vertical
 LEAST_GRAVITY = 0.1  # m/s^2, for sizing the damping
 
 
@@ -76,42 +78,54 @@ def _advance_shear(soil: Soil, ruts: Ruts, touch: Touch, slip: Vec3, timestep: f
     return Shear(ahead * scale, elastic * scale)
 
 
+@inline
+def _look_ahead(solid: Solid, body: Placement, timestep: float, ahead: Solid) -> None:
+    ahead.shape, ahead.low, ahead.high = solid.shape, solid.low, solid.high
+    ahead.position = solid.position + point_velocity(body, solid.position) * timestep
+    ahead.rotation = compose(rotation_by(body.velocity.angular * timestep), solid.rotation)
+
+
 @kernel
 def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
     """Add the soil's force on one shape, and its impedance, to the load on the shape's body."""
     solid, touches, first = work.solids[shape], work.touches, work.touches.count
-    patch = sample_patch(model.ground, ruts, solid, work.narrow, touches)
+    soil, timestep, body = model.ground.soil, model.timestep, work.kinematics.bodies[solid.shape.body]
+    _look_ahead(solid, body, timestep, work.narrow.ahead)
+    patch = sample_patch(model.ground, ruts, work.narrow.ahead, work.narrow, touches)
     if patch.status != OK or touches.count == first:
         return patch.status
-    soil, timestep, body = model.ground.soil, model.timestep, work.kinematics.bodies[solid.shape.body]
-    width = plate_width(solid, touches, first, model.ground.cell)
+    width, centre = plate_width(solid, touches, first, model.ground.cell), solid.position - body.reference
     force, normal_impedance, shear_impedance = AT_REST, NO_IMPEDANCE, NO_INERTIA
     carried = yield_stiffness = 0.0
     for index in range(first, touches.count):
         touch = touches.items[index]
-        normal, offset, velocity = touch.normal, touch.point - body.reference, point_velocity(body, touch.point)
+        normal, offset, steepness = touch.normal, centre + touch.point, 1.0 / touch.normal.z
+        velocity = at_point(body.velocity, offset)
         shear = _advance_shear(soil, ruts, touch, reject(velocity, normal) * timestep, timestep)
-        steepness = 1.0 / max(normal.z, STEEPEST_COSINE)
+        # The history keeps only the depth that has been reached, since the soil may yet stop the shape short.
+        ahead = touch.sinkage
+        touch.sinkage = min(ahead, ahead + timestep * dot(velocity, normal) * steepness)
         deepest = max(touch.sinkage, ruts.cells[touch.cell].sinkage)
-        ahead = touch.sinkage - timestep * dot(velocity, normal) * steepness
-        per_depth = 1.0 / (REBOUND * deepest)
-        loading = clamp(1.0 - (deepest - ahead) * per_depth, 0.0, 1.0)
-        if loading == 0.0:
-            continue
-        area, limit = touch.area * steepness, bekker_pressure(soil, deepest * patch.up.z, width)
-        pressure = limit * loading
+        compression = ahead - (1.0 - REBOUND) * deepest
+        pressure = bekker_pressure(soil, max(ahead, deepest) * patch.up.z, width)
+        if ahead < deepest:
+            pressure *= compression / (REBOUND * deepest)
+        area = touch.area * steepness
         strength = shear_strength(soil, pressure) * area
         force += force_at(normal * (pressure * area) - shear.share * strength, offset)
-        normal_impedance += impedance_along(
-            force_at(normal, offset), timestep**2 * limit * area * per_depth * steepness
-        )
+        # A secant stiffness, down to where the pressure vanishes, can stop a light body but never throw it back.
+        stiffness = pressure * area * steepness / compression
+        normal_impedance += impedance_along(force_at(normal, offset), timestep**2 * stiffness)
         shear_impedance += point_inertia(timestep**2 * strength * shear.stiffness, offset)
         carried += pressure * touch.area
-        yield_stiffness += soil.n * pressure * touch.area * REBOUND * per_depth
+        yield_stiffness += soil.n * pressure * touch.area / max(ahead, deepest)
     # The damper acts on the solid's centre along the undisturbed surface's normal, so steady rolling does not feel it.
-    sinking = force_at(patch.up, solid.position - body.reference)
+    rising = force_at(patch.up, centre)
+    speed = power(body.velocity, rising)
     damping = 2.0 * SETTLING_DAMPING * math.sqrt(yield_stiffness * carried / max(norm(model.gravity), LEAST_GRAVITY))
+    if damping * speed > carried:  # soil cannot pull
+        damping = carried / speed
     load = work.loads[solid.shape.body]
-    load.force += force + sinking * max(-damping * power(body.velocity, sinking), -carried)
-    add_impedance(load, normal_impedance + impedance_of(shear_impedance) + impedance_along(sinking, timestep * damping))
+    load.force += force - rising * (damping * speed)
+    add_impedance(load, normal_impedance + impedance_of(shear_impedance) + impedance_along(rising, timestep * damping))
     return OK

@@ -18,7 +18,7 @@ FLOOR_COSINE = 0.5  # a face is a floor up to 60 degrees from level
 
 
 class Column(NamedTuple):
-    height: float  # m, of the solid's underside
+    point: Vec3  # m, on the solid's underside, amid the part of the column that it covers
     normal: Vec3  # from the soil into the solid
     coverage: float  # the share of the column's area that the solid is over
 
@@ -46,43 +46,51 @@ def _share(inside: float, width: float) -> float:
 
 
 @inline
-def _between(offset: float, half: float, width: float) -> float:
-    return _share(half - offset, width) + _share(half + offset, width) - 1.0
+def _band(offset: float, half: float, width: float) -> tuple[float, float]:
+    """Of a column at an offset from a band's centre line: the share inside the band, and that part's middle."""
+    start, end = clamp(offset - 0.5 * width, -half, half), clamp(offset + 0.5 * width, -half, half)
+    return (end - start) / width, 0.5 * (start + end)
 
 
 @inline
 def _round_column(solid: Solid, lie: Lie, x: float, y: float, side: float) -> Column:
     radius, half_length, level, rise = solid.shape.radius, solid.shape.half_length, lie.level, lie.rise
     along, across = x * lie.heading_x + y * lie.heading_y, y * lie.heading_x - x * lie.heading_y
-    width = side * max(abs(lie.heading_x), abs(lie.heading_y))  # edges this far apart tile the grid exactly
-    chord = math.sqrt(max(radius * radius - across * across, 0.0))
-    axial = (along - chord * rise) / level  # where the column meets the curved side
-    if solid.shape.kind <= CAPSULE:
-        axial = clamp(axial, -half_length, half_length)
-        beyond = along - axial * level
-        drop = math.sqrt(max(chord * chord - beyond * beyond, 0.0))
-        height, outward = axial * rise - drop, Vec3(beyond, across, -drop) * (1.0 / radius)
-        length = half_length * level + max(chord, 0.25 * math.pi * radius)
-        coverage = _between(across, radius, width) * _between(along, length, width)
-    elif level < FLOOR_COSINE:  # standing: the lower end is the floor, and the curved side a wall
-        height, outward = (-half_length - along * level) / rise, Vec3(-level, 0.0, -rise)
-        from_axis = math.sqrt(across * across + (height * level - along * rise) ** 2)
-        coverage = _between(from_axis, radius, side) * min(1.0, 0.5 * math.pi * radius / side)
+    if solid.shape.kind == CYLINDER and level < FLOOR_COSINE:  # standing: the lower end is the only floor
+        along += half_length * level
+        from_axis = math.sqrt(across * across + (along / rise) ** 2) + 1e-12
+        coverage, middle = _band(from_axis, radius, side)
+        coverage *= min(1.0, 0.5 * math.pi * radius / side)
+        along, across = along * middle / from_axis - half_length * level, across * middle / from_axis
+        height, inward = (-half_length - along * level) / rise, Vec3(level, 0.0, rise)
     else:
-        height, outward = (along * rise - chord) / level, Vec3(chord * rise, across, -chord * level) * (1.0 / radius)
-        coverage = _between(across, radius, width)
-        if rise < FLOOR_COSINE:  # lying: both ends are walls
-            coverage *= _between(axial * level, half_length * level, width)
+        width = side * max(abs(lie.heading_x), abs(lie.heading_y))  # edges this far apart tile the grid exactly
+        coverage, across = _band(across, radius, width)
+        chord = math.sqrt(max(radius * radius - across * across, 0.0))
+        if solid.shape.kind <= CAPSULE:
+            share, along = _band(along, half_length * level + chord, width)
+        elif rise < FLOOR_COSINE:  # lying: both ends are walls
+            share, along = _band(along - chord * rise, half_length * level, width)
+            along += chord * rise
         else:
-            coverage *= _between(along, half_length * level + chord * rise, width)
-            if axial < -half_length:
-                height, outward = (-half_length - along * level) / rise, Vec3(-level, 0.0, -rise)
-    normal = Vec3(
-        outward.y * lie.heading_y - outward.x * lie.heading_x,
-        -outward.x * lie.heading_y - outward.y * lie.heading_x,
-        -outward.z,
-    )
-    return Column(height, normal, coverage)
+            share, along = _band(along, half_length * level + chord * rise, width)
+        coverage *= share
+        axial = (along - chord * rise) / level  # where the column meets the curved side, were it endless
+        if solid.shape.kind <= CAPSULE:
+            axial = clamp(axial, -half_length, half_length)
+            beyond = along - axial * level
+            drop = math.sqrt(max(chord * chord - beyond * beyond, 0.0))
+            height, inward = axial * rise - drop, Vec3(-beyond, -across, drop) * (1.0 / radius)
+        elif axial < -half_length and rise >= FLOOR_COSINE:
+            height, inward = (-half_length - along * level) / rise, Vec3(level, 0.0, rise)
+        else:
+            height, inward = axial * rise - chord * level, Vec3(-chord * rise, -across, chord * level) * (1.0 / radius)
+    return Column(_turned(lie, Vec3(along, across, height)), _turned(lie, inward), coverage)
+
+
+@inline
+def _turned(lie: Lie, v: Vec3) -> Vec3:
+    return Vec3(v.x * lie.heading_x - v.y * lie.heading_y, v.x * lie.heading_y + v.y * lie.heading_x, v.z)
 
 
 @kernel
@@ -119,7 +127,7 @@ def _faceted_column(narrow: Narrow, x: float, y: float, side: float, surface: fl
         if level > height:
             height, floor = level, plane.normal
     if not -math.inf < height < surface:
-        return Column(height, UNIT_Z, 0.0)
+        return Column(UNIT_Z, UNIT_Z, 0.0)
     east = west = north = south = 1.0
     for index in range(narrow.floor_count, narrow.plane_count):
         wall = narrow.planes[index]
@@ -135,7 +143,9 @@ def _faceted_column(narrow: Narrow, x: float, y: float, side: float, surface: fl
             east, west = (min(east, share), west) if ahead > 0.0 else (east, min(west, share))
         else:
             north, south = (min(north, share), south) if leftwards > 0.0 else (north, min(south, share))
-    return Column(height, -floor, max(east + west - 1.0, 0.0) * max(north + south - 1.0, 0.0))
+    shift_x, shift_y = 0.5 * side * (east - west), 0.5 * side * (north - south)
+    point = Vec3(x + shift_x, y + shift_y, height - (floor.x * shift_x + floor.y * shift_y) / floor.z)
+    return Column(point, -floor, max(east + west - 1.0, 0.0) * max(north + south - 1.0, 0.0))
 
 
 @inline

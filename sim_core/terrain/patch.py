@@ -15,6 +15,7 @@ from sim_core.terrain.relief import envelope, surface_at, upward
 from sim_core.terrain.ruts import REBOUND, claim_cell
 
 MAX_SUBDIVISION = 4
+STEEPEST_COSINE = 0.2  # a steeper surface counts as this steep, which bounds its area
 
 
 class Patch(NamedTuple):
@@ -58,11 +59,12 @@ def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touch
                     surface = surface_at(relief, x, y)
                     level = surface.height - centre.z
                     above = column_at(solid, lie, narrow, x - centre.x, y - centre.y, side, level)
-                    sinkage = level - above.height
+                    shift_x, shift_y = centre.x + above.point.x - x, centre.y + above.point.y - y
+                    sinkage = level + surface.slope_x * shift_x + surface.slope_y * shift_y - above.point.z
                     if sinkage > 0.0 and above.coverage > 1e-9:
                         weight = sinkage * above.coverage
                         deepest, volume = max(deepest, sinkage), volume + weight
-                        point += Vec3(x, y, centre.z + above.height) * weight
+                        point += above.point * weight
                         normal += above.normal * weight
                         slope_x += surface.slope_x * weight
                         slope_y += surface.slope_y * weight
@@ -79,7 +81,7 @@ def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touch
             touch = touches.items[touches.count]
             touches.count += 1
             touch.cell, touch.sinkage, touch.point = index, deepest, point * (1.0 / volume)
-            touch.normal = unit(Vec3(normal.x, normal.y, max(normal.z, 1e-3 * volume)))
+            touch.normal = unit(Vec3(normal.x, normal.y, max(normal.z, STEEPEST_COSINE * volume)))
             touch.area = volume / deepest * side * side
     return Patch(OK, upward(slope_x / total_area, slope_y / total_area) if total_area > 0.0 else UNIT_Z)
 
@@ -90,7 +92,7 @@ def plate_width(solid: Solid, touches: Touches, first: int, cell: float) -> floa
     area = mean_x = mean_y = xx = xy = yy = 0.0
     for index in range(first, touches.count):
         touch = touches.items[index]
-        x, y, weight = touch.point.x - solid.position.x, touch.point.y - solid.position.y, touch.area
+        x, y, weight = touch.point.x, touch.point.y, touch.area
         area, mean_x, mean_y = area + weight, mean_x + weight * x, mean_y + weight * y
         xx, xy, yy = xx + weight * x * x, xy + weight * x * y, yy + weight * y * y
     mean_x, mean_y = mean_x / area, mean_y / area

@@ -1,0 +1,189 @@
+import numpy as np
+import pytest
+import trimesh
+from builders import G, cart, collision, joint, link, robot
+from scipy.integrate import quad
+from scipy.optimize import brentq
+
+# Wong, Theory of Ground Vehicles, table 2.3, with assumed shear moduli.
+SAND = {"n": 1.1, "kc": 990, "kphi": 1528430, "cohesion": 1040, "friction_angle_deg": 28, "shear_modulus": 0.025}
+CLAY = {"n": 0.5, "kc": 13190, "kphi": 692150, "cohesion": 4140, "friction_angle_deg": 13, "shear_modulus": 0.006}
+SNOW = {"n": 1.6, "kc": 4370, "kphi": 196720, "cohesion": 1030, "friction_angle_deg": 19.7, "shear_modulus": 0.04}
+HARD = {"n": 0.13, "kc": 12700, "kphi": 1555950, "cohesion": 68950, "friction_angle_deg": 34, "shear_modulus": 0.006}
+
+
+def soft(soil, **keys):
+    return {"model": "bekker", "soil": soil, "size": [20, 20], **keys}
+
+
+def modulus(soil, width):
+    return soil["kc"] / width + soil["kphi"]
+
+
+PLATES = {
+    "square": ({"box": [0.3, 0.3, 0.1]}, 0.09, 0.3),
+    "oblong": ({"box": [0.37, 0.13, 0.1]}, 0.37 * 0.13, 0.13),
+    "small": ({"box": [0.07, 0.05, 0.02]}, 0.0035, 0.05),
+    "round": ({"cylinder": [0.1, 0.1]}, np.pi * 0.01, 0.1),
+}
+
+
+@pytest.mark.parametrize(("soil", "depth"), [(SAND, 0.005), (SAND, 0.04), (CLAY, 0.01), (SNOW, 0.04)])
+@pytest.mark.parametrize("plate", PLATES)
+@pytest.mark.parametrize(
+    ("place", "yaw"), [([0, 0], 0.0), ([0.007, 0.013], 0.0), ([1.234, -2.1], 0.6), ([0, 0], np.pi / 4)]
+)
+def test_a_plate_sinks_as_bekkers_law_says(simulate, record_property, soil, depth, plate, place, yaw):
+    shape, area, width = PLATES[plate]
+    mass = modulus(soil, width) * depth ** soil["n"] * area / G
+    sim = simulate(
+        terrain=soft(soil), objects=[{"name": "plate", "mass": mass, "position": place, "rpy": [0, 0, yaw], **shape}]
+    )
+    start = sim.objects["plate"].position[2]
+    sim.step(2500)
+    sinkage = start - sim.objects["plate"].position[2]
+    record_property("error", sinkage / depth - 1)
+    assert sinkage == pytest.approx(depth, rel=0.02)
+
+
+def test_a_plate_sinks_by_its_weight_on_the_moon(simulate):
+    plate = {"name": "plate", "box": [0.3, 0.3, 0.1], "mass": 1000, "position": [0, 0]}
+    sim = simulate(gravity=[0, 0, -1.62], terrain=soft(SAND), objects=[plate])
+    sim.step(5000)
+    expected = (1000 * 1.62 / 0.09 / modulus(SAND, 0.3)) ** (1 / 1.1)
+    assert 0.05 - sim.objects["plate"].position[2] == pytest.approx(expected, rel=0.02)
+
+
+def test_a_plate_on_a_slope_sinks_by_the_normal_part_of_its_weight_and_stays(simulate):
+    plate = {"name": "plate", "box": [0.5, 0.4, 0.02], "mass": 200, "position": [0, 0]}
+    sim = simulate(terrain=soft(SAND, slope_deg=15), objects=[plate])
+    up = np.array([-np.sin(np.radians(15)), 0, np.cos(np.radians(15))])
+    sim.step(3000)
+    settled = sim.objects["plate"].position
+    assert 0.01 - settled @ up == pytest.approx((200 * G * up[2] / 0.2 / modulus(SAND, 0.4)) ** (1 / 1.1), rel=0.03)
+    sim.step(10_000)
+    assert sim.objects["plate"].position == pytest.approx(settled, abs=1e-6)
+
+
+def carriage(shape, mass, rpy=(0, 0, 0)):
+    """A shape that is driven along x, is free to sink, and can be turned about y."""
+    return robot(
+        link("world"),
+        link("carriage", 0.25 * mass),
+        link("slider", 0.25 * mass),
+        link("tool", 0.5 * mass, (0.1, 0.1, 0.1), extra=collision(shape, rpy=rpy)),
+        joint("along", "prismatic", "world", "carriage", axis=(1, 0, 0), effort=1e5),
+        joint("up", "prismatic", "carriage", "slider", axis=(0, 0, 1)),
+        joint("spin", "continuous", "slider", "tool", effort=1e5),
+    )
+
+
+def test_a_sheared_plate_follows_janosi_and_hanamoto(simulate):
+    # The plate is long, so that the fresh soil under its leading edge counts for little.
+    entry = {"name": "rig", "urdf": carriage('box size="4 0.1 0.1"', 400 / 0.75), "position": [0, 0, 0.05]}
+    sim = simulate(terrain=soft(SAND), robots=[entry])
+    rig = sim.robots["rig"]
+    rig.command_velocity({"along": 0.0, "spin": 0.0})
+    sim.step(1000)
+    rig.command_velocity({"along": 0.05})
+    strength = 1040 * 0.4 + 400 * G * np.tan(np.radians(28))
+    for _ in range(5):
+        sim.step(300)
+        assert rig.joint_efforts[0] == pytest.approx(strength * (1 - np.exp(-rig.joint_positions[0] / 0.025)), rel=0.02)
+
+
+def wong_wheel(soil, radius, width, load, slip):
+    """Sinkage, pull and torque of a rigid wheel, from the stresses over its arc (Wong, Theory of Ground Vehicles)."""
+
+    def forces(entry):
+        def stresses(angle):
+            deepest = radius * (np.cos(max(angle, 0)) - np.cos(entry))
+            unloaded = radius * (1 - np.cos(min(angle, 0))) / (0.05 * deepest)
+            pressure = modulus(soil, width) * deepest ** soil["n"] * (1 - unloaded)
+            # The slip that has passed over one spot of soil since the wheel reached it.
+            shift = quad(lambda at: radius * np.cos(at) * (1 / (1 - slip) - np.cos(at)), angle, entry)[0]
+            strength = soil["cohesion"] + pressure * np.tan(np.radians(soil["friction_angle_deg"]))
+            shear = strength * (1 - np.exp(-shift / soil["shear_modulus"]))
+            sine, cosine = np.sin(angle), np.cos(angle)
+            return pressure * cosine + shear * sine, shear * cosine - pressure * sine, shear * radius
+
+        leaving = -np.arccos(1 - 0.05 * (1 - np.cos(entry)))  # the soil recovers 5% behind the axle
+        return [radius * width * quad(lambda angle, i=i: stresses(angle)[i], leaving, entry)[0] for i in range(3)]
+
+    entry = brentq(lambda angle: forces(angle)[0] - load, 0.01, 1.2)
+    return radius * (1 - np.cos(entry)), *forces(entry)[1:]
+
+
+@pytest.mark.parametrize("slip", [0.1, 0.3, 0.6])
+def test_a_driven_wheel_matches_the_stresses_integrated_over_its_arc(simulate, slip):
+    urdf = carriage('cylinder radius="0.3" length="0.11"', 60 / 0.75, rpy=(np.pi / 2, 0, 0))
+    sim = simulate(terrain=soft(SAND), robots=[{"name": "rig", "urdf": urdf, "position": [0, 0, 0.3]}])
+    rig = sim.robots["rig"]
+    rig.command_velocity({"along": 0.3, "spin": 0.3 / (1 - slip) / 0.3})
+    sim.step(3000)
+    efforts = []
+    for _ in range(400):
+        sim.step()
+        efforts.append(rig.joint_efforts)
+    sinkage, pull, torque = wong_wheel(SAND, 0.3, 0.11, 60 * G, slip)
+    assert -rig.joint_positions[1] == pytest.approx(sinkage, rel=0.04)
+    assert -np.mean(efforts, axis=0)[0] == pytest.approx(pull, abs=0.02 * 60 * G)
+    assert np.mean(efforts, axis=0)[2] == pytest.approx(torque, rel=0.04)
+
+
+SHAPES = {
+    "sphere": {"sphere": 0.1, "mass": 10},
+    "pea": {"sphere": 0.003, "mass": 0.001},
+    "capsule": {"capsule": [0.05, 0.3], "mass": 5},
+    "wire": {"capsule": [0.001, 0.5], "mass": 0.01},
+    "cylinder": {"cylinder": [0.1, 0.25], "mass": 20},
+    "coin": {"cylinder": [0.01, 0.002], "mass": 0.005},
+    "box": {"box": [0.3, 0.2, 0.15], "mass": 20},
+    "die": {"box": [0.005] * 3, "mass": 0.001},
+    "sheet": {"box": [0.3, 0.2, 0.001], "mass": 0.05},
+    "cone": {"mesh": "cone.stl", "mass": 2},
+}
+
+
+@pytest.mark.parametrize("soil", [SAND, HARD], ids=["sand", "hard"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_any_shape_dropped_any_way_up_is_carried(simulate, tmp_path, soil, shape):
+    trimesh.creation.cone(0.05, 0.3, sections=12).export(tmp_path / "cone.stl")
+    random = np.random.default_rng(2)
+    turns = [[0, 0, 0], [np.pi, 0, 0], [np.pi / 2, 0, 0], *random.normal(size=(3, 3)).tolist()]
+    things = [
+        {"name": f"t{i}", "position": [2.0 * i - 5 + 0.0037 * i, 0, 0.4], "rpy": rpy, **SHAPES[shape]}
+        for i, rpy in enumerate(turns)
+    ]
+    sim = simulate(terrain=soft(soil), objects=things)
+    sim.step(3000)
+    heights = [thing.position[2] for thing in sim.objects.values()]
+    sim.step(1000)
+    for thing, height in zip(sim.objects.values(), heights, strict=True):
+        assert -0.03 < thing.position[2] < 0.31
+        assert thing.position[2] == pytest.approx(height, abs=1e-3)
+
+
+def test_ruts_stay_behind_a_rover_and_nowhere_else(simulate):
+    sim = simulate(terrain=soft(SAND), robots=[{"name": "cart", "urdf": cart(60), "position": [0, 0]}])
+    rover = sim.robots["cart"]
+    rover.command_twist(0.5, 0.0)
+    sim.step(6000)
+    sinkage = 0.15 - rover.link_pose("rl_wheel").position[2]
+    along = np.linspace(0.7, 1.5, 9)
+    assert sinkage > 0.01
+    assert sim.terrain.height(along, 0.3) == pytest.approx(-sinkage, rel=0.1)
+    assert sim.terrain.height(along, 0.0) == pytest.approx(0.0)
+    assert sim.terrain.undisturbed_height(1.0, 0.3) == 0.0
+    tiles = sim.terrain.changed_tiles(0)
+    assert any(0 <= 1.0 - tile.x < tile.size and 0 <= 0.3 - tile.y < tile.size for tile in tiles)
+    assert len(sim.terrain.changed_tiles(5900)) < len(tiles) < 15
+
+
+def test_a_parked_rover_neither_creeps_nor_keeps_sinking(simulate):
+    sim = simulate(terrain=soft(SAND, slope_deg=8), robots=[{"name": "cart", "urdf": cart(60), "position": [0, 0]}])
+    sim.robots["cart"].command_twist(0.0, 0.0)
+    sim.step(3000)
+    parked = sim.robots["cart"].link_pose("base_link").position
+    sim.step(30_000)
+    assert sim.robots["cart"].link_pose("base_link").position == pytest.approx(parked, abs=1e-6)
