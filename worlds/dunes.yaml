@@ -10,12 +10,13 @@ robots:
   - name: rover
     description: package://grouser/urdf/rocker_bogie.urdf.xacro
     position: [0, 0]
+    drive: {separation_multiplier: 1.5}  # makes up for the skid in turns, in commands and in odometry
     sensors:
       - {name: imu, type: imu, link: imu_link, rate: 100, accelerometer_noise: 0.02, gyroscope_noise: 0.002}
       - {name: scan, type: lidar, link: lidar_link, rate: 10, samples: 720, range: [0.1, 30], noise: 0.01}
 
 objects:
-  - {name: rock_1, mesh: {file: rock.stl, scale: 2.0}, position: [3.2, 3.0, 0.90], rpy: [0.0, 0.4, 0.9], colour: &stone [0.47, 0.36, 0.29]}
+  - {name: rock_1, mesh: {file: rock.stl, scale: 2.0}, position: [3.2, 3.0, 0.90], rpy: [0.0, 0.4, 0.9], colour: &stone [0.58, 0.46, 0.38]}
   - {name: rock_2, mesh: {file: rock.stl, scale: 0.6}, position: [4.6, 2.2, 0.91], rpy: [0.4, -0.2, 2.5], colour: *stone}
   - {name: rock_3, mesh: {file: rock.stl, scale: 0.3}, position: [2.0, -1.6, 0.42], rpy: [0.3, -0.1, 3.3], colour: *stone}
   - {name: rock_4, mesh: {file: rock.stl, scale: 1.6}, position: [6.5, -3.5, 0.89], rpy: [-0.4, 0.2, 3.2], colour: *stone}

@@ -12,12 +12,13 @@ robots:
   - name: rover
     description: package://grouser/urdf/rocker_bogie.urdf.xacro
     position: [0, 0]
+    drive: {separation_multiplier: 1.5}  # makes up for the skid in turns, in commands and in odometry
     sensors:
       - {name: imu, type: imu, link: imu_link, rate: 100, accelerometer_noise: 0.02, gyroscope_noise: 0.002}
       - {name: scan, type: lidar, link: lidar_link, rate: 10, samples: 720, range: [0.1, 30], noise: 0.01}
 
 objects:
-  - {name: rock_1, mesh: {file: rock.stl, scale: 1.7}, position: [3.0, 2.8, 1.38], rpy: [0.0, 0.4, 0.9], colour: &stone [0.36, 0.36, 0.38]}
+  - {name: rock_1, mesh: {file: rock.stl, scale: 1.7}, position: [3.0, 2.8, 1.38], rpy: [0.0, 0.4, 0.9], colour: &stone [0.45, 0.45, 0.46]}
   - {name: rock_2, mesh: {file: rock.stl, scale: 0.5}, position: [4.2, 1.9, 1.23], rpy: [0.4, -0.2, 2.5], colour: *stone}
   - {name: rock_3, mesh: {file: rock.stl, scale: 0.3}, position: [1.8, -1.5, 1.08], rpy: [0.3, -0.1, 3.3], colour: *stone}
   - {name: rock_4, mesh: {file: rock.stl, scale: 1.9}, position: [2.0, -4.5, 1.23], rpy: [-0.4, 0.2, 3.2], colour: *stone}

@@ -38,7 +38,9 @@ class Panel:
         gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(214, 96, 24))
         self._time = gui.add_text("Simulated time", "", disabled=True)
         self._factor = gui.add_text("Real-time factor", "", disabled=True)
-        self._overruns = gui.add_text("Overruns", "", disabled=True, hint="Times that the simulation fell behind the wall clock")
+        self._overruns = gui.add_text(
+            "Overruns", "", disabled=True, hint="Times that the simulation fell behind the wall clock"
+        )
         self._pause = gui.add_button("Pause", hint="Key: P")
         self._pause.on_click(self._toggle_pause)
         gui.add_command("Pause or resume", hotkey="P").on_trigger(self._toggle_pause)
@@ -58,6 +60,10 @@ class Panel:
         display(self._factor, "paused" if paused else f"{statistics.real_time_factor:.2f}")
         display(self._overruns, str(statistics.overruns))
         self._pause.label = "Resume" if paused else "Pause"
+
+    def close(self) -> None:
+        """Stops a robot that the page was driving."""
+        self._drive.attach(None)
 
     async def _toggle_pause(self, _: Any) -> None:
         self._runner.paused = not self._runner.paused

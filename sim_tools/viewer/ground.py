@@ -42,7 +42,10 @@ class Ground:
             self._draw_block(index)
         rigid = self._description.soil is None
         bottom = float(self._description.heights.min()) - (0.1 if rigid else 1.0)
-        self._draw("plinth", surface.plinth(lines, self._terrain.undisturbed_height, bottom), palette.ground, flat=True)
+        plinth = surface.plinth(lines, self._terrain.undisturbed_height, bottom)
+        scene.add_mesh_simple(
+            f"{parent}/plinth", *plinth, color=palette.ground, flat_shading=True, side="double", cast_shadow=False
+        )
         if rigid:
             segments = surface.grid_segments(lines, self._terrain.undisturbed_height)
             scene.add_line_segments(f"{parent}/grid", segments, palette.marks, position=(0.0, 0.0, GRID_LIFT))
@@ -96,8 +99,6 @@ class Ground:
         mesh = surface.drape_around(block, holes, self._terrain.undisturbed_height)
         self._draw(f"block_{index}", mesh, self._palette.ground)
 
-    def _draw(self, name: str, mesh: Mesh, colour: Rgb, flat: bool = False) -> None:
+    def _draw(self, name: str, mesh: Mesh, colour: Rgb) -> None:
         """Adding under a name in use replaces the mesh in one message, so the browser never shows half an update."""
-        self._scene.add_mesh_simple(
-            f"{self._parent}/{name}", *mesh, color=colour, flat_shading=flat, side="double", cast_shadow=False
-        )
+        self._scene.add_mesh_simple(f"{self._parent}/{name}", *mesh, color=colour, cast_shadow=False)

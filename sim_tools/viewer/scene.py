@@ -15,7 +15,7 @@ from sim_tools.viewer.shapes import add_parts, link_parts, triangulate
 ROOT = "/world"
 POINT_SIZE = 0.035  # m
 CAMERA_DIRECTION = np.array([-0.66, -0.66, 0.36])  # from the robot: behind it, to its right and above
-CAMERA_DISTANCE = 5.0  # in radii of what it looks at
+CAMERA_DISTANCE = 5.5  # in radii of what it looks at
 
 SensorKey = tuple[str, str]  # robot, sensor
 

@@ -40,4 +40,4 @@ def add_sky(scene: viser.SceneApi, palette: Palette) -> None:
     scene.configure_default_lights(enabled=False)
     scene.configure_environment_map(None)
     scene.add_light_directional("/sun", intensity=4.4, position=(5.5, -6.5, 3.6), cast_shadow=True)
-    scene.add_light_ambient("/skylight", color=(225, 234, 255), intensity=1.0)
+    scene.add_light_ambient("/skylight", color=(225, 234, 255), intensity=1.2)

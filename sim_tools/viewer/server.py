@@ -14,7 +14,7 @@ import websockets.asyncio.server
 
 HOST = "127.0.0.1"
 PORTS_TRIED = 100
-STOP_PATIENCE = 0.5  # s
+STOP_PATIENCE = 0.3  # s
 
 # A browser lets any site open a websocket to 127.0.0.1, and names that site in the Origin header (RFC 6455, 10.2).
 # Any local port will do, for the sake of `ssh -L`. Clients other than browsers send no Origin.

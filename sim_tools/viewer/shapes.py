@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -47,12 +48,23 @@ def link_parts(link: Link) -> list[Part]:
     return parts or [(geometry, triangulate(geometry)) for geometry in link.collisions]
 
 
+def make_matte(gltf: dict[str, Any]) -> None:
+    """glTF's materials are metal by default, and metal looks dark in a scene with no surroundings to reflect."""
+    materials = gltf.setdefault("materials", [])
+    materials.append({})
+    for mesh in gltf["meshes"]:
+        for primitive in mesh["primitives"]:
+            material = materials[primitive.setdefault("material", len(materials) - 1)]
+            material.setdefault("pbrMetallicRoughness", {})["metallicFactor"] = 0.0
+
+
 def add_parts(scene: viser.SceneApi, parent: str, parts: Sequence[Part]) -> None:
     """Adds one mesh for each colour, since a browser pays by the mesh."""
     alike: dict[tuple[Colour, bool], list[trimesh.Trimesh]] = defaultdict(list)
     for index, (geometry, mesh) in enumerate(parts):
         if geometry.kind == "mesh" and geometry.colour is None and mesh.visual is not None and mesh.visual.defined:
-            scene.add_mesh_trimesh(f"{parent}/painted_{index}", mesh)
+            painted = trimesh.exchange.gltf.export_glb(trimesh.Scene(mesh), tree_postprocessor=make_matte)
+            scene.add_glb(f"{parent}/painted_{index}", painted)
         else:
             alike[geometry.colour or PLAIN, geometry.kind in ("sphere", "capsule")].append(mesh)
     for index, (((red, green, blue, alpha), smooth), meshes) in enumerate(alike.items()):

@@ -50,7 +50,8 @@ class Viewer:
     def close(self) -> None:
         if not self._closing.is_set():
             self._closing.set()
-            self._thread.join(timeout=0.5)  # it may be reading a large mesh
+            self._thread.join(timeout=0.2)  # it may be reading a large mesh
+            self._panel.close()
             self._server.stop()
 
     def _run(self) -> None:

@@ -80,10 +80,10 @@ def test_the_rover_drives_straight_ahead(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_rover_turns_on_the_spot(name):
+def test_the_rover_turns_on_the_spot_at_about_the_rate_asked(name):
     sim = Simulation.from_file(name)
-    drive(sim, 0.0, 0.7, 4.0)
-    assert 0.4 * 2.8 < Rotation.from_quat(base(sim).quaternion).as_euler("ZYX")[0] < 2.8
+    drive(sim, 0.0, 0.6, 4.0)
+    assert Rotation.from_quat(base(sim).quaternion).as_euler("ZYX")[0] == pytest.approx(2.4, rel=0.15)
     assert np.linalg.norm(base(sim).position[:2]) < 0.2
 
 

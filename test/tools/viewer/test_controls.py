@@ -85,6 +85,16 @@ def test_the_robot_stops_when_the_last_browser_that_drove_it_leaves(sim, view, o
     watcher.until(lambda: moves_at(sim, 0.0, 0.0) and watcher.widget("Speed, m/s")["value"] == 0.0)
 
 
+def test_closing_the_viewer_stops_a_robot_that_it_was_driving(sim, view, open_page, recwarn):
+    viewer, _ = view(sim)
+    page = open_page(viewer.url)
+    page.press("I")
+    page.until(lambda: moves_at(sim, 0.2, 0.0))
+    viewer.close()
+    assert moves_at(sim, 0.0, 0.0)
+    assert not [warning for warning in recwarn if "closed connection" in str(warning.message)]
+
+
 def test_choosing_another_robot_stops_the_first_and_drives_the_second(sim, view, open_page):
     page = open_page(view(sim)[0].url)
     page.press("I")

@@ -1,8 +1,10 @@
+import io
 import time
 
 import imageio.v3 as imageio
 import numpy as np
 import pytest
+import trimesh
 
 from sim_core import Simulation
 from sim_tools.viewer import ground
@@ -116,7 +118,19 @@ def test_a_link_shows_its_visual_or_else_its_collision_shape(simulate, view, ope
     assert extent(page.triangles("/world/links/0")) == pytest.approx(size, rel=0.01)
 
 
-def test_the_husky_is_drawn_without_its_meshes(simulate, view, open_page, shared_robots):
+def test_a_mesh_with_colours_of_its_own_keeps_them(simulate, view, open_page, tmp_path):
+    cube = trimesh.creation.box()
+    cube.visual.vertex_colors = [0, 200, 0, 255]
+    cube.export(tmp_path / "green.ply")
+    page = open_page(view(simulate(objects=[{"mesh": "green.ply"}]))[0].url)
+    page.until(lambda: "/world/objects/0/painted_0" in page.nodes)
+    sent = page.nodes["/world/objects/0/painted_0"]["glb_data"]
+    (drawn,) = trimesh.load_scene(io.BytesIO(sent), "glb").geometry.values()
+    assert (drawn.visual.vertex_attributes["color"] == [0, 200, 0, 255]).all()
+    assert drawn.visual.material.metallicFactor == 0.0
+
+
+def test_the_huskys_wheels_are_drawn_though_their_mesh_is_missing(simulate, view, open_page, shared_robots):
     husky = {"description": "package://husky_description/urdf/husky.urdf.xacro"}
     sim = simulate(package_paths=[str(shared_robots)], terrain={}, robots=[husky])
     page = open_page(view(sim)[0].url)
