@@ -2,9 +2,8 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-# PyPI has wheels of these for some machines only. `python -m sim_ros.install_cyclone` serves the others.
-CYCLONE_WHEELS = "python_version < '3.14' and (platform_machine in 'x86_64 AMD64' or sys_platform == 'darwin')"
-RCLPY_WHEELS = "python_version < '3.14' and platform_machine == 'x86_64' and sys_platform == 'linux'"
+# Where PyPI has wheels of Cyclone DDS and rclpy. `python -m sim_ros.install_cyclone` serves other machines.
+HAS_WHEELS = "python_version < '3.14' and platform_machine == 'x86_64' and sys_platform == 'linux'"
 
 
 def shared(*folders: str) -> list[tuple[str, list[str]]]:
@@ -27,7 +26,8 @@ setup(
         *shared("launch", "urdf", "worlds"),
     ],
     install_requires=[
-        f"cyclonedds>=11,<12; {CYCLONE_WHEELS}",
+        "coverage>=7.6.1",  # numba fails to import beside an older one, such as the one among ROS 2's system packages
+        f"cyclonedds>=11,<12; {HAS_WHEELS}",
         "lxml>=4.9",
         "numba>=0.61",
         "numpy>=1.26",
@@ -53,9 +53,9 @@ setup(
             "pytest<9.1",  # launch_testing's plug-in crashes later ones
             "ruff",
             "types-PyYAML",
-            f"ros-jazzy-rclpy[fastrtps]; {RCLPY_WHEELS}",
-            f"ros-jazzy-nav-msgs; {RCLPY_WHEELS}",
-            f"ros-jazzy-sensor-msgs; {RCLPY_WHEELS}",
+            f"ros-jazzy-rclpy[fastrtps]; {HAS_WHEELS}",
+            f"ros-jazzy-nav-msgs; {HAS_WHEELS}",
+            f"ros-jazzy-sensor-msgs; {HAS_WHEELS}",
         ],
     },
     entry_points={"console_scripts": ["grouser = sim_tools.__main__:main"]},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import signal
@@ -116,6 +117,7 @@ def _run(name: str, options: Options, settings: Settings, signals: Signals) -> N
                 robot.command_twist(*options.drive)
         subscribe_to_commands(sim, bus, settings, wheels_held=options.drive is not None)
         bus.start()
+        gc.freeze()  # a full collection would otherwise walk every imported object, and hold the topics up meanwhile
 
         with runner:
             print(f"Grouser is ready: {world.name} is running; {bus.summary}. Ctrl-C stops it.", flush=True)

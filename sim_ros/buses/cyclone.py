@@ -6,9 +6,9 @@ Names and metadata follow rmw_cyclonedds and rmw_dds_common as of Jazzy.
 import logging
 import os
 import socket
-import sys
 import threading
 from functools import cache
+from ipaddress import IPv4Address
 from typing import Any
 
 import numpy as np
@@ -45,9 +45,11 @@ LOCAL_DISCOVERY = """
 </Discovery>
 <Internal><WriterLingerDuration>200ms</WriterLingerDuration></Internal>
 """
-LOOPBACK_ONLY = """
+# Local nodes give their network address as the place to reach them, and a Cyclone that is configured for the loopback
+# interface ignores such a node. So Cyclone keeps its usual interface, but gives a loopback address as its own.
+THIS_HOST_ONLY = """
 <General>
-  <Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces>
+  <ExternalNetworkAddress>{address}</ExternalNetworkAddress>
   <AllowMulticast>false</AllowMulticast>
 </General>
 """
@@ -62,22 +64,23 @@ def _domain_id() -> int:
 
 def _configuration(domain_id: int, open_network: bool) -> str:
     indices = 119 if domain_id < HIGHEST_DOMAIN else 62  # all that fit in the domain's ports
-    parts = LOCAL_DISCOVERY.format(indices=indices) + ("" if open_network else LOOPBACK_ONLY)
+    # Cyclone reaches a peer that gives the same address as its own through its interface, so each process has another.
+    address = IPv4Address("127.1.0.0") + os.getpid()
+    reach = "" if open_network else THIS_HOST_ONLY.format(address=address)
     users_own = os.environ.get("CYCLONEDDS_URI", "") if open_network else ""
-    return f"<CycloneDDS><Domain>{parts}</Domain></CycloneDDS>,{users_own}"
+    return f"<CycloneDDS><Domain>{LOCAL_DISCOVERY.format(indices=indices)}{reach}</Domain></CycloneDDS>,{users_own}"
 
 
-def _descriptors() -> set[str]:
-    """This process's open sockets, as paths."""
+def _open_sockets() -> set[str]:
     paths = (f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd"))
     return {path for path in paths if "socket:" in os.path.realpath(path)}
 
 
 def _open_on_loopback(domain_id: int, configuration: str) -> Domain:
-    """Cyclone receives on every address whichever interface it is given, so tie its sockets to the loopback device."""
-    before = _descriptors()
+    """Cyclone always receives on every address. Tied to the loopback device, its sockets pass nothing in or out."""
+    before = _open_sockets()
     domain = Domain(domain_id, configuration)
-    for path in _descriptors() - before:
+    for path in _open_sockets() - before:
         with socket.socket(fileno=os.dup(int(os.path.basename(path)))) as opened:
             if opened.family == socket.AF_INET and opened.type == socket.SOCK_DGRAM:
                 try:
@@ -112,7 +115,7 @@ def _qos(topic: Topic) -> Qos:
 class CycloneBus(Bus):
     def __init__(self, open_network: bool = False) -> None:
         domain_id = _domain_id()
-        open_domain = _open_on_loopback if sys.platform == "linux" and not open_network else Domain
+        open_domain = Domain if open_network else _open_on_loopback
         try:
             self._domain = open_domain(domain_id, _configuration(domain_id, open_network))
             # ROS counts a participant as one of its own only if it names a security enclave.

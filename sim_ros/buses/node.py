@@ -74,12 +74,11 @@ class NodeBus(Bus):
 
     def _spin(self) -> None:
         while not self._closing:
-            self._executor.spin_once()
+            self._executor.spin_once(timeout_sec=0.1)
 
     def close(self) -> None:
         self._closing = True
         if self._thread.is_alive():
-            self._executor.wake()
             self._thread.join()
         self._executor.shutdown()
         self._node.destroy_node()

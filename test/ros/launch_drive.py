@@ -87,12 +87,12 @@ class TestRover(unittest.TestCase):
     def test_the_lidar_frame_resolves_at_each_stamp_through_robot_state_publisher(self):
         buffer = Buffer()
         TransformListener(buffer, self.node)
-        self.spin_until(lambda: buffer.can_transform("odom", "front_left_wheel", Time()))
+        self.spin_until(lambda: buffer.can_transform("odom", "front_left_wheel_link", Time()))
         scans = self.listen(LaserScan, "scan")
         for index in range(5):
             self.spin_until(lambda index=index: len(scans) > index)
             frame, stamp = scans[index].header.frame_id, Time.from_msg(scans[index].header.stamp)
-            for target in ("odom", "front_left_wheel"):
+            for target in ("odom", "front_left_wheel_link"):
                 self.spin_until(lambda query=(target, frame, stamp): buffer.can_transform(*query))
             self.assertGreater(buffer.lookup_transform("base_link", frame, stamp).transform.translation.z, 0.1)
 

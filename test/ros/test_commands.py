@@ -43,7 +43,7 @@ def speed(sim, name="rover"):
 
 @pytest.fixture
 def weightless(simulate):
-    return simulate(gravity=[0, 0, 0], robots=[ROVER | {"position": [0, 0, 1], "fixed_base": True}])
+    return simulate(gravity=[0, 0, 0], robots=[ROVER | {"position": [0, 0, 1]}])
 
 
 @pytest.mark.parametrize(("settings", "final"), [({}, 0), ({"cmd_vel_timeout": 2}, 0.5), ({"cmd_vel_timeout": 0}, 0.5)])

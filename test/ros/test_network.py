@@ -21,6 +21,17 @@ except ConnectionRefusedError:
 except TimeoutError:
     print("open")
 """
+HEAR_CLOCK = """
+import sys, threading
+from sim_ros.bus import Topic
+from sim_ros.buses.cyclone import CycloneBus
+bus, heard = CycloneBus(), threading.Event()
+bus.subscribe(Topic("/clock", "rosgraph_msgs/msg/Clock"), lambda data: heard.set())
+bus.start()
+heard.wait(60)
+bus.close()
+sys.exit(not heard.is_set())
+"""
 
 
 @pytest.fixture
@@ -85,6 +96,12 @@ def test_a_node_on_this_host_finds_the_closed_bus(reach, middleware, two_hosts, 
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", reach)
     grouser("room", "--bus", "dds", "--no-viewer", inside=here).wait_for("this host only")
     assert ros_node(inside=here)["true_x"] > 0.5
+
+
+def test_two_closed_buses_on_one_host_find_each_other(two_hosts, grouser):
+    here, _ = two_hosts
+    grouser("room", "--bus", "dds", "--no-viewer", inside=here).wait_for("ready")
+    assert subprocess.run([*here, sys.executable, "-c", HEAR_CLOCK], timeout=180).returncode == 0
 
 
 def test_a_node_on_another_host_drives_over_the_opened_bus(middleware, two_hosts, grouser, ros_node):

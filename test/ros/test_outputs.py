@@ -85,7 +85,7 @@ def test_topics_come_at_their_simulated_rates(simulate, record):
 
 
 def test_tf_resolves_every_sensor_at_every_stamp_and_no_frame_has_two_parents(simulate, record):
-    on_a_wheel = {"name": "hub", "type": "imu", "link": "front_left_wheel", "rate": 1000}
+    on_a_wheel = {"name": "hub", "type": "imu", "link": "front_left_wheel_link", "rate": 1000}
     sim = simulate(terrain=GROUND, robots=[ROVER | {"sensors": [*SENSORS, on_a_wheel]}])
     topics = record(sim, 0.437, odom_rate=30)
     tree = tf_tree(topics)
