@@ -111,8 +111,10 @@ class Forest:
         self.shapes += [build_shape(geometry, offset, **common) for geometry in shapes]
 
     def _add_free_body(self, name: str, inertial: Inertial, pose: Floats) -> Seat:
-        offset = transform(position=-inertial.centre)
-        w, x, y, z = mat2quat(pose[:3, :3])
+        _, axes = np.linalg.eigh(inertial.tensor)
+        axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
+        offset = inverted(transform(axes, inertial.centre))
+        w, x, y, z = mat2quat(pose[:3, :3] @ axes)
         coordinates = [*pose[:3, :3] @ inertial.centre + pose[:3, 3], x, y, z, w]
         return self._add_body(name, FREE, (WORLD, np.eye(4)), combined([(inertial, offset)]), coordinates), offset
 

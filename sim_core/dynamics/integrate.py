@@ -3,8 +3,8 @@
 from sim_core.dynamics.inertia import is_lone
 from sim_core.dynamics.kinematics import put_quaternion, put_vector, quaternion_at, vector_at
 from sim_core.maths.kernel import kernel
-from sim_core.maths.rotations import Quaternion, matrix_of, rotation_by, turned
-from sim_core.maths.vectors import Mat3, Vec3, into, inverse, square
+from sim_core.maths.rotations import Quaternion, matrix_of, turned
+from sim_core.maths.vectors import Mat3, Vec3, dot, into
 from sim_core.model.model import FREE, Model
 from sim_core.model.state import State
 from sim_core.model.workspace import DIVERGED, OK, Workspace
@@ -16,22 +16,22 @@ SPEED_LIMIT = 1e6  # m/s or rad/s; anything faster has diverged
 def tumble(orientation: Quaternion, spin: Vec3, inertia: Mat3, timestep: float) -> tuple[Quaternion, Vec3]:
     """Turn a free body for one step, keeping its angular momentum L exactly.
 
-    The implicit midpoint rule on Euler's equations, L' = L x (I^-1 L) in the body's frame, gives the spin to turn at.
-    The new spin is then I^-1 L at the new orientation.
+    In principal axes the energy is |L|^2 / 2 Iy + Lx^2 (1/Ix - 1/Iy) / 2 + Lz^2 (1/Iz - 1/Iy) / 2. Each term alone
+    gives a steady turn, about L, x or z. Taken in a symmetric order they are of second order, keep the energy bounded
+    at any spin, and are exact for a body with two equal moments.
     """
     rotation = matrix_of(orientation)
-    compliance = inverse(inertia)
-    mean_spin = into(rotation, spin)
-    momentum = inertia @ mean_spin
-    for _ in range(20):
-        previous = mean_spin
-        halfway = rotation_by(mean_spin * (0.5 * timestep))
-        mean_spin = compliance @ into(halfway, momentum)
-        if square(mean_spin - previous) <= 1e-16 * square(mean_spin):
-            break
-    orientation = turned(orientation, (rotation @ mean_spin) * timestep)
-    new_rotation = matrix_of(orientation)
-    return orientation, new_rotation @ (compliance @ into(new_rotation, rotation @ momentum))
+    momentum = rotation @ (inertia @ into(rotation, spin))
+    for_x, for_y, for_z = 1.0 / inertia.x.x, 1.0 / inertia.y.y, 1.0 / inertia.z.z
+    for stage in range(3):
+        axis, rate = (rotation.x, for_x - for_y) if stage == 1 else (rotation.z, 0.5 * (for_z - for_y))
+        if rate != 0.0:
+            orientation = turned(orientation, axis * (dot(axis, momentum) * rate * timestep))
+            rotation = matrix_of(orientation)
+    orientation = turned(orientation, momentum * (for_y * timestep))
+    rotation = matrix_of(orientation)
+    x, y, z = into(rotation, momentum)
+    return orientation, rotation @ Vec3(x * for_x, y * for_y, z * for_z)
 
 
 @kernel

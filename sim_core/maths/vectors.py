@@ -164,9 +164,3 @@ def transpose(m: Mat3) -> Mat3:
 @inline
 def outer(a: Vec3, b: Vec3) -> Mat3:
     return Mat3(a * b.x, a * b.y, a * b.z)
-
-
-@inline
-def inverse(m: Mat3) -> Mat3:
-    first = cross(m.y, m.z)
-    return transpose(Mat3(first, cross(m.z, m.x), cross(m.x, m.y))) * (1.0 / dot(m.x, first))

@@ -18,8 +18,9 @@ PRISMATIC: Final = 3
 class Body(Struct):
     """Links that fixed joints make one. Parents come before children, and a subtree's bodies stand together.
 
-    A free body's frame is at its centre of mass; its coordinates are that point and a quaternion, and its velocities
-    are linear then angular, in the world frame. Any other body turns about, or slides along, its own z axis.
+    A free body's frame is its principal axes at its centre of mass, least moment first. Its coordinates are that point
+    and a quaternion, and its velocities are linear then angular, in the world frame.
+    Any other body turns about, or slides along, its own z axis.
     """
 
     parent: int

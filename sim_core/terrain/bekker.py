@@ -27,11 +27,12 @@ from sim_core.model.ground import Ruts, Soil, Touch
 from sim_core.model.model import Model
 from sim_core.model.shapes import Solid
 from sim_core.model.workspace import OK, Placement, Workspace
-from sim_core.terrain.patch import plate_width, sample_patch
-from sim_core.terrain.ruts import REBOUND
+from sim_core.terrain.patch import breadth, plate_width, sample_patch
+from sim_core.terrain.ruts import REBOUND, rut_left_by
 
 SETTLING_DAMPING = 1.5  # of critical, so that a load set down stops at Bekker's depth and not beyond
 SHEAR_RELAXATION = 0.01  # s; damps the elastic part of the shear, and leaves yielding as it is
+SMALLEST_MARK = 1.5  # cells
 LEAST_GRAVITY = 0.1  # m/s^2, for sizing the damping
 
 
@@ -97,6 +98,8 @@ def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
     width, centre = plate_width(solid, touches, first, model.ground.cell), solid.position - body.reference
     force, normal_impedance, shear_impedance = AT_REST, NO_IMPEDANCE, NO_INERTIA
     carried = yield_stiffness = 0.0
+    # A smaller shape would press a pit wider than itself, and fall into it.
+    leaves_marks = breadth(solid) > SMALLEST_MARK * model.ground.cell
     for index in range(first, touches.count):
         touch = touches.items[index]
         normal, offset, steepness = touch.normal, centre + touch.point, 1.0 / touch.normal.z
@@ -104,19 +107,21 @@ def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
         shear = _advance_shear(soil, ruts, touch, reject(velocity, normal) * timestep, timestep)
         # The history keeps only the depth that has been reached, since the soil may yet stop the shape short.
         ahead = touch.sinkage
-        touch.sinkage = min(ahead, ahead + timestep * dot(velocity, normal) * steepness)
+        touch.sinkage = min(ahead, ahead + timestep * dot(velocity, normal) * steepness) if leaves_marks else 0.0
         deepest = max(touch.sinkage, ruts.cells[touch.cell].sinkage)
-        compression = ahead - (1.0 - REBOUND) * deepest
+        rut = rut_left_by(deepest)
+        compression = ahead - rut
         pressure = bekker_pressure(soil, max(ahead, deepest) * patch.up.z, width)
-        if ahead < deepest:
-            pressure *= compression / (REBOUND * deepest)
         area = touch.area * steepness
         strength = shear_strength(soil, pressure) * area
+        if ahead < deepest:  # both fade as the soil unloads
+            loading = compression / (deepest - rut)
+            pressure, strength = pressure * loading, strength * loading
         force += force_at(normal * (pressure * area) - shear.share * strength, offset)
         # A secant stiffness, down to where the pressure vanishes, can stop a light body but never throw it back.
-        stiffness = pressure * area * steepness / compression
-        normal_impedance += impedance_along(force_at(normal, offset), timestep**2 * stiffness)
-        shear_impedance += point_inertia(timestep**2 * strength * shear.stiffness, offset)
+        pressing, shearing = pressure * area * steepness / compression, strength * shear.stiffness
+        normal_impedance += impedance_along(force_at(normal, offset), timestep**2 * (pressing - shearing))
+        shear_impedance += point_inertia(timestep**2 * shearing, offset)  # alike in all directions
         carried += pressure * touch.area
         yield_stiffness += soil.n * pressure * touch.area / max(ahead, deepest)
     # The damper acts on the solid's centre along the undisturbed surface's normal, so steady rolling does not feel it.

@@ -12,9 +12,10 @@ from sim_core.model.workspace import OK, TILES_FULL, TOUCHES_FULL, Narrow
 from sim_core.terrain.columns import FLOOR_COSINE, column_at, gather_planes, lie_of
 from sim_core.terrain.footprint import footprint
 from sim_core.terrain.relief import envelope, surface_at, upward
-from sim_core.terrain.ruts import REBOUND, claim_cell
+from sim_core.terrain.ruts import claim_cell, rut_left_by
 
-MAX_SUBDIVISION = 4
+COLUMNS_ACROSS = 8.0
+MOST_COLUMNS = 256.0  # under one solid, unless it covers more whole cells than that
 STEEPEST_COSINE = 0.2  # a steeper surface counts as this steep, which bounds its area
 
 
@@ -24,16 +25,16 @@ class Patch(NamedTuple):
 
 
 @inline
-def _subdivision(solid: Solid, cell: float) -> int:
-    """How many columns to split a cell's side into, so that a small solid still spans several."""
+def breadth(solid: Solid) -> float:
+    """A round solid's diameter, or the middle one of another's three sizes [m]."""
     x, y, z = solid.shape.half_size
-    size = solid.shape.radius if solid.shape.kind <= CYLINDER else x + y + z - min(x, y, z) - max(x, y, z)
-    return int(clamp(math.ceil(4.0 * cell / size - 1e-9) * 1.0, 1.0, float(MAX_SUBDIVISION)))
+    return 2.0 * (x if solid.shape.kind <= CYLINDER else x + y + z - min(x, y, z) - max(x, y, z))
 
 
 @inline
-def _cell_range(low: float, high: float, cell: float, count: int) -> range:
-    return range(int(clamp(low / cell, 0.0, float(count))), int(clamp(high / cell + 1.0, 0.0, float(count))))
+def _span(low: float, high: float, side: float, count: int) -> tuple[int, int]:
+    """Which of a row of columns overlap an interval."""
+    return int(clamp(low / side, 0.0, float(count))), int(clamp(high / side + 1.0, 0.0, float(count)))
 
 
 @kernel
@@ -46,16 +47,20 @@ def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touch
         return Patch(OK, UNIT_Z)
     if solid.shape.kind > CYLINDER:
         gather_planes(solid, under, narrow)
-    lie, parts = lie_of(solid), _subdivision(solid, cell)
+    # A cell is split into columns, so that a small solid still spans several.
+    finest = math.sqrt((high.x - low.x) * (high.y - low.y) / MOST_COLUMNS)
+    lie, parts = lie_of(solid), math.ceil(clamp(cell / max(breadth(solid) / COLUMNS_ACROSS, finest) - 1e-9, 1.0, 1e4))
     side = cell / parts
-    slope_x = slope_y = total_area = 0.0
-    for row in _cell_range(low.y - relief.south, high.y - relief.south, cell, ground.cell_rows):
-        for column in _cell_range(low.x - relief.west, high.x - relief.west, cell, ground.cell_columns):
-            deepest, volume, point, normal = 0.0, 0.0, ZERO, ZERO
-            for part_row in range(parts):
-                y = relief.south + row * cell + (part_row + 0.5) * side
-                for part_column in range(parts):
-                    x = relief.west + column * cell + (part_column + 0.5) * side
+    west, east = _span(low.x - relief.west, high.x - relief.west, side, ground.cell_columns * parts)
+    south, north = _span(low.y - relief.south, high.y - relief.south, side, ground.cell_rows * parts)
+    slope_x = slope_y = total_volume = 0.0
+    for row in range(south // parts, (north + parts - 1) // parts):
+        for column in range(west // parts, (east + parts - 1) // parts):
+            depth, volume, point, normal = 0.0, 0.0, ZERO, ZERO  # sums, each column weighted by its volume
+            for part_row in range(max(row * parts, south), min((row + 1) * parts, north)):
+                y = relief.south + (part_row + 0.5) * side
+                for part_column in range(max(column * parts, west), min((column + 1) * parts, east)):
+                    x = relief.west + (part_column + 0.5) * side
                     surface = surface_at(relief, x, y)
                     level = surface.height - centre.z
                     above = column_at(solid, lie, narrow, x - centre.x, y - centre.y, side, level)
@@ -63,27 +68,28 @@ def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touch
                     sinkage = level + surface.slope_x * shift_x + surface.slope_y * shift_y - above.point.z
                     if sinkage > 0.0 and above.coverage > 1e-9:
                         weight = sinkage * above.coverage
-                        deepest, volume = max(deepest, sinkage), volume + weight
+                        depth, volume = depth + sinkage * weight, volume + weight
                         point += above.point * weight
                         normal += above.normal * weight
                         slope_x += surface.slope_x * weight
                         slope_y += surface.slope_y * weight
-                        total_area += weight
+                        total_volume += weight
             if volume == 0.0:
                 continue
+            depth /= volume
             index = claim_cell(ground, ruts, column, row)
             if index == NONE:
                 return Patch(TILES_FULL, UNIT_Z)
-            if deepest <= (1.0 - REBOUND) * ruts.cells[index].sinkage:
+            if depth <= rut_left_by(ruts.cells[index].sinkage):
                 continue
             if touches.count == len(touches.items):
                 return Patch(TOUCHES_FULL, UNIT_Z)
             touch = touches.items[touches.count]
             touches.count += 1
-            touch.cell, touch.sinkage, touch.point = index, deepest, point * (1.0 / volume)
+            touch.cell, touch.sinkage, touch.point = index, depth, point * (1.0 / volume)
             touch.normal = unit(Vec3(normal.x, normal.y, max(normal.z, STEEPEST_COSINE * volume)))
-            touch.area = volume / deepest * side * side
-    return Patch(OK, upward(slope_x / total_area, slope_y / total_area) if total_area > 0.0 else UNIT_Z)
+            touch.area = volume / depth * side * side
+    return Patch(OK, upward(slope_x / total_volume, slope_y / total_volume) if total_volume > 0.0 else UNIT_Z)
 
 
 @kernel

@@ -8,6 +8,12 @@ from sim_core.model.model import NONE
 from sim_core.terrain.relief import surface_at
 
 REBOUND = 0.05  # the share of its deepest sinkage that soil recovers when unloaded
+LEAST_REBOUND = 1e-4  # m; with less, a body on very hard soil would hop in and out of contact from step to step
+
+
+@inline
+def rut_left_by(sinkage: float) -> float:
+    return max(min((1.0 - REBOUND) * sinkage, sinkage - LEAST_REBOUND), 0.0)
 
 
 @inline
@@ -39,13 +45,13 @@ def rut_depth(ground: Ground, ruts: Ruts, x: float, y: float) -> float:
     if ground.kind != BEKKER:
         return 0.0
     u, v = (x - ground.relief.west) / ground.cell - 0.5, (y - ground.relief.south) / ground.cell - 0.5
-    sinkage = 0.0
+    depth = 0.0
     for row in range(max(math.floor(v), 0), min(math.floor(v) + 2, ground.cell_rows)):
         for column in range(max(math.floor(u), 0), min(math.floor(u) + 2, ground.cell_columns)):
             cell = find_cell(ground, ruts, column, row)
             if cell != NONE:
-                sinkage += ruts.cells[cell].sinkage * (1.0 - abs(u - column)) * (1.0 - abs(v - row))
-    return (1.0 - REBOUND) * sinkage
+                depth += rut_left_by(ruts.cells[cell].sinkage) * (1.0 - abs(u - column)) * (1.0 - abs(v - row))
+    return depth
 
 
 @kernel

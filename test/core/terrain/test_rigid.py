@@ -33,9 +33,7 @@ def test_the_seams_of_level_triangles_cannot_be_felt(simulate, relief):
 
 
 @pytest.mark.parametrize("shape", [{"sphere": 0.2}, {"cylinder": [0.2, 0.3], "rpy": [np.pi / 2, 0, 0]}])
-@pytest.mark.parametrize(
-    ("pixels", "expected"), [([0, 1, 0], 1.2), ([1, 0, 1], 0.2 * 2**0.5)], ids=["ridge", "valley"]
-)
+@pytest.mark.parametrize(("pixels", "expected"), [([0, 1, 0], 1.2), ([1, 0, 1], 0.2 * 2**0.5)], ids=["ridge", "valley"])
 def test_a_round_body_rests_on_a_ridge_and_in_a_valley(simulate, relief, shape, pixels, expected):
     thing = {"name": "thing", "mass": 1, "position": [0, 0.3, expected + 0.01], **shape}
     sim = simulate(terrain=relief([pixels] * 2, 1.0, [2, 2]), objects=[thing])

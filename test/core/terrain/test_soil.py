@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 import trimesh
-from builders import G, cart, collision, joint, link, robot
+from builders import G, cart, collision, joint, link, robot, rotation_of
 from scipy.integrate import quad
 from scipy.optimize import brentq
+
+from sim_core.assembly.shapes import corners_of
 
 # Wong, Theory of Ground Vehicles, table 2.3, with assumed shear moduli.
 SAND = {"n": 1.1, "kc": 990, "kphi": 1528430, "cohesion": 1040, "friction_angle_deg": 28, "shear_modulus": 0.025}
@@ -99,13 +101,14 @@ def wong_wheel(soil, radius, width, load, slip):
         def stresses(angle):
             deepest = radius * (np.cos(max(angle, 0)) - np.cos(entry))
             unloaded = radius * (1 - np.cos(min(angle, 0))) / (0.05 * deepest)
-            pressure = modulus(soil, width) * deepest ** soil["n"] * (1 - unloaded)
+            pressure = modulus(soil, width) * deepest ** soil["n"]
             # The slip that has passed over one spot of soil since the wheel reached it.
             shift = quad(lambda at: radius * np.cos(at) * (1 / (1 - slip) - np.cos(at)), angle, entry)[0]
             strength = soil["cohesion"] + pressure * np.tan(np.radians(soil["friction_angle_deg"]))
             shear = strength * (1 - np.exp(-shift / soil["shear_modulus"]))
             sine, cosine = np.sin(angle), np.cos(angle)
-            return pressure * cosine + shear * sine, shear * cosine - pressure * sine, shear * radius
+            loads = pressure * cosine + shear * sine, shear * cosine - pressure * sine, shear * radius
+            return np.array(loads) * (1 - unloaded)
 
         leaving = -np.arccos(1 - 0.05 * (1 - np.cos(entry)))  # the soil recovers 5% behind the axle
         return [radius * width * quad(lambda angle, i=i: stresses(angle)[i], leaving, entry)[0] for i in range(3)]
@@ -157,11 +160,15 @@ def test_any_shape_dropped_any_way_up_is_carried(simulate, tmp_path, soil, shape
     ]
     sim = simulate(terrain=soft(soil), objects=things)
     sim.step(3000)
-    heights = [thing.position[2] for thing in sim.objects.values()]
-    sim.step(1000)
-    for thing, height in zip(sim.objects.values(), heights, strict=True):
-        assert -0.03 < thing.position[2] < 0.31
-        assert thing.position[2] == pytest.approx(height, abs=1e-3)
+    for thing in sim.objects.values():
+        shape, rotation = thing.description.geometry, rotation_of(thing).as_matrix()
+        if shape.kind in ("box", "mesh"):
+            reach = -(corners_of(shape) @ rotation[2]).min()
+        else:
+            across = np.hypot(*rotation[2, :2]) if shape.kind == "cylinder" else 1.0
+            reach = shape.radius * across + 0.5 * shape.length * abs(rotation[2, 2])
+        assert -1e-4 < reach - thing.position[2] < max(0.01, reach + 0.05)  # in the soil, and not far under it
+        assert abs(thing.linear_velocity[2]) < 0.05
 
 
 def test_ruts_stay_behind_a_rover_and_nowhere_else(simulate):
@@ -178,6 +185,19 @@ def test_ruts_stay_behind_a_rover_and_nowhere_else(simulate):
     tiles = sim.terrain.changed_tiles(0)
     assert any(0 <= 1.0 - tile.x < tile.size and 0 <= 0.3 - tile.y < tile.size for tile in tiles)
     assert len(sim.terrain.changed_tiles(5900)) < len(tiles) < 15
+
+
+@pytest.mark.parametrize("soil", [SAND, CLAY, HARD], ids=["sand", "clay", "hard"])
+@pytest.mark.parametrize(("mass", "size"), [(1.0, 0.25), (60.0, 1.0), (1400.0, 3.0)])
+def test_a_parked_rover_does_not_tremble(simulate, soil, mass, size):
+    sim = simulate(
+        terrain=soft(soil), robots=[{"name": "cart", "urdf": cart(mass, size, 0), "position": [0.003, 0.007]}]
+    )
+    sim.robots["cart"].command_twist(0.0, 0.0)
+    sim.step(4000)
+    for _ in range(20):
+        sim.step()
+        assert np.linalg.norm(sim.robots["cart"].link_pose("base_link").linear_velocity) < 1e-4
 
 
 def test_a_parked_rover_neither_creeps_nor_keeps_sinking(simulate):
