@@ -3,17 +3,16 @@
 Names and metadata follow rmw_cyclonedds and rmw_dds_common as of Jazzy.
 """
 
-import logging
 import os
-import socket
 import threading
+from contextlib import nullcontext
 from functools import cache
-from ipaddress import IPv4Address
 from typing import Any
 
 import numpy as np
 
 from sim_ros.bus import NODE_NAME, Bus, Publish, Receive, Topic
+from sim_ros.buses import discovery
 from sim_ros.install_cyclone import HOME
 from sim_ros.messages import TYPES, message_class, serialize
 from sim_ros.settings import RosError
@@ -29,65 +28,7 @@ from cyclonedds.sub import DataReader, InvalidSample
 from cyclonedds.topic import Topic as DdsTopic
 from cyclonedds.util import duration
 
-logger = logging.getLogger("grouser")
-
-HIGHEST_DOMAIN = 232  # above it, the standard's port numbers pass 65535
 GRAPH = Topic("ros_discovery_info", "rmw_dds_common/msg/ParticipantEntitiesInfo", latched=True)
-
-# A node with ROS's default discovery range announces itself only by multicast on the network, where this bus does
-# not listen. It does listen on a port that follows from its index, so the bus calls those ports, and often.
-LOCAL_DISCOVERY = """
-<Discovery>
-  <ParticipantIndex>auto</ParticipantIndex>
-  <MaxAutoParticipantIndex>{indices}</MaxAutoParticipantIndex>
-  <Peers><Peer address="127.0.0.1"/></Peers>
-  <SPDPInterval>1s</SPDPInterval>
-</Discovery>
-<Internal><WriterLingerDuration>200ms</WriterLingerDuration></Internal>
-"""
-# Local nodes give their network address as the place to reach them, and a Cyclone that is configured for the loopback
-# interface ignores such a node. So Cyclone keeps its usual interface, but gives a loopback address as its own.
-THIS_HOST_ONLY = """
-<General>
-  <ExternalNetworkAddress>{address}</ExternalNetworkAddress>
-  <AllowMulticast>false</AllowMulticast>
-</General>
-"""
-
-
-def _domain_id() -> int:
-    text = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
-    if not text.isdecimal() or int(text) > HIGHEST_DOMAIN:
-        raise RosError(f"ROS_DOMAIN_ID is {text!r}; it must be a whole number from 0 to {HIGHEST_DOMAIN}")
-    return int(text)
-
-
-def _configuration(domain_id: int, open_network: bool) -> str:
-    indices = 119 if domain_id < HIGHEST_DOMAIN else 62  # all that fit in the domain's ports
-    # Cyclone reaches a peer that gives the same address as its own through its interface, so each process has another.
-    address = IPv4Address("127.1.0.0") + os.getpid()
-    reach = "" if open_network else THIS_HOST_ONLY.format(address=address)
-    users_own = os.environ.get("CYCLONEDDS_URI", "") if open_network else ""
-    return f"<CycloneDDS><Domain>{LOCAL_DISCOVERY.format(indices=indices)}{reach}</Domain></CycloneDDS>,{users_own}"
-
-
-def _open_sockets() -> set[str]:
-    paths = (f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd"))
-    return {path for path in paths if "socket:" in os.path.realpath(path)}
-
-
-def _open_on_loopback(domain_id: int, configuration: str) -> Domain:
-    """Cyclone always receives on every address. Tied to the loopback device, its sockets pass nothing in or out."""
-    before = _open_sockets()
-    domain = Domain(domain_id, configuration)
-    for path in _open_sockets() - before:
-        with socket.socket(fileno=os.dup(int(os.path.basename(path)))) as opened:
-            if opened.family == socket.AF_INET and opened.type == socket.SOCK_DGRAM:
-                try:
-                    opened.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-                except OSError as error:  # before Linux 5.7 it needs root
-                    logger.warning("UDP port %d can be reached from the network: %s", opened.getsockname()[1], error)
-    return domain
 
 
 @cache
@@ -114,10 +55,10 @@ def _qos(topic: Topic) -> Qos:
 
 class CycloneBus(Bus):
     def __init__(self, open_network: bool = False) -> None:
-        domain_id = _domain_id()
-        open_domain = Domain if open_network else _open_on_loopback
+        domain_id = discovery.read_domain_id()
         try:
-            self._domain = open_domain(domain_id, _configuration(domain_id, open_network))
+            with nullcontext() if open_network else discovery.confined_to_this_host():
+                self._domain = Domain(domain_id, discovery.configuration(domain_id, open_network))
             # ROS counts a participant as one of its own only if it names a security enclave.
             self._participant = DomainParticipant(domain_id, Qos(Policy.Userdata(b"enclave=/;")))
         except DDSException as error:
