@@ -2,8 +2,10 @@
 ifdef AMENT_PREFIX_PATH
 PYTHON ?= /usr/bin/python3
 VENV_FLAGS := --system-site-packages
+EXTRA := test-with-ros
 endif
 PYTHON ?= python3
+EXTRA ?= test
 WORLD ?= dunes
 BIN := .venv/bin
 
@@ -14,7 +16,7 @@ setup: .venv/installed
 .venv/installed: setup.py
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV_FLAGS) .venv
 	touch .venv/COLCON_IGNORE
-	$(BIN)/python -m pip install --editable '.[test]'
+	$(BIN)/python -m pip install --editable '.[$(EXTRA)]'
 	-$(BIN)/python -m sim_ros.install_cyclone
 	touch $@
 

@@ -4,6 +4,9 @@ from setuptools import find_packages, setup
 
 # Where PyPI has wheels of Cyclone DDS and rclpy. `python -m sim_ros.install_cyclone` serves other machines.
 HAS_WHEELS = "python_version < '3.14' and platform_machine == 'x86_64' and sys_platform == 'linux'"
+ROS_WHEELS = ["rclpy[fastrtps]", "nav-msgs", "rosgraph-msgs", "sensor-msgs"]
+# launch_testing's plug-in crashes pytest 9.1 and later.
+CHECKS = ["hypothesis", "mujoco", "mypy", "pin", "pytest<9.1", "ruff", "types-PyYAML"]
 
 
 def shared(*folders: str) -> list[tuple[str, list[str]]]:
@@ -45,18 +48,8 @@ setup(
         "xacro>=2.0",
     ],
     extras_require={
-        "test": [
-            "hypothesis",
-            "mujoco",
-            "mypy",
-            "pin",
-            "pytest<9.1",  # launch_testing's plug-in crashes later ones
-            "ruff",
-            "types-PyYAML",
-            f"ros-jazzy-rclpy[fastrtps]; {HAS_WHEELS}",
-            f"ros-jazzy-nav-msgs; {HAS_WHEELS}",
-            f"ros-jazzy-sensor-msgs; {HAS_WHEELS}",
-        ],
+        "test-with-ros": CHECKS,  # beside a sourced ROS 2, whose libraries the wheels would shadow
+        "test": [*CHECKS, *(f"ros-jazzy-{name}; {HAS_WHEELS}" for name in ROS_WHEELS)],
     },
     entry_points={"console_scripts": ["grouser = sim_tools.__main__:main"]},
     zip_safe=False,
