@@ -13,7 +13,8 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.dynamics.kinematics import forward_kinematics, mount_pose, point_velocity, put_quaternion, put_vector
 from sim_core.errors import unknown_name
-from sim_core.maths.kernel import entry, kernel
+from sim_core.maths.kernel import kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.rotations import Quaternion, quaternion_of
 from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
@@ -70,12 +71,12 @@ def pack_frame(state: State, values: Table[float], place: int) -> None:
         place += IMU_VALUES
 
 
-@entry
+@stage
 def _capture(state: State, values: Table[float]) -> None:
     pack_frame(state, values, 0)
 
 
-@entry
+@stage
 def _locate(
     model: Model, positions: Table[float], velocities: Table[float], kinematics: Kinematics, out: Table[_Located]
 ) -> None:

@@ -12,7 +12,6 @@ from sim_core.assembly.world import assemble
 from sim_core.description import data, load_world
 from sim_core.errors import SimulationError
 from sim_core.frames import Frame
-from sim_core.maths.kernel import announcing_compilation
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import DIVERGED, OK
 from sim_core.robot import Object, Robot
@@ -29,17 +28,11 @@ class Simulation:
         self.runner: Runner | None = None  # set while one owns the state
         self._command_lock = threading.Lock()
         self._frame: Frame | None = None
-        with announcing_compilation():
-            self.assembly = assemble(world)
-            self.terrain = self.assembly.terrain
-            self.robots = {robot.name: Robot(self, robot) for robot in world.robots}
-            self.objects = {thing.name: Object(self, thing) for thing in world.objects}
-            self.step(0)
-            # Use every kernel once, so that none compiles in the middle of a run.
-            frame = self.frame()
-            _ = frame.objects, [robot.readings for robot in frame.robots.values()], frame._poses
-            if self.terrain is not None:
-                self.terrain.height(0.0, 0.0)
+        self.assembly = assemble(world)
+        self.terrain = self.assembly.terrain
+        self.robots = {robot.name: Robot(self, robot) for robot in world.robots}
+        self.objects = {thing.name: Object(self, thing) for thing in world.objects}
+        self.step(0)  # takes the sensors' first samples
 
     @classmethod
     def from_file(cls, world: str | PathLike[str]) -> "Simulation":

@@ -7,7 +7,8 @@ from sim_core.constraints.velocities import solve_velocities
 from sim_core.dynamics.inertia import body_loads, gather_loads
 from sim_core.dynamics.integrate import integrate
 from sim_core.dynamics.kinematics import forward_kinematics
-from sim_core.maths.kernel import entry, inline, kernel
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
 from sim_core.model.model import Model
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import OK, Workspace
@@ -47,7 +48,7 @@ def _commit(state: State, work: Workspace) -> None:
     keep_touches(work.touches, state.ruts, state.step)
 
 
-@kernel
+@stage
 def _sample_sensors(model: Model, state: State, work: Workspace) -> None:
     for index in range(len(model.imus)):
         if is_due(state.step, model.imus[index].samples_per_step):
@@ -59,7 +60,7 @@ def _sample_sensors(model: Model, state: State, work: Workspace) -> None:
                 state.scan_positions[index * len(state.positions) + coordinate] = state.positions[coordinate]
 
 
-@entry
+@stage
 def advance(model: Model, state: State, control: Control, work: Workspace, until: int) -> int:
     """Step until the given step. Any status but OK leaves the state at the last step that succeeded."""
     forward_kinematics(model, state.positions, state.velocities, work.kinematics)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sim_core.collision.penetration import penetration
 from sim_core.collision.solids import core_support, rounding
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import UNIT_Z, ZERO, Mat3, Vec3, clamp, cross, dot, square
 from sim_core.model.shapes import Solid
@@ -68,7 +69,7 @@ def _reduce(simplex: Table[Vertex], count: int) -> tuple[int, Vec3, Vec3]:
     return kept, nearest, point
 
 
-@kernel
+@stage
 def separation(first: Solid, second: Solid, margin: float, narrow: Narrow) -> Separation:
     """How two solids lie against each other. A distance beyond the margin is only a lower bound."""
     simplex, radii = narrow.vertices, rounding(first.shape) + rounding(second.shape)

@@ -5,6 +5,7 @@ import math
 from sim_core.collision.distance import Separation
 from sim_core.collision.solids import facing_feature
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import ZERO, Vec3, cross, dot, square, unit
 from sim_core.model.shapes import Contacts, Solid
@@ -83,7 +84,7 @@ def add_manifold(first: Solid, second: Solid, nearest: Separation, margin: float
         add_candidate(narrow, nearest.point, nearest.normal, nearest.distance)
 
 
-@kernel
+@stage
 def thin_candidates(narrow: Narrow, size: float) -> None:
     """Keep the deepest candidate, then each time the one farthest from those kept.
 
@@ -112,7 +113,7 @@ def thin_candidates(narrow: Narrow, size: float) -> None:
     narrow.candidate_count = kept
 
 
-@kernel
+@stage
 def emit_contacts(narrow: Narrow, first: int, second: int, size: float, contacts: Contacts) -> int:
     thin_candidates(narrow, size)
     if contacts.count + narrow.candidate_count > len(contacts.items):

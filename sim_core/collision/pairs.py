@@ -2,7 +2,8 @@
 
 from sim_core.collision.distance import separation
 from sim_core.collision.manifold import add_manifold, emit_contacts
-from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import norm
 from sim_core.model.model import WORLD, Model
@@ -33,7 +34,7 @@ def _may_collide(model: Model, a: Solid, b: Solid) -> bool:
     return not (jointed and first.owner == second.owner)
 
 
-@kernel
+@stage
 def collide_shapes(model: Model, work: Workspace) -> int:
     """Sweep along x for boxes that overlap, then find each such pair's contacts."""
     solids, order, narrow = work.solids, work.sweep, work.narrow

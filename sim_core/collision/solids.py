@@ -4,6 +4,7 @@ import math
 
 from sim_core.dynamics.kinematics import point_velocity
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, compose, cross, dot, into, norm, reject, unit
 from sim_core.model.model import Model
@@ -26,7 +27,7 @@ def _half_extent(shape: Shape, rotation: Mat3) -> Vec3:
     return Mat3(absolute(rotation.x), absolute(rotation.y), axis) @ shape.half_size
 
 
-@kernel
+@stage
 def place_solids(model: Model, kinematics: Kinematics, solids: Table[Solid]) -> None:
     for index in range(len(solids)):
         shape, solid = model.shapes[index], solids[index]

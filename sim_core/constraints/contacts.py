@@ -9,6 +9,7 @@ import math
 from sim_core.constraints.islands import body_of
 from sim_core.constraints.rows import add_constraint, add_term, approach_velocity, spring_gain
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.spatial import at_point
 from sim_core.maths.vectors import Mat3, Vec3, cross, dot, into, perpendicular, square
 from sim_core.model.model import NONE, Model
@@ -32,7 +33,7 @@ def _pair_end(contacts: Contacts, start: int) -> int:
     return end
 
 
-@kernel
+@stage
 def inherit_impulses(earlier: Contacts, work: Workspace) -> None:
     """Hand each of the last step's impulses to the nearest new contact of the same pair, so that none is lost."""
     contacts = work.contacts

@@ -5,13 +5,13 @@ from sim_core.constraints.islands import connect_trees, gather_island, lay_out_m
 from sim_core.constraints.joints import add_joints, read_joints
 from sim_core.contact.convex import MAX_ITERATIONS, solve
 from sim_core.dynamics.inertia import add_equations
-from sim_core.maths.kernel import kernel
+from sim_core.maths.linking import stage
 from sim_core.model.model import Model
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import MATRIX_FULL, OK, TERMS_FULL, Workspace
 
 
-@kernel
+@stage
 def solve_velocities(model: Model, state: State, control: Control, work: Workspace) -> int:
     islands, problem = work.islands, work.problem
     connect_trees(model, work.contacts, islands)

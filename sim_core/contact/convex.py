@@ -13,6 +13,7 @@ import math
 
 from sim_core.contact.skyline import factorise, substitute
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import ZERO, Vec3, clamp, dot
 from sim_core.model.problem import Constraint, Problem
@@ -151,7 +152,7 @@ def _is_balanced(problem: Problem) -> bool:
     return not unbalanced > TOLERANCE**2 * at_work  # also true of NaN, which the integrator then reports
 
 
-@kernel
+@stage
 def solve(problem: Problem) -> int:
     """Fill in the change in velocity and each constraint's impulse. Returns the number of iterations."""
     for index in range(problem.size):

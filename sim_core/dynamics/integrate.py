@@ -3,6 +3,7 @@
 from sim_core.dynamics.inertia import is_lone
 from sim_core.dynamics.kinematics import put_quaternion, put_vector, quaternion_at, vector_at
 from sim_core.maths.kernel import kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.rotations import Quaternion, matrix_of, turned
 from sim_core.maths.vectors import Mat3, Vec3, dot, into
 from sim_core.model.model import FREE, Model
@@ -23,8 +24,8 @@ def tumble(orientation: Quaternion, spin: Vec3, inertia: Mat3, timestep: float) 
     rotation = matrix_of(orientation)
     momentum = rotation @ (inertia @ into(rotation, spin))
     for_x, for_y, for_z = 1.0 / inertia.x.x, 1.0 / inertia.y.y, 1.0 / inertia.z.z
-    for stage in range(3):
-        axis, rate = (rotation.x, for_x - for_y) if stage == 1 else (rotation.z, 0.5 * (for_z - for_y))
+    for turn in range(3):
+        axis, rate = (rotation.x, for_x - for_y) if turn == 1 else (rotation.z, 0.5 * (for_z - for_y))
         if rate != 0.0:
             orientation = turned(orientation, axis * (dot(axis, momentum) * rate * timestep))
             rotation = matrix_of(orientation)
@@ -34,7 +35,7 @@ def tumble(orientation: Quaternion, spin: Vec3, inertia: Mat3, timestep: float) 
     return orientation, rotation @ Vec3(x * for_x, y * for_y, z * for_z)
 
 
-@kernel
+@stage
 def integrate(model: Model, state: State, work: Workspace) -> int:
     """Fill the workspace's positions from its velocities, and check both."""
     timestep, old, new, velocities = model.timestep, state.positions, work.positions, work.velocities

@@ -1,6 +1,7 @@
 """Where each body is and how it moves, from the generalized coordinates."""
 
-from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
 from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
 from sim_core.maths.structs import Table
@@ -40,7 +41,7 @@ def mount_pose(mount: Mount, kinematics: Kinematics) -> tuple[Vec3, Mat3]:
     return body.position + body.rotation @ mount.position, compose(body.rotation, mount.rotation)
 
 
-@kernel
+@stage
 def forward_kinematics(model: Model, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
     motions = out.motions
     world = out.bodies[WORLD]

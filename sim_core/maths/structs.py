@@ -30,7 +30,7 @@ def _describe(kind: Any) -> tuple[Any, np.dtype[Any]]:
     if kind in _SCALARS:
         return _SCALARS[kind][0], np.dtype(_SCALARS[kind][1])
     if get_origin(kind) is Table:
-        return TableType(_describe(get_args(kind)[0])[0]), np.dtype(("i8", (2,)))
+        return TableType(numba_type(get_args(kind)[0])), np.dtype(("i8", (2,)))
     if _is_struct(kind):
         return kind._numba_type_, np.dtype("i8")
     numba_types, storage = zip(*map(_describe, get_type_hints(kind).values()), strict=True)
@@ -39,10 +39,13 @@ def _describe(kind: Any) -> tuple[Any, np.dtype[Any]]:
     return types.BaseTuple.from_types(numba_types, kind), np.dtype(("f8", shape))
 
 
+def numba_type(kind: Any) -> Any:
+    return _describe(kind)[0]
+
+
 @cache
 def _describe_table(element: Any) -> tuple[TableType, np.dtype[Any]]:
-    numba_type, storage = _describe(element)
-    return TableType(numba_type), element.storage if _is_struct(element) else storage
+    return TableType(numba_type(element)), element.storage if _is_struct(element) else _describe(element)[1]
 
 
 class Table(Generic[Element]):
@@ -95,7 +98,7 @@ class Struct:
         layout = np.dtype([(name, storage) for name, (_, storage) in fields.items()], align=True)
         assert layout.fields is not None
         cls.storage = np.dtype((np.record, layout))
-        places = {name: (numba_type, layout.fields[name][1]) for name, (numba_type, _) in fields.items()}
+        places = {name: (kind, layout.fields[name][1]) for name, (kind, _) in fields.items()}
         cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__name__}", layout.itemsize, places)
 
     def __init__(self, **fields: Any) -> None:

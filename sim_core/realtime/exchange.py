@@ -1,7 +1,8 @@
 """The buffers through which commands reach the paced loop and frames leave it."""
 
 from sim_core.frames import pack_frame
-from sim_core.maths.kernel import entry, inline
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Struct, Table
 from sim_core.model.state import Control, State
 from sim_core.realtime.system import load_acquire, swap
@@ -27,7 +28,7 @@ def _copy_commands(source: Control, target: Control) -> None:
         target.commands[index] = source.commands[index]
 
 
-@entry
+@stage
 def post_commands(exchange: Exchange, control: Control) -> None:
     while swap(exchange, "mailbox_held", 1):
         pass
@@ -57,7 +58,7 @@ def put_frame(exchange: Exchange, state: State) -> None:
     swap(exchange, "written", exchange.written + 1)
 
 
-@entry
+@stage
 def take_frame(exchange: Exchange, values: Table[float]) -> bool:
     """Copy out the oldest waiting frame, if there is one."""
     if exchange.taken == load_acquire(exchange, "written"):

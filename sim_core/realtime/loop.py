@@ -5,7 +5,8 @@ that ends after the next should have begun is an overrun. The loop then steps wi
 so no drift builds up; only a debt of more than a second is written off.
 """
 
-from sim_core.maths.kernel import entry, inline
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Struct, Table
 from sim_core.model.model import Model
 from sim_core.model.state import Control, State
@@ -68,7 +69,7 @@ def _wait_for_tick(pace: Pace, exchange: Exchange, step: int) -> None:
         pace.origin += max(lateness - LARGEST_DEBT, 0)
 
 
-@entry
+@stage
 def run_paced(model: Model, state: State, control: Control, work: Workspace, pace: Pace, exchange: Exchange) -> int:
     """Run until the last step, a request to stop, or a step that does not succeed. It may be called again."""
     while not load_acquire(exchange, "stopping"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sim_core.frames import Frame, frame_length
-from sim_core.maths.kernel import announcing_compilation
+from sim_core.maths.linking import load_stages
 from sim_core.maths.structs import Table
 from sim_core.model.model import NONE
 from sim_core.model.state import NEVER, Command, Control
@@ -68,18 +68,13 @@ class Runner:
             capacity=capacity,
             frame_length=length,
             framed_step=NONE,
-            stopping=1,
         )
         self._control = Control(commands=Table(Command, joints))
         self._spare = Table(float, length)
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._run, name="grouser-physics", daemon=True)
         self.latest = simulation.frame()
-        with announcing_compilation():  # these calls change nothing; they load the kernels before the clock starts
-            self._call_loop()
-            self.post_commands()
-            take_frame(self._exchange, self._spare)
-        self._exchange.stopping = 0
+        load_stages()  # so that nothing compiles once the clock runs
         self._pace.first_step = self._parts.state.step
 
     def start(self) -> None:
@@ -150,13 +145,11 @@ class Runner:
     def _ended(self) -> bool:
         return self._thread.ident is not None and not self._thread.is_alive()
 
-    def _call_loop(self) -> int:
-        parts = self._parts
-        return run_paced(parts.model, parts.state, self._control, parts.work, self._pace, self._exchange)
-
     def _run(self) -> None:
+        parts = self._parts
+        arguments = parts.model, parts.state, self._control, parts.work, self._pace, self._exchange
         try:
-            while (status := self._call_loop()) != OK:
+            while (status := run_paced(*arguments)) != OK:
                 self._simulation.recover(status)
         except Exception as failure:
             self._failure = failure

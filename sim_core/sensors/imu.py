@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from sim_core.dynamics.kinematics import mount_pose
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.rotations import quaternion_of
 from sim_core.maths.spatial import at_point
 from sim_core.maths.vectors import ZERO, Vec3, cross, into
@@ -24,7 +25,7 @@ class ImuReading:
     linear_acceleration: NDArray[np.float64]  # m/s^2, in the sensor's frame; +g upwards at rest
 
 
-@kernel
+@stage
 def feel_step(model: Model, state: State, work: Workspace) -> None:
     """Add the specific force of the step just solved to each IMU's sum."""
     for index in range(len(model.imus)):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sim_core.collision.rays import ray_to_solid
 from sim_core.collision.solids import place_solids
 from sim_core.dynamics.kinematics import mount_pose
-from sim_core.maths.kernel import entry
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
 from sim_core.model.ground import Ruts
@@ -31,7 +31,7 @@ class LidarReading:
         return self.ends[np.isfinite(self.ranges.ravel())]
 
 
-@entry
+@stage
 def cast_scan(
     model: Model,
     index: int,

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from sim_core.dynamics.inertia import add_impedance
 from sim_core.dynamics.kinematics import point_velocity
-from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
 from sim_core.maths.rotations import rotation_by
 from sim_core.maths.spatial import (
     AT_REST,
@@ -86,7 +87,7 @@ def _look_ahead(solid: Solid, body: Placement, timestep: float, ahead: Solid) ->
     ahead.rotation = compose(rotation_by(body.velocity.angular * timestep), solid.rotation)
 
 
-@kernel
+@stage
 def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
     """Add the soil's force on one shape, and its impedance, to the load on the shape's body."""
     solid, touches, first = work.solids[shape], work.touches, work.touches.count

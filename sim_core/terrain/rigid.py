@@ -10,6 +10,7 @@ from sim_core.collision.distance import separation
 from sim_core.collision.manifold import MAX_POINTS, add_candidate, clip, emit_contacts, thin_candidates
 from sim_core.collision.solids import facing_feature
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import UNIT_Z, Vec3, cross, dot, norm, unit
 from sim_core.model.ground import Relief
@@ -73,7 +74,7 @@ def _add_triangle_candidates(relief: Relief, solid: Solid, narrow: Narrow) -> No
             add_candidate(narrow, nearest.point, nearest.normal, nearest.distance)
 
 
-@kernel
+@stage
 def find_ground_candidates(relief: Relief, solid: Solid, narrow: Narrow) -> None:
     narrow.candidate_count = 0
     ground = envelope(relief, solid)

@@ -3,6 +3,7 @@
 import math
 
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.model.ground import BEKKER, TILE_CELLS, TILE_SHIFT, TILE_SIDE, Ground, Ruts, Touches
 from sim_core.model.model import NONE
 from sim_core.terrain.relief import surface_at
@@ -39,7 +40,7 @@ def claim_cell(ground: Ground, ruts: Ruts, column: int, row: int) -> int:
     return find_cell(ground, ruts, column, row)
 
 
-@kernel
+@stage
 def rut_depth(ground: Ground, ruts: Ruts, x: float, y: float) -> float:
     """How far the unloaded surface lies below the undisturbed one, blended between the cells' centres."""
     if ground.kind != BEKKER:

@@ -7,7 +7,7 @@ from typing import NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sim_core.maths.kernel import entry
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.model.ground import TILE_SIDE, Ground, Ruts
 from sim_core.terrain.relief import covers, surface_at
@@ -24,7 +24,7 @@ class Tile(NamedTuple):
     size: float  # m
 
 
-@entry
+@stage
 def _heights(
     ground: Ground, ruts: Ruts, with_ruts: bool, xs: Table[float], ys: Table[float], out: Table[float]
 ) -> None:

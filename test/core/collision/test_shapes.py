@@ -1,6 +1,5 @@
 import itertools
 
-import numba
 import numpy as np
 import pytest
 import trimesh
@@ -15,11 +14,6 @@ from sim_core.description.data import Geometry
 from sim_core.model.shapes import Solid
 
 KINDS = ["sphere", "capsule", "cylinder", "box", "mesh"]
-
-
-@numba.njit
-def measure(first, second, narrow):
-    return separation(first, second, np.inf, narrow)
 
 
 def random_solid(kind, random):
@@ -51,7 +45,7 @@ def test_no_direction_separates_two_random_solids_better_than_the_normal_found(f
             random_solid(first_kind, random),
             random_solid(second_kind, random),
         )
-        distance, normal, point = map(np.array, measure(first, second, narrow))
+        distance, normal, point = map(np.array, separation(first, second, np.inf, narrow))
         directions = np.vstack([normal, random.normal(size=(500, 3)), normal + random.normal(0, 0.02, (500, 3))])
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         gaps = -first_reach(-directions) - second_reach(directions)

@@ -1,15 +1,9 @@
-import numba
 import numpy as np
 import pytest
 
 from sim_core.contact.convex import MAX_ITERATIONS, solve
 from sim_core.maths.structs import Table
 from sim_core.model.problem import Constraint, Problem, Term
-
-
-@numba.njit
-def compiled_solve(problem):
-    return solve(problem)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -45,7 +39,7 @@ def test_the_answer_to_a_random_problem_satisfies_its_equation_and_limits(seed):
         **{name: Table.of(float, random.normal(size=size)) for name in ("velocity", "impulse")},
         **{name: Table(float, size) for name in ("change", "gradient", "direction")},
     )
-    assert compiled_solve(problem) < MAX_ITERATIONS
+    assert solve(problem) < MAX_ITERATIONS
 
     impulses = biases - gains[:, [0, 1, 1]] * (jacobians @ (problem.velocity.array + problem.change.array))
     impulses[:, 0] = np.clip(impulses[:, 0], -limits[:, 0], limits[:, 1])

@@ -1,0 +1,95 @@
+"""Stages: the units of compiled code that Python can call and that are cached on disk.
+
+numba optimises a callee again inside every caller above it. A stage is instead compiled once and called by name,
+which about halves the time and memory that a first start takes.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+from pathlib import Path
+from typing import Any, cast, get_type_hints
+
+import numba
+from llvmlite.binding import add_symbol
+from numba import types
+from numba.core import cgutils, event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import lower_builtin, type_callable
+
+from sim_core.maths.kernel import CHECK_BOUNDS, OPTIONS, Function
+from sim_core.maths.structs import numba_type
+
+_waiting: list[tuple[Any, Any, str]] = []  # in order of definition, so callees come before their callers
+
+
+@functools.cache
+def _cache_directory() -> str:
+    """A folder named after all the sources, since numba does not notice a change to a callee in another file."""
+    digest = hashlib.sha256(f"{numba.__version__} {CHECK_BOUNDS}".encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        if source.parent.name != "description":
+            digest.update(source.read_bytes())
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return str(home / "grouser" / "kernels" / digest.hexdigest()[:16])
+
+
+@functools.cache
+def _announce_once() -> None:
+    logging.getLogger("grouser").warning("Compiling the physics for this machine: about a minute, and only this once.")
+
+
+class _Announcer(event.Listener):
+    def on_start(self, _event: Any) -> None:
+        _announce_once()
+
+    def on_end(self, _event: Any) -> None:
+        pass
+
+
+def load_stages() -> None:
+    """Load every stage defined so far from the cache, or compile it and tell the user so."""
+    with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
+        while _waiting:
+            dispatcher, signature, symbol = _waiting[0]
+            dispatcher.compile(signature)
+            dispatcher.disable_compile()
+            compiled = dispatcher.overloads[signature.args]
+            add_symbol(symbol, compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+            del _waiting[0]
+
+
+def stage(function: Function) -> Function:
+    """Compile a function for the types in its annotations. It runs without the interpreter lock."""
+    hints = get_type_hints(function)
+    result = hints.pop("return")
+    signature = (types.none if result is type(None) else numba_type(result))(*map(numba_type, hints.values()))
+    symbol = f"{function.__module__}.{function.__name__}"
+    # numba reads this setting while it decorates, so the user's own numba code keeps its usual cache.
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_directory()
+    try:
+        dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+    _waiting.append((dispatcher, signature, symbol))
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        if _waiting:
+            load_stages()
+        return dispatcher(*arguments)
+
+    @type_callable(call)
+    def type_call(_context: Any) -> Any:
+        return functools.wraps(function)(lambda *_arguments: signature)
+
+    @lower_builtin(call, *signature.args)
+    def lower_call(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        convention, result, parameters = context.call_conv, signature.return_type, signature.args
+        callee = cgutils.get_or_insert_function(
+            builder.module, convention.get_function_type(result, parameters), symbol
+        )
+        return convention.call_function(builder, callee, result, parameters, arguments)[1]  # kernels never raise
+
+    return cast(Function, call)
