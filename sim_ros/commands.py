@@ -17,9 +17,8 @@ from sim_ros.messages import Message
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from sim_core.robot import Robot
-
     from sim_core import Simulation
+    from sim_core.robot import Robot
 
 logger = logging.getLogger("grouser")
 
