@@ -23,7 +23,7 @@ from sim_core.maths.spatial import (
     point_inertia,
     power,
 )
-from sim_core.maths.vectors import ZERO, Vec3, compose, dot, norm, reject
+from sim_core.maths.vectors import ZERO, Vec3, clamp, compose, dot, norm, reject
 from sim_core.model.ground import Ruts, Soil, Touch
 from sim_core.model.model import Model
 from sim_core.model.shapes import Solid
@@ -34,6 +34,7 @@ from sim_core.terrain.ruts import REBOUND, rut_left_by
 SETTLING_DAMPING = 1.5  # of critical, so that a load set down stops at Bekker's depth and not beyond
 SHEAR_RELAXATION = 0.01  # s; damps the elastic part of the shear, and leaves yielding as it is
 SMALLEST_MARK = 1.5  # cells
+REBOUND_SPEED = 0.05  # m/s, the fastest that soil pushes out a shape that leaves no mark
 LEAST_GRAVITY = 0.1  # m/s^2, for sizing the damping
 
 
@@ -118,6 +119,10 @@ def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
         if ahead < deepest:  # both fade as the soil unloads
             loading = compression / (deepest - rut)
             pressure, strength = pressure * loading, strength * loading
+        if not leaves_marks:  # with no rut to fall short of, the soil would give back all the work of an impact
+            outward = dot(velocity, normal)
+            pressure *= clamp(1.0 - outward / REBOUND_SPEED, 0.0, 1.0)
+            compression = min(compression, timestep * (REBOUND_SPEED - min(outward, 0.0)) * steepness)
         force += force_at(normal * (pressure * area) - shear.share * strength, offset)
         # A secant stiffness, down to where the pressure vanishes, can stop a light body but never throw it back.
         pressing, shearing = pressure * area * steepness / compression, strength * shear.stiffness
@@ -125,8 +130,8 @@ def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
         shear_impedance += point_inertia(timestep**2 * shearing, offset)  # alike in all directions
         carried += pressure * touch.area
         yield_stiffness += soil.n * pressure * touch.area / max(ahead, deepest)
-    # The damper acts on the solid's centre along the undisturbed surface's normal, so steady rolling does not feel it.
-    rising = force_at(patch.up, centre)
+    # The damper resists a change in the volume displaced, so neither steady rolling nor toppling feels it.
+    rising = force_at(patch.up, centre + patch.middle)
     speed = power(body.velocity, rising)
     damping = 2.0 * SETTLING_DAMPING * math.sqrt(yield_stiffness * carried / max(norm(model.gravity), LEAST_GRAVITY))
     if damping * speed > carried:  # soil cannot pull

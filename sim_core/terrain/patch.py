@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from sim_core.maths.kernel import inline, kernel
-from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, clamp, unit
+from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, clamp, dot, unit
 from sim_core.model.ground import Ground, Ruts, Touches
 from sim_core.model.model import NONE
 from sim_core.model.shapes import CYLINDER, SPHERE, Solid
@@ -22,6 +22,7 @@ STEEPEST_COSINE = 0.2  # a steeper surface counts as this steep, which bounds it
 class Patch(NamedTuple):
     status: int
     up: Vec3  # the undisturbed surface's mean normal
+    middle: Vec3  # m, from the solid's centre; over or under the centre of the volume that it displaces
 
 
 @inline
@@ -44,7 +45,7 @@ def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touch
     under = envelope(relief, solid)
     low, high = footprint(solid, under)
     if low.x > high.x:
-        return Patch(OK, UNIT_Z)
+        return Patch(OK, UNIT_Z, ZERO)
     if solid.shape.kind > CYLINDER:
         gather_planes(solid, under, narrow)
     # A cell is split into columns, so that a small solid still spans several.
@@ -53,7 +54,7 @@ def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touch
     side = cell / parts
     west, east = _span(low.x - relief.west, high.x - relief.west, side, ground.cell_columns * parts)
     south, north = _span(low.y - relief.south, high.y - relief.south, side, ground.cell_rows * parts)
-    slope_x = slope_y = total_volume = 0.0
+    slope_x, slope_y, total_volume, middle = 0.0, 0.0, 0.0, ZERO
     for row in range(south // parts, (north + parts - 1) // parts):
         for column in range(west // parts, (east + parts - 1) // parts):
             depth, volume, point, normal = 0.0, 0.0, ZERO, ZERO  # sums, each column weighted by its volume
@@ -73,23 +74,27 @@ def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touch
                         normal += above.normal * weight
                         slope_x += surface.slope_x * weight
                         slope_y += surface.slope_y * weight
-                        total_volume += weight
             if volume == 0.0:
                 continue
-            depth /= volume
+            depth, total_volume, middle = depth / volume, total_volume + volume, middle + point
             index = claim_cell(ground, ruts, column, row)
             if index == NONE:
-                return Patch(TILES_FULL, UNIT_Z)
+                return Patch(TILES_FULL, UNIT_Z, ZERO)
             if depth <= rut_left_by(ruts.cells[index].sinkage):
                 continue
             if touches.count == len(touches.items):
-                return Patch(TOUCHES_FULL, UNIT_Z)
+                return Patch(TOUCHES_FULL, UNIT_Z, ZERO)
             touch = touches.items[touches.count]
             touches.count += 1
             touch.cell, touch.sinkage, touch.point = index, depth, point * (1.0 / volume)
             touch.normal = unit(Vec3(normal.x, normal.y, max(normal.z, STEEPEST_COSINE * volume)))
             touch.area = volume / depth * side * side
-    return Patch(OK, upward(slope_x / total_volume, slope_y / total_volume) if total_volume > 0.0 else UNIT_Z)
+    scale = 1.0 / total_volume if total_volume > 0.0 else 0.0
+    if solid.shape.kind < CYLINDER or (solid.shape.kind == CYLINDER and lie.rise < FLOOR_COSINE):
+        # Taken on the axis, where the cells' rounding cannot make a spin look like sinking.
+        along = clamp(dot(middle, solid.rotation.z) * scale, -solid.shape.half_length, solid.shape.half_length)
+        middle = solid.rotation.z * (along * total_volume)
+    return Patch(OK, upward(slope_x * scale, slope_y * scale), middle * scale)
 
 
 @kernel

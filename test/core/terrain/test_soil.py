@@ -171,6 +171,18 @@ def test_any_shape_dropped_any_way_up_is_carried(simulate, tmp_path, soil, shape
         assert abs(thing.linear_velocity[2]) < 0.05
 
 
+@pytest.mark.parametrize("shape", [{"box": [0.1, 0.1, 1.0]}, {"capsule": [0.05, 1.0]}])
+def test_a_leaning_post_falls_over_no_slower_than_on_rigid_ground(simulate, shape):
+    def time_to_fall(terrain):
+        post = {"name": "post", "mass": 2, "position": [0, 0], "rpy": [0, 0.5, 0], **shape}
+        sim = simulate(terrain=terrain, objects=[post])
+        while sim.objects["post"].position[2] > 0.15:
+            sim.step(5)
+        return sim.time
+
+    assert time_to_fall(soft(CLAY)) < 1.1 * time_to_fall({"model": "rigid"})
+
+
 def test_ruts_stay_behind_a_rover_and_nowhere_else(simulate):
     sim = simulate(terrain=soft(SAND), robots=[{"name": "cart", "urdf": cart(60), "position": [0, 0]}])
     rover = sim.robots["cart"]
