@@ -36,7 +36,7 @@ setup(
         "numpy>=1.26",
         "pillow>=10",
         "pycollada>=0.8",
-        "pydantic>=2.5",
+        "pydantic>=2.10",
         "pyyaml>=6",
         "rosbags>=0.11",
         "scipy>=1.11",
@@ -44,8 +44,9 @@ setup(
         "trimesh>=4.4",
         "typer>=0.15",
         "urchin>=0.0.29",
-        "viser>=1.0",
-        "xacro>=2.0",
+        "viser>=1.1,<2",
+        "websockets>=15",
+        "xacro>=2.1",
     ],
     extras_require={
         "test-with-ros": CHECKS,  # beside a sourced ROS 2, whose libraries the wheels would shadow
