@@ -52,7 +52,9 @@ def wheeled_peer(sim: Simulation) -> mujoco.MjModel:
     spec = mujoco.MjSpec()
     spec.compiler.fusestatic = True
     spec.option.timestep, spec.option.integrator = sim.world.timestep, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], friction=[terrain.friction, 0.0, 0.0])
+    spec.worldbody.add_geom(
+        type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], friction=[terrain.material.friction, 0.0, 0.0]
+    )
     root = spec.worldbody.add_body(name="root", pos=robot.link_pose(robot.description.root).position)
     root.add_freejoint()
     _add_link(spec, root, robot.description, robot.description.root)

@@ -59,7 +59,7 @@ def describe_terrain(terrain: Terrain | None) -> Iterator[str]:
         yield row("terrain", "none")
         return
     soil, heights = terrain.soil, terrain.heights
-    model = f"bekker in {terrain.cell:g} m cells" if soil else f"rigid with friction {terrain.friction:g}"
+    model = f"bekker in {terrain.cell:g} m cells" if soil else f"rigid with friction {terrain.material.friction:g}"
     relief = f"z from {heights.min():.4g} to {heights.max():.4g} m" if heights.any() else "flat"
     yield row("terrain", f"{model}, {terrain.size[0]:g} x {terrain.size[1]:g} m, {relief}")
     if soil:
@@ -79,7 +79,7 @@ def describe_object(body: Object) -> str:
     else:
         size = f"of radius {shape.radius:g}" + (f" and length {shape.length:g}" if shape.length else "")
     mass = f"{body.inertial.mass:g} kg" if body.inertial else "static"
-    return f"{body.name}: {shape.kind} {size}, {mass}, friction {body.friction:g}, {placed(body.position)}"
+    return f"{body.name}: {shape.kind} {size}, {mass}, friction {body.material.friction:g}, {placed(body.position)}"
 
 
 def describe_robot(robot: Robot) -> Iterator[str]:

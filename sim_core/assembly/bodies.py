@@ -63,7 +63,7 @@ class Forest:
                 *np.cross(spin, pose[:3, :3] @ thing.inertial.centre) + thing.linear_velocity,
                 *spin,
             ]
-        self._attach(seat, [thing.geometry], thing.friction, self_collision=False)
+        self._attach(seat, [thing.geometry], thing.material.friction, self_collision=False)
 
     def add_robot(self, robot: data.Robot, pose: Floats) -> dict[str, Seat]:
         """Add the bodies depth first, then the joints and links in file order. Returns each link's seat."""
@@ -101,7 +101,7 @@ class Forest:
             load = combined([(subtree[joint.child], inverted(placed[joint.child]))])
             self._add_joint(joint, self.bodies[body_of_joint[joint.name]], load, subtree[robot.root].mass, index_of)
         for link in robot.links:
-            self._attach(seats[link.name], link.collisions, link.friction, self_collision=robot.self_collision)
+            self._attach(seats[link.name], link.collisions, link.material.friction, self_collision=robot.self_collision)
         return seats
 
     def _attach(self, seat: Seat, shapes: Sequence[data.Geometry], friction: float, *, self_collision: bool) -> None:

@@ -52,7 +52,7 @@ def _relief(terrain: data.Terrain) -> Relief:
 def build_ground(terrain: data.Terrain | None) -> tuple[Ground, Ruts]:
     ground, tiles = Ground(kind=NO_GROUND, relief=Relief(), soil=Soil()), 0
     if terrain is not None:
-        ground.kind, ground.relief, ground.friction = RIGID, _relief(terrain), terrain.friction
+        ground.kind, ground.relief, ground.friction = RIGID, _relief(terrain), terrain.material.friction
     if terrain is not None and (soil := terrain.soil) is not None:
         ground.kind, ground.cell = BEKKER, terrain.cell
         ground.soil = Soil(

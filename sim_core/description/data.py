@@ -10,6 +10,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .drive_data import Drive, Track
+
 Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
 Colour = tuple[float, float, float, float]  # red, green, blue and alpha, each 0 to 1
@@ -25,17 +27,42 @@ class Note:
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """A shape placed in its link or object. Cylinders and capsules lie along their z axis."""
+    """A shape placed in its link or object. Cylinders, capsules and cones lie along their z axis."""
 
-    kind: Literal["box", "sphere", "cylinder", "capsule", "mesh"]
+    kind: Literal["box", "sphere", "cylinder", "capsule", "cone", "ellipsoid", "mesh"]
     origin: Floats  # the shape in its owner's frame
-    size: Triple = (0.0, 0.0, 0.0)  # box: full side lengths
-    radius: float = 0.0  # sphere, cylinder, capsule
-    length: float = 0.0  # cylinder; capsule, between the centres of its ends
+    size: Triple = (0.0, 0.0, 0.0)  # box: full side lengths; ellipsoid: diameters
+    radius: float = 0.0  # sphere, cylinder, capsule, cone
+    length: float = 0.0  # cylinder; capsule, between the centres of its ends; cone, whose tip is at z = length / 2
     file: Path | None = None  # mesh
     scale: Triple = (1.0, 1.0, 1.0)  # mesh
     hull: Floats | None = None  # collision mesh: (n, 3) corners of its convex hull, scaled, in metres
     colour: Colour | None = None
+    parts: tuple[Floats, ...] = ()  # concave mesh that moves: the corners of each convex piece, in place of the hull
+    triangles: Floats | None = None  # concave static mesh: (n, 3, 3), anticlockwise from outside, in place of the hull
+
+
+@dataclass(frozen=True)
+class Material:
+    """A contact takes the lower of two frictions, and the higher of each other value."""
+
+    friction: float = 1.0
+    kinetic_friction: float | None = None  # once sliding, for penalty contact; None: the same
+    cross_friction: float | None = None  # across `friction_direction`; None: alike in all directions
+    friction_direction: Triple = (1.0, 0.0, 0.0)  # unit vector
+    direction_link: str | None = None  # of the same robot, whose axes the direction is in; None: the owner's own
+    restitution: float = 0.0
+    rolling_friction: float = 0.0  # m: the greatest torque over the normal force
+    spinning_friction: float = 0.0  # m
+
+
+@dataclass(frozen=True)
+class Drag:
+    """Acts at the centre of mass, against the motion through the air."""
+
+    area: float = 0.0  # m^2: the drag coefficient times the frontal area
+    linear: float = 0.0  # N s/m
+    angular: float = 0.0  # N m s/rad
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +78,8 @@ class Link:
     inertial: Inertial  # all zero for a link without one
     collisions: tuple[Geometry, ...] = ()
     visuals: tuple[Geometry, ...] = ()
-    friction: float = 1.0
+    material: Material = Material()
+    drag: Drag | None = None
 
 
 @dataclass(frozen=True)
@@ -63,8 +91,23 @@ class Mimic:
     offset: float = 0.0
 
 
+@dataclass(frozen=True)
+class DcMotor:
+    """Constants at the motor's shaft, before the gears."""
+
+    voltage: float  # V, of the supply
+    resistance: float  # ohm
+    torque_constant: float  # N m/A
+    back_emf_constant: float  # V s/rad
+    gear_ratio: float = 1.0  # motor radians for each radian or metre of the joint
+    rotor_inertia: float = 0.0  # kg m^2
+    saturation_torque: float = np.inf  # N m: torque = saturation * tanh(torque_constant * current / saturation)
+
+
 @dataclass(frozen=True, eq=False)
 class Joint:
+    """One degree of freedom, or none. A joint with several is a chain of these, joined by massless links."""
+
     name: str
     kind: Literal["fixed", "revolute", "continuous", "prismatic"]
     parent: str
@@ -80,20 +123,49 @@ class Joint:
     kp: float | None = None  # None: sized from the effort limit
     kd: float | None = None
     mimic: Mimic | None = None
+    start: float | None = None  # None: zero, or the nearer limit
+    # A ball is three continuous joints in a row about x, y and z, numbered 0, 1 and 2, the last two with no offset.
+    # Their positions are its Euler angles, but their velocities and efforts are about the first one's fixed axes.
+    ball_axis: int | None = None
+    stiffness: float = 0.0  # of a spring
+    rest_position: float = 0.0
+    motor: DcMotor | None = None
+    delay: float = 0.0  # s before a command takes effect
+    rate_limit: float = np.inf  # the fastest that the commanded quantity changes, per second
+    inverse_dynamics: bool = False  # kp and kd then give an acceleration, in 1/s^2 and 1/s
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """Holds two frames of one robot together: their origins, for a hinge their z axes too, for a weld everything."""
+
+    name: str
+    kind: Literal["ball", "hinge", "weld"]
+    first: str  # link
+    first_frame: Floats  # in that link
+    second: str
+    second_frame: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Thruster:
+    name: str  # no joint's
+    link: str
+    position: Triple  # in the link's frame
+    axis: Triple  # unit vector in the link's frame, along which a positive thrust pushes the link
+    lower: float  # N
+    upper: float
+    time_constant: float = 0.0  # s, of its first-order lag
+    torque_ratio: float = 0.0  # m: torque on the link about the axis, over thrust
 
 
 @dataclass(frozen=True)
-class Wheel:
+class Rotor:
+    """At joint speed w, its link feels thrust_coefficient w |w| along the joint's axis, and a drag torque."""
+
     joint: str
-    radius: float
-    direction: float  # +1 if a positive joint velocity rolls the robot along its +x, otherwise -1
-
-
-@dataclass(frozen=True)
-class DifferentialDrive:
-    left: tuple[Wheel, ...]
-    right: tuple[Wheel, ...]
-    separation: float  # between the sides, after any multiplier
+    thrust_coefficient: float  # N s^2; negative for a rotor that lifts when turning backwards
+    torque_coefficient: float  # N m s^2; the torque is -torque_coefficient w |w|
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +204,13 @@ class Robot:
     rotation: Floats = field(default_factory=lambda: np.eye(3))
     fixed_base: bool = False
     self_collision: bool = False
-    drive: DifferentialDrive | None = None
+    collision_exclusions: tuple[tuple[str, str], ...] = ()  # pairs of links that never collide
+    loops: tuple[Loop, ...] = ()
+    thrusters: tuple[Thruster, ...] = ()
+    rotors: tuple[Rotor, ...] = ()
+    drive: Drive | None = None
+    tracks: tuple[Track, ...] = ()
+    kinematic: bool = False  # follows its commands and the ground exactly, and nothing pushes it
     sensors: tuple[Imu | Lidar, ...] = ()
     notes: tuple[Note, ...] = ()
 
@@ -144,7 +222,8 @@ class Object:
     inertial: Inertial | None  # None: static
     position: tuple[float, ...] = (0.0, 0.0)  # two numbers: set down on the ground
     rotation: Floats = field(default_factory=lambda: np.eye(3))
-    friction: float = 1.0
+    material: Material = Material()
+    drag: Drag | None = None
     linear_velocity: Triple = (0.0, 0.0, 0.0)  # of the object's origin, in the world frame
     angular_velocity: Triple = (0.0, 0.0, 0.0)
 
@@ -165,9 +244,18 @@ class Terrain:
     size: tuple[float, float]  # along x and y, centred on the origin
     heights: Floats  # (rows, columns) of at least 2 x 2, slope included; [0, 0] is the corner at least x and y,
     # rows advance along +y, columns along +x, and the outermost lie on the terrain's edges
-    friction: float = 0.8
+    material: Material = Material(friction=0.8)  # of rigid ground
     soil: Soil | None = None  # None: rigid
     cell: float = 0.02
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """The normal force is stiffness * overlap ** exponent, plus damping."""
+
+    stiffness: float | None = None  # N/m^exponent at each point; None: linear, and as stiff as each pair safely allows
+    exponent: float = 1.0
+    damping_ratio: float | None = None  # None: from the restitution
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +264,13 @@ class World:
     timestep: float = 0.001
     seed: int = 0
     gravity: Triple = (0.0, 0.0, -9.81)
-    contact_stiffness: float = 1e8  # N/m at each contact point
+    contact_stiffness: float = 1e8  # N/m at each contact point, for convex contact
+    contact: Literal["convex", "penalty", "complementarity"] = "convex"
+    penalty: Penalty = Penalty()
+    integrator: Literal["symplectic_euler", "implicit_euler", "explicit_euler", "rk4"] = "symplectic_euler"
+    sleep: bool = True
+    wind: Triple = (0.0, 0.0, 0.0)
+    air_density: float = 1.225  # kg/m^3
     terrain: Terrain | None = None
     robots: tuple[Robot, ...] = ()
     objects: tuple[Object, ...] = ()

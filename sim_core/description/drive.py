@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .data import DifferentialDrive, Floats, Joint, Note, Wheel
+from .data import Floats, Joint, Note
+from .drive_data import DifferentialDrive, Wheel
+from .drive_schema import DriveKeys
 from .errors import Place, suggest
-from .schema import DriveKeys
 from .spatial import Tree, spokes
 
 ALIGNED = 0.98  # the cosine of 11 degrees, which leaves room for camber

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .data import Geometry, Note, Object
+from .data import Geometry, Material, Note, Object
 from .errors import Place
 from .inertia import solid_inertial
 from .meshes import collision_mesh
@@ -34,7 +34,7 @@ def build_object(name: str, keys: ObjectKeys, place: Place, packages: Packages, 
         inertial=solid_inertial(shape, keys.mass) if keys.mass else None,
         position=keys.position,
         rotation=transform((0, 0, 0), keys.rpy)[:3, :3].copy(),
-        friction=keys.friction,
+        material=Material(keys.friction),
         linear_velocity=triple(keys.linear_velocity),
         angular_velocity=triple(keys.angular_velocity),
     )

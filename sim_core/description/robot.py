@@ -8,11 +8,12 @@ import numpy as np
 
 from .data import Joint, Note, Robot
 from .drive import build_drive
+from .drive_schema import DriveKeys
 from .errors import Place, suggest
 from .fields import GRAVITIES, RESERVED_NAMES
 from .inertia import require_inertia
 from .packages import Packages
-from .schema import DriveKeys, JointKeys, RobotKeys
+from .schema import JointKeys, RobotKeys
 from .sensors import build_sensors
 from .spatial import Tree, spokes, transform
 from .urdf import read_urdf

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from .drive_schema import DriveSetting
 from .errors import suggest
 from .fields import (
     Friction,
@@ -91,19 +92,6 @@ class JointKeys(Section):
     kd: Gain | None = None
 
 
-class DriveKeys(Section):
-    type: Annotated[Literal["differential", "none"], one_of("differential", "none")] = "differential"
-    left: tuple[Text, ...] = Field(default=(), description="Wheel joints. With both sides left out they are inferred.")
-    right: tuple[Text, ...] = ()
-    wheel_radius: Length | None = None
-    wheel_separation: Length | None = None
-    separation_multiplier: float = Field(default=1.0, ge=0.01, le=100)
-
-
-def named_drive(given: Any) -> Any:
-    return {"type": given} if isinstance(given, str) else given
-
-
 class SensorKeys(Section):
     name: SensorName | None = Field(default=None, description="Its topic and frame. Left out: imu or scan.")
     link: Text | None = Field(default=None, description="Left out: the root link.")
@@ -166,7 +154,7 @@ class RobotKeys(Section):
     fixed_base: bool | None = Field(default=None, description="Left out: true when the root link is `world`.")
     self_collision: bool = False
     joints: dict[str, JointKeys] = Field(default_factory=dict, description="Overrides, by joint name.")
-    drive: Annotated[DriveKeys, shorthand(Literal["differential", "none"] | DriveKeys, named_drive)] | None = None
+    drive: DriveSetting | None = None
     sensors: tuple[Annotated[ImuKeys | LidarKeys, Field(discriminator="type")], ...] = Field(default=(), max_length=64)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .data import Floats, Note, Soil, Terrain
+from .data import Floats, Material, Note, Soil, Terrain
 from .errors import DescriptionError, Place
 from .packages import Packages
 from .schema import SoilKeys, TerrainKeys
@@ -39,7 +39,7 @@ def build_terrain(keys: TerrainKeys, place: Place, packages: Packages, notes: li
             heights = read_heightmap(packages.locate(keys.heightmap.file, place.file.parent), notes)
         heights *= keys.heightmap.height
     heights += math.tan(math.radians(keys.slope_deg)) * np.linspace(-length / 2, length / 2, heights.shape[1])
-    return Terrain((length, width), heights, keys.friction, soil, keys.cell)
+    return Terrain((length, width), heights, Material(keys.friction), soil, keys.cell)
 
 
 def build_soil(keys: SoilKeys, cell: float, place: Place, notes: list[Note]) -> Soil:

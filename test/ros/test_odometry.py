@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from sim_core.description.data import DifferentialDrive, Wheel
+from sim_core.description.drive_data import DifferentialDrive, Wheel
 from sim_ros.odometry import WheelOdometry
 
 DRIVE = DifferentialDrive(

@@ -38,7 +38,7 @@ def test_the_manuals_full_example_loads(write, urdf, tmp_path):
     assert [wheel.joint for wheel in rover.drive.right] == ["c", "d"]
     assert [(sensor.name, sensor.rate) for sensor in rover.sensors] == [("imu", 200), ("scan", 10)]
     assert (rover.sensors[1].origin[2, 3], rover.sensors[1].noise) == (0.6, 0.01)
-    assert (crate.inertial.mass, crate.position, crate.friction) == (10, (3, 0, 0.5), 0.6)
+    assert (crate.inertial.mass, crate.position, crate.material.friction) == (10, (3, 0, 0.5), 0.6)
 
 
 def test_keys_left_out_or_blank_have_defaults(read_world):
