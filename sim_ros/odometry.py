@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from sim_core.description import data
-from sim_core.description.drive_data import DifferentialDrive
+from sim_core.description.drive_data import Drive
 
 
 class WheelOdometry:
-    def __init__(self, drive: DifferentialDrive, joint_names: Sequence[str]) -> None:
+    def __init__(self, drive: Drive, joint_names: Sequence[str]) -> None:
         self.x = self.y = self.yaw = 0.0  # in the odom frame, which is where the robot started
         self.linear = self.angular = 0.0  # the mean since the last update, m/s and rad/s
         left, right = np.zeros((2, len(joint_names)))

@@ -124,6 +124,7 @@ class Joint:
     kd: float | None = None
     mimic: Mimic | None = None
     start: float | None = None  # None: zero, or the nearer limit
+    hold: bool = False  # starts with a position command, to stay where it starts
     # A ball is three continuous joints in a row about x, y and z, numbered 0, 1 and 2, the last two with no offset.
     # Their positions are its Euler angles, but their velocities and efforts are about the first one's fixed axes.
     ball_axis: int | None = None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .data import Floats, Joint, Note
-from .drive_data import DifferentialDrive, Wheel
+from .drive_data import Drive, Wheel
 from .drive_schema import DriveKeys
 from .errors import Place, suggest
 from .spatial import Tree, spokes
@@ -21,7 +21,7 @@ class Rim(NamedTuple):
     centre: Floats  # in the root link's frame
 
 
-def build_drive(keys: DriveKeys, tree: Tree, place: Place, notes: list[Note]) -> DifferentialDrive | None:
+def build_drive(keys: DriveKeys, tree: Tree, place: Place, notes: list[Note]) -> Drive | None:
     if keys.type == "none":
         return None
     if keys.left or keys.right:
@@ -33,11 +33,11 @@ def build_drive(keys: DriveKeys, tree: Tree, place: Place, notes: list[Note]) ->
         sides = (", ".join(joint.name for joint in side) for side in (left, right))
         notes.append(Note("assumed", "a differential drive, from the wheels: left {}; right {}".format(*sides)))
 
-    def wheel(joint: Joint) -> Wheel:
+    def wheel(joint: Joint, y: float) -> Wheel:
         radius = keys.wheel_radius or rim(tree, joint).radius
         if not radius:
             raise place.error(f"joint {joint.name!r} carries no round collision shape; give wheel_radius")
-        return Wheel(joint.name, radius, float(np.sign(tree.axis(joint)[1])))
+        return Wheel(joint.name, radius, float(np.sign(tree.axis(joint)[1])), y=y)
 
     left_y, right_y = (float(np.mean([rim(tree, joint).centre[1] for joint in side])) for side in (left, right))
     if left_y < right_y:
@@ -45,7 +45,8 @@ def build_drive(keys: DriveKeys, tree: Tree, place: Place, notes: list[Note]) ->
     separation = keys.wheel_separation or left_y - right_y
     if separation < 1e-4:
         raise place.error("the left and right wheels are in one line; give wheel_separation")
-    return DifferentialDrive(tuple(map(wheel, left)), tuple(map(wheel, right)), separation * keys.separation_multiplier)
+    half = separation * keys.separation_multiplier / 2
+    return Drive("differential", (*(wheel(joint, half) for joint in left), *(wheel(joint, -half) for joint in right)))
 
 
 def named_side(keys: DriveKeys, side: str, tree: Tree, place: Place) -> list[Joint]:

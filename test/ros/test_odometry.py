@@ -3,13 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from sim_core.description.drive_data import DifferentialDrive, Wheel
+from sim_core.description.drive_data import Drive, Wheel
 from sim_ros.odometry import WheelOdometry
 
-DRIVE = DifferentialDrive(
-    left=(Wheel("front_left", 0.1, 1.0), Wheel("rear_left", 0.2, 1.0)),
-    right=(Wheel("right", 0.1, -1.0),),
-    separation=0.5,
+DRIVE = Drive(
+    "differential",
+    (Wheel("front_left", 0.1, 1.0, y=0.25), Wheel("rear_left", 0.2, 1.0, y=0.25), Wheel("right", 0.1, -1.0, y=-0.25)),
 )
 
 
