@@ -13,6 +13,7 @@ from lxml.etree import _Element as Element
 
 from .data import Note
 from .errors import DescriptionError, some, suggest
+from .robot_schema import COMPOUND_TYPES
 
 MOST_LINKS = 1000
 LARGEST = 1e12  # of any number other than a joint's limits, which are often given as 1e16 to mean none
@@ -184,25 +185,25 @@ class Cleaner:
 
     def joint(self, joint: Element) -> None:
         kind = self.text(joint, "type")
-        if kind in ("floating", "planar"):
-            advice = "Build it from prismatic and revolute joints; a root link needs no joint to move freely."
-            raise self.error(joint, f"{kind} joints are not supported. {advice}")
         if kind not in JOINT_TYPES:
-            raise self.error(joint, f"unknown type {kind!r}. {suggest(kind, JOINT_TYPES)}")
+            raise self.error(joint, f"unknown type {kind!r}. {suggest(kind, JOINT_TYPES + COMPOUND_TYPES)}")
         if kind == "fixed":
             etree.strip_elements(joint, "axis", "limit", "dynamics", "mimic")
             return
         axis = ensure(joint, "axis")
         self.attributes(axis, "xyz", "rpy")  # rpy is common here, and means nothing
-        direction = self.numbers(axis, "xyz", 3, "1 0 0")
-        if not (length := math.hypot(*direction)):
-            raise self.error(axis, '<axis xyz="0 0 0"> has no direction')
-        axis.set("xyz", " ".join(repr(part / length) for part in direction))
+        axis.set("xyz", " ".join(map(repr, self.direction(axis))))
         dynamics = ensure(joint, "dynamics")
         self.attributes(dynamics, "damping", "friction")
         self.amounts(dynamics, "damping", default="0")
         self.amounts(dynamics, "friction", default="0")
         self.limit(joint, kind)
+
+    def direction(self, axis: Element) -> list[float]:
+        direction = self.numbers(axis, "xyz", 3, "1 0 0")
+        if not (length := math.hypot(*direction)):
+            raise self.error(axis, '<axis xyz="0 0 0"> has no direction')
+        return [part / length for part in direction]
 
     def limit(self, joint: Element, kind: str) -> None:
         if kind != "continuous" and joint.find("limit") is None:

@@ -1,5 +1,6 @@
 """The kinds of value that a world file holds, each with its range."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
@@ -15,6 +16,8 @@ RESERVED_NAMES = (
 )
 # m/s^2 at the surface
 GRAVITIES = {"earth": 9.81, "moon": 1.62, "mars": 3.71}
+AIR_DENSITIES = {"earth": 1.225, "moon": 0.0, "mars": 0.020}  # kg/m^3
+ZERO = (0.0, 0.0, 0.0)
 
 
 class WrongKeyError(ValueError):
@@ -77,6 +80,16 @@ def ascending(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
+def unit_length(vector: tuple[float, ...]) -> tuple[float, ...]:
+    if not (length := math.hypot(*vector)):
+        raise ValueError("[0, 0, 0] has no direction")
+    return tuple(part / length for part in vector)
+
+
+def named_file(given: Any) -> Any:
+    return {"file": given} if isinstance(given, str) else given
+
+
 def ros_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*_?", name):
         raise ValueError(
@@ -120,5 +133,7 @@ Friction = Annotated[float, Field(ge=0, le=100)]
 Noise = Annotated[float, Field(ge=0, le=1e3)]
 Gain = Annotated[float, Field(ge=0, le=1e12)]
 Vector = Annotated[tuple[Modest, ...], count(3)]
+Direction = Annotated[Vector, AfterValidator(unit_length)]
+Signed = Annotated[float, Field(ge=-1e12, le=1e12)]
 Position = Annotated[tuple[Coordinate, ...], count(2, 3)]
 Gravity = Annotated[Vector, shorthand(Literal[tuple(GRAVITIES)] | Vector, gravity_vector)]

@@ -26,6 +26,12 @@ def solid_inertial(shape: Geometry, mass: float) -> Inertial:
         return Inertial(mass, np.array(solid.center_mass), solid.moment_inertia * mass / solid.mass)
     if shape.kind == "box":
         return Inertial(mass, np.zeros(3), box_tensor(mass, np.array(shape.size)))
+    if shape.kind == "ellipsoid":
+        return Inertial(mass, np.zeros(3), 0.6 * box_tensor(mass, np.array(shape.size)))
+    if shape.kind == "cone":
+        across = mass * (3 / 20 * shape.radius**2 + 3 / 80 * shape.length**2)
+        tensor = np.diag([across, across, 0.3 * mass * shape.radius**2])
+        return Inertial(mass, np.array([0.0, 0.0, -shape.length / 4]), tensor)
     # A cylinder and two half balls: a sphere has no cylinder, and a cylinder no ends.
     radius, length = shape.radius, shape.length
     ends = 0.0 if shape.kind == "cylinder" else mass * 4 * radius / (4 * radius + 3 * length)

@@ -7,13 +7,16 @@ import numpy as np
 from .data import Geometry, Material, Note, Object
 from .errors import Place
 from .inertia import solid_inertial
+from .materials import Materials, build_drag, build_material
 from .meshes import collision_mesh
+from .object_schema import ObjectKeys
 from .packages import Packages
-from .schema import ObjectKeys
 from .spatial import transform, triple
 
 
-def build_object(name: str, keys: ObjectKeys, place: Place, packages: Packages, notes: list[Note]) -> Object:
+def build_object(
+    name: str, keys: ObjectKeys, place: Place, packages: Packages, materials: Materials, notes: list[Note]
+) -> Object:
     origin = np.eye(4)
     if keys.mesh:
         with (place / "mesh").blame():
@@ -21,6 +24,10 @@ def build_object(name: str, keys: ObjectKeys, place: Place, packages: Packages, 
             shape = collision_mesh(file, triple(keys.mesh.scale), origin, f"object {name!r}", notes)
     elif keys.box:
         shape = Geometry("box", origin, size=triple(keys.box))
+    elif keys.ellipsoid:
+        shape = Geometry("ellipsoid", origin, size=triple(keys.ellipsoid))
+    elif keys.cone:
+        shape = Geometry("cone", origin, radius=keys.cone.radius, length=keys.cone.length)
     elif keys.sphere:
         shape = Geometry("sphere", origin, radius=keys.sphere.radius)
     elif rod := keys.cylinder or keys.capsule:
@@ -34,7 +41,8 @@ def build_object(name: str, keys: ObjectKeys, place: Place, packages: Packages, 
         inertial=solid_inertial(shape, keys.mass) if keys.mass else None,
         position=keys.position,
         rotation=transform((0, 0, 0), keys.rpy)[:3, :3].copy(),
-        material=Material(keys.friction),
+        material=build_material(keys, Material(), materials, place),
+        drag=build_drag(keys.drag),
         linear_velocity=triple(keys.linear_velocity),
         angular_velocity=triple(keys.angular_velocity),
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .data import Imu, Lidar
 from .errors import Place, suggest
-from .schema import ImuKeys, LidarKeys
+from .sensor_schema import ImuKeys, LidarKeys
 from .spatial import Tree, transform
 
 DEFAULTS = {"imu": ("imu", 100.0), "lidar": ("scan", 10.0)}  # name and rate, by type

@@ -30,6 +30,11 @@ def extent(shape: Geometry, frame: Floats, directions: Floats) -> Floats:
         reach = (local @ shape.hull.T).max(axis=1)
     elif shape.kind == "box":
         reach = np.abs(local) @ np.array(shape.size) / 2
+    elif shape.kind == "ellipsoid":
+        reach = np.linalg.norm(local * shape.size, axis=1) / 2
+    elif shape.kind == "cone":
+        tip = shape.length / 2 * local[:, 2]
+        reach = np.maximum(tip, shape.radius * np.hypot(local[:, 0], local[:, 1]) - tip)
     else:
         across = np.hypot(local[:, 0], local[:, 1]) if shape.kind == "cylinder" else 1.0
         reach = shape.radius * across + shape.length / 2 * np.abs(local[:, 2])

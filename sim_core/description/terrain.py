@@ -8,8 +8,9 @@ import numpy as np
 
 from .data import Floats, Material, Note, Soil, Terrain
 from .errors import DescriptionError, Place
+from .materials import Materials, build_material
 from .packages import Packages
-from .schema import SoilKeys, TerrainKeys
+from .terrain_schema import SoilKeys, TerrainKeys
 
 TILE_CELLS = 32
 MOST_TILES = 4e6
@@ -17,7 +18,9 @@ MOST_PIXELS = 4097 * 4097
 LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 
 
-def build_terrain(keys: TerrainKeys, place: Place, packages: Packages, notes: list[Note]) -> Terrain:
+def build_terrain(
+    keys: TerrainKeys, place: Place, packages: Packages, materials: Materials, notes: list[Note]
+) -> Terrain:
     length, width = keys.size
     soil = None
     if keys.model == "bekker" or (keys.model is None and keys.soil):
@@ -39,7 +42,8 @@ def build_terrain(keys: TerrainKeys, place: Place, packages: Packages, notes: li
             heights = read_heightmap(packages.locate(keys.heightmap.file, place.file.parent), notes)
         heights *= keys.heightmap.height
     heights += math.tan(math.radians(keys.slope_deg)) * np.linspace(-length / 2, length / 2, heights.shape[1])
-    return Terrain((length, width), heights, Material(keys.friction), soil, keys.cell)
+    material = build_material(keys, Material(friction=0.8), materials, place)
+    return Terrain((length, width), heights, material, soil, keys.cell)
 
 
 def build_soil(keys: SoilKeys, cell: float, place: Place, notes: list[Note]) -> Soil:

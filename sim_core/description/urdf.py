@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import io
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,24 +12,28 @@ from typing import TYPE_CHECKING
 from lxml import etree
 
 from .cleaning import Cleaner, owner
+from .compound import NO_LIMIT, Compounds, expand_joints, release_root
 from .data import Geometry, Inertial, Joint, Link, Mimic, Note, Robot
 from .errors import DescriptionError, Place, some
 from .expansion import read_xml
 from .inertia import repair_inertia
 from .meshes import collision_mesh
 from .packages import Packages
+from .robot_schema import RobotKeys
 from .spatial import triple
 
 if TYPE_CHECKING:
     import urchin
 
 
-def read_urdf(file: Path, arguments: Mapping[str, str], packages: Packages) -> Robot:
-    """The robot as its file gives it: an effort limit that the file lacks is zero."""
+def read_urdf(file: Path, keys: RobotKeys, packages: Packages) -> tuple[Robot, Compounds]:
+    """The robot as its file gives it, with the world's joint types. An effort limit that the file lacks is zero."""
     notes: list[Note] = []
-    robot = read_xml(file, arguments, packages, notes)
-    text = published_text(robot, file)
+    robot = read_xml(file, keys.xacro_args, packages, notes)
     cleaner = Cleaner(file, notes)
+    start, compounds = release_root(robot, keys, cleaner)
+    compounds |= expand_joints(robot, keys, cleaner)
+    text = published_text(robot, file)
     cleaner.clean(robot)
     locate_meshes(robot, cleaner, packages)
 
@@ -41,8 +44,11 @@ def read_urdf(file: Path, arguments: Mapping[str, str], packages: Packages) -> R
     parsed = urchin.URDF.load(stream, lazy_load_meshes=True)
     with Place(file).blame():
         links = tuple(repair_inertia(convert_link(link, notes), notes) for link in parsed.links)
-    joints = tuple(convert_joint(joint) for joint in parsed.joints)
-    return Robot(parsed.name or file.stem, text, parsed.base_link.name, links, joints, notes=tuple(notes))
+    balls = {name: axis for compound in compounds.values() for axis, name in enumerate(compound.ball)}
+    joints = tuple(replace(convert_joint(joint), ball_axis=balls.get(joint.name)) for joint in parsed.joints)
+    name, root = parsed.name or file.stem, parsed.base_link.name
+    position = triple(start[:3, 3]) if start[:3, 3].any() or root == "world" else (0.0, 0.0)
+    return Robot(name, text, root, links, joints, position, start[:3, :3].copy(), notes=tuple(notes)), compounds
 
 
 def published_text(robot: etree._Element, file: Path) -> str:
@@ -105,8 +111,8 @@ def convert_joint(joint: urchin.Joint) -> Joint:
     limit, mimic = joint.limit, joint.mimic
     return replace(
         placed,
-        lower=limit.lower,
-        upper=limit.upper,
+        lower=-math.inf if limit.lower <= -NO_LIMIT else limit.lower,
+        upper=math.inf if limit.upper >= NO_LIMIT else limit.upper,
         effort_limit=limit.effort if 0 < limit.effort < math.inf else 0.0,
         velocity_limit=limit.velocity if limit.velocity > 0 else math.inf,
         damping=joint.dynamics.damping,

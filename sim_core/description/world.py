@@ -4,8 +4,9 @@ import math
 import os
 from pathlib import Path
 
-from .data import Note, Object, Robot, Terrain, World
+from .data import Note, Object, Penalty, Robot, Terrain, World
 from .errors import DescriptionError, Place, suggest
+from .fields import AIR_DENSITIES
 from .objects import build_object
 from .packages import Packages, own_share
 from .robot import build_robot
@@ -52,22 +53,29 @@ def load_world(path_or_name: Path | str) -> World:
     paths = [file.absolute().parent / os.path.expanduser(path) for path in keys.package_paths]
     notes += [Note("missing", f"package_paths: there is no folder {path}") for path in paths if not os.path.isdir(path)]
     packages = Packages(paths, [file])
-    terrain = build_terrain(keys.terrain, top / "terrain", packages, notes) if keys.terrain else None
+    terrain = build_terrain(keys.terrain, top / "terrain", packages, keys.materials, notes) if keys.terrain else None
 
     bodies: dict[str, Robot | Object] = {}
     for index, robot in enumerate(keys.robots):
         place = top / "robots" / index
-        add(build_robot(robot, 1 / keys.timestep, place, packages), bodies, terrain, place)
+        add(build_robot(robot, 1 / keys.timestep, place, packages, keys.materials), bodies, terrain, place)
     for index, entry in enumerate(keys.objects):
         place, name = top / "objects" / index, entry.name or f"{entry.shapes[0]}_{index}"
-        add(build_object(name, entry, place, packages, notes), bodies, terrain, place)
+        add(build_object(name, entry, place, packages, keys.materials, notes), bodies, terrain, place)
 
+    local_air = AIR_DENSITIES.get(str(content.get("gravity")), AIR_DENSITIES["earth"])
     return World(
         name=file.stem,
         timestep=keys.timestep,
         seed=keys.seed,
         gravity=triple(keys.gravity),
         contact_stiffness=keys.physics.contact_stiffness,
+        contact=keys.physics.contact,
+        penalty=Penalty(**keys.physics.penalty.model_dump()),
+        integrator=keys.physics.integrator,
+        sleep=keys.physics.sleep,
+        wind=triple(keys.wind),
+        air_density=local_air if keys.air_density is None else keys.air_density,
         terrain=terrain,
         robots=tuple(body for body in bodies.values() if isinstance(body, Robot)),
         objects=tuple(body for body in bodies.values() if isinstance(body, Object)),
@@ -90,8 +98,9 @@ def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrai
 def remarks(keys: WorldKeys, top: Place) -> list[Note]:
     """Settings that are valid, but may not do what their author expects."""
     notes = []
-    if keys.physics.sleep:
-        notes.append(Note("ignored", "physics.sleep: every body stays awake"))
+    for key, model in (("penalty", "penalty"), ("contact_stiffness", "convex")):
+        if key in keys.physics.model_fields_set and keys.physics.contact != model:
+            notes.append(Note("ignored", f"physics.{key}: it is for {model} contact, not {keys.physics.contact}"))
     angles = [(top / "objects" / index, entry.rpy) for index, entry in enumerate(keys.objects)]
     for index, robot in enumerate(keys.robots):
         place = top / "robots" / index

@@ -157,8 +157,6 @@ def test_a_file_reads_the_same_however_it_was_saved(urdf, read_robot, save, mass
         ('<parent link="base"/>', "", ":4: joint 'hinge': <joint> needs a <parent>"),
         ('name="arm"', 'name="base"', ":3: link 'base': another link has this name"),
         ("</robot>", '<link name="stray"/></robot>', "the links 'base', 'stray' have no parent"),
-        ("revolute", "floating", ":4: joint 'hinge': floating joints are not supported"),
-        ("revolute", "planar", "planar joints are not supported"),
         ("revolute", "revolut", "Did you mean 'revolute'?"),
         ('value="2"', 'value="2,5"', ":3: link 'arm': <mass value=\"2,5\"> must be a finite number, written with"),
         ('value="2"', 'value="nan"', "must be a finite number"),

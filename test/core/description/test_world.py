@@ -88,7 +88,7 @@ def test_anchors_and_merge_keys_share_settings(read_world):
         ("seed: 1.5", "seed: must be a whole number"),
         ("terrain: {cell: 0,5}", "Write decimals with a point"),
         ("terrain: {cell:1}", "Put a space after the colon"),
-        ("physics: {contact: soft}", "physics.contact: 'soft' is not available. Choose from: convex."),
+        ("physics: {contact: soft}", "physics.contact: 'soft' is not available. Choose from: convex, penalty,"),
         ("terrain: {model: dem}", "terrain.model: 'dem' is not available. Choose from: rigid, bekker."),
         ("terrain: sand", "terrain: must be a mapping"),
         ("terrain:\n\tcell: 1", ":2: broken YAML"),

@@ -1,0 +1,128 @@
+"""A world's settings for the joints of a robot."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .compound import Compounds
+from .data import DcMotor, Joint, Mimic, Note
+from .errors import Place, some, suggest
+from .fields import GRAVITIES
+from .robot_schema import JointKeys, MotorKeys
+from .spatial import Tree, spokes
+
+LEAST_REACH = 0.02  # m
+COPIED_KEYS = {"effort_limit", "kp", "kd", "damping", "friction", "stiffness", "rest_position", "delay", "rate_limit"}
+
+
+def configure_joints(
+    joints: Sequence[Joint],
+    compounds: Compounds,
+    settings: Mapping[str, JointKeys],
+    tree: Tree,
+    place: Place,
+    notes: list[Note],
+) -> tuple[Joint, ...]:
+    moving = dict(tree.moving)
+    places: dict[str, Place] = {}  # of the settings that name each part most closely
+    # A part's own settings come after those of its whole joint.
+    for name, keys in sorted(settings.items(), key=lambda item: item[0] not in compounds):
+        if name in moving or name in compounds:
+            check_target(name, keys, compounds, place / name)
+            for part in [name] if name in moving else compounds[name].parts:
+                moving[part], places[part] = with_settings(moving[part], keys), place / name
+        else:
+            choices = [*compounds, *moving]
+            raise (place / name).error(f"is not a moving joint of the robot. {suggest(name, choices)}")
+    for name, here in places.items():
+        check_mimic(moving[name], moving, here)
+    for name, here in places.items():
+        check_start(moving[name], here / "position")
+    return tuple(with_effort(moving[joint.name], tree, notes) if joint.name in moving else joint for joint in joints)
+
+
+def check_target(name: str, keys: JointKeys, compounds: Compounds, place: Place) -> None:
+    compound = compounds.get(name)
+    if keys.type and not compound:
+        raise (place / "type").error(f"{name!r} is one part of a joint, and has no type of its own")
+    if keys.pitch is not None and not (compound and compound.kind == "helical"):
+        raise (place / "pitch").error("only a helical joint has one; add `type: helical`")
+    if keys.mimic and compound and name not in compound.parts:
+        raise (place / "mimic").error(
+            f"a {compound.kind} joint moves in several ways; name one of {some(compound.parts)}"
+        )
+
+
+def with_settings(joint: Joint, keys: JointKeys) -> Joint:
+    changes = keys.model_dump(include=COPIED_KEYS, exclude_none=True)
+    if keys.position is not None:
+        changes["start"] = keys.position
+    if keys.mimic:
+        changes["mimic"] = Mimic(keys.mimic.joint, keys.mimic.multiplier, keys.mimic.offset)
+    if keys.motor:
+        changes["motor"] = build_motor(keys.motor)
+    if "control" in keys.model_fields_set:
+        changes["inverse_dynamics"] = keys.control == "inverse_dynamics"
+    return replace(joint, **changes)
+
+
+def build_motor(keys: MotorKeys) -> DcMotor:
+    return DcMotor(**{"back_emf_constant": keys.torque_constant} | keys.model_dump(exclude_none=True))
+
+
+def check_mimic(joint: Joint, moving: Mapping[str, Joint], place: Place) -> None:
+    if joint.mimic is None:
+        return
+    leader, here = joint.mimic.leader, place / "mimic" / "joint"
+    if leader not in moving:
+        raise here.error(f"{leader!r} is not a moving joint of the robot. {suggest(leader, moving)}")
+    for end in (joint, moving[leader]):
+        if end.ball_axis is not None:
+            raise here.error(f"{end.name!r} is part of a ball, whose angles can neither lead nor follow")
+    ahead: Joint | None = joint
+    for _ in moving:
+        ahead = moving.get(ahead.mimic.leader) if ahead and ahead.mimic else None
+        if ahead is joint:
+            raise here.error(f"{leader!r} leads back to {joint.name!r}; one joint must lead")
+
+
+def check_start(joint: Joint, place: Place) -> None:
+    if joint.start is None:
+        return
+    if joint.mimic:
+        raise place.error(f"{joint.name!r} follows {joint.mimic.leader!r}; give the position of that joint instead")
+    if not joint.lower <= joint.start <= joint.upper:
+        unit = "m" if joint.kind == "prismatic" else "rad"
+        raise place.error(
+            f"{joint.start:g} is outside the limits of {joint.name!r}, {joint.lower:g} to {joint.upper:g} {unit}"
+        )
+
+
+def with_effort(joint: Joint, tree: Tree, notes: list[Note]) -> Joint:
+    if joint.effort_limit:
+        return joint
+    limit = stall_effort(joint.motor) if joint.motor else sized_effort(tree.moving[joint.name], tree)
+    unit = "N" if joint.kind == "prismatic" else "N m"
+    reason = "at which its motor stalls" if joint.motor else "as none is given"
+    notes.append(Note("assumed", f"joint {joint.name!r}: an effort limit of {limit:.3g} {unit}, {reason}"))
+    return replace(joint, effort_limit=limit)
+
+
+def stall_effort(motor: DcMotor) -> float:
+    torque = motor.torque_constant * motor.voltage / motor.resistance
+    if math.isfinite(motor.saturation_torque):
+        torque = motor.saturation_torque * math.tanh(torque / motor.saturation_torque)
+    return motor.gear_ratio * torque
+
+
+def sized_effort(joint: Joint, tree: Tree) -> float:
+    """Enough to hold twice the robot's weight on Earth, at the farthest point that the joint moves."""
+    force = 2 * tree.mass * GRAVITIES["earth"]
+    if joint.kind == "prismatic":
+        return force
+    links, directions = tree.subtree(joint), spokes(tree.axis(joint))
+    centres = [directions @ tree.centre(link) for link in links if link.inertial.mass]
+    reach = np.max(np.array(centres + tree.extents(links, directions)) - directions @ tree.pivot(joint))
+    return force * max(float(reach), LEAST_REACH)
