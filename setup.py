@@ -29,6 +29,7 @@ setup(
         *shared("launch", "urdf", "worlds"),
     ],
     install_requires=[
+        "coacd>=1.0.14",
         "coverage>=7.6.1",  # numba fails to import beside an older one, such as the one among ROS 2's system packages
         f"cyclonedds>=11,<12; {HAS_WHEELS}",
         "lxml>=4.9",
