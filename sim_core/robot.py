@@ -9,6 +9,7 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError, unknown_name
 from sim_core.frames import Pose, RobotState, read_lidar
+from sim_core.mechanics.mixins import ObjectMechanics, RobotMechanics
 from sim_core.model.state import NEVER
 from sim_core.sensors.imu import ImuReading
 from sim_core.sensors.lidar import LidarReading
@@ -49,7 +50,7 @@ class Lidar:
         return read_lidar(assembly, self._index, self.description.samples, step, positions)
 
 
-class Object:
+class Object(ObjectMechanics):
     """An object's origin, now, in the world frame."""
 
     def __init__(self, simulation: "Simulation", description: data.Object) -> None:
@@ -76,7 +77,7 @@ class Object:
         return self.pose.angular_velocity
 
 
-class Robot:
+class Robot(RobotMechanics):
     """Commands are held until replaced, and may come from any thread. A joint with no command is free."""
 
     def __init__(self, simulation: "Simulation", description: data.Robot) -> None:

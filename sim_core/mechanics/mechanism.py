@@ -1,0 +1,105 @@
+"""The mechanics of one robot or object, from a survey of the world."""
+
+from collections.abc import Mapping, Sequence
+from typing import Final
+
+import numpy as np
+
+from sim_core.assembly.world import Assembly
+from sim_core.description.data import Floats, Joint
+from sim_core.mechanics.survey import Survey, Surveyor
+from sim_core.model.model import NONE
+
+ANGULAR: Final = 0  # the halves of a spatial vector, as numpy sees it
+LINEAR: Final = 1
+
+
+def cross_matrix(vector: Floats) -> Floats:
+    """The matrix that takes b to vector x b. For one vector it is many times quicker than `np.cross`."""
+    x, y, z = vector.tolist()
+    return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
+
+
+class Mechanism:
+    """Its freedoms are a free root's six, then its joints' in the order given."""
+
+    def __init__(
+        self, assembly: Assembly, surveyor: Surveyor, mounts: Sequence[int], joints: Mapping[int, Joint]
+    ) -> None:
+        model, parts = assembly.model, surveyor.parts.array
+        self._model, self._gravity = model, np.array(assembly.world.gravity)
+        self._mounts, self._root = np.array(mounts), int(parts["root"][mounts[0]])
+        self._mass = float(parts["mass"][self._mounts].sum())
+        floating = self._path(model.bodies[model.mounts[self._root].body].last_freedom)[::-1]
+        self._floats = bool(floating)
+        self._freedoms = np.array([*floating, *(model.joints[joint].freedom for joint in joints)], dtype=int)
+        self._moves = {
+            mount: np.isin(self._freedoms, self._path(model.bodies[model.mounts[mount].body].last_freedom))
+            for mount in mounts
+        }
+        size = len(self._freedoms)
+        above = [np.isin(self._freedoms, self._path(freedom)) for freedom in self._freedoms]
+        self._hangs_from = np.array(above, dtype=bool).reshape(size, size)  # [i, j]: freedom i is j or below it
+        rotors = [
+            joint.motor.gear_ratio**2 * joint.motor.rotor_inertia if joint.motor else 0.0 for joint in joints.values()
+        ]
+        self._rotor_inertias = np.diag([0.0] * len(floating) + rotors)
+        self._coordinates = np.array([model.joints[joint].coordinate for joint in joints], dtype=int)
+        self._stiffnesses = np.array([joint.stiffness for joint in joints.values()])
+        self._rest_positions = np.array([joint.rest_position for joint in joints.values()])
+
+    def _path(self, freedom: int) -> list[int]:
+        """A freedom and those between it and the world."""
+        path = []
+        while freedom != NONE:
+            path.append(int(freedom))
+            freedom = self._model.freedoms[freedom].parent
+        return path
+
+    def velocities(self, survey: Survey) -> Floats:
+        velocities = survey.frame._velocities[self._freedoms]
+        if self._floats:
+            velocities[:3] = survey.links["velocity"][self._root, LINEAR]
+        return velocities
+
+    def mass_matrix(self, survey: Survey) -> Floats:
+        """Composite rigid bodies: M_ij is the momentum that freedom i gives its subtree, along the motion of j."""
+        momenta = survey.freedoms["momentum"][self._freedoms].reshape(-1, 6)
+        products = momenta @ survey.freedoms["motion"][self._freedoms].reshape(-1, 6).T * self._hangs_from
+        return np.where(self._hangs_from, products, products.T) + self._rotor_inertias
+
+    def bias_forces(self, survey: Survey) -> Floats:
+        return survey.freedoms["force"][self._freedoms]
+
+    def gravity_forces(self, survey: Survey) -> Floats:
+        return survey.freedoms["momentum"][self._freedoms, LINEAR] @ -self._gravity
+
+    def jacobian(self, survey: Survey, mount: int, point: Floats) -> Floats:
+        positions = survey.links["position"]
+        offset = positions[mount] - positions[self._root] + point @ survey.links["rotation"][mount]
+        angular, linear = survey.freedoms["motion"][self._freedoms].transpose(1, 2, 0) * self._moves[mount]
+        return np.concatenate([linear - cross_matrix(offset) @ angular, angular])
+
+    def kinetic_energy(self, survey: Survey) -> float:
+        velocities = self.velocities(survey)
+        return 0.5 * float(velocities @ self.mass_matrix(survey) @ velocities)
+
+    def potential_energy(self, survey: Survey) -> float:
+        stretch = survey.frame._positions[self._coordinates] - self._rest_positions
+        return float(
+            0.5 * (self._stiffnesses @ stretch**2) - self._mass * (self._gravity @ self.centre_of_mass(survey))
+        )
+
+    def centre_of_mass(self, survey: Survey) -> Floats:
+        return survey.links["position"][self._root] + self._centre_offset(survey)
+
+    def linear_momentum(self, survey: Survey) -> Floats:
+        return self.velocities(survey) @ survey.freedoms["momentum"][self._freedoms, LINEAR]
+
+    def angular_momentum(self, survey: Survey) -> Floats:
+        about_root = self.velocities(survey) @ survey.freedoms["momentum"][self._freedoms, ANGULAR]
+        return about_root - cross_matrix(self._centre_offset(survey)) @ self.linear_momentum(survey)
+
+    def _centre_offset(self, survey: Survey) -> Floats:
+        moment = survey.links["moment"][self._mounts].sum(axis=0)
+        return moment / self._mass if self._mass > 0.0 else moment

@@ -1,0 +1,83 @@
+"""Runs the kernels over a whole world, once for each frame that is asked about."""
+
+import threading
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from numpy.typing import NDArray
+
+from sim_core.assembly.memory import allocate_kinematics
+from sim_core.assembly.world import Assembly
+from sim_core.description.data import Inertial
+from sim_core.frames import Frame
+from sim_core.maths.structs import Table
+from sim_core.mechanics.newton_euler import FreedomTerms, LinkTerms, Part, newton_euler
+from sim_core.model.state import State
+from sim_core.model.workspace import Load
+
+if TYPE_CHECKING:
+    from sim_core.simulation import Simulation
+
+
+class Survey(NamedTuple):
+    """The world at one frame, with no freedom accelerating."""
+
+    frame: Frame
+    links: NDArray[Any]  # of LinkTerms, for each mount
+    freedoms: NDArray[Any]  # of FreedomTerms
+
+
+def _part(root: int, inertial: Inertial | None) -> Part:
+    if inertial is None:
+        return Part(root=root)
+    return Part(root=root, mass=inertial.mass, centre=inertial.centre, inertia=inertial.tensor)
+
+
+def _list_parts(assembly: Assembly) -> Table[Part]:
+    parts: dict[int, Part] = {}
+    for robot in assembly.world.robots:
+        mounts = assembly.robots[robot.name].links
+        parts |= {mounts[link.name]: _part(mounts[robot.root], link.inertial) for link in robot.links}
+    for thing in assembly.world.objects:
+        parts[assembly.objects[thing.name]] = _part(assembly.objects[thing.name], thing.inertial)
+    return Table.of(Part, [parts[mount] for mount in range(len(assembly.model.mounts))])
+
+
+class Surveyor:
+    """It has scratch of its own, so it can work while a runner steps."""
+
+    def __init__(self, assembly: Assembly) -> None:
+        self._assembly, model = assembly, assembly.model
+        self.parts = _list_parts(assembly)
+        self._lock = threading.Lock()
+        self._state = State(
+            positions=Table(float, len(assembly.state.positions)), velocities=Table(float, len(model.freedoms))
+        )
+        self._steady = Table(float, len(model.freedoms))
+        self._kinematics, self._loads = allocate_kinematics(model), Table(Load, len(model.bodies))
+        self._present: Survey | None = None
+
+    def present(self, frame: Frame) -> Survey:
+        with self._lock:
+            if self._present is None or self._present.frame is not frame:
+                self._state.positions.array[:] = frame._positions
+                self._state.velocities.array[:] = frame._velocities
+                links, freedoms = self._newton_euler(self._steady)
+                self._present = Survey(frame, links.array, freedoms.array)
+            return self._present
+
+    def _newton_euler(self, accelerations: Table[float]) -> tuple[Table[LinkTerms], Table[FreedomTerms]]:
+        model = self._assembly.model
+        links, freedoms = Table(LinkTerms, len(model.mounts)), Table(FreedomTerms, len(model.freedoms))
+        newton_euler(model, self.parts, self._state, accelerations, self._kinematics, self._loads, links, freedoms)
+        return links, freedoms
+
+
+_surveyors: "WeakKeyDictionary[Simulation, Surveyor]" = WeakKeyDictionary()
+
+
+def surveyor_of(simulation: "Simulation") -> Surveyor:
+    """The one that a simulation's robots and objects share."""
+    if simulation not in _surveyors:
+        _surveyors[simulation] = Surveyor(simulation.assembly)
+    return _surveyors[simulation]
