@@ -1,83 +1,94 @@
-"""The cost of one step beside MuJoCo's, in one run on one thread.
+"""The cost of one step beside MuJoCo's, on one thread, and how it grows with the number of bodies."""
 
-    python -m benchmarks.step [--robots FOLDER]
-
-FOLDER holds Clearpath's husky_description and husky_control packages. Without it the shipped skid rover is used.
-"""
-
-import argparse
 import platform
 import statistics
-import tempfile
-import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import mujoco
-import numpy as np
-import yaml
 
-from benchmarks.mujoco_peer import wheeled_peer
-from sim_core import Simulation
+from benchmarks import scenes
+from benchmarks.engine import Engine, Grouser
+from benchmarks.mujoco_peer import MuJoCo
+from benchmarks.scenes import Scene
+from benchmarks.worlds import argument_parser, say_skipped
+from sim_core.description import data
 
-# Two seconds each of setting off, an arc, a turn on the spot, speed, and reversing: m/s and rad/s.
-COURSE = [(0.5, 0.0), (0.8, 0.6), (0.0, -1.0), (1.0, 0.0), (-0.5, 0.3)]
-STEPS = 2000
-ROUNDS = 9
-
-Run = tuple[float, float]  # seconds a step, metres travelled
-
-
-def load(robots: Path | None, terrain: dict[str, object]) -> Simulation:
-    robot: dict[str, object] = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf.xacro"}
-    if robots:
-        robot |= {"description": "package://husky_description/urdf/husky.urdf.xacro", "xacro_args": {"is_sim": True}}
-    world = {"package_paths": [str(robots.resolve())] if robots else [], "terrain": terrain, "robots": [robot]}
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "world.yaml").write_text(yaml.safe_dump(world))
-        return Simulation.from_file(Path(folder) / "world.yaml")
+ROBOTS = {"husky": scenes.husky, "go2": scenes.go2, "h1": scenes.h1, "ur5e": scenes.ur5e}
+CASES = [*ROBOTS, "pile", "soil", "scaling"]
+AGREEMENT = 0.15  # the share by which two engines' outcomes may differ before their times are not compared
 
 
-def run_grouser(sim: Simulation) -> Run:
-    rover, start, spent, travelled = sim.robots["rover"], sim.snapshot(), 0.0, 0.0
-    for twist in COURSE:
-        rover.command_twist(*twist)
-        before, clock = rover.link_pose("base_link").position, time.thread_time()
-        sim.step(STEPS)
-        spent += time.thread_time() - clock
-        travelled += float(np.linalg.norm(rover.link_pose("base_link").position - before))
-    sim.restore(start)
-    return spent / (STEPS * len(COURSE)), travelled
+class Timing(NamedTuple):
+    cost: float  # us a step
+    call: float  # us for a call from Python, which the cost leaves out
+    outcome: float
 
 
-def run_mujoco(model: mujoco.MjModel, sim: Simulation) -> Run:
-    state, drive, spent, travelled = mujoco.MjData(model), sim.robots["rover"].description.drive, 0.0, 0.0
-    assert drive is not None
-    for linear, angular in COURSE:
-        for side, wheels in ((-0.5, drive.left), (0.5, drive.right)):
-            for wheel in wheels:
-                speed = linear + side * drive.separation * angular
-                state.actuator(wheel.joint).ctrl = wheel.direction * speed / wheel.radius
-        before, clock = state.qpos[:3].copy(), time.thread_time()
-        mujoco.mj_step(model, state, STEPS)
-        spent += time.thread_time() - clock
-        travelled += float(np.linalg.norm(state.qpos[:3] - before))
-    return spent / (STEPS * len(COURSE)), travelled
+def measure(rounds: int, *entrants: tuple[Callable[[data.World], Engine], Scene]) -> list[Timing]:
+    """The entrants take turns, so that a busy spell on the machine falls on all of them. Gives the medians."""
+    timings: list[list[Timing]] = [[] for _ in entrants]
+    for _ in range(rounds):
+        for own, (build, scene) in zip(timings, entrants, strict=True):
+            engine = build(scene.world)
+            outcome = scene.play(engine)
+            own.append(Timing(1e6 * engine.cost(), 1e6 * engine.call_cost(), outcome))
+    return [Timing(*map(statistics.median, zip(*own, strict=True))) for own in timings]
+
+
+def race(name: str, scene: Scene, rounds: int) -> float | None:
+    """Our speed over MuJoCo's, or None if the two did different things."""
+    ours, theirs = measure(rounds, (Grouser, scene), (MuJoCo, scene))
+    agree = abs(ours.outcome - theirs.outcome) <= AGREEMENT * theirs.outcome
+    print(
+        f"{name:8}{ours.cost:10.2f}{theirs.cost:10.2f}{theirs.cost / ours.cost:8.2f}x{ours.call:8.1f} /{theirs.call:4.1f}"
+        f"   {ours.outcome:.3f} / {theirs.outcome:.3f} {scene.outcome}{'' if agree else ': THEY DISAGREE'}",
+        flush=True,
+    )
+    return theirs.cost / ours.cost if agree else None
+
+
+def soil(packages: Path, rounds: int) -> None:
+    ours, theirs = measure(rounds, (Grouser, scenes.husky(packages, scenes.SAND)), (MuJoCo, scenes.husky(packages)))
+    print(
+        f"Husky on sand with 2 cm cells: {ours.cost:.2f} us a step, {ours.cost / theirs.cost:.2f} times MuJoCo's on "
+        f"rigid ground; {ours.outcome:.2f} m driven"
+    )
+
+
+def scaling(rounds: int) -> None:
+    few, many = measure(rounds, (Grouser, scenes.scattered(100)), (Grouser, scenes.scattered(1000)))
+    print(
+        f"Scattered bodies: 100 take {few.cost:.1f} us a step and 1,000 take {many.cost:.1f}, "
+        f"{many.cost / few.cost:.2f} times as long; {few.outcome:.2f} and {many.outcome:.2f} m/s at the end"
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--robots", type=Path, metavar="FOLDER")
-    robots = parser.parse_args().robots
-    rigid = load(robots, {"model": "rigid"})
-    soil = load(robots, {"model": "bekker", "soil": "dry_sand", "cell": 0.02})
-    peer = wheeled_peer(rigid)
-    rounds = [(run_mujoco(peer, rigid), run_grouser(rigid), run_grouser(soil)) for _ in range(ROUNDS)]
-    print(f"{'Husky' if robots else 'Skid rover'}, 1 ms steps, median of {ROUNDS} rounds on {platform.machine()}")
-    print(f"{'':28}{'us a step':>10}{'MuJoCo steps':>14}{'m travelled':>13}")
-    names = f"MuJoCo {mujoco.__version__}, rigid", "Grouser, rigid", "Grouser, sand, 2 cm cells"
-    costs = [statistics.median(cost for cost, _ in runs) for runs in zip(*rounds, strict=True)]
-    for name, cost, (_, travelled) in zip(names, costs, rounds[0], strict=True):
-        print(f"{name:28}{1e6 * cost:10.2f}{cost / costs[0]:14.2f}{travelled:13.2f}")
+    parser = argument_parser(__doc__)
+    parser.add_argument("--only", choices=CASES, action="append", help="run this case; may be repeated")
+    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 100), metavar="N", help="default: 5")
+    options = parser.parse_args()
+    names = [name for name in CASES if name in (options.only or CASES)]
+    if not options.robots:
+        for name in [name for name in names if name in (*ROBOTS, "soil")]:
+            say_skipped(name)
+            names.remove(name)
+
+    print(f"1 ms steps, MuJoCo {mujoco.__version__}, {platform.machine()}; us of CPU, median of {options.rounds} rounds")
+    print(f"{'':8}{'Grouser':>10}{'MuJoCo':>10}{'speed':>9}{'empty call':>14}   Grouser / MuJoCo")
+    ratios = [race(name, ROBOTS[name](options.robots), options.rounds) for name in names if name in ROBOTS]
+    if "pile" in names:
+        ratios.append(race("pile", scenes.pile(), options.rounds))
+    if len(ratios) > 1 and None not in ratios:
+        print(f"Geometric mean of {len(ratios)}: {statistics.geometric_mean(ratios):.2f}x; least: {min(ratios):.2f}x")
+    if "soil" in names:
+        soil(options.robots, options.rounds)
+    if "scaling" in names:
+        scaling(options.rounds)
+    if None in ratios:
+        raise SystemExit("The engines did different things, so their times cannot be compared.")
 
 
 if __name__ == "__main__":
