@@ -31,7 +31,7 @@ def trot(time: float, speed: float = 0.6, steer: float = 0.0) -> dict[str, float
 
 
 def go2() -> Keys:
-    return GO2 | {"joints": {name: {"kp": 100.0, "kd": 2.0, "position": at} for name, at in trot(0.0).items()}}
+    return GO2 | {"joints": {name: {"kp": 300.0, "kd": 4.0, "position": at} for name, at in trot(0.0).items()}}
 
 
 def stance(time: float = 0.0, effort: float = 0.0) -> dict[str, float]:

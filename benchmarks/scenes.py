@@ -71,7 +71,14 @@ def h1(packages: Path) -> Scene:
 
 def ur5e(packages: Path) -> Scene:
     """Every joint swings about a raised pose, each at its own rate."""
-    middles = {"shoulder_pan": 0.0, "shoulder_lift": -1.5, "elbow": 0.8, "wrist_1": -1.0, "wrist_2": 0.0, "wrist_3": 0.0}
+    middles = {
+        "shoulder_pan": 0.0,
+        "shoulder_lift": -1.5,
+        "elbow": 0.8,
+        "wrist_1": -1.0,
+        "wrist_2": 0.0,
+        "wrist_3": 0.0,
+    }
 
     def targets(time: float) -> dict[str, float]:
         return {
@@ -89,9 +96,9 @@ def ur5e(packages: Path) -> Scene:
 
 
 def pile() -> Scene:
-    """100 boxes fall in five layers, each over the gaps of the one below, and come to rest as one pile."""
+    """100 boxes fall in five layers, each over the gaps below, and rest as one pile for the second half."""
     random, boxes, pitch = np.random.default_rng(0), [], 0.25
-    for layer, (columns, rows) in enumerate([(6, 6), (5, 5), (4, 4), (3, 5), (2, 4)]):
+    for layer, (columns, rows) in enumerate([(8, 5), (7, 4), (6, 3), (5, 2), (4, 1)]):
         for column, row in itertools.product(range(columns), range(rows)):
             place = np.array([column - 0.5 * (columns - 1), row - 0.5 * (rows - 1), layer + 0.5]) * pitch
             place[:2] += random.uniform(-0.005, 0.005, 2)
@@ -99,7 +106,7 @@ def pile() -> Scene:
             boxes.append({"name": f"box_{len(boxes)}", "box": [0.2, 0.2, 0.1], "mass": 2.0, **keys})
 
     def play(engine: Engine) -> float:
-        engine.run(1.5)
+        engine.run(1.0)
         return float(np.mean([engine.pose(box["name"]).position[2] for box in boxes]))
 
     return Scene(build_world(objects=boxes, terrain=RIGID, physics=AWAKE), play, "m mean height")

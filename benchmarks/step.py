@@ -42,8 +42,9 @@ def race(name: str, scene: Scene, rounds: int) -> float | None:
     ours, theirs = measure(rounds, (Grouser, scene), (MuJoCo, scene))
     agree = abs(ours.outcome - theirs.outcome) <= AGREEMENT * theirs.outcome
     print(
-        f"{name:8}{ours.cost:10.2f}{theirs.cost:10.2f}{theirs.cost / ours.cost:8.2f}x{ours.call:8.1f} /{theirs.call:4.1f}"
-        f"   {ours.outcome:.3f} / {theirs.outcome:.3f} {scene.outcome}{'' if agree else ': THEY DISAGREE'}",
+        f"{name:8}{ours.cost:10.2f}{theirs.cost:10.2f}{theirs.cost / ours.cost:8.2f}x"
+        f"{ours.call:8.1f} /{theirs.call:4.1f}   {ours.outcome:.3f} / {theirs.outcome:.3f} {scene.outcome}"
+        f"{'' if agree else ': THEY DISAGREE'}",
         flush=True,
     )
     return theirs.cost / ours.cost if agree else None
@@ -76,7 +77,9 @@ def main() -> None:
             say_skipped(name)
             names.remove(name)
 
-    print(f"1 ms steps, MuJoCo {mujoco.__version__}, {platform.machine()}; us of CPU, median of {options.rounds} rounds")
+    print(
+        f"1 ms steps, MuJoCo {mujoco.__version__}, {platform.machine()}; us of CPU, median of {options.rounds} rounds"
+    )
     print(f"{'':8}{'Grouser':>10}{'MuJoCo':>10}{'speed':>9}{'empty call':>14}   Grouser / MuJoCo")
     ratios = [race(name, ROBOTS[name](options.robots), options.rounds) for name in names if name in ROBOTS]
     if "pile" in names:
