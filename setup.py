@@ -50,6 +50,7 @@ setup(
         "xacro>=2.1",
     ],
     extras_require={
+        "benchmark": ["dartpy>=6.20,<7", "matplotlib>=3.8", "mujoco", "pin"],
         "test-with-ros": CHECKS,  # beside a sourced ROS 2, whose libraries the wheels would shadow
         "test": [*CHECKS, *(f"ros-jazzy-{name}; {HAS_WHEELS}" for name in ROS_WHEELS)],
     },
