@@ -26,7 +26,7 @@ QUIET_SECONDS = 5.0  # between two reports about one topic
 
 
 def subscribe_to_commands(sim: Simulation, bus: Bus, settings: Settings, wheels_held: bool = False) -> None:
-    """With `wheels_held`, commands that would take over a differential drive's wheels are dropped."""
+    """With `wheels_held`, commands that would take over a drive's wheels or steering are dropped."""
     twist_class = messages.TwistStamped if settings.stamped_cmd_vel else messages.Twist
     for robot in sim.robots.values():
         prefix = names.prefix(sim.world, robot.description)
@@ -62,10 +62,11 @@ class RobotCommands:
         self._robot = robot
         self._settings = settings
         drive = robot.description.drive
-        self._held = {wheel.joint for wheel in drive.left + drive.right} if drive and wheels_held else set()
+        self._wheels_held = wheels_held
+        self._held = drive.joints if drive and wheels_held else set()
 
     def twist(self, message: Message) -> None:
-        if self._held:
+        if self._wheels_held:
             raise CommandError("--drive holds the wheels for the whole run")
         twist = message.twist if self._settings.stamped_cmd_vel else message
         for part, vector in (("linear", twist.linear), ("angular", twist.angular)):

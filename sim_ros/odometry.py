@@ -1,41 +1,101 @@
-"""Dead reckoning from wheel angles, as diff_drive_controller does it. It drifts when the wheels slip."""
+"""Where a robot reckons that it is, in the plane, from where it started."""
 
+from __future__ import annotations
+
+import cmath
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from transforms3d.euler import quat2euler
 
 from sim_core.description import data
 from sim_core.description.drive_data import Drive
+from sim_core.drives import Twist, rolling, root_twist
+
+if TYPE_CHECKING:
+    from sim_core.frames import Pose
 
 
-class WheelOdometry:
-    def __init__(self, drive: Drive, joint_names: Sequence[str]) -> None:
-        self.x = self.y = self.yaw = 0.0  # in the odom frame, which is where the robot started
-        self.linear = self.angular = 0.0  # the mean since the last update, m/s and rad/s
-        left, right = np.zeros((2, len(joint_names)))
-        for side, wheels in ((left, drive.left), (right, drive.right)):
-            for wheel in wheels:
-                side[joint_names.index(wheel.joint)] = wheel.direction * wheel.radius / len(wheels)
-        self._angles_to_travel = np.array([(left + right) / 2, (right - left) / drive.separation])
-        self._last: tuple[float, float, float] | None = None  # time, distance rolled, angle turned
+def chord(turn: float) -> complex:
+    """The step along an arc that turns by this angle, over the step along a straight line of the same length."""
+    return cmath.rect(math.sin(turn / 2) / (turn / 2), turn / 2) if turn else 1.0
 
-    def update(self, time: float, joint_positions: data.Floats) -> None:
-        rolled, turned = (self._angles_to_travel @ joint_positions).tolist()
-        if self._last is not None:
-            elapsed, distance, turn = time - self._last[0], rolled - self._last[1], turned - self._last[2]
-            # The exact arc, by its chord, which points along the mean heading.
-            chord = distance * math.sin(turn / 2) / (turn / 2) if turn else distance
-            self.x += chord * math.cos(self.yaw + turn / 2)
-            self.y += chord * math.sin(self.yaw + turn / 2)
-            self.yaw += turn
-            self.linear, self.angular = distance / elapsed, turn / elapsed
-        self._last = (time, rolled, turned)
+
+class Odometry:
+    """The root link's pose in the odom frame."""
+
+    def __init__(self) -> None:
+        self.twist: Twist = (0.0, 0.0, 0.0)  # the mean since the last update, in the root link's axes
+        self._place = 0j  # x + iy
+        self._yaw = 0.0
 
     @property
     def position(self) -> tuple[float, float, float]:
-        return (self.x, self.y, 0.0)
+        return (self._place.real, self._place.imag, 0.0)
 
     @property
     def quaternion(self) -> tuple[float, float, float, float]:
-        return (0.0, 0.0, math.sin(self.yaw / 2), math.cos(self.yaw / 2))
+        return (0.0, 0.0, math.sin(self._yaw / 2), math.cos(self._yaw / 2))
+
+    def _advance(self, elapsed: float, ahead: float, left: float, turn: float) -> None:
+        self._place += complex(ahead, left) * chord(turn) * cmath.rect(1.0, self._yaw)
+        self._yaw += turn
+        self.twist = (ahead / elapsed, left / elapsed, turn / elapsed)
+
+
+class WheelOdometry(Odometry):
+    """Dead reckoning by the motion that best fits what the wheels rolled. It drifts when they slip."""
+
+    def __init__(self, drive: Drive, joint_names: Sequence[str]) -> None:
+        super().__init__()
+        self._drive = drive
+        self._travels, self._headings = np.zeros((2, len(drive.wheels), len(joint_names)))  # from joint positions
+        for row, wheel in enumerate(drive.wheels):
+            self._travels[row, joint_names.index(wheel.joint)] = wheel.direction * wheel.radius
+            if steering := wheel.steering:
+                self._headings[row, joint_names.index(steering.joint)] = steering.direction
+                # A wheel beside its steering axis rolls round it, and that moves the robot nowhere.
+                self._travels[row] += steering.offset * self._headings[row]
+        self._steers = bool(self._headings.any())
+        self._straight_fit = self._fit([0.0] * len(drive.wheels))
+        self._last: tuple[float, data.Floats] | None = None
+
+    def update(self, time: float, joint_positions: data.Floats) -> None:
+        if self._last is not None:
+            then, before = self._last
+            fit = self._straight_fit
+            if self._steers:
+                fit = self._fit((self._headings @ (joint_positions + before) / 2).tolist())
+            ahead, left, turn = (fit @ (self._travels @ (joint_positions - before))).tolist()
+            self._advance(time - then, *root_twist(self._drive, (ahead, left, turn)))
+        self._last = (time, joint_positions.copy())
+
+    def _fit(self, headings: list[float]) -> data.Floats:
+        """The least-squares map from the wheels' travels to the robot's. A steered wheel also does not move across."""
+        wheels = list(zip(self._drive.wheels, headings, strict=True))
+        rows = [rolling(wheel, angle) for wheel, angle in wheels]
+        for wheel, angle in wheels:
+            if wheel.steering:
+                sine, cosine = math.sin(angle), math.cos(angle)
+                rows.append((-sine, cosine, wheel.x * cosine + wheel.y * sine))
+        return np.linalg.pinv(np.array(rows) * (1.0, float(self._drive.holonomic), 1.0))[:, : len(wheels)]
+
+
+class ExactOdometry(Odometry):
+    """For a kinematic robot, which cannot slip and need have no wheels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: tuple[float, complex, float] | None = None  # time, place and yaw in the world
+
+    def update(self, time: float, pose: Pose) -> None:
+        x, y, z, w = pose.quaternion
+        place, yaw = complex(*pose.position[:2]), quat2euler((w, x, y, z))[2]
+        if self._last is not None:
+            then, last_place, last_yaw = self._last
+            turn = math.remainder(yaw - last_yaw, math.tau)
+            travel = (place - last_place) / cmath.rect(1.0, last_yaw) / chord(turn)
+            self._advance(time - then, travel.real, travel.imag, turn)
+        self._last = (time, place, yaw)

@@ -11,7 +11,7 @@ from sim_core.description import data
 from sim_ros import messages, names
 from sim_ros.bus import Bus, Topic
 from sim_ros.messages import Header, Message
-from sim_ros.odometry import WheelOdometry
+from sim_ros.odometry import ExactOdometry, WheelOdometry
 from sim_ros.settings import RosError, Settings
 from sim_ros.transforms import MovingLinks, fixed_transform
 
@@ -95,9 +95,9 @@ class RobotOutputs:
         self._ground_truth = advertise(prefix + "ground_truth", messages.Odometry)
         self.fixed_transforms: list[Message] = []
 
-        self._odometry = None
+        self._odometry: ExactOdometry | WheelOdometry | None = None
         if robot.drive is not None and not robot.fixed_base:
-            self._odometry = WheelOdometry(robot.drive, self._joint_names)
+            self._odometry = ExactOdometry() if robot.kinematic else WheelOdometry(robot.drive, self._joint_names)
             self._odom = advertise(prefix + "odom", messages.Odometry)
             if settings.odom_tf and any(link.name == "odom" for link in robot.links):
                 raise RosError(f"robot {robot.name!r} has a link named odom. Rename it, or pass --no-odom-tf.")
@@ -138,9 +138,13 @@ class RobotOutputs:
     def publish_odometry(self, stamp: Message, time: float, state: RobotState) -> list[Message]:
         if (odometry := self._odometry) is None:
             return []
-        odometry.update(time, state.joint_positions)
+        if isinstance(odometry, ExactOdometry):
+            odometry.update(time, state.link_pose(self._robot.root))
+        else:
+            odometry.update(time, state.joint_positions)
+        ahead, left, turn = odometry.twist
         placed = (Header(stamp, self._odom_frame), self._root_frame, odometry.position, odometry.quaternion)
-        self._odom(messages.odometry(*placed, (odometry.linear, 0.0, 0.0), (0.0, 0.0, odometry.angular)))
+        self._odom(messages.odometry(*placed, (ahead, left, 0.0), (0.0, 0.0, turn)))
         return [messages.transform(*placed)] if self._settings.odom_tf else []
 
     def publish_readings(self, stamp: Message, state: RobotState) -> None:

@@ -92,14 +92,24 @@ def describe_robot(robot: Robot) -> Iterator[str]:
     )
     yield row("base", f"{robot.root}: {'fixed' if robot.fixed_base else 'floating'}, {placed(robot.position)}")
     yield from (row("joint", describe_joint(joint)) for joint in moving)
-    if drive := robot.drive:
-        radii = " and ".join(dict.fromkeys(f"{wheel.radius:.4g}" for wheel in drive.left + drive.right))
-        wheels = f"{len(drive.left)} + {len(drive.right)} wheels"
-        yield row("drive", f"differential, {wheels} of radius {radii} m, separation {drive.separation:.4g} m")
-    else:
-        yield row("drive", "none, so cmd_vel does not move it")
+    yield row("drive", describe_drive(robot))
     yield from (row("sensor", describe_sensor(sensor)) for sensor in robot.sensors)
     yield from describe_notes(robot.notes)
+
+
+def describe_drive(robot: Robot) -> str:
+    if (drive := robot.drive) is None:
+        return "none, so cmd_vel does not move it"
+    parts = [f"kinematic {drive.type}" if robot.kinematic else drive.type]
+    if drive.wheels:
+        radii = " and ".join(dict.fromkeys(f"{wheel.radius:.4g}" for wheel in drive.wheels))
+        count = f"{len(drive.left)} + {len(drive.right)}" if drive.type == "differential" else len(drive.wheels)
+        parts.append(f"{count} {'sprockets' if robot.tracks else 'wheels'} of radius {radii} m")
+    if drive.separation:
+        parts.append(f"separation {drive.separation:.4g} m")
+    if steering := dict.fromkeys(wheel.steering.joint for wheel in drive.wheels if wheel.steering):
+        parts.append(f"steered by {' and '.join(steering)}")
+    return ", ".join(parts)
 
 
 def describe_joint(joint: Joint) -> str:

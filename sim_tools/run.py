@@ -99,7 +99,7 @@ def run_world(name: str, options: Options, settings: Settings) -> None:
 def _run(name: str, options: Options, settings: Settings, signals: Signals) -> None:
     world = signals.wait_for(lambda: load_world(name))
     if options.drive and not any(robot.drive for robot in world.robots):
-        raise CommandError(f"{name}: --drive needs a robot with a differential drive. Give one a `drive` key.")
+        raise CommandError(f"{name}: --drive needs a robot with a drive. Give one a `drive` key.")
     with ExitStack() as stack:
         bus = stack.enter_context(closing(_open_buses(options)))
         settings = bus.configure(settings)

@@ -14,7 +14,18 @@ from .robot_schema import JointKeys, MotorKeys
 from .spatial import Tree, spokes
 
 LEAST_REACH = 0.02  # m
-COPIED_KEYS = {"effort_limit", "kp", "kd", "damping", "friction", "stiffness", "rest_position", "delay", "rate_limit"}
+COPIED_KEYS = {
+    "hold",
+    "effort_limit",
+    "kp",
+    "kd",
+    "damping",
+    "friction",
+    "stiffness",
+    "rest_position",
+    "delay",
+    "rate_limit",
+}
 
 
 def configure_joints(
@@ -43,6 +54,13 @@ def configure_joints(
     return tuple(with_effort(moving[joint.name], tree, notes) if joint.name in moving else joint for joint in joints)
 
 
+def held(joints: Sequence[Joint]) -> tuple[Joint, ...]:
+    """Holds every joint that can take a position command of its own."""
+    return tuple(
+        replace(joint, hold=joint.kind != "fixed" and not joint.mimic and joint.ball_axis is None) for joint in joints
+    )
+
+
 def check_target(name: str, keys: JointKeys, compounds: Compounds, place: Place) -> None:
     compound = compounds.get(name)
     if keys.type and not compound:
@@ -65,7 +83,8 @@ def with_settings(joint: Joint, keys: JointKeys) -> Joint:
         changes["motor"] = build_motor(keys.motor)
     if "control" in keys.model_fields_set:
         changes["inverse_dynamics"] = keys.control == "inverse_dynamics"
-    return replace(joint, **changes)
+    changed = replace(joint, **changes)
+    return replace(changed, hold=False) if changed.mimic else changed
 
 
 def build_motor(keys: MotorKeys) -> DcMotor:

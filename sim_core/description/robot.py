@@ -6,12 +6,11 @@ from pathlib import Path
 
 from .compound import Compounds
 from .data import Note, Robot
-from .drive import build_drive
-from .drive_schema import DriveKeys
+from .drive import with_drive
 from .errors import Place
 from .fields import RESERVED_NAMES
 from .inertia import require_inertia
-from .joints import configure_joints
+from .joints import configure_joints, held
 from .links import collision_exclusions, configure_links
 from .loops import close_loops
 from .materials import Materials
@@ -48,6 +47,7 @@ def configure(
     description: Place,
 ) -> Robot:
     notes = list(robot.notes)
+    robot = replace(robot, joints=held(robot.joints)) if keys.hold else robot
     tree = Tree(robot.root, robot.links, robot.joints)
     anchored = robot.root == "world"
     fixed_base = anchored if keys.fixed_base is None else keys.fixed_base
@@ -63,13 +63,7 @@ def configure(
     tree = Tree(robot.root, links, joints)
     loops, joints = close_loops(keys.loops, tree, joints, place / "loops", notes)
 
-    drive = None
-    if keys.drive or not fixed_base:
-        drive = build_drive(keys.drive or DriveKeys(), tree, place / "drive", notes)
-    if keys.drive and keys.drive.type != "none" and not drive:
-        raise (place / "drive").error("the wheels could not be inferred; name their joints in `left` and `right`")
-
-    return replace(
+    robot = replace(
         robot,
         name=keys.name or usable_name(robot.name),
         links=links,
@@ -82,10 +76,10 @@ def configure(
         loops=loops,
         thrusters=build_thrusters(keys.thrusters, tree, place / "thrusters"),
         rotors=build_rotors(keys.rotors, tree, place / "rotors"),
-        drive=drive,
         sensors=build_sensors(keys.sensors, tree, step_rate, place / "sensors"),
         notes=tuple(notes),
     )
+    return with_drive(robot, keys.drive, place / "drive")
 
 
 def usable_name(name: str) -> str:

@@ -62,6 +62,7 @@ class JointKeys(Section):
     )
     pitch: Modest | None = Field(default=None, description="Of a helical joint, in m per turn. Negative: left-handed.")
     position: Coordinate | None = Field(default=None, description="At the start.")
+    hold: bool | None = Field(default=None, description="Hold that position until a command. Left out: as the robot.")
     effort_limit: float | None = Field(default=None, gt=0, le=1e12, description="N m or N.")
     kp: Gain | None = None
     kd: Gain | None = None
@@ -132,6 +133,7 @@ class RobotKeys(Section):
     )
     rpy: Vector = ZERO
     fixed_base: bool | None = Field(default=None, description="Left out: true when the root link is `world`.")
+    hold: bool = Field(default=False, description="Hold the joints where they start, until each gets a command.")
     self_collision: bool = False
     collision_exclusions: tuple[Annotated[tuple[Text, ...], count(2)], ...] = Field(
         default=(), description="Pairs of links that never collide."

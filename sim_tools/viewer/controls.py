@@ -24,7 +24,7 @@ TURN_STEP = 0.2  # rad/s
 def top_speed(robot: data.Robot) -> float:
     assert robot.drive is not None
     limits = {joint.name: joint.velocity_limit for joint in robot.joints}
-    return min(TOP_SPEED, *(limits[wheel.joint] * wheel.radius for wheel in robot.drive.left + robot.drive.right))
+    return min([TOP_SPEED, *(limits[wheel.joint] * wheel.radius for wheel in robot.drive.wheels if wheel.driven)])
 
 
 def display(widget: Any, value: str | float) -> None:

@@ -25,4 +25,4 @@ def test_steady_wheels_trace_the_exact_arc_from_any_starting_angles(angular, upd
     expected = np.array([math.sin(yaw), 1 - math.cos(yaw)]) * linear / angular if angular else (linear * duration, 0)
     assert odometry.position[:2] == pytest.approx(expected, abs=1e-9)
     assert odometry.quaternion == pytest.approx((0, 0, math.sin(yaw / 2), math.cos(yaw / 2)), abs=1e-9)
-    assert (odometry.linear, odometry.angular) == pytest.approx((linear, angular), abs=1e-9)
+    assert odometry.twist == pytest.approx((linear, 0, angular), abs=1e-9)

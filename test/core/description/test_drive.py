@@ -35,9 +35,38 @@ def test_casters_raised_reels_and_square_paddles_are_not_driven(urdf, read_robot
     assert sides(read_robot(text).drive) == (["a", "b"], ["c", "d"])
 
 
-def test_a_robot_with_a_steered_wheel_gets_no_drive(urdf, read_robot):
-    knuckle = urdf.link("knuckle") + urdf.joint("steer", "base_link", "knuckle", xyz="0.6 0 0", axis="0 0 1")
-    assert read_robot(urdf.cart(knuckle, urdf.wheel("front", 0, 0, parent="knuckle"))).drive is None
+def test_a_robot_steered_at_one_end_is_a_car_about_its_fixed_axles(urdf, read_robot, noted):
+    knuckle = urdf.link("knuckle") + urdf.joint("steer", "base_link", "knuckle", xyz="0.6 0 0", axis="0 0 -1")
+    robot = read_robot(urdf.cart(knuckle, urdf.wheel("front", 0, 0, parent="knuckle")))
+    front = robot.drive.wheels[-1]
+    assert (robot.drive.type, front.steering.joint, front.steering.direction) == ("ackermann", "steer", -1)
+    assert (*robot.drive.centre, front.x, front.y) == pytest.approx((0, 0, 0.6, 0), abs=1e-9)
+    assert "'steer' steers 0.785 rad" in noted(robot, "assumed")
+    assert [joint.name for joint in robot.joints if joint.hold] == ["steer"]
+
+
+def test_a_robot_that_bends_in_the_middle_gets_no_drive(urdf, read_robot, read_world, write, refusal):
+    limit = '<limit lower="-0.6" upper="0.6"/>'
+    waist = urdf.joint("waist", "base_link", "cab", "revolute", xyz="0.6 0 0", axis="0 0 1", extra=limit)
+    text = urdf.cart(urdf.link("cab"), waist, urdf.wheel("front", 0.5, 0, parent="cab"))
+    assert read_robot(text).drive is None
+    write("cart.urdf", text)
+    assert "No drive steers by bending the frame" in refusal(read_world, with_drive("ackermann"))
+
+
+def test_a_mecanum_wheel_grips_along_its_lowest_roller_in_axes_that_do_not_spin(read_world):
+    links = {link.name: link.material for link in read_world(with_drive("mecanum")).robots[0].links}
+    for wheel, slope in {"a": -1, "b": 1, "c": 1, "d": -1}.items():
+        material = links[f"{wheel}_link"]
+        assert material.friction_direction == pytest.approx((0.5**0.5, slope * 0.5**0.5, 0))
+        assert material.direction_link == "base_link" and material.cross_friction < 0.05
+    assert links["base_link"].cross_friction is None
+
+
+def test_a_robot_holds_every_joint_that_does_not_say_otherwise_or_follow_another(read_world):
+    joints = "{a: {hold: false}, b: {mimic: {joint: a}}}"
+    (robot,) = read_world(f"robots: [{{description: cart.urdf, hold: true, joints: {joints}}}]").robots
+    assert [joint.name for joint in robot.joints if joint.hold] == ["c", "d"]
 
 
 def test_a_worlds_drive_overrides_what_is_inferred(read_world):
@@ -56,7 +85,18 @@ def test_a_worlds_drive_overrides_what_is_inferred(read_world):
         ("{left: [a], right: [a]}", "drive.left[0]: 'a' is listed twice"),
         ("{left: [c], right: [a]}", "swap the sides"),
         ("{left: [a], right: [b]}", "give wheel_separation"),
-        ("{type: ackermann}", "drive.type: 'ackermann' is not available"),
+        ("{type: ackerman}", "drive.type: 'ackerman' is not available. Did you mean 'ackermann'?"),
+        ("ackermann", "ackermann needs a wheel that hangs from an upright hinge"),
+        ("tracked", "give `tracks: {sprocket joint: belt link}`"),
+        ("{tracks: {a: b_link}}", "drive.tracks.a: 'b_link' is not a link that collides and is fixed"),
+        ("{tracks: {a: base_link, c: base_link}}", "'base_link' is listed twice"),
+        ("{type: mecanum, wheels: [a, b, c]}", "mecanum needs wheels at four corners"),
+        ("{max_steering: 0.5}", "drive.max_steering: does not apply to the differential drive"),
+        ("{type: bicycle, wheelbase: 1, max_steering: 30}", "drive.max_steering"),
+        ("bicycle", "drive.wheelbase: is needed"),
+        ("{wheels: [a, c], left: [b], right: [d]}", "drive.wheels: cannot be given with"),
+        ("{passive: [e]}", "drive.passive[0]: 'e' is not a wheel"),
+        ("{passive: [a, b, c, d]}", "leave at least one"),
     ],
 )
 def test_a_wrong_drive_is_named(read_world, refusal, keys, expected):

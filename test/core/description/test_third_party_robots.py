@@ -11,7 +11,7 @@ ROBOTS = [
     ("leo_description/urdf/leo_sim.urdf.xacro", "", 12, 6, 5.495, (2, 0.0625, 0.358)),
     ("turtlebot3_description/urdf/turtlebot3_burger.urdf", "", 7, 2, 1.002, (1, 0.033, 0.16)),
     ("nav2_minimal_tb4_description/urdf/standard/turtlebot4.urdf.xacro", "", 32, 2, 5.160, (1, 0.03575, 0.233)),
-    ("prius_description/urdf/prius.urdf", "", 28, 7, 1423.0, None),
+    ("prius_description/urdf/prius.urdf", "", 28, 7, 1423.0, (2, 0.31265, 1.56)),
     ("go2_description/xacro/robot.xacro", "DEBUG=false", 32, 12, 16.166, None),
     ("h1_description/urdf/h1.urdf", "", 25, 19, 59.338, None),
     ("ur_description/urdf/ur_mocked.urdf.xacro", "name=ur5e ur_type=ur5e", 13, 6, 21.7, None),
