@@ -108,7 +108,7 @@ def describe_drive(robot: Robot) -> str:
     if drive.separation:
         parts.append(f"separation {drive.separation:.4g} m")
     if steering := dict.fromkeys(wheel.steering.joint for wheel in drive.wheels if wheel.steering):
-        parts.append(f"steered by {' and '.join(steering)}")
+        parts.append(f"steered by {', '.join(steering)}")
     return ", ".join(parts)
 
 

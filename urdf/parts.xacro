@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Materials, inertias, wheels and sensor mounts shared by the rovers. -->
+<!-- Materials, inertias, wheels and sensor mounts shared by the shipped robots. -->
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro">
   <material name="white"><color rgba="0.92 0.92 0.90 1"/></material>
   <material name="orange"><color rgba="0.93 0.42 0.10 1"/></material>
@@ -15,6 +15,46 @@
       <inertia ixx="${mass * (y**2 + z**2) / 12}" iyy="${mass * (x**2 + z**2) / 12}"
                izz="${mass * (x**2 + y**2) / 12}" ixy="0" ixz="0" iyz="0"/>
     </inertial>
+  </xacro:macro>
+
+  <!-- A solid cylinder along the y axis. -->
+  <xacro:macro name="hub_inertial" params="mass radius length">
+    <inertial>
+      <mass value="${mass}"/>
+      <inertia ixx="${mass * (3 * radius**2 + length**2) / 12}" iyy="${mass * radius**2 / 2}"
+               izz="${mass * (3 * radius**2 + length**2) / 12}" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+  </xacro:macro>
+
+  <!-- A solid cylinder along the z axis. -->
+  <xacro:macro name="cylinder_inertial" params="mass radius length z:=0">
+    <inertial>
+      <origin xyz="0 0 ${z}"/>
+      <mass value="${mass}"/>
+      <inertia ixx="${mass * (3 * radius**2 + length**2) / 12}" iyy="${mass * (3 * radius**2 + length**2) / 12}"
+               izz="${mass * radius**2 / 2}" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+  </xacro:macro>
+
+  <xacro:macro name="box_collision" params="size xyz:='0 0 0'">
+    <collision>
+      <origin xyz="${xyz}"/>
+      <geometry><box size="${size}"/></geometry>
+    </collision>
+  </xacro:macro>
+
+  <xacro:macro name="cylinder_collision" params="radius length xyz:='0 0 0' rpy:='0 0 0'">
+    <collision>
+      <origin xyz="${xyz}" rpy="${rpy}"/>
+      <geometry><cylinder radius="${radius}" length="${length}"/></geometry>
+    </collision>
+  </xacro:macro>
+
+  <!-- A box that is seen, collides and has its inertia. -->
+  <xacro:macro name="solid_box" params="mass x y z material xyz:='0 0 0'">
+    <xacro:box_inertial mass="${mass}" x="${x}" y="${y}" z="${z}" xyz="${xyz}"/>
+    <xacro:box_collision size="${x} ${y} ${z}" xyz="${xyz}"/>
+    <xacro:box_visual size="${x} ${y} ${z}" material="${material}" xyz="${xyz}"/>
   </xacro:macro>
 
   <xacro:macro name="box_visual" params="size material xyz:='0 0 0' rpy:='0 0 0'">
@@ -52,15 +92,8 @@
        solid cylinder. The cleats and spokes only show it turning. -->
   <xacro:macro name="wheel" params="name parent xyz radius width mass effort velocity cleat_material">
     <link name="${name}_wheel_link">
-      <inertial>
-        <mass value="${mass}"/>
-        <inertia ixx="${mass * (3 * radius**2 + width**2) / 12}" iyy="${mass * radius**2 / 2}"
-                 izz="${mass * (3 * radius**2 + width**2) / 12}" ixy="0" ixz="0" iyz="0"/>
-      </inertial>
-      <collision>
-        <origin rpy="${pi / 2} 0 0"/>
-        <geometry><cylinder radius="${radius}" length="${width}"/></geometry>
-      </collision>
+      <xacro:hub_inertial mass="${mass}" radius="${radius}" length="${width}"/>
+      <xacro:cylinder_collision radius="${radius}" length="${width}" rpy="${pi / 2} 0 0"/>
       <xacro:hub_visual radius="${radius - 0.008}" length="${width - 0.004}" material="black"/>
       <xacro:hub_visual radius="${0.72 * radius}" length="${width}" material="graphite"/>
       <xacro:hub_visual radius="${0.24 * radius}" length="${width + 0.02}" material="orange"/>
@@ -70,13 +103,29 @@
       <xacro:box_visual size="${spoke}" material="aluminium" rpy="0 ${-pi / 3} 0"/>
       <xacro:cleats radius="${radius}" width="${width}" count="16" material="${cleat_material}"/>
     </link>
-    <joint name="${name}_wheel_joint" type="continuous">
+    <xacro:axle name="${name}_wheel" parent="${parent}" xyz="${xyz}" effort="${effort}" velocity="${velocity}"/>
+  </xacro:macro>
+
+  <!-- Each of these three joins the link NAME_link to its parent, by the joint NAME_joint. -->
+  <xacro:macro name="axle" params="name parent xyz effort velocity axis:='0 1 0' damping:=0.02">
+    <joint name="${name}_joint" type="continuous">
       <parent link="${parent}"/>
-      <child link="${name}_wheel_link"/>
+      <child link="${name}_link"/>
       <origin xyz="${xyz}"/>
-      <axis xyz="0 1 0"/>
+      <axis xyz="${axis}"/>
       <limit effort="${effort}" velocity="${velocity}"/>
-      <dynamics damping="0.02"/>
+      <dynamics damping="${damping}"/>
+    </joint>
+  </xacro:macro>
+
+  <xacro:macro name="hinge" params="name parent xyz axis lower upper effort velocity damping:=0.02">
+    <joint name="${name}_joint" type="revolute">
+      <parent link="${parent}"/>
+      <child link="${name}_link"/>
+      <origin xyz="${xyz}"/>
+      <axis xyz="${axis}"/>
+      <limit lower="${lower}" upper="${upper}" effort="${effort}" velocity="${velocity}"/>
+      <dynamics damping="${damping}"/>
     </joint>
   </xacro:macro>
 

@@ -1,7 +1,10 @@
 <?xml version="1.0"?>
-<!-- A 45 kg six-wheel rocker-bogie rover that steers by skidding. base_link lies on the rockers' axis. -->
+<!-- A 45 kg six-wheel rocker-bogie rover that steers by skidding or, with corner_steering:=true and 2 kg more, by its
+     four corner wheels. base_link lies on the rockers' axis. -->
 <robot name="rocker_bogie" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:include filename="parts.xacro"/>
+  <xacro:arg name="corner_steering" default="false"/>
+  <xacro:property name="steered" value="$(arg corner_steering)"/>
 
   <xacro:property name="wheel_radius" value="0.15"/>
   <xacro:property name="wheel_width" value="0.12"/>
@@ -12,6 +15,8 @@
   <!-- How far the axles lie below each pivot. -->
   <xacro:property name="rocker_height" value="0.24"/>
   <xacro:property name="bogie_height" value="0.10"/>
+  <!-- The arm of a steered wheel ends this far above its axle. -->
+  <xacro:property name="lift" value="${0.20 if steered else 0}"/>
   <xacro:property name="tube" value="0.036"/>
 
   <!-- Massless, because robot_state_publisher warns of a root link with an inertia. -->
@@ -82,12 +87,43 @@
                  radius="${wheel_radius}" width="${wheel_width}" effort="25" velocity="8" cleat_material="aluminium"/>
   </xacro:macro>
 
+  <xacro:macro name="corner_mount" params="x z sign">
+    <xacro:if value="${steered}">
+      <xacro:box_visual size="${tube} ${track / 2 - arm_y + tube} ${tube}" material="graphite"
+                        xyz="${x} ${sign * (track / 2 - arm_y) / 2} ${z + lift}"/>
+      <xacro:cylinder_visual radius="0.036" length="0.07" material="orange"
+                             xyz="${x} ${sign * (track / 2 - arm_y)} ${z + lift + 0.01}"/>
+    </xacro:if>
+    <xacro:unless value="${steered}">
+      <xacro:motor x="${x}" z="${z}" sign="${sign}"/>
+    </xacro:unless>
+  </xacro:macro>
+
+  <!-- The steering axis passes through the wheel's centre. The fork's mass is that of its leg. -->
+  <xacro:macro name="corner_wheel" params="name parent x z sign">
+    <xacro:if value="${steered}">
+      <link name="${name}_steering_link">
+        <xacro:box_inertial mass="0.5" x="0.05" y="0.016" z="0.175" xyz="0 ${-sign * 0.08} 0.0875"/>
+        <xacro:box_visual size="0.05 0.016 0.175" material="aluminium" xyz="0 ${-sign * 0.08} 0.0875"/>
+        <xacro:box_visual size="0.05 0.118 0.014" material="aluminium" xyz="0 ${-sign * 0.029} 0.168"/>
+        <xacro:hub_visual radius="0.036" length="0.05" material="aluminium" xyz="0 ${-sign * 0.08} 0"/>
+      </link>
+      <xacro:hinge name="${name}_steering" parent="${parent}" xyz="${x} ${sign * (track / 2 - arm_y)} ${z}"
+                   axis="0 0 1" lower="-1.2" upper="1.2" effort="30" velocity="3"/>
+      <xacro:wheel name="${name}" parent="${name}_steering_link" xyz="0 0 0" mass="2.2" radius="${wheel_radius}"
+                   width="${wheel_width}" effort="25" velocity="8" cleat_material="aluminium"/>
+    </xacro:if>
+    <xacro:unless value="${steered}">
+      <xacro:rover_wheel name="${name}" parent="${parent}" x="${x}" z="${z}" sign="${sign}"/>
+    </xacro:unless>
+  </xacro:macro>
+
   <!-- The bogie's pivot is half as far from the rocker's as the front wheel is, so all six wheels share the load. -->
   <xacro:macro name="suspension" params="side sign">
     <link name="${side}_rocker_link">
-      <xacro:arm mass="2.0" x1="${wheel_spacing}" z1="${-rocker_height}"
+      <xacro:arm mass="2.0" x1="${wheel_spacing}" z1="${lift - rocker_height}"
                  x2="${-wheel_spacing / 2}" z2="${bogie_height - rocker_height}"/>
-      <xacro:motor x="${wheel_spacing}" z="${-rocker_height}" sign="${sign}"/>
+      <xacro:corner_mount x="${wheel_spacing}" z="${-rocker_height}" sign="${sign}"/>
     </link>
     <joint name="${side}_rocker_joint" type="revolute">
       <parent link="base_link"/>
@@ -104,9 +140,9 @@
 
     <link name="${side}_bogie_link">
       <xacro:arm mass="1.2" x1="${wheel_spacing / 2}" z1="${-bogie_height}"
-                 x2="${-wheel_spacing / 2}" z2="${-bogie_height}"/>
+                 x2="${-wheel_spacing / 2}" z2="${lift - bogie_height}"/>
       <xacro:motor x="${wheel_spacing / 2}" z="${-bogie_height}" sign="${sign}"/>
-      <xacro:motor x="${-wheel_spacing / 2}" z="${-bogie_height}" sign="${sign}"/>
+      <xacro:corner_mount x="${-wheel_spacing / 2}" z="${-bogie_height}" sign="${sign}"/>
     </link>
     <joint name="${side}_bogie_joint" type="revolute">
       <parent link="${side}_rocker_link"/>
@@ -117,12 +153,12 @@
       <dynamics damping="1.0"/>
     </joint>
 
-    <xacro:rover_wheel name="front_${side}" parent="${side}_rocker_link" sign="${sign}"
-                       x="${wheel_spacing}" z="${-rocker_height}"/>
+    <xacro:corner_wheel name="front_${side}" parent="${side}_rocker_link" sign="${sign}"
+                        x="${wheel_spacing}" z="${-rocker_height}"/>
     <xacro:rover_wheel name="middle_${side}" parent="${side}_bogie_link" sign="${sign}"
                        x="${wheel_spacing / 2}" z="${-bogie_height}"/>
-    <xacro:rover_wheel name="rear_${side}" parent="${side}_bogie_link" sign="${sign}"
-                       x="${-wheel_spacing / 2}" z="${-bogie_height}"/>
+    <xacro:corner_wheel name="rear_${side}" parent="${side}_bogie_link" sign="${sign}"
+                        x="${-wheel_spacing / 2}" z="${-bogie_height}"/>
   </xacro:macro>
 
   <xacro:suspension side="left" sign="1"/>
