@@ -30,4 +30,7 @@ test: setup
 	$(BIN)/python -m pytest
 
 benchmark: setup
-	$(BIN)/python -m benchmarks.step
+	$(BIN)/python -m pip install --editable '.[benchmark]'
+	$(BIN)/python -m benchmarks.step $(if $(ROBOTS),--robots '$(ROBOTS)')
+	$(BIN)/python -m benchmarks.checks $(if $(ROBOTS),--robots '$(ROBOTS)')
+	$(BIN)/python -m benchmarks.engines $(if $(ROBOTS),--robots '$(ROBOTS)')

@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 HAS_WHEELS = "python_version < '3.14' and platform_machine == 'x86_64' and sys_platform == 'linux'"
 ROS_WHEELS = ["rclpy[fastrtps]", "nav-msgs", "rosgraph-msgs", "sensor-msgs"]
 # launch_testing's plug-in crashes pytest 9.1 and later.
-CHECKS = ["hypothesis", "mujoco", "mypy", "pin", "pytest<9.1", "ruff", "types-PyYAML"]
+CHECKS = ["hypothesis", "mujoco>=3.13", "mypy", "pin", "pytest<9.1", "ruff", "types-PyYAML"]
 
 
 def shared(*folders: str) -> list[tuple[str, list[str]]]:
@@ -50,7 +50,7 @@ setup(
         "xacro>=2.1",
     ],
     extras_require={
-        "benchmark": ["dartpy>=6.20,<7", "matplotlib>=3.8", "mujoco", "pin"],
+        "benchmark": ["dartpy>=6.20,<7", "matplotlib>=3.8", "mujoco>=3.13", "pin"],
         "test-with-ros": CHECKS,  # beside a sourced ROS 2, whose libraries the wheels would shadow
         "test": [*CHECKS, *(f"ros-jazzy-{name}; {HAS_WHEELS}" for name in ROS_WHEELS)],
     },

@@ -51,6 +51,10 @@ class Engine(ABC):
         """Set targets for effort = kp (position - q) + kd (velocity - v), within the effort limit."""
 
     @abstractmethod
+    def apply_torque(self, link: str, torque: data.Triple) -> None:
+        """Hold a torque, in world axes, on a link that has a joint of its own."""
+
+    @abstractmethod
     def pose(self, name: str) -> Pose:
         """Of an object, or of a link of the robot."""
 
@@ -69,6 +73,9 @@ class Grouser(Engine):
 
     def command(self, positions: Targets | None = None, velocities: Targets | None = None) -> None:
         self.sim.robots["robot"].command(positions, velocities)
+
+    def apply_torque(self, link: str, torque: data.Triple) -> None:
+        self.sim.robots["robot"].apply_wrench(link, torque=torque)
 
     def pose(self, name: str) -> Pose:
         return self.sim.objects[name].pose if name in self.sim.objects else self.sim.robots["robot"].link_pose(name)

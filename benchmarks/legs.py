@@ -11,6 +11,7 @@ GO2_BONE = 0.213  # m, of the thigh and of the calf
 GO2_HEIGHT = 0.29  # m from hip to foot
 CYCLE = 0.4  # s
 LIFT = 0.07  # m
+LEAN = 0.05  # rad, of the H1's legs, which brings its weight from its heels to the middle of its feet
 
 
 def trot(time: float, speed: float = 0.6, steer: float = 0.0) -> dict[str, float]:
@@ -39,7 +40,7 @@ def stance(time: float = 0.0, effort: float = 0.0) -> dict[str, float]:
     bend, swing = 0.2 + 0.1 * effort * (1.0 - math.cos(math.pi * time)), effort * math.sin(math.pi * time)
     targets = {"torso_joint": 0.3 * swing}
     for side, sign in (("left", 1.0), ("right", -1.0)):
-        angles = {"hip_yaw": 0.0, "hip_roll": 0.0, "hip_pitch": -bend, "knee": 2.0 * bend, "ankle": -bend}
+        angles = {"hip_yaw": 0.0, "hip_roll": 0.0, "hip_pitch": LEAN - bend, "knee": 2.0 * bend, "ankle": -LEAN - bend}
         angles |= {"shoulder_pitch": 0.6 * sign * swing, "shoulder_roll": 0.2 * sign, "shoulder_yaw": 0.2 * swing}
         angles |= {"elbow": 0.4 * sign * swing}
         targets |= {f"{side}_{name}_joint": angle for name, angle in angles.items()}

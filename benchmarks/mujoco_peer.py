@@ -23,6 +23,15 @@ _SHAPES = {
     "ellipsoid": mujoco.mjtGeom.mjGEOM_ELLIPSOID,
     "mesh": mujoco.mjtGeom.mjGEOM_MESH,
 }
+# MuJoCo advises implicitfast. Its Euler is symplectic with explicit springs, and only discrete makes springs implicit.
+_INTEGRATORS = {
+    "symplectic_euler": mujoco.mjtIntegrator.mjINT_IMPLICITFAST,
+    "explicit_euler": mujoco.mjtIntegrator.mjINT_EULER,
+    "implicit_euler": mujoco.mjtIntegrator.mjINT_DISCRETE,
+    "rk4": mujoco.mjtIntegrator.mjINT_RK4,
+}
+
+mujoco.set_mju_user_warning(lambda text: None)  # `run` raises instead; by default each is logged to a file
 
 
 def _set_inertial(body: mujoco.MjsBody, inertial: data.Inertial) -> None:
@@ -89,11 +98,11 @@ def _add_root(spec: mujoco.MjSpec, name: str, pose: Pose, free: bool) -> mujoco.
     return body
 
 
-def _compile(start: Simulation, integrator: str) -> mujoco.MjModel:
+def _compile(start: Simulation) -> mujoco.MjModel:
     world, spec = start.world, mujoco.MjSpec()
     spec.compiler.fusestatic, spec.compiler.degree, spec.memory = True, False, 2**28
     spec.option.timestep, spec.option.gravity = world.timestep, world.gravity
-    spec.option.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{integrator.upper()}")
+    spec.option.integrator = _INTEGRATORS[world.integrator]
     if world.terrain:
         if world.terrain.soil or world.terrain.heights.any():
             raise ValueError("a peer needs flat, rigid ground")
@@ -114,12 +123,12 @@ def _compile(start: Simulation, integrator: str) -> mujoco.MjModel:
 
 
 class MuJoCo(Engine):
-    """A joint has a motor only if the world gives its kp and kd. `implicitfast` is the integrator MuJoCo advises."""
+    """A joint has a motor only if the world gives its kp and kd."""
 
-    def __init__(self, world: data.World, integrator: str = "implicitfast") -> None:
+    def __init__(self, world: data.World) -> None:
         super().__init__(world)
         start = Simulation(world)
-        self.model = _compile(start, integrator)
+        self.model = _compile(start)
         self.state, self._view = mujoco.MjData(self.model), mujoco.MjData(self.model)
         self._viewed = -1
         self._joints = {joint.name: joint for robot in world.robots for joint in robot.joints if joint.kind != "fixed"}
@@ -146,6 +155,9 @@ class MuJoCo(Engine):
             joint = self._joints[name]
             self.state.actuator(name).ctrl = joint.kp * positions.get(name, 0.0) + joint.kd * velocities.get(name, 0.0)
 
+    def apply_torque(self, link: str, torque: data.Triple) -> None:
+        self.state.body(link).xfrc_applied[3:] = torque
+
     def pose(self, name: str) -> Pose:
         model, view = self.model, self._view
         if self._viewed != self.steps:  # after mj_step, the poses in the state are those before its last step
@@ -159,3 +171,17 @@ class MuJoCo(Engine):
 
     def joint_positions(self) -> Floats:
         return self.state.qpos[self._coordinates]
+
+
+def with_conjugate_gradients(world: data.World) -> MuJoCo:
+    """Not the default solver, but the faster one for a large pile."""
+    peer = MuJoCo(world)
+    peer.model.opt.solver = mujoco.mjtSolver.mjSOL_CG
+    return peer
+
+
+def with_hard_contact(world: data.World) -> MuJoCo:
+    """The shortest time constant and the highest impedance that MuJoCo allows."""
+    peer = MuJoCo(world)
+    peer.model.geom_solref[:, 0], peer.model.geom_solimp[:, :2] = 2.0 * world.timestep, mujoco.mjMAXIMP
+    return peer

@@ -10,13 +10,13 @@ import mujoco
 
 from benchmarks import scenes
 from benchmarks.engine import Engine, Grouser
-from benchmarks.mujoco_peer import MuJoCo
+from benchmarks.mujoco_peer import MuJoCo, with_conjugate_gradients
 from benchmarks.scenes import Scene
 from benchmarks.worlds import argument_parser, say_skipped
 from sim_core.description import data
 
 ROBOTS = {"husky": scenes.husky, "go2": scenes.go2, "h1": scenes.h1, "ur5e": scenes.ur5e}
-CASES = [*ROBOTS, "pile", "soil", "scaling"]
+CASES = [*ROBOTS, "pile", "pile-cg", "soil", "scaling"]
 AGREEMENT = 0.15  # the share by which two engines' outcomes may differ before their times are not compared
 
 
@@ -37,9 +37,9 @@ def measure(rounds: int, *entrants: tuple[Callable[[data.World], Engine], Scene]
     return [Timing(*map(statistics.median, zip(*own, strict=True))) for own in timings]
 
 
-def race(name: str, scene: Scene, rounds: int) -> float | None:
+def race(name: str, scene: Scene, rounds: int, peer: Callable[[data.World], Engine] = MuJoCo) -> float | None:
     """Our speed over MuJoCo's, or None if the two did different things."""
-    ours, theirs = measure(rounds, (Grouser, scene), (MuJoCo, scene))
+    ours, theirs = measure(rounds, (Grouser, scene), (peer, scene))
     agree = abs(ours.outcome - theirs.outcome) <= AGREEMENT * theirs.outcome
     print(
         f"{name:8}{ours.cost:10.2f}{theirs.cost:10.2f}{theirs.cost / ours.cost:8.2f}x"
@@ -86,6 +86,9 @@ def main() -> None:
         ratios.append(race("pile", scenes.pile(), options.rounds))
     if len(ratios) > 1 and None not in ratios:
         print(f"Geometric mean of {len(ratios)}: {statistics.geometric_mean(ratios):.2f}x; least: {min(ratios):.2f}x")
+    if "pile-cg" in names:
+        print("Outside the mean, with MuJoCo's conjugate gradients in place of its default solver:")
+        ratios.append(race("pile-cg", scenes.pile(), options.rounds, with_conjugate_gradients))
     if "soil" in names:
         soil(options.robots, options.rounds)
     if "scaling" in names:

@@ -45,5 +45,10 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def say_verdict(claim: str, figure: str, passed: bool) -> bool:
+    print(f"{'pass' if passed else 'FAIL'}  {claim}: {figure}", flush=True)
+    return passed
+
+
 def say_skipped(name: str) -> None:
     print(f"{name}: skipped, since it needs --robots FOLDER (see docs/benchmarks.md)")
