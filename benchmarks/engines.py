@@ -23,12 +23,18 @@ TIMESTEPS = (0.00025, 0.0005, 0.001, 0.002, 0.005, 0.01)
 QUICK_TIMESTEPS = (0.001, 0.005)
 
 
-def _with_contact(contact: str) -> Build:
-    return lambda world: Grouser(dataclasses.replace(world, contact=contact))
+def _varied(build: Build, **changes: str) -> Build:
+    return lambda world: build(dataclasses.replace(world, **changes))
 
 
-OURS = {f"Grouser {contact}": _with_contact(contact) for contact in ("convex", "penalty", "complementarity")}
+OURS = {f"Grouser {model}": _varied(Grouser, contact=model) for model in ("convex", "penalty", "complementarity")}
 ENGINES: dict[str, Build] = OURS | {"MuJoCo": MuJoCo, "DART": Dart}
+# Where another of MuJoCo's settings suits a case better than its advised ones, that runs too.
+WITH_RK4 = ENGINES | {"MuJoCo, RK4": _varied(MuJoCo, integrator="rk4")}
+WITH_HARD = ENGINES | {"MuJoCo, hard contact": with_hard_contact}
+WITH_DISCRETE = ENGINES | {"MuJoCo, discrete": _varied(MuJoCo, integrator="implicit_euler")}
+# The peers' explicit springs still move by symplectic Euler.
+WITH_DEFAULT = ENGINES | {"Grouser, symplectic Euler": _varied(Grouser, integrator="symplectic_euler")}
 
 
 class Case(NamedTuple):
@@ -36,38 +42,30 @@ class Case(NamedTuple):
     figure: str  # what `play` gives
     keys: Keys
     play: Callable[..., float]
-    limit: float  # on our figure at 1 ms
+    engines: dict[str, Build]
+    limit: float = math.inf  # on our figure at 1 ms
     legged: bool = False
-    engines: dict[str, Build] = ENGINES
     timesteps: tuple[float, ...] = TIMESTEPS
 
 
-def _springs(name: str, integrator: str, limit: float, engines: dict[str, Build] = ENGINES) -> Case:
+def _springs(name: str, integrator: str, engines: dict[str, Build], limit: float) -> Case:
     keys = standard.oscillators() | {"physics": {"integrator": integrator}}
-    return Case(f"Oscillators, {name}", "path error / amplitude", keys, standard.path_error, limit, engines=engines)
+    return Case(f"Oscillators, {name}", "path error / amplitude", keys, standard.path_error, engines, limit)
 
 
-EULER_BOUND = standard.first_order_bound(0.001)
 CASES = [
-    Case("Tumbling box", "relative momentum error", standard.tumbling_box(), standard.momentum_error, 1e-4),
-    _springs("explicit", "explicit_euler", EULER_BOUND),
-    _springs("implicit", "implicit_euler", EULER_BOUND),
-    _springs("RK4", "rk4", 1e-8, OURS | {"MuJoCo": MuJoCo}),
-    Case(
-        "10,000:1 stack",
-        "sinking [m]",
-        standard.stack(),
-        standard.sinking,
-        0.002,
-        engines=ENGINES | {"MuJoCo, hard contact": with_hard_contact},
-    ),
-    Case("Go2 trots 10 m", "time [s]", standard.go2(), standard.trotting_time, math.inf, legged=True),
+    Case("Tumbling box", "relative momentum error", standard.tumbling_box(), standard.momentum_error, WITH_RK4, 1e-4),
+    _springs("explicit", "explicit_euler", WITH_DEFAULT, standard.first_order_bound(0.001)),
+    _springs("implicit", "implicit_euler", ENGINES, standard.first_order_bound(0.001)),
+    _springs("RK4", "rk4", OURS | {"MuJoCo": MuJoCo}, 1e-8),
+    Case("10,000:1 stack", "sinking [m]", standard.stack(), standard.sinking, WITH_HARD, 0.002),
+    Case("Go2 trots 10 m", "time [s]", standard.go2(), standard.trotting_time, WITH_DISCRETE, legged=True),
     Case(
         "H1 stands 60 s",
         "foot drift [m]",
         standard.h1(),
         standard.foot_drift,
-        math.inf,
+        WITH_DISCRETE,
         legged=True,
         timesteps=TIMESTEPS[1:],
     ),
@@ -94,7 +92,7 @@ def sweep(case: Case, world: data.World, timesteps: tuple[float, ...]) -> Iterat
         for name, build in case.engines.items():
             result = run(case, name, build, varied)
             outcome = result.failure or f"{result.figure:<11.4g}{1e6 * result.cost * timestep:8.1f} us a step"
-            print(f"{1e3 * timestep:7g} ms  {name:25}{outcome}", flush=True)
+            print(f"{1e3 * timestep:7g} ms  {name:27}{outcome}", flush=True)
             yield result
 
 
@@ -128,7 +126,7 @@ def main() -> None:
         found = list(sweep(case, world, QUICK_TIMESTEPS if options.quick else case.timesteps))
         walks = case.play is standard.trotting_time
         results += against_finest(found) if walks else found
-        labels[case.name] = "relative change in time from the finest step" if walks else case.figure
+        labels[case.name] = "relative change from the finest step" if walks else case.figure
         worlds.append((case, world))
 
     with (options.out / "engines.csv").open("w", newline="") as file:

@@ -12,8 +12,11 @@ STYLES = {  # Okabe and Ito's colours; where our three models coincide, the mark
     "Grouser convex": {"color": "#0072b2", "marker": "o", "zorder": 3},
     "Grouser penalty": {"color": "#56b4e9", "marker": "s"},
     "Grouser complementarity": {"color": "#009e73", "marker": "D"},
+    "Grouser, symplectic Euler": {"color": "#0072b2", "marker": "o", "linestyle": "--"},
     "MuJoCo": {"color": "#d55e00", "marker": "^"},
-    "MuJoCo, hard contact": {"color": "#e69f00", "marker": "v"},
+    "MuJoCo, RK4": {"color": "#e69f00", "marker": "<", "linestyle": ":"},
+    "MuJoCo, hard contact": {"color": "#e69f00", "marker": "v", "linestyle": "--"},
+    "MuJoCo, discrete": {"color": "#cc79a7", "marker": ">"},
     "DART": {"color": "#555555", "marker": "P"},
 }
 ROUNDING = 1e-15  # smaller errors are drawn here
@@ -61,5 +64,8 @@ def plot(results: list[Result], labels: dict[str, str], file: Path) -> None:
         axes.axis("off")
     steps = [1e3 * result.timestep for result in results]
     title = f"Steps of {min(steps):g} to {max(steps):g} ms; 1 ms is filled.\nLower left is better."
-    panels[-1].legend(lines.values(), lines.keys(), loc="center", frameon=False, title=title, alignment="left")
+    names = [name for name in STYLES if name in lines]
+    panels[-1].legend(
+        [lines[name] for name in names], names, loc="center", frameon=False, title=title, alignment="left"
+    )
     figure.savefig(file, dpi=100)
