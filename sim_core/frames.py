@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.memory import allocate_kinematics
-from sim_core.assembly.world import Assembly, RobotIndex
+from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.dynamics.kinematics import forward_kinematics, mount_pose, point_velocity, put_quaternion, put_vector

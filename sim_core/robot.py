@@ -1,80 +1,28 @@
-"""A robot, a sensor and an object as Python sees them."""
+"""A robot as Python sees it."""
 
 import math
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from typing import TYPE_CHECKING
 
+from numpy.typing import ArrayLike
+
+from sim_core.assembly.transforms import starting_positions
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.errors import CommandError, unknown_name
-from sim_core.frames import Pose, RobotState, read_lidar
-from sim_core.mechanics.mixins import ObjectMechanics, RobotMechanics
+from sim_core.drives import plan_twist
+from sim_core.errors import CommandError, checked_number, unknown_name
+from sim_core.frames import Pose, RobotState
+from sim_core.maths.vectors import ZERO
+from sim_core.mechanics.mixins import RobotMechanics
 from sim_core.model.state import NEVER
-from sim_core.sensors.imu import ImuReading
-from sim_core.sensors.lidar import LidarReading
+from sim_core.pushes import push, step_after
+from sim_core.sensors.view import Imu, Lidar
 
 if TYPE_CHECKING:
     from sim_core.simulation import Simulation
 
 Targets = Mapping[str, float]
-
-LARGEST_VALUE = 1e12  # of a command or a joint's state; beyond it the solver's products could overflow
-
-
-def _number(value: object, meaning: str) -> float:
-    if not isinstance(value, Real) or not abs(float(value)) <= LARGEST_VALUE:
-        raise CommandError(f"{meaning} is {value}; give a finite number no larger than {LARGEST_VALUE:g}")
-    return float(value)
-
-
-class Imu:
-    def __init__(self, simulation: "Simulation", description: data.Imu, index: int) -> None:
-        self.description, self._simulation, self._index = description, simulation, index
-
-    def read(self) -> ImuReading:
-        """The latest sample."""
-        return self._simulation.frame().imu_reading(self._index)
-
-
-class Lidar:
-    def __init__(self, simulation: "Simulation", description: data.Lidar, index: int) -> None:
-        self.description, self._simulation, self._index = description, simulation, index
-
-    def read(self) -> LidarReading:
-        """The latest scan."""
-        self._simulation.require_idle("read a lidar; take it from a frame's readings")
-        assembly = self._simulation.assembly
-        positions = assembly.state.scan_positions.array.reshape(len(assembly.model.lidars), -1)[self._index]
-        step = int(assembly.state.scan_steps[self._index])
-        return read_lidar(assembly, self._index, self.description.samples, step, positions)
-
-
-class Object(ObjectMechanics):
-    """An object's origin, now, in the world frame."""
-
-    def __init__(self, simulation: "Simulation", description: data.Object) -> None:
-        self.name, self.description, self._simulation = description.name, description, simulation
-
-    @property
-    def pose(self) -> Pose:
-        return self._simulation.frame().pose(self._simulation.assembly.objects[self.name])
-
-    @property
-    def position(self) -> Floats:
-        return self.pose.position
-
-    @property
-    def quaternion(self) -> Floats:
-        return self.pose.quaternion
-
-    @property
-    def linear_velocity(self) -> Floats:
-        return self.pose.linear_velocity
-
-    @property
-    def angular_velocity(self) -> Floats:
-        return self.pose.angular_velocity
+Terms = dict[str, dict[int, float]]  # by the name of a command's field, then by the command's index
 
 
 class Robot(RobotMechanics):
@@ -91,6 +39,8 @@ class Robot(RobotMechanics):
             else Lidar(simulation, sensor, self._index.lidars[sensor.name])
             for sensor in description.sensors
         }
+        start = starting_positions(description)
+        self.command_position({joint.name: start[joint.name] for joint in description.joints if joint.hold})
 
     @property
     def _now(self) -> RobotState:
@@ -131,53 +81,92 @@ class Robot(RobotMechanics):
     def command_effort(self, efforts: Targets) -> None:
         self.command(efforts=efforts)
 
+    def command_thrust(self, thrusts: Targets) -> None:
+        """Newtons, by thruster."""
+        self._hold({"effort": self._checked(thrusts, "thrust", self._index.thrusters, "thruster")})
+
+    def command_voltage(self, voltages: Targets) -> None:
+        """For joints with a DC motor. The supply's voltage is the most that they get."""
+        self._hold({"voltage": self._checked(voltages, "voltage", self._motors, "joint with a DC motor")})
+
+    def command_pwm(self, duties: Targets) -> None:
+        """Shares of the supply's voltage, from -1 to 1."""
+        checked, model = (
+            self._checked(duties, "duty", self._motors, "joint with a DC motor"),
+            self._simulation.assembly.model,
+        )
+        self._hold({"voltage": {joint: duty * model.joints[joint].voltage for joint, duty in checked.items()}})
+
     def command(
-        self, positions: Targets | None = None, velocities: Targets | None = None, efforts: Targets | None = None
+        self,
+        positions: Targets | None = None,
+        velocities: Targets | None = None,
+        efforts: Targets | None = None,
+        accelerations: Targets | None = None,
     ) -> None:
-        """Replace the commands of the joints named. Several terms for one joint add up."""
+        """Replace the commands of the joints named. Several terms for one joint add up. An effort may be a thrust."""
         self._hold(
-            self._checked(positions, "position"),
-            self._checked(velocities, "velocity"),
-            self._checked(efforts, "effort"),
+            {
+                "position": self._checked(positions, "position"),
+                "velocity": self._checked(velocities, "velocity"),
+                "effort": self._checked(efforts, "effort", self._index.joints | self._index.thrusters),
+                "acceleration": self._checked(accelerations, "acceleration"),
+            }
         )
 
-    def command_twist(self, linear: float, angular: float, timeout: float | None = None) -> None:
+    def command_twist(self, linear: float, angular: float, timeout: float | None = None, lateral: float = 0.0) -> None:
         """Drive at m/s and rad/s. After `timeout` simulated seconds, if given, the wheels brake."""
-        drive = self.description.drive
-        if drive is None:
+        if self.description.drive is None:
             raise CommandError(f"robot '{self.name}' has no drive; name its wheels under `drive` in the world file")
-        ahead, turn = _number(linear, "the linear velocity"), 0.5 * drive.separation * _number(angular, "the turn rate")
-        sides = [(wheel, ahead - turn) for wheel in drive.left] + [(wheel, ahead + turn) for wheel in drive.right]
-        speeds = {self._index.joints[wheel.joint]: wheel.direction * speed / wheel.radius for wheel, speed in sides}
-        assembly, expires = self._simulation.assembly, NEVER
-        # Slowing all the wheels alike keeps the curve, which clipping the fastest would not.
-        excess = max(
-            1.0, *(abs(speed) / assembly.model.joints[joint].velocity_limit for joint, speed in speeds.items())
-        )
-        if timeout is not None:
-            expires = min(
-                int(assembly.state.step) + round(_number(timeout, "the timeout") / assembly.world.timestep), NEVER
-            )
-        self._hold({}, {joint: speed / excess for joint, speed in speeds.items()}, {}, expires)
+        named = (linear, "the linear velocity"), (lateral, "the lateral velocity"), (angular, "the turn rate")
+        plan = plan_twist(self.description, *(checked_number(value, meaning) for value, meaning in named))
+        terms = {
+            "position": self._checked(plan.positions, "position"),
+            "velocity": self._checked(plan.velocities, "velocity"),
+        }
+        if self._index.twist is not None:
+            terms["velocity"] |= dict(enumerate(plan.twist, self._index.twist))
+        self._hold(terms, step_after(self._simulation, timeout, "the timeout"))
 
     def release(self, joints: Iterable[str] | None = None) -> None:
         """Let joints, by default all, turn freely."""
         self.command_effort(dict.fromkeys(self.joint_names if joints is None else joints, 0.0))
 
-    def _checked(self, targets: Targets | None, quantity: str) -> dict[int, float]:
-        checked = {}
+    def apply_wrench(
+        self,
+        link: str,
+        force: ArrayLike = ZERO,
+        torque: ArrayLike = ZERO,
+        position: ArrayLike = ZERO,
+        duration: float | None = None,
+    ) -> None:
+        """Push in world axes, at a point in the link's frame, until replaced or for some simulated seconds."""
+        if link not in self._index.links:
+            raise CommandError(unknown_name(f"robot '{self.name}'", "link", link, self._index.links))
+        push(self._simulation, self._index.links[link], force, torque, position, duration)
+
+    @property
+    def _motors(self) -> dict[str, int]:
+        return {joint.name: self._index.joints[joint.name] for joint in self.description.joints if joint.motor}
+
+    def _checked(
+        self, targets: Targets | None, quantity: str, known: Mapping[str, int] | None = None, kind: str = "moving joint"
+    ) -> dict[int, float]:
+        known, checked = self._index.joints if known is None else known, {}
         for name, value in (targets or {}).items():
-            if name not in self._index.joints:
-                raise CommandError(unknown_name(f"robot '{self.name}'", "moving joint", name, self.joint_names))
-            checked[self._index.joints[name]] = _number(value, f"the {quantity} for joint '{name}'")
+            if name not in known:
+                raise CommandError(unknown_name(f"robot '{self.name}'", kind, name, known))
+            checked[known[name]] = checked_number(value, f"the {quantity} for '{name}'")
         return checked
 
-    def _hold(
-        self, positions: dict[int, float], velocities: dict[int, float], efforts: dict[int, float], expires: int = NEVER
-    ) -> None:
+    def _hold(self, terms: Terms, expires: int = NEVER) -> None:
         with self._simulation.commanding() as control:
-            for joint in {*positions, *velocities, *efforts}:
-                command = control.commands[joint]
-                command.holds_position, command.position = joint in positions, positions.get(joint, 0.0)
-                command.holds_velocity, command.velocity = joint in velocities, velocities.get(joint, 0.0)
-                command.effort, command.expires = efforts.get(joint, 0.0), expires
+            commands = control.commands.array
+            named = list({index for values in terms.values() for index in values})
+            commands[named] = 0
+            commands["expires"][named] = expires
+            for field, values in terms.items():
+                if values:
+                    commands[field][list(values)] = list(values.values())
+                    if field in ("position", "velocity", "voltage"):
+                        commands[f"holds_{field}"][list(values)] = True

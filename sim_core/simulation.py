@@ -7,14 +7,19 @@ from contextlib import contextmanager, nullcontext
 from os import PathLike
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.world import assemble
 from sim_core.description import data, load_world
-from sim_core.errors import SimulationError
+from sim_core.errors import SimulationError, checked_vector
 from sim_core.frames import Frame
+from sim_core.maths.vectors import Vec3
 from sim_core.model.state import Control, State
-from sim_core.model.workspace import DIVERGED, OK
-from sim_core.robot import Object, Robot
+from sim_core.model.workspace import DIVERGED, OK, TOO_STIFF
+from sim_core.objects import Object
+from sim_core.robot import Robot
 from sim_core.snapshot import Snapshot
 from sim_core.step import advance
 
@@ -32,7 +37,6 @@ class Simulation:
         self.terrain = self.assembly.terrain
         self.robots = {robot.name: Robot(self, robot) for robot in world.robots}
         self.objects = {thing.name: Object(self, thing) for thing in world.objects}
-        self.step(0)  # takes the sensors' first samples
 
     @classmethod
     def from_file(cls, world: str | PathLike[str]) -> "Simulation":
@@ -44,15 +48,29 @@ class Simulation:
         """Simulated seconds."""
         return int(self.assembly.state.step) * self.world.timestep
 
+    @property
+    def wind(self) -> data.Floats:
+        """The air's velocity [m/s] in the world frame."""
+        return np.array(self.assembly.control.wind)
+
+    @wind.setter
+    def wind(self, velocity: ArrayLike) -> None:
+        checked = checked_vector(velocity, "the wind")
+        with self.commanding() as control:
+            control.wind = Vec3(*checked)
+
     def step(self, count: int = 1) -> None:
         """Take some steps in one compiled call. If one diverges, the last good state is kept."""
         if operator.index(count) < 0:
             raise ValueError(f"cannot take {count} steps; to go back, restore a snapshot")
         self.require_idle("step")
-        parts, self._frame = self.assembly, None
+        parts = self.assembly
         until = int(parts.state.step) + int(count)
-        while (status := advance(parts.model, parts.state, parts.control, parts.work, until)) != OK:
-            self.recover(status)
+        try:
+            while (status := advance(parts.model, parts.state, parts.control, parts.work, until)) != OK:
+                self.recover(status)
+        finally:
+            self._frame = None
 
     def frame(self) -> Frame:
         """The world now. While a runner runs, it is the newest frame taken from the runner."""
@@ -74,8 +92,14 @@ class Simulation:
     def recover(self, status: int) -> None:
         """Answer a step that did not succeed, by making room for it or by raising."""
         parts = self.assembly
+        body = parts.body_names[parts.work.failed_body]
+        if status == TOO_STIFF:
+            raise SimulationError(
+                f"at {self.time:.6g} s, `timestep` ({self.world.timestep:g}) is too large for the penalty stiffness "
+                f"under {body}. Lower it to {parts.work.safe_timestep:.2g} or less, lower `physics.penalty.stiffness`, "
+                "or leave that out to have it sized"
+            )
         if status == DIVERGED:
-            body = parts.body_names[parts.work.failed_body]
             raise SimulationError(
                 f"the simulation diverged at {self.time:.6g} s: the velocity of {body} "
                 "is not finite or is beyond any physical speed. Check its mass, inertia and effort limits, "
@@ -96,6 +120,7 @@ class Simulation:
     def changing_state(self, action: str) -> Iterator[State]:
         self.require_idle(action)
         yield self.assembly.state
+        self.assembly.work.placed = False
         self.step(0)
 
     @contextmanager

@@ -1,51 +1,89 @@
 """One step of the simulation."""
 
 from sim_core.collision.pairs import collide_shapes
-from sim_core.collision.solids import place_solids
-from sim_core.constraints.contacts import inherit_impulses
+from sim_core.collision.solids import follow_bodies, place_solids
+from sim_core.constraints.history import inherit_impulses
+from sim_core.constraints.loops import book_loops, closes_exactly, correct_loops
 from sim_core.constraints.velocities import solve_velocities
-from sim_core.dynamics.inertia import body_loads, gather_loads
-from sim_core.dynamics.integrate import integrate
-from sim_core.dynamics.kinematics import forward_kinematics
+from sim_core.dynamics.commands import condition_commands
+from sim_core.dynamics.forces import apply_forces
+from sim_core.dynamics.inertia import gather_loads, waking_loads
+from sim_core.dynamics.kinematics import follow_state, forward_kinematics
+from sim_core.integration.integrate import integrate
+from sim_core.integration.sleep import fall_asleep, keep_sleepers_loads, wake_pushed, wake_touched
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
+from sim_core.maths.spatial import AT_REST
+from sim_core.maths.structs import copy_table
 from sim_core.model.model import Model
 from sim_core.model.state import Control, State
-from sim_core.model.workspace import OK, Workspace
+from sim_core.model.workspace import OK, WOKE, Workspace
 from sim_core.sensors.imu import feel_step, sample_imu
 from sim_core.sensors.sampling import is_due
 from sim_core.terrain.ground import meet_ground
 from sim_core.terrain.ruts import keep_touches
 
+LOOP_PASSES = 4
+
 
 @inline
-def _find_next_state(model: Model, state: State, control: Control, work: Workspace) -> int:
+def _find_loads(model: Model, state: State, control: Control, work: Workspace) -> int:
     work.contacts.count = work.touches.count = 0
-    body_loads(model, state, work.kinematics, work.loads)
-    place_solids(model, work.kinematics, work.solids)
+    waking_loads(model, state, work.kinematics, work.loads)
+    apply_forces(model, state, control, work)
     status = meet_ground(model, state, work)
     if status == OK:
-        status = collide_shapes(model, work)
-    if status == OK:
-        inherit_impulses(state.contacts, work)
-        gather_loads(model, work.loads)
-        status = solve_velocities(model, state, control, work)
-    return integrate(model, state, work) if status == OK else status
+        status = collide_shapes(model, state, work)
+    return wake_touched(model, state, work) if status == OK and model.sleeps else status
 
 
 @inline
-def _commit(state: State, work: Workspace) -> None:
+def _find_motion(model: Model, state: State, work: Workspace) -> int:
+    gather_loads(model, work.loads)
+    for index in range(len(work.closures)):
+        work.closures[index].correction = AT_REST
+    for _ in range(LOOP_PASSES):
+        inherit_impulses(state.contacts, work)
+        status = solve_velocities(model, state, work)
+        if status == OK:
+            status = integrate(model, state, work)
+        if status != OK:
+            return status
+        if not (closes_exactly(model) and correct_loops(model, work)):
+            break
+    book_loops(model, work)
+    return keep_sleepers_loads(model, state, work) if model.sleeps else OK
+
+
+@stage
+def _commit(model: Model, state: State, work: Workspace) -> None:
     state.step += 1
-    for index in range(len(state.positions)):
-        state.positions[index] = work.positions[index]
+    rate = 1.0 / model.timestep
     for index in range(len(state.velocities)):
-        state.velocities[index] = work.velocities[index]
-    for index in range(len(state.joints)):
-        state.joints[index] = work.joints[index]
+        state.accelerations[index] = (work.velocities[index] - state.velocities[index]) * rate
+    copy_table(work.positions, state.positions)
+    copy_table(work.velocities, state.velocities)
+    copy_table(work.joints, state.joints)
+    copy_table(work.slewed, state.slewed)
+    copy_table(work.thrusts, state.thrusts)
+    copy_table(work.soil_wrenches, state.soil_wrenches)
+    copy_table(work.other_wrenches, state.other_wrenches)
     state.contacts.count = work.contacts.count
     for index in range(work.contacts.count):
         state.contacts.items[index] = work.contacts.items[index]
     keep_touches(work.touches, state.ruts, state.step)
+
+
+@stage
+def _start_from_state(model: Model, state: State, work: Workspace) -> None:
+    """A step leaves alone what belongs to sleepers and to the world, so that must be in place beforehand."""
+    forward_kinematics(model, state.positions, state.velocities, work.kinematics)
+    place_solids(model, work.kinematics, work.solids)
+    copy_table(state.positions, work.positions)
+    copy_table(state.velocities, work.velocities)
+    copy_table(state.soil_wrenches, work.soil_wrenches)
+    copy_table(state.other_wrenches, work.other_wrenches)
+    work.placed = True
 
 
 @stage
@@ -55,7 +93,7 @@ def _sample_sensors(model: Model, state: State, work: Workspace) -> None:
             sample_imu(model.imus[index], model.gravity, state.step, work.kinematics, state.imus[index])
     for index in range(len(model.lidars)):
         if is_due(state.step, model.lidars[index].samples_per_step):
-            state.scan_steps[index] = state.step
+            state.scan_steps[index] = state.ruts.watched_step = state.step
             for coordinate in range(len(state.positions)):
                 state.scan_positions[index * len(state.positions) + coordinate] = state.positions[coordinate]
 
@@ -63,15 +101,26 @@ def _sample_sensors(model: Model, state: State, work: Workspace) -> None:
 @stage
 def advance(model: Model, state: State, control: Control, work: Workspace, until: int) -> int:
     """Step until the given step. Any status but OK leaves the state at the last step that succeeded."""
-    forward_kinematics(model, state.positions, state.velocities, work.kinematics)
     if state.step == 0:
+        _start_from_state(model, state, work)
         _sample_sensors(model, state, work)
     while state.step < until:
-        status = _find_next_state(model, state, control, work)
+        if not work.placed:
+            _start_from_state(model, state, work)
+        condition_commands(model, state, control, work)
+        wake_pushed(model, state, control)
+        status = _find_loads(model, state, control, work)
+        if status == WOKE:
+            continue
+        if status == OK:
+            status = _find_motion(model, state, work)
         if status != OK:
             return status
         feel_step(model, state, work)
-        _commit(state, work)
-        forward_kinematics(model, state.positions, state.velocities, work.kinematics)
+        _commit(model, state, work)
+        follow_state(model, state, work.kinematics)
+        follow_bodies(model, state, work)
         _sample_sensors(model, state, work)
+        if model.sleeps:
+            fall_asleep(model, state, work)
     return OK

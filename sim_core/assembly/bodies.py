@@ -1,5 +1,6 @@
 """Grows the model's trees, one robot or object at a time."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -7,8 +8,10 @@ import numpy as np
 from transforms3d.quaternions import mat2quat
 
 from sim_core.assembly.gains import motor_gains, stop_stiffness
-from sim_core.assembly.shapes import build_shape
+from sim_core.assembly.materials import build_material
+from sim_core.assembly.shapes import build_shape, convex_pieces
 from sim_core.assembly.transforms import (
+    Seat,
     as_fields,
     inverted,
     joints_by_parent,
@@ -19,10 +22,9 @@ from sim_core.assembly.transforms import (
 )
 from sim_core.description import data
 from sim_core.description.data import Floats, Inertial
-from sim_core.model.model import FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Freedom, Joint, Mount, Tree
-from sim_core.model.shapes import Shape
-
-Seat = tuple[int, Floats]  # a body, and a transform in its frame
+from sim_core.model.devices import Mount
+from sim_core.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Freedom, Joint, Tree
+from sim_core.model.shapes import Material, Shape
 
 
 def combined(parts: Iterable[tuple[Inertial, Floats]]) -> Inertial:
@@ -63,7 +65,10 @@ class Forest:
                 *np.cross(spin, pose[:3, :3] @ thing.inertial.centre) + thing.linear_velocity,
                 *spin,
             ]
-        self._attach(seat, [thing.geometry], thing.material.friction, self_collision=False)
+        shapes = self._attach(seat, [thing.geometry], build_material(thing.material, seat), self_collision=False)
+        if thing.inertial is not None:
+            self.trees[-1].may_sleep = True
+            self.trees[-1].reach = max(math.hypot(*shape.position) + math.hypot(*shape.half_size) for shape in shapes)
 
     def add_robot(self, robot: data.Robot, pose: Floats) -> dict[str, Seat]:
         """Add the bodies depth first, then the joints and links in file order. Returns each link's seat."""
@@ -100,15 +105,43 @@ class Forest:
         for joint in moving:
             load = combined([(subtree[joint.child], inverted(placed[joint.child]))])
             self._add_joint(joint, self.bodies[body_of_joint[joint.name]], load, subtree[robot.root].mass, index_of)
+        if robot.kinematic:
+            self.trees[-1].kinematic = True
+        shaped, tracks = (
+            {seats[link.name][0] for link in robot.links if link.collisions},
+            {t.link: t for t in robot.tracks},
+        )
         for link in robot.links:
-            self._attach(seats[link.name], link.collisions, link.material.friction, self_collision=robot.self_collision)
+            seat, material = seats[link.name], build_material(link.material, seats[link.name], seats)
+            neighbour = self.bodies[seat[0]].parent
+            while neighbour != NONE and neighbour not in shaped:
+                neighbour = self.bodies[neighbour].parent
+            for shape in self._attach(seat, link.collisions, material, self_collision=robot.self_collision):
+                shape.neighbour = neighbour
+                if track := tracks.get(link.name):
+                    shape.belt, shape.belt_radius = self.joints[index_of[track.joint]].freedom, track.radius
         return seats
 
-    def _attach(self, seat: Seat, shapes: Sequence[data.Geometry], friction: float, *, self_collision: bool) -> None:
+    def _attach(
+        self, seat: Seat, geometries: Sequence[data.Geometry], material: Material, *, self_collision: bool
+    ) -> list[Shape]:
+        """Add a link's or object's mount and shapes."""
         body, offset = seat
+        tree = self.bodies[body].tree
+        common = {
+            "body": body,
+            "mount": len(self.mounts),
+            "tree": NONE if tree == NONE or self.trees[tree].kinematic else tree,
+            "owner": len(self.owners),
+            "self_collision": self_collision,
+            "material": material,
+            "neighbour": NONE,
+            "belt": NONE,
+        }
+        shapes = [build_shape(piece, offset, **common) for geometry in geometries for piece in convex_pieces(geometry)]
         self.mounts.append(Mount(body=body, **as_fields(offset)))
-        common = {"body": body, "owner": len(self.owners), "self_collision": self_collision, "friction": friction}
-        self.shapes += [build_shape(geometry, offset, **common) for geometry in shapes]
+        self.shapes += shapes
+        return shapes
 
     def _add_free_body(self, name: str, inertial: Inertial, pose: Floats) -> Seat:
         _, axes = np.linalg.eigh(inertial.tensor)
@@ -124,7 +157,12 @@ class Forest:
         turn = z_along(joint.axis)
         seat = (parent[0], parent[1] @ joint.origin @ turn)
         kind = PRISMATIC if joint.kind == "prismatic" else REVOLUTE
-        return self._add_body(name, kind, seat, combined([(inertial, turn.T)]), [position]), turn.T
+        index = self._add_body(name, kind, seat, combined([(inertial, turn.T)]), [position])
+        if joint.ball_axis is not None:
+            body, first = self.bodies[index], self.bodies[index - joint.ball_axis]
+            joint_frame = np.transpose(first.rotation) @ z_along(np.eye(3)[0])[:3, :3].T
+            body.joint_kind, body.anchor, body.axis = BALL, first.parent, joint_frame[:, joint.ball_axis]
+        return index, turn.T
 
     def _add_body(self, name: str, kind: int, seat: Seat, inertial: Inertial, coordinates: list[float]) -> int:
         (parent, offset), index, first = seat, len(self.bodies), len(self.freedoms)
@@ -140,6 +178,7 @@ class Forest:
         self.bodies.append(
             Body(
                 parent=parent,
+                anchor=parent,
                 tree=len(self.trees) - 1,
                 joint_kind=kind,
                 coordinate=len(self.positions),
@@ -160,9 +199,13 @@ class Forest:
     def _add_joint(self, joint: data.Joint, body: Body, load: Inertial, mass: float, index_of: dict[str, int]) -> None:
         about_joint = load.tensor + load.mass * _parallel_axis(load.centre)
         inertia = load.mass if joint.kind == "prismatic" else float(joint.axis @ about_joint @ joint.axis)
+        motor = joint.motor
+        armature = motor.gear_ratio**2 * motor.rotor_inertia if motor else 0.0
+        inertia += armature
         kp, kd = motor_gains(joint, inertia)
         freedom = self.freedoms[body.first_freedom]
-        freedom.joint, freedom.damping = len(self.joints), joint.damping
+        freedom.joint, freedom.coordinate, freedom.armature = len(self.joints), body.coordinate, armature
+        freedom.damping, freedom.stiffness, freedom.rest_position = joint.damping, joint.stiffness, joint.rest_position
         self.joints.append(
             Joint(
                 freedom=body.first_freedom,
@@ -176,6 +219,11 @@ class Forest:
                 kp=kp,
                 kd=kd,
                 planned=joint.kp is None,
+                inverse_dynamics=joint.inverse_dynamics,
+                voltage=motor.voltage if motor else 0.0,
+                effort_per_volt=motor.gear_ratio * motor.torque_constant / motor.resistance if motor else 0.0,
+                back_emf=motor.gear_ratio * motor.back_emf_constant if motor else 0.0,
+                saturation=motor.gear_ratio * motor.saturation_torque if motor else 0.0,
                 leader=index_of[joint.mimic.leader] if joint.mimic else NONE,
                 multiplier=joint.mimic.multiplier if joint.mimic else 0.0,
                 offset=joint.mimic.offset if joint.mimic else 0.0,

@@ -4,15 +4,18 @@ import math
 
 import numpy as np
 
+from sim_core.assembly.materials import build_material
 from sim_core.description import data
 from sim_core.maths.structs import Table
 from sim_core.model.ground import (
     BEKKER,
+    CLIFF_SLOPE,
     NO_GROUND,
     RIGID,
     TILE_CELLS,
     TILE_SIDE,
     Cell,
+    Change,
     Ground,
     Relief,
     Ruts,
@@ -22,7 +25,8 @@ from sim_core.model.ground import (
     Touches,
 )
 
-RESERVED_TILES = 8192  # 128 MB of addresses; the system lends memory only for the tiles that are used
+RESERVED_TILES = 8192  # 192 MB of addresses; the system lends memory only for the tiles that are used
+REMEMBERED_CHANGES = 1 << 18  # a scan sees the ruts of its own time for this long: some hundred metres of driving
 FIRST_TOUCHES = 4096
 
 
@@ -33,6 +37,8 @@ def _relief(terrain: data.Terrain) -> Relief:
         np.linspace(heights[0, 0], heights[0, -1], columns)
         + np.linspace(0.0, heights[-1, 0] - heights[0, 0], rows)[:, None]
     )
+    along_x, along_y = np.diff(heights, axis=1) * (columns - 1) / width, np.diff(heights, axis=0) * (rows - 1) / length
+    steepest = max(np.hypot(along_x[:-1], along_y[:, 1:]).max(), np.hypot(along_x[1:], along_y[:, :-1]).max())
     return Relief(
         heights=Table.of(float, heights.ravel()),
         rows=rows,
@@ -46,13 +52,14 @@ def _relief(terrain: data.Terrain) -> Relief:
         lowest=heights.min(),
         highest=heights.max(),
         planar=np.abs(heights - plane).max() < 1e-9,
+        has_cliffs=steepest >= CLIFF_SLOPE,
     )
 
 
-def build_ground(terrain: data.Terrain | None) -> tuple[Ground, Ruts]:
+def build_ground(terrain: data.Terrain | None, *, scanned: bool) -> tuple[Ground, Ruts]:
     ground, tiles = Ground(kind=NO_GROUND, relief=Relief(), soil=Soil()), 0
     if terrain is not None:
-        ground.kind, ground.relief, ground.friction = RIGID, _relief(terrain), terrain.material.friction
+        ground.kind, ground.relief, ground.material = RIGID, _relief(terrain), build_material(terrain.material)
     if terrain is not None and (soil := terrain.soil) is not None:
         ground.kind, ground.cell = BEKKER, terrain.cell
         ground.soil = Soil(
@@ -71,5 +78,6 @@ def build_ground(terrain: data.Terrain | None) -> tuple[Ground, Ruts]:
         directory=Table(int, tiles),
         tiles=Table(Tile, reserved),
         cells=Table(Cell, reserved * TILE_CELLS),
+        changes=Table(Change, REMEMBERED_CHANGES if scanned and tiles else 0),
         touches=Touches(items=Table(Touch, FIRST_TOUCHES)),
     )

@@ -1,34 +1,71 @@
-"""Allocates the workspace, and enlarges whatever a step finds too small."""
+"""Allocates the state, the control and the workspace, and enlarges whatever a step finds too small."""
 
+from sim_core.assembly.meshes import allocate_hierarchy
 from sim_core.collision.manifold import MAX_POINTS
 from sim_core.collision.penetration import MAX_FACETS, MAX_VERTICES
 from sim_core.collision.solids import CAP_CORNERS
+from sim_core.constraints.contacts import CONSTRAINTS_PER_CONTACT
 from sim_core.constraints.joints import CONSTRAINTS_PER_JOINT, TERMS_PER_JOINT
+from sim_core.constraints.loops import CONSTRAINTS_PER_LOOP
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import IDENTITY, Vec3
-from sim_core.model.ground import TILE_CELLS, Touch, Touches
+from sim_core.model.ground import TILE_CELLS, Ruts, Touch, Touches
 from sim_core.model.model import Model
-from sim_core.model.problem import Constraint, Problem, Term
-from sim_core.model.shapes import HULL, Contact, Contacts, Shape, Solid
-from sim_core.model.state import JointMemory, State
+from sim_core.model.problem import Constraint, Problem, Sweep, Term
+from sim_core.model.shapes import HULL, Contact, Contacts, Face, Shape, Solid
+from sim_core.model.state import NEVER, Command, Control, ImuState, JointMemory, Push, Rest, State
 from sim_core.model.workspace import (
     CONTACTS_FULL,
     MATRIX_FULL,
+    PAIRS_FULL,
     TERMS_FULL,
     TILES_FULL,
     TOUCHES_FULL,
+    Broad,
+    Closure,
     Edge,
     Facet,
     Islands,
     Kinematics,
     Load,
     Narrow,
+    Pair,
     Placement,
     Plane,
+    Trial,
     Vertex,
     Workspace,
 )
+
+FIRST_CONTACTS = 256
+FIRST_PAIRS = 256
+
+
+def allocate_state(model: Model, positions: list[float], velocities: list[float], queues: int, ruts: Ruts) -> State:
+    return State(
+        positions=Table.of(float, positions),
+        velocities=Table.of(float, velocities),
+        accelerations=Table(float, len(velocities)),
+        joints=Table(JointMemory, len(model.joints)),
+        queues=Table(Command, queues),
+        slewed=Table(Command, len(model.channels)),
+        thrusts=Table(float, len(model.thrusters)),
+        rests=Table(Rest, len(model.trees)),
+        soil_wrenches=Table(Spatial, len(model.mounts)),
+        other_wrenches=Table(Spatial, len(model.mounts)),
+        contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)),
+        ruts=ruts,
+        imus=Table(ImuState, len(model.imus)),
+        scan_steps=Table(int, len(model.lidars)),
+        scan_positions=Table(float, len(model.lidars) * len(positions)),
+    )
+
+
+def allocate_control(model: Model) -> Control:
+    commands = Table(Command, len(model.joints) + len(model.thrusters) + 3 * len(model.gliders))
+    commands.array["expires"] = NEVER
+    return Control(commands=commands, pushes=Table(Push, len(model.mounts)))
 
 
 def allocate_kinematics(model: Model) -> Kinematics:
@@ -36,10 +73,11 @@ def allocate_kinematics(model: Model) -> Kinematics:
 
 
 def allocate_narrow(corners: int) -> Narrow:
-    """Scratch for shapes with up to this many corners."""
+    """Scratch for shapes with up to this many corners or faces."""
     corners = max(corners, CAP_CORNERS)
     polygon = 2 * corners + 8  # each cut adds at most one corner
     candidates = polygon + corners + 4 * MAX_POINTS
+    outline = Table(Vec3, 3)
     return Narrow(
         vertices=Table(Vertex, MAX_VERTICES),
         facets=Table(Facet, MAX_FACETS),
@@ -47,53 +85,81 @@ def allocate_narrow(corners: int) -> Narrow:
         reference=Table(Vec3, polygon),
         incident=Table(Vec3, polygon),
         clipped=Table(Vec3, polygon),
-        triangle=Solid(shape=Shape(kind=HULL, corners=Table(Vec3, 3)), rotation=IDENTITY),
+        triangle=Solid(
+            shape=Shape(kind=HULL, corners=outline, faces=Table.of(Face, [Face(outline=outline)])), rotation=IDENTITY
+        ),
         ahead=Solid(),
         candidates=Table(Contact, candidates),
         spacing=Table(float, candidates),
-        planes=Table(Plane, 2 * corners),  # Euler's formula allows 2 n - 4 faces
+        planes=Table(Plane, corners + 1),
     )
 
 
 def _fit_contacts(model: Model, state: State, work: Workspace) -> None:
     """Size everything that goes by the number of contacts."""
-    contacts, joints = len(state.contacts.items), len(model.joints)
+    contacts, joints, loops = len(state.contacts.items), len(model.joints), len(model.loops)
+    rows = CONSTRAINTS_PER_CONTACT * contacts + CONSTRAINTS_PER_JOINT * joints + CONSTRAINTS_PER_LOOP * loops
     work.contacts = Contacts(items=Table(Contact, contacts))
     work.next_pair = Table(int, contacts)
-    work.islands.edges = Table(Edge, 3 * contacts + 2 * joints)
-    work.problem.constraints = Table(Constraint, contacts + CONSTRAINTS_PER_JOINT * joints)
+    work.islands.edges = Table(Edge, 3 * contacts + 2 * joints + 4 * loops)
+    work.problem.constraints, work.problem.sweeps = Table(Constraint, rows), Table(Sweep, rows)
 
 
-def allocate_workspace(model: Model, state: State, corners: int) -> Workspace:
+def _allocate_trial(model: Model, state: State) -> Trial:
+    vectors = {
+        name: Table(float, len(model.freedoms)) for name, kind in Trial.__annotations__.items() if kind == Table[float]
+    }
+    vectors["positions"] = Table(float, len(state.positions))
+    return Trial(kinematics=allocate_kinematics(model), loads=Table(Load, len(model.bodies)), **vectors)
+
+
+def allocate_workspace(model: Model, state: State) -> Workspace:
+    corners = max(
+        int(model.shapes.array[table][:, 1].max(initial=0)) for table in ("corners", "faces")
+    )  # their lengths
+    terms = TERMS_PER_JOINT * len(model.joints) + 16 * len(state.contacts.items)
     freedoms, trees, shapes, joints = len(model.freedoms), len(model.trees), len(model.shapes), len(model.joints)
     vectors = {name: Table(float, freedoms) for name in ("velocity", "impulse", "change", "gradient", "direction")}
     work = Workspace(
         kinematics=allocate_kinematics(model),
         loads=Table(Load, len(model.bodies)),
         solids=Table(Solid, shapes),
-        sweep=Table.of(int, range(shapes)),
+        commands=allocate_control(model).commands,
+        broad=Broad(hierarchy=allocate_hierarchy(shapes), pairs=Table(Pair, FIRST_PAIRS), stale=True),
         narrow=allocate_narrow(corners),
         earlier_contact=Table(int, shapes),
         touches=Touches(items=Table(Touch, len(state.ruts.touches.items))),
         islands=Islands(
             neighbours=Table(int, trees),
             contacts=Table(int, trees),
-            reached=Table(bool, trees),
+            island_of=Table(int, trees),
+            restless=Table(bool, trees),
             members=Table(int, trees),
             unknowns=Table(int, freedoms),
         ),
         problem=Problem(
+            parents=Table(int, freedoms),
+            own_first=Table(int, freedoms),
             first=Table(int, freedoms),
             row_start=Table(int, freedoms),
             matrix=Table(float, 32 * freedoms),
             factor=Table(float, 32 * freedoms),
-            terms=Table(Term, TERMS_PER_JOINT * joints + 16 * len(state.contacts.items)),
+            terms=Table(Term, terms),
+            scaled_terms=Table(Term, terms),
+            scratch=Table(Vec3, freedoms),
+            marked=Table(bool, freedoms),
             **vectors,
         ),
+        closures=Table(Closure, len(model.loops)),
+        trial=_allocate_trial(model, state),
         joint_rows=Table(int, joints),
         positions=Table(float, len(state.positions)),
         velocities=Table(float, freedoms),
         joints=Table(JointMemory, joints),
+        slewed=Table(Command, len(model.channels)),
+        thrusts=Table(float, len(model.thrusters)),
+        soil_wrenches=Table(Spatial, len(model.mounts)),
+        other_wrenches=Table(Spatial, len(model.mounts)),
     )
     _fit_contacts(model, state, work)
     return work
@@ -112,6 +178,8 @@ def enlarge(status: int, model: Model, state: State, work: Workspace) -> None:
         ruts.cells = ruts.cells.resized(2 * len(ruts.tiles) * TILE_CELLS)
         ruts.tiles = ruts.tiles.resized(2 * len(ruts.tiles))
     elif status == TERMS_FULL:
-        problem.terms = Table(Term, 2 * len(problem.terms))
+        problem.terms, problem.scaled_terms = Table(Term, 2 * len(problem.terms)), Table(Term, 2 * len(problem.terms))
+    elif status == PAIRS_FULL:
+        work.broad.pairs = Table(Pair, 2 * len(work.broad.pairs))
     elif status == MATRIX_FULL:
         problem.matrix, problem.factor = Table(float, 2 * len(problem.matrix)), Table(float, 2 * len(problem.matrix))

@@ -14,9 +14,21 @@ Placed = tuple[Geometry, Floats]  # a shape and its transform
 _BLEND = np.linspace(0.0, 1.0, 9)[:, None, None]
 
 
+def _farthest_point(geometry: Geometry, direction: Floats) -> Floats:
+    """On an ellipsoid, or on a cone's rim."""
+    if geometry.kind == "ellipsoid":
+        half = 0.5 * np.array(geometry.size)
+        return half * half * direction / np.linalg.norm(half * direction)
+    angle = np.arctan2(direction[1], direction[0])
+    return np.array([geometry.radius * np.cos(angle), geometry.radius * np.sin(angle), -0.5 * geometry.length])
+
+
 def _surface_points(geometry: Geometry, pose: Floats, down: Floats) -> Floats:
     """Points spread over a shape, among them its farthest along `down`."""
-    if geometry.kind in ("box", "mesh"):
+    if geometry.kind in ("cone", "ellipsoid"):
+        corners = corners_of(geometry)
+        starts = ends = _farthest_point(geometry, down @ pose[:3, :3])[None]
+    elif geometry.kind in ("box", "mesh"):
         corners = corners_of(geometry)
         lowest = corners[np.argsort(corners @ (pose[:3, :3].T @ -down))[:8]]
         starts, ends = np.repeat(lowest, len(lowest), axis=0), np.tile(lowest, (len(lowest), 1))

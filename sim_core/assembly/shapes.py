@@ -1,24 +1,46 @@
 """Collision shapes from described geometry."""
 
 import itertools
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from sim_core.assembly.meshes import mesh_fields
 from sim_core.assembly.transforms import as_fields, transform, z_along
 from sim_core.description.data import Floats, Geometry
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.shapes import BOX, CAPSULE, CYLINDER, HULL, SPHERE, Face, Shape
+from sim_core.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HULL, MESH, SPHERE, Face, Shape
 
-_KINDS = {"sphere": SPHERE, "capsule": CAPSULE, "cylinder": CYLINDER, "box": BOX, "mesh": HULL}
+_KINDS = {
+    "sphere": SPHERE,
+    "capsule": CAPSULE,
+    "cylinder": CYLINDER,
+    "box": BOX,
+    "mesh": HULL,
+    "cone": CONE,
+    "ellipsoid": ELLIPSOID,
+}
 _CUBE = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 _FLATNESS = 1e-7  # m; corners this near a face's plane belong to the face
 
 
+def _ring(count: int, turn: float = 0.0) -> Floats:
+    angles = (np.arange(count) + turn) * 2.0 * np.pi / count
+    return np.column_stack([np.cos(angles), np.sin(angles), np.zeros(count)])
+
+
 def corners_of(geometry: Geometry) -> Floats:
-    """A box's or hull's corners in its own frame."""
+    """A box's or hull's corners in its own frame, or those of a polyhedron just inside a cone or an ellipsoid."""
+    up = np.array([0.0, 0.0, 1.0])
+    if geometry.kind == "cone":
+        return np.vstack([geometry.radius * _ring(48) - 0.5 * geometry.length * up, 0.5 * geometry.length * up])
+    if geometry.kind == "ellipsoid":
+        latitudes = enumerate(np.linspace(-0.5 * np.pi, 0.5 * np.pi, 13)[1:-1])
+        rings = [np.cos(angle) * _ring(24, 0.5 * (index - 5)) + np.sin(angle) * up for index, angle in latitudes]
+        return 0.5 * np.vstack([*rings, up, -up]) * geometry.size
     return _CUBE * geometry.size if geometry.hull is None else geometry.hull
 
 
@@ -47,18 +69,28 @@ def _polyhedron(kind: int, packed_corners: bytes) -> dict[str, Any]:
 
 def build_shape(geometry: Geometry, owner_in_body: Floats, **fields: Any) -> Shape:
     kind, pose = _KINDS[geometry.kind], owner_in_body @ geometry.origin
-    if kind in (BOX, HULL):
+    fields |= {"radius": geometry.radius, "half_length": 0.5 * geometry.length}
+    if geometry.triangles is not None:
+        triangles = geometry.triangles @ pose[:3, :3].T + pose[:3, 3]
+        kind, pose = MESH, transform(position=0.5 * (triangles.min(axis=(0, 1)) + triangles.max(axis=(0, 1))))
+        fields |= mesh_fields(triangles)
+    elif kind >= BOX:
         corners = np.asarray(corners_of(geometry), dtype=np.float64)
         middle = 0.5 * (corners.min(axis=0) + corners.max(axis=0))
         corners, pose = corners - middle, pose @ transform(position=middle)
         fields |= _polyhedron(kind, corners.tobytes())
         fields |= {"half_size": corners.max(axis=0), "swing": np.linalg.norm(corners, axis=1).max()}
+        if kind > HULL:  # it collides by its true surface
+            del fields["corners"]
     else:
         radius, half_length = geometry.radius, 0.0 if kind == SPHERE else 0.5 * geometry.length
         fields |= {
-            "radius": radius,
             "half_length": half_length,
             "half_size": (radius, radius, half_length + (0.0 if kind == CYLINDER else radius)),
             "swing": np.hypot(radius, half_length) if kind == CYLINDER else half_length,
         }
     return Shape(kind=kind, **as_fields(pose), **fields)
+
+
+def convex_pieces(geometry: Geometry) -> list[Geometry]:
+    return [replace(geometry, hull=corners, parts=()) for corners in geometry.parts] or [geometry]

@@ -6,6 +6,8 @@ from transforms3d.axangles import axangle2mat
 
 from sim_core.description.data import Floats, Joint, Robot
 
+Seat = tuple[int, Floats]  # a body, and a transform in its frame
+
 
 def transform(rotation: ArrayLike | None = None, position: ArrayLike = (0.0, 0.0, 0.0)) -> Floats:
     matrix = np.eye(4)
@@ -38,12 +40,12 @@ def joints_by_parent(robot: Robot) -> dict[str, list[Joint]]:
 
 
 def starting_positions(robot: Robot) -> dict[str, float]:
-    """Each moving joint at zero, or as near as its limits allow, with mimics following."""
+    """Each moving joint where it is told to start, or as near to zero as its limits allow, with mimics following."""
     joints = {joint.name: joint for joint in robot.joints if joint.kind != "fixed"}
 
     def position(joint: Joint) -> float:
         if joint.mimic is None:
-            return min(max(0.0, joint.lower), joint.upper)
+            return min(max(0.0, joint.lower), joint.upper) if joint.start is None else joint.start
         return joint.mimic.multiplier * position(joints[joint.mimic.leader]) + joint.mimic.offset
 
     return {name: position(joint) for name, joint in joints.items()}

@@ -1,34 +1,50 @@
 """Puts a whole world together."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from sim_core.assembly.bodies import Forest, Seat
+from sim_core.assembly.bodies import Forest
+from sim_core.assembly.devices import Devices
 from sim_core.assembly.ground import build_ground
-from sim_core.assembly.memory import allocate_workspace
+from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.lightness import measure_lightness
+from sim_core.assembly.memory import allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.placement import starting_pose
-from sim_core.assembly.transforms import as_fields, link_transforms
+from sim_core.assembly.transforms import Seat, as_fields, link_transforms
 from sim_core.description import data
 from sim_core.maths.structs import Table
-from sim_core.model.model import Body, Freedom, Imu, Joint, Lidar, Model, Mount, Tree
-from sim_core.model.shapes import BOX, Contact, Contacts, Shape
-from sim_core.model.state import NEVER, Command, Control, ImuState, JointMemory, State
+from sim_core.maths.vectors import Vec3
+from sim_core.model.devices import Channel, Drag, Glider, Loop, Mount, Rotor, Thruster
+from sim_core.model.ground import Ground
+from sim_core.model.model import (
+    COMPLEMENTARITY,
+    CONVEX,
+    EXPLICIT_EULER,
+    IMPLICIT_EULER,
+    PENALTY,
+    RK4,
+    SYMPLECTIC_EULER,
+    Body,
+    Freedom,
+    Imu,
+    Joint,
+    Lidar,
+    Model,
+    Tree,
+)
+from sim_core.model.shapes import Shape
+from sim_core.model.state import Control, State
 from sim_core.model.workspace import Workspace
+from sim_core.step import advance
 from sim_core.terrain.view import Terrain
 
-FIRST_CONTACTS = 256
-
-
-@dataclass
-class RobotIndex:
-    """Where a robot's parts are in the model's tables."""
-
-    joints: dict[str, int]
-    links: dict[str, int]  # into the mounts
-    coordinates: list[int] = field(default_factory=list)  # of its joints, into the positions
-    freedoms: list[int] = field(default_factory=list)  # into the velocities
-    imus: dict[str, int] = field(default_factory=dict)
-    lidars: dict[str, int] = field(default_factory=dict)
+CONTACT_MODELS = {"convex": CONVEX, "penalty": PENALTY, "complementarity": COMPLEMENTARITY}
+INTEGRATORS = {
+    "symplectic_euler": SYMPLECTIC_EULER,
+    "implicit_euler": IMPLICIT_EULER,
+    "explicit_euler": EXPLICIT_EULER,
+    "rk4": RK4,
+}
 
 
 @dataclass(frozen=True)
@@ -52,29 +68,83 @@ def _build_sensor(world: data.World, robot: data.Robot, sensor: data.Imu | data.
         "samples_per_step": sensor.rate * world.timestep,
         "stream": int.from_bytes(digest[:7], "little"),
     }
+    if isinstance(sensor, data.Imu):
+        common["starts_supported"] = robot.fixed_base or robot.kinematic or len(robot.position) == 2
     kind = Imu if isinstance(sensor, data.Imu) else Lidar
     return kind(**common, **{name: getattr(sensor, name) for name in kind.__annotations__ if name not in common})
 
 
+def _index_robot(robot: data.Robot, forest: Forest) -> RobotIndex:
+    """For the robot that was added last."""
+    moving = [joint.name for joint in robot.joints if joint.kind != "fixed"]
+    joints = {name: number for number, name in enumerate(moving, len(forest.joints) - len(moving))}
+    return RobotIndex(
+        joints=joints,
+        links={link.name: number for number, link in enumerate(robot.links, len(forest.mounts) - len(robot.links))},
+        coordinates=[int(forest.joints[joint].coordinate) for joint in joints.values()],
+        freedoms=[int(forest.joints[joint].freedom) for joint in joints.values()],
+    )
+
+
+def _build_model(world: data.World, devices: Devices, ground: Ground, imus: list[Imu], lidars: list[Lidar]) -> Model:
+    forest, penalty = devices.forest, world.penalty
+    return Model(
+        timestep=world.timestep,
+        gravity=world.gravity,
+        integrator=INTEGRATORS[world.integrator],
+        contact_model=CONTACT_MODELS[world.contact],
+        contact_stiffness=penalty.stiffness or 0.0 if world.contact == "penalty" else world.contact_stiffness,
+        penalty_exponent=penalty.exponent,
+        penalty_damping=-1.0 if penalty.damping_ratio is None else penalty.damping_ratio,
+        air_density=world.air_density,
+        has_pairs=len({shape.owner for shape in forest.shapes}) > 1 or any(s.self_collision for s in forest.shapes),
+        sleeps=world.sleep and any(tree.may_sleep for tree in forest.trees),
+        computes_torques=any(joint.inverse_dynamics for joint in forest.joints),
+        bodies=Table.of(Body, forest.bodies),
+        freedoms=Table.of(Freedom, forest.freedoms),
+        trees=Table.of(Tree, forest.trees),
+        joints=Table.of(Joint, forest.joints),
+        shapes=Table.of(Shape, forest.shapes),
+        mounts=Table.of(Mount, forest.mounts),
+        exclusions=Table.of(int, devices.exclusions),
+        loops=Table.of(Loop, devices.loops),
+        channels=Table.of(Channel, devices.channels),
+        thrusters=Table.of(Thruster, devices.thrusters),
+        rotors=Table.of(Rotor, devices.rotors),
+        drags=Table.of(Drag, devices.drags),
+        gliders=Table.of(Glider, devices.gliders),
+        ground=ground,
+        imus=Table.of(Imu, imus),
+        lidars=Table.of(Lidar, lidars),
+    )
+
+
 def assemble(world: data.World) -> Assembly:
-    ground, ruts = build_ground(world.terrain)
+    scanned = any(isinstance(sensor, data.Lidar) for robot in world.robots for sensor in robot.sensors)
+    ground, ruts = build_ground(world.terrain, scanned=scanned)
     terrain = None if world.terrain is None else Terrain(ground, ruts)
     forest = Forest()
     robots: dict[str, RobotIndex] = {}
-    imus: list[Imu] = []
-    lidars: list[Lidar] = []
+    seated = []
     for robot in world.robots:
-        moving = [joint for joint in robot.joints if joint.kind != "fixed"]
-        index = robots[robot.name] = RobotIndex(
-            joints={joint.name: number for number, joint in enumerate(moving, len(forest.joints))},
-            links={link.name: number for number, link in enumerate(robot.links, len(forest.mounts))},
-        )
         placed = link_transforms(robot)
         shapes = [(shape, placed[link.name] @ shape.origin) for link in robot.links for shape in link.collisions]
         pose = starting_pose(robot.position, robot.rotation, shapes, terrain, free=not robot.fixed_base)
-        seats = forest.add_robot(robot, pose)
-        index.coordinates = [int(forest.joints[joint].coordinate) for joint in index.joints.values()]
-        index.freedoms = [int(forest.joints[joint].freedom) for joint in index.joints.values()]
+        seated.append((robot, pose, shapes, forest.add_robot(robot, pose)))
+        robots[robot.name] = _index_robot(robot, forest)
+    objects = {thing.name: number for number, thing in enumerate(world.objects, len(forest.mounts))}
+    for thing in world.objects:
+        shapes, free = [(thing.geometry, thing.geometry.origin)], thing.inertial is not None
+        forest.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, terrain, free=free))
+
+    devices = Devices(forest, world.timestep, len(forest.joints))
+    imus: list[Imu] = []
+    lidars: list[Lidar] = []
+    for robot, pose, shapes, seats in seated:
+        index = robots[robot.name]
+        devices.add_robot(robot, index, seats)
+        if robot.kinematic:
+            devices.add_glider(index, robot.root, pose, shapes, ground)
         for described in robot.sensors:
             sensor = _build_sensor(world, robot, described, seats[described.link])
             if isinstance(sensor, Imu):
@@ -83,36 +153,14 @@ def assemble(world: data.World) -> Assembly:
             else:
                 index.lidars[described.name] = len(lidars)
                 lidars.append(sensor)
-    objects = {thing.name: number for number, thing in enumerate(world.objects, len(forest.mounts))}
     for thing in world.objects:
-        shapes, free = [(thing.geometry, thing.geometry.origin)], thing.inertial is not None
-        forest.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, terrain, free=free))
+        devices.add_drag(objects[thing.name], thing.drag, thing.inertial)
 
-    model = Model(
-        timestep=world.timestep,
-        gravity=world.gravity,
-        contact_stiffness=world.contact_stiffness,
-        bodies=Table.of(Body, forest.bodies),
-        freedoms=Table.of(Freedom, forest.freedoms),
-        trees=Table.of(Tree, forest.trees),
-        joints=Table.of(Joint, forest.joints),
-        shapes=Table.of(Shape, forest.shapes),
-        mounts=Table.of(Mount, forest.mounts),
-        ground=ground,
-        imus=Table.of(Imu, imus),
-        lidars=Table.of(Lidar, lidars),
-    )
-    state = State(
-        positions=Table.of(float, forest.positions),
-        velocities=Table.of(float, forest.velocities),
-        joints=Table(JointMemory, len(forest.joints)),
-        contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)),
-        ruts=ruts,
-        imus=Table(ImuState, len(imus)),
-        scan_steps=Table(int, len(lidars)),
-        scan_positions=Table(float, len(lidars) * len(forest.positions)),
-    )
-    control = Control(commands=Table.of(Command, [Command(expires=NEVER)] * len(forest.joints)))
-    corners = max((len(shape.corners) for shape in forest.shapes if shape.kind >= BOX), default=0)
-    work = allocate_workspace(model, state, corners)
+    model = _build_model(world, devices, ground, imus, lidars)
+    state = allocate_state(model, forest.positions, forest.velocities, devices.queue_length, ruts)
+    control, work = allocate_control(model), allocate_workspace(model, state)
+    control.wind = Vec3(*world.wind)
+    advance(model, state, control, work, 0)  # places everything, and takes the sensors' first samples
+    if model.contact_model == PENALTY:
+        measure_lightness(model, work)
     return Assembly(world, model, state, control, work, terrain, robots, objects, forest.body_names)

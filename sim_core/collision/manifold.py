@@ -7,12 +7,13 @@ from sim_core.collision.solids import facing_feature
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
-from sim_core.maths.vectors import ZERO, Vec3, cross, dot, square, unit
+from sim_core.maths.vectors import Vec3, cross, dot, square, unit
 from sim_core.model.shapes import Contacts, Solid
 from sim_core.model.workspace import CONTACTS_FULL, OK, Narrow
 
 MAX_POINTS = 8  # for one pair
 MERGE_DISTANCE = 1e-4  # m; nearer points with one normal are one contact
+CROWDING = 0.2  # beyond the first four, a point must be this share of the region's span from the others
 CLIP_SLACK = 1e-7  # m; keeps a corner that lies just on a boundary
 
 
@@ -59,10 +60,9 @@ def _overlap(reference: Table[Vec3], corners: int, incident: Table[Vec3], count:
     return count
 
 
-@kernel
-def add_manifold(first: Solid, second: Solid, nearest: Separation, margin: float, narrow: Narrow) -> None:
-    """Add the corners of the region in which two solids face each other."""
-    normal = nearest.normal
+@stage
+def add_manifold(first: Solid, second: Solid, normal: Vec3, margin: float, narrow: Narrow) -> float:
+    """Add the corners of the region in which two solids face each other along a normal. Returns the least gap."""
     first_count, first_normal = facing_feature(first, -normal, narrow.incident)
     second_count, second_normal = facing_feature(second, normal, narrow.reference)
     deepest = math.inf
@@ -80,7 +80,12 @@ def add_manifold(first: Solid, second: Solid, nearest: Separation, margin: float
             if distance <= margin:
                 add_candidate(narrow, incident[index] - up * distance if swapped else incident[index], normal, distance)
                 deepest = min(deepest, distance)
-    if deepest > nearest.distance + 1e-5:
+    return deepest
+
+
+@inline
+def add_contact_region(first: Solid, second: Solid, nearest: Separation, margin: float, narrow: Narrow) -> None:
+    if add_manifold(first, second, nearest.normal, margin, narrow) > nearest.distance + 1e-5:
         add_candidate(narrow, nearest.point, nearest.normal, nearest.distance)
 
 
@@ -96,8 +101,9 @@ def thin_candidates(narrow: Narrow, size: float) -> None:
         spacing[index] = math.inf
         if candidates[index].distance < candidates[chosen].distance:
             chosen = index
-    kept = 0
-    while kept < min(count, MAX_POINTS) and spacing[chosen] > MERGE_DISTANCE**2:
+    kept, span = 0, 0.0
+    while kept < min(count, MAX_POINTS) and spacing[chosen] > max(MERGE_DISTANCE**2, span if kept >= 4 else 0.0):
+        span = CROWDING**2 * spacing[chosen] if kept == 1 else span
         best, displaced = candidates[chosen], candidates[kept]
         point, normal, distance = best.point, best.normal, best.distance
         best.point, best.normal, best.distance = displaced.point, displaced.normal, displaced.distance
@@ -121,6 +127,6 @@ def emit_contacts(narrow: Narrow, first: int, second: int, size: float, contacts
     for index in range(narrow.candidate_count):
         contacts.items[contacts.count] = narrow.candidates[index]
         contact = contacts.items[contacts.count]
-        contact.first, contact.second, contact.normal_impulse, contact.friction_impulse = first, second, 0.0, ZERO
+        contact.first, contact.second = first, second
         contacts.count += 1
     return OK

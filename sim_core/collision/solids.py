@@ -2,14 +2,15 @@
 
 import math
 
-from sim_core.dynamics.kinematics import point_velocity
+from sim_core.dynamics.kinematics import is_asleep, point_velocity
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
-from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, compose, cross, dot, into, norm, reject, unit
-from sim_core.model.model import Model
-from sim_core.model.shapes import BOX, CAPSULE, CYLINDER, HULL, SPHERE, Shape, Solid
-from sim_core.model.workspace import Kinematics
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, compose, cross, dot, into, norm, reject, scaled, unit
+from sim_core.model.model import WORLD, Model
+from sim_core.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HULL, SPHERE, Shape, Solid
+from sim_core.model.state import State
+from sim_core.model.workspace import Kinematics, Workspace
 
 RESTING_MARGIN = 2e-4  # m; surfaces this near are watched even at rest
 CAP_CORNERS = 8  # of the polygon that stands for a cylinder's end
@@ -27,21 +28,34 @@ def _half_extent(shape: Shape, rotation: Mat3) -> Vec3:
     return Mat3(absolute(rotation.x), absolute(rotation.y), axis) @ shape.half_size
 
 
+@inline
+def _place_solid(model: Model, shape: Shape, kinematics: Kinematics, solid: Solid) -> None:
+    body = kinematics.bodies[shape.body]
+    solid.shape = shape
+    solid.position = body.position + body.rotation @ shape.position
+    solid.rotation = compose(body.rotation, shape.rotation)
+    spin = body.velocity.angular
+    if shape.kind <= CYLINDER or shape.kind == CONE:
+        spin = reject(spin, solid.rotation.z)
+    speed = norm(point_velocity(body, solid.position)) + norm(spin) * shape.swing
+    solid.margin = RESTING_MARGIN + model.timestep * speed
+    reach = _half_extent(shape, solid.rotation) + Vec3(solid.margin, solid.margin, solid.margin)
+    solid.low, solid.high = solid.position - reach, solid.position + reach
+
+
 @stage
 def place_solids(model: Model, kinematics: Kinematics, solids: Table[Solid]) -> None:
     for index in range(len(solids)):
-        shape, solid = model.shapes[index], solids[index]
-        body = kinematics.bodies[shape.body]
-        solid.shape = shape
-        solid.position = body.position + body.rotation @ shape.position
-        solid.rotation = compose(body.rotation, shape.rotation)
-        spin = body.velocity.angular
-        if shape.kind <= CYLINDER:
-            spin = reject(spin, solid.rotation.z)
-        speed = norm(point_velocity(body, solid.position)) + norm(spin) * shape.swing
-        solid.margin = RESTING_MARGIN + model.timestep * speed
-        reach = _half_extent(shape, solid.rotation) + Vec3(solid.margin, solid.margin, solid.margin)
-        solid.low, solid.high = solid.position - reach, solid.position + reach
+        _place_solid(model, model.shapes[index], kinematics, solids[index])
+
+
+@stage
+def follow_bodies(model: Model, state: State, work: Workspace) -> None:
+    """Bring solids that were right before a step up to date."""
+    for index in range(len(work.solids)):
+        shape = model.shapes[index]
+        if shape.body != WORLD and not is_asleep(state, shape.tree):
+            _place_solid(model, shape, work.kinematics, work.solids[index])
 
 
 @inline
@@ -50,7 +64,7 @@ def rounding(shape: Shape) -> float:
     return shape.radius if shape.kind <= CAPSULE else 0.0
 
 
-@kernel
+@stage
 def core_support(solid: Solid, direction: Vec3) -> Vec3:
     """The farthest point along a direction, of the solid without its rounding."""
     shape, local = solid.shape, into(solid.rotation, direction)
@@ -63,10 +77,15 @@ def core_support(solid: Solid, direction: Vec3) -> Vec3:
             reach = dot(shape.corners[index], local)
             if reach > farthest:
                 point, farthest = shape.corners[index], reach
+    elif shape.kind == ELLIPSOID:
+        point = scaled(unit(scaled(local, shape.half_size)), shape.half_size)
     else:
         across = math.sqrt(local.x * local.x + local.y * local.y)
-        scale = shape.radius / across if shape.kind == CYLINDER and across > 0.0 else 0.0
+        scale = shape.radius / across if shape.kind >= CYLINDER and across > 0.0 else 0.0
         point = Vec3(local.x * scale, local.y * scale, math.copysign(shape.half_length, local.z))
+        if shape.kind == CONE:
+            at_tip = 2.0 * shape.half_length * local.z > shape.radius * across
+            point = Vec3(0.0, 0.0, shape.half_length) if at_tip else Vec3(point.x, point.y, -shape.half_length)
     return solid.position + solid.rotation @ point
 
 
@@ -91,13 +110,27 @@ def _facing_cap(solid: Solid, direction: Vec3, polygon: Table[Vec3]) -> Vec3:
     return normal
 
 
-@kernel
+@inline
+def _facing_of_cone(solid: Solid, direction: Vec3, polygon: Table[Vec3]) -> tuple[int, Vec3]:
+    shape, axis = solid.shape, solid.rotation.z
+    outward = unit(reject(direction, axis)) if norm(reject(direction, axis)) > 1e-9 else solid.rotation.x
+    normal = unit(outward * (2.0 * shape.half_length) + axis * shape.radius)
+    if -dot(axis, direction) > dot(normal, direction):
+        return CAP_CORNERS, _facing_cap(solid, direction, polygon)
+    polygon[0] = solid.position + axis * shape.half_length
+    polygon[1] = solid.position - axis * shape.half_length + outward * shape.radius
+    return 2, normal
+
+
+@stage
 def facing_feature(solid: Solid, direction: Vec3, polygon: Table[Vec3]) -> tuple[int, Vec3]:
     """Write the point, segment or face that looks along a unit direction. Returns its corner count and its normal."""
     shape, axis = solid.shape, solid.rotation.z
-    if shape.kind == SPHERE:
-        polygon[0] = solid.position + direction * shape.radius
+    if shape.kind in (SPHERE, ELLIPSOID):
+        polygon[0] = support(solid, direction)
         return 1, direction
+    if shape.kind == CONE:
+        return _facing_of_cone(solid, direction, polygon)
     if shape.kind == CYLINDER and abs(dot(axis, direction)) > math.sqrt(0.5):
         return CAP_CORNERS, _facing_cap(solid, direction, polygon)
     if shape.kind <= CYLINDER:

@@ -1,119 +1,114 @@
-"""A contact's constraint: a stiff one-sided spring, and a tangential spring that slips at the friction limit.
+"""A contact's constraints, under each contact model.
 
-The limit is the friction coefficient times the last step's normal impulse, which keeps the cost convex without
-lifting a sliding body off the surface.
+Convex: a stiff one-sided spring, and a tangential spring that slips at the friction coefficient times the last step's
+normal impulse. The lag keeps the cost convex without lifting a sliding body off the surface.
+Complementarity: the same rows, which the solver then makes rigid and gives this step's own limits.
+Penalty: forces that are known before the solve.
 """
 
 import math
 
-from sim_core.constraints.islands import body_of
-from sim_core.constraints.rows import add_constraint, add_term, approach_velocity, spring_gain
+from sim_core.constraints.penalty import penalty_force
+from sim_core.constraints.rows import add_constraint, add_jacobian, approach_velocity, spring_gain
+from sim_core.constraints.surfaces import Side, in_axes, set_friction_axes, side_of
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
-from sim_core.maths.spatial import at_point
-from sim_core.maths.vectors import Mat3, Vec3, cross, dot, into, perpendicular, square
-from sim_core.model.model import NONE, Model
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, dot, into, norm, perpendicular
+from sim_core.model.model import COMPLEMENTARITY, NONE, PENALTY, Model
 from sim_core.model.problem import Constraint
-from sim_core.model.shapes import GROUND, Contact, Contacts
-from sim_core.model.workspace import OK, TERMS_FULL, Workspace
+from sim_core.model.shapes import Contact
+from sim_core.model.state import State
+from sim_core.model.workspace import OK, TERMS_FULL, TOO_STIFF, Workspace
+
+CONSTRAINTS_PER_CONTACT = 2
+LEAST_BOUNCE = 0.005  # s; times gravity, the slowest impact that bounces, so that a resting body stays at rest
+BOUNCE_STIFFENING = 100.0  # a bounce takes one step, however heavy the body
+ROLLING_LEVER = 10.0  # times the rolling or spinning friction: the lever of the spring that resists a turn
+TURNING_STIFFNESS = 1e8  # N/m, of that spring
 
 
 @inline
-def _same_pair(contacts: Contacts, index: int, other: Contact) -> bool:
-    if index >= contacts.count:
-        return False
-    return contacts.items[index].first == other.first and contacts.items[index].second == other.second
+def _set_springs(model: Model, contact: Contact, first: Side, second: Side, friction: float, row: Constraint) -> None:
+    timestep, rigid = model.timestep, model.contact_model == COMPLEMENTARITY
+    row.gain = spring_gain(model.contact_stiffness, timestep)
+    row.tangent_gain = row.gain if rigid else timestep * timestep * model.contact_stiffness
+    row.tangent_ratio, row.tangent_limit = friction, friction * contact.normal_impulse
+    target = approach_velocity(contact.distance, timestep)
+    restitution = max(first.material.restitution, second.material.restitution)
+    if restitution > 0.0:
+        closing = dot(second.velocity - first.velocity, contact.normal)
+        fast = closing > max(LEAST_BOUNCE, 3.0 * timestep) * norm(model.gravity) + 1e-6
+        contact.bounced = fast and closing * timestep >= contact.distance
+        if contact.bounced:
+            target, row.gain = restitution * closing, row.gain * BOUNCE_STIFFENING
+        elif fast:  # it will not arrive within this step; slowing it now would spoil the next step's bounce
+            target -= closing
+    given, held = into(contact.axes, first.given - second.given), in_axes(contact.axes, contact.friction_impulse)
+    row.impulse = Vec3(contact.normal_impulse, held.y, held.z)
+    row.target = Vec3(row.gain * (target - given.x), -row.tangent_gain * given.y, -row.tangent_gain * given.z)
+    row.bias = row.target + (row.impulse if rigid else held)
+    row.normal_row = contact.row
 
 
 @inline
-def _pair_end(contacts: Contacts, start: int) -> int:
-    end = start + 1
-    while _same_pair(contacts, end, contacts.items[start]):
-        end += 1
-    return end
-
-
-@stage
-def inherit_impulses(earlier: Contacts, work: Workspace) -> None:
-    """Hand each of the last step's impulses to the nearest new contact of the same pair, so that none is lost."""
-    contacts = work.contacts
-    for shape in range(len(work.earlier_contact)):
-        work.earlier_contact[shape] = NONE
-    start = 0
-    while start < earlier.count:
-        work.next_pair[start] = work.earlier_contact[earlier.items[start].first]
-        work.earlier_contact[earlier.items[start].first] = start
-        start = _pair_end(earlier, start)
-    start = 0
-    while start < contacts.count:
-        end, pair = _pair_end(contacts, start), contacts.items[start]
-        index = work.earlier_contact[pair.first]
-        while index != NONE and earlier.items[index].second != pair.second:
-            index = work.next_pair[index]
-        while index != NONE and _same_pair(earlier, index, pair):
-            old, heir = earlier.items[index], pair
-            for candidate in range(start + 1, end):
-                if square(contacts.items[candidate].point - old.point) < square(heir.point - old.point):
-                    heir = contacts.items[candidate]
-            heir.normal_impulse += old.normal_impulse
-            heir.friction_impulse += old.friction_impulse
-            index += 1
-        start = end
-
-
-@inline
-def _frame(normal: Vec3) -> Mat3:
-    tangent = perpendicular(normal)
-    return Mat3(normal, tangent, cross(normal, tangent))
-
-
-@inline
-def _add_jacobian(model: Model, contact: Contact, frame: Mat3, constraint: Constraint, work: Workspace) -> None:
-    """Walk from both bodies towards the world. Freedoms that they share move both alike, and drop out."""
-    first_body, second_body = body_of(model, contact.first), body_of(model, contact.second)
-    first, second = model.bodies[first_body].last_freedom, model.bodies[second_body].last_freedom
-    first_offset = contact.point - work.kinematics.bodies[first_body].reference
-    second_offset = contact.point - work.kinematics.bodies[second_body].reference
-    unknowns, motions, freedoms = work.islands.unknowns, work.kinematics.motions, model.freedoms
-    while first != second:
-        if second == NONE or (first != NONE and unknowns[first] < unknowns[second]):
-            add_term(work.problem, constraint, unknowns[first], into(frame, at_point(motions[first], first_offset)))
-            first = freedoms[first].parent
-        else:
-            add_term(work.problem, constraint, unknowns[second], -into(frame, at_point(motions[second], second_offset)))
-            second = freedoms[second].parent
+def _turning_axes(normal: Vec3) -> Mat3:
+    along = perpendicular(normal)
+    return Mat3(normal, along, cross(normal, along))
 
 
 @kernel
-def add_contacts(model: Model, tree: int, work: Workspace) -> int:
-    problem, timestep = work.problem, model.timestep
-    gain = spring_gain(model.contact_stiffness, timestep)
-    link = work.islands.contacts[tree]
+def _add_torque(model: Model, contact: Contact, first: Side, second: Side, pressed: float, work: Workspace) -> None:
+    """Spinning friction about the normal and rolling friction across it, as springs that slip."""
+    rolling = max(first.material.rolling_friction, second.material.rolling_friction)
+    spinning = max(first.material.spinning_friction, second.material.spinning_friction)
+    gain = TURNING_STIFFNESS * (model.timestep * ROLLING_LEVER * max(rolling, spinning)) ** 2
+    row = add_constraint(work.problem, 0.0, gain, -spinning * pressed, spinning * pressed)
+    axes = _turning_axes(contact.normal)
+    row.bias = row.impulse = into(axes, contact.torque_impulse)
+    row.tangent_gain, row.tangent_limit, row.target = gain, rolling * pressed, ZERO
+    if model.contact_model != PENALTY:
+        row.normal_row, row.axial_ratio, row.tangent_ratio = contact.row, spinning, rolling
+    add_jacobian(model, first.end, second.end, axes, True, row, work)
+
+
+@stage
+def add_contacts(model: Model, tree: int, state: State, work: Workspace) -> int:
+    problem, link = work.problem, work.islands.contacts[tree]
     while link != NONE:
-        if problem.term_count + problem.size > len(problem.terms):
+        if problem.term_count + CONSTRAINTS_PER_CONTACT * problem.size > len(problem.terms):
             return TERMS_FULL
         contact = work.contacts.items[work.islands.edges[link].item]
         link = work.islands.edges[link].next
-        other = model.ground.friction if contact.second == GROUND else model.shapes[contact.second].friction
-        frame, held = _frame(contact.normal), contact.friction_impulse
-        constraint = add_constraint(problem, 0.0, gain, 0.0, math.inf)
-        push = gain * approach_velocity(contact.distance, timestep)
-        constraint.bias = Vec3(push, dot(frame.y, held), dot(frame.z, held))
-        constraint.tangent_gain = timestep * timestep * model.contact_stiffness
-        constraint.tangent_limit = min(model.shapes[contact.first].friction, other) * contact.normal_impulse
-        _add_jacobian(model, contact, frame, constraint, work)
+        first = side_of(model, state, work.kinematics, contact.first, contact.point, contact.normal)
+        second = side_of(model, state, work.kinematics, contact.second, contact.point, -contact.normal)
+        friction = set_friction_axes(contact, first.material, second.material, work.kinematics)
+        contact.row, contact.bounced = problem.constraint_count, False
+        row = add_constraint(problem, 0.0, 0.0, 0.0, math.inf)
+        if model.contact_model == PENALTY:
+            force, work.safe_timestep = penalty_force(model, contact, first, second, friction)
+            if work.safe_timestep < model.timestep:
+                lighter = contact.first if first.lightness >= second.lightness else contact.second
+                work.failed_body = model.shapes[lighter].body
+                return TOO_STIFF
+            row.bias = row.impulse = force * model.timestep
+            row.tangent_limit = math.inf
+        else:
+            _set_springs(model, contact, first, second, friction, row)
+            work.bouncing |= contact.bounced
+        add_jacobian(model, first.end, second.end, contact.axes, False, row, work)
+        contact.rolls = first.material.resists_turning or second.material.resists_turning
+        if contact.rolls:
+            _add_torque(model, contact, first, second, row.impulse.x, work)
     return OK
 
 
 @kernel
-def read_contacts(tree: int, row: int, work: Workspace) -> int:
-    """Take the impulses of a tree's contacts from the problem's constraints at `row`. Returns the row after them."""
+def read_contacts(tree: int, work: Workspace) -> None:
     link = work.islands.contacts[tree]
     while link != NONE:
         contact = work.contacts.items[work.islands.edges[link].item]
         link = work.islands.edges[link].next
-        impulse = work.problem.constraints[row].impulse
-        contact.normal_impulse = impulse.x
-        contact.friction_impulse = _frame(contact.normal) @ Vec3(0.0, impulse.y, impulse.z)
-        row += 1
-    return row
+        impulse = work.problem.constraints[contact.row].impulse
+        contact.normal_impulse, contact.friction_impulse = impulse.x, contact.axes @ Vec3(0.0, impulse.y, impulse.z)
+        if contact.rolls:
+            contact.torque_impulse = _turning_axes(contact.normal) @ work.problem.constraints[contact.row + 1].impulse

@@ -2,15 +2,10 @@
 
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.structs import Table
-from sim_core.model.model import NONE, WORLD, Model
+from sim_core.model.model import NONE, Model
 from sim_core.model.problem import Problem
 from sim_core.model.shapes import GROUND, Contacts
 from sim_core.model.workspace import MATRIX_FULL, OK, Islands
-
-
-@inline
-def body_of(model: Model, shape: int) -> int:
-    return WORLD if shape == GROUND else model.shapes[shape].body
 
 
 @inline
@@ -37,62 +32,82 @@ def _tree_of_joint(model: Model, joint: int) -> int:
 def connect_trees(model: Model, contacts: Contacts, islands: Islands) -> None:
     islands.edge_count = 0
     for tree in range(len(model.trees)):
-        islands.neighbours[tree] = islands.contacts[tree] = NONE
-        islands.reached[tree] = False
+        islands.neighbours[tree] = islands.contacts[tree] = islands.island_of[tree] = NONE
     for index in range(contacts.count):
         contact = contacts.items[index]
-        first = model.bodies[body_of(model, contact.first)].tree
-        second = model.bodies[body_of(model, contact.second)].tree
-        _prepend(islands, islands.contacts, max(first, second), index)
-        _join(islands, max(first, second), min(first, second))
+        tree = model.shapes[contact.first].tree
+        _prepend(islands, islands.contacts, tree, index)
+        _join(islands, tree, NONE if contact.second == GROUND else model.shapes[contact.second].tree)
+    for index in range(len(model.loops)):
+        loop = model.loops[index]
+        _join(islands, loop.tree, model.bodies[loop.first.body].tree)
+        _join(islands, loop.tree, model.bodies[loop.second.body].tree)
     for index in range(len(model.joints)):
         if model.joints[index].leader != NONE:
             _join(islands, _tree_of_joint(model, index), _tree_of_joint(model, model.joints[index].leader))
 
 
 @kernel
-def gather_island(model: Model, seed: int, islands: Islands, problem: Problem) -> None:
-    """Collect the trees joined to a seed, and start an empty problem over their freedoms.
+def _number_freedoms(model: Model, islands: Islands, problem: Problem) -> None:
+    """Start an empty problem over the members' freedoms, numbered backwards."""
+    size = 0
+    for member in range(islands.member_count):
+        size += model.trees[islands.members[member]].end_freedom - model.trees[islands.members[member]].first_freedom
+    problem.size, problem.constraint_count, problem.term_count = size, 0, 0
+    for member in range(islands.member_count):
+        tree = model.trees[islands.members[member]]
+        for index in range(tree.first_freedom, tree.end_freedom):
+            freedom, size = model.freedoms[index], size - 1
+            islands.unknowns[index] = size
+            problem.first[size] = problem.own_first[size] = size - freedom.descendants
+            problem.parents[size] = NONE if freedom.parent == NONE else islands.unknowns[freedom.parent]
 
-    The numbering is breadth-first and reversed (Cuthill-McKee), which keeps the skyline narrow.
-    """
-    islands.members[0], islands.reached[seed] = seed, True
-    count, visited, size = 1, 0, 0
-    while visited < count:
-        tree = islands.members[visited]
-        size += model.trees[tree].end_freedom - model.trees[tree].first_freedom
-        visited += 1
-        link = islands.neighbours[tree]
-        while link != NONE:
-            edge = islands.edges[link]
-            if not islands.reached[edge.item]:
-                islands.members[count], islands.reached[edge.item] = edge.item, True
-                count += 1
-            link = edge.next
-    islands.member_count, problem.size = count, size
-    problem.constraint_count = problem.term_count = 0
-    for member in range(count):
-        extent = model.trees[islands.members[member]]
-        for freedom in range(extent.first_freedom, extent.end_freedom):
-            size -= 1
-            islands.unknowns[freedom] = size
-            problem.first[size] = size - model.freedoms[freedom].descendants
+
+@inline
+def isolate(model: Model, tree: int, islands: Islands, problem: Problem) -> None:
+    islands.members[0], islands.member_count = tree, 1
+    _number_freedoms(model, islands, problem)
 
 
 @kernel
-def lay_out_matrix(problem: Problem) -> int:
-    """Widen the skyline to hold every constraint, and clear the matrix."""
+def gather_island(model: Model, seed: int, islands: Islands, problem: Problem) -> None:
+    """Collect the trees joined to a seed. Breadth-first order, reversed, keeps the skyline narrow (Cuthill-McKee)."""
+    islands.members[0] = islands.island_of[seed] = seed
+    count, visited = 1, 0
+    while visited < count:
+        link = islands.neighbours[islands.members[visited]]
+        visited += 1
+        while link != NONE:
+            edge = islands.edges[link]
+            if islands.island_of[edge.item] == NONE:
+                islands.members[count], islands.island_of[edge.item] = edge.item, seed
+                count += 1
+            link = edge.next
+    islands.member_count = count
+    _number_freedoms(model, islands, problem)
+
+
+@kernel
+def widen_skyline(problem: Problem) -> int:
+    """Make room for every constraint. Returns the sum of the rows' squared widths, to which factorising is due."""
     first, terms = problem.first, problem.terms
     for index in range(problem.constraint_count):
         constraint = problem.constraints[index]
         for term in range(constraint.first_term + 1, constraint.end_term):
             unknown = terms[term].unknown
             first[unknown] = min(first[unknown], terms[constraint.first_term].unknown)
-    used = 0
+    cost = 0
+    for row in range(problem.size):
+        cost += (row - first[row]) * (row - first[row])
+    return cost
+
+
+@kernel
+def lay_out_matrix(problem: Problem) -> int:
+    first, matrix, used = problem.first, problem.matrix, 0
     for row in range(problem.size):
         problem.row_start[row] = used - first[row]
         used += row - first[row] + 1
-    matrix = problem.matrix
     if used > len(matrix):
         return MATRIX_FULL
     for index in range(used):

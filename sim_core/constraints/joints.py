@@ -5,10 +5,11 @@ import math
 from sim_core.constraints.rows import RELAXATION, add_constraint, add_term, approach_velocity, spring_gain
 from sim_core.dynamics.motors import motor_law, next_integral
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.spatial import power
 from sim_core.maths.vectors import UNIT_X, Vec3
 from sim_core.model.model import NONE, Joint, Model, Tree
-from sim_core.model.state import Control, State
+from sim_core.model.state import State
 from sim_core.model.workspace import Workspace
 
 CONSTRAINTS_PER_JOINT = 5
@@ -43,19 +44,21 @@ def _add_mimic(joint: Joint, leader: Joint, state: State, work: Workspace, times
     add_term(work.problem, constraint, max(own, other), geared if own < other else UNIT_X)
 
 
-@kernel
-def add_joints(model: Model, tree: Tree, state: State, control: Control, work: Workspace) -> None:
+@stage
+def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
     timestep = model.timestep
     for freedom in range(tree.first_freedom, tree.end_freedom):
         index = model.freedoms[freedom].joint
         if index == NONE:
             continue
         joint, memory, motion = model.joints[index], state.joints[index], work.kinematics.motions[freedom]
-        inertia = power(motion, work.loads[model.freedoms[freedom].body].inertia @ motion)
-        law = motor_law(joint, control.commands[index], memory, state, inertia, timestep)
+        inertia = (
+            power(motion, work.loads[model.freedoms[freedom].body].inertia @ motion) + model.freedoms[freedom].armature
+        )
+        law = motor_law(joint, work.commands[index], memory, state, inertia, timestep)
         work.joint_rows[index] = work.problem.constraint_count
-        limit = timestep * joint.effort_limit
-        _add_row(joint, work, timestep * law.bias, timestep * law.gain, -limit, limit)
+        _add_row(joint, work, timestep * law.bias, timestep * law.gain, timestep * law.lower, timestep * law.upper)
+        work.problem.constraints[work.joint_rows[index]].impulse = UNIT_X * (timestep * memory.effort)
         if joint.friction > 0.0:
             # A spring that slips at the limit, starting from last step's effort, so that a held joint does not creep.
             limit = timestep * joint.friction
@@ -66,7 +69,7 @@ def add_joints(model: Model, tree: Tree, state: State, control: Control, work: W
 
 
 @kernel
-def read_joints(model: Model, tree: Tree, state: State, control: Control, work: Workspace) -> None:
+def read_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
     """Take a tree's new velocities and efforts from the solved problem."""
     problem, timestep = work.problem, model.timestep
     for freedom in range(tree.first_freedom, tree.end_freedom):
@@ -78,6 +81,4 @@ def read_joints(model: Model, tree: Tree, state: State, control: Control, work: 
         joint, new, motor = model.joints[index], work.joints[index], work.joint_rows[index]
         new.effort = problem.constraints[motor].impulse.x / timestep
         new.friction = problem.constraints[motor + 1].impulse.x / timestep if joint.friction > 0.0 else 0.0
-        new.integral = next_integral(
-            joint, control.commands[index], state.joints[index], state.step, new.effort, velocity, timestep
-        )
+        new.integral = next_integral(joint, work.commands[index], state.joints[index], new.effort, velocity, timestep)

@@ -1,40 +1,91 @@
 """The next velocities of every island."""
 
 from sim_core.constraints.contacts import add_contacts, read_contacts
-from sim_core.constraints.islands import connect_trees, gather_island, lay_out_matrix
+from sim_core.constraints.islands import connect_trees, gather_island, lay_out_matrix, widen_skyline
 from sim_core.constraints.joints import add_joints, read_joints
+from sim_core.constraints.loops import add_loops, read_loops
 from sim_core.contact.convex import MAX_ITERATIONS, solve
-from sim_core.dynamics.inertia import add_equations
+from sim_core.contact.coulomb import refine
+from sim_core.contact.sweeps import MAX_SWEEPS, prepare_sweeps, sweep_until_settled
+from sim_core.dynamics.inertia import add_forces, add_inertia
+from sim_core.dynamics.kinematics import is_asleep
+from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
-from sim_core.model.model import Model
-from sim_core.model.state import Control, State
+from sim_core.model.model import COMPLEMENTARITY, NONE, Model
+from sim_core.model.state import State
 from sim_core.model.workspace import MATRIX_FULL, OK, TERMS_FULL, Workspace
+
+SWEEPING_COST = 40  # of a term in the sweeps, in the units of `widen_skyline`; where the two solvers take equally long
+
+
+@kernel
+def _fill_matrix(model: Model, work: Workspace) -> bool:
+    islands = work.islands
+    if lay_out_matrix(work.problem) != OK:
+        return False
+    for member in range(islands.member_count):
+        tree = model.trees[islands.members[member]]
+        add_inertia(model, tree, work.kinematics, work.loads, islands.unknowns, work.problem)
+    return True
+
+
+@inline
+def _solve_island(model: Model, work: Workspace) -> int:
+    """By sweeps if the island is a heap and they settle, and otherwise by Newton's method."""
+    problem, rigid = work.problem, model.contact_model == COMPLEMENTARITY
+    is_heap = widen_skyline(problem) > SWEEPING_COST * problem.term_count and work.islands.member_count > 4
+    if is_heap and not (rigid or work.bouncing):
+        for row in range(problem.size):
+            problem.first[row] = problem.own_first[row]
+        if not _fill_matrix(model, work):
+            return MATRIX_FULL
+        if not prepare_sweeps(problem):
+            return TERMS_FULL
+        sweeps = sweep_until_settled(problem)
+        work.sweeps += sweeps
+        if sweeps < MAX_SWEEPS:
+            return OK
+        widen_skyline(problem)
+    if not _fill_matrix(model, work):
+        return MATRIX_FULL
+    iterations = solve(problem)
+    if rigid or work.bouncing:
+        iterations = max(iterations, refine(problem, rigid))
+    work.iterations += iterations
+    work.unconverged += iterations == MAX_ITERATIONS
+    return OK
+
+
+@inline
+def _build_island(model: Model, seed: int, state: State, work: Workspace) -> int:
+    islands, work.bouncing = work.islands, False
+    gather_island(model, seed, islands, work.problem)
+    for member in range(islands.member_count):
+        tree = model.trees[islands.members[member]]
+        add_forces(model, tree, state, work)
+        add_joints(model, tree, state, work)
+    for member in range(islands.member_count):
+        status = add_contacts(model, islands.members[member], state, work)
+        if status != OK:
+            return status
+    return add_loops(model, seed, work) if len(model.loops) > 0 else OK
 
 
 @stage
-def solve_velocities(model: Model, state: State, control: Control, work: Workspace) -> int:
-    islands, problem = work.islands, work.problem
+def solve_velocities(model: Model, state: State, work: Workspace) -> int:
+    islands = work.islands
     connect_trees(model, work.contacts, islands)
     for seed in range(len(model.trees)):
-        if islands.reached[seed]:
+        if islands.island_of[seed] != NONE or model.trees[seed].kinematic or is_asleep(state, seed):
             continue
-        gather_island(model, seed, islands, problem)
-        members = range(islands.member_count)
-        for member in members:
-            add_joints(model, model.trees[islands.members[member]], state, control, work)
-        row = problem.constraint_count
-        for member in members:
-            if add_contacts(model, islands.members[member], work) != OK:
-                return TERMS_FULL
-        if lay_out_matrix(problem) != OK:
-            return MATRIX_FULL
-        for member in members:
-            tree = model.trees[islands.members[member]]
-            add_equations(model, tree, state, work.kinematics, work.loads, islands.unknowns, problem)
-        iterations = solve(problem)
-        work.iterations += iterations
-        work.unconverged += iterations == MAX_ITERATIONS
-        for member in members:
-            read_joints(model, model.trees[islands.members[member]], state, control, work)
-            row = read_contacts(islands.members[member], row, work)
+        status = _build_island(model, seed, state, work)
+        if status == OK:
+            status = _solve_island(model, work)
+        if status != OK:
+            return status
+        for member in range(islands.member_count):
+            read_joints(model, model.trees[islands.members[member]], state, work)
+            read_contacts(islands.members[member], work)
+        if len(model.loops) > 0:
+            read_loops(model, seed, work)
     return OK

@@ -79,7 +79,8 @@ def _find_direction(problem: Problem) -> None:
     for index in range(problem.constraint_count):
         constraint = problem.constraints[index]
         trial, begin, end = constraint.trial, constraint.first_term, constraint.end_term
-        if constraint.tangent_limit == 0.0 and not constraint.lower < trial.x < constraint.upper:
+        axial = constraint.gain > 0.0 and constraint.lower < trial.x < constraint.upper
+        if not (axial or (constraint.tangent_gain > 0.0 and constraint.tangent_limit > 0.0)):
             continue
         for i in range(begin, end):
             resisted = limited_change(constraint, trial, gained(constraint, terms[i].column))
@@ -153,6 +154,20 @@ def _is_balanced(problem: Problem) -> bool:
 
 
 @stage
+def iterate(problem: Problem) -> int:
+    """Go on from the present change in velocity until the problem is solved. Returns the number of iterations."""
+    for iteration in range(1, MAX_ITERATIONS):
+        _find_direction(problem)
+        for index in range(problem.constraint_count):
+            constraint = problem.constraints[index]
+            constraint.change = jacobian_times(problem, constraint, problem.direction)
+        _advance(problem, _line_search(problem))
+        if _is_balanced(problem):
+            return iteration
+    return MAX_ITERATIONS
+
+
+@stage
 def solve(problem: Problem) -> int:
     """Fill in the change in velocity and each constraint's impulse. Returns the number of iterations."""
     for index in range(problem.size):
@@ -163,12 +178,4 @@ def solve(problem: Problem) -> int:
         constraint.trial = constraint.bias - gained(constraint, jacobian_times(problem, constraint, problem.velocity))
         constraint.impulse = limited(constraint, constraint.trial)
         apply_impulse(problem, constraint, constraint.impulse)
-    for iteration in range(1, MAX_ITERATIONS):
-        _find_direction(problem)
-        for index in range(problem.constraint_count):
-            constraint = problem.constraints[index]
-            constraint.change = jacobian_times(problem, constraint, problem.direction)
-        _advance(problem, _line_search(problem))
-        if _is_balanced(problem):
-            return iteration
-    return MAX_ITERATIONS
+    return iterate(problem)

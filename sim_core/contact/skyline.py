@@ -3,11 +3,11 @@
 With every freedom numbered after its descendants, a tree's mass matrix is a skyline that factorises with no fill.
 """
 
-from sim_core.maths.kernel import kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 
 
-@kernel
+@stage
 def factorise(size: int, first: Table[int], row_start: Table[int], values: Table[float]) -> None:
     """Overwrite the matrix with L below the diagonal and the reciprocal of D on it."""
     for i in range(size):
@@ -26,7 +26,7 @@ def factorise(size: int, first: Table[int], row_start: Table[int], values: Table
         values[row + i] = 1.0 / diagonal
 
 
-@kernel
+@stage
 def substitute(size: int, first: Table[int], row_start: Table[int], factor: Table[float], vector: Table[float]) -> None:
     """Overwrite a right-hand side with the solution."""
     for i in range(size):

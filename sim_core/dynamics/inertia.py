@@ -1,7 +1,10 @@
 """The equations of motion of a tree: recursive Newton-Euler for the forces, composite bodies for the mass matrix."""
 
+from sim_core.dynamics.kinematics import forward_kinematics, is_asleep
 from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
 from sim_core.maths.spatial import (
+    AT_REST,
     NO_IMPEDANCE,
     Impedance,
     Inertia,
@@ -13,10 +16,10 @@ from sim_core.maths.spatial import (
 )
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import ZERO, Mat3, compose, cross, transpose
-from sim_core.model.model import FREE, NONE, WORLD, Body, Model, Tree
+from sim_core.model.model import FREE, IMPLICIT_EULER, NONE, WORLD, Body, Freedom, Model, Tree
 from sim_core.model.problem import Problem
 from sim_core.model.state import State
-from sim_core.model.workspace import Kinematics, Load
+from sim_core.model.workspace import Kinematics, Load, Workspace
 
 
 @inline
@@ -31,34 +34,49 @@ def turned_tensor(tensor: Mat3, rotation: Mat3) -> Mat3:
     return compose(compose(rotation, tensor), transpose(rotation))
 
 
-@kernel
-def body_loads(model: Model, state: State, kinematics: Kinematics, loads: Table[Load]) -> None:
-    """Each body's own inertia, and the force of gravity and of its motion."""
+@inline
+def load_body(model: Model, index: int, kinematics: Kinematics, loads: Table[Load]) -> None:
+    """A body's own inertia, and the force of gravity and of its motion."""
+    body, placed, load = model.bodies[index], kinematics.bodies[index], loads[index]
+    velocity = placed.velocity
+    if body.joint_kind == FREE:
+        drift = Spatial(ZERO, cross(velocity.linear, velocity.angular) - model.gravity)
+    else:
+        own = velocity - kinematics.bodies[body.parent].velocity
+        drift = loads[body.parent].drift + cross_motion(kinematics.bodies[body.anchor].velocity, own)
+    point = point_inertia(body.mass, placed.position - placed.reference + placed.rotation @ body.centre)
+    inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(body.inertia, placed.rotation))
+    load.drift, load.inertia, load.resisted = drift, inertia, False
+    load.belt_force, load.belt_impedance, load.belt_coupling = 0.0, 0.0, AT_REST
+    if is_lone(model, body):
+        load.force = Spatial(ZERO, model.gravity * body.mass)
+    else:
+        load.force = (inertia @ drift + cross_force(velocity, inertia @ velocity)) * -1.0
+
+
+@stage
+def body_loads(model: Model, kinematics: Kinematics, loads: Table[Load]) -> None:
     loads[WORLD].drift = Spatial(ZERO, -model.gravity)
     for index in range(1, len(model.bodies)):
-        body, placed, load = model.bodies[index], kinematics.bodies[index], loads[index]
-        velocity = placed.velocity
-        if body.joint_kind == FREE:
-            drift = Spatial(ZERO, cross(velocity.linear, velocity.angular) - model.gravity)
-        else:
-            own = kinematics.motions[body.first_freedom] * state.velocities[body.first_freedom]
-            drift = loads[body.parent].drift + cross_motion(velocity, own)
-        point = point_inertia(body.mass, placed.position - placed.reference + placed.rotation @ body.centre)
-        inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(body.inertia, placed.rotation))
-        load.drift, load.inertia, load.on_soil = drift, inertia, False
-        if is_lone(model, body):
-            load.force = Spatial(ZERO, model.gravity * body.mass)
-        else:
-            load.force = (inertia @ drift + cross_force(velocity, inertia @ velocity)) * -1.0
+        load_body(model, index, kinematics, loads)
+
+
+@stage
+def waking_loads(model: Model, state: State, kinematics: Kinematics, loads: Table[Load]) -> None:
+    """As `body_loads`, for the bodies that are awake."""
+    loads[WORLD].drift = Spatial(ZERO, -model.gravity)
+    for index in range(1, len(model.bodies)):
+        if not is_asleep(state, model.bodies[index].tree):
+            load_body(model, index, kinematics, loads)
 
 
 @inline
 def add_impedance(load: Load, impedance: Impedance) -> None:
-    load.impedance = impedance + (load.impedance if load.on_soil else NO_IMPEDANCE)
-    load.on_soil = True
+    load.impedance = impedance + (load.impedance if load.resisted else NO_IMPEDANCE)
+    load.resisted = True
 
 
-@kernel
+@stage
 def gather_loads(model: Model, loads: Table[Load]) -> None:
     """Sum the bodies' loads over each subtree."""
     for index in range(len(model.bodies) - 1, 0, -1):
@@ -67,33 +85,85 @@ def gather_loads(model: Model, loads: Table[Load]) -> None:
             load, parent = loads[index], loads[parent_index]
             parent.force += load.force
             parent.inertia += load.inertia
-            if load.on_soil:
+            if load.resisted:
                 add_impedance(parent, load.impedance)
 
 
-@kernel
-def add_equations(
+@inline
+def passive_force(freedom: Freedom, positions: Table[float], velocity: float) -> float:
+    """Of a joint's spring and damper."""
+    return -freedom.damping * velocity - freedom.stiffness * (positions[freedom.coordinate] - freedom.rest_position)
+
+
+@stage
+def inverse_dynamics(
     model: Model,
-    tree: Tree,
-    state: State,
+    positions: Table[float],
+    velocities: Table[float],
+    accelerations: Table[float],
     kinematics: Kinematics,
     loads: Table[Load],
-    unknowns: Table[int],
-    problem: Problem,
+    out: Table[float],
 ) -> None:
-    """Write a tree's rows of the problem. Joint damping is implicit: it adds timestep * damping to the diagonal."""
+    """The force that each freedom needs for these accelerations, springs and dampers allowed for.
+
+    The kinematics and the gathered loads are left as those of this state.
+    """
+    forward_kinematics(model, positions, velocities, kinematics)
+    body_loads(model, kinematics, loads)
+    for index in range(1, len(model.bodies)):
+        body, load = model.bodies[index], loads[index]
+        load.acceleration = loads[body.parent].acceleration
+        for own in range(body.first_freedom, body.last_freedom + 1):
+            load.acceleration += kinematics.motions[own] * accelerations[own]
+        load.force -= load.inertia @ load.acceleration
+    gather_loads(model, loads)
+    for index in range(len(out)):
+        freedom = model.freedoms[index]
+        inertial = freedom.armature * accelerations[index] - power(kinematics.motions[index], loads[freedom.body].force)
+        out[index] = inertial - passive_force(freedom, positions, velocities[index])
+
+
+@inline
+def _implicit_share(model: Model, freedom: Freedom) -> float:
+    """What a joint's spring and damper add to its inertia, by acting on the velocity at the end of the step.
+
+    Under symplectic Euler the spring acts at (q- + 2 q + q+) / 4, which is stable at any stiffness and loses no energy.
+    """
+    if model.integrator > IMPLICIT_EULER:
+        return 0.0
+    lead = model.timestep if model.integrator == IMPLICIT_EULER else 0.25 * model.timestep
+    return model.timestep * (freedom.damping + lead * freedom.stiffness)
+
+
+@stage
+def add_inertia(
+    model: Model, tree: Tree, kinematics: Kinematics, loads: Table[Load], unknowns: Table[int], problem: Problem
+) -> None:
+    """Write a tree's part of the problem's matrix."""
     freedoms, motions, matrix, row_start = model.freedoms, kinematics.motions, problem.matrix, problem.row_start
-    timestep = model.timestep
     for index in range(tree.first_freedom, tree.end_freedom):
         freedom, motion, unknown = freedoms[index], motions[index], unknowns[index]
-        load, velocity = loads[freedom.body], state.velocities[index]
-        problem.velocity[unknown] = velocity
-        problem.impulse[unknown] = timestep * (power(motion, load.force) - freedom.damping * velocity)
+        load = loads[freedom.body]
         momentum = load.inertia @ motion
-        if load.on_soil:
+        if load.resisted:
             momentum += load.impedance @ motion
-        matrix[row_start[unknown] + unknown] = power(motion, momentum) + timestep * freedom.damping
+        extra = freedom.armature + load.belt_impedance + _implicit_share(model, freedom)
+        matrix[row_start[unknown] + unknown] = power(motion, momentum) + extra
+        momentum += load.belt_coupling
         ancestor = freedom.parent
         while ancestor != NONE:
             matrix[row_start[unknowns[ancestor]] + unknown] = power(motions[ancestor], momentum)
             ancestor = freedoms[ancestor].parent
+
+
+@kernel
+def add_forces(model: Model, tree: Tree, state: State, work: Workspace) -> None:
+    """Write a tree's velocities and known impulses into the problem."""
+    lead = model.timestep if model.integrator == IMPLICIT_EULER else 0.0
+    for index in range(tree.first_freedom, tree.end_freedom):
+        freedom, velocity, unknown = model.freedoms[index], state.velocities[index], work.islands.unknowns[index]
+        load = work.loads[freedom.body]
+        passive = passive_force(freedom, state.positions, velocity) - freedom.stiffness * lead * velocity
+        force = power(work.kinematics.motions[index], load.force) + load.belt_force + passive
+        work.problem.velocity[unknown], work.problem.impulse[unknown] = velocity, model.timestep * force

@@ -6,7 +6,9 @@ from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import IDENTITY, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Mat3, Vec3, compose, cross
-from sim_core.model.model import FREE, PRISMATIC, WORLD, Model, Mount
+from sim_core.model.devices import Mount
+from sim_core.model.model import BALL, FREE, NONE, PRISMATIC, WORLD, Model
+from sim_core.model.state import State
 from sim_core.model.workspace import Kinematics, Placement
 
 
@@ -41,33 +43,51 @@ def mount_pose(mount: Mount, kinematics: Kinematics) -> tuple[Vec3, Mat3]:
     return body.position + body.rotation @ mount.position, compose(body.rotation, mount.rotation)
 
 
+@inline
+def is_asleep(state: State, tree: int) -> bool:
+    return tree != NONE and state.rests[tree].group != 0
+
+
+@inline
+def _place_body(model: Model, index: int, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
+    body, placed = model.bodies[index], out.bodies[index]
+    freedom, motions = body.first_freedom, out.motions
+    if body.joint_kind == FREE:
+        placed.position = placed.reference = vector_at(positions, body.coordinate)
+        placed.rotation = matrix_of(quaternion_at(positions, body.coordinate + 3))
+        placed.velocity = Spatial(vector_at(velocities, freedom + 3), vector_at(velocities, freedom))
+        for offset, axis in enumerate((UNIT_X, UNIT_Y, UNIT_Z)):
+            motions[freedom + offset] = Spatial(ZERO, axis)
+            motions[freedom + offset + 3] = Spatial(axis, ZERO)
+        return
+    parent = out.bodies[body.parent]
+    position = parent.position + parent.rotation @ body.position
+    rotation = compose(parent.rotation, body.rotation)
+    reference = position if body.parent == WORLD else parent.reference
+    if body.joint_kind == PRISMATIC:
+        position += rotation.z * positions[body.coordinate]
+        motion = Spatial(ZERO, rotation.z)
+    else:
+        rotation = spun_about_z(rotation, positions[body.coordinate])
+        axis = out.bodies[body.anchor].rotation @ body.axis if body.joint_kind == BALL else rotation.z
+        motion = Spatial(axis, cross(position - reference, axis))
+    placed.position, placed.rotation, placed.reference = position, rotation, reference
+    placed.velocity = parent.velocity + motion * velocities[freedom]
+    motions[freedom] = motion
+
+
 @stage
 def forward_kinematics(model: Model, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
-    motions = out.motions
     world = out.bodies[WORLD]
     world.rotation = IDENTITY
     world.velocity = AT_REST
     for index in range(1, len(model.bodies)):
-        body, placed = model.bodies[index], out.bodies[index]
-        freedom = body.first_freedom
-        if body.joint_kind == FREE:
-            placed.position = placed.reference = vector_at(positions, body.coordinate)
-            placed.rotation = matrix_of(quaternion_at(positions, body.coordinate + 3))
-            placed.velocity = Spatial(vector_at(velocities, freedom + 3), vector_at(velocities, freedom))
-            for offset, axis in enumerate((UNIT_X, UNIT_Y, UNIT_Z)):
-                motions[freedom + offset] = Spatial(ZERO, axis)
-                motions[freedom + offset + 3] = Spatial(axis, ZERO)
-            continue
-        parent = out.bodies[body.parent]
-        position = parent.position + parent.rotation @ body.position
-        rotation = compose(parent.rotation, body.rotation)
-        reference = position if body.parent == WORLD else parent.reference
-        if body.joint_kind == PRISMATIC:
-            position += rotation.z * positions[body.coordinate]
-            motion = Spatial(ZERO, rotation.z)
-        else:
-            rotation = spun_about_z(rotation, positions[body.coordinate])
-            motion = Spatial(rotation.z, cross(position - reference, rotation.z))
-        placed.position, placed.rotation, placed.reference = position, rotation, reference
-        placed.velocity = parent.velocity + motion * velocities[freedom]
-        motions[freedom] = motion
+        _place_body(model, index, positions, velocities, out)
+
+
+@stage
+def follow_state(model: Model, state: State, out: Kinematics) -> None:
+    """Bring kinematics that were right before a step up to date. Sleepers have not moved."""
+    for index in range(1, len(model.bodies)):
+        if not is_asleep(state, model.bodies[index].tree):
+            _place_body(model, index, state.positions, state.velocities, out)

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from sim_core.maths.kernel import inline, kernel
-from sim_core.maths.vectors import Mat3, Vec3, cross, dot, norm
+from sim_core.maths.vectors import UNIT_X, UNIT_Y, UNIT_Z, Mat3, Vec3, compose, cross, dot, norm
 
 
 class Quaternion(NamedTuple):
@@ -20,7 +20,7 @@ def normalized(q: Quaternion) -> Quaternion:
     return Quaternion(q.x * scale, q.y * scale, q.z * scale, q.w * scale)
 
 
-@inline
+@kernel
 def turned(q: Quaternion, rotation_vector: Vec3) -> Quaternion:
     """The orientation after a further turn about an axis given in the world frame."""
     angle = norm(rotation_vector)
@@ -44,6 +44,29 @@ def matrix_of(q: Quaternion) -> Mat3:
 @kernel
 def rotation_by(rotation_vector: Vec3) -> Mat3:
     return matrix_of(turned(Quaternion(0.0, 0.0, 0.0, 1.0), rotation_vector))
+
+
+@kernel
+def turned_euler_angles(angles: Vec3, rotation_vector: Vec3) -> Vec3:
+    """The angles of Rx Ry Rz after a further turn, each as near to what it was as it can be.
+
+    The second and third come from what the first leaves, so the pose is right even where the first is ill-defined.
+    """
+    old = compose(
+        compose(rotation_by(UNIT_X * angles.x), rotation_by(UNIT_Y * angles.y)), rotation_by(UNIT_Z * angles.z)
+    )
+    new = compose(rotation_by(rotation_vector), old)
+    first = angles.x
+    if abs(new.z.y) + abs(new.z.z) > 1e-14:
+        first = _nearest(math.atan2(-new.z.y, new.z.z), angles.x, math.pi)
+    rest = compose(rotation_by(UNIT_X * -first), new)
+    second, third = math.atan2(rest.z.x, rest.z.z), math.atan2(rest.x.y, rest.y.y)
+    return Vec3(first, _nearest(second, angles.y, 2.0 * math.pi), _nearest(third, angles.z, 2.0 * math.pi))
+
+
+@inline
+def _nearest(angle: float, to: float, period: float) -> float:
+    return angle + period * math.floor((to - angle) / period + 0.5)
 
 
 @kernel

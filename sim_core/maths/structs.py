@@ -13,6 +13,7 @@ import numpy as np
 from numba import types
 from numpy.typing import ArrayLike, NDArray
 
+from sim_core.maths.kernel import inline
 from sim_core.maths.layout import StructType, TableType
 
 Element = TypeVar("Element")
@@ -40,7 +41,9 @@ def _describe(kind: Any) -> tuple[Any, np.dtype[Any]]:
 
 
 def numba_type(kind: Any) -> Any:
-    return _describe(kind)[0]
+    return (
+        types.Tuple([numba_type(part) for part in get_args(kind)]) if get_origin(kind) is tuple else _describe(kind)[0]
+    )
 
 
 @cache
@@ -122,3 +125,9 @@ class Struct:
                 self.__dict__[name] = value
             else:
                 self._record[name] = value
+
+
+@inline
+def copy_table(source: Table[Element], target: Table[Element]) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]

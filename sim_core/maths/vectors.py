@@ -141,6 +141,11 @@ def maximum(a: Vec3, b: Vec3) -> Vec3:
 
 
 @inline
+def scaled(vector: Vec3, factors: Vec3) -> Vec3:
+    return Vec3(vector.x * factors.x, vector.y * factors.y, vector.z * factors.z)
+
+
+@inline
 def absolute(vector: Vec3) -> Vec3:
     return Vec3(abs(vector.x), abs(vector.y), abs(vector.z))
 

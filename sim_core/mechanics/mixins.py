@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sim_core.assembly.world import RobotIndex
+from sim_core.assembly.index import RobotIndex
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import unknown_name

@@ -57,7 +57,7 @@ def newton_euler(
 ) -> None:
     """Fill the last two tables, which start at zero. The state and the accelerations are in a step's coordinates."""
     forward_kinematics(model, state.positions, state.velocities, kinematics)
-    body_loads(model, state, kinematics, loads)
+    body_loads(model, kinematics, loads)
     for index in range(len(links)):
         links[index].position, links[index].rotation = mount_pose(model.mounts[index], kinematics)
     for index in range(len(links)):

@@ -1,13 +1,17 @@
 """The terrain's data: its constant relief and soil, and the marks left in it."""
 
+import math
 from typing import Final
 
 from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
+from sim_core.model.shapes import Material
 
 NO_GROUND: Final = 0
 RIGID: Final = 1
 BEKKER: Final = 2
+
+CLIFF_SLOPE: Final = math.tan(math.radians(55.0))  # no soil stands steeper, so steeper ground is rock
 
 TILE_SHIFT: Final = 5
 TILE_SIDE: Final = 1 << TILE_SHIFT  # cells
@@ -29,6 +33,7 @@ class Relief(Struct):
     lowest: float  # m
     highest: float  # m
     planar: bool
+    has_cliffs: bool
 
 
 class Soil(Struct):
@@ -43,7 +48,7 @@ class Soil(Struct):
 class Ground(Struct):
     kind: int
     relief: Relief
-    friction: float  # of rigid ground
+    material: Material  # of rigid ground
     soil: Soil
     cell: float  # m, side of a soil cell; cell (0, 0) has its least corner at (west, south)
     cell_columns: int
@@ -60,12 +65,23 @@ class Tile(Struct):
 class Cell(Struct):
     sinkage: float  # m, vertical; the deepest that anything has been here
     touch: int  # the cell's place among the last step's touches, if that touch names this cell
+    change: int  # the serial number of its newest change, or zero
+
+
+class Change(Struct):
+    """What a cell was before it first deepened after a scan, so that the scan's rays can be cast later."""
+
+    serial: int
+    step: int
+    sinkage: float  # m
+    earlier: int  # the serial number of the same cell's change before, or zero
 
 
 class Touch(Struct):
     """One shape pressing on one soil cell. All in the world frame."""
 
     cell: int  # index into the cells
+    tree: int  # of the shape
     sinkage: float  # m, vertical
     shear: Vec3  # shear stress on the soil as a share of its strength
     mobilised: float  # the greatest share that the shear so far can call up, 1 - exp(-j / K)
@@ -87,3 +103,6 @@ class Ruts(Struct):
     tile_count: int
     cells: Table[Cell]  # (tiles, TILE_SIDE rows, TILE_SIDE columns)
     touches: Touches  # of the last step
+    changes: Table[Change]  # a ring; empty if there is no lidar
+    change_count: int
+    watched_step: int  # of the latest scan

@@ -4,6 +4,7 @@ from typing import Final
 
 from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.model.devices import Channel, Drag, Glider, Loop, Mount, Rotor, Thruster
 from sim_core.model.ground import Ground
 from sim_core.model.shapes import Shape
 
@@ -13,6 +14,16 @@ NONE: Final = -1  # in place of an index
 FREE: Final = 1
 REVOLUTE: Final = 2
 PRISMATIC: Final = 3
+BALL: Final = 4
+
+CONVEX: Final = 0
+PENALTY: Final = 1
+COMPLEMENTARITY: Final = 2
+
+SYMPLECTIC_EULER: Final = 0
+IMPLICIT_EULER: Final = 1
+EXPLICIT_EULER: Final = 2
+RK4: Final = 3
 
 
 class Body(Struct):
@@ -21,6 +32,9 @@ class Body(Struct):
     A free body's frame is its principal axes at its centre of mass, least moment first. Its coordinates are that point
     and a quaternion, and its velocities are linear then angular, in the world frame.
     Any other body turns about, or slides along, its own z axis.
+
+    A ball joint is three bodies in a row whose coordinates are Euler angles about x, y and z. Their velocities are
+    about axes fixed in the body above the three, so no pose is singular.
     """
 
     parent: int
@@ -31,6 +45,8 @@ class Body(Struct):
     last_freedom: int  # NONE for the world
     position: Vec3  # m, in the parent's frame with the joint at zero
     rotation: Mat3  # likewise
+    anchor: int  # the body in which its joint's axis is fixed: its parent, unless it is part of a ball
+    axis: Vec3  # for part of a ball, in the anchor's frame
     mass: float  # kg
     centre: Vec3  # m, of mass, in the body's frame
     inertia: Mat3  # kg m^2, about the centre, in the body's axes
@@ -43,7 +59,11 @@ class Freedom(Struct):
     parent: int  # the next freedom towards the world, or NONE
     joint: int  # NONE for a free body's
     descendants: int  # how many freedoms hang from this one; they follow it directly
+    coordinate: int  # for a joint's
     damping: float  # N s/m or N m s/rad
+    stiffness: float  # N/m or N m/rad
+    rest_position: float  # m or rad
+    armature: float  # kg or kg m^2, a motor's rotor as the joint feels it
 
 
 class Tree(Struct):
@@ -53,6 +73,9 @@ class Tree(Struct):
     end_body: int
     first_freedom: int
     end_freedom: int
+    kinematic: bool
+    may_sleep: bool
+    reach: float  # m, from its root to its farthest surface; for one that may sleep
 
 
 class Joint(Struct):
@@ -69,23 +92,21 @@ class Joint(Struct):
     kp: float  # N m/rad
     kd: float  # N m s/rad
     planned: bool  # whether the motor plans its approach to a position, or is a plain PD law
+    inverse_dynamics: bool  # whether kp and kd give an acceleration
+    voltage: float  # V, of its DC motor's supply; zero for an ideal motor
+    effort_per_volt: float  # N m/V
+    back_emf: float  # V s/rad
+    saturation: float  # N m
     leader: int  # the joint that this one mimics, or NONE
     multiplier: float
     offset: float  # rad
-
-
-class Mount(Struct):
-    """A frame fixed in a body: a link, an object or a sensor."""
-
-    body: int
-    position: Vec3  # m, in the body's frame
-    rotation: Mat3
 
 
 class Imu(Struct):
     mount: Mount
     samples_per_step: float
     stream: int  # names its noise
+    starts_supported: bool  # before the first step, it reads gravity if so and nothing if not
     accelerometer_noise: float  # m/s^2, standard deviation
     gyroscope_noise: float  # rad/s
 
@@ -105,13 +126,28 @@ class Lidar(Struct):
 class Model(Struct):
     timestep: float  # s
     gravity: Vec3  # m/s^2
-    contact_stiffness: float  # N/m
+    integrator: int
+    contact_model: int
+    contact_stiffness: float  # N/m; for penalty contact N/m^exponent, or zero to size it for each pair
+    penalty_exponent: float
+    penalty_damping: float  # of critical; negative to follow the restitution
+    air_density: float  # kg/m^3
+    has_pairs: bool  # whether any two shapes might ever collide
+    sleeps: bool  # whether any tree may
+    computes_torques: bool  # whether any joint has inverse-dynamics control
     bodies: Table[Body]
     freedoms: Table[Freedom]
     trees: Table[Tree]
     joints: Table[Joint]  # robot by robot, in file order
     shapes: Table[Shape]
     mounts: Table[Mount]  # every link, robot by robot, then every object
+    exclusions: Table[int]  # pairs of mounts that never collide, as the greater * the number of mounts + the lesser
+    loops: Table[Loop]
+    channels: Table[Channel]
+    thrusters: Table[Thruster]
+    rotors: Table[Rotor]
+    drags: Table[Drag]
+    gliders: Table[Glider]
     ground: Ground
     imus: Table[Imu]
     lidars: Table[Lidar]

@@ -28,9 +28,22 @@ class Constraint(Struct):
     upper: float
     tangent_gain: float
     tangent_limit: float
-    impulse: Vec3  # the solver's answer
+    normal_row: int  # for friction, the constraint whose axial impulse its limits follow; otherwise negative
+    axial_ratio: float  # upper over that impulse, or zero if the axial limits are fixed
+    tangent_ratio: float  # tangent_limit over that impulse
+    impulse: Vec3  # the solver's answer; a guess on the way in
+    target: Vec3  # the solver's own: the bias without any spring's present load
     trial: Vec3  # the solver's own: the impulse before it is limited
     change: Vec3  # the solver's own: how a full Newton step changes u
+
+
+class Sweep(Struct):
+    """A constraint in the coordinates that make the matrix the identity."""
+
+    first_term: int
+    end_term: int
+    response: Vec3  # u from a unit axial impulse
+    tangent_response: float  # the most tangential u from a unit tangential impulse
 
 
 class Problem(Struct):
@@ -40,6 +53,8 @@ class Problem(Struct):
     """
 
     size: int
+    parents: Table[int]  # each unknown's nearest ancestor in its tree, or negative
+    own_first: Table[int]  # the skyline of the trees alone
     first: Table[int]
     row_start: Table[int]
     matrix: Table[float]  # the mass matrix with all linear implicit terms
@@ -53,3 +68,7 @@ class Problem(Struct):
     factor: Table[float]  # the solver's own, from here on
     gradient: Table[float]
     direction: Table[float]
+    sweeps: Table[Sweep]
+    scaled_terms: Table[Term]
+    scratch: Table[Vec3]
+    marked: Table[bool]

@@ -10,6 +10,9 @@ CAPSULE: Final = 1
 CYLINDER: Final = 2
 BOX: Final = 3
 HULL: Final = 4
+CONE: Final = 5
+ELLIPSOID: Final = 6
+MESH: Final = 7  # static, concave, and made of triangles
 
 GROUND: Final = -1  # stands for a shape's index where the other party is the terrain
 
@@ -20,22 +23,69 @@ class Face(Struct):
     outline: Table[Vec3]  # m, in the shape's frame, anticlockwise from outside
 
 
+class Box(Struct):
+    low: Vec3  # m
+    high: Vec3  # m
+
+
+class Node(Struct):
+    """A box around `size` items. Its subtree is the next 2 size - 1 nodes, itself included."""
+
+    low: Vec3  # m
+    high: Vec3  # m
+    start: int  # into the order
+    size: int
+
+
+class Hierarchy(Struct):
+    """A bounding volume hierarchy."""
+
+    boxes: Table[Box]  # one for each item
+    order: Table[int]  # the items, leaf by leaf
+    nodes: Table[Node]
+
+
+class Triangle(Struct):
+    corners: Mat3  # m, in the world frame
+    beyond: Mat3  # for the edge from each corner to the next, the unit direction in which the surface goes on, or zero
+
+
+class Material(Struct):
+    friction: float
+    kinetic_friction: float
+    cross_friction: float  # across the direction
+    direction: Vec3  # of `friction`, in the frame of direction_body
+    direction_body: int  # negative where friction is alike in all directions
+    restitution: float
+    rolling_friction: float  # m
+    spinning_friction: float  # m
+    resists_turning: bool  # whether it has either
+
+
 class Shape(Struct):
-    """A convex solid whose bounding box is centred on its own frame. Round ones lie along z."""
+    """A solid whose bounding box is centred on its own frame. Round ones lie along z."""
 
     kind: int
     body: int
+    mount: int  # its link or object
+    tree: int  # that contact forces move; negative for a static or kinematic shape
+    neighbour: int  # the nearest body above it that has a shape of the same owner, or negative
     owner: int  # its robot or object
     self_collision: bool  # whether it collides with its owner's other shapes
     position: Vec3  # m, in the body's frame
     rotation: Mat3  # in the body's frame
     half_size: Vec3  # m, of the bounding box
-    radius: float  # m; sphere, capsule and cylinder
-    half_length: float  # m; capsule and cylinder
+    radius: float  # m; sphere, capsule, cylinder and cone
+    half_length: float  # m; capsule, cylinder and cone
     swing: float  # m, the farthest that a turn of one radian can push the surface outwards
-    friction: float
+    material: Material
+    belt: int  # the freedom of the sprocket that drives its surface, or negative
+    belt_radius: float  # m
+    lightness: float  # 1/kg, the most that a unit impulse on its surface moves it; for penalty contact
     corners: Table[Vec3]  # m, in the shape's frame; box and hull
-    faces: Table[Face]  # box and hull
+    faces: Table[Face]  # box and hull; for a cone or an ellipsoid, the polyhedron that soil feels
+    triangles: Table[Triangle]  # mesh
+    hierarchy: Hierarchy  # mesh
 
 
 class Solid(Struct):
@@ -59,6 +109,14 @@ class Contact(Struct):
     distance: float  # m, negative where they overlap
     normal_impulse: float  # N s, on the first shape over one step
     friction_impulse: Vec3  # N s, likewise
+    torque_impulse: Vec3  # N m s, likewise, of rolling and spinning friction
+    siblings: int  # how many contacts its pair has
+    bounced: bool
+    sliding: bool  # for penalty contact
+    spring: Vec3  # N, the part of penalty contact's friction that is not damping
+    axes: Mat3  # the normal, and the axes of the friction ellipse as shares of the longer
+    row: int  # its first constraint in its island's problem
+    rolls: bool  # whether a second follows, for torque
 
 
 class Contacts(Struct):

@@ -1,4 +1,4 @@
-"""Scratch memory. Nothing here outlives a call, and a step allocates nothing else."""
+"""Scratch memory. No result depends on what an earlier call left here, and a step allocates nothing else."""
 
 from typing import Final
 
@@ -7,8 +7,8 @@ from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.model.ground import Touches
 from sim_core.model.problem import Problem
-from sim_core.model.shapes import Contact, Contacts, Solid
-from sim_core.model.state import JointMemory
+from sim_core.model.shapes import Contact, Contacts, Hierarchy, Solid
+from sim_core.model.state import Command, JointMemory
 
 # How a stage ended. After anything but OK the state is as it was; where a table is full, enlarge it and try again.
 OK: Final = 0
@@ -18,6 +18,9 @@ TOUCHES_FULL: Final = 3
 TILES_FULL: Final = 4
 TERMS_FULL: Final = 5
 MATRIX_FULL: Final = 6
+PAIRS_FULL: Final = 7
+TOO_STIFF: Final = 8
+WOKE: Final = 9  # a sleeper was touched, so the step begins again
 
 
 class Placement(Struct):
@@ -40,8 +43,12 @@ class Load(Struct):
     drift: Spatial  # its acceleration if no velocity changed, less gravity
     force: Spatial  # N m, N; on its whole subtree, less what the drift takes
     inertia: Inertia  # of its whole subtree
-    on_soil: bool
-    impedance: Impedance  # how the soil's impulse falls with the subtree's change in velocity, if on_soil
+    resisted: bool
+    impedance: Impedance  # if resisted: how the impulse of soil and air falls with the subtree's change in velocity
+    belt_force: float  # N m, for a sprocket: from soil under its belt
+    belt_impedance: float  # kg m^2
+    belt_coupling: Spatial  # the impedance between the sprocket and its parent
+    acceleration: Spatial  # scratch for inverse dynamics
 
 
 class Edge(Struct):
@@ -58,7 +65,8 @@ class Islands(Struct):
     contacts: Table[int]  # for each tree, the head of a list of the contacts it answers for
     edges: Table[Edge]
     edge_count: int
-    reached: Table[bool]  # for each tree
+    island_of: Table[int]  # for each tree, its island's first tree, or NONE
+    restless: Table[bool]  # for each island's first tree
     members: Table[int]  # the trees of the present island
     member_count: int
     unknowns: Table[int]  # for each freedom of the present island, its place in the problem
@@ -108,11 +116,51 @@ class Narrow(Struct):
     plane_count: int
 
 
+class Pair(Struct):
+    first: int  # shape
+    second: int
+
+
+class Broad(Struct):
+    """The pairs of shapes whose padded boxes overlap, in ascending order. They hold until a shape leaves its box."""
+
+    hierarchy: Hierarchy
+    pairs: Table[Pair]
+    pair_count: int
+    stale: bool
+
+
+class Closure(Struct):
+    """One loop during a step."""
+
+    correction: Spatial  # m/s and rad/s, for the curve of the motion within the step
+    wrench: Spatial  # on its first link, about its point
+    row: int
+
+
+class Trial(Struct):
+    """A state that is only being tried, for the integrators of higher order and for closing loops."""
+
+    positions: Table[float]
+    velocities: Table[float]
+    accelerations: Table[float]
+    kinematics: Kinematics
+    loads: Table[Load]
+    held: Table[float]  # N and N m; the forces of the constraints and of the outside, constant over the step
+    needed: Table[float]  # what the accelerations would take
+    displacement: Table[float]
+    rates: Table[float]  # of the displacement
+    mean_rates: Table[float]
+    mean_accelerations: Table[float]
+
+
 class Workspace(Struct):
+    placed: bool  # whether the kinematics and solids are those of the state
     kinematics: Kinematics
     loads: Table[Load]  # for each body
     solids: Table[Solid]  # for each shape
-    sweep: Table[int]  # the shapes in order of their least x
+    commands: Table[Command]  # as the motors get them
+    broad: Broad
     narrow: Narrow
     contacts: Contacts
     earlier_contact: Table[int]  # for each shape, the first of the last step's contacts that it is first in
@@ -120,10 +168,19 @@ class Workspace(Struct):
     touches: Touches
     islands: Islands
     problem: Problem
+    bouncing: bool  # whether a contact of the present island bounces
+    closures: Table[Closure]
+    trial: Trial
     joint_rows: Table[int]  # for each joint of the present island, its first constraint
     positions: Table[float]  # the next state, until it is known to be good
     velocities: Table[float]
     joints: Table[JointMemory]
-    failed_body: int  # after DIVERGED
-    iterations: int  # of the solver, in all
+    slewed: Table[Command]
+    thrusts: Table[float]
+    soil_wrenches: Table[Spatial]
+    other_wrenches: Table[Spatial]
+    failed_body: int  # after DIVERGED or TOO_STIFF
+    safe_timestep: float  # s, after TOO_STIFF
+    iterations: int  # of Newton's method, in all
+    sweeps: int
     unconverged: int  # solves that stopped at the iteration limit

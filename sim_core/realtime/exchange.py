@@ -3,9 +3,9 @@
 from sim_core.frames import pack_frame
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
-from sim_core.maths.structs import Struct, Table
+from sim_core.maths.structs import Struct, Table, copy_table
+from sim_core.maths.system import load_acquire, swap
 from sim_core.model.state import Control, State
-from sim_core.realtime.system import load_acquire, swap
 
 
 class Exchange(Struct):
@@ -24,8 +24,10 @@ class Exchange(Struct):
 
 @inline
 def _copy_commands(source: Control, target: Control) -> None:
-    for index in range(len(source.commands)):
-        target.commands[index] = source.commands[index]
+    copy_table(source.commands, target.commands)
+    target.push_count, target.wind = source.push_count, source.wind
+    for index in range(source.push_count):
+        target.pushes[index] = source.pushes[index]
 
 
 @stage

@@ -8,11 +8,11 @@ so no drift builds up; only a debt of more than a second is written off.
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Struct, Table
+from sim_core.maths.system import load_acquire, now, sleep_until
 from sim_core.model.model import Model
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import OK, Workspace
 from sim_core.realtime.exchange import Exchange, collect_commands, has_room, put_frame
-from sim_core.realtime.system import load_acquire, now, sleep_until
 from sim_core.sensors.sampling import is_due
 from sim_core.step import advance
 
@@ -32,6 +32,7 @@ class Pace(Struct):
     origin: int  # when the first step was due, moved on by pauses and written-off debts
     started: int  # moved on by pauses only
     elapsed: int  # since `started`
+    waited_step: int  # of the last tick that was waited for
     overruns: int
     worst_lateness: int  # of a tick's start
 
@@ -78,7 +79,9 @@ def run_paced(model: Model, state: State, control: Control, work: Workspace, pac
                 sleep_until(now() + SHORT_WAIT)
                 continue
             put_frame(exchange, state)
-        if (state.step - pace.first_step) % pace.steps_per_tick == 0 or state.step == pace.last_step:
+        at_tick = (state.step - pace.first_step) % pace.steps_per_tick == 0 or state.step == pace.last_step
+        if at_tick and pace.waited_step != state.step:
+            pace.waited_step = state.step
             _wait_for_tick(pace, exchange, state.step)
         if state.step == pace.last_step or load_acquire(exchange, "stopping"):
             break

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sim_core.assembly.memory import allocate_control
 from sim_core.frames import Frame, frame_length
 from sim_core.maths.linking import load_stages
 from sim_core.maths.structs import Table
 from sim_core.model.model import NONE
-from sim_core.model.state import NEVER, Command, Control
+from sim_core.model.state import NEVER
 from sim_core.model.workspace import OK
 from sim_core.realtime.exchange import Exchange, post_commands, take_frame
 from sim_core.realtime.loop import Pace, run_paced
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from sim_core.simulation import Simulation
 
 SHORTEST_TICK = 0.0005  # s of wall time
-PACED_FRAMES = 1024  # in the ring: seconds of slack for a consumer that stalls
-UNPACED_FRAMES = 32  # few, since an unpaced loop keeps the ring full and its readings would be that old
+PACED_FRAMES = 1024  # in the ring at real time: seconds of slack for a consumer that stalls
+UNPACED_FRAMES = 32  # few, since a fast loop keeps the ring full and its readings would be that old
 POLL = 0.001  # s
 
 
@@ -49,11 +50,7 @@ class Runner:
         if duration is not None and not duration >= 0.0:
             raise ValueError(f"the duration is {duration}; give zero or more seconds")
         self._simulation, self._parts = simulation, simulation.assembly
-        timestep, joints, length = (
-            simulation.world.timestep,
-            len(self._parts.model.joints),
-            frame_length(self._parts.state),
-        )
+        timestep, length = simulation.world.timestep, frame_length(self._parts.state)
         rates = {*rates, *(sensor.rate for robot in simulation.world.robots for sensor in robot.sensors)}
         self._steps = NEVER if duration is None else round(min(duration / timestep, NEVER))
         self._pace = Pace(
@@ -61,15 +58,15 @@ class Runner:
             steps_per_tick=1 if math.isinf(speed) else math.ceil(min(SHORTEST_TICK * speed / timestep, 1000)),
             samples_per_step=Table.of(float, [min(rate * timestep, 1.0) for rate in rates]),
         )
-        capacity = UNPACED_FRAMES if math.isinf(speed) else PACED_FRAMES
+        capacity = round(min(max(PACED_FRAMES / speed, UNPACED_FRAMES), PACED_FRAMES))
         self._exchange = Exchange(
-            mailbox=Control(commands=Table(Command, joints)),
+            mailbox=allocate_control(self._parts.model),
             frames=Table(float, capacity * length),
             capacity=capacity,
             frame_length=length,
             framed_step=NONE,
         )
-        self._control = Control(commands=Table(Command, joints))
+        self._control = allocate_control(self._parts.model)
         self._spare = Table(float, length)
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._run, name="grouser-physics", daemon=True)
@@ -79,10 +76,13 @@ class Runner:
 
     def start(self) -> None:
         self._simulation.require_idle("start another")
+        if self._thread.ident is not None:
+            raise RuntimeError("a runner runs once; make another")
         pace, self.latest = self._pace, self._simulation.frame()
         pace.first_step, pace.last_step = self.latest.step, self.latest.step + self._steps
         with self._simulation.commanding():
             self._simulation.runner = self
+        pace.waited_step = NONE
         pace.origin = pace.started = time.monotonic_ns()
         self._thread.start()
 

@@ -53,7 +53,11 @@ def _noise(imu: Imu, step: int, channel: int) -> Vec3:
 @kernel
 def sample_imu(imu: Imu, gravity: Vec3, step: int, kinematics: Kinematics, out: ImuState) -> None:
     _, rotation = mount_pose(imu.mount, kinematics)
-    force = out.force_sum * (1.0 / (step - out.step)) if step > 0 else into(rotation, -gravity)
+    force = (
+        out.force_sum * (1.0 / (step - out.step))
+        if step > 0
+        else into(rotation, -gravity if imu.starts_supported else ZERO)
+    )
     spin = into(rotation, kinematics.bodies[imu.mount.body].velocity.angular)
     out.step, out.force_sum, out.orientation = step, ZERO, quaternion_of(rotation)
     out.linear_acceleration = force + _noise(imu, step, 0) * imu.accelerometer_noise

@@ -52,7 +52,9 @@ def cast_scan(
         distance = math.inf
         for shape in range(len(solids)):
             distance = min(distance, ray_to_solid(solids[shape], origin, direction))
-        distance = min(distance, ray_to_ground(model.ground, ruts, origin, direction, min(distance, lidar.max_range)))
+        distance = min(
+            distance, ray_to_ground(model.ground, ruts, step, origin, direction, min(distance, lidar.max_range))
+        )
         distance += lidar.noise * gaussian(lidar.stream, step, sample)
         ranges[sample] = (
             -math.inf if distance < lidar.min_range else (math.inf if distance > lidar.max_range else distance)

@@ -7,6 +7,8 @@ at the end of the step if no velocity changed; an impedance tells the solver how
 import math
 from typing import NamedTuple
 
+from sim_core.constraints.surfaces import belt_motion
+from sim_core.dynamics.forces import book
 from sim_core.dynamics.inertia import add_impedance
 from sim_core.dynamics.kinematics import point_velocity
 from sim_core.maths.kernel import inline
@@ -25,8 +27,9 @@ from sim_core.maths.spatial import (
 )
 from sim_core.maths.vectors import ZERO, Vec3, clamp, compose, dot, norm, reject
 from sim_core.model.ground import Ruts, Soil, Touch
-from sim_core.model.model import Model
+from sim_core.model.model import NONE, Model
 from sim_core.model.shapes import Solid
+from sim_core.model.state import State
 from sim_core.model.workspace import OK, Placement, Workspace
 from sim_core.terrain.patch import breadth, plate_width, sample_patch
 from sim_core.terrain.ruts import REBOUND, rut_left_by
@@ -89,9 +92,9 @@ def _look_ahead(solid: Solid, body: Placement, timestep: float, ahead: Solid) ->
 
 
 @stage
-def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
+def press_soil(model: Model, state: State, shape: int, work: Workspace) -> int:
     """Add the soil's force on one shape, and its impedance, to the load on the shape's body."""
-    solid, touches, first = work.solids[shape], work.touches, work.touches.count
+    solid, ruts, touches, first = work.solids[shape], state.ruts, work.touches, work.touches.count
     soil, timestep, body = model.ground.soil, model.timestep, work.kinematics.bodies[solid.shape.body]
     _look_ahead(solid, body, timestep, work.narrow.ahead)
     patch = sample_patch(model.ground, ruts, work.narrow.ahead, work.narrow, touches)
@@ -100,12 +103,15 @@ def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
     width, centre = plate_width(solid, touches, first, model.ground.cell), solid.position - body.reference
     force, normal_impedance, shear_impedance = AT_REST, NO_IMPEDANCE, NO_INERTIA
     carried = yield_stiffness = 0.0
+    sprocket = solid.shape.belt
+    belt_speed = 0.0 if sprocket == NONE else state.velocities[sprocket]
     # A smaller shape would press a pit wider than itself, and fall into it.
     leaves_marks = breadth(solid) > SMALLEST_MARK * model.ground.cell
     for index in range(first, touches.count):
         touch = touches.items[index]
         normal, offset, steepness = touch.normal, centre + touch.point, 1.0 / touch.normal.z
-        velocity = at_point(body.velocity, offset)
+        belt = ZERO if sprocket == NONE else belt_motion(solid.shape, work.kinematics, normal)
+        velocity, touch.tree = at_point(body.velocity, offset) + belt * belt_speed, solid.shape.tree
         shear = _advance_shear(soil, ruts, touch, reject(velocity, normal) * timestep, timestep)
         # The history keeps only the depth that has been reached, since the soil may yet stop the shape short.
         ahead = touch.sinkage
@@ -128,6 +134,11 @@ def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
         pressing, shearing = pressure * area * steepness / compression, strength * shear.stiffness
         normal_impedance += impedance_along(force_at(normal, offset), timestep**2 * (pressing - shearing))
         shear_impedance += point_inertia(timestep**2 * shearing, offset)  # alike in all directions
+        if sprocket != NONE:
+            driver, resistance = work.loads[model.freedoms[sprocket].body], timestep**2 * shearing
+            driver.belt_force -= strength * dot(shear.share, belt)
+            driver.belt_impedance += resistance * dot(belt, belt)
+            driver.belt_coupling += force_at(belt * resistance, offset)
         carried += pressure * touch.area
         yield_stiffness += soil.n * pressure * touch.area / max(ahead, deepest)
     # The damper resists a change in the volume displaced, so neither steady rolling nor toppling feels it.
@@ -137,6 +148,8 @@ def press_soil(model: Model, ruts: Ruts, shape: int, work: Workspace) -> int:
     if damping * speed > carried:  # soil cannot pull
         damping = carried / speed
     load = work.loads[solid.shape.body]
-    load.force += force - rising * (damping * speed)
+    force -= rising * (damping * speed)
+    load.force += force
+    book(model, work, work.soil_wrenches, solid.shape.mount, force, body.reference)
     add_impedance(load, normal_impedance + impedance_of(shear_impedance) + impedance_along(rising, timestep * damping))
     return OK

@@ -14,7 +14,7 @@ from sim_core.model.shapes import CAPSULE, CYLINDER, Solid
 from sim_core.model.workspace import Narrow
 from sim_core.terrain.relief import HalfSpace
 
-FLOOR_COSINE = 0.5  # a face is a floor up to 60 degrees from level
+FLOOR_COSINE = 0.5  # a face is a floor up to 60 degrees from the ground
 
 
 class Column(NamedTuple):
@@ -98,7 +98,7 @@ def gather_planes(solid: Solid, ground: HalfSpace, narrow: Narrow) -> None:
     """List the faces of a box or hull that reach into the ground, floors first."""
     planes, faces, count, flattest = narrow.planes, solid.shape.faces, 0, 0.0
     normal, offset = into(solid.rotation, ground.normal), ground.offset - dot(ground.normal, solid.position)
-    up = into(solid.rotation, UNIT_Z)
+    up, level = into(solid.rotation, UNIT_Z), ground.normal if ground.normal.z > FLOOR_COSINE else UNIT_Z
     for index in range(len(faces)):
         face, deepest, bottom, top = faces[index], math.inf, math.inf, -math.inf
         for corner in range(len(face.outline)):
@@ -107,11 +107,12 @@ def gather_planes(solid: Solid, ground: HalfSpace, narrow: Narrow) -> None:
         if deepest <= offset:
             plane = planes[count]
             plane.normal, plane.offset, plane.rise = solid.rotation @ face.normal, face.offset, top - bottom
-            flattest = max(flattest, -plane.normal.z)
+            flattest = max(flattest, -dot(plane.normal, level))
             count += 1
     narrow.plane_count, narrow.floor_count = count, 0
     for index in range(count):
-        if -planes[index].normal.z > min(FLOOR_COSINE, 0.7 * flattest):  # a sharp tip has only steep floors
+        facing = planes[index].normal
+        if facing.z < -0.01 and -dot(facing, level) > min(FLOOR_COSINE, 0.7 * flattest):  # a tip has only steep floors
             planes[count] = planes[narrow.floor_count]
             planes[narrow.floor_count] = planes[index]
             planes[index] = planes[count]

@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 from sim_core.collision.solids import support
-from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
 from sim_core.maths.vectors import Vec3, absolute, cross, dot, into, maximum, minimum, norm, reject
-from sim_core.model.shapes import CAPSULE, CYLINDER, Solid
+from sim_core.model.shapes import CAPSULE, CYLINDER, HULL, Solid
 from sim_core.terrain.relief import HalfSpace
 
 
@@ -39,13 +40,15 @@ def _round_footprint(solid: Solid, normal: Vec3, depth: float) -> Bounds:
     return Bounds(middle - reach, middle + reach)
 
 
-@kernel
+@stage
 def footprint(solid: Solid, ground: HalfSpace) -> Bounds:
     depth = ground.offset - dot(ground.normal, support(solid, -ground.normal))
     if not depth > 0.0:
         return NOTHING
     if solid.shape.kind <= CYLINDER:
         return _round_footprint(solid, ground.normal, depth)
+    if solid.shape.kind > HULL:
+        return Bounds(solid.low, solid.high)
     bounds = NOTHING
     normal, offset = into(solid.rotation, ground.normal), ground.offset - dot(ground.normal, solid.position)
     for face in range(len(solid.shape.faces)):

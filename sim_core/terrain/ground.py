@@ -1,8 +1,9 @@
 """The one seam between bodies and the ground: every kind of terrain answers with contacts or with loads."""
 
-from sim_core.maths.kernel import kernel
-from sim_core.model.ground import NO_GROUND, RIGID
-from sim_core.model.model import WORLD, Model
+from sim_core.dynamics.kinematics import is_asleep
+from sim_core.maths.linking import stage
+from sim_core.model.ground import BEKKER, CLIFF_SLOPE, NO_GROUND, RIGID
+from sim_core.model.model import NONE, Model
 from sim_core.model.state import State
 from sim_core.model.workspace import OK, Workspace
 from sim_core.terrain.bekker import press_soil
@@ -10,17 +11,18 @@ from sim_core.terrain.relief import may_touch
 from sim_core.terrain.rigid import collide_ground
 
 
-@kernel
+@stage
 def meet_ground(model: Model, state: State, work: Workspace) -> int:
     ground = model.ground
     if ground.kind == NO_GROUND:
         return OK
     for shape in range(len(model.shapes)):
-        if model.shapes[shape].body != WORLD and may_touch(ground.relief, work.solids[shape]):
-            if ground.kind == RIGID:
-                status = collide_ground(ground.relief, shape, work)
-            else:
-                status = press_soil(model, state.ruts, shape, work)
-            if status != OK:
-                return status
+        tree = model.shapes[shape].tree
+        if tree == NONE or is_asleep(state, tree) or not may_touch(ground.relief, work.solids[shape]):
+            continue
+        status = press_soil(model, state, shape, work) if ground.kind == BEKKER else OK
+        if status == OK and (ground.kind == RIGID or ground.relief.has_cliffs):
+            status = collide_ground(ground.relief, shape, 0.0 if ground.kind == RIGID else CLIFF_SLOPE, work)
+        if status != OK:
+            return status
     return OK

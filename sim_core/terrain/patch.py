@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, clamp, dot, unit
-from sim_core.model.ground import Ground, Ruts, Touches
+from sim_core.model.ground import CLIFF_SLOPE, Ground, Ruts, Touches
 from sim_core.model.model import NONE
 from sim_core.model.shapes import CYLINDER, SPHERE, Solid
 from sim_core.model.workspace import OK, TILES_FULL, TOUCHES_FULL, Narrow
@@ -63,6 +63,8 @@ def sample_patch(ground: Ground, ruts: Ruts, solid: Solid, narrow: Narrow, touch
                 for part_column in range(max(column * parts, west), min((column + 1) * parts, east)):
                     x = relief.west + (part_column + 0.5) * side
                     surface = surface_at(relief, x, y)
+                    if relief.has_cliffs and surface.slope_x**2 + surface.slope_y**2 >= CLIFF_SLOPE**2:
+                        continue
                     level = surface.height - centre.z
                     above = column_at(solid, lie, narrow, x - centre.x, y - centre.y, side, level)
                     shift_x, shift_y = centre.x + above.point.x - x, centre.y + above.point.y - y

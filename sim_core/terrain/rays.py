@@ -21,22 +21,24 @@ def _first_crossing(coordinate: float, rate: float, start: float) -> tuple[float
 
 
 @inline
-def _is_underground(ground: Ground, ruts: Ruts, point: Vec3) -> bool:
-    return point.z <= ground_height(ground, ruts, point.x, point.y)
+def _is_underground(ground: Ground, ruts: Ruts, step: int, point: Vec3) -> bool:
+    return point.z <= ground_height(ground, ruts, point.x, point.y, step)
 
 
 @kernel
-def _through_ruts(ground: Ground, ruts: Ruts, origin: Vec3, direction: Vec3, start: float, end: float) -> float:
+def _through_ruts(
+    ground: Ground, ruts: Ruts, step: int, origin: Vec3, direction: Vec3, start: float, end: float
+) -> float:
     """March a ray that has passed the undisturbed surface at `start`."""
     point = origin + direction * start
-    if rut_depth(ground, ruts, point.x, point.y) == 0.0:
+    if rut_depth(ground, ruts, point.x, point.y, step) == 0.0:
         return start
     while start < end:
         ahead = min(start + 0.25 * ground.cell, end)
-        if _is_underground(ground, ruts, origin + direction * ahead):
+        if _is_underground(ground, ruts, step, origin + direction * ahead):
             while ahead - start > 1e-6:
                 middle = 0.5 * (start + ahead)
-                below = _is_underground(ground, ruts, origin + direction * middle)
+                below = _is_underground(ground, ruts, step, origin + direction * middle)
                 start, ahead = (start, middle) if below else (middle, ahead)
             return ahead
         start = ahead
@@ -44,7 +46,7 @@ def _through_ruts(ground: Ground, ruts: Ruts, origin: Vec3, direction: Vec3, sta
 
 
 @kernel
-def ray_to_ground(ground: Ground, ruts: Ruts, origin: Vec3, direction: Vec3, limit: float) -> float:
+def ray_to_ground(ground: Ground, ruts: Ruts, step: int, origin: Vec3, direction: Vec3, limit: float) -> float:
     """The distance along a unit ray, or infinity if it is beyond the limit.
 
     The ray's height over the undisturbed surface is linear between the grid's columns, rows and diagonals.
@@ -68,7 +70,7 @@ def ray_to_ground(ground: Ground, ruts: Ruts, origin: Vec3, direction: Vec3, lim
         far_height = point.z - surface_at(relief, point.x, point.y).height
         if min(near_height, far_height) <= 0.0:
             start = near if near_height <= 0.0 else near + (far - near) * near_height / (near_height - far_height)
-            distance = _through_ruts(ground, ruts, origin, direction, start, far)
+            distance = _through_ruts(ground, ruts, step, origin, direction, start, far)
             if distance < math.inf:
                 return distance
         column += column_stride if column == far else 0.0

@@ -58,9 +58,11 @@ def _stands_out(relief: Relief, point: Vec3, normal: Vec3) -> bool:
 
 
 @kernel
-def _add_triangle_candidates(relief: Relief, solid: Solid, narrow: Narrow) -> None:
+def _add_triangle_candidates(relief: Relief, solid: Solid, least_slope: float, narrow: Narrow) -> None:
     a, b, c = narrow.triangle.shape.corners[0], narrow.triangle.shape.corners[1], narrow.triangle.shape.corners[2]
     normal = unit(cross(b - a, c - a))
+    if normal.x**2 + normal.y**2 < (least_slope * normal.z) ** 2:
+        return
     low, high = footprint(solid, HalfSpace(normal, dot(normal, a) + solid.margin))
     reach = solid.margin
     if high.x < a.x - reach or high.y < a.y - reach or low.x > max(b.x, c.x) + reach or low.y > c.y + reach:
@@ -75,7 +77,7 @@ def _add_triangle_candidates(relief: Relief, solid: Solid, narrow: Narrow) -> No
 
 
 @stage
-def find_ground_candidates(relief: Relief, solid: Solid, narrow: Narrow) -> None:
+def find_ground_candidates(relief: Relief, solid: Solid, least_slope: float, narrow: Narrow) -> None:
     narrow.candidate_count = 0
     ground = envelope(relief, solid)
     if relief.planar and covers(relief, solid.low.x, solid.low.y) and covers(relief, solid.high.x, solid.high.y):
@@ -91,13 +93,14 @@ def find_ground_candidates(relief: Relief, solid: Solid, narrow: Narrow) -> None
                 corners[0] = grid_point(relief, column, row)
                 corners[1] = grid_point(relief, column + 1, row + upper)
                 corners[2] = grid_point(relief, column + 1 - upper, row + 1)
-                _add_triangle_candidates(relief, solid, narrow)
+                _add_triangle_candidates(relief, solid, least_slope, narrow)
                 if narrow.candidate_count > 4 * MAX_POINTS:
                     thin_candidates(narrow, norm(solid.shape.half_size))
 
 
 @inline
-def collide_ground(relief: Relief, shape: int, work: Workspace) -> int:
+def collide_ground(relief: Relief, shape: int, least_slope: float, work: Workspace) -> int:
+    """Add a shape's contacts with the triangles that are at least so steep."""
     solid = work.solids[shape]
-    find_ground_candidates(relief, solid, work.narrow)
+    find_ground_candidates(relief, solid, least_slope, work.narrow)
     return emit_contacts(work.narrow, shape, GROUND, norm(solid.shape.half_size), work.contacts)

@@ -4,7 +4,8 @@ import math
 
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
-from sim_core.model.ground import BEKKER, TILE_CELLS, TILE_SHIFT, TILE_SIDE, Ground, Ruts, Touches
+from sim_core.maths.system import fence
+from sim_core.model.ground import BEKKER, TILE_CELLS, TILE_SHIFT, TILE_SIDE, Cell, Ground, Ruts, Touches
 from sim_core.model.model import NONE
 from sim_core.terrain.relief import surface_at
 
@@ -40,8 +41,23 @@ def claim_cell(ground: Ground, ruts: Ruts, column: int, row: int) -> int:
     return find_cell(ground, ruts, column, row)
 
 
+@inline
+def _sinkage_at(ruts: Ruts, cell: Cell, step: int) -> float:
+    """A cell as it was at a scan's step. The step's own thread may be deepening it meanwhile."""
+    sinkage = cell.sinkage
+    fence()
+    serial = cell.change
+    while serial != 0:
+        fence()
+        change = ruts.changes[serial % len(ruts.changes)]
+        if change.serial != serial or change.step <= step:
+            break
+        sinkage, serial = change.sinkage, change.earlier
+    return sinkage
+
+
 @stage
-def rut_depth(ground: Ground, ruts: Ruts, x: float, y: float) -> float:
+def rut_depth(ground: Ground, ruts: Ruts, x: float, y: float, step: int) -> float:
     """How far the unloaded surface lies below the undisturbed one, blended between the cells' centres."""
     if ground.kind != BEKKER:
         return 0.0
@@ -51,13 +67,29 @@ def rut_depth(ground: Ground, ruts: Ruts, x: float, y: float) -> float:
         for column in range(max(math.floor(u), 0), min(math.floor(u) + 2, ground.cell_columns)):
             cell = find_cell(ground, ruts, column, row)
             if cell != NONE:
-                depth += rut_left_by(ruts.cells[cell].sinkage) * (1.0 - abs(u - column)) * (1.0 - abs(v - row))
+                depth += (
+                    rut_left_by(_sinkage_at(ruts, ruts.cells[cell], step))
+                    * (1.0 - abs(u - column))
+                    * (1.0 - abs(v - row))
+                )
     return depth
 
 
 @kernel
-def ground_height(ground: Ground, ruts: Ruts, x: float, y: float) -> float:
-    return surface_at(ground.relief, x, y).height - rut_depth(ground, ruts, x, y)
+def ground_height(ground: Ground, ruts: Ruts, x: float, y: float, step: int) -> float:
+    return surface_at(ground.relief, x, y).height - rut_depth(ground, ruts, x, y, step)
+
+
+@inline
+def _note_change(ruts: Ruts, cell: Cell, step: int) -> None:
+    newest = ruts.changes[cell.change % len(ruts.changes)]
+    if cell.change == 0 or newest.serial != cell.change or newest.step <= ruts.watched_step:
+        ruts.change_count += 1
+        change = ruts.changes[ruts.change_count % len(ruts.changes)]
+        change.serial, change.step, change.sinkage, change.earlier = ruts.change_count, step, cell.sinkage, cell.change
+        fence()
+        cell.change = ruts.change_count
+        fence()
 
 
 @kernel
@@ -70,5 +102,7 @@ def keep_touches(touches: Touches, ruts: Ruts, step: int) -> None:
         cell = ruts.cells[touch.cell]
         cell.touch = index
         if touch.sinkage > cell.sinkage:
+            if len(ruts.changes) > 0:
+                _note_change(ruts, cell, step)
             cell.sinkage = touch.sinkage
             ruts.tiles[touch.cell // TILE_CELLS].changed = step

@@ -4,7 +4,7 @@ from builders import arm, cart, joint, link, robot, rotation_of
 from scipy.spatial.transform import Rotation
 
 from sim_core import CommandError, SimulationError
-from sim_core.assembly import ground, world
+from sim_core.assembly import ground, memory
 
 SAND = {"model": "bekker", "soil": "dry_sand"}
 ROVER = {"name": "cart", "urdf": cart(), "position": [0, 0]}
@@ -68,7 +68,8 @@ def test_tables_that_fill_up_grow_and_change_nothing(simulate, monkeypatch):
     roomy = run()
     monkeypatch.setattr(ground, "RESERVED_TILES", 1)
     monkeypatch.setattr(ground, "FIRST_TOUCHES", 1)
-    monkeypatch.setattr(world, "FIRST_CONTACTS", 1)
+    monkeypatch.setattr(memory, "FIRST_CONTACTS", 1)
+    monkeypatch.setattr(memory, "FIRST_PAIRS", 1)
     cramped = run()
     assert outcome(cramped) == outcome(roomy)
     assert len(cramped.assembly.state.contacts.items) > 1

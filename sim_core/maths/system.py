@@ -41,6 +41,17 @@ def swap(_typing: Any, struct: Any, field: Any, _value: Any) -> Any:
     return types.int64(struct, field, types.int64), generate
 
 
+@intrinsic
+def fence(_typing: Any) -> Any:
+    """Keep reads before later reads and writes, and writes before later writes."""
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        builder.fence("acq_rel")
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
 def _call(builder: Any, name: str, *arguments: Any) -> None:
     signature = ir.FunctionType(_INT, [argument.type for argument in arguments])
     builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)

@@ -1,0 +1,15 @@
+"""Where a robot's parts are in the model's tables."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class RobotIndex:
+    joints: dict[str, int]  # also into the commands
+    links: dict[str, int]  # into the mounts
+    coordinates: list[int]  # of its joints, into the positions
+    freedoms: list[int]  # into the velocities
+    imus: dict[str, int] = field(default_factory=dict)
+    lidars: dict[str, int] = field(default_factory=dict)
+    thrusters: dict[str, int] = field(default_factory=dict)  # into the commands
+    twist: int | None = None  # a kinematic robot's first of three commands

@@ -1,0 +1,73 @@
+"""Forces from outside: thrusters, rotors, the air, and wrenches that the user applies."""
+
+from sim_core.dynamics.inertia import add_impedance
+from sim_core.dynamics.kinematics import is_asleep, mount_pose, point_velocity
+from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
+from sim_core.maths.spatial import AT_REST, Inertia, Spatial, impedance_along, impedance_of, point_inertia
+from sim_core.maths.structs import Table
+from sim_core.maths.vectors import IDENTITY, ZERO, Vec3, clamp, cross, norm
+from sim_core.model.devices import Drag
+from sim_core.model.model import Model
+from sim_core.model.state import Control, State
+from sim_core.model.workspace import Workspace
+
+
+@kernel
+def book(model: Model, work: Workspace, ledger: Table[Spatial], link: int, wrench: Spatial, point: Vec3) -> None:
+    """Record a wrench about a point against a link, for whoever asks what acted on it."""
+    mount = model.mounts[link]
+    body = work.kinematics.bodies[mount.body]
+    lever = point - body.position - body.rotation @ mount.position
+    ledger[link] += Spatial(wrench.angular + cross(lever, wrench.linear), wrench.linear)
+
+
+@kernel
+def _apply(model: Model, work: Workspace, link: int, wrench: Spatial, point: Vec3) -> None:
+    body = model.mounts[link].body
+    lever = point - work.kinematics.bodies[body].reference
+    work.loads[body].force += Spatial(wrench.angular + cross(lever, wrench.linear), wrench.linear)
+    book(model, work, work.other_wrenches, link, wrench, point)
+
+
+@inline
+def _apply_drag(model: Model, drag: Drag, wind: Vec3, work: Workspace) -> None:
+    mount = model.mounts[drag.link]
+    origin, rotation = mount_pose(mount, work.kinematics)
+    body, centre = work.kinematics.bodies[mount.body], origin + rotation @ drag.centre
+    flow = wind - point_velocity(body, centre)
+    resistance = drag.linear + 0.5 * model.air_density * drag.area * norm(flow)
+    _apply(model, work, drag.link, Spatial(body.velocity.angular * -drag.angular, flow * resistance), centre)
+    along = point_inertia(model.timestep * resistance, centre - body.reference)
+    about = Inertia(0.0, ZERO, IDENTITY * (model.timestep * drag.angular))
+    add_impedance(work.loads[mount.body], impedance_of(along + about))
+
+
+@stage
+def apply_forces(model: Model, state: State, control: Control, work: Workspace) -> None:
+    for link in range(len(model.mounts)):
+        if not is_asleep(state, model.bodies[model.mounts[link].body].tree):
+            work.soil_wrenches[link] = work.other_wrenches[link] = AT_REST
+    for index in range(control.push_count):
+        push = control.pushes[index]
+        if state.step < push.expires:
+            origin, rotation = mount_pose(model.mounts[push.link], work.kinematics)
+            _apply(model, work, push.link, Spatial(push.torque, push.force), origin + rotation @ push.position)
+    for index in range(len(model.thrusters)):
+        thruster = model.thrusters[index]
+        wanted = clamp(work.commands[thruster.command].effort, thruster.lower, thruster.upper)
+        work.thrusts[index] = state.thrusts[index] + thruster.response * (wanted - state.thrusts[index])
+        origin, rotation = mount_pose(model.mounts[thruster.link], work.kinematics)
+        force, point = (rotation @ thruster.axis) * work.thrusts[index], origin + rotation @ thruster.position
+        _apply(model, work, thruster.link, Spatial(force * thruster.torque_ratio, force), point)
+    for index in range(len(model.rotors)):
+        rotor = model.rotors[index]
+        mount, speed = model.mounts[rotor.link], state.velocities[rotor.freedom]
+        axis = work.kinematics.motions[rotor.freedom].angular
+        wrench = Spatial(axis * -rotor.torque_coefficient, axis * rotor.thrust_coefficient) * (speed * abs(speed))
+        _apply(model, work, rotor.link, wrench, mount_pose(mount, work.kinematics)[0])
+        resistance = model.timestep * rotor.torque_coefficient * abs(speed)
+        add_impedance(work.loads[mount.body], impedance_along(Spatial(axis, ZERO), resistance))
+    for index in range(len(model.drags)):
+        if not is_asleep(state, model.bodies[model.mounts[model.drags[index].link].body].tree):
+            _apply_drag(model, model.drags[index], control.wind, work)

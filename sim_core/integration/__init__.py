@@ -1,0 +1,1 @@
+"""From the solver's velocities to the next state."""

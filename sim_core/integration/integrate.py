@@ -1,0 +1,66 @@
+"""The next positions, by the chosen integrator."""
+
+from sim_core.dynamics.displace import displace
+from sim_core.dynamics.free_body import FOURTH_ORDER_STEPS, spin_of, tumble
+from sim_core.dynamics.inertia import is_lone
+from sim_core.dynamics.kinematics import is_asleep, put_quaternion, put_vector, quaternion_at, vector_at
+from sim_core.integration.gliders import glide
+from sim_core.integration.refined import implicit_euler, runge_kutta
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
+from sim_core.maths.rotations import matrix_of
+from sim_core.maths.vectors import into
+from sim_core.model.model import EXPLICIT_EULER, IMPLICIT_EULER, RK4, Body, Model
+from sim_core.model.state import State
+from sim_core.model.workspace import DIVERGED, OK, Workspace
+
+SPEED_LIMIT = 1e6  # m/s or rad/s; anything faster has diverged
+
+
+@inline
+def _move_lone_body(model: Model, body: Body, state: State, work: Workspace) -> None:
+    """Its wrench is constant over the step, so each integrator comes down to which momentum it moves by."""
+    lead = 0.0 if model.integrator == EXPLICIT_EULER else (0.5 if model.integrator == RK4 else 1.0)
+    place, freedom, old, new = body.coordinate, body.first_freedom, state.velocities, work.velocities
+    velocity = vector_at(old, freedom) * (1.0 - lead) + vector_at(new, freedom) * lead
+    put_vector(work.positions, place, vector_at(state.positions, place) + velocity * model.timestep)
+    orientation = quaternion_at(state.positions, place + 3)
+    rotation = matrix_of(orientation)
+    before = rotation @ (body.inertia @ into(rotation, vector_at(old, freedom + 3)))
+    after = rotation @ (body.inertia @ into(rotation, vector_at(new, freedom + 3)))
+    if model.integrator == RK4:
+        elapsed = 0.0
+        for share in FOURTH_ORDER_STEPS:
+            momentum = before + (after - before) * (elapsed + 0.5 * share)
+            orientation = tumble(orientation, momentum, body.inertia, share * model.timestep)
+            elapsed += share
+    else:
+        orientation = tumble(orientation, before + (after - before) * lead, body.inertia, model.timestep)
+    put_quaternion(work.positions, place + 3, orientation)
+    put_vector(new, freedom + 3, spin_of(matrix_of(orientation), after, body.inertia))
+
+
+@stage
+def integrate(model: Model, state: State, work: Workspace) -> int:
+    """Fill the workspace's positions, finish its velocities, and check them."""
+    rates = state.velocities if model.integrator == EXPLICIT_EULER else work.velocities
+    if model.integrator == IMPLICIT_EULER:
+        implicit_euler(model, state, work)
+    elif model.integrator == RK4:
+        runge_kutta(model, state, work)
+        rates = work.trial.mean_rates
+    for index in range(len(model.gliders)):
+        glide(model, model.gliders[index], state, work)
+    for index in range(len(model.trees)):
+        tree = model.trees[index]
+        if tree.kinematic or is_asleep(state, index):
+            continue
+        if is_lone(model, model.bodies[tree.first_body]):
+            _move_lone_body(model, model.bodies[tree.first_body], state, work)
+        else:
+            displace(model, tree, state.positions, rates, model.timestep, work.positions)
+        for freedom in range(tree.first_freedom, tree.end_freedom):
+            if not abs(work.velocities[freedom]) < SPEED_LIMIT:
+                work.failed_body = model.freedoms[freedom].body
+                return DIVERGED
+    return OK
