@@ -4,10 +4,25 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 from sim_core.description import load_robot, load_world
-from sim_core.description.data import Imu, Joint, Lidar, Note, Object, Robot, Terrain, World
+from sim_core.description.data import (
+    Drag,
+    Imu,
+    Joint,
+    Lidar,
+    Loop,
+    Material,
+    Note,
+    Object,
+    Robot,
+    Terrain,
+    Thruster,
+    World,
+)
 from sim_core.description.world import ROBOT_SUFFIXES
 
 NOTE_ORDER = ("missing", "repaired", "assumed", "ignored")
@@ -46,6 +61,10 @@ def describe_notes(notes: Iterable[Note]) -> Iterator[str]:
 def describe_world(world: World) -> Iterator[str]:
     yield f"World {world.name}"
     yield row("physics", f"timestep {world.timestep:g} s, gravity {vector(world.gravity)} m/s^2, seed {world.seed}")
+    yield row("engine", describe_engine(world))
+    yield row(
+        "air", f"{world.air_density:g} kg/m^3, " + (f"wind {vector(world.wind)} m/s" if any(world.wind) else "still")
+    )
     yield from describe_terrain(world.terrain)
     yield from (row("object", describe_object(body)) for body in world.objects)
     yield from describe_notes(world.notes)
@@ -54,12 +73,37 @@ def describe_world(world: World) -> Iterator[str]:
         yield from describe_robot(robot)
 
 
+def describe_engine(world: World) -> str:
+    contact = f"{world.contact} contact"
+    if world.contact == "convex":
+        contact += f" of {world.contact_stiffness:g} N/m"
+    elif world.contact == "penalty" and (settings := changed(world.penalty)):
+        contact += f" ({', '.join(settings)})"
+    return f"{contact}, {world.integrator}, sleep {'on' if world.sleep else 'off'}"
+
+
+def changed(record: Any, *names: str) -> list[str]:
+    """`name value` for each field, or each of those named, that is not at its default."""
+    values = {field.name: getattr(record, field.name) for field in fields(record) if not names or field.name in names}
+    defaults = {field.name: field.default for field in fields(record)}
+    return [f"{name} {shown(value)}" for name, value in values.items() if value != defaults[name]]
+
+
+def shown(value: str | float | Iterable[float]) -> str:
+    return value if isinstance(value, str) else vector(value) if isinstance(value, Iterable) else f"{value:g}"
+
+
+def describe_surface(material: Material, drag: Drag | None = None) -> str:
+    parts = [f"friction {material.friction:g}", *changed(replace(material, friction=Material.friction))]
+    return ", ".join(parts + ([f"drag ({', '.join(changed(drag)) or 'none'})"] if drag else []))
+
+
 def describe_terrain(terrain: Terrain | None) -> Iterator[str]:
     if terrain is None:
         yield row("terrain", "none")
         return
     soil, heights = terrain.soil, terrain.heights
-    model = f"bekker in {terrain.cell:g} m cells" if soil else f"rigid with friction {terrain.material.friction:g}"
+    model = f"bekker in {terrain.cell:g} m cells" if soil else f"rigid with {describe_surface(terrain.material)}"
     relief = f"z from {heights.min():.4g} to {heights.max():.4g} m" if heights.any() else "flat"
     yield row("terrain", f"{model}, {terrain.size[0]:g} x {terrain.size[1]:g} m, {relief}")
     if soil:
@@ -74,12 +118,17 @@ def describe_object(body: Object) -> str:
     shape = body.geometry
     if shape.file:
         size = f"{shape.file.name} scaled by {vector(shape.scale)}"
-    elif shape.kind == "box":
+        if shape.triangles is not None:
+            size += f" as {len(shape.triangles):,} triangles"
+        else:
+            size += f" as {len(shape.parts)} convex parts" if shape.parts else " as its hull"
+    elif shape.kind in ("box", "ellipsoid"):
         size = vector(shape.size)
     else:
         size = f"of radius {shape.radius:g}" + (f" and length {shape.length:g}" if shape.length else "")
     mass = f"{body.inertial.mass:g} kg" if body.inertial else "static"
-    return f"{body.name}: {shape.kind} {size}, {mass}, friction {body.material.friction:g}, {placed(body.position)}"
+    surface = describe_surface(body.material, body.drag)
+    return f"{body.name}: {shape.kind} {size}, {mass}, {surface}, {placed(body.position)}"
 
 
 def describe_robot(robot: Robot) -> Iterator[str]:
@@ -92,6 +141,16 @@ def describe_robot(robot: Robot) -> Iterator[str]:
     )
     yield row("base", f"{robot.root}: {'fixed' if robot.fixed_base else 'floating'}, {placed(robot.position)}")
     yield from (row("joint", describe_joint(joint)) for joint in moving)
+    for link in robot.links:
+        if link.drag or (link.collisions and link.material != Material()):
+            yield row("link", f"{link.name}: {describe_surface(link.material, link.drag)}")
+    if robot.self_collision:
+        pairs = "; ".join(" and ".join(pair) for pair in robot.collision_exclusions)
+        yield row("collides", "with itself" + (f", except {pairs}" if pairs else ""))
+    yield from (row("loop", describe_loop(loop)) for loop in robot.loops)
+    yield from (row("thruster", describe_thruster(thruster)) for thruster in robot.thrusters)
+    for rotor in robot.rotors:
+        yield row("rotor", f"{rotor.joint}: {', '.join(changed(rotor, 'thrust_coefficient', 'torque_coefficient'))}")
     yield row("drive", describe_drive(robot))
     yield from (row("sensor", describe_sensor(sensor)) for sensor in robot.sensors)
     yield from describe_notes(robot.notes)
@@ -114,16 +173,34 @@ def describe_drive(robot: Robot) -> str:
 
 def describe_joint(joint: Joint) -> str:
     position, effort = ("m", "N") if joint.kind == "prismatic" else ("rad", "N m")
-    parts: list[str] = [joint.kind]
+    parts: list[str] = [joint.kind if joint.ball_axis is None else f"ball about {'xyz'[joint.ball_axis]}"]
     if math.isfinite(joint.lower) or math.isfinite(joint.upper):
         parts.append(f"{joint.lower:.4g} to {joint.upper:.4g} {position}")
     parts.append(f"{joint.effort_limit:.4g} {effort}")
     if math.isfinite(joint.velocity_limit):
         parts.append(f"{joint.velocity_limit:.4g} {position}/s")
-    parts += [f"{name} {value:g}" for name in ("damping", "friction", "kp", "kd") if (value := getattr(joint, name))]
+    parts += changed(joint, "damping", "friction", "kp", "kd", "stiffness", "rest_position", "delay", "rate_limit")
+    if joint.start is not None:
+        parts.append(f"starts at {joint.start:.6g} {position}")
+    if joint.inverse_dynamics:
+        parts.append("inverse-dynamics control")
+    if joint.motor:
+        parts.append(f"motor ({', '.join(changed(joint.motor))})")
     if joint.mimic:
         parts.append(f"mimics {joint.mimic.multiplier:g} x {joint.mimic.leader} {joint.mimic.offset:+g}")
     return f"{joint.name}: {', '.join(parts)}"
+
+
+def describe_loop(loop: Loop) -> str:
+    first, second = (vector(frame[:3, 3].round(9) + 0.0) for frame in (loop.first_frame, loop.second_frame))
+    axis = f" about {vector(loop.first_frame[:3, 2])}" if loop.kind == "hinge" else ""
+    return f"{loop.name}: {loop.kind}{axis} between {loop.first} at {first} and {loop.second} at {second}"
+
+
+def describe_thruster(thruster: Thruster) -> str:
+    push = f"{thruster.lower:g} to {thruster.upper:g} N along {vector(thruster.axis)}"
+    parts = [f"{push} on {thruster.link} at {vector(thruster.position)}"]
+    return f"{thruster.name}: {', '.join(parts + changed(thruster, 'time_constant', 'torque_ratio'))}"
 
 
 def describe_sensor(sensor: Imu | Lidar) -> str:

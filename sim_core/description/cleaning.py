@@ -1,7 +1,7 @@
 """Checks a URDF, and reduces it to a tree that urchin reads rightly.
 
 urchin invents a kilogram for a link with no <inertial>, opens textures, rejects stale <transmission> tags, knows no
-capsules, and does not say where a fault is.
+capsules, cones or ellipsoids, and does not say where a fault is.
 """
 
 import math
@@ -23,6 +23,8 @@ SHAPE_SIZES = {
     "sphere": {"radius": 1},
     "cylinder": {"radius": 1, "length": 1},
     "capsule": {"radius": 1, "length": 1},
+    "cone": {"radius": 1, "length": 1},
+    "ellipsoid": {"radii": 3},
     "mesh": {},
 }
 CHILDREN = {
@@ -47,7 +49,7 @@ class Cleaner:
         return DescriptionError(": ".join(filter(None, [f"{self.file}{line}", owner(element), problem])))
 
     def clean(self, robot: Element) -> None:
-        """Changes the tree in place. A capsule becomes a cylinder whose <visual> or <collision> is named capsule."""
+        """Changes the tree in place. A shape that urchin lacks becomes a cylinder or box, in a holder named for it."""
         self.prune(robot)
         links, joints = self.by_name(robot, "link"), self.by_name(robot, "joint")
         if not 0 < len(links) <= MOST_LINKS:
@@ -178,6 +180,10 @@ class Cleaner:
             shape.tag = "cylinder"
         elif not all(all(values) for values in sizes.values()):
             self.drop(holder, f"whose <{shape.tag}> has a size of zero")
+        elif shape.tag == "cone":
+            shape.tag = "cylinder"
+        elif shape.tag == "ellipsoid":
+            geometry[:] = [etree.Element("box", size=" ".join(repr(2 * radius) for radius in sizes["radii"]))]
 
     def drop(self, holder: Element, reason: str) -> None:
         self.notes.append(Note("ignored", f"{owner(holder)}: a <{holder.tag}> {reason}"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .data import Floats, Geometry, Inertial, Link, Note
+from .data import Floats, Geometry, Inertial, Joint, Link, Note
 from .errors import DescriptionError, some
 from .spatial import AXES, Tree, extent
 
@@ -82,7 +82,7 @@ def require_inertia(tree: Tree, fixed_base: bool) -> None:
     if not fixed_base and tree.mass == 0:
         raise DescriptionError(f"link {tree.root!r} has no mass, nor has any other. {advice}, or set fixed_base.")
     for joint in tree.moving.values():
-        if not any(link.inertial.mass for link in tree.subtree(joint)):
+        if not any(link.inertial.mass for link in tree.subtree(joint)) and not is_inner_part(joint, tree):
             raise DescriptionError(
                 f"link {joint.child!r} moves on joint {joint.name!r}, but neither it nor any link beyond it has mass. "
                 f"{advice}, or make the joint fixed."
@@ -103,6 +103,11 @@ def require_inertia(tree: Tree, fixed_base: bool) -> None:
             f"link {link!r} has no mass, and can move on {some(repr(joint.name) for joint in loose)} without moving "
             f"any. {advice}{'' if tree.chains[link] else ', or set fixed_base'}."
         )
+
+
+def is_inner_part(joint: Joint, tree: Tree) -> bool:
+    """Whether its child is one of the links made to join the parts of a joint, which no user can give a mass."""
+    return joint.child == f"{joint.name}_link" and any(other.parent == joint.child for other in tree.moving.values())
 
 
 def link_motions(tree: Tree) -> Floats:

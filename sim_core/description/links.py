@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .data import Link, Note
-from .errors import Place, suggest
+from .data import Geometry, Link, Note
+from .drive_parts import ENDLESS, ROUND
+from .errors import DescriptionError, Place, suggest
 from .materials import Materials, build_drag, build_material
+from .meshes import hull_notes
 from .robot_schema import LinkKeys, RobotKeys
-from .spatial import Tree
+from .spatial import Tree, extent, spokes
 
 
 def known_link(name: str, tree: Tree, place: Place) -> str:
@@ -25,6 +27,36 @@ def configure_links(
         material = build_material(keys, link.material, materials, place / name, tree.links)
         links[name] = replace(link, material=material, drag=build_drag(keys.drag))
     return tuple(links.values())
+
+
+def refine_meshes(settings: Mapping[str, LinkKeys], tree: Tree, notes: list[Note]) -> tuple[Link, ...]:
+    """The links, with convex parts for their concave collision meshes."""
+    links = []
+    for name, link in tree.links.items():
+        convex, owner = settings.get(name, LinkKeys()).convex, f"link {name!r}"
+        shapes = []
+        for shape in link.collisions:
+            if shape.file and not convex and not (convex is None and is_wheel(shape, name, tree)):
+                from .concave import moving_mesh  # slow to import
+
+                try:
+                    shape = moving_mesh(shape, convex is False, owner, notes)
+                except DescriptionError as error:
+                    raise DescriptionError(f"{owner}: collision mesh: {error}") from None
+            notes += hull_notes(shape, owner)
+            shapes.append(shape)
+        links.append(replace(link, collisions=tuple(shapes)))
+    return tuple(links)
+
+
+def is_wheel(shape: Geometry, link: str, tree: Tree) -> bool:
+    """Whether a shape is round about a joint that turns without end. In parts it would bump along."""
+    for joint in tree.chains[link][-1:]:
+        if joint.kind != "prismatic" and joint.upper - joint.lower >= ENDLESS:
+            directions = spokes(tree.axis(joint))
+            radii = extent(shape, tree.frames[link], directions) - directions @ tree.pivot(joint)
+            return bool(radii.min() > ROUND * radii.max())
+    return False
 
 
 def collision_exclusions(keys: RobotKeys, tree: Tree, place: Place, notes: list[Note]) -> tuple[tuple[str, str], ...]:

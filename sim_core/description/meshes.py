@@ -1,4 +1,4 @@
-"""Mesh files, and the convex hulls that collide in their place."""
+"""Mesh files, and their convex hulls."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .data import Floats, Geometry, Note, Triple
 from .errors import DescriptionError
@@ -52,17 +53,36 @@ def load_mesh(file: Path | str, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tri
     return mesh
 
 
-def collision_mesh(file: Path, scale: Triple, origin: Floats, owner: str, notes: list[Note]) -> Geometry:
+def file_version(file: Path) -> tuple[int, int]:
     status = file.stat()
-    hull, flat, loss = convex_hull(file, scale, (status.st_mtime_ns, status.st_size))
+    return status.st_mtime_ns, status.st_size
+
+
+def collision_mesh(file: Path, scale: Triple, origin: Floats) -> Geometry:
+    return Geometry("mesh", origin, file=file, scale=scale, hull=convex_hull(file, scale, file_version(file))[0].copy())
+
+
+def hull_notes(shape: Geometry, owner: str) -> list[Note]:
+    """How the hull differs from the mesh, if it is the hull that collides."""
+    if shape.file is None or shape.parts or shape.triangles is not None:
+        return []
+    name = shape.file.name
+    hull, flat, loss = convex_hull(shape.file, shape.scale, file_version(shape.file))
+    notes = []
     if flat:
-        notes.append(Note("repaired", f"{owner}: {file.name} is flat, and was made {FLAT_THICKNESS * 1e3:g} mm thick"))
+        notes.append(Note("repaired", f"{owner}: {name} is flat, and was made {FLAT_THICKNESS * 1e3:g} mm thick"))
     if loss:
-        text = (
-            f"the hull of {file.name} was cut to {len(hull)} corners; its faces moved in by up to {loss * 1e3:.2g} mm"
-        )
+        text = f"the hull of {name} was cut to {len(hull)} corners; its faces moved in by up to {loss * 1e3:.2g} mm"
         notes.append(Note("assumed", f"{owner}: {text}"))
-    return Geometry("mesh", origin, file=file, scale=scale, hull=hull.copy())
+    return notes
+
+
+@functools.lru_cache(maxsize=16)
+def read_triangles(file: Path, scale: Triple, version: tuple[int, int]) -> tuple[Floats, NDArray[np.int64]]:
+    """Vertices and faces. `version` keys the cache."""
+    mesh = load_mesh(file, scale)
+    mesh.remove_unreferenced_vertices()
+    return np.array(mesh.vertices), np.array(mesh.faces)
 
 
 @functools.lru_cache(maxsize=64)
@@ -72,8 +92,7 @@ def convex_hull(file: Path, scale: Triple, version: tuple[int, int]) -> tuple[Fl
 
     if not all(scale):
         raise DescriptionError(f"{file} has the scale {list(scale)}; no part of a scale may be zero")
-    mesh = load_mesh(file, scale)
-    points = np.asarray(mesh.vertices[mesh.referenced_vertices])
+    points, faces = read_triangles(file, scale, version)
     offsets = points - points.mean(axis=0)
     axes = np.linalg.eigh(offsets.T @ offsets)[1].T
     thickness, breadth, length = np.ptp(offsets @ axes.T, axis=0)
@@ -81,20 +100,22 @@ def convex_hull(file: Path, scale: Triple, version: tuple[int, int]) -> tuple[Fl
         raise DescriptionError(f"{file} is {length:.3g} m long once scaled; check its units and scale")
     if breadth < 1e-6 * length:
         raise DescriptionError(f"{file} is a line, which cannot collide; use a mesh with some area")
+    sides = points[faces[:, 1:]] - points[faces[:, :1]]
+    if np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).max() < 1e-9 * length * breadth:
+        raise DescriptionError(f"{file} cannot collide, since none of its triangles has any area; export it again")
     flat = bool(thickness < 1e-6 * length)
     if flat:
         points = np.vstack([points + side * FLAT_THICKNESS * axes[0] for side in (-0.5, 0.5)])
-    corners = points[ConvexHull(points).vertices]
-    if len(corners) <= MOST_CORNERS:
-        return corners, flat, 0.0
-    corners, loss = simplify(corners)
+    corners, loss = simplify(points[ConvexHull(points).vertices], MOST_CORNERS)
     return corners, flat, loss
 
 
-def simplify(corners: Floats) -> tuple[Floats, float]:
+def simplify(corners: Floats, most: int) -> tuple[Floats, float]:
     """Grows a hull from the outermost corners, always by those that lie farthest outside it."""
     from scipy.spatial import ConvexHull
 
+    if len(corners) <= most:
+        return corners, 0.0
     # A tetrahedron gives the first hull a volume, and the extremes along the axes keep the bounding box.
     chosen = [int(np.argmin(corners[:, 0]))]
     remainder = corners - corners[chosen[0]]
@@ -111,11 +132,11 @@ def simplify(corners: Floats) -> tuple[Floats, float]:
         blocks = np.array_split(corners, 1 + len(corners) // 4096)
         faces = np.concatenate([(block @ normals.T + offsets).argmax(axis=1) for block in blocks])
         outside = np.einsum("ij,ij->i", corners, normals[faces]) + offsets[faces]
-        if len(kept) == MOST_CORNERS or outside.max() <= tolerance:
+        if len(kept) == most or outside.max() <= tolerance:
             return kept, float(outside.max())
         remaining = outside > tolerance
         corners, faces, outside = corners[remaining], faces[remaining], outside[remaining]
-        for _ in range(min(1 + len(kept) // 8, MOST_CORNERS - len(kept))):
+        for _ in range(min(1 + len(kept) // 8, most - len(kept))):
             if outside.any():
                 farthest = corners[outside.argmax()]
                 kept = np.vstack([kept, farthest])

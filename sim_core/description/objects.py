@@ -8,7 +8,7 @@ from .data import Geometry, Material, Note, Object
 from .errors import Place
 from .inertia import solid_inertial
 from .materials import Materials, build_drag, build_material
-from .meshes import collision_mesh
+from .meshes import collision_mesh, hull_notes
 from .object_schema import ObjectKeys
 from .packages import Packages
 from .spatial import transform, triple
@@ -21,7 +21,7 @@ def build_object(
     if keys.mesh:
         with (place / "mesh").blame():
             file = packages.locate(keys.mesh.file, place.file.parent)
-            shape = collision_mesh(file, triple(keys.mesh.scale), origin, f"object {name!r}", notes)
+            shape = collision_mesh(file, triple(keys.mesh.scale), origin)
     elif keys.box:
         shape = Geometry("box", origin, size=triple(keys.box))
     elif keys.ellipsoid:
@@ -32,13 +32,22 @@ def build_object(
         shape = Geometry("sphere", origin, radius=keys.sphere.radius)
     elif rod := keys.cylinder or keys.capsule:
         shape = Geometry("cylinder" if keys.cylinder else "capsule", origin, radius=rod.radius, length=rod.length)
+    inertial = solid_inertial(shape, keys.mass) if keys.mass else None
+    owner = f"object {name!r}"
+    if keys.mesh and not keys.mesh.convex:
+        from .concave import mesh_inertial, moving_mesh, static_mesh  # slow to import
+
+        with (place / "mesh").blame():
+            shape = moving_mesh(shape, True, owner, notes) if keys.mass else static_mesh(shape, owner, notes)
+        inertial = mesh_inertial(shape, keys.mass, owner, notes) if keys.mass else None
+    notes += hull_notes(shape, owner)
     if keys.colour:
         red, green, blue, alpha = (*keys.colour, 1.0)[:4]
         shape = replace(shape, colour=(red, green, blue, alpha))
     return Object(
         name=name,
         geometry=shape,
-        inertial=solid_inertial(shape, keys.mass) if keys.mass else None,
+        inertial=inertial,
         position=keys.position,
         rotation=transform((0, 0, 0), keys.rpy)[:3, :3].copy(),
         material=build_material(keys, Material(), materials, place),

@@ -11,7 +11,7 @@ from .errors import Place
 from .fields import RESERVED_NAMES
 from .inertia import require_inertia
 from .joints import configure_joints, held
-from .links import collision_exclusions, configure_links
+from .links import collision_exclusions, configure_links, refine_meshes
 from .loops import close_loops
 from .materials import Materials
 from .packages import Packages
@@ -62,6 +62,9 @@ def configure(
     links = configure_links(keys.links, materials, tree, place / "links")
     tree = Tree(robot.root, links, joints)
     loops, joints = close_loops(keys.loops, tree, joints, place / "loops", notes)
+
+    with description.blame():
+        links = refine_meshes(keys.links, tree, notes)
 
     robot = replace(
         robot,

@@ -31,7 +31,9 @@ COMPOUND_TYPES = get_args(CompoundType)
 
 class LinkKeys(SurfaceKeys):
     drag: DragKeys | None = None
-    convex: bool = Field(default=False, description="Each of its meshes collides as a convex hull, whatever its shape.")
+    convex: bool | None = Field(
+        default=None, description="True: its meshes collide as hulls. False: even shallow hollows are kept."
+    )
 
 
 class MimicKeys(Section):

@@ -13,9 +13,10 @@ from lxml import etree
 
 from .cleaning import Cleaner, owner
 from .compound import NO_LIMIT, Compounds, expand_joints, release_root
-from .data import Geometry, Inertial, Joint, Link, Mimic, Note, Robot
+from .data import Geometry, Inertial, Joint, Link, Material, Mimic, Note, Robot
 from .errors import DescriptionError, Place, some
 from .expansion import read_xml
+from .gazebo import read_frictions
 from .inertia import repair_inertia
 from .meshes import collision_mesh
 from .packages import Packages
@@ -34,6 +35,7 @@ def read_urdf(file: Path, keys: RobotKeys, packages: Packages) -> tuple[Robot, C
     start, compounds = release_root(robot, keys, cleaner)
     compounds |= expand_joints(robot, keys, cleaner)
     text = published_text(robot, file)
+    frictions = read_frictions(robot, notes)
     cleaner.clean(robot)
     locate_meshes(robot, cleaner, packages)
 
@@ -43,7 +45,7 @@ def read_urdf(file: Path, keys: RobotKeys, packages: Packages) -> tuple[Robot, C
     stream.name = str(file)
     parsed = urchin.URDF.load(stream, lazy_load_meshes=True)
     with Place(file).blame():
-        links = tuple(repair_inertia(convert_link(link, notes), notes) for link in parsed.links)
+        links = tuple(repair_inertia(convert_link(link, frictions), notes) for link in parsed.links)
     balls = {name: axis for compound in compounds.values() for axis, name in enumerate(compound.ball)}
     joints = tuple(replace(convert_joint(joint), ball_axis=balls.get(joint.name)) for joint in parsed.joints)
     name, root = parsed.name or file.stem, parsed.base_link.name
@@ -75,14 +77,14 @@ def locate_meshes(robot: etree._Element, cleaner: Cleaner, packages: Packages) -
         cleaner.notes.append(Note("missing", f"{some(dict.fromkeys(owners), 4)}: visual mesh: {problem}"))
 
 
-def convert_link(link: urchin.Link, notes: list[Note]) -> Link:
+def convert_link(link: urchin.Link, frictions: dict[str, float]) -> Link:
     rotation, centre = link.inertial.origin[:3, :3], link.inertial.origin[:3, 3].copy()
     inertial = Inertial(link.inertial.mass, centre, rotation @ link.inertial.inertia @ rotation.T)
     collisions = []
     for shape in map(convert_shape, link.collisions):
         try:
             if shape.file:
-                shape = collision_mesh(shape.file, shape.scale, shape.origin, f"link {link.name!r}", notes)
+                shape = collision_mesh(shape.file, shape.scale, shape.origin)
         except DescriptionError as error:
             raise DescriptionError(f"link {link.name!r}: collision mesh: {error}") from None
         collisions.append(shape)
@@ -90,15 +92,16 @@ def convert_link(link: urchin.Link, notes: list[Note]) -> Link:
         replace(convert_shape(visual), colour=tuple(visual.material.color.tolist()) if visual.material else None)
         for visual in link.visuals
     )
-    return Link(link.name, inertial, tuple(collisions), visuals)
+    material = Material(frictions[link.name]) if link.name in frictions else Material()
+    return Link(link.name, inertial, tuple(collisions), visuals, material)
 
 
 def convert_shape(holder: urchin.Collision | urchin.Visual) -> Geometry:
     shape = holder.geometry.geometry
     if holder.name == "mesh":
         return Geometry("mesh", holder.origin, file=Path(shape.filename), scale=triple(shape.scale))
-    if holder.name == "box":
-        return Geometry("box", holder.origin, size=triple(shape.size))
+    if holder.name in ("box", "ellipsoid"):
+        return Geometry(holder.name, holder.origin, size=triple(shape.size))
     if holder.name == "sphere" or shape.length == 0:
         return Geometry("sphere", holder.origin, radius=shape.radius)
     return Geometry(holder.name, holder.origin, radius=shape.radius, length=shape.length)

@@ -16,7 +16,7 @@ from sim_core.description.meshes import load_mesh
 log = logging.getLogger("grouser")
 
 PLAIN: Colour = (0.62, 0.64, 0.68, 1.0)
-SECTIONS = 40  # around a cylinder or capsule
+SECTIONS = 40  # around a cylinder, capsule or cone
 
 Part = tuple[Geometry, trimesh.Trimesh]
 
@@ -31,6 +31,11 @@ def triangulate(geometry: Geometry) -> trimesh.Trimesh:
         mesh = trimesh.creation.cylinder(geometry.radius, geometry.length, SECTIONS)
     elif geometry.kind == "capsule":
         mesh = trimesh.creation.capsule(geometry.length, geometry.radius, (SECTIONS // 2, SECTIONS))
+    elif geometry.kind == "cone":
+        mesh = trimesh.creation.cone(geometry.radius, geometry.length, SECTIONS)
+        mesh.apply_translation((0, 0, -geometry.length / 2))
+    elif geometry.kind == "ellipsoid":
+        mesh = trimesh.creation.icosphere(3, 0.5).apply_scale(geometry.size)
     else:
         assert geometry.file is not None
         mesh = load_mesh(geometry.file, geometry.scale)
@@ -66,7 +71,7 @@ def add_parts(scene: viser.SceneApi, parent: str, parts: Sequence[Part]) -> None
             painted = trimesh.exchange.gltf.export_glb(trimesh.Scene(mesh), tree_postprocessor=make_matte)
             scene.add_glb(f"{parent}/painted_{index}", painted)
         else:
-            alike[geometry.colour or PLAIN, geometry.kind in ("sphere", "capsule")].append(mesh)
+            alike[geometry.colour or PLAIN, geometry.kind in ("sphere", "capsule", "ellipsoid")].append(mesh)
     for index, (((red, green, blue, alpha), smooth), meshes) in enumerate(alike.items()):
         vertices, faces = trimesh.util.append_faces([m.vertices for m in meshes], [m.faces for m in meshes])
         scene.add_mesh_simple(

@@ -166,7 +166,7 @@ def test_a_file_reads_the_same_however_it_was_saved(urdf, read_robot, save, mass
         ('lower="0"', 'lower="2"', "leaves no position"),
         ("<limit", '<mimic joint="gone"/><limit', "it mimics 'gone', which is not a moving joint"),
         ("<limit", '<mimic joint="hinge"/><limit', "leads back to it"),
-        ("sphere", "cone", ":2: link 'base': <geometry> holds <cone>"),
+        ("sphere", "torus", ":2: link 'base': <geometry> holds <torus>"),
         ("robot", "sdf", "is not a URDF"),
     ],
 )
