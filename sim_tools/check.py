@@ -182,6 +182,8 @@ def describe_joint(joint: Joint) -> str:
     parts += changed(joint, "damping", "friction", "kp", "kd", "stiffness", "rest_position", "delay", "rate_limit")
     if joint.start is not None:
         parts.append(f"starts at {joint.start:.6g} {position}")
+    if joint.hold:
+        parts.append("held")
     if joint.inverse_dynamics:
         parts.append("inverse-dynamics control")
     if joint.motor:

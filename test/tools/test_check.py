@@ -33,6 +33,33 @@ def test_a_worlds_report_covers_its_ground_objects_robots_and_sensors(world_file
         assert text in report
 
 
+def test_the_report_covers_materials_actuators_and_loops(world_file, capsys):
+    boom = "[bold]boom[/bold]"
+    motor = {"voltage": 12, "resistance": 2, "torque_constant": 0.5}
+    robot = {
+        "urdf": ARM,
+        "joints": {"[/red]": {"position": 0.3, "delay": 0.02, "motor": motor}},
+        "links": {boom: {"restitution": 0.5, "drag": {"area": 2}}},
+        "loops": [{"first": boom, "second": "world"}],
+        "thrusters": [{"link": boom, "max_thrust": 7}],
+        "rotors": [{"joint": "[/red]", "thrust_coefficient": 1e-5}],
+    }
+    physics = {"contact": "penalty", "penalty": {"stiffness": 500}}
+    check(str(world_file(physics=physics, wind=[1, 0, 0], objects=[{"ellipsoid": [1, 2, 3]}], robots=[robot])))
+    report = capsys.readouterr().out
+    for text in (
+        "penalty contact (stiffness 500)",
+        "wind [1, 0, 0]",
+        "ellipsoid [1, 2, 3]",
+        "3 N m, delay 0.02, starts at 0.3 rad, motor (voltage 12,",
+        "friction 1, restitution 0.5, drag (area 2)",
+        f"loop_0: ball between {boom} at [0, 0, 0] and world",
+        "thruster_0: 0 to 7 N along [0, 0, 1]",
+        "thrust_coefficient 1e-05",
+    ):
+        assert text in report
+
+
 def test_a_name_cannot_forge_a_line(tmp_path, capsys):
     (tmp_path / "arm.urdf").write_text(ARM.replace("[/red]", "a&#10;Robot b"))
     check(str(tmp_path / "arm.urdf"))

@@ -108,15 +108,20 @@ def test_the_parts_of_a_moving_mesh_fill_its_solid_and_leave_its_hollow(read_wor
     assert capfd.readouterr().out == ""
 
 
-def test_an_open_bowl_gets_small_parts_that_stay_within_its_hull(read_world, tmp_path, noted):
-    rim = [[0, 0, -1], [1, 0, 0], [0, 1, 0], [-1, -1, 0]]
-    trimesh.Trimesh(rim, [[0, 2, 1], [0, 3, 2], [0, 1, 3]]).export(tmp_path / "bowl.stl")
-    world = read_world("objects: [{mesh: bowl.stl, mass: 1}]")
+def test_a_folded_sheet_gets_parts_that_stay_within_its_hull(read_world, write, noted):
+    write("fold.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\n")
+    world = read_world("objects: [{mesh: fold.obj, mass: 1}]")
     shape = world.objects[0].geometry
-    assert 1 < len(shape.parts) <= 32 and max(map(len, shape.parts)) <= 64
     assert covered([shape.hull], np.vstack(shape.parts)).all()
-    assert not covered(shape.parts, np.array([[0, 0, -0.2]])).any()
-    assert "bowl.stl is not closed" in noted(world, "assumed")
+    assert covered(shape.parts, np.array([[0.2, 0.5, 0], [0.2, 0, 0.5], [0.2, 0.3, 0.3]])).tolist() == [1, 1, 0]
+    assert "fold.obj is not closed" in noted(world, "assumed")
+
+
+def test_a_smooth_mesh_gets_parts_of_at_most_64_corners(read_world, tmp_path):
+    trimesh.creation.torus(1, 0.2).export(tmp_path / "ring.stl")
+    parts = read_world("objects: [{mesh: ring.stl, mass: 1}]").objects[0].geometry.parts
+    assert max(map(len, parts)) == 64
+    assert sum(ConvexHull(part).volume for part in parts) == pytest.approx(2 * np.pi**2 * 0.2**2, rel=0.1)
 
 
 def test_a_concave_object_has_the_inertia_of_its_true_solid(read_world):

@@ -180,7 +180,8 @@ def test_the_published_json_schema_is_current():
 
 
 def test_the_manual_names_every_key():
-    schema, manual = json.loads(json_schema()), (ROOT / "docs/worlds.md").read_text()
+    schema = json.loads(json_schema())
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("worlds.md", "vehicles.md"))
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
     assert [key for key in keys if not re.search(rf"[`{{ ]{key}[`:,}}]", manual)] == []
 
