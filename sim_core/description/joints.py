@@ -51,7 +51,10 @@ def configure_joints(
         check_mimic(moving[name], moving, here)
     for name, here in places.items():
         check_start(moving[name], here / "position")
-    return tuple(with_effort(moving[joint.name], tree, notes) if joint.name in moving else joint for joint in joints)
+    screw_slides = {compound.parts[-1] for compound in compounds.values() if compound.kind == "helical"}
+    for name, joint in moving.items():
+        moving[name] = with_effort(joint, tree, [] if name in screw_slides else notes)
+    return tuple(moving.get(joint.name, joint) for joint in joints)
 
 
 def held(joints: Sequence[Joint]) -> tuple[Joint, ...]:

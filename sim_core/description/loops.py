@@ -1,6 +1,6 @@
 """Closed loops, and the starting joint positions that close them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from .robot_schema import LoopKeys
 from .spatial import Tree, spokes
 
 TOLERANCE = 1e-10  # m, and rad between a hinge's two axes
-ATTEMPTS = 12
+ATTEMPTS = (8, 60)  # the fewest, for a large linkage, and the most
 ITERATIONS = 100
 LARGEST_STEP = 0.5  # rad or m; short steps find the nearest of a linkage's assemblies
 
@@ -65,10 +65,21 @@ class Linkage:
                 lower, upper = max(lower, least), min(upper, most)
         return (lower, upper) if lower <= upper else (self.starts[leader], self.starts[leader])
 
-    def leaders_of(self, loop: Loop) -> list[str]:
-        around = set(self.tree.chains[loop.first]) ^ set(self.tree.chains[loop.second])
-        heads = {self.couplings[joint.name][0] for joint in around}
+    def around(self, loop: Loop) -> set[Joint]:
+        return set(self.tree.chains[loop.first]) ^ set(self.tree.chains[loop.second])
+
+    def leaders_of(self, loops: Iterable[Loop]) -> list[str]:
+        heads = {self.couplings[joint.name][0] for loop in loops for joint in self.around(loop)}
         return [name for name in self.starts if name in heads]
+
+    def free_leaders(self, loops: Iterable[Loop]) -> list[str]:
+        return [name for name in self.leaders_of(loops) if self.tree.moving[name].start is None]
+
+    def gearing(self, leader: str, joints: set[Joint]) -> float:
+        """How far a leader goes to move the joints by a metre or, if none slides, by a radian: far, for a screw."""
+        led = [joint for joint in joints if self.couplings[joint.name][0] == leader]
+        led = [joint for joint in led if joint.kind == "prismatic"] or led
+        return 1 / (max(abs(self.couplings[joint.name][1]) for joint in led) or 1.0)
 
     def first_in_second(self, loop: Loop, leaders: Mapping[str, float]) -> Floats:
         return np.linalg.inv(self.frame(loop.second, leaders)) @ self.frame(loop.first, leaders) @ loop.first_frame
@@ -131,10 +142,10 @@ def draft_loop(name: str, keys: LoopKeys, linkage: Linkage, place: Place) -> Loo
 
 
 def coupled_groups(loops: Mapping[int, Loop], linkage: Linkage) -> list[dict[int, Loop]]:
-    """Loops that share no joint are closed apart, so that a hard one cannot disturb the others."""
+    """Loops that share no free joint are closed apart, so that a hard one cannot disturb the others."""
     groups: list[tuple[set[str], dict[int, Loop]]] = []
     for index, loop in loops.items():
-        leaders, members = set(linkage.leaders_of(loop)), {index: loop}
+        leaders, members = set(linkage.free_leaders([loop])), {index: loop}
         for group in [group for group in groups if group[0] & leaders]:
             groups.remove(group)
             leaders, members = leaders | group[0], group[1] | members
@@ -144,8 +155,7 @@ def coupled_groups(loops: Mapping[int, Loop], linkage: Linkage) -> list[dict[int
 
 def assemble(loops: Mapping[int, Loop], linkage: Linkage, place: Place) -> dict[str, float]:
     """Positions that close the loops, of those joints that were given none."""
-    leaders = list(dict.fromkeys(name for loop in loops.values() for name in linkage.leaders_of(loop)))
-    free = [name for name in leaders if linkage.tree.moving[name].start is None]
+    free = linkage.free_leaders(loops.values())
     lower, upper = np.array([linkage.bounds(name) for name in free]).reshape(-1, 2).T
     initial = np.array([linkage.starts[name] for name in free])
 
@@ -153,12 +163,17 @@ def assemble(loops: Mapping[int, Loop], linkage: Linkage, place: Place) -> dict[
         trial = linkage.starts | dict(zip(free, positions, strict=True))
         return np.concatenate([linkage.gap(loop, trial) for loop in loops.values()])
 
+    around = {joint for loop in loops.values() for joint in linkage.around(loop)}
+    gearings = np.array([linkage.gearing(name, around) for name in free])
     # A linkage that is drawn in a straight line is at a singularity, which a push in any direction leaves.
     random = np.random.default_rng(0)
+    attempts = int(np.clip(600 / (1 + len(free) * len(loops)), *ATTEMPTS))
     misses = []
-    for spread in (0.0, *np.geomspace(0.05, 3.0, ATTEMPTS - 1)):
-        guess = np.clip(initial + spread * random.standard_normal(len(free)), lower, upper)
-        positions = least_squares(gaps, guess, lower, upper)
+    for attempt, spread in enumerate((0.0, *np.geomspace(0.05, 20.0, attempts - 1))):
+        units = gearings if attempt % 3 < 2 else np.ones(len(free))  # it may be the screw's angle that matters
+        reach = min(spread, np.pi) * units
+        guess = random.uniform(*np.clip([initial - reach, initial + reach], lower, upper))
+        positions = least_squares(gaps, guess, lower, upper, units)
         misses.append(gaps(positions))
         if np.linalg.norm(misses[-1]) < TOLERANCE:
             return dict(zip(free, positions.tolist(), strict=True))
@@ -167,7 +182,7 @@ def assemble(loops: Mapping[int, Loop], linkage: Linkage, place: Place) -> dict[
     worst = int(nearest.sum(axis=1).argmax())
     (index, loop), (distance, chord) = list(loops.items())[worst], nearest[worst]
     tilt = f", and its axes {2 * np.arcsin(min(chord / 2, 1.0)):.3g} rad apart" if chord > TOLERANCE else ""
-    given = [name for name in leaders if name not in free]
+    given = [name for name in linkage.leaders_of(loops.values()) if name not in free]
     advice = f", or leave out the `position` of {some(given)}" if given else ""
     raise (place / index).error(
         f"loop {loop.name!r} cannot close: at best its ends on {loop.first!r} and {loop.second!r} stay "
@@ -175,21 +190,23 @@ def assemble(loops: Mapping[int, Loop], linkage: Linkage, place: Place) -> dict[
     )
 
 
-def least_squares(residual: Callable[[Floats], Floats], point: Floats, lower: Floats, upper: Floats) -> Floats:
-    """Levenberg-Marquardt within bounds. Its steps are the shortest that serve, so what the loops leave free stays
-    where it is; scipy's trust-region steps wander there."""
+def least_squares(
+    residual: Callable[[Floats], Floats], point: Floats, lower: Floats, upper: Floats, units: Floats
+) -> Floats:
+    """Levenberg-Marquardt within bounds. Its steps, measured in `units`, are the shortest that serve, so what the
+    loops leave free stays where it is."""
     error, damping = residual(point), 1e-3
     for _ in range(ITERATIONS):
         if not len(point) or np.linalg.norm(error) < TOLERANCE / 1000:
             break
-        nudges = 1e-6 * np.eye(len(point))
+        nudges = 1e-6 * np.diag(units)
         jacobian = np.column_stack([residual(point + nudge) - residual(point - nudge) for nudge in nudges]) / 2e-6
         slope = jacobian.T @ error
         jacobian[:, ((point <= lower) & (slope > 0)) | ((point >= upper) & (slope < 0))] = 0
         left, values, right = np.linalg.svd(jacobian, full_matrices=False)
         while True:
             step = -right.T @ (values / (values**2 + damping * np.linalg.norm(error)) * (left.T @ error))
-            trial = np.clip(point + step, lower, upper)
+            trial = np.clip(point + units * step, lower, upper)
             if np.abs(step).max() <= LARGEST_STEP and (gain := error @ error - (new := residual(trial)) @ new) > 0:
                 break
             damping *= 4

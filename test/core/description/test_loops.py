@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from sim_core.description import load_world
+
 CRANK, COUPLER, ROCKER, GROUND = 0.1, 0.4, 0.3, 0.35
 PIN = {
     "name": "pin",
@@ -19,7 +21,6 @@ PIN = {
 @pytest.fixture
 def four_bar(world_file, urdf):
     """Drawn in a straight line along x, which is a singularity, with its joints about z."""
-    from sim_core.description import load_world
 
     def read(*loops, limits=None, **joints):
         def bar(name, joint, parent, x):
@@ -110,6 +111,31 @@ def test_two_loops_that_share_joints_close_together(four_bar):
 def test_a_hinge_keeps_its_axis_where_a_ball_could_tilt_it(four_bar):
     robot = four_bar(PIN, a={"position": 1}, b={"type": "spherical"})
     assert robot.loops[0].second_frame[:3, 2] == pytest.approx([0, 0, 1], abs=1e-10)
+    assert_closed(robot)
+
+
+def test_a_fine_screw_makes_as_many_turns_as_the_loop_needs(four_bar):
+    lift = {"first": "spare", "first_position": [0, 0, 0.3], "second": "world", "second_position": [1, 0, 0]}
+    robot = four_bar(lift, d={"type": "helical", "pitch": 0.001}, limits={"d": (-1e4, 1e4)})
+    assert (starts(robot)["d"], starts(robot)["d_slide"]) == pytest.approx((-300 * math.tau, -0.3))
+
+
+def test_a_stewart_platforms_legs_take_the_lengths_between_their_ends(world_file, urdf):
+    feet = [np.array([math.cos(a), math.sin(a), 0]) for a in np.radians([10, 110, 130, 230, 250, 350])]
+    tops = [0.5 * np.array([math.cos(a), math.sin(a), 0]) for a in np.radians([50, 70, 170, 190, 290, 310])]
+    parts = [urdf.link("world", 0), urdf.link("top"), urdf.joint("pose", "world", "top", "floating")]
+    for n, foot in enumerate(feet):
+        parts += [urdf.link(f"tube{n}"), urdf.link(f"rod{n}")]
+        parts.append(urdf.joint(f"hip{n}", "world", f"tube{n}", "spherical", " ".join(map(str, foot))))
+        parts.append(urdf.joint(f"leg{n}", f"tube{n}", f"rod{n}", "prismatic", "0 0 1", axis="0 0 1"))
+    loops = [
+        {"first": "top", "first_position": top.tolist(), "second": f"rod{n}", "second_position": [0, 0, 0]}
+        for n, top in enumerate(tops)
+    ]
+    joints = {"pose": {"position": 0}, "pose_z": {"position": 0.9}}
+    (robot,) = load_world(world_file(robots=[{"urdf": urdf.robot(*parts), "loops": loops, "joints": joints}])).robots
+    lengths = np.linalg.norm(np.subtract(tops, feet) + np.array([0, 0, 0.9]), axis=1)
+    assert [1 + starts(robot)[f"leg{n}"] for n in range(6)] == pytest.approx(lengths, abs=1e-9)
     assert_closed(robot)
 
 
