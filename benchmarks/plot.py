@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-STYLES = {  # Okabe and Ito's colours; where our three models coincide, the markers still tell them apart
+STYLES = {  # in Okabe and Ito's colours, which the colour-blind can tell apart
     "Grouser convex": {"color": "#0072b2", "marker": "o", "zorder": 3},
     "Grouser penalty": {"color": "#56b4e9", "marker": "s"},
     "Grouser complementarity": {"color": "#009e73", "marker": "D"},
