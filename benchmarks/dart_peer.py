@@ -7,7 +7,7 @@ import dartpy as dart
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from benchmarks.engine import Engine, Targets, shared_friction
+from benchmarks.engine import Engine, Targets, plain_friction
 from sim_core import Simulation, SimulationError
 from sim_core.description import data
 from sim_core.description.data import Floats
@@ -38,6 +38,13 @@ def _set_inertia(body: Body, spatial: Floats) -> None:
         body.setInertia(dart.dynamics.Inertia(spatial))
 
 
+def _add_shape(body: Body, shape: dart.dynamics.Shape, place: Floats, material: data.Material) -> None:
+    node = body.createShapeNode(shape)
+    node.setRelativeTransform(dart.math.Isometry3(place))
+    node.createCollisionAspect()
+    node.createDynamicsAspect().setFrictionCoeff(plain_friction(material))  # DART too takes the lower of two
+
+
 class Dart(Engine):
     """A motor is DART's implicit spring and damper, which have no limit: a saturated one is replaced by a force.
 
@@ -46,7 +53,7 @@ class Dart(Engine):
 
     def __init__(self, world: data.World) -> None:
         super().__init__(world)
-        start, self._friction = Simulation(world), shared_friction(world)
+        start = Simulation(world)
         self._dart = dart.simulation.World()
         self._dart.setTimeStep(world.timestep)
         self._dart.setGravity(world.gravity)
@@ -62,10 +69,10 @@ class Dart(Engine):
         self._moving = {joint.name: joint for robot in world.robots for joint in robot.joints if joint.kind != "fixed"}
         if world.terrain:
             ground = self._add_root("ground", Pose(np.zeros(3), np.eye(4)[3], np.zeros(3), np.zeros(3)), free=False)
-            self._add_shape(ground, dart.dynamics.PlaneShape([0.0, 0.0, 1.0], 0.0), np.eye(4))
+            _add_shape(ground, dart.dynamics.PlaneShape([0.0, 0.0, 1.0], 0.0), np.eye(4), world.terrain.material)
         for thing in world.objects:
             body = self._add_root(thing.name, start.objects[thing.name].pose, free=thing.inertial is not None)
-            self._add_shape(body, _shape(thing.geometry), thing.geometry.origin)
+            _add_shape(body, _shape(thing.geometry), thing.geometry.origin, thing.material)
             if thing.inertial:
                 _set_inertia(body, _spatial_inertia(thing.inertial, np.eye(4)))
         for robot in world.robots:
@@ -88,18 +95,12 @@ class Dart(Engine):
         self._bodies[name] = body
         return body
 
-    def _add_shape(self, body: Body, shape: dart.dynamics.Shape, place: Floats) -> None:
-        node = body.createShapeNode(shape)
-        node.setRelativeTransform(dart.math.Isometry3(place))
-        node.createCollisionAspect()
-        node.createDynamicsAspect().setFrictionCoeff(self._friction)
-
     def _add_link(self, body: Body, place: Floats, robot: data.Robot, name: str) -> Floats:
         """Add a link, at `place` in its body, and all below it. Returns the inertia that the body gains."""
         link = next(link for link in robot.links if link.name == name)
         inertia = _spatial_inertia(link.inertial, place)
         for shape in link.collisions:
-            self._add_shape(body, _shape(shape), place @ shape.origin)
+            _add_shape(body, _shape(shape), place @ shape.origin, link.material)
         for joint in robot.joints:
             if joint.parent == name and joint.kind == "fixed":
                 inertia = inertia + self._add_link(body, place @ joint.origin, robot, joint.child)

@@ -84,12 +84,13 @@ class Grouser(Engine):
         return self.sim.robots["robot"].joint_positions
 
 
-def shared_friction(world: data.World) -> float:
-    """The one coefficient that all of a world's contacts have. Engines differ in how they combine two."""
-    links = [link.material.friction for robot in world.robots for link in robot.links if link.collisions]
-    things = [thing.material.friction for thing in world.objects]
-    ground = [world.terrain.material.friction] if world.terrain else []
-    pairs = {min(first, second) for first in {*ground, *things} for second in {*links, *things}}
-    if len(pairs) > 1:
-        raise ValueError(f"a peer needs one friction coefficient for all contacts, not {sorted(pairs)}")
-    return pairs.pop() if pairs else 1.0
+def plain_friction(material: data.Material) -> float:
+    """The one value of a material that the peers are given."""
+    if (
+        material.cross_friction not in (None, material.friction)
+        or material.restitution
+        or material.rolling_friction
+        or material.spinning_friction
+    ):
+        raise ValueError(f"a peer takes only plain friction, not {material}")
+    return material.friction

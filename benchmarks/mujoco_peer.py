@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from transforms3d.quaternions import mat2quat
 
-from benchmarks.engine import Engine, Targets, shared_friction
+from benchmarks.engine import Engine, Targets, plain_friction
 from sim_core import Simulation, SimulationError
 from sim_core.description import data
 from sim_core.description.data import Floats
@@ -44,7 +44,9 @@ def _set_inertial(body: mujoco.MjsBody, inertial: data.Inertial) -> None:
             body.fullinertia = tensor[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
 
 
-def _add_shape(spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: data.Geometry, of_robot: bool) -> None:
+def _add_shape(
+    spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: data.Geometry, friction: float, of_robot: bool
+) -> None:
     sized = shape.kind in ("box", "ellipsoid")
     for corners in shape.parts or [shape.hull]:
         geom = body.add_geom(
@@ -55,6 +57,7 @@ def _add_shape(spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: data.Geometry, 
             density=0.0,
             conaffinity=0 if of_robot else 1,
         )
+        geom.friction[0] = friction
         if corners is not None:
             geom.meshname = spec.add_mesh(name=f"mesh_{len(spec.meshes)}", uservert=corners.ravel()).name
 
@@ -82,7 +85,7 @@ def _add_link(spec: mujoco.MjSpec, body: mujoco.MjsBody, robot: data.Robot, name
     link = next(link for link in robot.links if link.name == name)
     _set_inertial(body, link.inertial)
     for shape in link.collisions:
-        _add_shape(spec, body, shape, of_robot=True)
+        _add_shape(spec, body, shape, plain_friction(link.material), of_robot=True)
     for joint in robot.joints:
         if joint.parent == name:
             child = body.add_body(name=joint.child, pos=joint.origin[:3, 3], quat=mat2quat(joint.origin[:3, :3]))
@@ -106,19 +109,21 @@ def _compile(start: Simulation) -> mujoco.MjModel:
     if world.terrain:
         if world.terrain.soil or world.terrain.heights.any():
             raise ValueError("a peer needs flat, rigid ground")
-        spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+        ground = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+        ground.friction[0] = plain_friction(world.terrain.material)
     for robot in world.robots:
         pose = start.robots[robot.name].link_pose(robot.root)
         name = f"{robot.name}_base" if robot.fixed_base else robot.root  # MuJoCo has its own `world`
         _add_link(spec, _add_root(spec, name, pose, not robot.fixed_base), robot, robot.root)
     for thing in world.objects:
         body = _add_root(spec, thing.name, start.objects[thing.name].pose, thing.inertial is not None)
-        _add_shape(spec, body, thing.geometry, of_robot=False)
+        _add_shape(spec, body, thing.geometry, plain_friction(thing.material), of_robot=False)
         if thing.inertial:
             _set_inertial(body, thing.inertial)
-    friction = shared_friction(world)
+    # A contact has the friction of the shape with the higher priority, and ours has the lower of the two.
+    frictions = sorted({geom.friction[0] for geom in spec.geoms}, reverse=True)
     for geom in spec.geoms:
-        geom.friction[0] = friction
+        geom.priority = frictions.index(geom.friction[0])
     return spec.compile()
 
 

@@ -11,6 +11,16 @@ from benchmarks.mujoco_peer import MuJoCo
 from benchmarks.worlds import build_world
 
 CONTACTS = ["convex", "penalty", "complementarity"]
+PEERS = ["mujoco", "dart"]
+
+
+def engine_named(peer):
+    if peer == "mujoco":
+        return MuJoCo
+    pytest.importorskip("dartpy", reason="DART is in the benchmark extra")
+    from benchmarks.dart_peer import Dart
+
+    return Dart
 
 
 def test_a_tumbling_box_keeps_its_angular_momentum():
@@ -64,18 +74,23 @@ def test_the_mujoco_peer_is_the_same_arm_with_the_same_motors(shared_robots):
     assert ours.joint_positions() == pytest.approx(theirs.joint_positions(), abs=1e-6)
 
 
-@pytest.mark.parametrize("peer", ["mujoco", "dart"])
+@pytest.mark.parametrize("peer", PEERS)
 def test_a_peers_go2_thrashes_in_free_fall_as_ours_does(shared_robots, peer):
-    build = MuJoCo
-    if peer == "dart":
-        pytest.importorskip("dartpy", reason="DART is in the benchmark extra")
-        from benchmarks.dart_peer import Dart as build
     world = build_world(shared_robots, legs.go2() | {"position": [0, 0, 0], "rpy": [0.3, 0.2, 1.0]}, timestep=1e-4)
     ends = []
-    for engine in Grouser(world), build(world):
+    for engine in Grouser(world), engine_named(peer)(world):
         for tick in range(15):
             engine.command(legs.trot(1.0 + tick * legs.PERIOD))
             engine.run(legs.PERIOD)
         pose = engine.pose("base")
         ends.append(np.concatenate([pose.position, pose.quaternion, engine.joint_positions()]))
     assert ends[0] == pytest.approx(ends[1], abs=2e-3)
+
+
+@pytest.mark.parametrize("peer", PEERS)
+@pytest.mark.parametrize(("ground", "own"), [(0.2, 0.5), (0.5, 0.2)])
+def test_a_peers_contact_takes_the_lower_friction(peer, ground, own):
+    box = {"name": "box", "box": [0.4, 0.4, 0.1], "mass": 1, "friction": own, "linear_velocity": [2, 0, 0]}
+    engine = engine_named(peer)(build_world(terrain={"friction": ground}, objects=[box]))
+    engine.run(1.5)
+    assert engine.pose("box").position[0] == pytest.approx(2.0**2 / (2 * 0.2 * 9.81), rel=0.02)
