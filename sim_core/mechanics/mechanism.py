@@ -1,20 +1,17 @@
 """The mechanics of one robot or object, from a survey of the world."""
 
-from collections.abc import Mapping, Sequence
-from typing import Final
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from sim_core.assembly.world import Assembly
-from sim_core.description.data import Floats, Joint
+from sim_core.description.data import Floats
+from sim_core.mechanics.newton_euler import ANGULAR, LINEAR
 from sim_core.mechanics.survey import Survey, Surveyor
 from sim_core.model.model import NONE
 
-ANGULAR: Final = 0  # the halves of a spatial vector, as numpy sees it
-LINEAR: Final = 1
 
-
-def cross_matrix(vector: Floats) -> Floats:
+def _cross_matrix(vector: Floats) -> Floats:
     """The matrix that takes b to vector x b. For one vector it is many times quicker than `np.cross`."""
     x, y, z = vector.tolist()
     return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
@@ -23,9 +20,7 @@ def cross_matrix(vector: Floats) -> Floats:
 class Mechanism:
     """Its freedoms are a free root's six, then its joints' in the order given."""
 
-    def __init__(
-        self, assembly: Assembly, surveyor: Surveyor, mounts: Sequence[int], joints: Mapping[int, Joint]
-    ) -> None:
+    def __init__(self, assembly: Assembly, surveyor: Surveyor, mounts: Sequence[int], joints: Iterable[int]) -> None:
         model, parts = assembly.model, surveyor.parts.array
         self._model, self._gravity = model, np.array(assembly.world.gravity)
         self._mounts, self._root = np.array(mounts), int(parts["root"][mounts[0]])
@@ -40,13 +35,9 @@ class Mechanism:
         size = len(self._freedoms)
         above = [np.isin(self._freedoms, self._path(freedom)) for freedom in self._freedoms]
         self._hangs_from = np.array(above, dtype=bool).reshape(size, size)  # [i, j]: freedom i is j or below it
-        rotors = [
-            joint.motor.gear_ratio**2 * joint.motor.rotor_inertia if joint.motor else 0.0 for joint in joints.values()
-        ]
-        self._rotor_inertias = np.diag([0.0] * len(floating) + rotors)
-        self._coordinates = np.array([model.joints[joint].coordinate for joint in joints], dtype=int)
-        self._stiffnesses = np.array([joint.stiffness for joint in joints.values()])
-        self._rest_positions = np.array([joint.rest_position for joint in joints.values()])
+        freedoms = model.freedoms.array[self._freedoms]
+        self._rotor_inertias, self._coordinates = np.diag(freedoms["armature"]), freedoms["coordinate"]
+        self._stiffnesses, self._rest_positions = freedoms["stiffness"], freedoms["rest_position"]
 
     def _path(self, freedom: int) -> list[int]:
         """A freedom and those between it and the world."""
@@ -78,7 +69,7 @@ class Mechanism:
         positions = survey.links["position"]
         offset = positions[mount] - positions[self._root] + point @ survey.links["rotation"][mount]
         angular, linear = survey.freedoms["motion"][self._freedoms].transpose(1, 2, 0) * self._moves[mount]
-        return np.concatenate([linear - cross_matrix(offset) @ angular, angular])
+        return np.concatenate([linear - _cross_matrix(offset) @ angular, angular])
 
     def kinetic_energy(self, survey: Survey) -> float:
         velocities = self.velocities(survey)
@@ -98,7 +89,7 @@ class Mechanism:
 
     def angular_momentum(self, survey: Survey) -> Floats:
         about_root = self.velocities(survey) @ survey.freedoms["momentum"][self._freedoms, ANGULAR]
-        return about_root - cross_matrix(self._centre_offset(survey)) @ self.linear_momentum(survey)
+        return about_root - _cross_matrix(self._centre_offset(survey)) @ self.linear_momentum(survey)
 
     def _centre_offset(self, survey: Survey) -> Floats:
         moment = survey.links["moment"][self._mounts].sum(axis=0)

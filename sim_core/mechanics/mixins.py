@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.transforms import joints_by_parent
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import unknown_name
 from sim_core.mechanics.mechanism import Mechanism
+from sim_core.mechanics.reactions import ContactPoint, Reactions, Wrench
 from sim_core.mechanics.survey import Survey, Surveyor, surveyor_of
 
 if TYPE_CHECKING:
@@ -45,6 +47,10 @@ class _Mechanics(ABC):
     def _survey(self) -> Survey:
         return self._surveyor.present(self._simulation.frame())
 
+    def _reactions(self) -> Reactions:
+        self._simulation.require_idle("read contact forces or joint wrenches")
+        return self._surveyor.last_step(self._simulation.frame())
+
     @property
     def kinetic_energy(self) -> float:
         return self._mechanism.kinetic_energy(self._survey())
@@ -76,7 +82,15 @@ class _Mechanics(ABC):
 class ObjectMechanics(_Mechanics):
     def _build_mechanism(self) -> Mechanism:
         assembly = self._simulation.assembly
-        return Mechanism(assembly, self._surveyor, [assembly.objects[self.name]], {})
+        return Mechanism(assembly, self._surveyor, [assembly.objects[self.name]], [])
+
+    def contact_force(self) -> Wrench:
+        """Of rigid contacts and soil over the last step, in world axes about the object's origin."""
+        return self._reactions().contact_force(self._simulation.assembly.objects[self.name])
+
+    def contacts(self) -> list[ContactPoint]:
+        """The points of rigid contact that bore a force in the last step."""
+        return self._reactions().contacts(self._simulation.assembly.objects[self.name])
 
 
 class RobotMechanics(_Mechanics):
@@ -86,9 +100,8 @@ class RobotMechanics(_Mechanics):
     _index: RobotIndex
 
     def _build_mechanism(self) -> Mechanism:
-        described = {joint.name: joint for joint in self.description.joints}
-        joints = {index: described[name] for name, index in self._index.joints.items()}
-        return Mechanism(self._simulation.assembly, self._surveyor, list(self._index.links.values()), joints)
+        mounts = list(self._index.links.values())
+        return Mechanism(self._simulation.assembly, self._surveyor, mounts, self._index.joints.values())
 
     @property
     def generalized_velocities(self) -> Floats:
@@ -116,6 +129,31 @@ class RobotMechanics(_Mechanics):
     def jacobian(self, link: str, point: ArrayLike = (0.0, 0.0, 0.0)) -> Floats:
         """Takes the generalized velocities to the linear, then angular velocity of a point in a link's frame."""
         return self._mechanism.jacobian(self._survey(), self._mount(link), _vector(point, 3, "the point"))
+
+    def contact_force(self, link: str) -> Wrench:
+        """Of rigid contacts and soil over the last step, in world axes about the link's origin."""
+        return self._reactions().contact_force(self._mount(link))
+
+    def contacts(self, link: str) -> list[ContactPoint]:
+        """The points of rigid contact that bore a force in the last step."""
+        return self._reactions().contacts(self._mount(link))
+
+    def joint_wrench(self, joint: str) -> Wrench:
+        """Of the parent on the child over the last step, in the child's frame. The joint may be a fixed one."""
+        if joint not in self._subtrees:
+            raise KeyError(unknown_name(f"robot '{self.name}'", "joint", joint, self._subtrees))
+        return self._reactions().joint_wrench(self._index.links[self.description.root], self._subtrees[joint])
+
+    @cached_property
+    def _subtrees(self) -> dict[str, list[int]]:
+        """The mounts of the links beyond each joint, its child's first."""
+        children, subtrees = joints_by_parent(self.description), {}
+        for joint in self.description.joints:
+            links = [joint.child]
+            for link in links:
+                links += [below.child for below in children[link]]
+            subtrees[joint.name] = [self._index.links[link] for link in links]
+        return subtrees
 
     def _mount(self, link: str) -> int:
         if link not in self._index.links:

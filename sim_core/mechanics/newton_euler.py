@@ -4,6 +4,9 @@ Spatial quantities are in world axes, about the origin of the root link of the r
 A free root's six freedoms are the velocities of that same point, and not of its centre of mass as in a step.
 """
 
+from typing import Final
+
+from sim_core.dynamics.displace import displace
 from sim_core.dynamics.inertia import body_loads, turned_tensor
 from sim_core.dynamics.kinematics import forward_kinematics, mount_pose
 from sim_core.maths.kernel import inline
@@ -11,9 +14,12 @@ from sim_core.maths.linking import stage
 from sim_core.maths.spatial import Inertia, Spatial, at_point, cross_force, point_inertia, power
 from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3, cross, dot
-from sim_core.model.model import NONE, Model
+from sim_core.model.model import EXPLICIT_EULER, NONE, RK4, Model
 from sim_core.model.state import State
 from sim_core.model.workspace import Kinematics, Load
+
+ANGULAR: Final = 0  # the halves of a spatial vector, as numpy sees it
+LINEAR: Final = 1
 
 
 class Part(Struct):
@@ -45,18 +51,31 @@ def _moved(motion: Spatial, offset: Vec3) -> Spatial:
 
 
 @stage
+def rewind(model: Model, state: State, positions: Table[float], velocities: Table[float]) -> None:
+    """The positions and velocities that the last step began with, which are those that its forces acted on."""
+    lag = 1.0 if model.integrator == EXPLICIT_EULER else (0.5 if model.integrator == RK4 else 0.0)
+    for index in range(len(velocities)):  # for now, the velocities that the positions moved by
+        velocities[index] = state.velocities[index] - lag * model.timestep * state.accelerations[index]
+    for index in range(len(model.trees)):
+        displace(model, model.trees[index], state.positions, velocities, -model.timestep, positions)
+    for index in range(len(velocities)):
+        velocities[index] = state.velocities[index] - model.timestep * state.accelerations[index]
+
+
+@stage
 def newton_euler(
     model: Model,
     parts: Table[Part],
-    state: State,
+    positions: Table[float],
+    velocities: Table[float],
     accelerations: Table[float],
     kinematics: Kinematics,
     loads: Table[Load],
     links: Table[LinkTerms],
     freedoms: Table[FreedomTerms],
 ) -> None:
-    """Fill the last two tables, which start at zero. The state and the accelerations are in a step's coordinates."""
-    forward_kinematics(model, state.positions, state.velocities, kinematics)
+    """Fill the last two tables, which start at zero. The motion is given in a step's coordinates."""
+    forward_kinematics(model, positions, velocities, kinematics)
     body_loads(model, kinematics, loads)
     for index in range(len(links)):
         links[index].position, links[index].rotation = mount_pose(model.mounts[index], kinematics)

@@ -11,8 +11,8 @@ from sim_core.assembly.world import Assembly
 from sim_core.description.data import Inertial
 from sim_core.frames import Frame
 from sim_core.maths.structs import Table
-from sim_core.mechanics.newton_euler import FreedomTerms, LinkTerms, Part, newton_euler
-from sim_core.model.state import State
+from sim_core.mechanics.newton_euler import FreedomTerms, LinkTerms, Part, newton_euler, rewind
+from sim_core.mechanics.reactions import Reactions, list_owners
 from sim_core.model.workspace import Load
 
 if TYPE_CHECKING:
@@ -50,26 +50,39 @@ class Surveyor:
         self._assembly, model = assembly, assembly.model
         self.parts = _list_parts(assembly)
         self._lock = threading.Lock()
-        self._state = State(
-            positions=Table(float, len(assembly.state.positions)), velocities=Table(float, len(model.freedoms))
-        )
-        self._steady = Table(float, len(model.freedoms))
+        self._positions = Table(float, len(assembly.state.positions))
+        self._velocities, self._steady = Table(float, len(model.freedoms)), Table(float, len(model.freedoms))
         self._kinematics, self._loads = allocate_kinematics(model), Table(Load, len(model.bodies))
         self._present: Survey | None = None
+        self._last_step: tuple[Frame, Reactions] | None = None
+        self._owners = list_owners(assembly)
 
     def present(self, frame: Frame) -> Survey:
         with self._lock:
             if self._present is None or self._present.frame is not frame:
-                self._state.positions.array[:] = frame._positions
-                self._state.velocities.array[:] = frame._velocities
+                self._positions.array[:] = frame._positions
+                self._velocities.array[:] = frame._velocities
                 links, freedoms = self._newton_euler(self._steady)
                 self._present = Survey(frame, links.array, freedoms.array)
             return self._present
 
+    def last_step(self, frame: Frame) -> Reactions:
+        """The frame must be that of the simulation's state, which nothing may be stepping."""
+        with self._lock:
+            if self._last_step is None or self._last_step[0] is not frame:
+                state = self._assembly.state
+                rewind(self._assembly.model, state, self._positions, self._velocities)
+                links, _ = self._newton_euler(state.accelerations)
+                if state.step == 0:
+                    links.array["force"] = 0.0
+                self._last_step = frame, Reactions(self._assembly, links, self._owners)
+            return self._last_step[1]
+
     def _newton_euler(self, accelerations: Table[float]) -> tuple[Table[LinkTerms], Table[FreedomTerms]]:
         model = self._assembly.model
         links, freedoms = Table(LinkTerms, len(model.mounts)), Table(FreedomTerms, len(model.freedoms))
-        newton_euler(model, self.parts, self._state, accelerations, self._kinematics, self._loads, links, freedoms)
+        motion = self._positions, self._velocities, accelerations
+        newton_euler(model, self.parts, *motion, self._kinematics, self._loads, links, freedoms)
         return links, freedoms
 
 
