@@ -72,7 +72,8 @@ class Surface:
 
 
 def components(count: int, first: Indices, second: Indices) -> Indices:
-    graph = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    ends = (first.astype(np.int32), second.astype(np.int32))  # scipy 1.11 misreads wider indices
+    graph = coo_array((np.ones(len(first)), ends), shape=(count, count))
     return connected_components(graph, directed=False)[1]
 
 
