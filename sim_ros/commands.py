@@ -73,7 +73,8 @@ class RobotCommands:
             for axis in "xyz":
                 if not math.isfinite(value := getattr(vector, axis)):
                     raise CommandError(f"{part}.{axis} is {value}")
-        self._robot.command_twist(twist.linear.x, twist.angular.z, timeout=self._settings.cmd_vel_timeout or None)
+        timeout = self._settings.cmd_vel_timeout or None
+        self._robot.command_twist(twist.linear.x, twist.angular.z, timeout=timeout, lateral=twist.linear.y)
 
     def joints(self, message: Message) -> None:
         joints = message.name

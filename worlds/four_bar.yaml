@@ -5,6 +5,7 @@ robots:
   - name: linkage
     description: package://grouser/urdf/four_bar.urdf.xacro
     position: [0, 0, 0.3]
+    rpy: [0, 0, -0.5]
     joints:  # the other two start wherever the loop closes
       crank_joint: {position: -1.0}
     loops:

@@ -110,3 +110,28 @@ def test_wheels_held_by_the_drive_option_ignore_commands(simulate, caplog):
 
     assert speed(sim) == pytest.approx(0.5, abs=0.02)
     assert caplog.text.count("--drive holds") == 2
+
+
+def test_cmd_vel_moves_a_mecanum_robot_sideways(simulate):
+    robot = {"name": "rover", "description": "package://grouser/urdf/mecanum_base.urdf.xacro", "drive": "mecanum"}
+    sim = simulate(terrain=GROUND, robots=[robot])
+    DirectBus(sim).send("cmd_vel", twist(0.0, 0.3))
+    sim.step(490)
+    assert sim.robots["rover"].link_pose("base_link").linear_velocity == pytest.approx((0, 0.3, 0), abs=0.01)
+
+
+def test_joint_commands_reach_a_thruster(simulate):
+    thruster = {"name": "jet", "link": "base_link", "axis": [0, 0, 1], "max_thrust": 100}
+    sim = simulate(gravity=[0, 0, 0], robots=[ROVER | {"position": [0, 0, 1], "thrusters": [thruster]}])
+    DirectBus(sim).send("joint_commands", joints(["jet"], effort=[40]))
+    sim.step(100)
+    assert sim.robots["rover"].link_pose("base_link").linear_velocity[2] == pytest.approx(40 / 20 * 0.1, rel=0.01)
+
+
+def test_a_held_drive_with_no_wheels_ignores_cmd_vel(simulate):
+    robot = {"name": "rover", "description": "package://grouser/urdf/puck.urdf.xacro", "drive": "unicycle"}
+    sim = simulate(terrain=GROUND, robots=[robot])
+    sim.robots["rover"].command_twist(0.2, 0.0)
+    DirectBus(sim, wheels_held=True).send("cmd_vel", twist(1.0))
+    sim.step(100)
+    assert speed(sim) == pytest.approx(0.2)

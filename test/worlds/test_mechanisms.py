@@ -90,7 +90,9 @@ def test_the_arm_carries_the_block_and_sets_it_down():
     reach(sim, 0.3, 0.2, waist=1.2)
     reach(sim, 0.3, 0.026, waist=1.2)
     fingers(0.04)
-    assert sim.objects["red_block"].position == pytest.approx((0.3 * math.cos(1.2), 0.3 * math.sin(1.2), 0.425), abs=2e-3)
+    assert sim.objects["red_block"].position == pytest.approx(
+        (0.3 * math.cos(1.2), 0.3 * math.sin(1.2), 0.425), abs=2e-3
+    )
 
 
 def rocker_angle(crank):
