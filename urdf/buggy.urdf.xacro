@@ -29,7 +29,7 @@
 
   <xacro:macro name="buggy_wheel" params="name parent y">
     <xacro:wheel name="${name}" parent="${parent}" xyz="0 ${y} 0" mass="1.0" radius="0.10" width="0.06"
-                 effort="5" velocity="40" cleat_material="graphite"/>
+                 effort="5" velocity="40" cleat_material="graphite" crowned="true"/>
   </xacro:macro>
 
   <xacro:macro name="side" params="side sign">

@@ -37,7 +37,7 @@
   <xacro:macro name="mecanum_wheel" params="name front left">
     <link name="${name}_wheel_link">
       <xacro:hub_inertial mass="0.8" radius="${radius}" length="${width}"/>
-      <xacro:cylinder_collision radius="${radius}" length="${width}" rpy="${pi / 2} 0 0"/>
+      <xacro:tyre_collision radius="${radius}" width="${width}" crowned="true"/>
       <xacro:hub_visual radius="${0.68 * radius}" length="${width}" material="aluminium"/>
       <xacro:hub_visual radius="${0.24 * radius}" length="${width + 0.016}" material="orange"/>
       <xacro:rollers hand="${front * left}"/>

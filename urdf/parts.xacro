@@ -79,6 +79,14 @@
                            xyz="${xyz}" rpy="${pi / 2} 0 0"/>
   </xacro:macro>
 
+  <!-- A crowned tyre meets hard ground at its middle. A flat one meets it at both edges, which scrub in a turn. -->
+  <xacro:macro name="tyre_collision" params="radius width crowned">
+    <xacro:cylinder_collision radius="${radius}" length="${0.1 * width if crowned else width}" rpy="${pi / 2} 0 0"/>
+    <xacro:if value="${crowned}">
+      <xacro:cylinder_collision radius="${0.96 * radius}" length="${width}" rpy="${pi / 2} 0 0"/>
+    </xacro:if>
+  </xacro:macro>
+
   <xacro:macro name="cleats" params="radius width count material index:=0">
     <xacro:property name="angle" value="${2 * pi * index / count}"/>
     <xacro:box_visual size="${0.11 * radius} ${width} 0.012" material="${material}" rpy="0 ${angle} 0"
@@ -90,10 +98,10 @@
 
   <!-- A driven wheel that rolls forwards when its joint turns positively. It collides, and has its inertia, as a
        solid cylinder. The cleats and spokes only show it turning. -->
-  <xacro:macro name="wheel" params="name parent xyz radius width mass effort velocity cleat_material">
+  <xacro:macro name="wheel" params="name parent xyz radius width mass effort velocity cleat_material crowned:=false">
     <link name="${name}_wheel_link">
       <xacro:hub_inertial mass="${mass}" radius="${radius}" length="${width}"/>
-      <xacro:cylinder_collision radius="${radius}" length="${width}" rpy="${pi / 2} 0 0"/>
+      <xacro:tyre_collision radius="${radius}" width="${width}" crowned="${crowned}"/>
       <xacro:hub_visual radius="${radius - 0.008}" length="${width - 0.004}" material="black"/>
       <xacro:hub_visual radius="${0.72 * radius}" length="${width}" material="graphite"/>
       <xacro:hub_visual radius="${0.24 * radius}" length="${width + 0.02}" material="orange"/>

@@ -159,3 +159,15 @@ def test_two_robots_have_their_own_topics_and_frames_and_one_clock(simulate, rec
     for name in "ab":
         histories = list(chain(tf_tree(topics), topics[f"/{name}/scan"][0].header.frame_id))
         assert histories[-1][0].header.frame_id == f"{name}/odom"
+
+
+@pytest.mark.parametrize(
+    ("urdf", "drive", "twist"), [("mecanum_base", "mecanum", (0, 0.5, 0)), ("puck", "unicycle", (0.5, 0, 0))]
+)
+def test_odom_follows_a_robot_that_moves_sideways_or_has_no_wheels(simulate, record, urdf, drive, twist):
+    robot = {"name": "rover", "description": f"package://grouser/urdf/{urdf}.urdf.xacro", "drive": drive}
+    sim = simulate(terrain=GROUND, robots=[robot | {"position": [2, 1], "rpy": [0, 0, 1]}])
+    sim.robots["rover"].command_twist(twist[0], 0.0, lateral=twist[1])
+    odom = record(sim, 2.0)["/odom"][-1]
+    assert xyz(odom.pose.pose.position) == pytest.approx(2 * np.array(twist), abs=0.03)
+    assert xyz(odom.twist.twist.linear) == pytest.approx(twist, abs=0.01)

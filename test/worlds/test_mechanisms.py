@@ -75,10 +75,11 @@ def test_the_arm_lifts_the_block_only_if_its_grip_gives_enough_friction(margin, 
     # The one motor pushes both pads, so its force is the sum of their normal forces.
     sim.robots["arm"].command_effort({"left_finger_joint": -margin * 0.2 * G / 0.8})
     sim.step(500)
-    reach(sim, 0.4, 0.035)
     reach(sim, 0.4, 0.225)
-    sim.step(2000)
-    assert sim.objects["red_block"].position[2] == pytest.approx(height, abs=0.01)
+    lifted = sim.objects["red_block"].position
+    sim.step(5000)
+    assert lifted[2] == pytest.approx(height, abs=0.02)  # so light a grip slips a little at each jolt
+    assert sim.objects["red_block"].position == pytest.approx(lifted, abs=1e-5)
 
 
 def test_the_arm_carries_the_block_and_sets_it_down():
@@ -117,7 +118,7 @@ def test_the_rocker_follows_the_crank_whether_it_swings_or_is_driven(speed, leas
 
 
 def spin(sim, seconds, thrust, yaw_share=0.0):
-    """`thrust` is in weights. The rotors that turn forwards take `yaw_share` of it more, and the others as much less."""
+    """`thrust` is in weights. Rotors that turn forwards take `yaw_share` of it more, and the others less."""
     speeds = {name: sign * HOVER * math.sqrt(thrust * (1 + sign * yaw_share)) for name, sign in SPINS.items()}
     sim.robots["quadrotor"].command_velocity({f"{name}_rotor_joint": speed for name, speed in speeds.items()})
     sim.step(round(seconds / sim.world.timestep))
