@@ -21,4 +21,4 @@ objects:
   - {name: step_1, box: [0.3, 1.2, 0.06], position: [1.5, 0], colour: &slate [0.27, 0.38, 0.50]}
   - {name: step_2, box: [0.3, 1.2, 0.12], position: [1.8, 0], colour: *slate}
   - {name: step_3, box: [1.0, 1.2, 0.18], position: [2.45, 0], colour: *slate}
-  - {name: ball, sphere: 0.11, mass: 0.4, position: [0.6, 0.7], colour: [0.22, 0.45, 0.85]}
+  - {name: ball, sphere: 0.11, mass: 0.4, position: [0.1, 0.9], colour: [0.22, 0.45, 0.85]}
