@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from builders import arm, cart, joint, link, robot, rotation_of
@@ -124,3 +129,26 @@ def test_the_husky_drives_and_turns_on_dry_sand(simulate, shared_robots):
     husky.command_twist(0.0, 1.0)
     sim.step(1500)
     assert 0.2 < husky.link_pose("base_link").angular_velocity[2] < 1.0
+
+
+def test_stepping_allocates_nothing(world_file):
+    """numba counts every allocation by compiled code, and tracemalloc every one by Python and numpy."""
+    program = """
+import sys, tracemalloc
+from numba.core.runtime import rtsys
+from sim_core import Simulation
+
+sim = Simulation.from_file(sys.argv[1])
+sim.robots["cart"].command_twist(0.6, 0.2)
+sim.step(10)
+before = rtsys.get_allocation_stats().alloc
+tracemalloc.start()
+sim.step(3000)
+print(rtsys.get_allocation_stats().alloc - before, tracemalloc.get_traced_memory()[1])
+"""
+    path = world_file(terrain=SAND, robots=[ROVER], objects=CRATES)
+    environment = {**os.environ, "NUMBA_NRT_STATS": "1", "PYTHONPATH": str(Path(__file__).parents[2])}
+    output = subprocess.run([sys.executable, "-c", program, path], env=environment, capture_output=True, check=True)
+    compiled, python_bytes = map(int, output.stdout.split())
+    assert compiled == 0
+    assert python_bytes < 2000  # the one call's arguments

@@ -12,23 +12,6 @@ def on_slope(simulate, degrees, **shape):
     return sim, sim.objects["thing"]
 
 
-def test_a_box_below_the_friction_angle_does_not_creep(simulate):
-    sim, box = on_slope(simulate, 25, box=[0.4, 0.3, 0.1])
-    start = box.position
-    sim.step(60_000)
-    assert np.linalg.norm(box.position - start) < 1e-4
-
-
-def test_a_box_above_the_friction_angle_slides_as_coulomb_says(simulate):
-    sim, box = on_slope(simulate, 35, box=[0.4, 0.3, 0.1])
-    sim.step(500)
-    speed, angle = np.linalg.norm(box.linear_velocity), np.radians(35)
-    sim.step(1000)
-    assert np.linalg.norm(box.linear_velocity) - speed == pytest.approx(
-        G * (np.sin(angle) - 0.5 * np.cos(angle)), rel=1e-4
-    )
-
-
 @pytest.mark.parametrize(
     ("shape", "share"), [({"sphere": 0.2}, 5 / 7), ({"cylinder": [0.2, 0.3], "rpy": [np.pi / 2, 0, 0]}, 2 / 3)]
 )

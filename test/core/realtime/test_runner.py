@@ -98,3 +98,13 @@ def test_divergence_is_raised_after_the_good_frames(simulate):
         frames_until(runner, lambda frame: frame.step == 50)
         with pytest.raises(SimulationError, match="link 'arm'"):
             frames_until(runner, lambda frame: False)
+
+
+def test_a_runner_runs_once_and_leaves_the_simulation_usable(make_rover):
+    sim = make_rover()
+    runner = Runner(sim, math.inf, duration=0.01)
+    all_frames(runner)
+    with pytest.raises(RuntimeError, match="runs once"):
+        runner.start()
+    sim.step()
+    assert sim.frame().step == 11

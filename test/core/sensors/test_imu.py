@@ -24,6 +24,7 @@ def test_at_rest_it_reads_g_upwards_and_the_yaw_it_was_spawned_at(simulate, terr
 
 def test_in_free_fall_it_reads_nothing(simulate):
     sim, imu = with_imu(simulate, cart(), "base_link", [0, 0, 10], rpy=(0.3, 0.2, 1.0))
+    assert not imu.read().linear_acceleration.any()
     sim.step(500)
     assert imu.read().linear_acceleration == pytest.approx([0, 0, 0], abs=1e-9)
 

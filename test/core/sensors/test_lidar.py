@@ -103,3 +103,16 @@ def test_its_noise_has_the_size_asked_for_and_follows_the_seed(scanner):
 
     assert np.array_equal(errors(1), errors(1))
     assert np.cov(errors(1), errors(2)) == pytest.approx(0.02**2 * np.eye(2), abs=3e-5)
+
+
+def test_a_scan_read_late_shows_the_ruts_of_its_own_time(scanner):
+    other = {"name": "cart", "urdf": cart(60), "position": [-1, 0]}
+    sim, _ = scanner([0, 0, 1], {"rpy": [0, np.pi / 2, 0]}, [other], terrain={"soil": "dry_sand"})
+    sim.robots["cart"].command_twist(0.6, 0.0)
+    prompt, frames = [], []
+    for _ in range(30):
+        sim.step(100)
+        prompt.append(sim.robots["post"].sensors["scan"].read().ranges)
+        frames.append(sim.frame())
+    assert not np.array_equal(prompt[0], prompt[-1])
+    assert np.array_equal(prompt, [frame.robots["post"].readings["scan"].ranges for frame in frames])

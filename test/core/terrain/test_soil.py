@@ -1,3 +1,4 @@
+import imageio.v3 as imageio
 import numpy as np
 import pytest
 import trimesh
@@ -219,3 +220,32 @@ def test_a_parked_rover_neither_creeps_nor_keeps_sinking(simulate):
     parked = sim.robots["cart"].link_pose("base_link").position
     sim.step(30_000)
     assert sim.robots["cart"].link_pose("base_link").position == pytest.approx(parked, abs=1e-6)
+
+
+@pytest.mark.parametrize("degrees", [40, 54, 60, 80])
+def test_a_box_rests_on_any_slope_that_gravity_is_normal_to(simulate, degrees):
+    gravity = [G * float(np.sin(np.radians(degrees))), 0, -G * float(np.cos(np.radians(degrees)))]
+    box = {"name": "box", "box": [0.3] * 3, "mass": 50, "position": [0, 0]}
+    sim = simulate(gravity=gravity, terrain=soft(SAND, slope_deg=degrees), objects=[box])
+    start = sim.objects["box"].position
+    sim.step(3000)
+    depth = (50 * G / 0.09 / modulus(SAND, 0.3)) ** (1 / 1.1) if degrees < 55 else 0.0  # steeper ground is rock
+    assert sim.objects["box"].position - start == pytest.approx(np.array(gravity) / G * depth, abs=4e-4)
+
+
+def test_a_cliff_in_the_soil_stops_a_box_without_throwing_it(simulate, tmp_path):
+    imageio.imwrite(tmp_path / "step.png", np.tile(np.repeat([0, 255], [60, 41]), (2, 1)).astype(np.uint8))
+    box = {"name": "box", "box": [0.3] * 3, "mass": 5, "position": [1.0, 0], "linear_velocity": [5, 0, 0]}
+    sim = simulate(terrain=soft(SAND, heightmap={"file": "step.png", "height": 2}), objects=[box])
+    assert max(sim.step(10) or sim.objects["box"].position[2] for _ in range(200)) < 0.3
+    assert sim.objects["box"].position[0] < 1.8
+
+
+@pytest.mark.parametrize(("shape", "reach"), [({"ellipsoid": [0.3, 0.3, 0.1]}, 0.05), ({"cone": [0.1, 0.1]}, 0.05)])
+def test_a_cone_and_an_ellipsoid_sink_until_the_pressure_under_them_is_their_weight(simulate, shape, reach):
+    soil = {**SAND, "n": 1.0, "kc": 0, "cohesion": 0, "friction_angle_deg": 0}  # pressure as in a heavy liquid
+    sim = simulate(terrain=soft(soil), objects=[{"name": "thing", "mass": 50, "position": [0, 0], **shape}])
+    sim.step(3000)
+    depth = reach - sim.objects["thing"].position[2]
+    volume = np.pi * 0.01 * depth if "cone" in shape else 9 * np.pi * depth**2 * (0.05 - depth / 3)
+    assert soil["kphi"] * volume == pytest.approx(50 * G, rel=0.03 if "cone" in shape else 0.15)
