@@ -13,10 +13,11 @@ BIN := .venv/bin
 
 setup: .venv/installed
 
+# With no PYTHONPATH, pip does not count on a sourced ROS 2's xacro, which a later shell may lack.
 .venv/installed: setup.py
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV_FLAGS) .venv
 	touch .venv/COLCON_IGNORE
-	$(BIN)/python -m pip install --editable '.[$(EXTRA)]'
+	PYTHONPATH= $(BIN)/python -m pip install --editable '.[$(EXTRA)]'
 	-$(BIN)/python -m sim_ros.install_cyclone
 	touch $@
 
