@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from rosbags.interfaces import Nodetype
 
 from sim_ros.bus import NODE_NAME, Bus, Publish, Receive, Topic
 from sim_ros.buses import discovery
@@ -22,7 +23,7 @@ if HOME.is_dir():  # the binding was compiled against this copy, and would other
 
 from cyclonedds.core import DDSException, DDSStatus, GuardCondition, Policy, Qos, WaitSet
 from cyclonedds.domain import Domain, DomainParticipant
-from cyclonedds.idl import make_idl_struct
+from cyclonedds.idl import make_idl_struct, types
 from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader, InvalidSample
 from cyclonedds.topic import Topic as DdsTopic
@@ -32,15 +33,34 @@ GRAPH = Topic("ros_discovery_info", "rmw_dds_common/msg/ParticipantEntitiesInfo"
 
 
 @cache
-def _carrier(ros_type: str) -> Any:
-    """A DDS type of the name that ROS gives this message, whose samples are CDR bytes, passed through unread."""
+def _dds_type(ros_type: str) -> Any:
+    """The message as a DDS type. Cyclone announces it and checks samples against it, but they stay CDR bytes."""
     package, _, name = ros_type.split("/")
-    carrier: Any = make_idl_struct(name, f"{package}.msg.dds_.{name}_", {"data": bytes})
-    carrier.serialize = lambda self, **_: self.data
-    carrier.deserialize = classmethod(lambda cls, data, **_: cls(data))
-    # An XTypes description of this placeholder would hide the topic from readers of the true type.
-    carrier.__idl__.fill_type_data = lambda: None
-    return carrier
+    _, fields = TYPES.fielddefs[ros_type]
+    members = {field: _member_type(*definition) for field, definition in fields}
+    struct: Any = make_idl_struct(name, f"{package}.msg.dds_.{name}_", members)
+    struct.serialize = lambda self, **_: self.cdr
+    struct.deserialize = classmethod(_sample)
+    return struct
+
+
+def _member_type(kind: Nodetype, detail: Any) -> Any:
+    if kind is Nodetype.NAME:
+        return _dds_type(detail)
+    inner, size = detail  # a size of 0 is unbounded
+    if kind is Nodetype.ARRAY:
+        return types.array[_member_type(*inner), size]
+    if kind is Nodetype.SEQUENCE:
+        return types.sequence[(_member_type(*inner), size) if size else _member_type(*inner)]
+    if inner == "string":
+        return types.bounded_str[size] if size else str
+    return {"bool": bool, "char": types.uint8}.get(inner) or getattr(types, inner)
+
+
+def _sample(dds_type: Any, cdr: bytes, **_: object) -> Any:
+    sample = object.__new__(dds_type)
+    sample.cdr = cdr
+    return sample
 
 
 def _qos(topic: Topic) -> Qos:
@@ -74,16 +94,16 @@ class CycloneBus(Bus):
 
     def _dds_topic(self, topic: Topic) -> DdsTopic:
         name = topic.name if topic is GRAPH else "rt" + self.resolve(topic)
-        return DdsTopic(self._participant, name, _carrier(topic.type))
+        return DdsTopic(self._participant, name, _dds_type(topic.type))
 
     def advertise(self, topic: Topic) -> Publish:
         writer: DataWriter = DataWriter(self._participant, self._dds_topic(topic), _qos(topic))
         self._writers.append(writer)
-        carrier = _carrier(topic.type)
+        dds_type = _dds_type(topic.type)
 
         def publish(data: bytes, time_ns: int) -> None:
             try:
-                writer.write(carrier(data))
+                writer.write(_sample(dds_type, data))
             except DDSException as error:
                 if error.code != DDSException.DDS_RETCODE_TIMEOUT:  # a stalled subscriber must not end the run
                     raise
@@ -120,7 +140,7 @@ class CycloneBus(Bus):
             for reader, receive in self._readers:
                 for sample in reader.take(100):
                     if not isinstance(sample, InvalidSample):  # which only says that a publisher has gone
-                        receive(sample.data)
+                        receive(sample.cdr)
 
     def close(self) -> None:
         self._closing.set(True)

@@ -36,9 +36,14 @@ LATCHED = [
 
 
 @dataclass
-class Clock(IdlStruct, typename="rosgraph_msgs.msg.dds_.Clock_"):
+class Time(IdlStruct, typename="builtin_interfaces.msg.dds_.Time_"):
     sec: types.int32
     nanosec: types.uint32
+
+
+@dataclass
+class Clock(IdlStruct, typename="rosgraph_msgs.msg.dds_.Clock_"):
+    clock: Time
 
 
 @pytest.fixture
@@ -83,7 +88,7 @@ def test_a_best_effort_subscriber_receives_every_stream(grouser, peer):
     for topic in STREAMS:
         reader = DataReader(peer._participant, peer._dds_topic(topic), Qos(Policy.Reliability.BestEffort))
         wait_until(reader.read)
-        assert TYPES.deserialize_cdr(reader.take()[0].data, topic.type).__msgtype__ == topic.type
+        assert TYPES.deserialize_cdr(reader.take()[0].cdr, topic.type).__msgtype__ == topic.type
 
 
 def test_a_reader_with_a_type_description_of_its_own_decodes_the_message(peer):
@@ -91,7 +96,7 @@ def test_a_reader_with_a_type_description_of_its_own_decodes_the_message(peer):
     participant = DomainParticipant(int(os.environ["ROS_DOMAIN_ID"]))
     reader = DataReader(participant, DdsTopic(participant, "rt/clock", Clock))
     wait_until(reader.read, lambda: publish(messages.serialize(messages.Clock(messages.stamp(7_000_000_042))), 0))
-    assert reader.take() == [Clock(7, 42)]
+    assert reader.take() == [Clock(Time(7, 42))]
 
 
 def test_cmd_vel_drives_the_rover_after_bad_commands_and_silence_stops_it(grouser, peer):
@@ -114,7 +119,7 @@ def test_the_graph_names_the_node_and_its_endpoints(grouser, peer):
     grouser("room", "--bus", "dds", "--no-viewer").wait_for("ready")
     reader = DataReader(peer._participant, peer._dds_topic(cyclone.GRAPH), cyclone._qos(cyclone.GRAPH))
     wait_until(reader.read)
-    (node,) = TYPES.deserialize_cdr(reader.take()[0].data, cyclone.GRAPH.type).node_entities_info_seq
+    (node,) = TYPES.deserialize_cdr(reader.take()[0].cdr, cyclone.GRAPH.type).node_entities_info_seq
     assert (node.node_namespace, node.node_name) == ("/", "grouser")
     assert (len(node.reader_gid_seq), len(node.writer_gid_seq)) == (2, len(STREAMS + LATCHED))
 
