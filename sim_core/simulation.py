@@ -96,8 +96,8 @@ class Simulation:
         if status == TOO_STIFF:
             raise SimulationError(
                 f"at {self.time:.6g} s, `timestep` ({self.world.timestep:g}) is too large for the penalty stiffness "
-                f"under {body}. Lower it to {parts.work.safe_timestep:.2g} or less, lower `physics.penalty.stiffness`, "
-                "or leave that out to have it sized"
+                f"under {body}. Lower it to {0.9 * parts.work.safe_timestep:.2g} or less, lower "
+                "`physics.penalty.stiffness`, or leave that out to have it sized"
             )
         if status == DIVERGED:
             raise SimulationError(

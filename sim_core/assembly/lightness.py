@@ -48,11 +48,9 @@ def measure_lightness(model: Model, work: Workspace) -> None:
         chain = np.array(_chain(model, model.bodies[shape.body].last_freedom))
         own = chain - model.trees[shape.tree].first_freedom
         angular, linear = np.moveaxis(work.kinematics.motions.array[chain], 1, 0)
-        offsets = (
-            (_CORNERS * shape.half_size) @ solid.rotation
-            + solid.position
-            - work.kinematics.bodies[shape.body].reference
-        )
-        jacobians = linear + np.cross(angular, offsets[:, None])
-        mobility = jacobians.transpose(0, 2, 1) @ inverses[shape.tree][np.ix_(own, own)] @ jacobians
-        shape.lightness = max(np.linalg.eigvalsh(mobility).max(), 1e-12)
+        linear = linear + np.cross(angular, solid.position - work.kinematics.bodies[shape.body].reference)
+        jacobian = np.hstack([angular @ np.transpose(solid.rotation), linear @ np.transpose(solid.rotation)])
+        mobility = jacobian.T @ inverses[shape.tree][np.ix_(own, own)] @ jacobian
+        model.shapes.array["mobility"][index] = mobility[:3, :3], mobility[3:, :3], mobility[3:, 3:]  # by columns
+        pushes = np.array([np.vstack([_cross_matrix(corner), np.eye(3)]) for corner in _CORNERS * shape.half_size])
+        shape.lightness = max(np.linalg.eigvalsh(pushes.transpose(0, 2, 1) @ mobility @ pushes).max(), 1e-12)

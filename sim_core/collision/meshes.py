@@ -2,11 +2,11 @@
 
 from sim_core.collision.distance import Separation, separation
 from sim_core.collision.hierarchy import item_at, next_overlap
-from sim_core.collision.manifold import MAX_POINTS, add_contact_region, thin_candidates
+from sim_core.collision.manifold import MAX_POINTS, add_contact_region, add_manifold, thin_candidates
 from sim_core.collision.solids import support
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
-from sim_core.maths.vectors import Vec3, cross, dot, norm, reject, square, unit
+from sim_core.maths.vectors import ZERO, Vec3, cross, dot, norm, reject, square, unit
 from sim_core.model.shapes import Solid, Triangle
 from sim_core.model.workspace import Narrow
 
@@ -14,13 +14,13 @@ ON_EDGE = 1e-5  # m
 
 
 @inline
-def _is_seam(triangle: Triangle, point: Vec3, normal: Vec3) -> bool:
-    """Whether a point is on an edge beyond which the surface rises along the normal, so that a neighbour is nearer."""
+def _rising_beyond(triangle: Triangle, point: Vec3, normal: Vec3) -> Vec3:
+    """The way on, if a point is on an edge beyond which the surface rises along the normal; otherwise zero."""
     a, b, c = triangle.corners
     for start, end, beyond in ((a, b, triangle.beyond.x), (b, c, triangle.beyond.y), (c, a, triangle.beyond.z)):
         if dot(normal, beyond) > 1e-3 and square(reject(point - start, unit(end - start))) < ON_EDGE**2:
-            return True
-    return False
+            return beyond
+    return ZERO
 
 
 @inline
@@ -41,8 +41,11 @@ def _touch_triangle(solid: Solid, triangle: Triangle, margin: float, narrow: Nar
         nearest = separation(solid, narrow.triangle, margin, narrow)
         if nearest.distance > margin:
             return
-        on_triangle = nearest.point - nearest.normal * nearest.distance
-        if dot(nearest.normal, normal) < 1.0 - 1e-6 and _is_seam(triangle, on_triangle, nearest.normal):
+        beyond = _rising_beyond(triangle, nearest.point - nearest.normal * nearest.distance, nearest.normal)
+        if dot(nearest.normal, normal) < 1.0 - 1e-6 and square(beyond) > 0.0:
+            # The edge is only a seam. In a hollow the face still pushes; round a ridge the neighbour does.
+            if dot(beyond, normal) > 1e-3:
+                add_manifold(solid, narrow.triangle, normal, margin, narrow)
             return
     add_contact_region(solid, narrow.triangle, nearest, margin, narrow)
 

@@ -6,12 +6,12 @@ from sim_core.collision.boxes import separating_axis
 from sim_core.collision.broad import update_pairs
 from sim_core.collision.distance import separation
 from sim_core.collision.hierarchy import overlap
-from sim_core.collision.manifold import add_contact_region, add_manifold, emit_contacts
+from sim_core.collision.manifold import add_candidate, add_contact_region, add_manifold, emit_contacts
 from sim_core.collision.meshes import find_mesh_candidates
 from sim_core.dynamics.kinematics import is_asleep
-from sim_core.maths.kernel import inline
+from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
-from sim_core.maths.vectors import norm
+from sim_core.maths.vectors import dot, norm
 from sim_core.model.model import NONE, WORLD, Model
 from sim_core.model.shapes import BOX, MESH, Shape, Solid
 from sim_core.model.state import State
@@ -38,6 +38,21 @@ def _find_candidates(a: Solid, b: Solid, narrow: Narrow) -> None:
         add_contact_region(a, b, nearest, margin, narrow)
 
 
+@kernel
+def _guard_core(solid: Solid, side: float, narrow: Narrow) -> None:
+    """Also stop the middle of a body that outruns its own size in a step, or it could swing round its contact point."""
+    x, y, z = solid.shape.half_size
+    if solid.margin > min(x, y, z) and solid.shape.tree != NONE:
+        nearest = narrow.candidates[0]
+        for index in range(1, narrow.candidate_count):
+            nearest = narrow.candidates[index] if narrow.candidates[index].distance < nearest.distance else nearest
+        surface = nearest.point if side > 0.0 else nearest.point - nearest.normal * nearest.distance
+        depth = side * dot(nearest.normal, solid.position - surface) - 0.5 * min(x, y, z)
+        if depth > 0.0:
+            point = solid.position - nearest.normal * (0.5 * side * min(x, y, z))
+            add_candidate(narrow, point, nearest.normal, nearest.distance + depth)
+
+
 @stage
 def collide_shapes(model: Model, state: State, work: Workspace) -> int:
     """A contact's first shape is always one that its force can move."""
@@ -55,9 +70,10 @@ def collide_shapes(model: Model, state: State, work: Workspace) -> int:
         if not overlap(a.low, a.high, b.low, b.high) or (_is_still(state, a.shape) and _is_still(state, b.shape)):
             continue
         _find_candidates(a, b, narrow)
-        if (
-            narrow.candidate_count
-            and emit_contacts(narrow, first, second, norm(a.shape.half_size), work.contacts) != OK
-        ):
+        if narrow.candidate_count == 0:
+            continue
+        _guard_core(a, 1.0, narrow)
+        _guard_core(b, -1.0, narrow)
+        if emit_contacts(narrow, first, second, norm(a.shape.half_size), work.contacts) != OK:
             return CONTACTS_FULL
     return OK

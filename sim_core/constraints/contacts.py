@@ -22,7 +22,7 @@ from sim_core.model.workspace import OK, TERMS_FULL, TOO_STIFF, Workspace
 
 CONSTRAINTS_PER_CONTACT = 2
 LEAST_BOUNCE = 0.005  # s; times gravity, the slowest impact that bounces, so that a resting body stays at rest
-BOUNCE_STIFFENING = 100.0  # a bounce takes one step, however heavy the body
+BOUNCE_STIFFENING = 1e4  # a bounce takes one step, however heavy the body
 ROLLING_LEVER = 10.0  # times the rolling or spinning friction: the lever of the spring that resists a turn
 TURNING_STIFFNESS = 1e8  # N/m, of that spring
 
@@ -85,7 +85,7 @@ def add_contacts(model: Model, tree: int, state: State, work: Workspace) -> int:
         contact.row, contact.bounced = problem.constraint_count, False
         row = add_constraint(problem, 0.0, 0.0, 0.0, math.inf)
         if model.contact_model == PENALTY:
-            force, work.safe_timestep = penalty_force(model, contact, first, second, friction)
+            force, work.safe_timestep = penalty_force(model, contact, first, second, friction, work.solids)
             if work.safe_timestep < model.timestep:
                 lighter = contact.first if first.lightness >= second.lightness else contact.second
                 work.failed_body = model.shapes[lighter].body

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from sim_core.maths.spatial import Impedance
 from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
 
@@ -82,6 +83,7 @@ class Shape(Struct):
     belt: int  # the freedom of the sprocket that drives its surface, or negative
     belt_radius: float  # m
     lightness: float  # 1/kg, the most that a unit impulse on its surface moves it; for penalty contact
+    mobility: Impedance  # likewise: its motion from a unit impulse, in its own frame
     corners: Table[Vec3]  # m, in the shape's frame; box and hull
     faces: Table[Face]  # box and hull; for a cone or an ellipsoid, the polyhedron that soil feels
     triangles: Table[Triangle]  # mesh

@@ -66,7 +66,7 @@ def test_a_ball_bounces_to_the_square_of_its_restitution(scene, model, restituti
     sim, ball = scene(model, {**BALL, "mass": mass, "position": [0, 0, 1.1], "restitution": restitution})
     sim.step(500)
     highest = max(sim.step(2) or ball.position[2] for _ in range(250))
-    assert highest - 0.1 == pytest.approx(restitution**2, abs=0.03 if model == "penalty" else 0.006)
+    assert highest - 0.1 == pytest.approx(restitution**2, abs=0.02 if model == "penalty" else 0.006)
 
 
 def test_a_bouncing_ball_comes_to_rest(scene, model):
