@@ -6,7 +6,7 @@ from sim_core.constraints.history import inherit_impulses
 from sim_core.constraints.loops import book_loops, closes_exactly, correct_loops
 from sim_core.constraints.velocities import solve_velocities
 from sim_core.dynamics.commands import condition_commands
-from sim_core.dynamics.forces import apply_forces
+from sim_core.dynamics.forces import apply_forces, book_resistances, read_resistances
 from sim_core.dynamics.inertia import gather_loads, waking_loads
 from sim_core.dynamics.kinematics import follow_state, forward_kinematics
 from sim_core.integration.integrate import integrate
@@ -28,7 +28,7 @@ LOOP_PASSES = 4
 
 @inline
 def _find_loads(model: Model, state: State, control: Control, work: Workspace) -> int:
-    work.contacts.count = work.touches.count = 0
+    work.contacts.count = work.touches.count = work.resistance_count = 0
     waking_loads(model, state, work.kinematics, work.loads)
     apply_forces(model, state, control, work)
     status = meet_ground(model, state, work)
@@ -46,12 +46,14 @@ def _find_motion(model: Model, state: State, work: Workspace) -> int:
         inherit_impulses(state.contacts, work)
         status = solve_velocities(model, state, work)
         if status == OK:
+            read_resistances(model, state, work)
             status = integrate(model, state, work)
         if status != OK:
             return status
         if not (closes_exactly(model) and correct_loops(model, work)):
             break
     book_loops(model, work)
+    book_resistances(model, work)
     return keep_sleepers_loads(model, state, work) if model.sleeps else OK
 
 

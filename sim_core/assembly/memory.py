@@ -33,6 +33,7 @@ from sim_core.model.workspace import (
     Pair,
     Placement,
     Plane,
+    Resistance,
     Trial,
     Vertex,
     Workspace,
@@ -160,6 +161,7 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
         thrusts=Table(float, len(model.thrusters)),
         soil_wrenches=Table(Spatial, len(model.mounts)),
         other_wrenches=Table(Spatial, len(model.mounts)),
+        resistances=Table(Resistance, len(model.shapes) + len(model.rotors) + len(model.drags)),
     )
     _fit_contacts(model, state, work)
     return work

@@ -4,13 +4,13 @@ from sim_core.dynamics.inertia import add_impedance
 from sim_core.dynamics.kinematics import is_asleep, mount_pose, point_velocity
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
-from sim_core.maths.spatial import AT_REST, Inertia, Spatial, impedance_along, impedance_of, point_inertia
+from sim_core.maths.spatial import AT_REST, Impedance, Inertia, Spatial, impedance_along, impedance_of, point_inertia
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import IDENTITY, ZERO, Vec3, clamp, cross, norm
 from sim_core.model.devices import Drag
-from sim_core.model.model import Model
+from sim_core.model.model import NONE, Model
 from sim_core.model.state import Control, State
-from sim_core.model.workspace import Workspace
+from sim_core.model.workspace import Resistance, Workspace
 
 
 @kernel
@@ -20,6 +20,40 @@ def book(model: Model, work: Workspace, ledger: Table[Spatial], link: int, wrenc
     body = work.kinematics.bodies[mount.body]
     lever = point - body.position - body.rotation @ mount.position
     ledger[link] += Spatial(wrench.angular + cross(lever, wrench.linear), wrench.linear)
+
+
+@stage
+def resist(model: Model, work: Workspace, link: int, impedance: Impedance) -> Resistance:
+    """Make a link's load fall with its change in velocity."""
+    add_impedance(work.loads[model.mounts[link].body], impedance)
+    resistance = work.resistances[work.resistance_count]
+    resistance.link, resistance.impedance, resistance.of_soil, resistance.sprocket = link, impedance, False, NONE
+    work.resistance_count += 1
+    return resistance
+
+
+@stage
+def read_resistances(model: Model, state: State, work: Workspace) -> None:
+    """Find what each took away, before the integrator alters the solver's velocities."""
+    for index in range(work.resistance_count):
+        resistance, change = work.resistances[index], AT_REST
+        freedom, sprocket = model.bodies[model.mounts[resistance.link].body].last_freedom, resistance.sprocket
+        while freedom != NONE:
+            change += work.kinematics.motions[freedom] * (work.velocities[freedom] - state.velocities[freedom])
+            freedom = model.freedoms[freedom].parent
+        impulse = resistance.impedance @ change
+        if sprocket != NONE:
+            impulse += resistance.belt_coupling * (work.velocities[sprocket] - state.velocities[sprocket])
+        resistance.wrench = impulse * (-1.0 / model.timestep)
+
+
+@stage
+def book_resistances(model: Model, work: Workspace) -> None:
+    for index in range(work.resistance_count):
+        resistance = work.resistances[index]
+        ledger = work.soil_wrenches if resistance.of_soil else work.other_wrenches
+        reference = work.kinematics.bodies[model.mounts[resistance.link].body].reference
+        book(model, work, ledger, resistance.link, resistance.wrench, reference)
 
 
 @kernel
@@ -40,7 +74,7 @@ def _apply_drag(model: Model, drag: Drag, wind: Vec3, work: Workspace) -> None:
     _apply(model, work, drag.link, Spatial(body.velocity.angular * -drag.angular, flow * resistance), centre)
     along = point_inertia(model.timestep * resistance, centre - body.reference)
     about = Inertia(0.0, ZERO, IDENTITY * (model.timestep * drag.angular))
-    add_impedance(work.loads[mount.body], impedance_of(along + about))
+    resist(model, work, drag.link, impedance_of(along + about))
 
 
 @stage
@@ -67,7 +101,7 @@ def apply_forces(model: Model, state: State, control: Control, work: Workspace) 
         wrench = Spatial(axis * -rotor.torque_coefficient, axis * rotor.thrust_coefficient) * (speed * abs(speed))
         _apply(model, work, rotor.link, wrench, mount_pose(mount, work.kinematics)[0])
         resistance = model.timestep * rotor.torque_coefficient * abs(speed)
-        add_impedance(work.loads[mount.body], impedance_along(Spatial(axis, ZERO), resistance))
+        resist(model, work, rotor.link, impedance_along(Spatial(axis, ZERO), resistance))
     for index in range(len(model.drags)):
         if not is_asleep(state, model.bodies[model.mounts[model.drags[index].link].body].tree):
             _apply_drag(model, model.drags[index], control.wind, work)

@@ -51,6 +51,17 @@ class Load(Struct):
     acceleration: Spatial  # scratch for inverse dynamics
 
 
+class Resistance(Struct):
+    """One part of a load's impedance, kept so that the force it took away can be booked against its link."""
+
+    link: int
+    of_soil: bool
+    impedance: Impedance  # about the reference point
+    sprocket: int  # the freedom that drives its surface, or NONE
+    belt_coupling: Spatial
+    wrench: Spatial  # N m, N; from the solver's change in velocity
+
+
 class Edge(Struct):
     """An entry in a linked list."""
 
@@ -179,6 +190,8 @@ class Workspace(Struct):
     thrusts: Table[float]
     soil_wrenches: Table[Spatial]
     other_wrenches: Table[Spatial]
+    resistances: Table[Resistance]  # room for each shape, rotor and drag
+    resistance_count: int
     failed_body: int  # after DIVERGED or TOO_STIFF
     safe_timestep: float  # s, after TOO_STIFF
     iterations: int  # of Newton's method, in all

@@ -8,8 +8,7 @@ import math
 from typing import NamedTuple
 
 from sim_core.constraints.surfaces import belt_motion
-from sim_core.dynamics.forces import book
-from sim_core.dynamics.inertia import add_impedance
+from sim_core.dynamics.forces import book, resist
 from sim_core.dynamics.kinematics import point_velocity
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
@@ -101,7 +100,7 @@ def press_soil(model: Model, state: State, shape: int, work: Workspace) -> int:
     if patch.status != OK or touches.count == first:
         return patch.status
     width, centre = plate_width(solid, touches, first, model.ground.cell), solid.position - body.reference
-    force, normal_impedance, shear_impedance = AT_REST, NO_IMPEDANCE, NO_INERTIA
+    force, coupling, normal_impedance, shear_impedance = AT_REST, AT_REST, NO_IMPEDANCE, NO_INERTIA
     carried = yield_stiffness = 0.0
     sprocket = solid.shape.belt
     belt_speed = 0.0 if sprocket == NONE else state.velocities[sprocket]
@@ -138,7 +137,7 @@ def press_soil(model: Model, state: State, shape: int, work: Workspace) -> int:
             driver, resistance = work.loads[model.freedoms[sprocket].body], timestep**2 * shearing
             driver.belt_force -= strength * dot(shear.share, belt)
             driver.belt_impedance += resistance * dot(belt, belt)
-            driver.belt_coupling += force_at(belt * resistance, offset)
+            coupling += force_at(belt * resistance, offset)
         carried += pressure * touch.area
         yield_stiffness += soil.n * pressure * touch.area / max(ahead, deepest)
     # The damper resists a change in the volume displaced, so neither steady rolling nor toppling feels it.
@@ -151,5 +150,9 @@ def press_soil(model: Model, state: State, shape: int, work: Workspace) -> int:
     force -= rising * (damping * speed)
     load.force += force
     book(model, work, work.soil_wrenches, solid.shape.mount, force, body.reference)
-    add_impedance(load, normal_impedance + impedance_of(shear_impedance) + impedance_along(rising, timestep * damping))
+    impedance = normal_impedance + impedance_of(shear_impedance) + impedance_along(rising, timestep * damping)
+    part = resist(model, work, solid.shape.mount, impedance)
+    part.of_soil, part.sprocket, part.belt_coupling = True, sprocket, coupling
+    if sprocket != NONE:
+        work.loads[model.freedoms[sprocket].body].belt_coupling += coupling
     return OK

@@ -75,10 +75,11 @@ def test_a_spinning_ball_feels_spinning_friction(simulate):
     assert sim.objects["ball"].contact_force().torque == approx([0, 0, -0.001 * 2 * G], abs=1e-5)
 
 
+@pytest.mark.parametrize("terrain", [RIGID, SAND], ids=["rigid", "soil"])
 @pytest.mark.parametrize("contact", CONTACT_MODELS)
-def test_contact_forces_account_for_each_steps_change_in_momentum(simulate, contact):
+def test_contact_forces_account_for_each_steps_change_in_momentum(simulate, contact, terrain):
     thrown = cube("crate", 4, [0, 0, 0.2], rpy=[0.3, 0.4, 0], linear_velocity=[2, 0, -1], angular_velocity=[1, 2, 3])
-    sim = simulate(terrain=RIGID, physics={"contact": contact, "sleep": False}, objects=[thrown])
+    sim = simulate(terrain=terrain, physics={"contact": contact, "sleep": False}, objects=[thrown])
     crate, hardest = sim.objects["crate"], 0
     for _ in range(300):
         before = np.concatenate([crate.linear_momentum, crate.angular_momentum])
@@ -108,15 +109,15 @@ def test_each_wheel_carries_a_quarter_of_a_cart_and_passes_on_the_bodys_share(si
         assert rover.joint_wrench(name).force[2] == approx(-4 * G, rel=0.01)
 
 
-@pytest.mark.parametrize(("terrain", "tolerance"), [(RIGID, 1e-3), (SAND, 0.1)], ids=["rigid", "soil"])
-def test_the_torque_about_a_driven_axle_is_its_motors_effort(simulate, terrain, tolerance):
+@pytest.mark.parametrize("terrain", [RIGID, SAND], ids=["rigid", "soil"])
+def test_the_torque_about_a_driven_axle_is_its_motors_effort(simulate, terrain):
     sim = simulate(terrain=terrain, robots=[entry(cart(), position=[0, 0])])
     rover = sim.robots["robot"]
     rover.command_twist(2.0, 1.0)
     for _ in range(10):
         sim.step(100)
         assert [rover.joint_wrench(name).torque[1] for name in rover.joint_names] == approx(
-            rover.joint_efforts, abs=tolerance
+            rover.joint_efforts, abs=1e-3
         )
 
 
@@ -177,6 +178,13 @@ def test_a_joint_carries_an_applied_wrench_and_a_thrust_but_they_are_not_contact
     assert six(boom.joint_wrench("to_tip")) == approx([-3, -4, 0, -1, 0, 0.6])
     assert six(boom.joint_wrench("hinge")) == approx([-3, -4, 0, -1, 0, 0.6 - 2.0])
     assert not six(boom.contact_force("tip")).any()
+
+
+def test_a_free_hinge_passes_no_torque_while_drag_slows_its_arm(simulate):
+    sim = simulate(robots=[entry(arm(), links={"tip": {"drag": {"area": 1, "linear": 50, "angular": 1}}})])
+    sim.robots["robot"].set_joint_state(velocities={"hinge": 10})
+    sim.step(10)
+    assert sim.robots["robot"].joint_wrench("hinge").torque[1] == approx(0, abs=1e-6)
 
 
 def test_a_beam_pinned_by_a_loop_at_its_far_end_shares_its_weight_by_the_lever_rule(simulate):
