@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import gc
 import logging
+import math
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
@@ -35,6 +37,7 @@ logger = logging.getLogger("grouser")
 Result = TypeVar("Result")
 
 POLL_SECONDS = 0.05  # how long a signal can go unnoticed
+DRAIN_SECONDS = 0.5
 EDGE_CHECK_RATE = 10.0  # simulated Hz
 MOST_NOTES = 5
 
@@ -158,9 +161,14 @@ def _open_buses(options: Options) -> Bus:
 
 
 def _pump(runner: Runner, consumers: Sequence[Callable[[Frame], None]], signals: Signals) -> None:
-    while not (runner.finished or signals.stop):
+    """After a signal, go on until the frames already made are out, or for as long as a prompt exit allows."""
+    deadline = math.inf
+    while not runner.finished:
+        if signals.stop and deadline == math.inf:
+            deadline = time.monotonic() + DRAIN_SECONDS
+            runner.stop()
         for frame in runner.take(POLL_SECONDS):
-            if signals.stop:
+            if time.monotonic() > deadline:
                 return
             for consume in consumers:
                 consume(frame)

@@ -9,7 +9,7 @@ from sim_core.constraints.joints import CONSTRAINTS_PER_JOINT, TERMS_PER_JOINT
 from sim_core.constraints.loops import CONSTRAINTS_PER_LOOP
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.structs import Table
-from sim_core.maths.vectors import IDENTITY, Vec3
+from sim_core.maths.vectors import IDENTITY, Mat3, Vec3
 from sim_core.model.ground import TILE_CELLS, Ruts, Touch, Touches
 from sim_core.model.model import Model
 from sim_core.model.problem import Constraint, Problem, Sweep, Term
@@ -103,6 +103,7 @@ def _fit_contacts(model: Model, state: State, work: Workspace) -> None:
     work.contacts = Contacts(items=Table(Contact, contacts))
     work.next_pair = Table(int, contacts)
     work.islands.edges = Table(Edge, 3 * contacts + 2 * joints + 4 * loops)
+    work.axes, work.problem.bending = Table(Mat3, rows), Table(int, rows)
     work.problem.constraints, work.problem.sweeps = Table(Constraint, rows), Table(Sweep, rows)
 
 

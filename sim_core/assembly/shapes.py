@@ -80,6 +80,7 @@ def build_shape(geometry: Geometry, owner_in_body: Floats, **fields: Any) -> Sha
         corners, pose = corners - middle, pose @ transform(position=middle)
         fields |= _polyhedron(kind, corners.tobytes())
         fields |= {"half_size": corners.max(axis=0), "swing": np.linalg.norm(corners, axis=1).max()}
+        fields["centroid"] = (0.0, 0.0, -0.25 * geometry.length) if kind == CONE else corners.mean(axis=0)
         if kind > HULL:  # it collides by its true surface
             del fields["corners"]
     else:

@@ -3,7 +3,7 @@
 from sim_core.collision.distance import Separation, separation
 from sim_core.collision.hierarchy import item_at, next_overlap
 from sim_core.collision.manifold import MAX_POINTS, add_contact_region, add_manifold, thin_candidates
-from sim_core.collision.solids import support
+from sim_core.collision.solids import centroid, support
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.vectors import ZERO, Vec3, cross, dot, norm, reject, square, unit
@@ -27,7 +27,7 @@ def _rising_beyond(triangle: Triangle, point: Vec3, normal: Vec3) -> Vec3:
 def _touch_triangle(solid: Solid, triangle: Triangle, margin: float, narrow: Narrow) -> None:
     a, b, c = triangle.corners
     normal = unit(cross(b - a, c - a))
-    if dot(normal, solid.position - a) < 0.0:
+    if dot(normal, centroid(solid) - a) < 0.0:
         b, c, normal = c, b, -normal
     deepest = support(solid, -normal)
     nearest = Separation(dot(normal, deepest - a), normal, deepest)

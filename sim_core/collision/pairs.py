@@ -8,6 +8,7 @@ from sim_core.collision.distance import separation
 from sim_core.collision.hierarchy import overlap
 from sim_core.collision.manifold import add_candidate, add_contact_region, add_manifold, emit_contacts
 from sim_core.collision.meshes import find_mesh_candidates
+from sim_core.collision.solids import centroid
 from sim_core.dynamics.kinematics import is_asleep
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
@@ -47,9 +48,9 @@ def _guard_core(solid: Solid, side: float, narrow: Narrow) -> None:
         for index in range(1, narrow.candidate_count):
             nearest = narrow.candidates[index] if narrow.candidates[index].distance < nearest.distance else nearest
         surface = nearest.point if side > 0.0 else nearest.point - nearest.normal * nearest.distance
-        depth = side * dot(nearest.normal, solid.position - surface) - 0.5 * min(x, y, z)
+        depth = side * dot(nearest.normal, centroid(solid) - surface) - 0.25 * min(x, y, z)
         if depth > 0.0:
-            point = solid.position - nearest.normal * (0.5 * side * min(x, y, z))
+            point = centroid(solid) - nearest.normal * (0.25 * side * min(x, y, z))
             add_candidate(narrow, point, nearest.normal, nearest.distance + depth)
 
 

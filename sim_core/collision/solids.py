@@ -59,6 +59,11 @@ def follow_bodies(model: Model, state: State, work: Workspace) -> None:
 
 
 @inline
+def centroid(solid: Solid) -> Vec3:
+    return solid.position + solid.rotation @ solid.shape.centroid
+
+
+@inline
 def rounding(shape: Shape) -> float:
     """A sphere is a point, and a capsule a segment, grown by this radius."""
     return shape.radius if shape.kind <= CAPSULE else 0.0

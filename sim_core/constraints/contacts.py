@@ -10,7 +10,7 @@ import math
 
 from sim_core.constraints.penalty import penalty_force
 from sim_core.constraints.rows import add_constraint, add_jacobian, approach_velocity, spring_gain
-from sim_core.constraints.surfaces import Side, in_axes, set_friction_axes, side_of
+from sim_core.constraints.surfaces import Side, friction_axes, in_axes, side_of
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, dot, into, norm, perpendicular
@@ -28,7 +28,9 @@ TURNING_STIFFNESS = 1e8  # N/m, of that spring
 
 
 @inline
-def _set_springs(model: Model, contact: Contact, first: Side, second: Side, friction: float, row: Constraint) -> None:
+def _set_springs(
+    model: Model, contact: Contact, first: Side, second: Side, axes: Mat3, friction: float, row: Constraint
+) -> None:
     timestep, rigid = model.timestep, model.contact_model == COMPLEMENTARITY
     row.gain = spring_gain(model.contact_stiffness, timestep)
     row.tangent_gain = row.gain if rigid else timestep * timestep * model.contact_stiffness
@@ -43,11 +45,11 @@ def _set_springs(model: Model, contact: Contact, first: Side, second: Side, fric
             target, row.gain = restitution * closing, row.gain * BOUNCE_STIFFENING
         elif fast:  # it will not arrive within this step; slowing it now would spoil the next step's bounce
             target -= closing
-    given, held = into(contact.axes, first.given - second.given), in_axes(contact.axes, contact.friction_impulse)
+    given, held = into(axes, first.given - second.given), in_axes(axes, contact.friction_impulse)
     row.impulse = Vec3(contact.normal_impulse, held.y, held.z)
     row.target = Vec3(row.gain * (target - given.x), -row.tangent_gain * given.y, -row.tangent_gain * given.z)
     row.bias = row.target + (row.impulse if rigid else held)
-    row.normal_row = contact.row
+    row.normal_row, row.stuck = contact.row, row.tangent_limit > 0.0 and not contact.sliding
 
 
 @inline
@@ -81,11 +83,11 @@ def add_contacts(model: Model, tree: int, state: State, work: Workspace) -> int:
         link = work.islands.edges[link].next
         first = side_of(model, state, work.kinematics, contact.first, contact.point, contact.normal)
         second = side_of(model, state, work.kinematics, contact.second, contact.point, -contact.normal)
-        friction = set_friction_axes(contact, first.material, second.material, work.kinematics)
+        axes, friction = friction_axes(contact.normal, first.material, second.material, work.kinematics)
         contact.row, contact.bounced = problem.constraint_count, False
-        row = add_constraint(problem, 0.0, 0.0, 0.0, math.inf)
+        work.axes[contact.row], row = axes, add_constraint(problem, 0.0, 0.0, 0.0, math.inf)
         if model.contact_model == PENALTY:
-            force, work.safe_timestep = penalty_force(model, contact, first, second, friction, work.solids)
+            force, work.safe_timestep = penalty_force(model, contact, first, second, axes, friction, work.solids)
             if work.safe_timestep < model.timestep:
                 lighter = contact.first if first.lightness >= second.lightness else contact.second
                 work.failed_body = model.shapes[lighter].body
@@ -93,9 +95,9 @@ def add_contacts(model: Model, tree: int, state: State, work: Workspace) -> int:
             row.bias = row.impulse = force * model.timestep
             row.tangent_limit = math.inf
         else:
-            _set_springs(model, contact, first, second, friction, row)
+            _set_springs(model, contact, first, second, axes, friction, row)
             work.bouncing |= contact.bounced
-        add_jacobian(model, first.end, second.end, contact.axes, False, row, work)
+        add_jacobian(model, first.end, second.end, axes, False, row, work)
         contact.rolls = first.material.resists_turning or second.material.resists_turning
         if contact.rolls:
             _add_torque(model, contact, first, second, row.impulse.x, work)
@@ -103,12 +105,20 @@ def add_contacts(model: Model, tree: int, state: State, work: Workspace) -> int:
 
 
 @kernel
-def read_contacts(tree: int, work: Workspace) -> None:
+def read_contacts(model: Model, tree: int, work: Workspace) -> None:
     link = work.islands.contacts[tree]
     while link != NONE:
         contact = work.contacts.items[work.islands.edges[link].item]
         link = work.islands.edges[link].next
-        impulse = work.problem.constraints[contact.row].impulse
-        contact.normal_impulse, contact.friction_impulse = impulse.x, contact.axes @ Vec3(0.0, impulse.y, impulse.z)
+        impulse, limit = (
+            work.problem.constraints[contact.row].impulse,
+            work.problem.constraints[contact.row].tangent_limit,
+        )
+        if model.contact_model != PENALTY:
+            contact.sliding = limit > 0.0 and impulse.y**2 + impulse.z**2 > 0.999 * limit**2
+        contact.normal_impulse, contact.friction_impulse = (
+            impulse.x,
+            work.axes[contact.row] @ Vec3(0.0, impulse.y, impulse.z),
+        )
         if contact.rolls:
             contact.torque_impulse = _turning_axes(contact.normal) @ work.problem.constraints[contact.row + 1].impulse

@@ -18,9 +18,10 @@ STOP_MARGIN = 0.05  # rad or m; a stop is watched from this far, and further at 
 
 
 @inline
-def _add_row(joint: Joint, work: Workspace, bias: float, gain: float, lower: float, upper: float) -> None:
+def _add_row(joint: Joint, work: Workspace, bias: float, gain: float, lower: float, upper: float, last: float) -> None:
     constraint = add_constraint(work.problem, bias, gain, lower, upper)
     add_term(work.problem, constraint, work.islands.unknowns[joint.freedom], UNIT_X)
+    constraint.impulse = UNIT_X * (last * (1.0 + 1e-9))  # so that one that was at its limit is not inside by rounding
 
 
 @inline
@@ -28,9 +29,9 @@ def _add_stops(joint: Joint, state: State, work: Workspace, timestep: float) -> 
     position, gain = state.positions[joint.coordinate], spring_gain(joint.stiffness, timestep)
     reach = STOP_MARGIN + 2.0 * timestep * abs(state.velocities[joint.freedom])
     if position - joint.lower < reach:
-        _add_row(joint, work, gain * approach_velocity(position - joint.lower, timestep), gain, 0.0, math.inf)
+        _add_row(joint, work, gain * approach_velocity(position - joint.lower, timestep), gain, 0.0, math.inf, 0.0)
     if joint.upper - position < reach:
-        _add_row(joint, work, -gain * approach_velocity(joint.upper - position, timestep), gain, -math.inf, 0.0)
+        _add_row(joint, work, -gain * approach_velocity(joint.upper - position, timestep), gain, -math.inf, 0.0, 0.0)
 
 
 @inline
@@ -56,13 +57,14 @@ def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
             power(motion, work.loads[model.freedoms[freedom].body].inertia @ motion) + model.freedoms[freedom].armature
         )
         law = motor_law(joint, work.commands[index], memory, state, inertia, timestep)
-        work.joint_rows[index] = work.problem.constraint_count
-        _add_row(joint, work, timestep * law.bias, timestep * law.gain, timestep * law.lower, timestep * law.upper)
-        work.problem.constraints[work.joint_rows[index]].impulse = UNIT_X * (timestep * memory.effort)
+        work.joint_rows[index], last = work.problem.constraint_count, timestep * memory.effort
+        _add_row(
+            joint, work, timestep * law.bias, timestep * law.gain, timestep * law.lower, timestep * law.upper, last
+        )
         if joint.friction > 0.0:
             # A spring that slips at the limit, starting from last step's effort, so that a held joint does not creep.
-            limit = timestep * joint.friction
-            _add_row(joint, work, timestep * memory.friction, timestep * timestep * joint.stiffness, -limit, limit)
+            limit, last = timestep * joint.friction, timestep * memory.friction
+            _add_row(joint, work, last, timestep * timestep * joint.stiffness, -limit, limit, last)
         _add_stops(joint, state, work, timestep)
         if joint.leader != NONE:
             _add_mimic(joint, model.joints[joint.leader], state, work, timestep)

@@ -6,7 +6,7 @@ from sim_core.constraints.surfaces import Side, in_axes
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.spatial import force_at, power
 from sim_core.maths.structs import Table
-from sim_core.maths.vectors import ZERO, Vec3, dot, into, norm
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, dot, into, norm
 from sim_core.model.model import Model
 from sim_core.model.shapes import GROUND, Contact, Solid
 
@@ -50,7 +50,7 @@ def _give(solids: Table[Solid], shape: int, contact: Contact, at_centre: bool) -
 
 @kernel
 def penalty_force(
-    model: Model, contact: Contact, first: Side, second: Side, friction: float, solids: Table[Solid]
+    model: Model, contact: Contact, first: Side, second: Side, axes: Mat3, friction: float, solids: Table[Solid]
 ) -> tuple[Vec3, float]:
     """The force along the contact's axes, and the longest timestep at which it is stable."""
     if contact.distance >= 0.0:
@@ -68,17 +68,17 @@ def penalty_force(
     rock = (
         _give(solids, contact.first, contact, False) + _give(solids, contact.second, contact, False)
     ) * contact.siblings
-    damping = min(2.0 * ratio * math.sqrt(stiffness / (bounce + 1e-300)), 1.0 / (rock * timestep + 1e-300))
+    damping = min(2.0 * ratio * math.sqrt(stiffness / (bounce + 1e-300)), 0.5 / (rock * timestep + 1e-300))
     pressed = max(elastic - damping * dot(velocity, contact.normal), 0.0)
 
-    _, along, across = into(contact.axes, velocity)
+    _, along, across = into(axes, velocity)
     slip = Vec3(0.0, along, across) * TANGENT_SHARE
-    spring = in_axes(contact.axes, contact.spring) - slip * (stiffness * timestep)
-    force = spring - slip * min(damping, 1.0 / (shared * timestep))
+    spring = in_axes(axes, contact.spring) - slip * (stiffness * timestep)
+    force = spring - slip * min(damping, 0.5 / (shared * timestep))
     kinetic = min(first.material.kinetic_friction, second.material.kinetic_friction)
     kinetic *= friction / (min(first.material.friction, second.material.friction) + 1e-300)
     contact.sliding = norm(force) > pressed * (kinetic if contact.sliding else friction)
     if contact.sliding:
         spring = force = force * (kinetic * pressed / norm(force))
-    contact.spring = contact.axes @ spring
+    contact.spring = axes @ spring
     return Vec3(pressed, force.y, force.z), math.sqrt(STABLE_STIFFNESS / (stiffness * shared))

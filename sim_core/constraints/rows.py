@@ -30,7 +30,7 @@ def add_constraint(problem: Problem, bias: float, gain: float, lower: float, upp
     constraint.bias = Vec3(bias, 0.0, 0.0)
     constraint.gain, constraint.lower, constraint.upper = gain, lower, upper
     constraint.tangent_gain = constraint.tangent_limit = 0.0
-    constraint.normal_row, constraint.impulse = NONE, ZERO
+    constraint.normal_row, constraint.impulse, constraint.stuck = NONE, ZERO, False
     return constraint
 
 

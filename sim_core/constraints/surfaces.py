@@ -7,7 +7,7 @@ from sim_core.dynamics.kinematics import point_velocity
 from sim_core.maths.kernel import inline
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, dot, perpendicular, reject, square, unit
 from sim_core.model.model import NONE, Model
-from sim_core.model.shapes import GROUND, Contact, Material, Shape
+from sim_core.model.shapes import GROUND, Material, Shape
 from sim_core.model.state import State
 from sim_core.model.workspace import Kinematics
 
@@ -43,12 +43,12 @@ def side_of(model: Model, state: State, kinematics: Kinematics, index: int, poin
 
 
 @inline
-def set_friction_axes(contact: Contact, first: Material, second: Material, kinematics: Kinematics) -> float:
-    """Give a contact its axes, and return the greater of its friction coefficients.
+def friction_axes(normal: Vec3, first: Material, second: Material, kinematics: Kinematics) -> tuple[Mat3, float]:
+    """A contact's axes, and the greater of its friction coefficients.
 
     Shortening the weaker axis turns the solver's round limit into an ellipse.
     """
-    normal, friction = contact.normal, min(first.friction, second.friction)
+    friction = min(first.friction, second.friction)
     grained, other = (second, first) if first.direction_body == NONE else (first, second)
     if grained.direction_body != NONE:
         along = reject(kinematics.bodies[grained.direction_body].rotation @ grained.direction, normal)
@@ -56,11 +56,9 @@ def set_friction_axes(contact: Contact, first: Material, second: Material, kinem
             across = min(grained.cross_friction, other.friction)
             greater = max(friction, across, 1e-300)
             along = unit(along)
-            contact.axes = Mat3(normal, along * (friction / greater), cross(normal, along) * (across / greater))
-            return greater
+            return Mat3(normal, along * (friction / greater), cross(normal, along) * (across / greater)), greater
     along = perpendicular(normal)
-    contact.axes = Mat3(normal, along, cross(normal, along))
-    return friction
+    return Mat3(normal, along, cross(normal, along)), friction
 
 
 @inline

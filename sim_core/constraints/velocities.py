@@ -85,7 +85,7 @@ def solve_velocities(model: Model, state: State, work: Workspace) -> int:
             return status
         for member in range(islands.member_count):
             read_joints(model, model.trees[islands.members[member]], state, work)
-            read_contacts(islands.members[member], work)
+            read_contacts(model, islands.members[member], work)
         if len(model.loops) > 0:
             read_loops(model, seed, work)
     return OK

@@ -2,11 +2,13 @@
 
 Each constraint's impulse g(u) is minus the gradient of a convex function of its velocity u = J v, so the problem's
 equation, A dv - p - J^T g = 0, marks the least of a strictly convex cost. Its Hessian is A + J^T G J with
-G = -dg/du. The search starts from dv = 0, which is the answer wherever the motion is steady.
+G = -dg/du. The first step supposes that each constraint that was inside its limits at the last step stays so,
+which makes it the only step most of the time.
 
 Along a Newton direction d, write r(t) = g(t) - g(0) + t G J d for what the linearisation misses. Then
     gradient(t) = (1 - t) gradient(0) - J^T r(t),
-so neither the line search nor the next gradient needs a product with A.
+so neither the line search nor the next gradient needs a product with A. Both skip the constraints that stay
+linear along the whole step, for which r is zero.
 """
 
 import math
@@ -15,7 +17,7 @@ from sim_core.contact.skyline import factorise, substitute
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
-from sim_core.maths.vectors import ZERO, Vec3, clamp, dot
+from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, square
 from sim_core.model.problem import Constraint, Problem
 
 MAX_ITERATIONS = 100
@@ -25,8 +27,8 @@ TOLERANCE = 1e-6  # on the impulse that is left unbalanced, relative to the impu
 @inline
 def limited(constraint: Constraint, trial: Vec3) -> Vec3:
     """The nearest impulse that the constraint allows."""
-    length = math.sqrt(trial.y * trial.y + trial.z * trial.z)
-    scale = constraint.tangent_limit / length if length > constraint.tangent_limit else 1.0
+    squared, limit = trial.y * trial.y + trial.z * trial.z, constraint.tangent_limit
+    scale = 1.0 if squared <= limit * limit else (0.0 if limit == 0.0 else limit / math.sqrt(squared))
     return Vec3(clamp(trial.x, constraint.lower, constraint.upper), trial.y * scale, trial.z * scale)
 
 
@@ -93,30 +95,37 @@ def _find_direction(problem: Problem) -> None:
     substitute(size, problem.first, row_start, factor, problem.direction)
 
 
-@kernel
-def _slope_and_curvature(problem: Problem, descent: float, length: float) -> tuple[float, float]:
+@inline
+def _stays_linear(constraint: Constraint, start: Vec3, end: Vec3) -> bool:
+    lower, upper, squared = constraint.lower, constraint.upper, constraint.tangent_limit * constraint.tangent_limit
+    axial = (start.x > lower) == (end.x > lower) and (start.x < upper) == (end.x < upper)
+    inside = max(start.y * start.y + start.z * start.z, end.y * end.y + end.z * end.z) < squared
+    return axial and (inside or squared == 0.0)
+
+
+@inline
+def _slope_and_curvature(problem: Problem, bending: int, descent: float, length: float) -> tuple[float, float]:
     """The cost's first and second derivatives at a length along the direction. Its slope at zero is -descent."""
     slope, curvature = (length - 1.0) * descent, descent
-    for index in range(problem.constraint_count):
-        constraint = problem.constraints[index]
-        velocity, trial = constraint.change, constraint.trial
-        change = -gained(constraint, velocity)
-        moved, predicted = trial + change * length, limited_change(constraint, trial, change)
-        slope -= dot(velocity, limited(constraint, moved) - constraint.impulse - predicted * length)
-        curvature -= dot(velocity, limited_change(constraint, moved, change) - predicted)
+    for index in range(bending):
+        constraint = problem.constraints[problem.bending[index]]
+        velocity, change = constraint.change, -gained(constraint, constraint.change)
+        moved = constraint.trial + change * length
+        slope -= dot(velocity, limited(constraint, moved) - constraint.impulse - constraint.predicted * length)
+        curvature -= dot(velocity, limited_change(constraint, moved, change) - constraint.predicted)
     return slope, curvature
 
 
 @inline
-def _line_search(problem: Problem) -> float:
-    """The length at which the cost is least: Newton's method on the slope, kept inside a bracket."""
+def _line_search(problem: Problem, bending: int) -> float:
+    """The length, up to one, at which the cost is least: Newton's method on the slope, kept inside a bracket."""
     descent = 0.0
     for index in range(problem.size):
         descent -= problem.gradient[index] * problem.direction[index]
-    length, low, high = 1.0, 0.0, math.inf
+    length, low, high = 1.0, 0.0, 1.0
     for _ in range(60):
-        slope, curvature = _slope_and_curvature(problem, descent, length)
-        if not abs(slope) > 1e-4 * descent:
+        slope, curvature = _slope_and_curvature(problem, bending, descent, length)
+        if not abs(slope) > 1e-3 * descent or (slope < 0.0 and length == 1.0):
             break
         if slope < 0.0:
             low = length
@@ -124,22 +133,38 @@ def _line_search(problem: Problem) -> float:
             high = length
         length -= slope / curvature
         if not low < length < high:
-            length = 2.0 * low if high == math.inf else 0.5 * (low + high)
+            length = 0.5 * (low + high)
     return length
 
 
-@inline
-def _advance(problem: Problem, length: float) -> None:
+@stage
+def _newton_step(problem: Problem) -> bool:
+    """Returns whether the step was exact."""
+    _find_direction(problem)
+    constraints, bending = problem.constraints, 0
+    for index in range(problem.constraint_count):
+        constraint = constraints[index]
+        constraint.change = jacobian_times(problem, constraint, problem.direction)
+        change = -gained(constraint, constraint.change)
+        if not _stays_linear(constraint, constraint.trial, constraint.trial + change):
+            constraint.predicted = limited_change(constraint, constraint.trial, change)
+            problem.bending[bending] = index
+            bending += 1
+    length = _line_search(problem, bending) if bending > 0 else 1.0
     for index in range(problem.size):
         problem.change[index] += length * problem.direction[index]
         problem.gradient[index] *= 1.0 - length
+    for index in range(bending):
+        constraint = constraints[problem.bending[index]]
+        constraint.predicted = constraint.impulse + constraint.predicted * length
     for index in range(problem.constraint_count):
-        constraint = problem.constraints[index]
-        change = gained(constraint, constraint.change) * -length
-        predicted = constraint.impulse + limited_change(constraint, constraint.trial, change)
-        constraint.trial += change
+        constraint = constraints[index]
+        constraint.trial -= gained(constraint, constraint.change) * length
         constraint.impulse = limited(constraint, constraint.trial)
-        apply_impulse(problem, constraint, constraint.impulse - predicted)
+    for index in range(bending):
+        constraint = constraints[problem.bending[index]]
+        apply_impulse(problem, constraint, constraint.impulse - constraint.predicted)
+    return bending == 0
 
 
 @inline
@@ -156,13 +181,8 @@ def _is_balanced(problem: Problem) -> bool:
 @stage
 def iterate(problem: Problem) -> int:
     """Go on from the present change in velocity until the problem is solved. Returns the number of iterations."""
-    for iteration in range(1, MAX_ITERATIONS):
-        _find_direction(problem)
-        for index in range(problem.constraint_count):
-            constraint = problem.constraints[index]
-            constraint.change = jacobian_times(problem, constraint, problem.direction)
-        _advance(problem, _line_search(problem))
-        if _is_balanced(problem):
+    for iteration in range(1, MAX_ITERATIONS - 1):
+        if _newton_step(problem) or _is_balanced(problem):
             return iteration
     return MAX_ITERATIONS
 
@@ -175,7 +195,20 @@ def solve(problem: Problem) -> int:
         problem.gradient[index] = -problem.impulse[index]
     for index in range(problem.constraint_count):
         constraint = problem.constraints[index]
+        constraint.limits = Vec3(constraint.lower, constraint.upper, constraint.tangent_limit)
+        if constraint.lower < constraint.impulse.x < constraint.upper and constraint.gain > 0.0:
+            constraint.lower, constraint.upper = -math.inf, math.inf
+        if constraint.stuck:
+            constraint.tangent_limit = math.inf
         constraint.trial = constraint.bias - gained(constraint, jacobian_times(problem, constraint, problem.velocity))
         constraint.impulse = limited(constraint, constraint.trial)
         apply_impulse(problem, constraint, constraint.impulse)
-    return iterate(problem)
+    exact = _newton_step(problem)
+    for index in range(problem.constraint_count):
+        constraint, supposed = problem.constraints[index], problem.constraints[index].impulse
+        constraint.lower, constraint.upper, constraint.tangent_limit = constraint.limits
+        constraint.impulse = limited(constraint, constraint.trial)
+        if square(constraint.impulse - supposed) > 0.0:
+            apply_impulse(problem, constraint, constraint.impulse - supposed)
+            exact = False
+    return 1 if exact or _is_balanced(problem) else min(1 + iterate(problem), MAX_ITERATIONS)

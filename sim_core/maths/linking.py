@@ -8,6 +8,8 @@ import functools
 import hashlib
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast, get_type_hints
 
@@ -48,12 +50,24 @@ class _Announcer(event.Listener):
         pass
 
 
+@contextmanager
+def _numba_setting(name: str, value: object) -> Iterator[None]:
+    """Change one of numba's settings for a while, so that the user's own numba code does not get it."""
+    usual = getattr(numba.config, name)
+    setattr(numba.config, name, value)
+    try:
+        yield
+    finally:
+        setattr(numba.config, name, usual)
+
+
 def load_stages() -> None:
     """Load every stage defined so far from the cache, or compile it and tell the user so."""
     with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
         while _waiting:
             dispatcher, signature, symbol = _waiting[0]
-            dispatcher.compile(signature)
+            with _numba_setting("LOOP_VECTORIZE", 0):  # the loops are too short to repay the set-up
+                dispatcher.compile(signature)
             dispatcher.disable_compile()
             compiled = dispatcher.overloads[signature.args]
             add_symbol(symbol, compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
@@ -66,12 +80,8 @@ def stage(function: Function) -> Function:
     result = hints.pop("return")
     signature = (types.none if result is type(None) else numba_type(result))(*map(numba_type, hints.values()))
     symbol = f"{function.__module__}.{function.__name__}"
-    # numba reads this setting while it decorates, so the user's own numba code keeps its usual cache.
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_directory()
-    try:
+    with _numba_setting("CACHE_DIR", _cache_directory()):
         dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = usual
     _waiting.append((dispatcher, signature, symbol))
 
     @functools.wraps(function)

@@ -32,6 +32,9 @@ class Constraint(Struct):
     axial_ratio: float  # upper over that impulse, or zero if the axial limits are fixed
     tangent_ratio: float  # tangent_limit over that impulse
     impulse: Vec3  # the solver's answer; a guess on the way in
+    stuck: bool  # a guess that the tangential impulse is inside its limit
+    limits: Vec3  # the solver's own: lower, upper and tangent_limit, while it sets them aside
+    predicted: Vec3  # the solver's own: the impulse, or its change, if it were linear
     target: Vec3  # the solver's own: the bias without any spring's present load
     trial: Vec3  # the solver's own: the impulse before it is limited
     change: Vec3  # the solver's own: how a full Newton step changes u
@@ -68,6 +71,7 @@ class Problem(Struct):
     factor: Table[float]  # the solver's own, from here on
     gradient: Table[float]
     direction: Table[float]
+    bending: Table[int]  # the constraints that are not linear along the present direction
     sweeps: Table[Sweep]
     scaled_terms: Table[Term]
     scratch: Table[Vec3]

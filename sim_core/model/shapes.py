@@ -76,6 +76,7 @@ class Shape(Struct):
     position: Vec3  # m, in the body's frame
     rotation: Mat3  # in the body's frame
     half_size: Vec3  # m, of the bounding box
+    centroid: Vec3  # m, in its own frame; near its centre of mass
     radius: float  # m; sphere, capsule, cylinder and cone
     half_length: float  # m; capsule, cylinder and cone
     swing: float  # m, the farthest that a turn of one radian can push the surface outwards
@@ -113,12 +114,11 @@ class Contact(Struct):
     friction_impulse: Vec3  # N s, likewise
     torque_impulse: Vec3  # N m s, likewise, of rolling and spinning friction
     siblings: int  # how many contacts its pair has
-    bounced: bool
-    sliding: bool  # for penalty contact
     spring: Vec3  # N, the part of penalty contact's friction that is not damping
-    axes: Mat3  # the normal, and the axes of the friction ellipse as shares of the longer
     row: int  # its first constraint in its island's problem
     rolls: bool  # whether a second follows, for torque
+    bounced: bool
+    sliding: bool
 
 
 class Contacts(Struct):

@@ -180,6 +180,9 @@ class Workspace(Struct):
     islands: Islands
     problem: Problem
     bouncing: bool  # whether a contact of the present island bounces
+    axes: Table[
+        Mat3
+    ]  # for each contact's constraint: the normal, and the friction ellipse as shares of its longer axis
     closures: Table[Closure]
     trial: Trial
     joint_rows: Table[int]  # for each joint of the present island, its first constraint

@@ -24,6 +24,8 @@ def test_the_answer_to_a_random_problem_satisfies_its_equation_and_limits(seed):
             lower=-limits[i, 0],
             upper=limits[i, 1],
             tangent_limit=limits[i, 2],
+            impulse=random.normal(size=3),
+            stuck=random.random() < 0.5,
         )
         for i in range(count)
     ]
@@ -35,6 +37,7 @@ def test_the_answer_to_a_random_problem_satisfies_its_equation_and_limits(seed):
         factor=Table(float, size * size),
         constraints=Table.of(Constraint, constraints),
         constraint_count=count,
+        bending=Table(int, count),
         terms=Table.of(Term, [Term(unknown=j, column=rows[:, j]) for rows in jacobians for j in range(size)]),
         **{name: Table.of(float, random.normal(size=size)) for name in ("velocity", "impulse")},
         **{name: Table(float, size) for name in ("change", "gradient", "direction")},
