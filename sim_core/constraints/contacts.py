@@ -21,6 +21,7 @@ from sim_core.model.state import State
 from sim_core.model.workspace import OK, TERMS_FULL, TOO_STIFF, Workspace
 
 CONSTRAINTS_PER_CONTACT = 2
+HARDENING_LOAD = 1e4  # N at one point; beyond it the spring stiffens with its load, and so gives no further
 LEAST_BOUNCE = 0.005  # s; times gravity, the slowest impact that bounces, so that a resting body stays at rest
 BOUNCE_STIFFENING = 1e4  # a bounce takes one step, however heavy the body
 ROLLING_LEVER = 10.0  # times the rolling or spinning friction: the lever of the spring that resists a turn
@@ -32,8 +33,9 @@ def _set_springs(
     model: Model, contact: Contact, first: Side, second: Side, axes: Mat3, friction: float, row: Constraint
 ) -> None:
     timestep, rigid = model.timestep, model.contact_model == COMPLEMENTARITY
-    row.gain = spring_gain(model.contact_stiffness, timestep)
-    row.tangent_gain = row.gain if rigid else timestep * timestep * model.contact_stiffness
+    stiffness = model.contact_stiffness * max(1.0, contact.normal_impulse / (timestep * HARDENING_LOAD))
+    row.gain = spring_gain(stiffness, timestep)
+    row.tangent_gain = row.gain if rigid else timestep * timestep * stiffness
     row.tangent_ratio, row.tangent_limit = friction, friction * contact.normal_impulse
     target = approach_velocity(contact.distance, timestep)
     restitution = max(first.material.restitution, second.material.restitution)

@@ -122,7 +122,7 @@ def test_a_heap_of_mixed_shapes_settles_inside_its_bin_and_gains_no_energy(simul
     for thing in things:
         body = sim.objects[thing["name"]]
         assert np.all(np.abs(body.position[:2]) < 0.35)
-        assert 0.039 < body.position[2] < 1.0
+        assert 0.035 < body.position[2] < 1.0  # the lowest is a cone on its side
         assert np.linalg.norm(body.linear_velocity) < 0.2
 
 

@@ -40,14 +40,14 @@ def test_a_collision_keeps_momentum(simulate):
     assert total == pytest.approx([8, 0, 0], abs=1e-5)
 
 
-def test_a_light_box_carries_one_ten_thousand_times_its_mass(simulate):
-    boxes = [
-        {"name": name, "box": [1, 1, 1], "mass": mass, "position": [0, 0, z]}
-        for name, mass, z in [("light", 1, 0.5), ("heavy", 10_000, 1.5)]
-    ]
-    sim = simulate(terrain=FLOOR, objects=boxes)
-    sim.step(3000)
-    assert sim.objects["heavy"].position == pytest.approx([0, 0, 1.5], abs=1e-3)
+@pytest.mark.parametrize("shape", [{"box": [1, 1, 1]}, {"sphere": 0.5}])
+@pytest.mark.parametrize("heavy", [1e4, 1e6])
+def test_five_light_bodies_carry_one_ten_thousand_times_their_mass(simulate, shape, heavy):
+    masses = [heavy / 1e4] * 5 + [heavy]
+    stack = [{"name": f"b{i}", "mass": mass, "position": [0, 0, 0.5 + i], **shape} for i, mass in enumerate(masses)]
+    sim = simulate(physics={"sleep": False}, terrain=FLOOR, objects=stack)
+    assert min(sim.step(10) or sim.objects["b5"].position[2] for _ in range(300)) > 5.5 - 2e-3
+    assert sim.objects["b5"].position == pytest.approx([0, 0, 5.5], abs=1e-3)
 
 
 def drive(simulate, terrain, yaw, linear, angular, steps):
