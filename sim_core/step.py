@@ -6,7 +6,7 @@ from sim_core.constraints.history import inherit_impulses
 from sim_core.constraints.loops import book_loops, closes_exactly, correct_loops
 from sim_core.constraints.velocities import solve_velocities
 from sim_core.dynamics.commands import condition_commands
-from sim_core.dynamics.forces import apply_forces, book_resistances, read_resistances
+from sim_core.dynamics.forces import apply_forces, book_resistances, has_forces, read_resistances
 from sim_core.dynamics.inertia import gather_loads, waking_loads
 from sim_core.dynamics.kinematics import follow_state, forward_kinematics
 from sim_core.integration.integrate import integrate
@@ -30,7 +30,8 @@ LOOP_PASSES = 4
 def _find_loads(model: Model, state: State, control: Control, work: Workspace) -> int:
     work.contacts.count = work.touches.count = work.resistance_count = 0
     waking_loads(model, state, work.kinematics, work.loads)
-    apply_forces(model, state, control, work)
+    if has_forces(model, control):
+        apply_forces(model, state, control, work)
     status = meet_ground(model, state, work)
     if status == OK:
         status = collide_shapes(model, state, work)
@@ -58,7 +59,7 @@ def _find_motion(model: Model, state: State, work: Workspace) -> int:
 
 
 @stage
-def _commit(model: Model, state: State, work: Workspace) -> None:
+def _commit(model: Model, state: State, control: Control, work: Workspace) -> None:
     state.step += 1
     rate = 1.0 / model.timestep
     for index in range(len(state.velocities)):
@@ -68,8 +69,9 @@ def _commit(model: Model, state: State, work: Workspace) -> None:
     copy_table(work.joints, state.joints)
     copy_table(work.slewed, state.slewed)
     copy_table(work.thrusts, state.thrusts)
-    copy_table(work.soil_wrenches, state.soil_wrenches)
-    copy_table(work.other_wrenches, state.other_wrenches)
+    if has_forces(model, control):
+        copy_table(work.soil_wrenches, state.soil_wrenches)
+        copy_table(work.other_wrenches, state.other_wrenches)
     state.contacts.count = work.contacts.count
     for index in range(work.contacts.count):
         state.contacts.items[index] = work.contacts.items[index]
@@ -119,7 +121,7 @@ def advance(model: Model, state: State, control: Control, work: Workspace, until
         if status != OK:
             return status
         feel_step(model, state, work)
-        _commit(model, state, work)
+        _commit(model, state, control, work)
         follow_state(model, state, work.kinematics)
         follow_bodies(model, state, work)
         _sample_sensors(model, state, work)

@@ -23,7 +23,7 @@ from sim_core.assembly.transforms import (
 from sim_core.description import data
 from sim_core.description.data import Floats, Inertial
 from sim_core.model.devices import Mount
-from sim_core.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Freedom, Joint, Tree
+from sim_core.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Freedom, Joint, Passive, Tree
 from sim_core.model.shapes import Material, Shape
 
 
@@ -48,6 +48,7 @@ class Forest:
     freedoms: list[Freedom] = field(default_factory=list)
     trees: list[Tree] = field(default_factory=list)
     joints: list[Joint] = field(default_factory=list)
+    passives: list[Passive] = field(default_factory=lambda: [Passive()])
     shapes: list[Shape] = field(default_factory=list)
     mounts: list[Mount] = field(default_factory=list)
     positions: list[float] = field(default_factory=list)
@@ -204,8 +205,9 @@ class Forest:
         inertia += armature
         kp, kd = motor_gains(joint, inertia)
         freedom = self.freedoms[body.first_freedom]
-        freedom.joint, freedom.coordinate, freedom.armature = len(self.joints), body.coordinate, armature
-        freedom.damping, freedom.stiffness, freedom.rest_position = joint.damping, joint.stiffness, joint.rest_position
+        freedom.joint = len(self.joints)
+        spring = {name: getattr(joint, name) for name in ("damping", "stiffness", "rest_position")}
+        self.passives.append(Passive(coordinate=body.coordinate, armature=armature, **spring))
         self.joints.append(
             Joint(
                 freedom=body.first_freedom,

@@ -7,6 +7,7 @@ import numpy as np
 from sim_core.description.data import Floats
 from sim_core.dynamics.inertia import body_loads, gather_loads
 from sim_core.model.model import NONE, Model, Tree
+from sim_core.model.shapes import Mobility
 from sim_core.model.workspace import Workspace
 
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -26,7 +27,7 @@ def _chain(model: Model, freedom: int) -> list[int]:
 
 def _inverse_mass(model: Model, tree: Tree, work: Workspace) -> Floats:
     motions, first = work.kinematics.motions.array.reshape(-1, 6), tree.first_freedom
-    matrix = np.diag(model.freedoms.array["armature"][first : tree.end_freedom])
+    matrix = np.diag(model.passives.array["armature"][model.freedoms.array["joint"][first : tree.end_freedom] + 1])
     for index in range(first, tree.end_freedom):
         inertia = work.loads.array["inertia"][model.freedoms[index].body]
         moment = _cross_matrix(inertia[1:4])
@@ -40,6 +41,7 @@ def measure_lightness(model: Model, work: Workspace) -> None:
     """The greatest eigenvalue of J M^-1 J^T over the corners of each shape's box, at the workspace's pose."""
     body_loads(model, work.kinematics, work.loads)
     gather_loads(model, work.loads)
+    mobilities = model.shapes.refer("mobility", Mobility)
     inverses = [_inverse_mass(model, model.trees[index], work) for index in range(len(model.trees))]
     for index in range(len(model.shapes)):
         shape, solid = model.shapes[index], work.solids[index]
@@ -51,6 +53,6 @@ def measure_lightness(model: Model, work: Workspace) -> None:
         linear = linear + np.cross(angular, solid.position - work.kinematics.bodies[shape.body].reference)
         jacobian = np.hstack([angular @ np.transpose(solid.rotation), linear @ np.transpose(solid.rotation)])
         mobility = jacobian.T @ inverses[shape.tree][np.ix_(own, own)] @ jacobian
-        model.shapes.array["mobility"][index] = mobility[:3, :3], mobility[3:, :3], mobility[3:, 3:]  # by columns
+        mobilities.array["matrix"][index] = mobility[:3, :3], mobility[3:, :3], mobility[3:, 3:]  # by columns
         pushes = np.array([np.vstack([_cross_matrix(corner), np.eye(3)]) for corner in _CORNERS * shape.half_size])
         shape.lightness = max(np.linalg.eigvalsh(pushes.transpose(0, 2, 1) @ mobility @ pushes).max(), 1e-12)

@@ -25,6 +25,7 @@ from sim_core.model.workspace import (
     Broad,
     Closure,
     Edge,
+    ExtraLoad,
     Facet,
     Islands,
     Kinematics,
@@ -73,6 +74,12 @@ def allocate_kinematics(model: Model) -> Kinematics:
     return Kinematics(bodies=Table(Placement, len(model.bodies)), motions=Table(Spatial, len(model.freedoms)))
 
 
+def allocate_loads(model: Model) -> Table[Load]:
+    loads = Table(Load, len(model.bodies))
+    loads.refer("extra", ExtraLoad)
+    return loads
+
+
 def allocate_narrow(corners: int) -> Narrow:
     """Scratch for shapes with up to this many corners or faces."""
     corners = max(corners, CAP_CORNERS)
@@ -112,7 +119,7 @@ def _allocate_trial(model: Model, state: State) -> Trial:
         name: Table(float, len(model.freedoms)) for name, kind in Trial.__annotations__.items() if kind == Table[float]
     }
     vectors["positions"] = Table(float, len(state.positions))
-    return Trial(kinematics=allocate_kinematics(model), loads=Table(Load, len(model.bodies)), **vectors)
+    return Trial(kinematics=allocate_kinematics(model), loads=allocate_loads(model), **vectors)
 
 
 def allocate_workspace(model: Model, state: State) -> Workspace:
@@ -124,7 +131,7 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
     vectors = {name: Table(float, freedoms) for name in ("velocity", "impulse", "change", "gradient", "direction")}
     work = Workspace(
         kinematics=allocate_kinematics(model),
-        loads=Table(Load, len(model.bodies)),
+        loads=allocate_loads(model),
         solids=Table(Solid, shapes),
         commands=allocate_control(model).commands,
         broad=Broad(hierarchy=allocate_hierarchy(shapes), pairs=Table(Pair, FIRST_PAIRS), stale=True),

@@ -15,7 +15,7 @@ from sim_core.description import data
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
 from sim_core.model.devices import Channel, Drag, Glider, Loop, Mount, Rotor, Thruster
-from sim_core.model.ground import Ground
+from sim_core.model.ground import BEKKER, Ground
 from sim_core.model.model import (
     COMPLEMENTARITY,
     CONVEX,
@@ -30,6 +30,7 @@ from sim_core.model.model import (
     Joint,
     Lidar,
     Model,
+    Passive,
     Tree,
 )
 from sim_core.model.shapes import Shape
@@ -97,6 +98,8 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, imus: list
         penalty_exponent=penalty.exponent,
         penalty_damping=-1.0 if penalty.damping_ratio is None else penalty.damping_ratio,
         air_density=world.air_density,
+        has_outside_forces=ground.kind == BEKKER
+        or any((devices.loops, devices.thrusters, devices.rotors, devices.drags)),
         has_pairs=len({shape.owner for shape in forest.shapes}) > 1 or any(s.self_collision for s in forest.shapes),
         sleeps=world.sleep and any(tree.may_sleep for tree in forest.trees),
         computes_torques=any(joint.inverse_dynamics for joint in forest.joints),
@@ -104,6 +107,7 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, imus: list
         freedoms=Table.of(Freedom, forest.freedoms),
         trees=Table.of(Tree, forest.trees),
         joints=Table.of(Joint, forest.joints),
+        passives=Table.of(Passive, forest.passives),
         shapes=Table.of(Shape, forest.shapes),
         mounts=Table.of(Mount, forest.mounts),
         exclusions=Table.of(int, devices.exclusions),

@@ -3,6 +3,7 @@
 import math
 
 from sim_core.constraints.rows import RELAXATION, add_constraint, add_term, approach_velocity, spring_gain
+from sim_core.dynamics.inertia import passive_of
 from sim_core.dynamics.motors import motor_law, next_integral
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
@@ -54,7 +55,8 @@ def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
             continue
         joint, memory, motion = model.joints[index], state.joints[index], work.kinematics.motions[freedom]
         inertia = (
-            power(motion, work.loads[model.freedoms[freedom].body].inertia @ motion) + model.freedoms[freedom].armature
+            power(motion, work.loads[model.freedoms[freedom].body].inertia @ motion)
+            + passive_of(model, freedom).armature
         )
         law = motor_law(joint, work.commands[index], memory, state, inertia, timestep)
         work.joint_rows[index], last = work.problem.constraint_count, timestep * memory.effort

@@ -45,7 +45,7 @@ def _give(solids: Table[Solid], shape: int, contact: Contact, at_centre: bool) -
     solid = solids[shape]
     offset = ZERO if at_centre else into(solid.rotation, contact.point - solid.position)
     push = force_at(into(solid.rotation, contact.normal), offset)
-    return power(solid.shape.mobility @ push, push)
+    return power(solid.shape.mobility.matrix @ push, push)
 
 
 @kernel

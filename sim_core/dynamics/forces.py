@@ -77,6 +77,12 @@ def _apply_drag(model: Model, drag: Drag, wind: Vec3, work: Workspace) -> None:
     resist(model, work, drag.link, impedance_of(along + about))
 
 
+@inline
+def has_forces(model: Model, control: Control) -> bool:
+    """Whether anything is ever booked. If not, the ledgers stay at zero untouched."""
+    return model.has_outside_forces or control.push_count > 0
+
+
 @stage
 def apply_forces(model: Model, state: State, control: Control, work: Workspace) -> None:
     for link in range(len(model.mounts)):

@@ -16,7 +16,7 @@ from sim_core.maths.spatial import (
 )
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import ZERO, Mat3, compose, cross, transpose
-from sim_core.model.model import FREE, IMPLICIT_EULER, NONE, WORLD, Body, Freedom, Model, Tree
+from sim_core.model.model import FREE, IMPLICIT_EULER, NONE, WORLD, Body, Model, Passive, Tree
 from sim_core.model.problem import Problem
 from sim_core.model.state import State
 from sim_core.model.workspace import Kinematics, Load, Workspace
@@ -47,7 +47,6 @@ def load_body(model: Model, index: int, kinematics: Kinematics, loads: Table[Loa
     point = point_inertia(body.mass, placed.position - placed.reference + placed.rotation @ body.centre)
     inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(body.inertia, placed.rotation))
     load.drift, load.inertia, load.resisted = drift, inertia, False
-    load.belt_force, load.belt_impedance, load.belt_coupling = 0.0, 0.0, AT_REST
     if is_lone(model, body):
         load.force = Spatial(ZERO, model.gravity * body.mass)
     else:
@@ -72,7 +71,10 @@ def waking_loads(model: Model, state: State, kinematics: Kinematics, loads: Tabl
 
 @inline
 def add_impedance(load: Load, impedance: Impedance) -> None:
-    load.impedance = impedance + (load.impedance if load.resisted else NO_IMPEDANCE)
+    extra = load.extra
+    if not load.resisted:
+        extra.impedance, extra.belt_force, extra.belt_impedance, extra.belt_coupling = NO_IMPEDANCE, 0.0, 0.0, AT_REST
+    extra.impedance += impedance
     load.resisted = True
 
 
@@ -86,13 +88,18 @@ def gather_loads(model: Model, loads: Table[Load]) -> None:
             parent.force += load.force
             parent.inertia += load.inertia
             if load.resisted:
-                add_impedance(parent, load.impedance)
+                add_impedance(parent, load.extra.impedance)
 
 
 @inline
-def passive_force(freedom: Freedom, positions: Table[float], velocity: float) -> float:
+def passive_of(model: Model, freedom: int) -> Passive:
+    return model.passives[model.freedoms[freedom].joint + 1]
+
+
+@inline
+def passive_force(passive: Passive, positions: Table[float], velocity: float) -> float:
     """Of a joint's spring and damper."""
-    return -freedom.damping * velocity - freedom.stiffness * (positions[freedom.coordinate] - freedom.rest_position)
+    return -passive.damping * velocity - passive.stiffness * (positions[passive.coordinate] - passive.rest_position)
 
 
 @stage
@@ -113,19 +120,19 @@ def inverse_dynamics(
     body_loads(model, kinematics, loads)
     for index in range(1, len(model.bodies)):
         body, load = model.bodies[index], loads[index]
-        load.acceleration = loads[body.parent].acceleration
+        load.extra.acceleration = loads[body.parent].extra.acceleration
         for own in range(body.first_freedom, body.last_freedom + 1):
-            load.acceleration += kinematics.motions[own] * accelerations[own]
-        load.force -= load.inertia @ load.acceleration
+            load.extra.acceleration += kinematics.motions[own] * accelerations[own]
+        load.force -= load.inertia @ load.extra.acceleration
     gather_loads(model, loads)
     for index in range(len(out)):
-        freedom = model.freedoms[index]
-        inertial = freedom.armature * accelerations[index] - power(kinematics.motions[index], loads[freedom.body].force)
-        out[index] = inertial - passive_force(freedom, positions, velocities[index])
+        freedom, passive = model.freedoms[index], passive_of(model, index)
+        inertial = passive.armature * accelerations[index] - power(kinematics.motions[index], loads[freedom.body].force)
+        out[index] = inertial - passive_force(passive, positions, velocities[index])
 
 
 @inline
-def _implicit_share(model: Model, freedom: Freedom) -> float:
+def _implicit_share(model: Model, passive: Passive) -> float:
     """What a joint's spring and damper add to its inertia, by acting on the velocity at the end of the step.
 
     Under symplectic Euler the spring acts at (q- + 2 q + q+) / 4, which is stable at any stiffness and loses no energy.
@@ -133,7 +140,7 @@ def _implicit_share(model: Model, freedom: Freedom) -> float:
     if model.integrator > IMPLICIT_EULER:
         return 0.0
     lead = model.timestep if model.integrator == IMPLICIT_EULER else 0.25 * model.timestep
-    return model.timestep * (freedom.damping + lead * freedom.stiffness)
+    return model.timestep * (passive.damping + lead * passive.stiffness)
 
 
 @stage
@@ -146,11 +153,11 @@ def add_inertia(
         freedom, motion, unknown = freedoms[index], motions[index], unknowns[index]
         load = loads[freedom.body]
         momentum = load.inertia @ motion
+        own = passive_of(model, index).armature + _implicit_share(model, passive_of(model, index))
         if load.resisted:
-            momentum += load.impedance @ motion
-        extra = freedom.armature + load.belt_impedance + _implicit_share(model, freedom)
-        matrix[row_start[unknown] + unknown] = power(motion, momentum) + extra
-        momentum += load.belt_coupling
+            momentum += load.extra.impedance @ motion + load.extra.belt_coupling
+            own += load.extra.belt_impedance - power(motion, load.extra.belt_coupling)
+        matrix[row_start[unknown] + unknown] = power(motion, momentum) + own
         ancestor = freedom.parent
         while ancestor != NONE:
             matrix[row_start[unknowns[ancestor]] + unknown] = power(motions[ancestor], momentum)
@@ -164,6 +171,7 @@ def add_forces(model: Model, tree: Tree, state: State, work: Workspace) -> None:
     for index in range(tree.first_freedom, tree.end_freedom):
         freedom, velocity, unknown = model.freedoms[index], state.velocities[index], work.islands.unknowns[index]
         load = work.loads[freedom.body]
-        passive = passive_force(freedom, state.positions, velocity) - freedom.stiffness * lead * velocity
-        force = power(work.kinematics.motions[index], load.force) + load.belt_force + passive
+        passive = passive_of(model, index)
+        force = passive_force(passive, state.positions, velocity) - passive.stiffness * lead * velocity
+        force += power(work.kinematics.motions[index], load.force) + (load.extra.belt_force if load.resisted else 0.0)
         work.problem.velocity[unknown], work.problem.impulse[unknown] = velocity, model.timestep * force

@@ -7,7 +7,7 @@ dampers and the forces of motion are evaluated again at other states.
 from sim_core.constraints.islands import isolate, lay_out_matrix
 from sim_core.contact.skyline import factorise, substitute
 from sim_core.dynamics.displace import displace, first_turning_freedom
-from sim_core.dynamics.inertia import add_inertia, inverse_dynamics, is_lone
+from sim_core.dynamics.inertia import add_inertia, inverse_dynamics, is_lone, passive_of
 from sim_core.dynamics.kinematics import put_vector, vector_at
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
@@ -37,9 +37,9 @@ def _hold_forces(model: Model, state: State, work: Workspace) -> None:
     )
     if model.integrator == IMPLICIT_EULER:  # its springs and dampers acted at the end of the step
         for index in range(len(trial.held)):
-            freedom = model.freedoms[index]
-            damped = freedom.damping * trial.accelerations[index]
-            trial.held[index] += timestep * (damped + freedom.stiffness * work.velocities[index])
+            passive = passive_of(model, index)
+            damped = passive.damping * trial.accelerations[index]
+            trial.held[index] += timestep * (damped + passive.stiffness * work.velocities[index])
 
 
 @stage

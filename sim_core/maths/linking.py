@@ -66,7 +66,8 @@ def load_stages() -> None:
     with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
         while _waiting:
             dispatcher, signature, symbol = _waiting[0]
-            with _numba_setting("LOOP_VECTORIZE", 0):  # the loops are too short to repay the set-up
+            # The loops are too short to repay vectorising, but a vector's three parts are worth doing together.
+            with _numba_setting("LOOP_VECTORIZE", 0), _numba_setting("SLP_VECTORIZE", 1):
                 dispatcher.compile(signature)
             dispatcher.disable_compile()
             compiled = dispatcher.overloads[signature.args]

@@ -80,6 +80,13 @@ class Table(Generic[Element]):
         table.array[: self.length] = self.array
         return table
 
+    def refer(self, field: str, kind: type["Struct"]) -> "Table[Any]":
+        """Give each element a struct of its own in a field. What is seldom used thus stays out of the cache."""
+        targets = Table(kind, self.length)
+        self.array[field] = targets.address + kind.storage.itemsize * np.arange(self.length)
+        self._referred_to = self._referred_to, targets
+        return targets
+
     def __len__(self) -> int:
         return self.length
 
@@ -94,18 +101,19 @@ class Struct:
     """A record whose fields are zero unless given."""
 
     storage: ClassVar[np.dtype[Any]]
+    _plain_storage: ClassVar[np.dtype[Any]]
     _numba_type_: ClassVar[StructType]
 
     def __init_subclass__(cls) -> None:
         fields = {name: _describe(kind) for name, kind in cls.__annotations__.items()}
         layout = np.dtype([(name, storage) for name, (_, storage) in fields.items()], align=True)
         assert layout.fields is not None
-        cls.storage = np.dtype((np.record, layout))
+        cls.storage, cls._plain_storage = np.dtype((np.record, layout)), layout
         places = {name: (kind, layout.fields[name][1]) for name, (kind, _) in fields.items()}
         cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__name__}", layout.itemsize, places)
 
     def __init__(self, **fields: Any) -> None:
-        memory = np.zeros(1, self.storage)
+        memory = np.zeros(1, self._plain_storage)  # numpy's record class is slow to index
         self.__dict__.update(_record=memory[0], address=memory.ctypes.data)
         for name, value in fields.items():
             setattr(self, name, value)

@@ -36,8 +36,9 @@ class Mechanism:
         above = [np.isin(self._freedoms, self._path(freedom)) for freedom in self._freedoms]
         self._hangs_from = np.array(above, dtype=bool).reshape(size, size)  # [i, j]: freedom i is j or below it
         freedoms = model.freedoms.array[self._freedoms]
-        self._rotor_inertias, self._coordinates = np.diag(freedoms["armature"]), freedoms["coordinate"]
-        self._stiffnesses, self._rest_positions = freedoms["stiffness"], freedoms["rest_position"]
+        passives = model.passives.array[freedoms["joint"] + 1]
+        self._rotor_inertias, self._coordinates = np.diag(passives["armature"]), passives["coordinate"]
+        self._stiffnesses, self._rest_positions = passives["stiffness"], passives["rest_position"]
 
     def _path(self, freedom: int) -> list[int]:
         """A freedom and those between it and the world."""

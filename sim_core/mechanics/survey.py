@@ -6,14 +6,13 @@ from weakref import WeakKeyDictionary
 
 from numpy.typing import NDArray
 
-from sim_core.assembly.memory import allocate_kinematics
+from sim_core.assembly.memory import allocate_kinematics, allocate_loads
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import Inertial
 from sim_core.frames import Frame
 from sim_core.maths.structs import Table
 from sim_core.mechanics.newton_euler import FreedomTerms, LinkTerms, Part, newton_euler, rewind
 from sim_core.mechanics.reactions import Reactions, list_owners
-from sim_core.model.workspace import Load
 
 if TYPE_CHECKING:
     from sim_core.simulation import Simulation
@@ -52,7 +51,7 @@ class Surveyor:
         self._lock = threading.Lock()
         self._positions = Table(float, len(assembly.state.positions))
         self._velocities, self._steady = Table(float, len(model.freedoms)), Table(float, len(model.freedoms))
-        self._kinematics, self._loads = allocate_kinematics(model), Table(Load, len(model.bodies))
+        self._kinematics, self._loads = allocate_kinematics(model), allocate_loads(model)
         self._present: Survey | None = None
         self._last_step: tuple[Frame, Reactions] | None = None
         self._owners = list_owners(assembly)

@@ -59,7 +59,12 @@ class Freedom(Struct):
     parent: int  # the next freedom towards the world, or NONE
     joint: int  # NONE for a free body's
     descendants: int  # how many freedoms hang from this one; they follow it directly
-    coordinate: int  # for a joint's
+
+
+class Passive(Struct):
+    """What a joint adds to its freedom's equation of motion."""
+
+    coordinate: int
     damping: float  # N s/m or N m s/rad
     stiffness: float  # N/m or N m/rad
     rest_position: float  # m or rad
@@ -132,6 +137,7 @@ class Model(Struct):
     penalty_exponent: float
     penalty_damping: float  # of critical; negative to follow the restitution
     air_density: float  # kg/m^3
+    has_outside_forces: bool  # of soil, air, thrusters or loops
     has_pairs: bool  # whether any two shapes might ever collide
     sleeps: bool  # whether any tree may
     computes_torques: bool  # whether any joint has inverse-dynamics control
@@ -139,6 +145,7 @@ class Model(Struct):
     freedoms: Table[Freedom]
     trees: Table[Tree]
     joints: Table[Joint]  # robot by robot, in file order
+    passives: Table[Passive]  # one of zeros for the freedoms of free bodies, then one for each joint
     shapes: Table[Shape]
     mounts: Table[Mount]  # every link, robot by robot, then every object
     exclusions: Table[int]  # pairs of mounts that never collide, as the greater * the number of mounts + the lesser

@@ -63,6 +63,10 @@ class Material(Struct):
     resists_turning: bool  # whether it has either
 
 
+class Mobility(Struct):
+    matrix: Impedance  # a shape's motion from a unit impulse, in its own frame
+
+
 class Shape(Struct):
     """A solid whose bounding box is centred on its own frame. Round ones lie along z."""
 
@@ -84,7 +88,7 @@ class Shape(Struct):
     belt: int  # the freedom of the sprocket that drives its surface, or negative
     belt_radius: float  # m
     lightness: float  # 1/kg, the most that a unit impulse on its surface moves it; for penalty contact
-    mobility: Impedance  # likewise: its motion from a unit impulse, in its own frame
+    mobility: Mobility  # likewise
     corners: Table[Vec3]  # m, in the shape's frame; box and hull
     faces: Table[Face]  # box and hull; for a cone or an ellipsoid, the polyhedron that soil feels
     triangles: Table[Triangle]  # mesh

@@ -37,6 +37,16 @@ class Kinematics(Struct):
     motions: Table[Spatial]  # for each freedom, the motion at unit velocity
 
 
+class ExtraLoad(Struct):
+    """The part of a load that few bodies need. All but the last hold only if the load is resisted."""
+
+    impedance: Impedance  # how the impulse of soil and air falls with the subtree's change in velocity
+    belt_force: float  # N m, for a sprocket: from soil under its belt
+    belt_impedance: float  # kg m^2
+    belt_coupling: Spatial  # the impedance between the sprocket and its parent
+    acceleration: Spatial  # scratch for inverse dynamics
+
+
 class Load(Struct):
     """What acts on a body during one step, about its reference point."""
 
@@ -44,11 +54,7 @@ class Load(Struct):
     force: Spatial  # N m, N; on its whole subtree, less what the drift takes
     inertia: Inertia  # of its whole subtree
     resisted: bool
-    impedance: Impedance  # if resisted: how the impulse of soil and air falls with the subtree's change in velocity
-    belt_force: float  # N m, for a sprocket: from soil under its belt
-    belt_impedance: float  # kg m^2
-    belt_coupling: Spatial  # the impedance between the sprocket and its parent
-    acceleration: Spatial  # scratch for inverse dynamics
+    extra: ExtraLoad
 
 
 class Resistance(Struct):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sim_core.constraints.surfaces import belt_motion
 from sim_core.dynamics.forces import book, resist
+from sim_core.dynamics.inertia import add_impedance
 from sim_core.dynamics.kinematics import point_velocity
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
@@ -104,6 +105,8 @@ def press_soil(model: Model, state: State, shape: int, work: Workspace) -> int:
     carried = yield_stiffness = 0.0
     sprocket = solid.shape.belt
     belt_speed = 0.0 if sprocket == NONE else state.velocities[sprocket]
+    if sprocket != NONE:
+        add_impedance(work.loads[model.freedoms[sprocket].body], NO_IMPEDANCE)
     # A smaller shape would press a pit wider than itself, and fall into it.
     leaves_marks = breadth(solid) > SMALLEST_MARK * model.ground.cell
     for index in range(first, touches.count):
@@ -134,7 +137,7 @@ def press_soil(model: Model, state: State, shape: int, work: Workspace) -> int:
         normal_impedance += impedance_along(force_at(normal, offset), timestep**2 * (pressing - shearing))
         shear_impedance += point_inertia(timestep**2 * shearing, offset)  # alike in all directions
         if sprocket != NONE:
-            driver, resistance = work.loads[model.freedoms[sprocket].body], timestep**2 * shearing
+            driver, resistance = work.loads[model.freedoms[sprocket].body].extra, timestep**2 * shearing
             driver.belt_force -= strength * dot(shear.share, belt)
             driver.belt_impedance += resistance * dot(belt, belt)
             coupling += force_at(belt * resistance, offset)
@@ -154,5 +157,5 @@ def press_soil(model: Model, state: State, shape: int, work: Workspace) -> int:
     part = resist(model, work, solid.shape.mount, impedance)
     part.of_soil, part.sprocket, part.belt_coupling = True, sprocket, coupling
     if sprocket != NONE:
-        work.loads[model.freedoms[sprocket].body].belt_coupling += coupling
+        work.loads[model.freedoms[sprocket].body].extra.belt_coupling += coupling
     return OK
