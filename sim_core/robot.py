@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from sim_core.assembly.transforms import starting_positions
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.drives import plan_twist
@@ -39,8 +38,6 @@ class Robot(RobotMechanics):
             else Lidar(simulation, sensor, self._index.lidars[sensor.name])
             for sensor in description.sensors
         }
-        start = starting_positions(description)
-        self.command_position({joint.name: start[joint.name] for joint in description.joints if joint.hold})
 
     @property
     def _now(self) -> RobotState:

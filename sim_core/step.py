@@ -1,9 +1,9 @@
 """One step of the simulation."""
 
 from sim_core.collision.pairs import collide_shapes
-from sim_core.collision.solids import follow_bodies, place_solids
+from sim_core.collision.solids import follow_bodies, place_solids, widen_margins
 from sim_core.constraints.history import inherit_impulses
-from sim_core.constraints.loops import book_loops, closes_exactly, correct_loops
+from sim_core.constraints.loops import book_loops, correct_loops
 from sim_core.constraints.velocities import solve_velocities
 from sim_core.dynamics.commands import condition_commands
 from sim_core.dynamics.forces import apply_forces, book_resistances, has_forces, read_resistances
@@ -15,9 +15,9 @@ from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.spatial import AT_REST
 from sim_core.maths.structs import copy_table
-from sim_core.model.model import Model
+from sim_core.model.model import PENALTY, Model
 from sim_core.model.state import Control, State
-from sim_core.model.workspace import OK, WOKE, Workspace
+from sim_core.model.workspace import AGAIN, OK, Workspace
 from sim_core.sensors.imu import feel_step, sample_imu
 from sim_core.sensors.sampling import is_due
 from sim_core.terrain.ground import meet_ground
@@ -51,8 +51,10 @@ def _find_motion(model: Model, state: State, work: Workspace) -> int:
             status = integrate(model, state, work)
         if status != OK:
             return status
-        if not (closes_exactly(model) and correct_loops(model, work)):
+        if not (len(model.loops) > 0 and correct_loops(model, work)):
             break
+    if model.has_pairs and model.contact_model != PENALTY and widen_margins(model, state, work):
+        return AGAIN
     book_loops(model, work)
     book_resistances(model, work)
     return keep_sleepers_loads(model, state, work) if model.sleeps else OK
@@ -114,11 +116,12 @@ def advance(model: Model, state: State, control: Control, work: Workspace, until
         condition_commands(model, state, control, work)
         wake_pushed(model, state, control)
         status = _find_loads(model, state, control, work)
-        if status == WOKE:
-            continue
         if status == OK:
             status = _find_motion(model, state, work)
+        if status == AGAIN:
+            continue
         if status != OK:
+            work.placed = False
             return status
         feel_step(model, state, work)
         _commit(model, state, control, work)

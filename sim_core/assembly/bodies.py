@@ -48,7 +48,7 @@ class Forest:
     freedoms: list[Freedom] = field(default_factory=list)
     trees: list[Tree] = field(default_factory=list)
     joints: list[Joint] = field(default_factory=list)
-    passives: list[Passive] = field(default_factory=lambda: [Passive()])
+    passives: list[Passive] = field(default_factory=lambda: [Passive(ball_axis=NONE)])
     shapes: list[Shape] = field(default_factory=list)
     mounts: list[Mount] = field(default_factory=list)
     positions: list[float] = field(default_factory=list)
@@ -108,6 +108,8 @@ class Forest:
             self._add_joint(joint, self.bodies[body_of_joint[joint.name]], load, subtree[robot.root].mass, index_of)
         if robot.kinematic:
             self.trees[-1].kinematic = True
+            for number in index_of.values():
+                self.joints[number].inverse_dynamics = False
         shaped, tracks = (
             {seats[link.name][0] for link in robot.links if link.collisions},
             {t.link: t for t in robot.tracks},
@@ -207,7 +209,14 @@ class Forest:
         freedom = self.freedoms[body.first_freedom]
         freedom.joint = len(self.joints)
         spring = {name: getattr(joint, name) for name in ("damping", "stiffness", "rest_position")}
-        self.passives.append(Passive(coordinate=body.coordinate, armature=armature, **spring))
+        self.passives.append(
+            Passive(
+                coordinate=body.coordinate,
+                ball_axis=NONE if joint.ball_axis is None else joint.ball_axis,
+                armature=armature,
+                **spring,
+            )
+        )
         self.joints.append(
             Joint(
                 freedom=body.first_freedom,

@@ -142,6 +142,7 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
             neighbours=Table(int, trees),
             contacts=Table(int, trees),
             island_of=Table(int, trees),
+            pressed=Table(bool, trees),
             restless=Table(bool, trees),
             members=Table(int, trees),
             unknowns=Table(int, freedoms),

@@ -1,6 +1,7 @@
 """Puts a whole world together."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 
 from sim_core.assembly.bodies import Forest
@@ -10,6 +11,7 @@ from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.lightness import measure_lightness
 from sim_core.assembly.memory import allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.placement import starting_pose
+from sim_core.assembly.start import exclude_overlaps, hold_joints
 from sim_core.assembly.transforms import Seat, as_fields, link_transforms
 from sim_core.description import data
 from sim_core.maths.structs import Table
@@ -92,6 +94,7 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, imus: list
     return Model(
         timestep=world.timestep,
         gravity=world.gravity,
+        weight=sum(body.mass for body in forest.bodies) * math.hypot(*world.gravity),
         integrator=INTEGRATORS[world.integrator],
         contact_model=CONTACT_MODELS[world.contact],
         contact_stiffness=penalty.stiffness or 0.0 if world.contact == "penalty" else world.contact_stiffness,
@@ -165,6 +168,9 @@ def assemble(world: data.World) -> Assembly:
     control, work = allocate_control(model), allocate_workspace(model, state)
     control.wind = Vec3(*world.wind)
     advance(model, state, control, work, 0)  # places everything, and takes the sensors' first samples
+    exclude_overlaps(robots, model, state, work)
+    for robot in world.robots:
+        hold_joints(robot, robots[robot.name], model, state, control)
     if model.contact_model == PENALTY:
         measure_lightness(model, work)
     return Assembly(world, model, state, control, work, terrain, robots, objects, forest.body_names)

@@ -2,17 +2,18 @@
 
 import math
 
-from sim_core.dynamics.kinematics import is_asleep, point_velocity
+from sim_core.dynamics.kinematics import forward_kinematics, is_asleep, point_velocity
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, compose, cross, dot, into, norm, reject, scaled, unit
-from sim_core.model.model import WORLD, Model
+from sim_core.model.model import NONE, WORLD, Model
 from sim_core.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HULL, SPHERE, Shape, Solid
 from sim_core.model.state import State
-from sim_core.model.workspace import Kinematics, Workspace
+from sim_core.model.workspace import Kinematics, Placement, Workspace
 
 RESTING_MARGIN = 2e-4  # m; surfaces this near are watched even at rest
+LEAST_BLOW = 1e-3  # m or rad of further travel in a step; a smaller change in velocity is not looked into
 CAP_CORNERS = 8  # of the polygon that stands for a cylinder's end
 
 
@@ -29,18 +30,28 @@ def _half_extent(shape: Shape, rotation: Mat3) -> Vec3:
 
 
 @inline
+def _travel(model: Model, solid: Solid, body: Placement) -> float:
+    """How far a solid's surface moves in a step at its body's velocity."""
+    shape, spin = solid.shape, body.velocity.angular
+    if shape.kind <= CYLINDER or shape.kind == CONE:
+        spin = reject(spin, solid.rotation.z)
+    return model.timestep * (norm(point_velocity(body, solid.position)) + norm(spin) * shape.swing)
+
+
+@inline
+def _set_margin(solid: Solid, travel: float) -> None:
+    solid.margin = margin = RESTING_MARGIN + travel
+    reach = _half_extent(solid.shape, solid.rotation) + Vec3(margin, margin, margin)
+    solid.low, solid.high = solid.position - reach, solid.position + reach
+
+
+@inline
 def _place_solid(model: Model, shape: Shape, kinematics: Kinematics, solid: Solid) -> None:
     body = kinematics.bodies[shape.body]
     solid.shape = shape
     solid.position = body.position + body.rotation @ shape.position
     solid.rotation = compose(body.rotation, shape.rotation)
-    spin = body.velocity.angular
-    if shape.kind <= CYLINDER or shape.kind == CONE:
-        spin = reject(spin, solid.rotation.z)
-    speed = norm(point_velocity(body, solid.position)) + norm(spin) * shape.swing
-    solid.margin = RESTING_MARGIN + model.timestep * speed
-    reach = _half_extent(shape, solid.rotation) + Vec3(solid.margin, solid.margin, solid.margin)
-    solid.low, solid.high = solid.position - reach, solid.position + reach
+    _set_margin(solid, _travel(model, solid, body))
 
 
 @stage
@@ -56,6 +67,23 @@ def follow_bodies(model: Model, state: State, work: Workspace) -> None:
         shape = model.shapes[index]
         if shape.body != WORLD and not is_asleep(state, shape.tree):
             _place_solid(model, shape, work.kinematics, work.solids[index])
+
+
+@stage
+def widen_margins(model: Model, state: State, work: Workspace) -> bool:
+    """Allow for a blow that sends a solid much farther than its margin. Returns whether there was one."""
+    largest, widened = 0.0, False
+    for index in range(len(state.velocities)):
+        largest = max(largest, abs(work.velocities[index] - state.velocities[index]))
+    if largest * model.timestep > LEAST_BLOW:
+        forward_kinematics(model, state.positions, work.velocities, work.trial.kinematics)
+        for index in range(len(work.solids)):
+            solid, (x, y, z) = work.solids[index], model.shapes[index].half_size
+            travel = _travel(model, solid, work.trial.kinematics.bodies[solid.shape.body])
+            if solid.shape.tree != NONE and travel > solid.margin + 0.5 * min(x, y, z):
+                _set_margin(solid, 1.5 * travel)
+                widened = True
+    return widened
 
 
 @inline

@@ -8,9 +8,11 @@ Penalty: forces that are known before the solve.
 
 import math
 
+from sim_core.collision.manifold import MAX_POINTS
 from sim_core.constraints.penalty import penalty_force
 from sim_core.constraints.rows import add_constraint, add_jacobian, approach_velocity, spring_gain
 from sim_core.constraints.surfaces import Side, friction_axes, in_axes, side_of
+from sim_core.contact.coulomb import multiplier
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, dot, into, norm, perpendicular
@@ -21,7 +23,7 @@ from sim_core.model.state import State
 from sim_core.model.workspace import OK, TERMS_FULL, TOO_STIFF, Workspace
 
 CONSTRAINTS_PER_CONTACT = 2
-HARDENING_LOAD = 1e4  # N at one point; beyond it the spring stiffens with its load, and so gives no further
+HARDENING_LOAD = 1e4  # N at one point; beyond it the spring stiffens with its load, up to the world's weight
 LEAST_BOUNCE = 0.005  # s; times gravity, the slowest impact that bounces, so that a resting body stays at rest
 BOUNCE_STIFFENING = 1e4  # a bounce takes one step, however heavy the body
 ROLLING_LEVER = 10.0  # times the rolling or spinning friction: the lever of the spring that resists a turn
@@ -33,7 +35,9 @@ def _set_springs(
     model: Model, contact: Contact, first: Side, second: Side, axes: Mat3, friction: float, row: Constraint
 ) -> None:
     timestep, rigid = model.timestep, model.contact_model == COMPLEMENTARITY
-    stiffness = model.contact_stiffness * max(1.0, contact.normal_impulse / (timestep * HARDENING_LOAD))
+    stiffness = model.contact_stiffness * max(
+        1.0, min(contact.normal_impulse / timestep, model.weight) / HARDENING_LOAD
+    )
     row.gain = spring_gain(stiffness, timestep)
     row.tangent_gain = row.gain if rigid else timestep * timestep * stiffness
     row.tangent_ratio, row.tangent_limit = friction, friction * contact.normal_impulse
@@ -50,7 +54,7 @@ def _set_springs(
     given, held = into(axes, first.given - second.given), in_axes(axes, contact.friction_impulse)
     row.impulse = Vec3(contact.normal_impulse, held.y, held.z)
     row.target = Vec3(row.gain * (target - given.x), -row.tangent_gain * given.y, -row.tangent_gain * given.z)
-    row.bias = row.target + (row.impulse if rigid else held)
+    row.bias = row.target + (multiplier(row, row.impulse) if rigid else held)
     row.normal_row, row.stuck = contact.row, row.tangent_limit > 0.0 and not contact.sliding
 
 
@@ -91,6 +95,7 @@ def add_contacts(model: Model, tree: int, state: State, work: Workspace) -> int:
         if model.contact_model == PENALTY:
             force, work.safe_timestep = penalty_force(model, contact, first, second, axes, friction, work.solids)
             if work.safe_timestep < model.timestep:
+                work.safe_timestep *= math.sqrt(contact.siblings / MAX_POINTS)  # also once it lies flat
                 lighter = contact.first if first.lightness >= second.lightness else contact.second
                 work.failed_body = model.shapes[lighter].body
                 return TOO_STIFF

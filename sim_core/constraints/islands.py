@@ -24,6 +24,12 @@ def _join(islands: Islands, tree: int, other: int) -> None:
 
 
 @inline
+def _press(islands: Islands, tree: int, other: int) -> None:
+    _join(islands, tree, other)
+    islands.pressed[tree] = islands.pressed[tree if other == NONE else other] = True
+
+
+@inline
 def _tree_of_joint(model: Model, joint: int) -> int:
     return model.bodies[model.freedoms[model.joints[joint].freedom].body].tree
 
@@ -33,22 +39,23 @@ def connect_trees(model: Model, contacts: Contacts, islands: Islands) -> None:
     islands.edge_count = 0
     for tree in range(len(model.trees)):
         islands.neighbours[tree] = islands.contacts[tree] = islands.island_of[tree] = NONE
+        islands.pressed[tree] = False
     for index in range(contacts.count):
         contact = contacts.items[index]
         tree = model.shapes[contact.first].tree
         _prepend(islands, islands.contacts, tree, index)
-        _join(islands, tree, NONE if contact.second == GROUND else model.shapes[contact.second].tree)
+        _press(islands, tree, NONE if contact.second == GROUND else model.shapes[contact.second].tree)
     for index in range(len(model.loops)):
         loop = model.loops[index]
-        _join(islands, loop.tree, model.bodies[loop.first.body].tree)
-        _join(islands, loop.tree, model.bodies[loop.second.body].tree)
+        _press(islands, loop.tree, model.bodies[loop.first.body].tree)
+        _press(islands, loop.tree, model.bodies[loop.second.body].tree)
     for index in range(len(model.joints)):
         if model.joints[index].leader != NONE:
             _join(islands, _tree_of_joint(model, index), _tree_of_joint(model, model.joints[index].leader))
 
 
 @kernel
-def _number_freedoms(model: Model, islands: Islands, problem: Problem) -> None:
+def start_problem(model: Model, islands: Islands, problem: Problem) -> None:
     """Start an empty problem over the members' freedoms, numbered backwards."""
     size = 0
     for member in range(islands.member_count):
@@ -66,11 +73,11 @@ def _number_freedoms(model: Model, islands: Islands, problem: Problem) -> None:
 @inline
 def isolate(model: Model, tree: int, islands: Islands, problem: Problem) -> None:
     islands.members[0], islands.member_count = tree, 1
-    _number_freedoms(model, islands, problem)
+    start_problem(model, islands, problem)
 
 
 @kernel
-def gather_island(model: Model, seed: int, islands: Islands, problem: Problem) -> None:
+def gather_island(model: Model, seed: int, islands: Islands) -> None:
     """Collect the trees joined to a seed. Breadth-first order, reversed, keeps the skyline narrow (Cuthill-McKee)."""
     islands.members[0] = islands.island_of[seed] = seed
     count, visited = 1, 0
@@ -84,7 +91,6 @@ def gather_island(model: Model, seed: int, islands: Islands, problem: Problem) -
                 count += 1
             link = edge.next
     islands.member_count = count
-    _number_freedoms(model, islands, problem)
 
 
 @kernel

@@ -26,9 +26,27 @@ def _add_row(joint: Joint, work: Workspace, bias: float, gain: float, lower: flo
 
 
 @inline
+def _stop_reach(joint: Joint, state: State, timestep: float) -> float:
+    return STOP_MARGIN + 2.0 * timestep * abs(state.velocities[joint.freedom])
+
+
+@kernel
+def outruns_stops(model: Model, tree: Tree, state: State, work: Workspace) -> bool:
+    """Whether the solved problem carries a joint past a stop that was thought too far away to need a row."""
+    for freedom in range(tree.first_freedom, tree.end_freedom):
+        if model.freedoms[freedom].joint != NONE:
+            joint = model.joints[model.freedoms[freedom].joint]
+            travel = model.timestep * (state.velocities[freedom] + work.problem.change[work.islands.unknowns[freedom]])
+            within = joint.lower <= state.positions[joint.coordinate] + travel <= joint.upper
+            if not within and abs(travel) >= _stop_reach(joint, state, model.timestep):
+                return True
+    return False
+
+
+@inline
 def _add_stops(joint: Joint, state: State, work: Workspace, timestep: float) -> None:
     position, gain = state.positions[joint.coordinate], spring_gain(joint.stiffness, timestep)
-    reach = STOP_MARGIN + 2.0 * timestep * abs(state.velocities[joint.freedom])
+    reach = math.inf if work.all_stops else _stop_reach(joint, state, timestep)
     if position - joint.lower < reach:
         _add_row(joint, work, gain * approach_velocity(position - joint.lower, timestep), gain, 0.0, math.inf, 0.0)
     if joint.upper - position < reach:
@@ -83,6 +101,8 @@ def read_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None
         if index == NONE:
             continue
         joint, new, motor = model.joints[index], work.joints[index], work.joint_rows[index]
+        if not joint.lower <= state.positions[joint.coordinate] + timestep * state.velocities[freedom] <= joint.upper:
+            work.islands.pressed[model.bodies[tree.first_body].tree] = True
         new.effort = problem.constraints[motor].impulse.x / timestep
         new.friction = problem.constraints[motor + 1].impulse.x / timestep if joint.friction > 0.0 else 0.0
         new.integral = next_integral(joint, work.commands[index], state.joints[index], new.effort, velocity, timestep)

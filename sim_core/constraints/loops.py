@@ -6,7 +6,7 @@ They move on curves, so the step is solved again with the gap that it would have
 
 import math
 
-from sim_core.constraints.rows import RELAXATION, End, add_constraint, add_jacobian
+from sim_core.constraints.rows import End, add_constraint, add_jacobian
 from sim_core.dynamics.forces import book
 from sim_core.dynamics.kinematics import forward_kinematics, mount_pose
 from sim_core.maths.kernel import inline, kernel
@@ -15,7 +15,7 @@ from sim_core.maths.rotations import quaternion_of
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.vectors import IDENTITY, ZERO, Mat3, Vec3, compose, cross, into, norm, transpose
 from sim_core.model.devices import Loop, Mount
-from sim_core.model.model import IMPLICIT_EULER, Model
+from sim_core.model.model import Model
 from sim_core.model.workspace import OK, TERMS_FULL, Kinematics, Workspace
 
 CONSTRAINTS_PER_LOOP = 2
@@ -48,23 +48,16 @@ def _turning_axes(loop: Loop, kinematics: Kinematics) -> Mat3:
     return Mat3(rotation.z, rotation.x, rotation.y)
 
 
-@inline
-def closes_exactly(model: Model) -> bool:
-    """Whether the positions follow the solver's velocities, so that a correction to those closes a loop."""
-    return len(model.loops) > 0 and model.integrator <= IMPLICIT_EULER
-
-
 @stage
 def add_loops(model: Model, island: int, work: Workspace) -> int:
     problem, kinematics = work.problem, work.kinematics
-    time = model.timestep + (0.0 if closes_exactly(model) else RELAXATION)
     for index in range(len(model.loops)):
         loop, closure = model.loops[index], work.closures[index]
         if work.islands.island_of[loop.tree] != island:
             continue
         if problem.term_count + CONSTRAINTS_PER_LOOP * problem.size > len(problem.terms):
             return TERMS_FULL
-        target = closure.correction - _gap(loop, kinematics) * (1.0 / time)
+        target = closure.correction - _gap(loop, kinematics) * (1.0 / model.timestep)
         target *= loop.gain * min(1.0, LARGEST_RECOVERY / (norm(target.linear) + norm(target.angular) + 1e-300))
         first, second = _end(model, loop.first, kinematics), _end(model, loop.second, kinematics)
         closure.row = problem.constraint_count

@@ -1,8 +1,8 @@
 """The next velocities of every island."""
 
 from sim_core.constraints.contacts import add_contacts, read_contacts
-from sim_core.constraints.islands import connect_trees, gather_island, lay_out_matrix, widen_skyline
-from sim_core.constraints.joints import add_joints, read_joints
+from sim_core.constraints.islands import connect_trees, gather_island, lay_out_matrix, start_problem, widen_skyline
+from sim_core.constraints.joints import add_joints, outruns_stops, read_joints
 from sim_core.constraints.loops import add_loops, read_loops
 from sim_core.contact.convex import MAX_ITERATIONS, solve
 from sim_core.contact.coulomb import refine
@@ -59,7 +59,7 @@ def _solve_island(model: Model, work: Workspace) -> int:
 @inline
 def _build_island(model: Model, seed: int, state: State, work: Workspace) -> int:
     islands, work.bouncing = work.islands, False
-    gather_island(model, seed, islands, work.problem)
+    start_problem(model, islands, work.problem)
     for member in range(islands.member_count):
         tree = model.trees[islands.members[member]]
         add_forces(model, tree, state, work)
@@ -71,18 +71,33 @@ def _build_island(model: Model, seed: int, state: State, work: Workspace) -> int
     return add_loops(model, seed, work) if len(model.loops) > 0 else OK
 
 
+@inline
+def _outruns_stops(model: Model, state: State, work: Workspace) -> bool:
+    outruns = False
+    for member in range(work.islands.member_count):
+        outruns |= outruns_stops(model, model.trees[work.islands.members[member]], state, work)
+    return outruns
+
+
 @stage
 def solve_velocities(model: Model, state: State, work: Workspace) -> int:
     islands = work.islands
     connect_trees(model, work.contacts, islands)
+    for index in range(work.touches.count):
+        islands.pressed[work.touches.items[index].tree] = True
     for seed in range(len(model.trees)):
         if islands.island_of[seed] != NONE or model.trees[seed].kinematic or is_asleep(state, seed):
             continue
-        status = _build_island(model, seed, state, work)
-        if status == OK:
-            status = _solve_island(model, work)
-        if status != OK:
-            return status
+        gather_island(model, seed, islands)
+        for attempt in range(2):
+            work.all_stops = attempt > 0
+            status = _build_island(model, seed, state, work)
+            if status == OK:
+                status = _solve_island(model, work)
+            if status != OK:
+                return status
+            if not _outruns_stops(model, state, work):
+                break
         for member in range(islands.member_count):
             read_joints(model, model.trees[islands.members[member]], state, work)
             read_contacts(model, islands.members[member], work)

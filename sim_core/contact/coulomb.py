@@ -6,12 +6,20 @@ fixed point a contact that pushes has exactly its target velocity, and one that 
 """
 
 from sim_core.contact.convex import MAX_ITERATIONS, apply_impulse, iterate, limited
+from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
-from sim_core.maths.vectors import square
-from sim_core.model.problem import Problem
+from sim_core.maths.vectors import Vec3, square
+from sim_core.model.problem import Constraint, Problem
 
 MAX_PASSES = 60
+LARGEST_MULTIPLIER = 1.0  # m/s, times the gain
 TOLERANCE = 1e-6  # on the change in the impulses over a pass, relative to their size
+
+
+@inline
+def multiplier(constraint: Constraint, impulse: Vec3) -> Vec3:
+    """The part of an impulse that the next pass starts from. A wedged body has no solution, so it must be bounded."""
+    return Vec3(min(impulse.x, constraint.gain * LARGEST_MULTIPLIER), impulse.y, impulse.z)
 
 
 @stage
@@ -33,8 +41,8 @@ def refine(problem: Problem, rigid: bool) -> int:
             if constraint.normal_row >= 0:
                 before = constraint.impulse
                 if rigid:
-                    constraint.trial += constraint.target + before - constraint.bias
-                    constraint.bias = constraint.target + before
+                    constraint.trial += constraint.target + multiplier(constraint, before) - constraint.bias
+                    constraint.bias = constraint.target + multiplier(constraint, before)
                 constraint.impulse = limited(constraint, constraint.trial)
                 apply_impulse(problem, constraint, constraint.impulse - before)
                 moved, size = moved + square(constraint.impulse - before), size + square(before)

@@ -1,8 +1,9 @@
 """The equations of motion of a tree: recursive Newton-Euler for the forces, composite bodies for the mass matrix."""
 
-from sim_core.dynamics.kinematics import forward_kinematics, is_asleep
+from sim_core.dynamics.kinematics import forward_kinematics, is_asleep, vector_at
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
+from sim_core.maths.rotations import matrix_of_euler_angles, rotation_vector_of
 from sim_core.maths.spatial import (
     AT_REST,
     NO_IMPEDANCE,
@@ -15,7 +16,7 @@ from sim_core.maths.spatial import (
     power,
 )
 from sim_core.maths.structs import Table
-from sim_core.maths.vectors import ZERO, Mat3, compose, cross, transpose
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, compose, cross, transpose
 from sim_core.model.model import FREE, IMPLICIT_EULER, NONE, WORLD, Body, Model, Passive, Tree
 from sim_core.model.problem import Problem
 from sim_core.model.state import State
@@ -96,10 +97,30 @@ def passive_of(model: Model, freedom: int) -> Passive:
     return model.passives[model.freedoms[freedom].joint + 1]
 
 
+@stage
+def ball_stretch(model: Model, freedom: int, positions: Table[float]) -> float:
+    """One part of the rotation vector by which a ball joint is turned from its spring's rest."""
+    axis = passive_of(model, freedom).ball_axis
+    x, y, z = (
+        passive_of(model, freedom - axis),
+        passive_of(model, freedom - axis + 1),
+        passive_of(model, freedom - axis + 2),
+    )
+    rest = matrix_of_euler_angles(Vec3(x.rest_position, y.rest_position, z.rest_position))
+    return rotation_vector_of(compose(matrix_of_euler_angles(vector_at(positions, x.coordinate)), transpose(rest)))[
+        axis
+    ]
+
+
 @inline
-def passive_force(passive: Passive, positions: Table[float], velocity: float) -> float:
+def passive_force(model: Model, freedom: int, positions: Table[float], velocity: float) -> float:
     """Of a joint's spring and damper."""
-    return -passive.damping * velocity - passive.stiffness * (positions[passive.coordinate] - passive.rest_position)
+    passive = passive_of(model, freedom)
+    if passive.stiffness == 0.0:
+        return -passive.damping * velocity
+    plain = positions[passive.coordinate] - passive.rest_position
+    stretch = plain if passive.ball_axis == NONE else ball_stretch(model, freedom, positions)
+    return -passive.damping * velocity - passive.stiffness * stretch
 
 
 @stage
@@ -128,7 +149,7 @@ def inverse_dynamics(
     for index in range(len(out)):
         freedom, passive = model.freedoms[index], passive_of(model, index)
         inertial = passive.armature * accelerations[index] - power(kinematics.motions[index], loads[freedom.body].force)
-        out[index] = inertial - passive_force(passive, positions, velocities[index])
+        out[index] = inertial - passive_force(model, index, positions, velocities[index])
 
 
 @inline
@@ -172,6 +193,6 @@ def add_forces(model: Model, tree: Tree, state: State, work: Workspace) -> None:
         freedom, velocity, unknown = model.freedoms[index], state.velocities[index], work.islands.unknowns[index]
         load = work.loads[freedom.body]
         passive = passive_of(model, index)
-        force = passive_force(passive, state.positions, velocity) - passive.stiffness * lead * velocity
+        force = passive_force(model, index, state.positions, velocity) - passive.stiffness * lead * velocity
         force += power(work.kinematics.motions[index], load.force) + (load.extra.belt_force if load.resisted else 0.0)
         work.problem.velocity[unknown], work.problem.impulse[unknown] = velocity, model.timestep * force

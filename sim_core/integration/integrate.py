@@ -1,4 +1,8 @@
-"""The next positions, by the chosen integrator."""
+"""The next positions, by the chosen integrator.
+
+Contacts, soil, loops and stops are solved for the velocity at the end of the step, so a tree that one of them holds
+moves by that velocity under every integrator.
+"""
 
 from sim_core.dynamics.displace import displace
 from sim_core.dynamics.free_body import FOURTH_ORDER_STEPS, spin_of, tumble
@@ -10,7 +14,7 @@ from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.rotations import matrix_of
 from sim_core.maths.vectors import into
-from sim_core.model.model import EXPLICIT_EULER, IMPLICIT_EULER, RK4, Body, Model
+from sim_core.model.model import EXPLICIT_EULER, IMPLICIT_EULER, RK4, SYMPLECTIC_EULER, Body, Model
 from sim_core.model.state import State
 from sim_core.model.workspace import DIVERGED, OK, Workspace
 
@@ -18,9 +22,9 @@ SPEED_LIMIT = 1e6  # m/s or rad/s; anything faster has diverged
 
 
 @inline
-def _move_lone_body(model: Model, body: Body, state: State, work: Workspace) -> None:
+def _move_lone_body(model: Model, body: Body, integrator: int, state: State, work: Workspace) -> None:
     """Its wrench is constant over the step, so each integrator comes down to which momentum it moves by."""
-    lead = 0.0 if model.integrator == EXPLICIT_EULER else (0.5 if model.integrator == RK4 else 1.0)
+    lead = 0.0 if integrator == EXPLICIT_EULER else (0.5 if integrator == RK4 else 1.0)
     place, freedom, old, new = body.coordinate, body.first_freedom, state.velocities, work.velocities
     velocity = vector_at(old, freedom) * (1.0 - lead) + vector_at(new, freedom) * lead
     put_vector(work.positions, place, vector_at(state.positions, place) + velocity * model.timestep)
@@ -28,7 +32,7 @@ def _move_lone_body(model: Model, body: Body, state: State, work: Workspace) -> 
     rotation = matrix_of(orientation)
     before = rotation @ (body.inertia @ into(rotation, vector_at(old, freedom + 3)))
     after = rotation @ (body.inertia @ into(rotation, vector_at(new, freedom + 3)))
-    if model.integrator == RK4:
+    if integrator == RK4:
         elapsed = 0.0
         for share in FOURTH_ORDER_STEPS:
             momentum = before + (after - before) * (elapsed + 0.5 * share)
@@ -43,21 +47,22 @@ def _move_lone_body(model: Model, body: Body, state: State, work: Workspace) -> 
 @stage
 def integrate(model: Model, state: State, work: Workspace) -> int:
     """Fill the workspace's positions, finish its velocities, and check them."""
-    rates = state.velocities if model.integrator == EXPLICIT_EULER else work.velocities
     if model.integrator == IMPLICIT_EULER:
         implicit_euler(model, state, work)
     elif model.integrator == RK4:
         runge_kutta(model, state, work)
-        rates = work.trial.mean_rates
     for index in range(len(model.gliders)):
         glide(model, model.gliders[index], state, work)
     for index in range(len(model.trees)):
         tree = model.trees[index]
         if tree.kinematic or is_asleep(state, index):
             continue
+        integrator = SYMPLECTIC_EULER if work.islands.pressed[index] else model.integrator
         if is_lone(model, model.bodies[tree.first_body]):
-            _move_lone_body(model, model.bodies[tree.first_body], state, work)
+            _move_lone_body(model, model.bodies[tree.first_body], integrator, state, work)
         else:
+            explicit = state.velocities if integrator == EXPLICIT_EULER else work.trial.mean_rates
+            rates = explicit if integrator in (EXPLICIT_EULER, RK4) else work.velocities
             displace(model, tree, state.positions, rates, model.timestep, work.positions)
         for freedom in range(tree.first_freedom, tree.end_freedom):
             if not abs(work.velocities[freedom]) < SPEED_LIMIT:

@@ -13,7 +13,7 @@ from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import cross
-from sim_core.model.model import IMPLICIT_EULER, NONE, Model, Tree
+from sim_core.model.model import IMPLICIT_EULER, NONE, RK4, Model
 from sim_core.model.state import State
 from sim_core.model.workspace import Workspace
 
@@ -22,8 +22,9 @@ TOLERANCE = 1e-10  # m/s or rad/s
 
 
 @inline
-def _is_refined(model: Model, tree: Tree) -> bool:
-    return not (tree.kinematic or is_lone(model, model.bodies[tree.first_body]))
+def _is_refined(model: Model, index: int, work: Workspace) -> bool:
+    tree, pressed = model.trees[index], model.integrator == RK4 and work.islands.pressed[index]
+    return not (pressed or tree.kinematic or is_lone(model, model.bodies[tree.first_body]))
 
 
 @kernel
@@ -58,7 +59,7 @@ def _correct_accelerations(model: Model, state: State, time: float, work: Worksp
     )
     for index in range(len(model.trees)):
         tree = model.trees[index]
-        if not _is_refined(model, tree):
+        if not _is_refined(model, index, work):
             continue
         isolate(model, index, work.islands, problem)
         lay_out_matrix(problem)  # it fits, since it did for this tree's island
@@ -77,7 +78,7 @@ def _correct_accelerations(model: Model, state: State, time: float, work: Worksp
 def _accelerate(model: Model, state: State, accelerations: Table[float], work: Workspace) -> None:
     for index in range(len(model.trees)):
         tree = model.trees[index]
-        if _is_refined(model, tree):
+        if _is_refined(model, index, work):
             for freedom in range(tree.first_freedom, tree.end_freedom):
                 work.velocities[freedom] = state.velocities[freedom] + model.timestep * accelerations[freedom]
 

@@ -7,7 +7,7 @@ from sim_core.maths.vectors import norm, square
 from sim_core.model.model import NONE, WORLD, Model
 from sim_core.model.shapes import GROUND, Contact
 from sim_core.model.state import Control, State
-from sim_core.model.workspace import CONTACTS_FULL, OK, TOUCHES_FULL, WOKE, Workspace
+from sim_core.model.workspace import AGAIN, CONTACTS_FULL, OK, TOUCHES_FULL, Workspace
 
 STILL_TIME = 0.5  # s
 STILL_SPEED = 1e-5  # s; times gravity, so that nothing sleeps in free fall or without weight
@@ -50,7 +50,7 @@ def wake_touched(model: Model, state: State, work: Workspace) -> int:
         sleeper = _sleeper_in(model, state, work.contacts.items[index])
         if sleeper != NONE:
             wake(state, sleeper)
-            status = WOKE
+            status = AGAIN
     return status
 
 

@@ -47,15 +47,27 @@ def rotation_by(rotation_vector: Vec3) -> Mat3:
 
 
 @kernel
+def matrix_of_euler_angles(angles: Vec3) -> Mat3:
+    """Rx Ry Rz."""
+    return compose(
+        compose(rotation_by(UNIT_X * angles.x), rotation_by(UNIT_Y * angles.y)), rotation_by(UNIT_Z * angles.z)
+    )
+
+
+@kernel
+def rotation_vector_of(m: Mat3) -> Vec3:
+    x, y, z, w = quaternion_of(m)
+    sine = norm(Vec3(x, y, z))
+    return Vec3(x, y, z) * (2.0 * math.atan2(sine, w) / sine if sine > 1e-12 else 2.0)
+
+
+@kernel
 def turned_euler_angles(angles: Vec3, rotation_vector: Vec3) -> Vec3:
     """The angles of Rx Ry Rz after a further turn, each as near to what it was as it can be.
 
     The second and third come from what the first leaves, so the pose is right even where the first is ill-defined.
     """
-    old = compose(
-        compose(rotation_by(UNIT_X * angles.x), rotation_by(UNIT_Y * angles.y)), rotation_by(UNIT_Z * angles.z)
-    )
-    new = compose(rotation_by(rotation_vector), old)
+    new = compose(rotation_by(rotation_vector), matrix_of_euler_angles(angles))
     first = angles.x
     if abs(new.z.y) + abs(new.z.z) > 1e-14:
         first = _nearest(math.atan2(-new.z.y, new.z.z), angles.x, math.pi)

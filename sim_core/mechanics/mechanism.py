@@ -6,6 +6,8 @@ import numpy as np
 
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import Floats
+from sim_core.dynamics.inertia import ball_stretch
+from sim_core.maths.structs import Table
 from sim_core.mechanics.newton_euler import ANGULAR, LINEAR
 from sim_core.mechanics.survey import Survey, Surveyor
 from sim_core.model.model import NONE
@@ -38,6 +40,7 @@ class Mechanism:
         freedoms = model.freedoms.array[self._freedoms]
         passives = model.passives.array[freedoms["joint"] + 1]
         self._rotor_inertias, self._coordinates = np.diag(passives["armature"]), passives["coordinate"]
+        self._balls = np.flatnonzero(passives["ball_axis"] != NONE)
         self._stiffnesses, self._rest_positions = passives["stiffness"], passives["rest_position"]
 
     def _path(self, freedom: int) -> list[int]:
@@ -78,6 +81,9 @@ class Mechanism:
 
     def potential_energy(self, survey: Survey) -> float:
         stretch = survey.frame._positions[self._coordinates] - self._rest_positions
+        for place in self._balls:
+            positions = Table.of(float, survey.frame._positions)
+            stretch[place] = ball_stretch(self._model, int(self._freedoms[place]), positions)
         return float(
             0.5 * (self._stiffnesses @ stretch**2) - self._mass * (self._gravity @ self.centre_of_mass(survey))
         )

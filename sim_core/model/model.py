@@ -65,6 +65,7 @@ class Passive(Struct):
     """What a joint adds to its freedom's equation of motion."""
 
     coordinate: int
+    ball_axis: int  # 0, 1 or 2 for part of a ball, whose spring acts on the rotation vector; otherwise NONE
     damping: float  # N s/m or N m s/rad
     stiffness: float  # N/m or N m/rad
     rest_position: float  # m or rad
@@ -131,6 +132,7 @@ class Lidar(Struct):
 class Model(Struct):
     timestep: float  # s
     gravity: Vec3  # m/s^2
+    weight: float  # N, of all that moves
     integrator: int
     contact_model: int
     contact_stiffness: float  # N/m; for penalty contact N/m^exponent, or zero to size it for each pair

@@ -20,7 +20,7 @@ TERMS_FULL: Final = 5
 MATRIX_FULL: Final = 6
 PAIRS_FULL: Final = 7
 TOO_STIFF: Final = 8
-WOKE: Final = 9  # a sleeper was touched, so the step begins again
+AGAIN: Final = 9  # a sleeper was touched or a margin widened, so the step begins again
 
 
 class Placement(Struct):
@@ -83,6 +83,7 @@ class Islands(Struct):
     edges: Table[Edge]
     edge_count: int
     island_of: Table[int]  # for each tree, its island's first tree, or NONE
+    pressed: Table[bool]  # for each tree, whether a contact, soil, a loop or a stop holds it
     restless: Table[bool]  # for each island's first tree
     members: Table[int]  # the trees of the present island
     member_count: int
@@ -189,6 +190,7 @@ class Workspace(Struct):
     axes: Table[
         Mat3
     ]  # for each contact's constraint: the normal, and the friction ellipse as shares of its longer axis
+    all_stops: bool  # whether the present island has a row for every stop, however far
     closures: Table[Closure]
     trial: Trial
     joint_rows: Table[int]  # for each joint of the present island, its first constraint

@@ -57,3 +57,18 @@ def test_links_on_either_side_of_a_ball_joint_may_overlap(simulate):
     sim = simulate(robots=[entry])
     sim.step()
     assert sim.assembly.state.contacts.count == 0
+
+
+def test_links_that_overlap_at_the_start_are_named_and_left_alone(simulate, caplog):
+    ball = collision('sphere radius="0.1"')
+    urdf = robot(
+        link("world"),
+        link("left", 1.0, extra=ball),
+        link("right", 1.0, extra=ball),
+        joint("a", "prismatic", "world", "left"),
+        joint("b", "prismatic", "world", "right", (0, 0.15, 0)),
+    )
+    sim = simulate(robots=[{"name": "pair", "urdf": urdf, "self_collision": True}])
+    sim.step(100)
+    assert "'left' and 'right'" in caplog.text
+    assert sim.robots["pair"].joint_positions == pytest.approx(0.0)

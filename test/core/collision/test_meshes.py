@@ -123,3 +123,22 @@ def test_a_ball_rests_in_a_concave_object_that_moves(simulate, tmp_path):
     sim = simulate(terrain={}, objects=[channel, {"name": "ball", "sphere": 0.05, "mass": 1, "position": [0, 0, 0.4]}])
     sim.step(500)
     assert sim.objects["ball"].position[2] == pytest.approx(0.15, abs=0.02)
+
+
+THIN_WALL = {"name": "wall", "box": [0.002, 1, 1], "position": [0, 0, 0]}
+
+
+@pytest.mark.parametrize("integrator", ["implicit_euler", "explicit_euler", "rk4"])
+def test_a_thin_wall_holds_under_every_integrator(simulate, integrator):
+    ball = {"name": "ball", "sphere": 0.005, "mass": 0.1, "position": [-1.003, 0, 0], "linear_velocity": [20, 0, 0]}
+    sim = simulate(gravity=[0, 0, 0], physics={"integrator": integrator}, objects=[THIN_WALL, ball])
+    sim.step(100)
+    assert sim.objects["ball"].position[0] == pytest.approx(-0.006, abs=1e-4)
+
+
+def test_a_resting_ball_is_not_knocked_through_a_thin_wall(simulate):
+    ball = {"name": "ball", "sphere": 0.01, "mass": 0.01, "position": [-0.012, 0, 0]}
+    bat = {"name": "bat", "box": [0.1] * 3, "mass": 1, "position": [-0.475, 0, 0], "linear_velocity": [20, 0, 0]}
+    sim = simulate(gravity=[0, 0, 0], objects=[THIN_WALL, ball, bat])
+    sim.step(200)
+    assert sim.objects["ball"].position[0] < -0.0109

@@ -143,9 +143,9 @@ def test_a_closed_loop_swings_as_one_pendulum_and_never_opens(simulate, kind):
 
 
 @pytest.mark.parametrize("integrator", ["implicit_euler", "explicit_euler", "rk4"])
-def test_a_closed_loop_does_not_drift_under_the_other_integrators(simulate, integrator):
+def test_a_closed_loop_stays_closed_under_the_other_integrators(simulate, integrator):
     sim = simulate(physics={"integrator": integrator}, robots=[parallelogram("hinge")])
-    assert max(sim.step(50) or gap(sim.robots["r"]) for _ in range(100)) < 2e-4
+    assert max(sim.step(50) or gap(sim.robots["r"]) for _ in range(100)) < 1e-7
 
 
 def test_a_weld_locks_a_loop(simulate):
@@ -153,3 +153,13 @@ def test_a_weld_locks_a_loop(simulate):
     sim = simulate(gravity=[5, 0, -9], robots=[entry])
     sim.step(2000)
     assert sim.robots["r"].joint_positions == pytest.approx(0.0, abs=1e-6)
+
+
+def test_a_spring_on_a_spherical_joint_keeps_its_energy(simulate):
+    sim, ball = held(
+        simulate, "spherical", settings={"stiffness": 0.2}, gravity=[0, 0, 0], physics={"integrator": "rk4"}
+    )
+    ball.set_joint_state(velocities={"j_rx": 4.0, "j_ry": 2.8, "j_rz": -2.0})
+    for _ in range(30):
+        sim.step(100)
+        assert ball.energy == pytest.approx(0.5 * (0.02 * 4.0**2 + 0.03 * 2.8**2 + 0.04 * 2.0**2))

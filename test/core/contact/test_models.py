@@ -172,12 +172,13 @@ def test_penalty_holds_by_static_friction_and_slides_by_kinetic(scene):
 
 def test_a_step_too_large_for_the_penalty_stiffness_is_named_with_one_that_works(scene):
     stiff = {"penalty": {"stiffness": 1e8}}
-    sim, _ = scene("penalty", CRATE, stiff)
+    tilted = {**CRATE, "rpy": [0.3, 0.2, 0]}
+    sim, _ = scene("penalty", tilted, stiff)
     with pytest.raises(SimulationError, match=r"`timestep`.*object 'thing'.*physics.penalty.stiffness") as raised:
         sim.step(100)
     advised = float(str(raised.value).split("Lower it to ")[1].split()[0])
-    sim, box = scene("penalty", CRATE, stiff, timestep=advised)
-    sim.step(round(0.5 / advised))
+    sim, box = scene("penalty", tilted, stiff, timestep=advised)
+    sim.step(round(2 / advised))
     assert np.linalg.norm(box.linear_velocity) < 1e-5
 
 
@@ -210,3 +211,21 @@ def test_a_pyramid_of_boxes_stands_and_the_ground_carries_its_weight(simulate, t
     contacts = sim.assembly.state.contacts.items.array[: sim.assembly.state.contacts.count]
     carried = contacts["normal_impulse"][contacts["second"] < 0].sum() / 0.001
     assert carried == pytest.approx(sum(box["mass"] for box in boxes) * G, rel=0.01)
+
+
+@pytest.mark.parametrize("model", ["convex", "complementarity"])
+def test_a_box_wedged_in_too_narrow_a_gap_stays_there(simulate, model):
+    walls = [{"name": f"wall{side}", "box": [0.2, 1, 1], "position": [side * 0.19975, 0, 0]} for side in (-1, 1)]
+    box = {"name": "box", "box": [0.2] * 3, "mass": 1, "position": [0, 0, 0]}
+    sim = simulate(physics={"contact": model, "sleep": False}, objects=[*walls, box])
+    sim.step(1000)
+    assert sim.objects["box"].position == pytest.approx([0, 0, 0], abs=1e-4)
+
+
+@pytest.mark.parametrize("integrator", ["implicit_euler", "explicit_euler", "rk4"])
+def test_a_disc_holds_on_a_slope_under_every_integrator(scene, model, integrator):
+    disc = {"name": "thing", "cylinder": [0.2, 0.05], "mass": 1, "position": [0, 0]}
+    sim, thing = scene(model, disc, {"integrator": integrator}, slope_deg=20)
+    start = thing.position
+    sim.step(5000)
+    assert np.linalg.norm(thing.position - start) < 1e-3

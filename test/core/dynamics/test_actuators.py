@@ -169,3 +169,9 @@ def test_linear_and_angular_drag_slow_a_body_exponentially(simulate):
     sim.step(1000)
     assert sim.objects["ball"].linear_velocity[0] == pytest.approx(np.exp(-0.5), rel=1e-3)
     assert sim.objects["ball"].angular_velocity[1] == pytest.approx(np.exp(-2), rel=3e-3)
+
+
+def test_a_held_joint_with_a_delay_is_held_from_the_first_step(wheel):
+    sim, lever = wheel(gravity=(0, 0, -G), delay=0.2, hold=True)
+    sim.step(200)
+    assert lever.joint_positions[0] == pytest.approx(0.0, abs=1e-4)

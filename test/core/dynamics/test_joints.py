@@ -167,3 +167,11 @@ def test_a_tumbling_box_keeps_its_angular_momentum_and_energy(simulate):
     spin = rotation_of(box).inv().apply(box.angular_velocity)
     assert rotation_of(box).apply(moments * spin) == pytest.approx(momentum, abs=1e-9)
     assert spin @ (moments * spin) == pytest.approx(momentum @ (momentum / moments), rel=1e-5)
+
+
+@pytest.mark.parametrize("integrator", ["symplectic_euler", "explicit_euler", "rk4"])
+def test_a_stop_cannot_be_jumped_from_rest(simulate, integrator):
+    urdf = arm(mass=0.01, length=0.01, moment=1e-6, lower=0, upper=0.8)
+    sim = simulate(timestep=0.005, physics={"integrator": integrator}, robots=[{"name": "r", "urdf": urdf}])
+    sim.robots["r"].command_effort({"hinge": 5.0})
+    assert max(sim.step() or sim.robots["r"].joint_positions[0] for _ in range(50)) == pytest.approx(0.8, abs=1e-3)
