@@ -7,6 +7,7 @@ import socket
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from ipaddress import IPv4Address
 
 from sim_ros.settings import RosError
@@ -28,6 +29,11 @@ CONFIGURATION = """<CycloneDDS><Domain>
 </Discovery>
 <Internal><WriterLingerDuration>200ms</WriterLingerDuration></Internal>
 </Domain></CycloneDDS>"""
+# Cyclone 11 would stop calling after 30 s, and would discard announcements that it knows came over the loopback device.
+SINCE_CYCLONE_11 = """<CycloneDDS><Domain>
+<Discovery><InitialLocatorPruneDelay>inf</InitialLocatorPruneDelay></Discovery>
+<Internal><ExtendedPacketInfo>false</ExtendedPacketInfo></Internal>
+</Domain></CycloneDDS>"""
 
 
 def read_domain_id() -> int:
@@ -39,8 +45,15 @@ def read_domain_id() -> int:
 
 def configuration(domain_id: int, open_network: bool) -> str:
     indices = 119 if domain_id < HIGHEST_DOMAIN else 62  # all that fit in the domain's ports
+    parts = [CONFIGURATION.format(general="" if open_network else _closed_settings(), indices=indices)]
+    if not version("cyclonedds").startswith("0."):
+        parts.append(SINCE_CYCLONE_11)
     if open_network:
-        return CONFIGURATION.format(general="", indices=indices) + "," + os.environ.get("CYCLONEDDS_URI", "")
+        parts.append(os.environ.get("CYCLONEDDS_URI", ""))
+    return ",".join(parts)
+
+
+def _closed_settings() -> str:
     address = _network_address()
     general = f'<Interfaces><NetworkInterface address="{address or "127.0.0.1"}"/></Interfaces>'
     if address:
@@ -48,7 +61,7 @@ def configuration(domain_id: int, open_network: bool) -> str:
         # So it takes the network's interface, but gives a loopback address as its own. That differs between
         # processes, because Cyclone goes through the interface to a peer that gives the same.
         general += f"<ExternalNetworkAddress>{IPv4Address('127.1.0.0') + os.getpid()}</ExternalNetworkAddress>"
-    return CONFIGURATION.format(general=general + "<AllowMulticast>false</AllowMulticast>", indices=indices)
+    return general + "<AllowMulticast>false</AllowMulticast>"
 
 
 def _network_address() -> IPv4Address | None:
