@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections import defaultdict
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -52,6 +53,11 @@ class Run:
                 return self
         pytest.fail(f"the run ended without saying {text!r}:\n{self.output}")
 
+    def signal_group(self, number):
+        """As a terminal does, so that what `ros2 launch` started ends too."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
     def finish(self, timeout=PATIENCE):
         code = self.process.wait(timeout)
         self._reader.join(timeout)
@@ -69,11 +75,11 @@ def start():
 
     yield begin
     for run in runs:
-        run.process.send_signal(signal.SIGINT)
+        run.signal_group(signal.SIGINT)
         try:
             run.finish(30)
         finally:
-            run.process.kill()
+            run.signal_group(signal.SIGKILL)
         assert "Traceback" not in run.output, run.output
 
 

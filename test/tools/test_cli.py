@@ -70,7 +70,7 @@ def test_a_mistake_gives_a_message_that_names_it_and_no_traceback(arguments, nam
 def test_drive_is_refused_when_no_robot_has_wheels(world_file):
     done = grouser("run", world_file(), *QUIET, "--drive", 1, 0)
     assert done.returncode == 1
-    assert "--drive needs a robot with a differential drive" in done.stderr
+    assert "--drive needs a robot with a drive" in done.stderr
 
 
 def test_with_no_bus_installed_a_run_goes_on_and_says_how_to_get_one(tmp_path):
