@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from transforms3d.quaternions import mat2quat
@@ -44,6 +45,7 @@ def _parallel_axis(offset: Floats) -> Floats:
 
 @dataclass
 class Forest:
+    on_soil: bool
     bodies: list[Body] = field(default_factory=lambda: [Body(parent=NONE, tree=NONE, last_freedom=NONE)])
     freedoms: list[Freedom] = field(default_factory=list)
     trees: list[Tree] = field(default_factory=list)
@@ -131,7 +133,8 @@ class Forest:
         """Add a link's or object's mount and shapes."""
         body, offset = seat
         tree = self.bodies[body].tree
-        common = {
+        common: dict[str, Any] = {
+            "on_soil": self.on_soil,
             "body": body,
             "mount": len(self.mounts),
             "tree": NONE if tree == NONE or self.trees[tree].kinematic else tree,

@@ -67,7 +67,7 @@ def _polyhedron(kind: int, packed_corners: bytes) -> dict[str, Any]:
     return {"corners": Table.of(Vec3, corners), "faces": Table.of(Face, faces)}
 
 
-def build_shape(geometry: Geometry, owner_in_body: Floats, **fields: Any) -> Shape:
+def build_shape(geometry: Geometry, owner_in_body: Floats, *, on_soil: bool = False, **fields: Any) -> Shape:
     kind, pose = _KINDS[geometry.kind], owner_in_body @ geometry.origin
     fields |= {"radius": geometry.radius, "half_length": 0.5 * geometry.length}
     if geometry.triangles is not None:
@@ -78,11 +78,12 @@ def build_shape(geometry: Geometry, owner_in_body: Floats, **fields: Any) -> Sha
         corners = np.asarray(corners_of(geometry), dtype=np.float64)
         middle = 0.5 * (corners.min(axis=0) + corners.max(axis=0))
         corners, pose = corners - middle, pose @ transform(position=middle)
-        fields |= _polyhedron(kind, corners.tobytes())
+        if kind <= HULL:
+            fields |= _polyhedron(kind, corners.tobytes())
+        elif on_soil:  # all else meets its true surface
+            fields["faces"] = _polyhedron(kind, corners.tobytes())["faces"]
         fields |= {"half_size": corners.max(axis=0), "swing": np.linalg.norm(corners, axis=1).max()}
         fields["centroid"] = (0.0, 0.0, -0.25 * geometry.length) if kind == CONE else corners.mean(axis=0)
-        if kind > HULL:  # it collides by its true surface
-            del fields["corners"]
     else:
         radius, half_length = geometry.radius, 0.0 if kind == SPHERE else 0.5 * geometry.length
         fields |= {

@@ -130,7 +130,7 @@ def assemble(world: data.World) -> Assembly:
     scanned = any(isinstance(sensor, data.Lidar) for robot in world.robots for sensor in robot.sensors)
     ground, ruts = build_ground(world.terrain, scanned=scanned)
     terrain = None if world.terrain is None else Terrain(ground, ruts)
-    forest = Forest()
+    forest = Forest(on_soil=ground.kind == BEKKER)
     robots: dict[str, RobotIndex] = {}
     seated = []
     for robot in world.robots:

@@ -2,6 +2,8 @@
 
 import shutil
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
@@ -37,12 +39,11 @@ class RecordingBus(Bus):
         self.summary = f"{live.summary}; recording to {folder}"
         try:
             # Jazzy reads metadata versions 8 and 9. Version 8 keeps the QoS profiles in the form older readers know.
-            self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
-            self._writer.open()
+            with self._naming_the_folder():
+                self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
+                self._writer.open()
         except WriterError as error:
             raise RosError(f"{folder} exists, and a recording never overwrites. Give --record a new name.") from error
-        except OSError as error:
-            raise RosError(f"cannot record to {folder}: {error.strerror}") from error
 
     def configure(self, settings: Settings) -> Settings:
         return self._live.configure(settings)
@@ -54,8 +55,15 @@ class RecordingBus(Bus):
         name = self.resolve(topic)
         return self._writer.add_connection(name, topic.type, typestore=TYPES, offered_qos_profiles=[_qos(topic)])
 
+    @contextmanager
+    def _naming_the_folder(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise RosError(f"cannot record to {self._folder}: {error.strerror}") from error
+
     def _write(self, connection: Connection, data: bytes) -> None:
-        with self._lock:
+        with self._lock, self._naming_the_folder():
             self._writer.write(connection, self._time_ns, data)
 
     def advertise(self, topic: Topic) -> Publish:
@@ -85,6 +93,7 @@ class RecordingBus(Bus):
         try:
             self._live.close()
         finally:
-            self._writer.close()
+            with self._naming_the_folder():
+                self._writer.close()
         if not any(self._writer.counts.values()):
             shutil.rmtree(self._folder)

@@ -17,7 +17,7 @@ def test_a_gas_of_balls_has_a_contact_wherever_brute_force_finds_one(simulate):
     sim = simulate(gravity=[0, 0, 0], objects=balls)
     contacts, met = sim.assembly.state.contacts, 0
     for _ in range(300):
-        gaps = squareform(pdist([ball.position for ball in sim.objects.values()])) - radii - radii[:, None]
+        gaps = squareform(pdist([ball.position for ball in sim.frame().objects.values()])) - radii - radii[:, None]
         near = {(first, second) for first, second in np.argwhere(gaps < 4e-4).tolist() if first > second}
         sim.step()
         assert near <= set(contacts.items.array[["first", "second"]][: contacts.count].tolist())
