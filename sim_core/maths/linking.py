@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, cast, get_type_hints
 
 import numba
-from llvmlite.binding import add_symbol
+from llvmlite.binding import add_symbol, newpassmanagers
 from numba import types
 from numba.core import cgutils, event
 from numba.core.compiler_lock import global_compiler_lock
@@ -24,6 +24,10 @@ from sim_core.maths.kernel import CHECK_BOUNDS, OPTIONS, Function
 from sim_core.maths.structs import numba_type
 
 _waiting: list[tuple[Any, Any, str]] = []  # in order of definition, so callees come before their callers
+
+# In llvmlite 0.50's pass managers an empty destructor hides the real one, which leaks 150 MB over a first start.
+if _dispose := getattr(getattr(newpassmanagers, "NewPassManager", None), "_dispose", None):
+    newpassmanagers.ModulePassManager._dispose = newpassmanagers.FunctionPassManager._dispose = _dispose
 
 
 @functools.cache
