@@ -175,3 +175,12 @@ def test_a_stop_cannot_be_jumped_from_rest(simulate, integrator):
     sim = simulate(timestep=0.005, physics={"integrator": integrator}, robots=[{"name": "r", "urdf": urdf}])
     sim.robots["r"].command_effort({"hinge": 5.0})
     assert max(sim.step() or sim.robots["r"].joint_positions[0] for _ in range(50)) == pytest.approx(0.8, abs=1e-3)
+
+
+def test_a_released_joint_falls_freely(hinged):
+    sim, lever = hinged()
+    lever.command_position({"hinge": 0.0})
+    sim.step(500)
+    lever.release()
+    sim.step(20)
+    assert lever.joint_velocities[0] == pytest.approx(WEIGHT_TORQUE / INERTIA * 0.02, rel=1e-3)
