@@ -3,14 +3,16 @@
 Units are SI, angles are radians, and a transform is a 4 x 4 homogeneous matrix.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .control_data import DriveTopics, RosControl
 from .drive_data import Drive, Track
+from .fault_data import Fault
 from .grain_data import Clump as Clump
 from .grain_data import Grains
 
@@ -186,6 +188,10 @@ class Sensor:
     link: str
     origin: Floats  # the sensor in its link's frame
     rate: float  # Hz, at most the step rate
+    _: KW_ONLY
+    latency: float = 0.0  # s from a sample to its delivery
+    topic: str | None = None  # under the robot's namespace; None: its name
+    frame: str | None = None  # None: its name. A link's name, if the sensor lies in that link's own frame.
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,6 +230,10 @@ class Robot:
     tracks: tuple[Track, ...] = ()
     kinematic: bool = False  # follows its commands and the ground exactly, and nothing pushes it
     sensors: tuple[Imu | Lidar, ...] = ()
+    namespace: str = ""  # of its topics, with no slash at either end
+    frame_prefix: str = ""  # goes before its frames as it is, so it is empty or ends in a slash or the like
+    drive_topics: DriveTopics = DriveTopics()
+    ros_control: RosControl = RosControl()
     notes: tuple[Note, ...] = ()
 
 
@@ -300,4 +310,6 @@ class World:
     terrain: Terrain | None = None
     robots: tuple[Robot, ...] = ()
     objects: tuple[Object, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    package_paths: tuple[Path, ...] = ()  # where the files of what is spawned later are looked for first
     notes: tuple[Note, ...] = ()  # about the world itself; each robot has its own

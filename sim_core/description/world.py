@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from .data import Note, Object, Penalty, Robot, Terrain, World
@@ -78,6 +79,9 @@ def load_world(path_or_name: Path | str) -> World:
     if terrain:
         bodies |= {part.name: part for part in line_pit(terrain, bodies)}
 
+    robots = [body for body in bodies.values() if isinstance(body, Robot)]
+    if len(robots) > 1:
+        robots = [replace(robot, namespace=robot.name, frame_prefix=f"{robot.name}/") for robot in robots]
     local_air = AIR_DENSITIES.get(str(content.get("gravity")), AIR_DENSITIES["earth"])
     return World(
         name=file.stem,
@@ -92,8 +96,9 @@ def load_world(path_or_name: Path | str) -> World:
         wind=triple(keys.wind),
         air_density=local_air if keys.air_density is None else keys.air_density,
         terrain=terrain,
-        robots=tuple(body for body in bodies.values() if isinstance(body, Robot)),
+        robots=tuple(robots),
         objects=tuple(body for body in bodies.values() if isinstance(body, Object)),
+        package_paths=tuple(paths),
         notes=tuple(notes),
     )
 

@@ -7,6 +7,7 @@ which about halves the time and memory that a first start takes.
 import functools
 import hashlib
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,7 @@ from sim_core.description.cache import cache_root
 from sim_core.maths.kernel import CHECK_BOUNDS, OPTIONS, Function
 from sim_core.maths.structs import numba_type
 
+_IMPORT = re.compile(r"^from (sim_core[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _waiting: list[tuple[Any, Any, str]] = []  # in order of definition, so callees come before their callers
 
 # In llvmlite 0.50's pass managers an empty destructor hides the real one, which leaks 150 MB over a first start.
@@ -31,12 +33,27 @@ if _dispose := getattr(getattr(newpassmanagers, "NewPassManager", None), "_dispo
 
 
 @functools.cache
-def _cache_directory() -> str:
-    """A folder named after all the sources, since numba does not notice a change to a callee in another file."""
-    digest = hashlib.sha256(f"{numba.__version__} {CHECK_BOUNDS}".encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        if source.parent.name != "description":
-            digest.update(source.read_bytes())
+def _source_of(module: str) -> tuple[bytes, list[str]]:
+    """A module's text, and the modules of the engine that it may import at its top level."""
+    path = Path(__file__).parents[2].joinpath(*module.split("."))
+    file = next((file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()), None)
+    if file is None or module.startswith("sim_core.description"):
+        return b"", []
+    text, imported = file.read_bytes(), []
+    for package, names in _IMPORT.findall(text.decode()):
+        is_package = Path(__file__).parents[2].joinpath(*package.split(".")).is_dir()
+        imported += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names) if is_package)]
+    return text, imported
+
+
+@functools.cache
+def _cache_directory(module: str) -> str:
+    """A folder named after all that a module imports, since numba does not notice a change in another file."""
+    reached, digest = [module], hashlib.sha256(f"{numba.__version__} {CHECK_BOUNDS}".encode())
+    for name in reached:
+        text, imported = _source_of(name)
+        digest.update(text)
+        reached += [other for other in dict.fromkeys(imported) if other not in reached]
     return str(cache_root() / "kernels" / digest.hexdigest()[:16])
 
 
@@ -84,7 +101,7 @@ def stage(function: Function) -> Function:
     result = hints.pop("return")
     signature = (types.none if result is type(None) else numba_type(result))(*map(numba_type, hints.values()))
     symbol = f"{function.__module__}.{function.__name__}"
-    with _numba_setting("CACHE_DIR", _cache_directory()):
+    with _numba_setting("CACHE_DIR", _cache_directory(function.__module__)):
         dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     _waiting.append((dispatcher, signature, symbol))
 
