@@ -25,7 +25,7 @@ class Topic:
 
 
 class Bus:
-    """Used as it is, a bus that is connected to nothing."""
+    """Used as it is, a bus that is connected to nothing. Topics may come and go at any time, from any thread."""
 
     summary = "no bus"
 
@@ -47,8 +47,14 @@ class Bus:
     def subscribe(self, topic: Topic, receive: Receive) -> None:
         """After `start`, `receive` is called with each message, on the bus's own thread."""
 
+    def withdraw(self, topic: Topic) -> None:
+        """End every `advertise` and `subscribe` of the topic. What is still published on it is dropped."""
+
+    def follow_time(self, time_ns: int) -> None:
+        """Told the simulated time of each frame before its messages. A reset takes it back."""
+
     def start(self) -> None:
-        """Begin receiving. Call it once, after every `advertise` and `subscribe`."""
+        """Begin receiving. Call it once."""
 
     def close(self) -> None:
         """Stop receiving and release what the bus holds."""

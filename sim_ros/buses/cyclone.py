@@ -8,6 +8,7 @@ import os
 import threading
 from contextlib import nullcontext
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,20 @@ def _qos(topic: Topic) -> Qos:
 
 
 class _Writer(DataWriter):
+    _deleted = False
+
+    def send(self, sample: Any) -> None:
+        try:
+            self.write(sample)
+        except DDSException as error:
+            # Neither a stalled subscriber nor a topic that was withdrawn meanwhile may end the run.
+            if error.code != DDSException.DDS_RETCODE_TIMEOUT and not self._deleted:
+                raise
+
+    def delete(self) -> None:
+        self._deleted = True
+        self.__del__()
+
     def count_readers(self) -> int:
         return max(self._matched(self._ref, None, 0), 0)
 
@@ -96,8 +111,10 @@ class CycloneBus(Bus):
             self._participant = DomainParticipant(domain_id, Qos(Policy.Userdata(b"enclave=/;")))
         except DDSException as error:
             raise RosError(f"Cyclone DDS did not start on domain {domain_id}; --bus none runs without it") from error
+        self._lock = threading.RLock()  # over the endpoints, but never held while writing to a topic of the user's
         self._writers: dict[Topic, _Writer] = {}
-        self._readers: list[tuple[DataReader, Receive]] = []
+        self._readers: dict[Topic, tuple[DataReader, list[Receive]]] = {}
+        self._graph = _Writer(self._participant, self._dds_topic(GRAPH), _qos(GRAPH))
         self._closing = GuardCondition(self._participant)
         self._waitset = WaitSet(self._participant)
         self._waitset.attach(self._closing)
@@ -110,33 +127,47 @@ class CycloneBus(Bus):
         return DdsTopic(self._participant, name, _dds_type(topic.type))
 
     def advertise(self, topic: Topic) -> Publish:
-        writer = self._writers[topic] = _Writer(self._participant, self._dds_topic(topic), _qos(topic))
-        dds_type = _dds_type(topic.type)
-
-        def publish(data: bytes, time_ns: int) -> None:
-            try:
-                writer.write(_sample(dds_type, data))
-            except DDSException as error:
-                if error.code != DDSException.DDS_RETCODE_TIMEOUT:  # a stalled subscriber must not end the run
-                    raise
-
-        return publish
+        with self._lock:
+            if topic not in self._writers:
+                self._writers[topic] = _Writer(self._participant, self._dds_topic(topic), _qos(topic))
+                self._announce_node()
+            writer, dds_type = self._writers[topic], _dds_type(topic.type)
+        return lambda data, time_ns: writer.send(_sample(dds_type, data))
 
     def listeners(self, topic: Topic) -> int:
-        return self._writers[topic].count_readers()
+        writer = self._writers.get(topic)
+        return 0 if writer is None else writer.count_readers()
 
     def subscribe(self, topic: Topic, receive: Receive) -> None:
-        reader: DataReader = DataReader(self._participant, self._dds_topic(topic), _qos(topic))
-        reader.set_status_mask(DDSStatus.DataAvailable)
-        self._waitset.attach(reader)
-        self._readers.append((reader, receive))
+        with self._lock:
+            if topic in self._readers:
+                self._readers[topic][1].append(receive)
+                return
+            reader: DataReader = DataReader(self._participant, self._dds_topic(topic), _qos(topic))
+            reader.set_status_mask(DDSStatus.DataAvailable)
+            self._readers[topic] = reader, [receive]
+            self._waitset.attach(reader)
+            self._announce_node()
+
+    def withdraw(self, topic: Topic) -> None:
+        with self._lock:
+            if topic in self._writers:
+                self._writers.pop(topic).delete()
+            if topic in self._readers:
+                reader, _ = self._readers.pop(topic)
+                self._waitset.detach(reader)
+                reader.__del__()
+            self._announce_node()
 
     def start(self) -> None:
-        self._announce_node()
-        self._thread.start()
+        with self._lock:
+            self._thread.start()
+            self._announce_node()
 
     def _announce_node(self) -> None:
         """Tell ROS's graph which node owns these endpoints, for `ros2 node list` and `ros2 topic info`."""
+        if self._thread.ident is None:
+            return
 
         def gid(entity: Any) -> Any:
             return message_class("rmw_dds_common/msg/Gid")(np.frombuffer(entity.guid.bytes, np.uint8))
@@ -144,16 +175,19 @@ class CycloneBus(Bus):
         node = message_class("rmw_dds_common/msg/NodeEntitiesInfo")(
             node_namespace="/",
             node_name=NODE_NAME,
-            reader_gid_seq=[gid(reader) for reader, _ in self._readers],
+            reader_gid_seq=[gid(reader) for reader, _ in self._readers.values()],
             writer_gid_seq=[gid(writer) for writer in self._writers.values()],
         )
-        self.advertise(GRAPH)(serialize(message_class(GRAPH.type)(gid(self._participant), [node])), 0)
+        announcement = message_class(GRAPH.type)(gid(self._participant), [node])
+        self._graph.send(_sample(_dds_type(GRAPH.type), serialize(announcement)))
 
     def _receive(self) -> None:
         while not self._closing.read():
             self._waitset.wait(duration(infinite=True))
-            for reader, receive in self._readers:
-                for sample in reader.take(100):
+            with self._lock:
+                taken = [(reader.take(100), list(receivers)) for reader, receivers in self._readers.values()]
+            for samples, receivers in taken:
+                for sample, receive in product(samples, receivers):
                     if not isinstance(sample, InvalidSample):  # which only says that a publisher has gone
                         receive(sample.cdr)
 

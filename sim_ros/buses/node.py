@@ -3,12 +3,16 @@
 import importlib
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -44,6 +48,8 @@ class NodeBus(Bus):
             raise RosError(f"ROS 2 did not start: {error}") from error
         self._executor = SingleThreadedExecutor(context=self._context)
         self._publishers: dict[Topic, Any] = {}
+        self._subscriptions: dict[Topic, list[Any]] = {}
+        self._withdrawn: SimpleQueue[Callable[[], object]] = SimpleQueue()  # each destroys one endpoint
         self._closing = False
         self._thread = threading.Thread(target=self._spin, name="rclpy", daemon=True)
         self.summary = f"rclpy ({rclpy.get_rmw_implementation_identifier()}), domain {self._context.get_domain_id()}"
@@ -62,15 +68,34 @@ class NodeBus(Bus):
     def advertise(self, topic: Topic) -> Publish:
         if (message_class := _message_class(topic)) is None:
             return super().advertise(topic)
-        publisher = self._publishers[topic] = self._node.create_publisher(message_class, topic.name, _qos(topic))
-        return lambda data, time_ns: publisher.publish(data)
+        if topic not in self._publishers:
+            self._publishers[topic] = self._node.create_publisher(message_class, topic.name, _qos(topic))
+        publisher = self._publishers[topic]
+
+        def publish(data: bytes, time_ns: int) -> None:
+            with suppress(InvalidHandle):  # it was withdrawn
+                publisher.publish(data)
+
+        return publish
 
     def listeners(self, topic: Topic) -> int:
-        return self._publishers[topic].get_subscription_count() if topic in self._publishers else 0
+        with suppress(KeyError, InvalidHandle):
+            return self._publishers[topic].get_subscription_count()
+        return 0
 
     def subscribe(self, topic: Topic, receive: Receive) -> None:
         if (message_class := _message_class(topic)) is not None:
-            self._node.create_subscription(message_class, topic.name, receive, _qos(topic), raw=True)
+            subscription = self._node.create_subscription(message_class, topic.name, receive, _qos(topic), raw=True)
+            self._subscriptions.setdefault(topic, []).append(subscription)
+
+    def withdraw(self, topic: Topic) -> None:
+        """The executor's thread does the destroying, since it fails on what is destroyed while it waits."""
+        if topic in self._publishers:
+            self._withdrawn.put(partial(self._node.destroy_publisher, self._publishers.pop(topic)))
+        for subscription in self._subscriptions.pop(topic, ()):
+            subscription.callback = lambda data: None
+            self._withdrawn.put(partial(self._node.destroy_subscription, subscription))
+        self._executor.wake()
 
     def start(self) -> None:
         self._executor.add_node(self._node)
@@ -79,6 +104,8 @@ class NodeBus(Bus):
     def _spin(self) -> None:
         while not self._closing:
             self._executor.spin_once(timeout_sec=0.1)
+            while not self._withdrawn.empty():
+                self._withdrawn.get()()
 
     def close(self) -> None:
         self._closing = True

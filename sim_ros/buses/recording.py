@@ -1,4 +1,7 @@
-"""A bus that writes everything crossing another bus to a rosbag2 recording in MCAP, stamped with simulated time."""
+"""A bus that writes everything crossing another bus to a rosbag2 recording in MCAP, stamped with simulated time.
+
+Players sort by that stamp, so after a reset it goes on from where it was, while the messages' own stamps go back.
+"""
 
 import shutil
 import threading
@@ -35,7 +38,10 @@ class RecordingBus(Bus):
         self._live = live
         self._folder = folder
         self._lock = threading.Lock()  # commands and the terrain's clouds come on threads of their own
-        self._time_ns = 0
+        self._connections: dict[tuple[str, str], Connection] = {}
+        self._time_ns = 0  # the last stamp
+        self._frame_ns: int | None = None
+        self._undone_ns = 0  # the simulated time that resets have taken back
         self.summary = f"{live.summary}; recording to {folder}"
         try:
             # Jazzy reads metadata versions 8 and 9. Version 8 keeps the QoS profiles in the form older readers know.
@@ -52,8 +58,14 @@ class RecordingBus(Bus):
         return self._live.resolve(topic)
 
     def _connect(self, topic: Topic) -> Connection:
-        name = self.resolve(topic)
-        return self._writer.add_connection(name, topic.type, typestore=TYPES, offered_qos_profiles=[_qos(topic)])
+        key = self.resolve(topic), topic.type
+        with self._lock, self._naming_the_folder():
+            if key not in self._connections:
+                profiles = [_qos(topic)]
+                self._connections[key] = self._writer.add_connection(
+                    *key, typestore=TYPES, offered_qos_profiles=profiles
+                )
+            return self._connections[key]
 
     @contextmanager
     def _naming_the_folder(self) -> Iterator[None]:
@@ -64,7 +76,9 @@ class RecordingBus(Bus):
 
     def _write(self, connection: Connection, data: bytes, time_ns: int = 0) -> None:
         with self._lock, self._naming_the_folder():
-            self._time_ns = max(self._time_ns, time_ns)
+            if self._frame_ns is not None:  # a cloud may be from before a reset
+                time_ns = min(time_ns, self._frame_ns)
+            self._time_ns = max(self._time_ns, self._undone_ns + time_ns)
             self._writer.write(connection, self._time_ns, data)
 
     def advertise(self, topic: Topic) -> Publish:
@@ -87,6 +101,14 @@ class RecordingBus(Bus):
             receive(data)
 
         self._live.subscribe(topic, record_and_receive)
+
+    def withdraw(self, topic: Topic) -> None:
+        self._live.withdraw(topic)
+
+    def follow_time(self, time_ns: int) -> None:
+        with self._lock:
+            self._undone_ns += max((self._frame_ns or 0) - time_ns, 0)
+            self._frame_ns = time_ns
 
     def start(self) -> None:
         self._live.start()
