@@ -44,9 +44,11 @@ class Cleaner:
         self.notes = notes
         self.ignored: Counter[str] = Counter()
 
-    def error(self, element: Element, problem: str) -> DescriptionError:
+    def error(
+        self, element: Element, problem: str, kind: type[DescriptionError] = DescriptionError
+    ) -> DescriptionError:
         line = f":{element.sourceline}" if element.sourceline else ""
-        return DescriptionError(": ".join(filter(None, [f"{self.file}{line}", owner(element), problem])))
+        return kind(": ".join(filter(None, [f"{self.file}{line}", owner(element), problem])))
 
     def clean(self, robot: Element) -> None:
         """Changes the tree in place. A shape that urchin lacks becomes a cylinder or box, in a holder named for it."""

@@ -1,4 +1,4 @@
-"""The one error that the readers raise, and the places that it names."""
+"""The errors that the readers raise, and the places that they name."""
 
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +11,26 @@ KeyPath = tuple[str | int, ...]
 
 class DescriptionError(ValueError):
     """A file cannot be used. The message is complete, and is meant to be shown without a traceback."""
+
+
+class NotFoundError(DescriptionError):
+    """There is no such file or package."""
+
+
+class FormatError(DescriptionError):
+    """It is neither URDF nor SDF."""
+
+
+class ParseError(DescriptionError):
+    """The XML is broken, its macros fail, or it is past a limit on size or nesting."""
+
+
+class MissingAssetError(DescriptionError):
+    """A collision mesh or an included file is not there."""
+
+
+class BadNameError(DescriptionError):
+    """A name, a namespace or a frame prefix cannot be used in ROS."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +48,11 @@ class Place:
     def key_path(self) -> str:
         return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys).removeprefix(".")
 
-    def error(self, problem: str) -> DescriptionError:
+    def error(self, problem: str, kind: type[DescriptionError] = DescriptionError) -> DescriptionError:
         """An error at this key's line or, if the key was left out, at the line of the nearest key around it."""
         around = (self.keys[:depth] for depth in range(len(self.keys), -1, -1))
         line = next((f":{self.lines[keys]}" for keys in around if keys in self.lines), "")
-        return DescriptionError(": ".join(filter(None, [f"{self.file}{line}", self.key_path, problem])))
+        return kind(": ".join(filter(None, [f"{self.file}{line}", self.key_path, problem])))
 
     @contextmanager
     def blame(self) -> Iterator[None]:
@@ -40,7 +60,7 @@ class Place:
         try:
             yield
         except DescriptionError as error:
-            raise self.error(str(error)) from None
+            raise self.error(str(error), type(error)) from None
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:
@@ -63,7 +83,8 @@ def read_file(path: Path, most_megabytes: int) -> bytes:
         with path.open("rb") as file:
             content = file.read(most_bytes + 1)
     except OSError as error:
-        raise DescriptionError(f"{path}: cannot be read: {error.strerror}") from None
+        kind = NotFoundError if isinstance(error, FileNotFoundError) else DescriptionError
+        raise kind(f"{path}: cannot be read: {error.strerror}") from None
     if len(content) > most_bytes:
-        raise DescriptionError(f"{path}: is larger than the limit of {most_megabytes} MB")
+        raise ParseError(f"{path}: is larger than the limit of {most_megabytes} MB")
     return content

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 from xml.parsers.expat import ExpatError
 
 import xacro
@@ -13,7 +14,7 @@ from lxml import etree
 from xacro import substitution_args
 
 from .data import Note
-from .errors import DescriptionError, read_file, suggest
+from .errors import DescriptionError, MissingAssetError, ParseError, read_file, suggest
 from .packages import Packages
 
 MOST_MEGABYTES = 16
@@ -37,10 +38,21 @@ class Arguments(dict[str, str]):
         return super().__getitem__(name)
 
 
-def read_xml(file: Path, given: Mapping[str, str], packages: Packages, notes: list[Note]) -> etree._Element:
-    """The <robot> element, with no comments. Its elements know their lines unless xacro made them."""
+class Document(NamedTuple):
+    """A description's XML, and what is needed to find the files that it names."""
+
+    root: etree._Element  # with no comments. Its elements know their lines unless xacro made them.
+    file: Path  # for messages, and the folder that paths start from
+    packages: Packages
+    notes: list[Note]
+
+
+def read_xml(file: Path, given: Mapping[str, str], packages: Packages, content: bytes | None = None) -> Document:
+    """Reads `content` as if it were the file's, or else the file. `given` are xacro's arguments."""
+    notes: list[Note] = []
+    content = read_file(file, MOST_MEGABYTES) if content is None else content
     # urdfdom allows blank lines before the XML declaration; moving them after it keeps the line numbers.
-    content = re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", read_file(file, MOST_MEGABYTES))
+    content = re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", content)
     robot = parse(content, file)
     arguments = Arguments(given)
     if robot.xpath(USES_XACRO):
@@ -55,16 +67,14 @@ def read_xml(file: Path, given: Mapping[str, str], packages: Packages, notes: li
         if element.prefix is None:  # urdfdom knows no namespaces, so a default one changes nothing
             element.tag = etree.QName(element).localname
     etree.cleanup_namespaces(robot)
-    if robot.tag != "robot":
-        raise DescriptionError(f"{file}: is not a URDF: its top element is <{robot.tag}>, not <robot>")
-    return robot
+    return Document(robot, file, packages, notes)
 
 
 def parse(content: bytes, file: Path) -> etree._Element:
     try:
         return etree.fromstring(content, etree.XMLParser(remove_comments=True, remove_pis=True, resolve_entities=False))
     except etree.XMLSyntaxError as error:
-        raise DescriptionError(f"{file}:{error.lineno}: broken XML: {error.msg}") from None
+        raise ParseError(f"{file}:{error.lineno}: broken XML: {error.msg}") from None
 
 
 def expand(content: bytes, file: Path, arguments: Arguments, packages: Packages, notes: list[Note]) -> bytes:
@@ -113,4 +123,5 @@ def explain(error: Exception, file: Path) -> DescriptionError:
         places.append(f"in {xacro.filestack[-1]}")
     if xacro.macrostack:
         places.append(f"in macro {xacro.macrostack[-1].body.getAttribute('name')!r}")
-    return DescriptionError(": ".join([*places, problem]))
+    missing = isinstance(cause, DescriptionError | OSError)
+    return (MissingAssetError if missing else ParseError)(": ".join([*places, problem]))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .data import Floats, Geometry, Grousers, Joint, Link, Note, Robot
+from .data import Floats, Geometry, Grousers, Joint, Link, Note, Robot, Terrain
 from .errors import Place, some
 from .links import is_wheel
 from .meshes import file_version, read_triangles
@@ -27,6 +27,12 @@ BOX_SIDES = [(0, 1, 3, 2), (4, 5, 7, 6), (0, 1, 5, 4), (2, 3, 7, 6), (0, 2, 6, 4
 class Piece(NamedTuple):
     link: str
     shape: Geometry
+
+
+def footing_of(terrain: Terrain | None) -> Footing:
+    if terrain and terrain.model == "dem":
+        return "grains"
+    return "soil" if terrain and (terrain.soil or terrain.grains) else "rigid"
 
 
 def measure_wheels(

@@ -1,13 +1,14 @@
 """A robot: its description, with the settings of its entry in a world file."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from .compound import Compounds
 from .data import Note, Robot
 from .drive import with_drive
 from .errors import Place
+from .expansion import Document, read_xml
 from .fields import RESERVED_NAMES
 from .grousers import Footing, measure_wheels, with_grousers
 from .inertia import require_inertia
@@ -27,8 +28,7 @@ def load_robot(path: Path | str) -> Robot:
     """Reads a URDF or xacro file on its own, with every setting at its default."""
     file = Packages().locate(str(path), Path.cwd()) if "://" in str(path) else Path(path)
     keys = RobotKeys.model_construct(description=str(file))
-    robot, compounds = read_urdf(file, keys, Packages(files=[file]))
-    return configure(robot, compounds, keys, {}, 1000.0, Place(file), Place(file), footing="rigid")
+    return robot_from(read_xml(file, {}, Packages(files=[file])), keys, 1000.0, Place(file), {}, "rigid")
 
 
 def build_robot(
@@ -36,20 +36,17 @@ def build_robot(
 ) -> Robot:
     with (place / "description").blame():
         file = packages.locate(keys.description, place.file.parent)
-        robot, compounds = read_urdf(file, keys, packages.around(file))
-    return configure(robot, compounds, keys, materials, step_rate, place, Place(file), footing)
+        document = read_xml(file, keys.xacro_args, packages.around(file))
+    return robot_from(document, keys, step_rate, place, materials, footing)
 
 
-def configure(
-    robot: Robot,
-    compounds: Compounds,
-    keys: RobotKeys,
-    materials: Materials,
-    step_rate: float,
-    place: Place,
-    description: Place,
-    footing: Footing,
+def robot_from(
+    document: Document, keys: RobotKeys, step_rate: float, place: Place, materials: Materials, footing: Footing
 ) -> Robot:
+    """`document` holds a URDF tree, which is used up. `place` is where the keys stand, or else the document's file."""
+    description = Place(document.file)
+    with (place / "description").blame() if place.keys else nullcontext():
+        robot, compounds = read_urdf(document, keys)
     notes = list(robot.notes)
     robot = replace(robot, joints=held(robot.joints)) if keys.hold else robot
     tree = Tree(robot.root, robot.links, robot.joints)

@@ -24,6 +24,7 @@ from .fields import (
     shorthand,
 )
 from .material_schema import DragKeys, SurfaceKeys
+from .naming import FramePrefix, Namespace
 from .sensor_schema import ImuKeys, LidarKeys
 
 CompoundType = Literal["spherical", "cylindrical", "helical", "planar", "floating"]
@@ -146,6 +147,12 @@ class RotorKeys(Section):
 class RobotKeys(Section):
     name: RobotName | None = Field(default=None, description="Left out: the name in the description.")
     description: Text = Field(description="A URDF or xacro file: a path, package:// or file://.")
+    namespace: Namespace | None = Field(
+        default=None, description="Of its topics. Left out: none for a lone robot, otherwise its name."
+    )
+    frame_prefix: FramePrefix | None = Field(
+        default=None, description="Goes before each of its frames. Left out: its namespace and a slash."
+    )
     xacro_args: dict[str, XacroValue] = Field(default_factory=dict)
     position: Position | None = Field(
         default=None, description="Two numbers: set down on the ground. Three: the root link."

@@ -14,8 +14,8 @@ from lxml import etree
 from .cleaning import Cleaner, owner
 from .compound import NO_LIMIT, Compounds, expand_joints, release_root
 from .data import Geometry, Inertial, Joint, Link, Material, Mimic, Note, Robot
-from .errors import DescriptionError, Place, some
-from .expansion import read_xml
+from .errors import DescriptionError, FormatError, MissingAssetError, Place, some
+from .expansion import Document
 from .gazebo import read_frictions
 from .inertia import repair_inertia
 from .meshes import collision_mesh
@@ -27,10 +27,11 @@ if TYPE_CHECKING:
     import urchin
 
 
-def read_urdf(file: Path, keys: RobotKeys, packages: Packages) -> tuple[Robot, Compounds]:
+def read_urdf(document: Document, keys: RobotKeys) -> tuple[Robot, Compounds]:
     """The robot as its file gives it, with the world's joint types. An effort limit that the file lacks is zero."""
-    notes: list[Note] = []
-    robot = read_xml(file, keys.xacro_args, packages, notes)
+    robot, file, packages, notes = document
+    if robot.tag != "robot":
+        raise FormatError(f"{file}: is not a URDF: its top element is <{robot.tag}>, not <robot>")
     cleaner = Cleaner(file, notes)
     start, compounds = release_root(robot, keys, cleaner)
     compounds |= expand_joints(robot, keys, cleaner)
@@ -70,7 +71,7 @@ def locate_meshes(robot: etree._Element, cleaner: Cleaner, packages: Packages) -
             mesh.set("filename", str(packages.locate(mesh.get("filename"), cleaner.file.parent)))
         except DescriptionError as error:
             if holder.tag == "collision":
-                raise cleaner.error(mesh, f"collision mesh: {error}") from None
+                raise cleaner.error(mesh, f"collision mesh: {error}", MissingAssetError) from None
             missing.setdefault(str(error), []).append(owner(holder))
             holder.getparent().remove(holder)
     for problem, owners in missing.items():

@@ -2,14 +2,14 @@
 
 import math
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from .data import Note, Object, Penalty, Robot, Terrain, World
 from .errors import DescriptionError, Place, suggest
 from .fields import AIR_DENSITIES
 from .grains import line_pit
-from .grousers import Footing
+from .grousers import footing_of
+from .naming import name_robots
 from .objects import build_object
 from .packages import Packages, own_share
 from .robot import build_robot
@@ -59,11 +59,10 @@ def load_world(path_or_name: Path | str) -> World:
     notes += [Note("missing", f"package_paths: there is no folder {path}") for path in paths if not os.path.isdir(path)]
     packages = Packages(paths, [file])
     terrain, gravity = None, math.hypot(*keys.gravity)
-    footing: Footing = "rigid"
     if keys.terrain:
         terrain = build_terrain(keys.terrain, top / "terrain", packages, keys.materials, notes, keys.seed, gravity)
         require_support(terrain, gravity, top / "terrain")
-        footing = "grains" if terrain.model == "dem" else "soil" if terrain.soil or terrain.grains else "rigid"
+    footing = footing_of(terrain)
 
     bodies: dict[str, Robot | Object] = {}
     for index, robot in enumerate(keys.robots):
@@ -79,9 +78,7 @@ def load_world(path_or_name: Path | str) -> World:
     if terrain:
         bodies |= {part.name: part for part in line_pit(terrain, bodies)}
 
-    robots = [body for body in bodies.values() if isinstance(body, Robot)]
-    if len(robots) > 1:
-        robots = [replace(robot, namespace=robot.name, frame_prefix=f"{robot.name}/") for robot in robots]
+    robots = name_robots([body for body in bodies.values() if isinstance(body, Robot)], keys.robots, top / "robots")
     local_air = AIR_DENSITIES.get(str(content.get("gravity")), AIR_DENSITIES["earth"])
     return World(
         name=file.stem,

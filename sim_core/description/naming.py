@@ -1,0 +1,66 @@
+"""The namespaces and frame prefixes that keep robots' topics and frames apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator, Field
+
+from .data import Robot
+from .errors import BadNameError, Place
+from .fields import ros_topic
+
+if TYPE_CHECKING:
+    from .robot_schema import RobotKeys
+
+
+def ros_namespace(given: str) -> str:
+    inner = given.strip("/")
+    return inner and ros_topic(inner)
+
+
+def frame_prefix(given: str) -> str:
+    """tf2 refuses a frame that starts with a slash."""
+    if not re.fullmatch(r"[\w/.:-]*", given, re.ASCII):
+        raise ValueError(f"{given!r} cannot start a frame's name: use letters, digits and any of _ / . : -")
+    return given.lstrip("/")
+
+
+Namespace = Annotated[str, Field(max_length=100), AfterValidator(ros_namespace)]
+FramePrefix = Annotated[str, Field(max_length=100), AfterValidator(frame_prefix)]
+
+
+def has_topics(robot: Robot) -> bool:
+    """A prop that is only a few shapes has none."""
+    return bool(robot.sensors or robot.drive or robot.thrusters or any(j.kind != "fixed" for j in robot.joints))
+
+
+def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
+    namespace = keys.namespace if keys and keys.namespace is not None else "" if alone else robot.name
+    prefix = keys.frame_prefix if keys and keys.frame_prefix is not None else namespace and f"{namespace}/"
+    return replace(robot, namespace=namespace, frame_prefix=prefix)
+
+
+def clash(robot: Robot, others: Iterable[Robot]) -> tuple[str, str] | None:
+    """The key, if any, whose value another robot has too, and what to say of it."""
+    for other in others:
+        for key, shared in (("namespace", "topics"), ("frame_prefix", "frames")):
+            if (value := getattr(robot, key)) == getattr(other, key):
+                problem = f"{robot.name!r} and {other.name!r} both have the {key} {value!r}"
+                return key, f"{problem}, so their {shared} would mix; give each its own"
+    return None
+
+
+def name_robots(robots: Sequence[Robot], entries: Sequence[RobotKeys], place: Place) -> list[Robot]:
+    """The first robots are those of the entries, in their order."""
+    named: list[Robot] = []
+    for index, (robot, keys) in enumerate(zip_longest(robots, entries)):
+        robot = with_names(robot, keys, alone=len(robots) == 1)
+        if found := clash(robot, named):
+            raise (place / index / found[0]).error(found[1], BadNameError)
+        named.append(robot)
+    return named
