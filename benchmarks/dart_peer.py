@@ -72,7 +72,8 @@ class Dart(Engine):
             _add_shape(ground, dart.dynamics.PlaneShape([0.0, 0.0, 1.0], 0.0), np.eye(4), world.terrain.material)
         for thing in world.objects:
             body = self._add_root(thing.name, start.objects[thing.name].pose, free=thing.inertial is not None)
-            _add_shape(body, _shape(thing.geometry), thing.geometry.origin, thing.material)
+            for shape in thing.collisions:
+                _add_shape(body, _shape(shape), shape.origin, thing.material)
             if thing.inertial:
                 _set_inertia(body, _spatial_inertia(thing.inertial, np.eye(4)))
         for robot in world.robots:

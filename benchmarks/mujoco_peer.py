@@ -117,7 +117,8 @@ def _compile(start: Simulation) -> mujoco.MjModel:
         _add_link(spec, _add_root(spec, name, pose, not robot.fixed_base), robot, robot.root)
     for thing in world.objects:
         body = _add_root(spec, thing.name, start.objects[thing.name].pose, thing.inertial is not None)
-        _add_shape(spec, body, thing.geometry, plain_friction(thing.material), of_robot=False)
+        for shape in thing.collisions:
+            _add_shape(spec, body, shape, plain_friction(thing.material), of_robot=False)
         if thing.inertial:
             _set_inertial(body, thing.inertial)
     # A contact has the friction of the shape with the higher priority, and ours has the lower of the two.

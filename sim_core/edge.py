@@ -23,6 +23,7 @@ class EdgeWatch:
         free = [robot.name for robot in world.robots if not robot.fixed_base] if world.terrain else []
         self._mounts = {name: np.array(list(assembly.robots[name].links.values())) for name in free}
         self._size = world.terrain.size if world.terrain else (0.0, 0.0)
+        self._centre = np.array(world.terrain.centre if world.terrain else (0.0, 0.0))
         self._half_size = 0.5 * np.array(self._size)
         self._period = max(round(PERIOD / world.timestep), 1)
         self._beyond: set[str] = set()
@@ -37,12 +38,12 @@ class EdgeWatch:
         if step in self.looked:
             return False
         self.looked = range(step, step + self._period)
-        return bool(self._beyond) or np.abs(self._bodies).max() > self._safe_reach
+        return bool(self._beyond) or np.abs(self._bodies - self._centre).max() > self._safe_reach
 
     def look(self, frame: Frame) -> None:
         self.looked = range(frame.step, frame.step + self._period)
         places = frame.mount_positions[:, :2]
-        excess = np.abs(places) - self._half_size
+        excess = np.abs(places - self._centre) - self._half_size
         for name, mounts in self._mounts.items():
             farthest = excess[mounts].max()
             if farthest < -WELL_INSIDE:

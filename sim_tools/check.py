@@ -11,6 +11,7 @@ from typing import Any
 from sim_core.description import load_robot, load_world
 from sim_core.description.data import (
     Drag,
+    Geometry,
     Grains,
     Imu,
     Joint,
@@ -114,7 +115,8 @@ def describe_terrain(terrain: Terrain | None) -> Iterator[str]:
     )
     model = "dem" if terrain.model == "dem" else model
     relief = f"z from {heights.min():.4g} to {heights.max():.4g} m" if heights.any() else "flat"
-    yield row("terrain", f"{model}, {terrain.size[0]:g} x {terrain.size[1]:g} m, {relief}")
+    around = f" around {vector(terrain.centre)}" if any(terrain.centre) else ""
+    yield row("terrain", f"{model}, {terrain.size[0]:g} x {terrain.size[1]:g} m{around}, {relief}")
     for index, each in enumerate(filter(None, (soil, *terrain.other_soils))):
         share = "" if terrain.soil_map is None else f", on {(terrain.soil_map == index).mean():.1%} of the ground"
         yield row("soil", f"{each.name}: {describe_soil(each)}{share}")
@@ -155,7 +157,13 @@ def describe_soil(soil: Soil) -> str:
 
 
 def describe_object(body: Object) -> str:
-    shape = body.geometry
+    count = len(body.collisions)
+    shapes = describe_shape(body.collisions[0]) if count == 1 else f"{count} collision shapes"
+    mass = f"{body.inertial.mass:g} kg" if body.inertial else "static"
+    return f"{body.name}: {shapes}, {mass}, {describe_surface(body.material, body.drag)}, {placed(body.position)}"
+
+
+def describe_shape(shape: Geometry) -> str:
     if shape.file:
         size = f"{shape.file.name} scaled by {vector(shape.scale)}"
         if shape.triangles is not None:
@@ -168,9 +176,7 @@ def describe_object(body: Object) -> str:
         size = vector(shape.size)
     else:
         size = f"of radius {shape.radius:g}" + (f" and length {shape.length:g}" if shape.length else "")
-    mass = f"{body.inertial.mass:g} kg" if body.inertial else "static"
-    surface = describe_surface(body.material, body.drag)
-    return f"{body.name}: {shape.kind} {size}, {mass}, {surface}, {placed(body.position)}"
+    return f"{shape.kind} {size}"
 
 
 def describe_robot(robot: Robot) -> Iterator[str]:

@@ -68,10 +68,11 @@ class Forest:
                 *np.cross(spin, pose[:3, :3] @ thing.inertial.centre) + thing.linear_velocity,
                 *spin,
             ]
-        shapes = self._attach(seat, [thing.geometry], build_material(thing.material, seat), self_collision=False)
+        shapes = self._attach(seat, thing.collisions, build_material(thing.material, seat), self_collision=False)
         if thing.inertial is not None:
             self.trees[-1].may_sleep = True
-            self.trees[-1].reach = max(math.hypot(*shape.position) + math.hypot(*shape.half_size) for shape in shapes)
+            reaches = (math.hypot(*shape.position) + math.hypot(*shape.half_size) for shape in shapes)
+            self.trees[-1].reach = max(reaches, default=1.0)
 
     def add_robot(self, robot: data.Robot, pose: Floats) -> dict[str, Seat]:
         """Add the bodies depth first, then the joints and links in file order. Returns each link's seat."""

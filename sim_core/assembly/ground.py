@@ -43,7 +43,7 @@ STRIP_ROWS = 64  # of heights looked at together, so that a large map needs no c
 
 
 def _relief(terrain: data.Terrain) -> Relief:
-    heights, (width, length) = terrain.heights, terrain.size
+    heights, (width, length), (x, y) = terrain.heights, terrain.size, terrain.centre
     rows, columns = heights.shape
     steepest = unevenness = 0.0
     for start in range(0, rows - 1, STRIP_ROWS):
@@ -58,10 +58,10 @@ def _relief(terrain: data.Terrain) -> Relief:
         heights=Table.of(float, heights.ravel()),
         rows=rows,
         columns=columns,
-        west=-0.5 * width,
-        east=0.5 * width,
-        south=-0.5 * length,
-        north=0.5 * length,
+        west=x - 0.5 * width,
+        east=x + 0.5 * width,
+        south=y - 0.5 * length,
+        north=y + 0.5 * length,
         columns_per_metre=(columns - 1) / width,
         rows_per_metre=(rows - 1) / length,
         lowest=heights.min(),

@@ -156,7 +156,7 @@ def assemble(world: data.World, packing: "Packing | None" = None) -> Assembly:
         robots[robot.name] = _index_robot(robot, forest)
     objects = {thing.name: number for number, thing in enumerate(world.objects, len(forest.mounts))}
     for thing in world.objects:
-        shapes, free = [(thing.geometry, thing.geometry.origin)], thing.inertial is not None
+        shapes, free = [(shape, shape.origin) for shape in thing.collisions], thing.inertial is not None
         forest.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, terrain, free=free))
 
     devices = Devices(forest, world.timestep, substeps, len(forest.joints))

@@ -240,7 +240,7 @@ class Robot:
 @dataclass(frozen=True, eq=False)
 class Object:
     name: str
-    geometry: Geometry
+    collisions: tuple[Geometry, ...]
     inertial: Inertial | None  # None: static
     position: tuple[float, ...] = (0.0, 0.0)  # two numbers: set down on the ground
     rotation: Floats = field(default_factory=lambda: np.eye(3))
@@ -249,6 +249,8 @@ class Object:
     linear_velocity: Triple = (0.0, 0.0, 0.0)  # of the object's origin, in the world frame
     angular_velocity: Triple = (0.0, 0.0, 0.0)
     lines_pit: bool = False  # a floor or kerb of a bed of grains, which only other bodies feel
+    visuals: tuple[Geometry, ...] = ()  # none: its collision shapes are drawn
+    notes: tuple[Note, ...] = ()  # of one that was read on its own; otherwise they are among the world's
 
 
 @dataclass(frozen=True)
@@ -272,7 +274,7 @@ class Soil:
 
 @dataclass(frozen=True, eq=False)
 class Terrain:
-    size: tuple[float, float]  # along x and y, centred on the origin
+    size: tuple[float, float]  # along x and y
     heights: Floats  # (rows, columns) of at least 2 x 2, slope included; [0, 0] is the corner at least x and y,
     # rows advance along +y, columns along +x, and the outermost lie on the terrain's edges
     material: Material = Material(friction=0.8)  # of rigid ground
@@ -283,6 +285,7 @@ class Terrain:
     soil_map: NDArray[np.uint8] | None = None  # (rows, columns) of equal patches that tile the terrain, laid as the
     # heights are: 0 for `soil`, 1 for the first of `other_soils`, and so on
     grains: Grains | None = None  # in a pit in this ground; for `dem`, the pit is all of it
+    centre: tuple[float, float] = (0.0, 0.0)  # x and y
 
 
 @dataclass(frozen=True)

@@ -104,5 +104,5 @@ def line_pit(terrain: Terrain, taken: Collection[str] = ()) -> list[Object]:
         shape = Geometry("box", np.eye(4), size=size, colour=LINING_COLOUR)
         material = Material(friction=bed.friction) if part == "floor" else terrain.material
         position = triple(frame[:3] @ (*middle, 1.0))
-        lining.append(Object(name, shape, None, position, frame[:3, :3].copy(), material, lines_pit=True))
+        lining.append(Object(name, (shape,), None, position, frame[:3, :3].copy(), material, lines_pit=True))
     return lining

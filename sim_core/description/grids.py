@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .data import Floats
+from .data import Floats, Terrain
 from .errors import DescriptionError
 
 Size = tuple[float, float]
@@ -19,6 +19,14 @@ def check_pixels(columns: int, rows: int, least: int = 2) -> None:
         raise DescriptionError(
             f"it has {columns} x {rows} pixels; use from {least} x {least} to {MOST_SIDE} x {MOST_SIDE}"
         )
+
+
+def edges(terrain: Terrain) -> str:
+    """Where the ground ends, as a message says it."""
+    return " and ".join(
+        f"{axis} = {f'{middle:g} ' if middle else ''}+-{side / 2:g}"
+        for axis, middle, side in zip("xy", terrain.centre, terrain.size, strict=True)
+    )
 
 
 def grid_lines(shape: tuple[int, ...], size: Size) -> tuple[Floats, Floats]:

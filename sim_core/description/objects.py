@@ -46,7 +46,7 @@ def build_object(
         shape = replace(shape, colour=(red, green, blue, alpha))
     return Object(
         name=name,
-        geometry=shape,
+        collisions=(shape,),
         inertial=inertial,
         position=keys.position,
         rotation=transform((0, 0, 0), keys.rpy)[:3, :3].copy(),

@@ -109,7 +109,7 @@ def reach(body: Robot | Object) -> float:
     """How far a body extends from its origin in plan, with its joints at zero."""
     around = spokes(np.array([0.0, 0.0, 1.0])) @ body.rotation
     if isinstance(body, Object):
-        return float(extent(body.geometry, np.eye(4), around).max())
+        return float(np.max([extent(shape, np.eye(4), around) for shape in body.collisions], initial=0.0))
     return float(np.max(Tree(body.root, body.links, body.joints).extents(body.links, around), initial=0.0))
 
 
@@ -132,7 +132,8 @@ def build_rocks(
     kept = np.ones(len(diameters), dtype=bool)
     for body in bodies:
         if isinstance(body, Robot) or body.inertial is not None:
-            kept &= np.linalg.norm(centres - body.position[:2], axis=1) > radii + reach(body) + keys.clearance
+            offset = np.subtract(body.position[:2], terrain.centre)
+            kept &= np.linalg.norm(centres - offset, axis=1) > radii + reach(body) + keys.clearance
     if not kept.any():
         notes.append(Note("ignored", "terrain.rocks: there are none at this abundance and these diameters"))
         return []
@@ -146,5 +147,5 @@ def build_rocks(
         chosen = shapes[0][strip[strip < DETAILED]], shapes[1][strip[strip >= DETAILED] - DETAILED]
         triangles = np.concatenate([rocks.reshape(-1, 3, 3) for rocks in chosen])
         shape = Geometry("mesh", np.eye(4), colour=(red, green, blue, alpha), triangles=triangles)
-        meshes.append(Object(f"rocks_{number}", shape, None, (0.0, 0.0, 0.0), material=material))
+        meshes.append(Object(f"rocks_{number}", (shape,), None, (*terrain.centre, 0.0), material=material))
     return meshes

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .data import Note, Soil
+from .data import Note, Soil, Terrain
 from .errors import DescriptionError, Place
-from .grids import MOST_SIDE, Size
+from .grids import MOST_SIDE, edges
 from .packages import Packages
 from .painting import read_labels
 from .soil import build_soil
@@ -23,7 +23,7 @@ PATCH_PIXELS = 100  # across the smallest patch, if the cell and the limit allow
 
 
 def build_soil_map(
-    keys: TerrainKeys, soil: Soil, size: Size, place: Place, packages: Packages, notes: list[Note]
+    keys: TerrainKeys, soil: Soil, terrain: Terrain, place: Place, packages: Packages, notes: list[Note]
 ) -> tuple[tuple[Soil, ...], SoilMap | None]:
     """The soils beside the terrain's own, and the map of data.Terrain."""
     soils = [soil]
@@ -40,12 +40,12 @@ def build_soil_map(
         grid = read_map(keys.soil_map, number, place / "soil_map", packages, notes)
     if keys.patches:
         pixel = max(keys.cell, min(min(patch.sides) for patch in keys.patches) / PATCH_PIXELS)
-        for axis, side in enumerate(size[::-1]):
+        for axis, side in enumerate(terrain.size[::-1]):
             parts = min(math.ceil(side / pixel / grid.shape[axis] - 1e-9), MOST_SIDE // grid.shape[axis])
             grid = grid.repeat(max(parts, 1), axis)
     for index, patch in enumerate(keys.patches):
         where = place / "patches" / index
-        paint(grid, size, patch, number(patch.soil, where / "soil"), where)
+        paint(grid, terrain, patch, number(patch.soil, where / "soil"), where)
     return (tuple(soils[1:]), grid) if len(soils) > 1 else ((), None)
 
 
@@ -63,11 +63,12 @@ def read_map(keys: SoilMapKeys, number: Numbering, place: Place, packages: Packa
     return np.array([*numbers, 0], dtype=np.uint8)[labels[::-1]]  # a transparent pixel's label is -1
 
 
-def paint(grid: SoilMap, size: Size, patch: PatchKeys, number: int, place: Place) -> None:
+def paint(grid: SoilMap, terrain: Terrain, patch: PatchKeys, number: int, place: Place) -> None:
     """Sets the pixels whose centres are in the patch."""
+    size = terrain.size
     east, north = (
         ((np.arange(count) + 0.5) / count - 0.5) * side - centre
-        for count, side, centre in zip(grid.shape[::-1], size, patch.position, strict=True)
+        for count, side, centre in zip(grid.shape[::-1], size, np.subtract(patch.position, terrain.centre), strict=True)
     )
     reach = math.hypot(*patch.sides) / 2
     columns, rows = (slice(*np.searchsorted(line, (-reach, reach))) for line in (east, north))
@@ -79,7 +80,7 @@ def paint(grid: SoilMap, size: Size, patch: PatchKeys, number: int, place: Place
         inside = (np.abs(x * cos + y * sin) <= patch.sides[0] / 2) & (np.abs(y * cos - x * sin) <= patch.sides[1] / 2)
     if not inside.any():
         raise place.error(
-            f"covers no ground. The terrain ends at x = +-{size[0] / 2:g} and y = +-{size[1] / 2:g}, and its soils are "
+            f"covers no ground. The terrain ends at {edges(terrain)}, and its soils are "
             f"mapped in squares of {size[0] / grid.shape[1]:.3g} m. Move the patch, or make it larger."
         )
     grid[rows, columns][inside] = number

@@ -67,7 +67,7 @@ def build_terrain(
     terrain = with_patch(Terrain(size, heights, material, soil, keys.cell, model), keys, seed, gravity, place, notes)
     if soil is None:
         return terrain
-    other_soils, soil_map = build_soil_map(keys, soil, size, place, packages, notes)
+    other_soils, soil_map = build_soil_map(keys, soil, terrain, place, packages, notes)
     return replace(terrain, other_soils=other_soils, soil_map=soil_map)
 
 

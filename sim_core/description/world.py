@@ -8,6 +8,7 @@ from .data import Note, Object, Penalty, Robot, Terrain, World
 from .errors import DescriptionError, Place, suggest
 from .fields import AIR_DENSITIES
 from .grains import line_pit
+from .grids import edges
 from .grousers import footing_of
 from .naming import name_robots
 from .objects import build_object
@@ -105,10 +106,10 @@ def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrai
         raise (place / "name").error(f"another robot or object is named {body.name!r}; give each its own name")
     if terrain and len(body.position) == 2:
         (x, y), (length, width) = body.position, terrain.size
-        if abs(x) > length / 2 or abs(y) > width / 2:
+        if abs(x - terrain.centre[0]) > length / 2 or abs(y - terrain.centre[1]) > width / 2:
             raise (place / "position").error(
-                f"[{x:g}, {y:g}] cannot be set down on ground that ends at x = +-{length / 2:g} and "
-                f"y = +-{width / 2:g}. Move it, or give a third number."
+                f"[{x:g}, {y:g}] cannot be set down on ground that ends at {edges(terrain)}. "
+                "Move it, or give a third number."
             )
 
 

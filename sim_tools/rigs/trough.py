@@ -126,7 +126,7 @@ class Trough:
         studs = tuple(
             data.Object(
                 f"stud_{index}",
-                data.Geometry("sphere", np.eye(4), radius=radius),
+                (data.Geometry("sphere", np.eye(4), radius=radius),),
                 None,
                 tuple(centre),
                 material=surface,

@@ -43,8 +43,8 @@ def _soil_lines(terrain: data.Terrain) -> Grid:
         return Grid(np.empty(0), np.empty(0))
     changes = (soils[:, 1:] != soils[:, :-1]).any(axis=0), (soils[1:] != soils[:-1]).any(axis=1)
     x, y = (
-        side * ((np.flatnonzero(changed) + 1) / (len(changed) + 1) - 0.5)
-        for side, changed in zip(terrain.size, changes, strict=True)
+        middle + side * ((np.flatnonzero(changed) + 1) / (len(changed) + 1) - 0.5)
+        for middle, side, changed in zip(terrain.centre, terrain.size, changes, strict=True)
     )
     return Grid(x, y)
 

@@ -9,7 +9,7 @@ from sim_core.frames import Frame, Pose
 from sim_core.sensors.lidar import LidarReading
 from sim_tools.viewer.ground import Ground
 from sim_tools.viewer.scenery import add_sky, choose_palette
-from sim_tools.viewer.shapes import add_parts, link_parts, triangulate
+from sim_tools.viewer.shapes import add_parts, link_parts
 
 # Nodes are numbered rather than named, because viser reads a `/` in a name as a step down the tree.
 ROOT = "/world"
@@ -73,7 +73,7 @@ class Scene:
             if item.lines_pit and self._ground is not None:  # which draws the pit, and would flicker on the kerbs
                 continue
             node = self._scene.add_frame(f"{ROOT}/objects/{index}", show_axes=False)
-            add_parts(self._scene, node.name, [(item.geometry, triangulate(item.geometry))])
+            add_parts(self._scene, node.name, link_parts(item))
             place(node, frame.objects[item.name])
             if item.inertial is not None:
                 self._moving_objects[item.name] = node

@@ -10,7 +10,7 @@ import trimesh
 import viser
 
 from sim_core.description import DescriptionError
-from sim_core.description.data import Colour, Geometry, Link
+from sim_core.description.data import Colour, Geometry, Link, Object
 from sim_core.description.meshes import load_mesh
 
 log = logging.getLogger("grouser")
@@ -44,14 +44,14 @@ def triangulate(geometry: Geometry) -> trimesh.Trimesh:
     return mesh.apply_transform(geometry.origin)
 
 
-def link_parts(link: Link) -> list[Part]:
-    """A link's visuals, or its collision shapes if it has none that can be read."""
+def link_parts(link: Link | Object) -> list[Part]:
+    """A link's or object's visuals, or its collision shapes if it has none that can be read."""
     parts = []
     for geometry in link.visuals:
         try:
             parts.append((geometry, triangulate(geometry)))
         except DescriptionError as error:
-            log.warning("A visual of link %r is not drawn: %s", link.name, error)
+            log.warning("A visual of %r is not drawn: %s", link.name, error)
     return parts or [(geometry, triangulate(geometry)) for geometry in link.collisions]
 
 

@@ -44,7 +44,8 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
 def relief_lines(terrain: data.Terrain) -> Grid:
     """The heightmap's own lines. A grid that has them all draws the very ground that is felt."""
     (width, length), (rows, columns) = terrain.size, terrain.heights.shape
-    return Grid(np.linspace(-width / 2, width / 2, columns), np.linspace(-length / 2, length / 2, rows))
+    x, y = terrain.centre
+    return Grid(x + np.linspace(-width / 2, width / 2, columns), y + np.linspace(-length / 2, length / 2, rows))
 
 
 def between(lines: Floats, least: float, most: float) -> Floats:
@@ -76,7 +77,8 @@ def _creases(terrain: data.Terrain, grid: Grid) -> tuple[NDArray[np.bool_], Floa
     """Which rectangles the diagonal of a heightmap square crosses, and (those, 2, 2) where it enters and leaves."""
     (width, length), (rows, columns) = terrain.size, terrain.heights.shape
     square = np.array([width / (columns - 1), length / (rows - 1)])
-    u, v = (grid.x[None, :] + width / 2) / square[0], (grid.y[:, None] + length / 2) / square[1]
+    least, most = (terrain.centre + np.array([width, length]) * side for side in (-0.5, 0.5))
+    u, v = (grid.x[None, :] - least[0]) / square[0], (grid.y[:, None] - least[1]) / square[1]
     column, row = ((u[:, :-1] + u[:, 1:]) / 2).astype(int), ((v[:-1] + v[1:]) / 2).astype(int)
     west, east, south, north = u[:, :-1] - column, u[:, 1:] - column, v[:-1] - row, v[1:] - row
     enters, leaves = np.maximum(west, south), np.minimum(east, north)
@@ -87,8 +89,7 @@ def _creases(terrain: data.Terrain, grid: Grid) -> tuple[NDArray[np.bool_], Floa
     crossed = in_one_square & (leaves > enters) & (np.abs(twist) * askew > UNSEEN)
     corners = np.column_stack([part[crossed] for part in np.broadcast_arrays(column, row)])
     shares = np.column_stack([enters[crossed], leaves[crossed]])
-    half = np.array([width, length]) / 2
-    return crossed, np.clip((corners[:, None, :] + shares[:, :, None]) * square - half, -half, half)
+    return crossed, np.clip((corners[:, None, :] + shares[:, :, None]) * square + least, least, most)
 
 
 def drape(terrain: data.Terrain, grid: Grid, heights: Heights, holes: Floats | None = None) -> Mesh:
@@ -140,9 +141,9 @@ def grid_segments(grid: Grid, heights: Heights, holes: Floats) -> Floats:
 
     `holes` are as for `drape`.
     """
-    spacing = 10.0 ** math.ceil(math.log10(max(grid.x[-1], grid.y[-1]) / 50))
+    spacing = 10.0 ** math.ceil(math.log10(max(np.ptp(grid.x), np.ptp(grid.y)) / 100))
     spacing = max(spacing, 1.0)
-    marks_x, marks_y = (spacing * np.arange(-(lines[-1] // spacing), lines[-1] // spacing + 1) for lines in grid)
+    marks_x, marks_y = (spacing * np.arange(-(-lines[0] // spacing), lines[-1] // spacing + 1) for lines in grid)
     grid = Grid(
         merged(*grid.x[[0, -1]], grid.x, holes[:, :2].ravel()), merged(*grid.y[[0, -1]], grid.y, holes[:, 2:].ravel())
     )

@@ -9,7 +9,7 @@ ROVER = {"name": "rover", "description": "package://grouser/urdf/rocker_bogie.ur
 
 
 def rock_triangles(sim):
-    return np.concatenate([thing.geometry.triangles for thing in sim.world.objects])
+    return np.concatenate([thing.collisions[0].triangles for thing in sim.world.objects])
 
 
 def cast(triangles, origin, direction):

@@ -44,7 +44,7 @@ def split_anew(read_world, caplog):
         concave.cached_mesh.cache_clear()
         caplog.clear()
         with caplog.at_level(logging.INFO, "grouser"):
-            parts = read_world(text).objects[0].geometry.parts
+            parts = read_world(text).objects[0].collisions[0].parts
         return np.vstack(parts), "Splitting channel.stl" in caplog.text
 
     return split
@@ -53,13 +53,13 @@ def split_anew(read_world, caplog):
 @pytest.mark.parametrize("mass", ["", ", mass: 1"])
 def test_a_convex_mesh_stays_a_hull(read_world, tmp_path, mass):
     trimesh.creation.icosphere(3).export(tmp_path / "ball.stl")
-    shape = read_world(f"objects: [{{mesh: ball.stl{mass}}}]").objects[0].geometry
+    shape = read_world(f"objects: [{{mesh: ball.stl{mass}}}]").objects[0].collisions[0]
     assert shape.parts == () and shape.triangles is None
 
 
 @pytest.mark.parametrize("mass", ["", ", mass: 1"])
 def test_convex_true_keeps_the_hull(read_world, mass):
-    shape = read_world(f"objects: [{{mesh: {{file: channel.stl, convex: true}}{mass}}}]").objects[0].geometry
+    shape = read_world(f"objects: [{{mesh: {{file: channel.stl, convex: true}}{mass}}}]").objects[0].collisions[0]
     assert shape.parts == () and shape.triangles is None and ConvexHull(shape.hull).volume == pytest.approx(6)
 
 
@@ -69,7 +69,7 @@ def test_a_static_concave_mesh_keeps_its_triangles_facing_outwards(read_world, t
     faces = np.array(mesh.faces)
     faces[list(flipped)] = faces[list(flipped), ::-1]
     trimesh.Trimesh(mesh.vertices, faces, process=False).export(tmp_path / "channel.stl")
-    shape = read_world("objects: [{mesh: channel.stl}]").objects[0].geometry
+    shape = read_world("objects: [{mesh: channel.stl}]").objects[0].collisions[0]
     assert shape.triangles.shape == (28, 3, 3) and volume(shape.triangles + 7) == pytest.approx(3)
     assert ConvexHull(shape.hull).volume == pytest.approx(6)
 
@@ -78,7 +78,7 @@ def test_repeated_triangles_and_those_with_no_area_are_dropped(read_world, tmp_p
     junk = [[[0, 0, 0], [1, 0, 0], [2, 0, 0]], [[0, 0, 0], [0, 0, 0], [3, 0, 0]]]
     triangles = np.vstack([channel().triangles, channel().triangles[:3], junk])
     trimesh.Trimesh(**trimesh.triangles.to_kwargs(triangles), process=False).export(tmp_path / "channel.stl")
-    kept = read_world("objects: [{mesh: channel.stl}]").objects[0].geometry.triangles
+    kept = read_world("objects: [{mesh: channel.stl}]").objects[0].collisions[0].triangles
     assert len(kept) == 28 and volume(kept) == pytest.approx(3)
 
 
@@ -86,12 +86,12 @@ def test_a_static_box_with_no_lid_is_not_filled(read_world, tmp_path):
     box = trimesh.creation.box()
     box.update_faces(box.face_normals[:, 2] < 0.5)
     box.export(tmp_path / "bin.stl")
-    assert len(read_world("objects: [{mesh: bin.stl}]").objects[0].geometry.triangles) == 10
+    assert len(read_world("objects: [{mesh: bin.stl}]").objects[0].collisions[0].triangles) == 10
 
 
 def test_a_centimetre_dip_in_a_wide_static_slab_is_kept(read_world, tmp_path):
     channel(floor=1.99).apply_scale((30, 1, 100)).export(tmp_path / "slab.stl")
-    assert read_world("objects: [{mesh: slab.stl}]").objects[0].geometry.triangles is not None
+    assert read_world("objects: [{mesh: slab.stl}]").objects[0].collisions[0].triangles is not None
 
 
 def test_too_many_triangles_are_refused(read_world, refusal, monkeypatch):
@@ -101,7 +101,7 @@ def test_too_many_triangles_are_refused(read_world, refusal, monkeypatch):
 
 
 def test_the_parts_of_a_moving_mesh_fill_its_solid_and_leave_its_hollow(read_world, capfd):
-    parts = read_world(MOVING).objects[0].geometry.parts
+    parts = read_world(MOVING).objects[0].collisions[0].parts
     random = np.random.default_rng(0)
     assert all(covered(parts, random.uniform(*box, (300, 3))).all() for box in BOXES)
     assert not covered(parts, random.uniform([0.6, 0.6, 0], [2.4, 2, 1], (1000, 3))).any()
@@ -111,7 +111,7 @@ def test_the_parts_of_a_moving_mesh_fill_its_solid_and_leave_its_hollow(read_wor
 def test_a_folded_sheet_gets_parts_that_stay_within_its_hull(read_world, write, noted):
     write("fold.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\n")
     world = read_world("objects: [{mesh: fold.obj, mass: 1}]")
-    shape = world.objects[0].geometry
+    shape = world.objects[0].collisions[0]
     assert covered([shape.hull], np.vstack(shape.parts)).all()
     assert covered(shape.parts, np.array([[0.2, 0.5, 0], [0.2, 0, 0.5], [0.2, 0.3, 0.3]])).tolist() == [1, 1, 0]
     assert "fold.obj is not closed" in noted(world, "assumed")
@@ -119,7 +119,7 @@ def test_a_folded_sheet_gets_parts_that_stay_within_its_hull(read_world, write, 
 
 def test_a_smooth_mesh_gets_parts_of_at_most_64_corners(read_world, tmp_path):
     trimesh.creation.torus(1, 0.2).export(tmp_path / "ring.stl")
-    parts = read_world("objects: [{mesh: ring.stl, mass: 1}]").objects[0].geometry.parts
+    parts = read_world("objects: [{mesh: ring.stl, mass: 1}]").objects[0].collisions[0].parts
     assert max(map(len, parts)) == 64
     assert sum(ConvexHull(part).volume for part in parts) == pytest.approx(2 * np.pi**2 * 0.2**2, rel=0.1)
 
@@ -141,7 +141,7 @@ def test_a_sealed_cavity_counts_in_the_inertia_but_not_in_collisions(read_world,
     inner.invert()
     trimesh.util.concatenate([trimesh.creation.box((2, 2, 2)), inner]).export(tmp_path / "hollow.stl")
     (body,) = read_world("objects: [{mesh: hollow.stl, mass: 7}]").objects
-    assert body.geometry.parts == ()
+    assert body.collisions[0].parts == ()
     np.testing.assert_allclose(body.inertial.tensor, (8 * 4 - 1) / 6 * np.eye(3), atol=1e-12)
 
 
@@ -150,7 +150,7 @@ def test_a_mesh_drawn_as_convex_pieces_keeps_them_exactly(read_world, tmp_path, 
     boxes[1].invert()
     trimesh.util.concatenate(boxes).export(tmp_path / "channel.stl")
     (body,) = read_world(MOVING).objects
-    assert sorted(ConvexHull(part).volume for part in body.geometry.parts) == pytest.approx([0.75, 0.75, 1.5])
+    assert sorted(ConvexHull(part).volume for part in body.collisions[0].parts) == pytest.approx([0.75, 0.75, 1.5])
     assert body.inertial.centre == pytest.approx([1.5, 0.75, 0.5]) and not cache.exists()
 
 

@@ -53,7 +53,7 @@ def test_a_slope_tilts_the_bed_and_its_floor(dem):
     assert world.terrain.size == pytest.approx((math.sqrt(3), 1))
     assert world.terrain.heights == pytest.approx(np.array([[-0.5, 0.5]] * 2))
     assert floor.lines_pit and floor.inertial is None and floor.rotation[:, 2] == pytest.approx(normal)
-    assert floor.position + normal * floor.geometry.size[2] / 2 == pytest.approx(-0.2 * normal)
+    assert floor.position + normal * floor.collisions[0].size[2] / 2 == pytest.approx(-0.2 * normal)
 
 
 def test_kerbs_stand_round_a_patch_and_flush_with_sloping_rigid_ground(read_world):
@@ -62,7 +62,7 @@ def test_kerbs_stand_round_a_patch_and_flush_with_sloping_rigid_ground(read_worl
     assert world.terrain.model == "rigid" and world.terrain.grains.height == pytest.approx(middle[2])
     assert len(kerbs) == 4
     for kerb in kerbs:
-        centre, half = (kerb.position - middle) @ kerb.rotation, np.array(kerb.geometry.size) / 2
+        centre, half = (kerb.position - middle) @ kerb.rotation, np.array(kerb.collisions[0].size) / 2
         assert centre[2] + half[2] == pytest.approx(0) and kerb.material.friction == 0.9
         assert (np.abs(centre) - half - (0.5, 0.25, 0))[:2].max() == pytest.approx(0)
 

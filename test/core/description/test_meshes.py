@@ -48,7 +48,7 @@ def test_a_mirrored_mesh_still_faces_outwards(tmp_path):
 def test_a_fine_ball_is_cut_to_256_corners_that_stay_close_to_it(read_world, tmp_path, noted):
     trimesh.creation.icosphere(5).export(tmp_path / "ball.stl")
     world = read_world("objects: [{mesh: ball.stl}]")
-    hull = world.objects[0].geometry.hull
+    hull = world.objects[0].collisions[0].hull
     assert len(hull) == 256 and "256 corners" in noted(world, "assumed")
     # 508 equal triangles on a unit ball would lie 1% inside it.
     assert (-ConvexHull(hull).equations[:, 3]).min() > 0.975
@@ -57,7 +57,7 @@ def test_a_fine_ball_is_cut_to_256_corners_that_stay_close_to_it(read_world, tmp
 def test_a_flat_mesh_is_given_a_thickness(read_world, write, noted):
     write("sheet.obj", "v 0 0 0\nv 1 0 1\nv 0 1 0\nf 1 2 3\n")
     world = read_world("objects: [{mesh: sheet.obj, mass: 1}]")
-    assert ConvexHull(world.objects[0].geometry.hull).volume == pytest.approx(1e-3 * np.sqrt(2) / 2)
+    assert ConvexHull(world.objects[0].collisions[0].hull).volume == pytest.approx(1e-3 * np.sqrt(2) / 2)
     assert "sheet.obj is flat" in noted(world, "repaired")
 
 

@@ -27,4 +27,9 @@ def test_a_mesh_object_has_its_scaled_hulls_centre_and_inertia(read_world, tmp_p
 
 def test_an_object_with_no_mass_is_static(read_world):
     (body,) = read_world("objects: [{box: [1, 1, 1], colour: [1, 0.5, 0]}]").objects
-    assert (body.name, body.inertial, body.position, body.geometry.colour) == ("box_0", None, (0, 0), (1, 0.5, 0, 1))
+    assert (body.name, body.inertial, body.position, body.collisions[0].colour) == (
+        "box_0",
+        None,
+        (0, 0),
+        (1, 0.5, 0, 1),
+    )

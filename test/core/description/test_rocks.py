@@ -9,7 +9,7 @@ from sim_core.description.grids import height_at
 
 
 def triangles(world):
-    return np.concatenate([thing.geometry.triangles for thing in world.objects if thing.inertial is None])
+    return np.concatenate([thing.collisions[0].triangles for thing in world.objects if thing.inertial is None])
 
 
 def split(world):

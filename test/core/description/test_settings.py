@@ -168,12 +168,12 @@ def test_a_cone_or_ellipsoid_has_the_inertia_and_extents_of_the_mesh_that_draws_
     from sim_tools.viewer.shapes import triangulate
 
     (body,) = read_world(f"objects: [{{{key}, mass: 2}}]").objects
-    mesh = triangulate(body.geometry)
+    mesh = triangulate(body.collisions[0])
     np.testing.assert_allclose(body.inertial.centre, mesh.center_mass, atol=1e-9)
     np.testing.assert_allclose(body.inertial.tensor, 2 * mesh.moment_inertia / mesh.mass, rtol=0.01, atol=1e-9)
     directions = np.random.default_rng(0).standard_normal((100, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    for shape in (body.geometry, *read_robot(urdf.robot(urdf.link("a", shape=element))).links[0].collisions):
+    for shape in (body.collisions[0], *read_robot(urdf.robot(urdf.link("a", shape=element))).links[0].collisions):
         np.testing.assert_allclose(
             extent(shape, np.eye(4), directions), (directions @ mesh.vertices.T).max(axis=1), rtol=0.02
         )

@@ -66,7 +66,7 @@ def test_names_that_look_like_other_values_stay_names(read_world):
 
 def test_anchors_and_merge_keys_share_settings(read_world):
     world = read_world("objects:\n  - &rock {name: a, sphere: 1, mass: 3}\n  - {name: b, <<: *rock, mass: 4}")
-    assert [(body.name, body.geometry.radius, body.inertial.mass) for body in world.objects] == [
+    assert [(body.name, body.collisions[0].radius, body.inertial.mass) for body in world.objects] == [
         ("a", 1, 3),
         ("b", 1, 4),
     ]

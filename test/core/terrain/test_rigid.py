@@ -66,7 +66,7 @@ def test_nothing_sinks_into_rough_ground(simulate, relief):
     directions = random.normal(size=(2000, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     for thing in sim.objects.values():
-        shape = thing.description.geometry
+        shape = thing.description.collisions[0]
         if shape.kind == "box":
             points = np.clip(directions, -0.5, 0.5) * shape.size
         elif shape.kind == "cylinder":

@@ -130,7 +130,7 @@ def test_any_shape_dropped_any_way_up_is_carried(simulate, tmp_path, ground, sha
     sim = simulate(terrain=ground, objects=things)
     sim.step(3000)
     for thing in sim.objects.values():
-        shape, rotation = thing.description.geometry, rotation_of(thing).as_matrix()
+        shape, rotation = thing.description.collisions[0], rotation_of(thing).as_matrix()
         if shape.kind in ("box", "mesh"):
             reach = -(corners_of(shape) @ rotation[2]).min()
         else:
