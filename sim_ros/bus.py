@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
+from sim_ros.control_settings import ControlSettings
 from sim_ros.settings import Settings
 
 NODE_NAME = "grouser"
 
 Publish = Callable[[bytes, int], None]  # a message, and the simulated time in nanoseconds
 Receive = Callable[[bytes], None]
+Configured = TypeVar("Configured", Settings, ControlSettings)
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Bus:
 
     summary = "no bus"
 
-    def configure(self, settings: Settings) -> Settings:
+    def configure(self, settings: Configured) -> Configured:
         """The settings after whatever the bus's own parameters override."""
         return settings
 

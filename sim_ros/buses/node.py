@@ -17,8 +17,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from sim_ros.bus import NODE_NAME, Bus, Publish, Receive, Topic
-from sim_ros.settings import HELP, RosError, Settings
+from sim_ros.bus import NODE_NAME, Bus, Configured, Publish, Receive, Topic
+from sim_ros.control_settings import CONTROL_HELP
+from sim_ros.settings import HELP, RosError
 
 logger = logging.getLogger("grouser")
 
@@ -54,13 +55,15 @@ class NodeBus(Bus):
         self._thread = threading.Thread(target=self._spin, name="rclpy", daemon=True)
         self.summary = f"rclpy ({rclpy.get_rmw_implementation_identifier()}), domain {self._context.get_domain_id()}"
 
-    def configure(self, settings: Settings) -> Settings:
+    def configure(self, settings: Configured) -> Configured:
         values = {}
         for name, default in asdict(settings).items():
             # Dynamic typing lets `clock_rate:=50` through, which ROS reads as an integer. Settings checks the value.
-            descriptor = ParameterDescriptor(description=HELP[name], read_only=True, dynamic_typing=True)
+            descriptor = ParameterDescriptor(
+                description=(HELP | CONTROL_HELP)[name], read_only=True, dynamic_typing=True
+            )
             values[name] = self._node.declare_parameter(name, default, descriptor).value
-        return Settings(**values)
+        return type(settings)(**values)
 
     def resolve(self, topic: Topic) -> str:
         return self._node.resolve_topic_name(topic.name)

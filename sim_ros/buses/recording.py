@@ -12,9 +12,9 @@ from pathlib import Path
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import StoragePlugin, Writer, WriterError
 
-from sim_ros.bus import Bus, Publish, Receive, Topic
+from sim_ros.bus import Bus, Configured, Publish, Receive, Topic
 from sim_ros.messages import TYPES
-from sim_ros.settings import RosError, Settings
+from sim_ros.settings import RosError
 
 FOREVER = QosTime(9223372036, 854775807)  # RMW_DURATION_INFINITE
 
@@ -51,7 +51,7 @@ class RecordingBus(Bus):
         except WriterError as error:
             raise RosError(f"{folder} exists, and a recording never overwrites. Give --record a new name.") from error
 
-    def configure(self, settings: Settings) -> Settings:
+    def configure(self, settings: Configured) -> Configured:
         return self._live.configure(settings)
 
     def resolve(self, topic: Topic) -> str:

@@ -9,24 +9,23 @@ from collections import defaultdict
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from rosbags.rosbag2 import Reader
 
 from sim_core.description.cache import cache_root
 from sim_ros.messages import TYPES
-
-PATIENCE = 600  # seconds; the first run compiles
+from sim_ros.testing import use_private_domain
+from sim_ros.testing.waiting import PATIENCE
 
 
 @pytest.fixture(autouse=True)
-def private_domain(monkeypatch):
+def private_domain():
     """Keeps each test's traffic on this host, and off the domains from 0 to 101 that people use."""
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(215 + os.getpid() % 17))
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    monkeypatch.setenv("ROS_PYTHON_CHECK_FIELDS", "1")
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", "FASTRTPS_DEFAULT_PROFILES_FILE"):
-        monkeypatch.delenv(name, raising=False)
+    with patch.dict(os.environ, ROS_PYTHON_CHECK_FIELDS="1"):
+        use_private_domain()
+        yield
 
 
 @pytest.fixture
@@ -136,7 +135,9 @@ def ros_node(rclpy_installed):
 
     def run(*arguments, inside=(), script="ros_node.py"):
         command = [*inside, sys.executable, Path(__file__).with_name(script), *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+        paths = os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")])
+        environment = os.environ | {"PYTHONPATH": paths}
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, env=environment)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout.splitlines()[-1]) | {"log": done.stderr}
 

@@ -3,18 +3,19 @@
 import json
 import struct
 import sys
-import time
 from importlib.util import find_spec
 
-import rclpy
 from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.time import Time
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64
 from visualization_msgs.msg import MarkerArray
 
-rclpy.init()
-node = rclpy.create_node("watcher")
+from sim_ros.testing import Client
+
+client = Client(timeout=120)
+node, spin_until = client.node, client.spin_until
 wanted = {
     "wrench": (WrenchStamped, "wheels/front_left/wrench", 5),
     "slip": (Float64, "wheels/front_left/slip", qos_profile_sensor_data),
@@ -27,17 +28,8 @@ heard = {}
 for key, (kind, topic, qos) in wanted.items():
     node.create_subscription(kind, topic, lambda message, key=key: heard.update({key: message}), qos)
 
-
-def spin_until(done, describe):
-    deadline = time.monotonic() + 120
-    while not done():
-        if time.monotonic() > deadline:
-            sys.exit(f"timed out: {describe()}")
-        rclpy.spin_once(node, timeout_sec=0.1)
-
-
-spin_until(lambda: len(heard) == len(wanted), lambda: f"never heard {wanted.keys() - heard.keys()}")
-spin_until(lambda: min(heard[key].width for key in ("volatile", "latched")) >= int(sys.argv[1]), lambda: "few points")
+spin_until(lambda: len(heard) == len(wanted), lambda: f"{wanted.keys() - heard.keys()}")
+spin_until(lambda: min(heard[key].width for key in ("volatile", "latched")) >= int(sys.argv[1]), "more points")
 cloud, wrench = heard["volatile"], heard["wrench"]
 (offset,) = (field.offset for field in cloud.fields if field.name == "sinkage")
 report = {
@@ -52,9 +44,8 @@ if find_spec("tf2_ros"):  # PyPI's wheels lack it
 
     buffer = Buffer()
     listener = TransformListener(buffer, node)
-    query = (wrench.header.frame_id, rclpy.time.Time())
+    query = (wrench.header.frame_id, Time())
     spin_until(lambda: all(buffer.can_transform(to, *query) for to in ("terrain", "odom")), buffer.all_frames_as_yaml)
     report["hub_height"] = buffer.lookup_transform("terrain", *query).transform.translation.z
 print(json.dumps(report))
-node.destroy_node()
-rclpy.shutdown()
+client.close()

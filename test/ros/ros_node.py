@@ -1,21 +1,20 @@
-"""An ordinary rclpy node, which the tests run in a process of its own. It imports nothing of Grouser.
+"""An ordinary rclpy node, which the tests run in a process of its own.
 
 It drives the robot forwards, listens to every topic as a reliable and as a best-effort subscriber, and prints a report.
 """
 
 import argparse
 import json
-import sys
-import time
 from importlib.util import find_spec
 
-import rclpy
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState, LaserScan
 from std_msgs.msg import String
+
+from sim_ros.testing import Client
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--distance", type=float, default=0.5, help="drive until the robot is this far along x")
@@ -32,8 +31,8 @@ if find_spec("tf2_msgs"):  # PyPI's wheels lack it
 
     streams["/tf"] = latched["/tf_static"] = TFMessage
 
-rclpy.init()
-node = rclpy.create_node("driver", namespace=options.namespace)
+client = Client(options.namespace, timeout=120)
+node, spin_until = client.node, client.spin_until
 wanted = {(topic, "reliable"): (kind, 10) for topic, kind in streams.items()}
 wanted |= {(topic, "best effort"): (kind, qos_profile_sensor_data) for topic, kind in streams.items()}
 late_joiner = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -47,27 +46,19 @@ subscriptions = {
 twist = Twist()
 twist.linear.x = 0.5
 command = TwistStamped(twist=twist) if options.stamped else twist
-publisher = node.create_publisher(type(command), options.command_topic, 10)
-node.create_timer(0.05, lambda: publisher.publish(command))
-
-
-def spin_until(done, describe):
-    deadline = time.monotonic() + 120
-    while not done():
-        if time.monotonic() > deadline:
-            sys.exit(f"timed out: {describe()}")
-        rclpy.spin_once(node, timeout_sec=0.1)
 
 
 def last(topic):
     return heard[topic, "reliable"]
 
 
-spin_until(lambda: len(heard) == len(wanted), lambda: f"never heard {wanted.keys() - heard.keys()}")
+spin_until(lambda: len(heard) == len(wanted), lambda: f"{wanted.keys() - heard.keys()}")
 for key, subscription in subscriptions.items():
     if key not in (("ground_truth", "reliable"), ("odom", "reliable")):
         node.destroy_subscription(subscription)
-spin_until(lambda: last("ground_truth").pose.pose.position.x > options.distance, lambda: last("ground_truth"))
+client.publish_until(
+    options.command_topic, command, lambda: last("ground_truth").pose.pose.position.x > options.distance
+)
 spin_until(lambda: "grouser" in node.get_node_names(), node.get_node_names)
 
 report = {
@@ -82,5 +73,4 @@ report = {
     "description": last("robot_description").data,
 }
 print(json.dumps(report))
-node.destroy_node()
-rclpy.shutdown()
+client.close()

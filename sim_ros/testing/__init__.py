@@ -1,0 +1,10 @@
+"""Helpers for launch_testing tests of a robot in a world (docs/testing.md).
+
+`launch_test` runs on the system's Python, so this package needs only the standard library, and ROS 2 once it is used.
+"""
+
+from sim_ros.testing.client import Client, SimulatorError
+from sim_ros.testing.launching import WorldTest, include_world, use_private_domain
+from sim_ros.testing.waiting import wait_until
+
+__all__ = ["Client", "SimulatorError", "WorldTest", "include_world", "use_private_domain", "wait_until"]
