@@ -26,7 +26,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/grouser"]),
         ("share/grouser", ["package.xml"]),
-        *shared("launch", "rigs", "urdf", "worlds"),
+        *shared("examples", "launch", "rigs", "urdf", "worlds"),
     ],
     install_requires=[
         "coacd>=1.0.14",

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .board_data import Board
 from .control_data import DriveTopics, RosControl
 from .drive_data import Drive, Track
 from .fault_data import Fault
@@ -234,6 +235,7 @@ class Robot:
     frame_prefix: str = ""  # goes before its frames as it is, so it is empty or ends in a slash or the like
     drive_topics: DriveTopics = DriveTopics()
     ros_control: RosControl = RosControl()
+    board: Board | None = None
     notes: tuple[Note, ...] = ()
 
 

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from .board import with_board
 from .data import Note, Robot
 from .drive import with_drive
 from .errors import Place
@@ -86,6 +87,7 @@ def robot_from(
         notes=tuple(notes),
     )
     robot = with_drive(robot, keys.drive, place / "drive")
+    robot = with_board(robot, keys.board, step_rate, place / "board")
     return with_grousers(robot, keys.links, doubts, footing, place / "links")
 
 

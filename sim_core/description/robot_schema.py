@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
+from .board_schema import BoardKeys
 from .drive_schema import DriveSetting
 from .fields import (
     ZERO,
@@ -169,5 +170,6 @@ class RobotKeys(Section):
     loops: tuple[LoopKeys, ...] = Field(default=(), max_length=64)
     thrusters: tuple[ThrusterKeys, ...] = Field(default=(), max_length=64)
     rotors: tuple[RotorKeys, ...] = Field(default=(), max_length=64)
+    board: BoardKeys | None = None
     drive: DriveSetting | None = None
     sensors: tuple[Annotated[ImuKeys | LidarKeys, Field(discriminator="type")], ...] = Field(default=(), max_length=64)
