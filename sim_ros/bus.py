@@ -47,6 +47,10 @@ class Bus:
         """How many would get a message on an advertised topic now. Any thread may ask."""
         return 0
 
+    def published_types(self, topic: Topic) -> set[str]:
+        """The types that other nodes publish under the topic's name now."""
+        return set()
+
     def subscribe(self, topic: Topic, receive: Receive) -> None:
         """After `start`, `receive` is called with each message, on the bus's own thread."""
 

@@ -28,9 +28,11 @@ ColorRGBA = message_class("std_msgs/msg/ColorRGBA")
 CompressedImage = message_class("sensor_msgs/msg/CompressedImage")
 Duration = message_class("builtin_interfaces/msg/Duration")
 Float64 = message_class("std_msgs/msg/Float64")
+Float64MultiArray = message_class("std_msgs/msg/Float64MultiArray")
 Header = message_class("std_msgs/msg/Header")
 Imu = message_class("sensor_msgs/msg/Imu")
 JointState = message_class("sensor_msgs/msg/JointState")
+JointTrajectory = message_class("trajectory_msgs/msg/JointTrajectory")
 LaserScan = message_class("sensor_msgs/msg/LaserScan")
 Marker = message_class("visualization_msgs/msg/Marker")
 MarkerArray = message_class("visualization_msgs/msg/MarkerArray")
@@ -57,6 +59,8 @@ WrenchStamped = message_class("geometry_msgs/msg/WrenchStamped")
 NO_BYTES = np.empty(0, np.uint8)
 FIELD_TYPES = {"<f4": PointField.FLOAT32, "|u1": PointField.UINT8}
 NO_COVARIANCE = np.zeros(36)
+# Nominal, as a drive controller's are: a filter takes a variance of zero for a perfect measurement.
+ODOMETRY_COVARIANCE = np.diag([0.001, 0.001, 0.001, 0.001, 0.001, 0.01]).ravel()
 IDENTITY = np.eye(3).ravel()
 
 
@@ -64,17 +68,27 @@ def stamp(time_ns: int) -> Message:
     return Time(*divmod(time_ns, 1_000_000_000))
 
 
+def nanoseconds(time_or_duration: Message) -> int:
+    return time_or_duration.sec * 1_000_000_000 + time_or_duration.nanosec
+
+
 def transform(header: Message, child: str, position: Numbers, quaternion: Numbers) -> Message:
     return TransformStamped(header, child, Transform(Vector3(*position), Quaternion(*quaternion)))
 
 
 def odometry(
-    header: Message, child: str, position: Numbers, quaternion: Numbers, linear: Numbers, angular: Numbers
+    header: Message,
+    child: str,
+    position: Numbers,
+    quaternion: Numbers,
+    linear: Numbers,
+    angular: Numbers,
+    covariance: data.Floats = NO_COVARIANCE,
 ) -> Message:
     """The pose is in the header's frame, and the velocities are in the child's."""
     pose = Pose(Point(*position), Quaternion(*quaternion))
     twist = Twist(Vector3(*linear), Vector3(*angular))
-    return Odometry(header, child, PoseWithCovariance(pose, NO_COVARIANCE), TwistWithCovariance(twist, NO_COVARIANCE))
+    return Odometry(header, child, PoseWithCovariance(pose, covariance), TwistWithCovariance(twist, covariance))
 
 
 def imu(header: Message, sensor: data.Imu, reading: Any) -> Message:

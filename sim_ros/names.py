@@ -3,14 +3,20 @@
 import re
 
 from sim_core.description import data
+from sim_ros.settings import Settings
 
 WORLD_FRAME = "world"
 TERRAIN_FRAME = "terrain"  # the same axes, under a name that a user's own tf tree is unlikely to have
 
 
-def prefix(world: data.World, robot: data.Robot) -> str:
-    """Goes before the robot's topics and frames: nothing for a lone robot, its name among several."""
-    return f"{robot.name}/" if len(world.robots) > 1 else ""
+def topic(robot: data.Robot, name: str) -> str:
+    """Under the robot's namespace, which is itself under the node's."""
+    return f"{robot.namespace}/{name}".lstrip("/")
+
+
+def frame_prefix(robot: data.Robot, settings: Settings) -> str:
+    """A robot that has its tf topics to itself needs none."""
+    return "" if settings.namespaced_tf else robot.frame_prefix
 
 
 def tokens(names: list[str]) -> list[str]:

@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from transforms3d.euler import quat2euler
+from transforms3d.quaternions import mat2quat, quat2mat
 
 from sim_core.description import data
 from sim_core.description.drive_data import Drive
+from sim_core.description.spatial import Tree
 from sim_core.drives import Twist, rolling, root_twist
+from sim_ros.messages import Numbers
+from sim_ros.transforms import XYZW
 
 if TYPE_CHECKING:
     from sim_core.frames import Pose
@@ -42,7 +46,8 @@ class Odometry:
     def _advance(self, elapsed: float, ahead: float, left: float, turn: float) -> None:
         self._place += complex(ahead, left) * chord(turn) * cmath.rect(1.0, self._yaw)
         self._yaw += turn
-        self.twist = (ahead / elapsed, left / elapsed, turn / elapsed)
+        if elapsed > 0:  # not so after a time reset, or a move between two steps
+            self.twist = (ahead / elapsed, left / elapsed, turn / elapsed)
 
 
 class WheelOdometry(Odometry):
@@ -99,3 +104,25 @@ class ExactOdometry(Odometry):
             travel = (place - last_place) / cmath.rect(1.0, last_yaw) / chord(turn)
             self._advance(time - then, travel.real, travel.imag, turn)
         self._last = (time, place, yaw)
+
+
+class Base:
+    """The link that odometry is told of, and at whose starting pose the odom frame lies. It is fixed to the root."""
+
+    def __init__(self, robot: data.Robot) -> None:
+        tree, wanted = Tree(robot.root, robot.links, robot.joints), robot.drive_topics.base_frame
+        self.link = wanted if wanted is not None and tree.chains.get(wanted) == () else robot.root
+        self._mount = None if self.link == robot.root else tree.frames[self.link]
+
+    def place(self, odometry: Odometry) -> tuple[tuple[Numbers, Numbers], tuple[Numbers, Numbers, Numbers, Numbers]]:
+        """The root link's pose, for tf, where only the root can take a parent; and this link's pose and velocities."""
+        ahead, left, turn = odometry.twist
+        pose, linear, angular = (odometry.position, odometry.quaternion), (ahead, left, 0.0), (0.0, 0.0, turn)
+        if self._mount is None:
+            return pose, (*pose, linear, angular)
+        axes, offset = self._mount[:3, :3], self._mount[:3, 3]
+        x, y, z, w = odometry.quaternion
+        position, rotation = (odometry.position - offset) @ axes, axes.T @ quat2mat((w, x, y, z))
+        base = position + rotation @ offset, mat2quat(rotation @ axes)[XYZW]
+        velocities = (linear + np.cross(angular, offset)) @ axes, np.array(angular) @ axes
+        return (position, mat2quat(rotation)[XYZW]), (*base, *velocities)

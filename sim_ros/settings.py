@@ -10,10 +10,11 @@ HELP = {
     "clock_rate": "Rate of /clock, in simulated Hz.",
     "joint_state_rate": "Rate of joint_states and of the links on /tf, in simulated Hz.",
     "odom_rate": "Rate of odom, its transform and ground_truth, in simulated Hz.",
-    "stamped_cmd_vel": "Take TwistStamped on cmd_vel instead of Twist.",
+    "stamped_cmd_vel": "Start by taking TwistStamped on cmd_vel, not Twist. The type then follows the publishers.",
     "cmd_vel_timeout": "Brake after this many simulated seconds without cmd_vel; 0 never does.",
     "odom_tf": "Publish odom -> the root link on /tf. Turn it off when a filter of yours does.",
     "link_tf": "Publish the links' transforms and robot_description. Turn it off beside robot_state_publisher.",
+    "namespaced_tf": "Give each robot its own tf and tf_static topics and no frame prefix, as Nav2 expects of several.",
     "terrain_tf": "Publish the root link -> terrain on /tf: the true pose, which places the ground in RViz.",
     "wheel_rate": "Rate of each wheel's wrench, slip and sinkage, in simulated Hz; 0 leaves them out.",
     "terrain_rate": "Rate of terrain/deformation, in simulated Hz; 0 leaves it out.",
@@ -38,6 +39,7 @@ class Settings:
     cmd_vel_timeout: float = 0.5
     odom_tf: bool = True
     link_tf: bool = True
+    namespaced_tf: bool = False
     terrain_tf: bool = True
     wheel_rate: float = 20.0
     terrain_rate: float = 1.0

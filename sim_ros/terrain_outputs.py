@@ -75,10 +75,13 @@ Source = DeformedGround | NearbyGrains
 class Cloud:
     """One robot's topic or, in a world without robots, that of the ground about the origin."""
 
-    def __init__(self, bus: Bus, prefix: str, robot: data.Robot | None, name: str, rate: float) -> None:
+    def __init__(self, bus: Bus, settings: Settings, robot: data.Robot | None, name: str, rate: float) -> None:
+        prefix, name = "", f"terrain/{name}"
+        if robot is not None:
+            prefix, name = names.frame_prefix(robot, settings), names.topic(robot, name)
         self.rate, self.due = rate, False
         self._bus, self._robot, self._frame_name = bus, robot, prefix + names.TERRAIN_FRAME
-        self._topic = Topic(f"{prefix}terrain/{name}", messages.PointCloud2.__msgtype__, latched=True)
+        self._topic = Topic(name, messages.PointCloud2.__msgtype__, latched=True)
         self._publish = bus.advertise(self._topic)
         self._listeners = 0
         self._sent, self._sent_at = b"", 0.0
@@ -104,14 +107,13 @@ class TerrainOutputs:
         self._clouds: dict[Cloud, Callable[[Terrain], Source]] = {}
         described = world.terrain
         for robot in world.robots or (None,):
-            prefix = "" if robot is None else names.prefix(world, robot)
             if described is not None and described.soil is not None and settings.terrain_rate:
-                cloud = Cloud(bus, prefix, robot, "deformation", settings.terrain_rate)
+                cloud = Cloud(bus, settings, robot, "deformation", settings.terrain_rate)
                 self._clouds[cloud] = partial(
                     DeformedGround, described=described, most_points=round(settings.terrain_points)
                 )
             if described is not None and described.grains is not None and settings.grain_rate:
-                cloud = Cloud(bus, prefix, robot, "grains", settings.grain_rate)
+                cloud = Cloud(bus, settings, robot, "grains", settings.grain_rate)
                 self._clouds[cloud] = partial(NearbyGrains, most_points=round(settings.grain_points))
         self._frame: Frame | None = None
         self._due = threading.Event()

@@ -10,8 +10,8 @@ from transforms3d.quaternions import quat2mat
 from sim_core.description import data
 from sim_core.description.treads import Tread, treads_of
 from sim_ros import messages, names
-from sim_ros.bus import Bus, Topic
 from sim_ros.messages import Header, Message, Vector3
+from sim_ros.outlets import Outlets
 from sim_ros.transforms import fixed_transform
 
 if TYPE_CHECKING:
@@ -22,50 +22,37 @@ NUMBERS = ("slip", "slip_angle", "sinkage")
 SLIP_COLOURS = {0.0: (0.1, 0.8, 0.2), 0.3: (1.0, 0.8, 0.0), 0.6: (1.0, 0.1, 0.1)}  # by the slip's size
 
 
-class Outlet:
-    """A topic that knows whether its messages are worth making."""
-
-    def __init__(self, bus: Bus, name: str, message_class: Message) -> None:
-        self._bus, self._topic = bus, Topic(name, message_class.__msgtype__)
-        self._publish = bus.advertise(self._topic)
-
-    @property
-    def heard(self) -> bool:
-        return self._bus.listeners(self._topic) > 0
-
-    def send(self, message: Message, frame: Frame) -> None:
-        self._publish(messages.serialize(message), frame.time_ns)
-
-
 class WheelOutputs:
     """One robot's. A wheel's frame is fixed to the link that holds its axle, so it steers but does not spin."""
 
-    def __init__(self, robot: data.Robot, prefix: str, bus: Bus) -> None:
-        self._robot, self._treads = robot.name, treads_of(robot)
-        self._frames = [f"{prefix}wheels/{token}" for token in names.tokens([tread.name for tread in self._treads])]
-        self._wrenches = [Outlet(bus, f"{frame}/wrench", messages.WrenchStamped) for frame in self._frames]
+    def __init__(self, robot: data.Robot, prefix: str, outlets: Outlets) -> None:
+        self._treads, group = treads_of(robot), names.topic(robot, "wheels")
+        tokens = names.tokens([tread.name for tread in self._treads])
+        self._frames = [f"{prefix}wheels/{token}" for token in tokens]
+        self._wrenches = [outlets.open(f"{group}/{token}/wrench", messages.WrenchStamped) for token in tokens]
         self._numbers = [
-            {number: Outlet(bus, f"{frame}/{number}", messages.Float64) for number in NUMBERS} for frame in self._frames
+            {number: outlets.open(f"{group}/{token}/{number}", messages.Float64) for number in NUMBERS}
+            for token in tokens
         ]
-        self._markers = Outlet(bus, f"{prefix}wheels/markers", messages.MarkerArray) if self._treads else None
+        self._markers = outlets.open(f"{group}/markers", messages.MarkerArray) if self._treads else None
         self.fixed_transforms = [
             fixed_transform(prefix + tread.carrier, frame, tread.hub)
             for tread, frame in zip(self._treads, self._frames, strict=True)
         ]
 
-    def publish(self, frame: Frame, stamp: Message) -> None:
-        state = frame.robots[self._robot]
+    def publish(self, frame: Frame, state: RobotState) -> None:
+        stamp = messages.stamp(frame.time_ns)
         for tread, name, wrench, numbers in zip(self._treads, self._frames, self._wrenches, self._numbers, strict=True):
             if wrench.heard:
-                wrench.send(messages.WrenchStamped(Header(stamp, name), _wrench(tread, state)), frame)
+                wrench.send(messages.WrenchStamped(Header(stamp, name), _wrench(tread, state)), frame.time_ns)
             for number, outlet in numbers.items():
                 if outlet.heard:
-                    outlet.send(messages.Float64(getattr(state.wheels[tread.name], number)), frame)
+                    outlet.send(messages.Float64(getattr(state.wheels[tread.name], number)), frame.time_ns)
         if self._markers is not None and self._markers.heard:
             markers = []
             for index, (tread, name) in enumerate(zip(self._treads, self._frames, strict=True)):
                 markers += _markers(Header(stamp, name), index, tread.radius, state.wheels[tread.name])
-            self._markers.send(messages.MarkerArray(markers), frame)
+            self._markers.send(messages.MarkerArray(markers), frame.time_ns)
 
 
 def _wrench(tread: Tread, state: RobotState) -> Message:

@@ -66,6 +66,7 @@ def run(
     cmd_vel_timeout: Annotated[float, Option(metavar="S", help=HELP["cmd_vel_timeout"])] = Settings.cmd_vel_timeout,
     odom_tf: Annotated[bool, Option(help=HELP["odom_tf"])] = Settings.odom_tf,
     link_tf: Annotated[bool, Option(help=HELP["link_tf"])] = Settings.link_tf,
+    namespaced_tf: Annotated[bool, Option(help=HELP["namespaced_tf"])] = Settings.namespaced_tf,
     terrain_tf: Annotated[bool, Option(help=HELP["terrain_tf"])] = Settings.terrain_tf,
     wheel_rate: Annotated[float, Option(metavar="HZ", help=HELP["wheel_rate"])] = Settings.wheel_rate,
     terrain_rate: Annotated[float, Option(metavar="HZ", help=HELP["terrain_rate"])] = Settings.terrain_rate,
@@ -128,7 +129,6 @@ def robots(world: World) -> None:
     """Print, for the launch file, each robot's prefix and URDF as JSON."""
     with reported():
         from sim_core.description import load_world
-        from sim_ros.names import prefix
 
         loaded = load_world(world)
-        print(json.dumps({prefix(loaded, robot): robot.urdf for robot in loaded.robots}))
+        print(json.dumps({robot.frame_prefix: robot.urdf for robot in loaded.robots}))

@@ -22,7 +22,7 @@ from sim_core import CommandError
 from sim_core.description import data, load_world
 from sim_ros.bus import Bus
 from sim_ros.buses import BusKind, open_bus
-from sim_ros.commands import subscribe_to_commands
+from sim_ros.commands import Commands
 from sim_ros.outputs import Outputs
 from sim_ros.settings import Settings
 from sim_ros.terrain_outputs import TerrainOutputs
@@ -130,7 +130,8 @@ def _run(name: str, options: Options, settings: Settings, signals: Signals) -> b
         for robot in sim.robots.values():
             if options.drive and robot.description.drive:
                 robot.command_twist(*options.drive)
-        subscribe_to_commands(sim, bus, settings, wheels_held=options.drive is not None)
+        commands = Commands(sim, bus, settings, options.drive is not None, outputs.claims)
+        consumers.insert(0, commands.follow)
         bus.start()
         ground.start(sim.terrain)
         gc.freeze()  # a full collection would otherwise walk every imported object, and hold the topics up meanwhile

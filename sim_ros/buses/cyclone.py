@@ -23,7 +23,8 @@ from sim_ros.settings import RosError
 if HOME.is_dir():  # the binding was compiled against this copy, and would otherwise load a sourced ROS's first
     os.environ["CYCLONEDDS_HOME"] = str(HOME)
 
-from cyclonedds.core import DDSException, DDSStatus, GuardCondition, Policy, Qos, WaitSet
+from cyclonedds.builtin import BuiltinDataReader, BuiltinTopicDcpsPublication
+from cyclonedds.core import DDSException, DDSStatus, GuardCondition, InstanceState, Policy, Qos, WaitSet
 from cyclonedds.domain import Domain, DomainParticipant
 from cyclonedds.idl import make_idl_struct, types
 from cyclonedds.internal import c_call
@@ -115,6 +116,8 @@ class CycloneBus(Bus):
         self._writers: dict[Topic, _Writer] = {}
         self._readers: dict[Topic, tuple[DataReader, list[Receive]]] = {}
         self._graph = _Writer(self._participant, self._dds_topic(GRAPH), _qos(GRAPH))
+        self._publications = BuiltinDataReader(self._participant, BuiltinTopicDcpsPublication)
+        self._strangers: dict[Any, tuple[str, str]] = {}  # the topic and type of each writer of another participant
         self._closing = GuardCondition(self._participant)
         self._waitset = WaitSet(self._participant)
         self._waitset.attach(self._closing)
@@ -137,6 +140,18 @@ class CycloneBus(Bus):
     def listeners(self, topic: Topic) -> int:
         writer = self._writers.get(topic)
         return 0 if writer is None else writer.count_readers()
+
+    def published_types(self, topic: Topic) -> set[str]:
+        with self._lock:
+            while found := self._publications.take(100):
+                for writer in found:
+                    if writer.sample_info.instance_state != InstanceState.Alive:
+                        self._strangers.pop(writer.key, None)
+                    elif writer.participant_key != self._participant.guid:
+                        ros_type = writer.type_name.replace("::dds_", "").replace("::", "/").removesuffix("_")
+                        self._strangers[writer.key] = writer.topic_name, ros_type
+            name = "rt" + self.resolve(topic)
+            return {ros_type for dds_name, ros_type in self._strangers.values() if dds_name == name}
 
     def subscribe(self, topic: Topic, receive: Receive) -> None:
         with self._lock:

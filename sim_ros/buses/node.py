@@ -86,6 +86,11 @@ class NodeBus(Bus):
             return self._publishers[topic].get_subscription_count()
         return 0
 
+    def published_types(self, topic: Topic) -> set[str]:
+        own = self._node.get_name(), self._node.get_namespace()
+        publishers = self._node.get_publishers_info_by_topic(topic.name)  # it applies the remappings itself
+        return {info.topic_type for info in publishers if (info.node_name, info.node_namespace) != own}
+
     def subscribe(self, topic: Topic, receive: Receive) -> None:
         if (message_class := _message_class(topic)) is not None:
             subscription = self._node.create_subscription(message_class, topic.name, receive, _qos(topic), raw=True)

@@ -93,6 +93,9 @@ class RecordingBus(Bus):
     def listeners(self, topic: Topic) -> int:
         return 1 + self._live.listeners(topic)
 
+    def published_types(self, topic: Topic) -> set[str]:
+        return self._live.published_types(topic)
+
     def subscribe(self, topic: Topic, receive: Receive) -> None:
         connection = self._connect(topic)
 

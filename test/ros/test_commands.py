@@ -5,7 +5,7 @@ import pytest
 
 from sim_ros import messages
 from sim_ros.bus import Bus
-from sim_ros.commands import subscribe_to_commands
+from sim_ros.commands import Commands
 from sim_ros.messages import Vector3
 from sim_ros.settings import Settings
 
@@ -20,7 +20,7 @@ class DirectBus(Bus):
 
     def __init__(self, sim, wheels_held=False, **settings):
         self.receivers = {}
-        subscribe_to_commands(sim, self, Settings(**settings), wheels_held)
+        Commands(sim, self, Settings(**settings), wheels_held)
 
     def subscribe(self, topic, receive):
         self.receivers[topic.name] = receive

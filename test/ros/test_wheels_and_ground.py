@@ -225,10 +225,10 @@ def test_a_wrong_setting_is_named(setting):
         Settings(**setting)
 
 
-def test_a_link_named_terrain_is_refused_with_the_way_out(simulate):
+def test_a_link_named_terrain_keeps_its_one_parent_and_is_reported(simulate, caplog):
     sim = simulate(terrain=SAND, robots=[CART | {"urdf": cart().replace("fl_wheel", "terrain")}])
-    with pytest.raises(RosError, match="--no-terrain-tf"):
-        Outputs(sim.world, Bus(), Settings())
+    Outputs(sim.world, Bus(), Settings())
+    assert "named terrain, so that transform is left out" in caplog.text
 
 
 def test_any_wheel_names_become_distinct_parts_of_topic_names():

@@ -1,0 +1,172 @@
+"""One robot's topics and transforms."""
+
+from __future__ import annotations
+
+import logging
+import math
+from typing import TYPE_CHECKING
+
+from transforms3d.quaternions import quat2mat
+
+from sim_core.description import data
+from sim_ros import hardware, messages, names
+from sim_ros.bus import Bus
+from sim_ros.messages import Header, Message
+from sim_ros.odometry import Base, ExactOdometry, WheelOdometry
+from sim_ros.outlets import Outlet, Outlets
+from sim_ros.settings import Settings
+from sim_ros.transforms import MovingLinks, fixed_transform
+from sim_ros.wheel_outputs import WheelOutputs
+
+if TYPE_CHECKING:
+    from sim_core.frames import Frame, RobotState
+
+logger = logging.getLogger("grouser")
+
+LOOK_RATE = 10.0  # Hz, of looks for a joint_state_broadcaster
+
+
+class RobotOutputs:
+    """A method that has transforms to give returns them, so that all robots share one tf message."""
+
+    def __init__(
+        self, world: data.World, robot: data.Robot, bus: Bus, settings: Settings, claims: hardware.Claims
+    ) -> None:
+        self.robot, self.outlets = robot, Outlets(bus)
+        self._settings, self._claims = settings, claims
+        self._prefix = prefix = names.frame_prefix(robot, settings)
+        self._frames = {link.name for link in robot.links}  # without the prefix
+        self._root_frame = prefix + robot.root
+        self.fixed_transforms: list[Message] = []
+        self._descriptions: dict[Outlet, str] = {}
+
+        moving = [joint for joint in robot.joints if joint.kind != "fixed"]
+        self._joint_names = [joint.name for joint in moving]
+        self._links = MovingLinks(moving, prefix)
+        self._joint_states = self._open("joint_states", messages.JointState)
+        self._passive: list[int] | None = None  # the joints that are left to us once ros2_control runs
+        self._ground_truth = self._open("ground_truth", messages.Odometry)
+        self._hardware = None
+        if robot.ros_control.joints:
+            self._hardware = hardware.States(robot), self._open(hardware.STATES, messages.JointState)
+            self._descriptions[self._open(hardware.DESCRIPTION, messages.String, True)] = hardware.description(robot)
+        if settings.link_tf:
+            self._descriptions[self._open("robot_description", messages.String, True)] = robot.urdf
+            fixed = (joint for joint in robot.joints if joint.kind == "fixed")
+            self.fixed_transforms += [fixed_transform(prefix + j.parent, prefix + j.child, j.origin) for j in fixed]
+
+        self._odom = None
+        if robot.drive is not None and not robot.fixed_base:
+            self._odom = self._open(robot.drive_topics.odom or "odom", messages.Odometry)
+            self._base, odom_frame = Base(robot), robot.drive_topics.odom_frame or "odom"
+            self._odom_frame = prefix + odom_frame
+            self._odom_tf = settings.odom_tf and robot.drive_topics.odom_tf is not False and self._take(odom_frame)
+            self.restart_odometry()
+        self._sensors = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
+        # It hangs below the robot, so that `odom` stays without a parent, for a localiser to give it one.
+        self._terrain_tf = bool(world.terrain and settings.terrain_tf and self._take(names.TERRAIN_FRAME))
+        self._wheels = WheelOutputs(robot, prefix, self.outlets) if settings.wheel_rate else None
+        if self._wheels:
+            self.fixed_transforms += self._wheels.fixed_transforms
+
+    def _open(self, name: str, message_class: Message, latched: bool = False) -> Outlet:
+        return self.outlets.open(names.topic(self.robot, name), message_class, latched)
+
+    def _take(self, frame: str) -> bool:
+        """Whether a frame of our own can have this name. One that is taken would get two parents."""
+        if frame in self._frames:
+            logger.warning("%s has a link or sensor named %s, so that transform is left out.", self.robot.name, frame)
+            return False
+        self._frames.add(frame)
+        return True
+
+    def _open_sensor(self, sensor: data.Imu | data.Lidar) -> tuple[data.Imu | data.Lidar, str, Outlet]:
+        frame = sensor.frame or sensor.name
+        if frame not in self._frames:  # the URDF lacks it, so robot_state_publisher would not give it
+            self._frames.add(frame)
+            parent, child = self._prefix + sensor.link, self._prefix + frame
+            self.fixed_transforms.append(fixed_transform(parent, child, sensor.origin))
+        message_class = messages.Imu if isinstance(sensor, data.Imu) else messages.LaserScan
+        return sensor, self._prefix + frame, self._open(sensor.topic or sensor.name, message_class)
+
+    def restart_odometry(self) -> None:
+        drive = self.robot.drive
+        self._odometry = (
+            WheelOdometry(drive, self._joint_names) if drive and not self.robot.kinematic else ExactOdometry()
+        )
+        self._odom_period = -1  # the number of the period in which it was last sent
+
+    def publish_descriptions(self, frame: Frame) -> None:
+        """Once only: controller_manager and RViz take each message for a new robot."""
+        while self._descriptions:
+            outlet, text = self._descriptions.popitem()
+            outlet.send(messages.String(text), frame.time_ns)
+
+    def publish_joints(self, frame: Frame, stamp: Message, state: RobotState) -> list[Message]:
+        header, joints = Header(stamp, ""), self._joint_names
+        arrays = [state.joint_positions, state.joint_velocities, state.joint_efforts]
+        transforms = self._links.transforms(stamp, arrays[0]) if self._settings.link_tf else []
+        if self._hardware is not None:
+            states, outlet = self._hardware
+            outlet.send(states.message(header, arrays), frame.time_ns)
+            if self._passive is None and self._broadcaster_runs(frame):
+                self._passive = states.passive
+                if not self._passive:
+                    self._joint_states.withdraw()
+        if self._passive is not None:
+            joints, arrays = [joints[index] for index in self._passive], [array[self._passive] for array in arrays]
+        if self._passive != []:
+            self._joint_states.send(messages.JointState(header, joints, *arrays), frame.time_ns)
+        return transforms
+
+    def _broadcaster_runs(self, frame: Frame) -> bool:
+        return self.robot in self._claims and frame.due(LOOK_RATE) and self._joint_states.shared
+
+    def publish_ground_truth(self, frame: Frame, stamp: Message, state: RobotState) -> list[Message]:
+        pose = state.link_pose(self.robot.root)
+        x, y, z, w = pose.quaternion
+        to_body = quat2mat((w, x, y, z)).T
+        velocities = (to_body @ pose.linear_velocity, to_body @ pose.angular_velocity)
+        header = Header(stamp, names.WORLD_FRAME)
+        truth = messages.odometry(header, self._root_frame, pose.position, pose.quaternion, *velocities)
+        self._ground_truth.send(truth, frame.time_ns)
+        if not self._terrain_tf:
+            return []
+        inverse = (to_body @ -pose.position).tolist(), (-x, -y, -z, w)
+        return [messages.transform(Header(stamp, self._root_frame), self._prefix + names.TERRAIN_FRAME, *inverse)]
+
+    def publish_odometry(self, frame: Frame, stamp: Message, state: RobotState, at_once: bool) -> list[Message]:
+        """A drive plug-in's lower rate thins it out, unless it is wanted `at_once`."""
+        if self._odom is not None and self._claims.has_drive(self.robot):
+            self._odom.withdraw()
+            self._odom = None
+        if self._odom is None:
+            return []
+        odometry = self._odometry
+        if isinstance(odometry, ExactOdometry):
+            odometry.update(frame.time, state.link_pose(self.robot.root))
+        else:
+            odometry.update(frame.time, state.joint_positions)
+        if rate := self.robot.drive_topics.odom_rate:
+            before, self._odom_period = self._odom_period, math.floor(frame.time * rate + 1e-6)
+            if before == self._odom_period and not at_once:
+                return []
+        header = Header(stamp, self._odom_frame)
+        root, base = self._base.place(odometry)
+        message = messages.odometry(header, self._prefix + self._base.link, *base, messages.ODOMETRY_COVARIANCE)
+        self._odom.send(message, frame.time_ns)
+        return [messages.transform(header, self._root_frame, *root)] if self._odom_tf else []
+
+    def publish_readings(self, frame: Frame, state: RobotState, repeated: bool) -> None:
+        """A step that is `repeated` has sent its own already."""
+        if repeated:
+            return
+        for name, reading in state.readings.items():
+            sensor, frame_name, outlet = self._sensors[name]
+            header = Header(messages.stamp(round(reading.time * 1e9)), frame_name)
+            if isinstance(sensor, data.Imu):
+                outlet.send(messages.imu(header, sensor, reading), frame.time_ns)
+            else:
+                outlet.send(messages.laser_scan(header, sensor, reading), frame.time_ns)
+        if self._wheels and frame.due(self._settings.wheel_rate):
+            self._wheels.publish(frame, state)
