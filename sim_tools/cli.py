@@ -12,6 +12,7 @@ from sim_ros.buses import BusKind
 from sim_ros.settings import HELP, Settings
 from sim_tools.reporting import reported
 from sim_tools.rig_cli import rig, soil
+from sim_tools.spawn import spawn
 
 app = typer.Typer(
     help="A ROS 2 robot simulator for soft ground.",
@@ -101,6 +102,9 @@ def run(
         run_world(world, options, settings)
 
 
+app.command()(spawn)
+
+
 @app.command()
 def check(
     file: Annotated[str, Argument(metavar="FILE", help="A world, URDF or xacro file, or a shipped world.")],
@@ -125,10 +129,10 @@ def soils(
 
 
 @app.command(hidden=True)
-def robots(world: World) -> None:
-    """Print, for the launch file, each robot's prefix and URDF as JSON."""
+def robots(world: World, namespace: str) -> None:
+    """Print, as JSON, what the launch file needs to start each robot's nodes under this namespace."""
     with reported():
         from sim_core.description import load_world
+        from sim_ros.companions import of_world
 
-        loaded = load_world(world)
-        print(json.dumps({robot.frame_prefix: robot.urdf for robot in loaded.robots}))
+        print(json.dumps(of_world(load_world(world), namespace)))

@@ -28,14 +28,14 @@ def _interface(module: str, name: str) -> Any:
 class Client:
     """Names are relative to `namespace`, the simulator's. Each wait raises TimeoutError after `timeout` seconds."""
 
-    def __init__(self, namespace: str = "", timeout: float = PATIENCE) -> None:
+    def __init__(self, namespace: str = "", timeout: float = PATIENCE, name: str = "tester") -> None:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
 
         self.timeout = timeout
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
-        self.node = rclpy.create_node(f"tester_{os.getpid()}", namespace=namespace, context=self._context)
+        self.node = rclpy.create_node(f"{name}_{os.getpid()}", namespace=namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._publishers: dict[str, Any] = {}
@@ -117,7 +117,7 @@ class Client:
         """Call a service of simulation_interfaces, such as "get_entities". Raises SimulatorError if it refuses."""
         from rosidl_runtime_py import set_message_fields
 
-        kind = _interface("simulation_interfaces.srv", service.title().replace("_", ""))
+        kind = _interface("simulation_interfaces.srv", service.rpartition("/")[2].title().replace("_", ""))
         request = kind.Request()
         set_message_fields(request, fields)
         response = self.call(kind, service, request)
@@ -152,9 +152,12 @@ class Client:
     def spawn(self, name: str, uri: str, position: tuple[float, float, float], yaw: float = 0.0) -> None:
         orientation = {"z": math.sin(yaw / 2), "w": math.cos(yaw / 2)}
         pose = {"pose": {"position": dict(zip("xyz", position, strict=True)), "orientation": orientation}}
+        self.spawn_resource({"uri": uri}, name=name, initial_pose=pose)
+
+    def spawn_resource(self, resource: dict[str, str], service: str = "spawn_entity", **fields: Any) -> str:
+        """From a `uri` or a `resource_string`, and the request's other fields. Returns the entity's name."""
         since_2 = hasattr(_interface("simulation_interfaces.srv", "SpawnEntity").Request, "entity_resource")
-        resource = {"entity_resource": {"uri": uri}} if since_2 else {"uri": uri}
-        self.control("spawn_entity", name=name, initial_pose=pose, **resource)
+        return self.control(service, **fields, **({"entity_resource": resource} if since_2 else resource)).entity_name
 
     def delete(self, name: str) -> None:
         self.control("delete_entity", entity=name)
