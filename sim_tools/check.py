@@ -28,14 +28,14 @@ from sim_core.description.data import (
     World,
 )
 from sim_core.description.grain_checks import memory_for
-from sim_core.description.world import ROBOT_SUFFIXES
+from sim_core.description.world import is_robot_file
 
 NOTE_ORDER = ("missing", "repaired", "assumed", "ignored")
 
 
 def check(file_or_name: str) -> None:
     """Prints the report as plain text. Raises DescriptionError if the file cannot be used."""
-    if Path(file_or_name).suffix.lower() in ROBOT_SUFFIXES:
+    if is_robot_file(Path(file_or_name)):
         lines = describe_robot(load_robot(file_or_name))
     else:
         lines = describe_world(load_world(file_or_name))

@@ -1,7 +1,7 @@
 """Grows the model's trees, one robot or object at a time."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,24 +23,10 @@ from sim_core.assembly.transforms import (
 )
 from sim_core.description import data
 from sim_core.description.data import Floats, Inertial
+from sim_core.description.inertia import combined, parallel_axis
 from sim_core.model.devices import Mount
 from sim_core.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Freedom, Joint, Passive, Tree
 from sim_core.model.shapes import Material, Shape
-
-
-def combined(parts: Iterable[tuple[Inertial, Floats]]) -> Inertial:
-    """The inertial of several, each placed by a transform."""
-    mass, moment, tensor = 0.0, np.zeros(3), np.zeros((3, 3))
-    for part, pose in parts:
-        centre = pose[:3, :3] @ part.centre + pose[:3, 3]
-        mass, moment = mass + part.mass, moment + part.mass * centre
-        tensor += pose[:3, :3] @ part.tensor @ pose[:3, :3].T + part.mass * _parallel_axis(centre)
-    centre = moment / mass if mass > 0.0 else moment
-    return Inertial(mass, centre, tensor - mass * _parallel_axis(centre))
-
-
-def _parallel_axis(offset: Floats) -> Floats:
-    return (offset @ offset) * np.eye(3) - np.outer(offset, offset)
 
 
 @dataclass
@@ -204,7 +190,7 @@ class Forest:
         return index
 
     def _add_joint(self, joint: data.Joint, body: Body, load: Inertial, mass: float, index_of: dict[str, int]) -> None:
-        about_joint = load.tensor + load.mass * _parallel_axis(load.centre)
+        about_joint = load.tensor + load.mass * parallel_axis(load.centre)
         inertia = load.mass if joint.kind == "prismatic" else float(joint.axis @ about_joint @ joint.axis)
         motor = joint.motor
         armature = motor.gear_ratio**2 * motor.rotor_inertia if motor else 0.0

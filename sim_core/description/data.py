@@ -233,6 +233,7 @@ class Robot:
     sensors: tuple[Imu | Lidar, ...] = ()
     namespace: str = ""  # of its topics, with no slash at either end
     frame_prefix: str = ""  # goes before its frames as it is, so it is empty or ends in a slash or the like
+    scenery: bool = False  # such as a door: it always has a namespace, and leaves the plain one to a true robot
     drive_topics: DriveTopics = DriveTopics()
     ros_control: RosControl = RosControl()
     board: Board | None = None

@@ -1,6 +1,7 @@
 """Reads one robot or model for a world that already exists."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -13,6 +14,7 @@ from .naming import has_topics, with_names
 from .packages import Packages
 from .robot import robot_from
 from .robot_schema import RobotKeys
+from .sdf.entities import lone_body, lone_object, lone_robot
 from .validation import explain
 
 TEXT = Path("the given text")  # stands for a file in messages; its paths start from the working folder
@@ -35,15 +37,29 @@ def load_entity(
     """
     document = open_entity(uri, text, Packages(world.package_paths))
     place = Place(document.file)
-    given = {"name": name, "position": position, "rpy": rpy, "namespace": namespace, "frame_prefix": frame_prefix}
+    is_sdf = document.root.tag == "sdf"  # a model's name need not suit ROS
+    given = {
+        "name": None if is_sdf else name,
+        "position": position,
+        "rpy": rpy,
+        "namespace": namespace,
+        "frame_prefix": frame_prefix,
+    }
     try:
         keys = RobotKeys.model_validate(given | {"description": document.file.name})
     except ValidationError as error:
         fault = error.errors()[0]
         kind = DescriptionError if fault["loc"][0] in ("position", "rpy") else BadNameError
         raise kind(str(explain(fault, place))) from None
+    scenery = False
+    if is_sdf:
+        body, report = lone_body(document, name)
+        if not body.is_robot:
+            return lone_object(body, keys, report)
+        (document, keys), scenery = lone_robot(body, keys, report), body.is_scenery
     robot = robot_from(document, keys, 1 / world.timestep, place, {}, footing_of(world.terrain))
-    return with_names(robot, keys, alone=all(other.namespace and not has_topics(other) for other in world.robots))
+    alone = all(other.namespace and (other.scenery or not has_topics(other)) for other in world.robots)
+    return with_names(replace(robot, scenery=scenery), keys, alone)
 
 
 def open_entity(uri: Path | str | None, text: str | None, packages: Packages) -> Document:
@@ -54,7 +70,7 @@ def open_entity(uri: Path | str | None, text: str | None, packages: Packages) ->
             raise FormatError(f"{TEXT}: is neither URDF nor SDF, since it is not XML")
         return read_xml(TEXT, {}, packages, text.encode(errors="replace"))
     try:
-        file = packages.locate(str(uri), Path.cwd())
+        file = packages.locate(str(uri), Path.cwd(), model=True)
     except DescriptionError as error:
         raise NotFoundError(str(error)) from None
     return read_xml(file, {}, packages.around(file))

@@ -1,6 +1,7 @@
 """The inertia of uniform solids, and the repair of inertias that no body could have."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,21 @@ LEAST_MOMENT_RATIO = 1e-9  # of a link's smallest principal moment to its larges
 
 def box_tensor(mass: float, sides: Floats) -> Floats:
     return np.diag(mass / 12 * (sides @ sides - sides**2))
+
+
+def combined(parts: Iterable[tuple[Inertial, Floats]]) -> Inertial:
+    """The inertial of several, each placed by a transform."""
+    mass, moment, tensor = 0.0, np.zeros(3), np.zeros((3, 3))
+    for part, pose in parts:
+        centre = pose[:3, :3] @ part.centre + pose[:3, 3]
+        mass, moment = mass + part.mass, moment + part.mass * centre
+        tensor += pose[:3, :3] @ part.tensor @ pose[:3, :3].T + part.mass * parallel_axis(centre)
+    centre = moment / mass if mass > 0.0 else moment
+    return Inertial(mass, centre, tensor - mass * parallel_axis(centre))
+
+
+def parallel_axis(offset: Floats) -> Floats:
+    return (offset @ offset) * np.eye(3) - np.outer(offset, offset)
 
 
 def solid_inertial(shape: Geometry, mass: float) -> Inertial:

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 
 from .data import Robot
 from .errors import BadNameError, Place
-from .fields import ros_topic
+from .fields import RESERVED_NAMES, ros_name, ros_topic
 
 if TYPE_CHECKING:
     from .robot_schema import RobotKeys
@@ -34,13 +34,28 @@ Namespace = Annotated[str, Field(max_length=100), AfterValidator(ros_namespace)]
 FramePrefix = Annotated[str, Field(max_length=100), AfterValidator(frame_prefix)]
 
 
+def usable_name(name: str) -> str:
+    """The description's own name, made fit for a ROS namespace."""
+    name = "_".join(re.findall("[A-Za-z0-9]+", name[:90]))
+    return name if name[:1].isalpha() and name not in RESERVED_NAMES else f"robot_{name}".rstrip("_")
+
+
+def own_namespace(robot: Robot) -> str:
+    """An SDF model's name may be any text."""
+    try:
+        return ros_name(robot.name)
+    except ValueError:
+        return usable_name(robot.name)
+
+
 def has_topics(robot: Robot) -> bool:
     """A prop that is only a few shapes has none."""
     return bool(robot.sensors or robot.drive or robot.thrusters or any(j.kind != "fixed" for j in robot.joints))
 
 
 def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
-    namespace = keys.namespace if keys and keys.namespace is not None else "" if alone else robot.name
+    usual = "" if alone and not robot.scenery else own_namespace(robot)
+    namespace = keys.namespace if keys and keys.namespace is not None else usual
     prefix = keys.frame_prefix if keys and keys.frame_prefix is not None else namespace and f"{namespace}/"
     return replace(robot, namespace=namespace, frame_prefix=prefix)
 
@@ -59,7 +74,7 @@ def name_robots(robots: Sequence[Robot], entries: Sequence[RobotKeys], place: Pl
     """The first robots are those of the entries, in their order."""
     named: list[Robot] = []
     for index, (robot, keys) in enumerate(zip_longest(robots, entries)):
-        robot = with_names(robot, keys, alone=len(robots) == 1)
+        robot = with_names(robot, keys, alone=sum(not each.scenery for each in robots) == 1)
         if found := clash(robot, named):
             raise (place / index / found[0]).error(found[1], BadNameError)
         named.append(robot)

@@ -1,14 +1,16 @@
-"""Finds ROS packages, and the files that descriptions name, with or without ROS."""
+"""Finds ROS packages, Gazebo models, and the files that descriptions name, with or without ROS."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 from lxml import etree
 
-from .errors import DescriptionError
+from .errors import DescriptionError, NotFoundError, some
+from .model_folders import FUEL_ADDRESS, cached_fuel_model, folders_around, fuel_caches, model_file, variable_folders
 
 SEARCH_DEPTH = 4  # folders below a package path: enough for workspace/src/repository/group/package
 IGNORE_MARKERS = ("COLCON_IGNORE", "AMENT_IGNORE", "CATKIN_IGNORE")
@@ -58,6 +60,14 @@ def subfolders(folder: Path) -> list[Path]:
     ]
 
 
+def folders_below(folder: Path, depth: int) -> Iterator[Path]:
+    """Itself, and then shallowest first."""
+    level = [folder]
+    for _ in range(depth):
+        yield from level
+        level = [child for parent in level for child in subfolders(parent)]
+
+
 class Packages:
     """Looks in `paths`, then around each of the `files`, then in the ament index, and last at Grouser itself."""
 
@@ -65,6 +75,7 @@ class Packages:
         self.paths = tuple(paths)
         self.files = tuple(Path(os.path.abspath(file)) for file in files)
         self.found: dict[str, Path | None] = {}
+        self.models: dict[str, Path] = {}
 
     def around(self, file: Path) -> "Packages":
         return Packages(self.paths, (file, *self.files))
@@ -76,7 +87,7 @@ class Packages:
             return folder
         places = dict.fromkeys(str(folder) for folder, _ in self.folders())
         prefixes = os.environ.get("AMENT_PREFIX_PATH") or "not set"
-        raise DescriptionError(
+        raise NotFoundError(
             f"package {name!r} was not found. Searched {', '.join(places)} and AMENT_PREFIX_PATH ({prefixes}). "
             "Add its folder to the world's package_paths, or source its workspace."
         )
@@ -104,20 +115,68 @@ class Packages:
         if name == "grouser":
             yield own_share()
 
-    def locate(self, reference: str, folder: Path) -> Path:
-        """The existing file that a package:// or file:// address, a $(find) or a path from `folder` names."""
+    def model_places(self) -> Iterator[Path]:
+        """The folders that may hold a model's own."""
+        for path in self.paths:
+            yield from folders_below(path, SEARCH_DEPTH)
+        yield from variable_folders()
+        for file in self.files:
+            yield from folders_around(file)
+        yield Path.home() / ".gazebo" / "models"
+
+    def in_model(self, name: str, inside: str) -> Path:
+        """Gazebo also reaches into a package by model://, which sdformat writes in place of package://."""
+        if name in self.models and os.path.exists(self.models[name] / inside):
+            return self.models[name] / inside
+        known: list[Path] = []
+        for folder in (place / name for place in self.model_places()):
+            if os.path.exists(folder / inside):
+                self.models[name] = folder
+                return folder / inside
+            known += [folder] * os.path.isdir(folder)
+        with suppress(NotFoundError):
+            return self.find(name) / inside
+        if known:
+            return known[0] / inside
+        places = [*self.paths, *variable_folders(), *(file.parent for file in self.files)]
+        raise NotFoundError(
+            f"model {name!r} was not found. Searched in and around {some(dict.fromkeys(map(str, places))) or 'nothing'}"
+            ". Add the folder that holds it to GZ_SIM_RESOURCE_PATH, or to the world's package_paths."
+        )
+
+    def in_fuel(self, address: re.Match[str]) -> Path:
+        name, inside = unquote(address["name"]), unquote(address["inside"] or "")
+        if folder := cached_fuel_model(address):
+            return folder / inside
+        with suppress(NotFoundError):
+            return self.in_model(name, inside)
+        raise NotFoundError(
+            f"{address[0]!r} is not in the Fuel cache ({', '.join(map(str, fuel_caches()))}), and nothing is ever "
+            f"downloaded. Fetch it with `gz fuel download -u`, or unpack it as a folder named {name!r} in "
+            "GZ_SIM_RESOURCE_PATH."
+        )
+
+    def locate(self, reference: str, folder: Path, *, model: bool = False) -> Path:
+        """The existing file that a package://, model://, file:// or Fuel address, a $(find) or a path from `folder`
+        names. With `model`, a model's folder stands for its file."""
         text = re.sub(r"\$\(find\s+([^\s)]+)\s*\)", lambda match: str(self.find(match[1])), reference.strip())
         scheme, _, rest = text.partition("://")
+        name, _, inside = rest.partition("/")
         if scheme == "package":
-            package, _, inside = rest.partition("/")
-            path = self.find(package) / unquote(inside).lstrip("/")
-        elif scheme == "file":
-            path = folder / unquote(rest)
-        elif rest:
-            raise DescriptionError(f"{reference!r} cannot be opened: use package://, file:// or a path")
+            path = self.find(name) / unquote(inside).lstrip("/")
+        elif scheme == "model":
+            path = self.in_model(unquote(name), unquote(inside).lstrip("/"))
+        elif address := FUEL_ADDRESS.fullmatch(text):
+            path = self.in_fuel(address)
+        elif rest and scheme != "file":
+            raise DescriptionError(f"{reference!r} cannot be opened: use package://, model://, file:// or a path")
         else:
-            path = folder / os.path.expanduser(text)
+            relative = unquote(rest) or os.path.expanduser(text)
+            paths = [place / relative for place in (folder, *variable_folders())]  # Gazebo looks in both
+            path = next(filter(os.path.exists, paths), paths[0])
+        if model and os.path.isdir(path):
+            path = model_file(path)
         if not os.path.isfile(path):
             advice = " Separate folders with /, not \\." if "\\" in text else ""
-            raise DescriptionError(f"{reference!r} was not found. Searched {path}.{advice}")
+            raise NotFoundError(f"{reference!r} was not found. Searched {path}.{advice}")
         return path.absolute()

@@ -1,6 +1,5 @@
 """A robot: its description, with the settings of its entry in a world file."""
 
-import re
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -10,24 +9,29 @@ from .data import Note, Robot
 from .drive import with_drive
 from .errors import Place
 from .expansion import Document, read_xml
-from .fields import RESERVED_NAMES
 from .grousers import Footing, measure_wheels, with_grousers
 from .inertia import require_inertia
 from .joints import configure_joints, held
 from .links import collision_exclusions, configure_links, refine_meshes
 from .loops import close_loops
 from .materials import Materials
+from .naming import usable_name
 from .packages import Packages
 from .propulsion import build_rotors, build_thrusters
 from .robot_schema import RobotKeys
+from .sdf.entities import lone_body, lone_robot
 from .sensors import build_sensors
 from .spatial import Tree, transform
 from .urdf import read_urdf
 
 
 def load_robot(path: Path | str) -> Robot:
-    """Reads a URDF or xacro file on its own, with every setting at its default."""
-    file = Packages().locate(str(path), Path.cwd()) if "://" in str(path) else Path(path)
+    """Reads a URDF, xacro or SDF file on its own, with every setting at its default."""
+    file = (
+        Packages().locate(str(path), Path.cwd(), model=True)
+        if "://" in str(path) or Path(path).is_dir()
+        else Path(path)
+    )
     keys = RobotKeys.model_construct(description=str(file))
     return robot_from(read_xml(file, {}, Packages(files=[file])), keys, 1000.0, Place(file), {}, "rigid")
 
@@ -36,7 +40,7 @@ def build_robot(
     keys: RobotKeys, step_rate: float, place: Place, packages: Packages, materials: Materials, footing: Footing
 ) -> Robot:
     with (place / "description").blame():
-        file = packages.locate(keys.description, place.file.parent)
+        file = packages.locate(keys.description, place.file.parent, model=True)
         document = read_xml(file, keys.xacro_args, packages.around(file))
     return robot_from(document, keys, step_rate, place, materials, footing)
 
@@ -44,9 +48,12 @@ def build_robot(
 def robot_from(
     document: Document, keys: RobotKeys, step_rate: float, place: Place, materials: Materials, footing: Footing
 ) -> Robot:
-    """`document` holds a URDF tree, which is used up. `place` is where the keys stand, or else the document's file."""
+    """`document` holds SDF, or a URDF tree, which is used up. `place` is where the keys stand, or else its file."""
     description = Place(document.file)
     with (place / "description").blame() if place.keys else nullcontext():
+        if document.root.tag == "sdf":
+            body, report = lone_body(document, keys.name)
+            document, keys = lone_robot(body, keys, report)
         robot, compounds = read_urdf(document, keys)
     notes = list(robot.notes)
     robot = replace(robot, joints=held(robot.joints)) if keys.hold else robot
@@ -89,9 +96,3 @@ def robot_from(
     robot = with_drive(robot, keys.drive, place / "drive")
     robot = with_board(robot, keys.board, step_rate, place / "board")
     return with_grousers(robot, keys.links, doubts, footing, place / "links")
-
-
-def usable_name(name: str) -> str:
-    """The description's own name, made fit for a ROS namespace."""
-    name = "_".join(re.findall("[A-Za-z0-9]+", name[:90]))
-    return name if name[:1].isalpha() and name not in RESERVED_NAMES else f"robot_{name}".rstrip("_")

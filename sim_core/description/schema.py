@@ -41,6 +41,7 @@ class PhysicsKeys(Section):
 class WorldKeys(Section):
     """A Grouser world. Units are SI, and radians unless a key ends in _deg. Paths are relative to the file."""
 
+    sdf: Text | None = Field(default=None, description="An SDF world, which the other keys are laid over.")
     timestep: float = Field(default=0.001, ge=1e-6, le=0.1)
     seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] = 0
     gravity: Gravity = (0.0, 0.0, -9.81)

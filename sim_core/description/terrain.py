@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .data import Floats, Material, Note, Soil, Terrain
+from .data import Floats, Note, Soil, Terrain
 from .elevation import Elevation, read_elevation
 from .errors import Place
 from .fields import GRAVITIES
@@ -42,16 +42,19 @@ def build_terrain(
     notes: list[Note],
     seed: int = 0,
     gravity: float = GRAVITIES["earth"],
+    base: Terrain | None = None,
 ) -> Terrain:
-    soil_keys = [key for key in ("soil", "soil_map", "patches") if getattr(keys, key)]
-    only_grains = keys.grains and not keys.grains.model_fields_set & {"size", "position"}
-    model = keys.model or ("bekker" if soil_keys else "dem" if only_grains else "rigid")
+    """`base` is rigid ground that the keys are laid over."""
+    model = keys.ground_model
     if model == "dem":
         return whole_bed(keys, seed, gravity, place, notes)
-    heights, size = base_ground(keys, place, packages, notes)
+    if base and keys.grains and keys.grains.size and (base.heights.any() or any(base.centre)):
+        raise (place / "grains").error("a patch of grains needs the SDF world's ground to be a level plane at z = 0")
+    base = base or base_ground(keys, place, packages, notes)
+    heights, size = base.heights, base.size
     soil = None
     if model == "rigid":
-        notes += [Note("ignored", f"terrain.{key}: the model is rigid") for key in soil_keys]
+        notes += [Note("ignored", f"terrain.{key}: the model is rigid") for key in keys.soil_keys]
     else:
         soil = build_soil(keys.soil or SoilKeys(), keys.cell, place / "soil", packages, notes)
         check_tiles(size, keys.cell, place)
@@ -63,15 +66,16 @@ def build_terrain(
     elif keys.spacing:
         notes.append(Note("ignored", "terrain.spacing: it is for dunes and craters"))
     heights += math.tan(math.radians(keys.slope_deg)) * grid_lines(heights.shape, size)[0]
-    material = build_material(keys, Material(friction=0.8), materials, place)
-    terrain = with_patch(Terrain(size, heights, material, soil, keys.cell, model), keys, seed, gravity, place, notes)
+    material = build_material(keys, base.material, materials, place)
+    terrain = Terrain(size, heights, material, soil, keys.cell, model, centre=base.centre)
+    terrain = with_patch(terrain, keys, seed, gravity, place, notes)
     if soil is None:
         return terrain
     other_soils, soil_map = build_soil_map(keys, soil, terrain, place, packages, notes)
     return replace(terrain, other_soils=other_soils, soil_map=soil_map)
 
 
-def base_ground(keys: TerrainKeys, place: Place, packages: Packages, notes: list[Note]) -> tuple[Floats, Size]:
+def base_ground(keys: TerrainKeys, place: Place, packages: Packages, notes: list[Note]) -> Terrain:
     elevation = Elevation(np.zeros((2, 2)), None)
     if keys.heightmap:
         with (place / "heightmap" / "file").blame():
@@ -85,7 +89,7 @@ def base_ground(keys: TerrainKeys, place: Place, packages: Packages, notes: list
             f"covers {length:g} x {width:g} m, and a side must be from {SIDES[0]:g} to {SIDES[1]:g} m. "
             "Crop it, or give `size`."
         )
-    return elevation.heights, (length, width)
+    return Terrain((length, width), elevation.heights)
 
 
 def check_tiles(size: Size, cell: float, place: Place) -> None:

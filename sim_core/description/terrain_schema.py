@@ -158,3 +158,12 @@ class TerrainKeys(SurfaceKeys):
     craters: CraterKeys | None = None
     rocks: RockKeys | None = None
     spacing: Length | None = Field(default=None, description="Between the heights that dunes and craters are made of.")
+
+    @property
+    def ground_model(self) -> Model:
+        only_grains = self.grains and not self.grains.model_fields_set & {"size", "position"}
+        return self.model or ("bekker" if self.soil_keys else "dem" if only_grains else "rigid")
+
+    @property
+    def soil_keys(self) -> list[str]:
+        return [key for key in ("soil", "soil_map", "patches") if getattr(self, key)]

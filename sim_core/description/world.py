@@ -16,6 +16,8 @@ from .packages import Packages, own_share
 from .robot import build_robot
 from .rocks import build_rocks
 from .schema import WorldKeys
+from .sdf.base import open_base
+from .sdf.scene import is_sdf
 from .soil_checks import require_support
 from .spatial import triple
 from .terrain import build_terrain, generator
@@ -33,7 +35,7 @@ def find_world(path_or_name: Path | str) -> Path:
     """A file comes before a shipped world of the same name; a folder, such as a recording, does not."""
     text = str(path_or_name)
     if "://" in text:
-        return Packages().locate(text, Path.cwd())
+        return Packages().locate(text, Path.cwd(), model=True)
     path, shipped = Path(os.path.expanduser(text)), shipped_worlds()
     if os.path.exists(path) and not (os.path.isdir(path) and text in shipped):
         return path
@@ -44,24 +46,32 @@ def find_world(path_or_name: Path | str) -> Path:
     raise DescriptionError(f"{text}: there is no such file or shipped world. {suggest(text, shipped)}")
 
 
+def is_robot_file(file: Path) -> bool:
+    return file.suffix.lower() in ROBOT_SUFFIXES and not is_sdf(file)
+
+
 def load_world(path_or_name: Path | str) -> World:
-    """Reads a world file, or the shipped world of that name, and every file that it names."""
+    """Reads a YAML or SDF world, or the shipped world of that name, and every file that it names."""
     file = find_world(path_or_name)
-    if file.suffix.lower() in ROBOT_SUFFIXES:
+    if is_robot_file(file):
         raise DescriptionError(
             f"{file}: is a robot, not a world. Name it in a YAML file: "
             f"{{terrain: {{}}, robots: [{{description: {file.name}}}]}}"
         )
-    content, top = read_yaml(file)
+    content, top = ({}, Place(file)) if is_sdf(file) else read_yaml(file)
     keys = validate(content, top)
     notes = list(remarks(keys, top))
 
     paths = [file.absolute().parent / os.path.expanduser(path) for path in keys.package_paths]
     notes += [Note("missing", f"package_paths: there is no folder {path}") for path in paths if not os.path.isdir(path)]
     packages = Packages(paths, [file])
-    terrain, gravity = None, math.hypot(*keys.gravity)
+    base = open_base(file, keys, top, packages)
+    keys = base.under(keys) if base else keys
+    terrain, gravity = base.ground(keys) if base else None, math.hypot(*keys.gravity)
     if keys.terrain:
-        terrain = build_terrain(keys.terrain, top / "terrain", packages, keys.materials, notes, keys.seed, gravity)
+        terrain = build_terrain(
+            keys.terrain, top / "terrain", packages, keys.materials, notes, keys.seed, gravity, terrain
+        )
         require_support(terrain, gravity, top / "terrain")
     footing = footing_of(terrain)
 
@@ -72,6 +82,9 @@ def load_world(path_or_name: Path | str) -> World:
     for index, entry in enumerate(keys.objects):
         place, name = top / "objects" / index, entry.name or f"{entry.shapes[0]}_{index}"
         add(build_object(name, entry, place, packages, keys.materials, notes), bodies, terrain, place)
+    if base:
+        bodies |= {body.name: body for body in base.bodies(keys, footing, replaced=set(bodies))}
+        notes += base.notes()
     if terrain and keys.terrain and keys.terrain.rocks:
         place, random = top / "terrain" / "rocks", generator(keys.terrain, "rocks", keys.seed)
         for rocks in build_rocks(keys.terrain.rocks, terrain, bodies.values(), random, place, keys.materials, notes):
@@ -82,7 +95,7 @@ def load_world(path_or_name: Path | str) -> World:
     robots = name_robots([body for body in bodies.values() if isinstance(body, Robot)], keys.robots, top / "robots")
     local_air = AIR_DENSITIES.get(str(content.get("gravity")), AIR_DENSITIES["earth"])
     return World(
-        name=file.stem,
+        name=file.absolute().stem,
         timestep=keys.timestep,
         seed=keys.seed,
         gravity=triple(keys.gravity),
@@ -96,7 +109,7 @@ def load_world(path_or_name: Path | str) -> World:
         terrain=terrain,
         robots=tuple(robots),
         objects=tuple(body for body in bodies.values() if isinstance(body, Object)),
-        package_paths=tuple(paths),
+        package_paths=(*paths, *(base.model_folders() if base else ())),
         notes=tuple(notes),
     )
 
