@@ -16,6 +16,14 @@ class CommandError(ValueError):
     """A command or a state was refused. No part of it was applied."""
 
 
+class SnapshotError(ValueError):
+    """A snapshot cannot be read or written, or belongs to another world."""
+
+
+class SchedulingError(RuntimeError):
+    """The system refused a real-time setting. The message says what to grant."""
+
+
 def unknown_name(owner: str, kind: str, name: object, known: Iterable[str]) -> str:
     nearest = get_close_matches(str(name), list(known), n=1, cutoff=0.0)
     return f"{owner} has no {kind} {name!r}" + (f"; the nearest is {nearest[0]!r}" if nearest else "")

@@ -4,36 +4,33 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sim_core import frame_layout as layout
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.memory import allocate_kinematics
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.dynamics.kinematics import forward_kinematics, mount_pose, point_velocity, put_quaternion, put_vector
+from sim_core.dynamics.kinematics import forward_kinematics, mount_pose, point_velocity
 from sim_core.errors import unknown_name
-from sim_core.maths.kernel import kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.rotations import Quaternion, quaternion_of
 from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.model import Model
+from sim_core.model.model import NONE, Model
 from sim_core.model.shapes import Solid
-from sim_core.model.state import State
 from sim_core.model.workspace import Kinematics
 from sim_core.sensors.imu import ImuReading
 from sim_core.sensors.lidar import LidarReading, cast_scan
 from sim_core.sensors.sampling import is_due
-from sim_core.wheel_loads import LOAD_VALUES, WheelIndex, pack_wheel_loads
+from sim_core.wheel_loads import LOAD_VALUES, WheelIndex
 from sim_core.wheels import Wheels, measure_wheel
 
 if TYPE_CHECKING:
     from sim_core.spheres.copies import Spheres
-
-IMU_VALUES = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,43 +43,20 @@ class Pose:
     angular_velocity: Floats  # rad/s
 
 
+class Delivery(NamedTuple):
+    """A sample, as its sensor hands it out."""
+
+    stamp: int  # the step that it claims to be of
+    source: int  # the step that it is of
+    bias: list[float]
+    values: Floats
+
+
 class _Located(Struct):
     position: Vec3
     quaternion: Quaternion
     linear_velocity: Vec3
     angular_velocity: Vec3
-
-
-def frame_length(state: State, wheels: WheelIndex) -> int:
-    motion = len(state.positions) + len(state.velocities) + len(state.joints)
-    return 1 + motion + IMU_VALUES * len(state.imus) + LOAD_VALUES * wheels.count
-
-
-@kernel
-def pack_frame(model: Model, state: State, wheel_slots: Table[int], values: Table[float], place: int) -> None:
-    """Write the step, the positions, velocities and efforts, the IMU samples and the wheels' loads, in that order."""
-    values[place] = state.step
-    place += 1
-    for table in (state.positions, state.velocities):
-        for index in range(len(table)):
-            values[place + index] = table[index]
-        place += len(table)
-    for index in range(len(state.joints)):
-        values[place + index] = state.joints[index].effort
-    place += len(state.joints)
-    for index in range(len(state.imus)):
-        imu = state.imus[index]
-        values[place] = imu.step
-        put_quaternion(values, place + 1, imu.orientation)
-        put_vector(values, place + 5, imu.angular_velocity)
-        put_vector(values, place + 8, imu.linear_acceleration)
-        place += IMU_VALUES
-    pack_wheel_loads(model, state, wheel_slots, values, place)
-
-
-@stage
-def _capture(model: Model, state: State, wheel_slots: Table[int], values: Table[float]) -> None:
-    pack_frame(model, state, wheel_slots, values, 0)
 
 
 @stage
@@ -109,45 +83,46 @@ def _place_bodies(
 
 
 def read_lidar(
-    assembly: Assembly, index: int, samples: int, step: int, positions: Floats, spheres: "Spheres | None"
+    assembly: Assembly, description: data.Lidar, sensor: int, delivery: Delivery, grains: "Mapping[int, Spheres]"
 ) -> LidarReading:
-    model = assembly.model
-    kinematics, _ = _place_bodies(model, positions, np.zeros(len(model.freedoms)), 0)
-    ranges, ends = Table(float, samples), Table(Vec3, samples)
-    if spheres is None:
-        ranges.array[:] = np.inf
+    model, (stamp, source, bias, view) = assembly.model, delivery
+    index, count = int(model.sensors[sensor].part), len(assembly.state.positions)
+    kinematics, _ = _place_bodies(model, view[:count], view[count:], 0)
+    ranges, ends = Table(float, description.samples), Table(Vec3, description.samples)
+    if source in grains:
+        grains[source].cast(model, index, kinematics, ranges)
     else:
-        spheres.cast(model, index, kinematics, ranges)
+        ranges.array[:] = np.inf
     with assembly.terrain.lock if assembly.terrain else nullcontext():
-        cast_scan(model, index, step, kinematics, assembly.state.ruts, Table(Solid, len(model.shapes)), ranges, ends)
-    return LidarReading(step * assembly.world.timestep, ranges.array[None, :], ends.array)
+        solids = Table(Solid, len(model.shapes))
+        cast_scan(model, index, source, bias[0], kinematics, assembly.state.ruts, solids, ranges, ends)
+    return LidarReading(stamp * assembly.world.timestep, ranges.array[None, :], ends.array)
 
 
 class Frame:
     """It never changes, so it may be kept or handed to another thread. Poses and scans are worked out on demand."""
 
-    def __init__(self, assembly: Assembly, wheels: WheelIndex, values: Floats, spheres: "Spheres | None") -> None:
-        self.spheres = spheres  # the grains, at a step at which a lidar or a runner's `grain_rate` is due
-        self._assembly, self._wheels, state = assembly, wheels, assembly.state
-        self.step = int(values[0])
+    def __init__(
+        self, assembly: Assembly, wheels: WheelIndex, values: Floats, grains: "Mapping[int, Spheres]", resets: int
+    ) -> None:
+        self._assembly, self._wheels, self._values, self._grains = assembly, wheels, values, grains
+        self.world = assembly.world  # another object once entities have come or gone
+        self.resets = resets  # of the state, restores included
+        self.step = int(values[layout.STEP])
         self.time = self.step * assembly.world.timestep
         self.time_ns = round(self.step * (assembly.world.timestep * 1e9))
-        velocities = 1 + len(state.positions)
+        self.spheres = grains.get(self.step)  # at a step at which a lidar or a runner's `grain_rate` is due
+        self.repeats = False  # whether an earlier frame had this step, and so its readings
+        state = assembly.state
+        velocities = layout.MOTION + len(state.positions)
         efforts = velocities + len(state.velocities)
-        imus = efforts + len(state.joints)
-        loads = imus + IMU_VALUES * len(state.imus)
-        self._positions, self._velocities = values[1:velocities], values[velocities:efforts]
-        self._efforts, self._imus = values[efforts:imus], values[imus:loads].reshape(-1, IMU_VALUES)
-        self._loads = values[loads:]
+        loads = efforts + len(state.joints)
+        headings = loads + LOAD_VALUES * wheels.count
+        self._positions, self._velocities = values[layout.MOTION : velocities], values[velocities:efforts]
+        self._efforts, self._loads = values[efforts:loads], values[loads:headings]
+        self._headings = values[headings:][: layout.HEADING * len(state.outlets)].reshape(-1, layout.HEADING)
         self._scans: dict[int, LidarReading] = {}
         self._measured: dict[str, Wheels] = {}  # by robot
-
-    @classmethod
-    def of_present(cls, assembly: Assembly, wheels: WheelIndex) -> "Frame":
-        values = Table(float, frame_length(assembly.state, wheels))
-        _capture(assembly.model, assembly.state, wheels.slots, values)
-        spheres = None if assembly.copies is None else assembly.copies.of_scan(int(assembly.state.step))
-        return cls(assembly, wheels, values.array, spheres)
 
     def due(self, rate: float) -> bool:
         """Whether something that happens `rate` times a simulated second happens at this step."""
@@ -155,8 +130,14 @@ class Frame:
 
     @property
     def robots(self) -> Mapping[str, "RobotState"]:
-        indices = self._assembly.robots
-        return {robot.name: RobotState(self, robot, indices[robot.name]) for robot in self._assembly.world.robots}
+        return {robot.name: self.robot(robot) for robot in self.world.robots}
+
+    def robot(self, description: data.Robot) -> "RobotState":
+        return RobotState(self, description, self._assembly.robots[description.name])
+
+    def entity(self, description: data.Robot | data.Object) -> Pose:
+        """Of an object's origin, or a robot's root link."""
+        return self.pose(self._assembly.mount_of(description))
 
     @cached_property
     def objects(self) -> Mapping[str, Pose]:
@@ -170,9 +151,17 @@ class Frame:
         """(mounts, 3): the origin of every link, then of every object."""
         return self._poses[0].copy()
 
-    def imu_reading(self, index: int) -> ImuReading:
-        values = self._imus[index].copy()
-        return ImuReading(float(values[0]) * self._assembly.world.timestep, values[1:5], values[5:8], values[8:11])
+    def delivery(self, sensor: int) -> Delivery | None:
+        """A sensor's latest. That of a view is only in the frame of the step at which it was delivered."""
+        heading = self._headings[sensor].tolist()
+        if heading[layout.DUE] == NONE or heading[layout.VALUES] == NONE:
+            return None
+        values = self._values[int(heading[layout.VALUES]) :][: self._assembly.sensor_widths[sensor]]
+        return Delivery(int(heading[layout.STAMP]), int(heading[layout.SOURCE]), heading[layout.BIAS :], values)
+
+    @cached_property
+    def _delivering(self) -> list[bool]:
+        return ((self._headings[:, layout.DUE] == self.step) & (not self.repeats)).tolist()
 
     @cached_property
     def _poses(self) -> list[Floats]:
@@ -225,18 +214,21 @@ class RobotState:
             wheels[tread.name] = measure_wheel(frame._assembly, tread, link_pose, velocities[tread.joint], own)
         return Wheels(self._description.name, wheels)
 
+    def delivery(self, sensor: str) -> Delivery | None:
+        return self._frame.delivery(self._index.sensors[sensor])
+
     @property
     def readings(self) -> Mapping[str, ImuReading | LidarReading]:
-        """Of the sensors that sampled at this very step."""
-        return {sensor.name: self._read(sensor) for sensor in self._description.sensors if self._frame.due(sensor.rate)}
-
-    def _read(self, sensor: data.Imu | data.Lidar) -> ImuReading | LidarReading:
-        frame = self._frame
-        if isinstance(sensor, data.Imu):
-            return frame.imu_reading(self._index.imus[sensor.name])
-        index = self._index.lidars[sensor.name]
-        if index not in frame._scans:
-            frame._scans[index] = read_lidar(
-                frame._assembly, index, sensor.samples, frame.step, frame._positions, frame.spheres
-            )
-        return frame._scans[index]
+        """Of the sensors that delivered at this very step."""
+        frame, readings = self._frame, dict[str, ImuReading | LidarReading]()
+        for sensor in self._description.sensors:
+            index = self._index.sensors[sensor.name]
+            if not frame._delivering[index] or (delivery := frame.delivery(index)) is None:
+                continue
+            if isinstance(sensor, data.Imu):
+                readings[sensor.name] = ImuReading.of(delivery.stamp * frame.world.timestep, delivery.values)
+                continue
+            if index not in frame._scans:
+                frame._scans[index] = read_lidar(frame._assembly, sensor, index, delivery, frame._grains)
+            readings[sensor.name] = frame._scans[index]
+        return readings

@@ -89,7 +89,7 @@ def _lead(model: Model, state: State, control: Control, work: Workspace, couplin
         move_grains(grains)
         coupling.substep, coupling.pressed = coupling.substep + 1, False
     coupling.substep = 0
-    end_step(model, state, work)
+    end_step(model, state, control, work)
     return OK
 
 

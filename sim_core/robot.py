@@ -1,14 +1,16 @@
 """A robot as Python sees it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
+from sim_core.assembly.index import RobotIndex
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.drives import plan_twist
+from sim_core.entity import Entity
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.frames import Pose, RobotState
 from sim_core.maths.vectors import ZERO
@@ -22,27 +24,32 @@ if TYPE_CHECKING:
     from sim_core.simulation import Simulation
 
 Targets = Mapping[str, float]
-Terms = dict[str, dict[int, float]]  # by the name of a command's field, then by the command's index
+Terms = dict[str, dict[str, float]]  # by the name of a command's field, then by joint or thruster
 
 
-class Robot(RobotMechanics):
+class Robot(Entity[data.Robot], RobotMechanics):
     """Commands are held until replaced, and may come from any thread. A joint with no command is free."""
 
     def __init__(self, simulation: "Simulation", description: data.Robot) -> None:
-        self.name, self.description, self._simulation = description.name, description, simulation
-        self._index = simulation.assembly.robots[self.name]
+        super().__init__(simulation, description)
         self.mass = math.fsum(link.inertial.mass for link in description.links)
         self.joint_names = list(self._index.joints)
         self.sensors: dict[str, Imu | Lidar] = {
-            sensor.name: Imu(simulation, sensor, self._index.imus[sensor.name])
+            sensor.name: Imu(simulation, description, sensor)
             if isinstance(sensor, data.Imu)
-            else Lidar(simulation, sensor, self._index.lidars[sensor.name])
+            else Lidar(simulation, description, sensor)
             for sensor in description.sensors
         }
 
     @property
+    def _index(self) -> RobotIndex:
+        self._require_present()
+        return self._simulation.assembly.robots[self.name]
+
+    @property
     def _now(self) -> RobotState:
-        return RobotState(self._simulation.frame(), self.description, self._index)
+        self._require_present()
+        return self._simulation.frame().robot(self.description)
 
     @property
     def joint_positions(self) -> Floats:
@@ -71,9 +78,9 @@ class Robot(RobotMechanics):
         model = self._simulation.assembly.model
         with self._simulation.changing_state("set a joint's state") as state:
             for joint, value in new_positions.items():
-                state.positions[model.joints[joint].coordinate] = value
+                state.positions[model.joints[self._index.joints[joint]].coordinate] = value
             for joint, value in new_velocities.items():
-                state.velocities[model.joints[joint].freedom] = value
+                state.velocities[model.joints[self._index.joints[joint]].freedom] = value
 
     def command_position(self, positions: Targets) -> None:
         self.command(positions=positions)
@@ -90,15 +97,12 @@ class Robot(RobotMechanics):
 
     def command_voltage(self, voltages: Targets) -> None:
         """For joints with a DC motor. The supply's voltage is the most that they get."""
-        self._hold({"voltage": self._checked(voltages, "voltage", self._motors, "joint with a DC motor")})
+        self._hold({"voltage": self._checked(voltages, "voltage", self._supplies, "joint with a DC motor")})
 
     def command_pwm(self, duties: Targets) -> None:
         """Shares of the supply's voltage, from -1 to 1."""
-        checked, model = (
-            self._checked(duties, "duty", self._motors, "joint with a DC motor"),
-            self._simulation.assembly.model,
-        )
-        self._hold({"voltage": {joint: duty * model.joints[joint].voltage for joint, duty in checked.items()}})
+        checked = self._checked(duties, "duty", self._supplies, "joint with a DC motor")
+        self._hold({"voltage": {joint: duty * self._supplies[joint] for joint, duty in checked.items()}})
 
     def command(
         self,
@@ -127,9 +131,7 @@ class Robot(RobotMechanics):
             "position": self._checked(plan.positions, "position"),
             "velocity": self._checked(plan.velocities, "velocity"),
         }
-        if self._index.twist is not None:
-            terms["velocity"] |= dict(enumerate(plan.twist, self._index.twist))
-        self._hold(terms, step_after(self._simulation, timeout, "the timeout"))
+        self._hold(terms, step_after(self._simulation, timeout, "the timeout"), plan.twist)
 
     def release(self, joints: Iterable[str] | None = None) -> None:
         """Let joints, by default all, turn freely."""
@@ -146,26 +148,32 @@ class Robot(RobotMechanics):
         """Push in world axes, at a point in the link's frame, until replaced or for some simulated seconds."""
         if link not in self._index.links:
             raise CommandError(unknown_name(f"robot '{self.name}'", "link", link, self._index.links))
-        push(self._simulation, self._index.links[link], force, torque, position, duration)
+        with self._simulation.lock:
+            push(self._simulation, self._index.links[link], force, torque, position, duration)
 
     @property
-    def _motors(self) -> dict[str, int]:
-        return {joint.name: self._index.joints[joint.name] for joint in self.description.joints if joint.motor}
+    def _supplies(self) -> dict[str, float]:
+        """Volts, by joint with a DC motor."""
+        return {joint.name: joint.motor.voltage for joint in self.description.joints if joint.motor}
 
     def _checked(
-        self, targets: Targets | None, quantity: str, known: Mapping[str, int] | None = None, kind: str = "moving joint"
-    ) -> dict[int, float]:
+        self, targets: Targets | None, quantity: str, known: Collection[str] | None = None, kind: str = "moving joint"
+    ) -> dict[str, float]:
         known, checked = self._index.joints if known is None else known, {}
         for name, value in (targets or {}).items():
             if name not in known:
                 raise CommandError(unknown_name(f"robot '{self.name}'", kind, name, known))
-            checked[known[name]] = checked_number(value, f"the {quantity} for '{name}'")
+            checked[name] = checked_number(value, f"the {quantity} for '{name}'")
         return checked
 
-    def _hold(self, terms: Terms, expires: int = NEVER) -> None:
-        with self._simulation.commanding() as control:
-            commands = control.commands.array
-            named = list({index for values in terms.values() for index in values})
+    def _hold(self, named_terms: Terms, expires: int = NEVER, twist: Sequence[float] = ()) -> None:
+        with self._simulation.commanding() as control:  # under its lock, no spawn can renumber the commands
+            commands, index = control.commands.array, self._index
+            numbers = index.joints | index.thrusters
+            terms = {field: {numbers[name]: x for name, x in values.items()} for field, values in named_terms.items()}
+            if twist and index.twist is not None:
+                terms["velocity"] |= dict(enumerate(twist, index.twist))
+            named = list({number for values in terms.values() for number in values})
             commands[named] = 0
             commands["expires"][named] = expires
             for field, values in terms.items():

@@ -2,25 +2,31 @@
 
 import operator
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_core.assembly.memory import enlarge
-from sim_core.assembly.world import assemble
+from sim_core.assembly.succession import afresh, carried_on, move_clock
+from sim_core.assembly.world import Assembly, assemble, with_grains
 from sim_core.description import data, load_world
+from sim_core.description.fault_data import Fault
 from sim_core.edge import EdgeWatch
-from sim_core.errors import SimulationError, checked_vector
+from sim_core.errors import CommandError, SimulationError, checked_vector, unknown_name
+from sim_core.faults.schedule import Faults
+from sim_core.frame_layout import capture, frame_length
 from sim_core.frames import Frame
+from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import DIVERGED, GRAINS_DUE, OK, TOO_STIFF
 from sim_core.objects import Object
 from sim_core.robot import Robot
+from sim_core.roster import Roster, is_same, survivors, world_moving, world_with, world_without
 from sim_core.snapshot import Snapshot
 from sim_core.step import advance
 from sim_core.wheel_loads import WheelIndex
@@ -29,19 +35,22 @@ if TYPE_CHECKING:
     from sim_core.grains.packing import Packing
     from sim_core.realtime import Runner
 
+Handle = TypeVar("Handle", Robot, Object)
+
 
 class Simulation:
     def __init__(self, world: data.World, grains: "Packing | None" = None) -> None:
         """A world with a bed of grains pours its own, unless it is given some."""
-        self.world = world
         self.runner: Runner | None = None  # set while one owns the state
-        self._command_lock = threading.Lock()
+        self.lock = threading.RLock()  # held while the commands are edited, or the entities replaced
+        self.resets = self.changes = 0  # how often the state was reset or restored, and changed by anything but a step
+        self.robots: dict[str, Robot] = {}
+        self.objects: dict[str, Object] = {}
+        self.faults = Faults(self)
         self._frame: Frame | None = None
-        self.assembly = assemble(world, grains)
+        self._roster, self._first_grains = Roster(world), grains
+        self._adopt(with_grains(assemble(world), grains), world.faults)
         self.terrain = self.assembly.terrain
-        self.wheel_index, self.edge_watch = WheelIndex(self.assembly), EdgeWatch(self.assembly)
-        self.robots = {robot.name: Robot(self, robot) for robot in world.robots}
-        self.objects = {thing.name: Object(self, thing) for thing in world.objects if not thing.lines_pit}
 
     @classmethod
     def from_file(cls, world: str | PathLike[str]) -> "Simulation":
@@ -81,20 +90,74 @@ class Simulation:
 
     def frame(self) -> Frame:
         """The world now. While a runner runs, it is the newest frame taken from the runner."""
-        if (runner := self.runner) is not None:
+        if (runner := self.runner) is not None and runner.holder != threading.get_ident():
             return runner.latest
-        if self._frame is None:
-            self._frame = Frame.of_present(self.assembly, self.wheel_index)
+        if self._frame is None or self._frame.step != self.assembly.state.step:
+            self._frame = self.present()
         return self._frame
+
+    def present(self, copy_grains: bool = False) -> Frame:
+        """A new frame of the state, which nothing may be stepping."""
+        parts = self.assembly
+        values = Table(float, frame_length(parts.model, parts.state, self.wheel_index))
+        capture(parts.model, parts.state, self.wheel_index.slots, values)
+        grains = {} if parts.copies is None else parts.copies.scanned
+        if copy_grains and parts.copies is not None:
+            grains = grains | {int(parts.state.step): parts.copies.exact()}
+        return Frame(parts, self.wheel_index, values.array, grains, self.resets)
+
+    def spawn(self, entity: data.Robot | data.Object) -> Robot | Object:
+        """Add what `load_entity` has read. All else goes on as it was."""
+        with self._rebuilding("spawn"):
+            self._carry_on(world_with(self.world, entity))
+            self._roster.note_spawn(entity)
+        return self.robots[entity.name] if isinstance(entity, data.Robot) else self.objects[entity.name]
+
+    def delete(self, name: str) -> None:
+        with self._rebuilding("delete"):
+            if name not in (names := [*self.robots, *self.objects]):
+                raise CommandError(unknown_name("the world", "robot or object", name, names))
+            self._carry_on(world_without(self.world, name))
+
+    def refix(self, moved: data.Robot | data.Object) -> None:
+        """Put a static object or a robot's fixed base somewhere else."""
+        with self._rebuilding("move what is fixed"):
+            self._carry_on(world_moving(self.world, moved))
+
+    def reset(self, time: bool = True, state: bool = True, spawned: bool = True) -> None:
+        """Set the clock to zero; put entities, soil, commands and faults as they began; undo spawns and deletes."""
+        with self._rebuilding("reset"):
+            world = self._roster.world_after_reset(self.world, state=state, spawned=spawned)
+            if state:
+                self.resets += 1
+                self._adopt(afresh(self.assembly, world, self._first_grains), world.faults)
+            elif world is not self.world:
+                self._carry_on(world)
+            if time:
+                self.faults.rewind(self.time)
+                with self.changing_state("reset"), self.commanding():
+                    move_clock(self.assembly, 0)
+                if self.assembly.copies is not None:
+                    self.assembly.copies.restore({})
+                self.edge_watch = EdgeWatch(self.assembly)
 
     def snapshot(self) -> Snapshot:
         self.require_idle("take a snapshot")
-        return Snapshot(self.assembly)
+        return Snapshot.of(self.assembly, self.faults.all)
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Go back to a snapshot of this simulation: its time, state, soil and commands."""
+        """Go back to a snapshot of this world: its time, state, soil, commands and faults."""
         with self.changing_state("restore a snapshot"), self.commanding():
-            snapshot.write_into(self.assembly)
+            parts, origin = self.assembly, snapshot.origin
+            if origin and origin.model.ground is parts.model.ground and origin.world is not parts.world:
+                parts = afresh(parts, origin.world, self._first_grains)  # with the entities that it had then
+            with self.terrain.lock if self.terrain else nullcontext():
+                parts = snapshot.write_into(parts)
+            self.resets += 1
+            if parts is self.assembly:
+                self.faults.replace(snapshot.faults)
+            else:
+                self._adopt(parts, snapshot.faults)
 
     def recover(self, status: int, control: Control | None = None) -> None:
         """Answer a step that did not succeed, by making room for it or by raising."""
@@ -126,20 +189,59 @@ class Simulation:
         self._frame = self.runner = None
 
     def require_idle(self, action: str) -> None:
-        if self.runner is not None:
-            raise RuntimeError(f"while a runner is running, you cannot {action}")
+        if (runner := self.runner) is not None and runner.holder != threading.get_ident():
+            raise RuntimeError(f"while a runner is running, you cannot {action}, except inside `runner.hold()`")
 
     @contextmanager
     def changing_state(self, action: str) -> Iterator[State]:
         self.require_idle(action)
         yield self.assembly.state
         self.assembly.work.placed = False
+        self.changes += 1
         self.step(0)
 
     @contextmanager
     def commanding(self) -> Iterator[Control]:
         """Edit the commands. A running loop sees all the edits at once."""
-        with self._command_lock:
+        with self.lock:
             yield self.assembly.control
             if (runner := self.runner) is not None:
                 runner.post_commands()
+
+    @contextmanager
+    def _rebuilding(self, action: str) -> Iterator[None]:
+        self.require_idle(action)
+        with self.lock:
+            yield
+
+    def _carry_on(self, world: data.World) -> None:
+        kept = survivors(self.world, world)
+        faults = [fault for fault in self.faults.all if fault in world.faults or fault.robot in ("", *kept)]
+        self._adopt(carried_on(self.assembly, world, kept), faults)
+
+    def _adopt(self, parts: Assembly, faults: Iterable[Fault]) -> None:
+        """Go on with another assembly. The handles of the entities that stay remain good."""
+        self.assembly, self.world = parts, parts.world
+        self._frame = None
+        self.wheel_index, self.edge_watch = WheelIndex(parts), EdgeWatch(parts)
+        self.robots = _handles(self, Robot, self.robots, parts.world.robots)
+        self.objects = _handles(self, Object, self.objects, [o for o in parts.world.objects if not o.lines_pit])
+        if self.runner is not None:
+            self.runner.fit()
+        self.faults.replace(faults)
+        if parts.state.step == 0:  # the first samples feel the faults too
+            advance(parts.model, parts.state, parts.control, parts.work, 0)
+        self.changes += 1
+
+
+def _handles(
+    simulation: Simulation, kind: type[Handle], earlier: dict[str, Handle], entities: Iterable[Any]
+) -> dict[str, Handle]:
+    handles = {}
+    for entity in entities:
+        handle = earlier.get(entity.name)
+        handles[entity.name] = handle if handle and is_same(handle.description, entity) else kind(simulation, entity)
+        handles[entity.name].description = entity
+    for name, handle in earlier.items():
+        handle.deleted = handles.get(name) is not handle
+    return handles

@@ -19,8 +19,8 @@ from sim_core.model.ground import BEKKER
 from sim_core.model.model import PENALTY, Model
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import AGAIN, GRAINS_DUE, OK, Workspace
-from sim_core.sensors.imu import feel_step, sample_imu
-from sim_core.sensors.sampling import is_due
+from sim_core.sensors.imu import feel_step
+from sim_core.sensors.taking import sample_sensors, start_sensors
 from sim_core.terrain.ground import meet_ground, trim_lining
 from sim_core.terrain.spoil import move_soil
 
@@ -96,18 +96,6 @@ def start_from_state(model: Model, state: State, work: Workspace) -> None:
 
 
 @stage
-def _sample_sensors(model: Model, state: State, work: Workspace) -> None:
-    for index in range(len(model.imus)):
-        if is_due(state.step, model.imus[index].samples_per_step):
-            sample_imu(model.imus[index], model.gravity, state.step, work.kinematics, state.imus[index])
-    for index in range(len(model.lidars)):
-        if is_due(state.step, model.lidars[index].samples_per_step):
-            state.scan_steps[index] = state.ruts.watched_step = state.step
-            for coordinate in range(len(state.positions)):
-                state.scan_positions[index * len(state.positions) + coordinate] = state.positions[coordinate]
-
-
-@stage
 def move_bodies(model: Model, state: State, control: Control, work: Workspace) -> int:
     """One step of the dynamics. Any status but OK leaves the state as it was."""
     status = AGAIN
@@ -126,9 +114,9 @@ def move_bodies(model: Model, state: State, control: Control, work: Workspace) -
 
 
 @stage
-def end_step(model: Model, state: State, work: Workspace) -> None:
+def end_step(model: Model, state: State, control: Control, work: Workspace) -> None:
     state.step += 1
-    _sample_sensors(model, state, work)
+    sample_sensors(model, state, control, work)
     if model.sleeps:
         fall_asleep(model, state, work)
 
@@ -138,14 +126,14 @@ def advance(model: Model, state: State, control: Control, work: Workspace, until
     """Step until the given step. Any status but OK leaves the state at the last step that succeeded."""
     if state.step == 0:
         start_from_state(model, state, work)
-        _sample_sensors(model, state, work)
+        start_sensors(model, state, control, work)
     while state.step < until:
         if not work.placed:
             start_from_state(model, state, work)
         condition_commands(model, state, control, work)
-        wake_pushed(model, state, control)
+        wake_pushed(model, state, control, work)
         status = GRAINS_DUE if model.has_grains else move_bodies(model, state, control, work)
         if status != OK:
             return status
-        end_step(model, state, work)
+        end_step(model, state, control, work)
     return OK

@@ -105,8 +105,8 @@ def _soil_map(terrain: data.Terrain) -> SoilMap:
     )
 
 
-def build_ground(terrain: data.Terrain | None, gravity: float, *, scanned: bool) -> tuple[Ground, Ruts]:
-    ground, tiles = Ground(kind=NO_GROUND, relief=Relief(), soil_map=SoilMap()), 0
+def build_ground(terrain: data.Terrain | None, gravity: float) -> Ground:
+    ground = Ground(kind=NO_GROUND, relief=Relief(), soil_map=SoilMap())
     if terrain is not None:
         ground.kind, ground.relief, ground.material = RIGID, _relief(terrain), build_material(terrain.material)
     if terrain is not None and (bed := terrain.grains) is not None:
@@ -119,9 +119,13 @@ def build_ground(terrain: data.Terrain | None, gravity: float, *, scanned: bool)
         ground.soil_map = _soil_map(terrain)
         ground.cell_columns, ground.cell_rows = (math.ceil(side / terrain.cell - 1e-9) for side in terrain.size)
         ground.tile_columns = math.ceil(ground.cell_columns / TILE_SIDE)
-        tiles = ground.tile_columns * math.ceil(ground.cell_rows / TILE_SIDE)
+    return ground
+
+
+def allocate_ruts(ground: Ground, *, scanned: bool) -> Ruts:
+    tiles = int(ground.tile_columns) * math.ceil(ground.cell_rows / TILE_SIDE)
     reserved = min(tiles, RESERVED_TILES)
-    return ground, Ruts(
+    return Ruts(
         directory=Table(int, tiles),
         tiles=Table(Tile, reserved),
         cells=Table(Cell, reserved * TILE_CELLS),

@@ -9,7 +9,7 @@ class RobotIndex:
     links: dict[str, int]  # into the mounts
     coordinates: list[int]  # of its joints, into the positions
     freedoms: list[int]  # into the velocities
+    sensors: dict[str, int] = field(default_factory=dict)
     imus: dict[str, int] = field(default_factory=dict)
-    lidars: dict[str, int] = field(default_factory=dict)
     thrusters: dict[str, int] = field(default_factory=dict)  # into the commands
     twist: int | None = None  # a kinematic robot's first of three commands

@@ -7,14 +7,27 @@ from sim_core.collision.solids import CAP_CORNERS
 from sim_core.constraints.contacts import CONSTRAINTS_PER_CONTACT
 from sim_core.constraints.joints import CONSTRAINTS_PER_JOINT, TERMS_PER_JOINT
 from sim_core.constraints.loops import CONSTRAINTS_PER_LOOP
+from sim_core.description.fault_data import MOST_FAULTS
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import IDENTITY, Mat3, Vec3
 from sim_core.model.ground import TILE_CELLS, Patch, Ruts, Touch, Touches, Wall
-from sim_core.model.model import Model
+from sim_core.model.model import NONE, Model
 from sim_core.model.problem import Constraint, Problem, Sweep, Term
 from sim_core.model.shapes import HULL, Contact, Contacts, Face, Shape, Solid
-from sim_core.model.state import NEVER, Command, Control, ImuState, JointMemory, Push, Rest, State
+from sim_core.model.state import (
+    NEVER,
+    Command,
+    Control,
+    Fault,
+    ImuState,
+    JointMemory,
+    Outlet,
+    Push,
+    Rest,
+    Sample,
+    State,
+)
 from sim_core.model.workspace import (
     CONTACTS_FULL,
     MATRIX_FULL,
@@ -22,6 +35,7 @@ from sim_core.model.workspace import (
     TERMS_FULL,
     TILES_FULL,
     TOUCHES_FULL,
+    Ailment,
     Broad,
     Closure,
     Edge,
@@ -46,6 +60,7 @@ FIRST_PAIRS = 256
 
 
 def allocate_state(model: Model, positions: list[float], velocities: list[float], queues: int, ruts: Ruts) -> State:
+    sensors = model.sensors.array
     return State(
         positions=Table.of(float, positions),
         velocities=Table.of(float, velocities),
@@ -60,15 +75,17 @@ def allocate_state(model: Model, positions: list[float], velocities: list[float]
         contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)),
         ruts=ruts,
         imus=Table(ImuState, len(model.imus)),
-        scan_steps=Table(int, len(model.lidars)),
-        scan_positions=Table(float, len(model.lidars) * len(positions)),
+        outlets=Table(Outlet, len(model.sensors)),
+        samples=Table(Sample, int(sensors["slots"].sum())),
+        sample_values=Table(float, int(sensors["slots"] @ sensors["width"])),
+        delivery_step=NONE,
     )
 
 
 def allocate_control(model: Model) -> Control:
     commands = Table(Command, len(model.joints) + len(model.thrusters) + 3 * len(model.gliders))
     commands.array["expires"] = NEVER
-    return Control(commands=commands, pushes=Table(Push, len(model.mounts)))
+    return Control(commands=commands, pushes=Table(Push, len(model.mounts)), faults=Table(Fault, MOST_FAULTS))
 
 
 def allocate_kinematics(model: Model) -> Kinematics:
@@ -134,7 +151,8 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
         kinematics=allocate_kinematics(model),
         loads=allocate_loads(model),
         solids=Table(Solid, shapes),
-        commands=allocate_control(model).commands,
+        commands=(commands := allocate_control(model).commands),
+        ailments=Table(Ailment, len(commands)),
         broad=Broad(hierarchy=allocate_hierarchy(shapes), pairs=Table(Pair, FIRST_PAIRS), stale=True),
         narrow=allocate_narrow(corners),
         earlier_contact=Table(int, shapes),
@@ -198,3 +216,12 @@ def enlarge(status: int, model: Model, state: State, work: Workspace) -> None:
         work.broad.pairs = Table(Pair, 2 * len(work.broad.pairs))
     elif status == MATRIX_FULL:
         problem.matrix, problem.factor = Table(float, 2 * len(problem.matrix)), Table(float, 2 * len(problem.matrix))
+
+
+def make_room(model: Model, state: State, work: Workspace, contacts: int, grips: int = 0, tiles: int = 0) -> None:
+    while len(state.contacts.items) < contacts:
+        enlarge(CONTACTS_FULL, model, state, work)
+    while len(state.ruts.grips) < grips:
+        enlarge(TOUCHES_FULL, model, state, work)
+    while len(state.ruts.tiles) < tiles:
+        enlarge(TILES_FULL, model, state, work)

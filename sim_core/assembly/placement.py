@@ -48,7 +48,7 @@ def _surface_points(geometry: Geometry, pose: Floats, down: Floats) -> Floats:
 def _sample(shapes: Sequence[Placed], pose: Floats, down: Floats, terrain: Terrain) -> tuple[Floats, Floats]:
     """Surface points that are over the terrain, and the ground's height under each."""
     points = np.vstack([pose[None, :3, 3]] if not shapes else [_surface_points(g, pose @ at, down) for g, at in shapes])
-    heights = np.asarray(terrain.undisturbed_height(points[:, 0], points[:, 1]))
+    heights = np.asarray(terrain.height(points[:, 0], points[:, 1]))
     return points[np.isfinite(heights)], heights[np.isfinite(heights)]
 
 

@@ -1,19 +1,20 @@
 """Puts a whole world together."""
 
-import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sim_core.assembly.bodies import Forest
 from sim_core.assembly.devices import Devices
-from sim_core.assembly.ground import add_shapes, build_ground
+from sim_core.assembly.ground import add_shapes, allocate_ruts, build_ground
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.lightness import measure_lightness
 from sim_core.assembly.memory import allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.placement import starting_pose
+from sim_core.assembly.sensors import Sensors
 from sim_core.assembly.start import exclude_overlaps, hold_joints
-from sim_core.assembly.transforms import Seat, as_fields, link_transforms
+from sim_core.assembly.transforms import link_transforms
 from sim_core.description import data
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
@@ -35,12 +36,13 @@ from sim_core.model.model import (
     Lidar,
     Model,
     Passive,
+    Sensor,
     Tree,
 )
 from sim_core.model.shapes import Shape
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import Workspace
-from sim_core.step import advance
+from sim_core.step import advance, start_from_state
 from sim_core.terrain.view import Terrain
 
 if TYPE_CHECKING:
@@ -68,22 +70,18 @@ class Assembly:
     robots: dict[str, RobotIndex]
     objects: dict[str, int]  # into the mounts
     body_names: list[str]
+    shapes: list[Shape]
     bed: "GrainBed | None" = None
     copies: "Copies | None" = None
 
+    def mount_of(self, entity: data.Robot | data.Object) -> int:
+        return (
+            self.robots[entity.name].links[entity.root] if isinstance(entity, data.Robot) else self.objects[entity.name]
+        )
 
-def _build_sensor(world: data.World, robot: data.Robot, sensor: data.Imu | data.Lidar, seat: Seat) -> Imu | Lidar:
-    # The noise follows the names, so adding another sensor or robot does not change it.
-    digest = hashlib.sha256(repr((world.seed, robot.name, sensor.name)).encode()).digest()
-    common = {
-        "mount": Mount(body=seat[0], **as_fields(seat[1] @ sensor.origin)),
-        "samples_per_step": sensor.rate * world.timestep,
-        "stream": int.from_bytes(digest[:7], "little"),
-    }
-    if isinstance(sensor, data.Imu):
-        common["starts_supported"] = robot.fixed_base or robot.kinematic or len(robot.position) == 2
-    kind = Imu if isinstance(sensor, data.Imu) else Lidar
-    return kind(**common, **{name: getattr(sensor, name) for name in kind.__annotations__ if name not in common})
+    @cached_property
+    def sensor_widths(self) -> list[int]:
+        return self.model.sensors.array["width"].tolist()
 
 
 def _index_robot(robot: data.Robot, forest: Forest) -> RobotIndex:
@@ -98,7 +96,7 @@ def _index_robot(robot: data.Robot, forest: Forest) -> RobotIndex:
     )
 
 
-def _build_model(world: data.World, devices: Devices, ground: Ground, imus: list[Imu], lidars: list[Lidar]) -> Model:
+def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: Sensors) -> Model:
     forest, penalty = devices.forest, world.penalty
     grains = world.terrain is not None and world.terrain.grains is not None
     return Model(
@@ -134,16 +132,19 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, imus: list
         drags=Table.of(Drag, devices.drags),
         gliders=Table.of(Glider, devices.gliders),
         ground=ground,
-        imus=Table.of(Imu, imus),
-        lidars=Table.of(Lidar, lidars),
+        sensors=Table.of(Sensor, sensors.all),
+        imus=Table.of(Imu, sensors.imus),
+        lidars=Table.of(Lidar, sensors.lidars),
     )
 
 
-def assemble(world: data.World, packing: "Packing | None" = None) -> Assembly:
+def assemble(world: data.World, ground: Ground | None = None, surface: Terrain | None = None) -> Assembly:
+    """All but the grains. A world that is rebuilt gives the ground that it has, and may give its worn surface."""
     grains = None if world.terrain is None else world.terrain.grains
     substeps = 1 if grains is None else math.ceil(world.timestep / grains.longest_substep - 1e-9)
     scanned = any(isinstance(sensor, data.Lidar) for robot in world.robots for sensor in robot.sensors)
-    ground, ruts = build_ground(world.terrain, math.hypot(*world.gravity), scanned=scanned)
+    ground = ground or build_ground(world.terrain, math.hypot(*world.gravity))
+    ruts = allocate_ruts(ground, scanned=scanned)
     terrain = None if world.terrain is None else Terrain(ground, ruts, grains)
     forest = Forest(on_soil=ground.kind >= BEKKER or grains is not None)
     robots: dict[str, RobotIndex] = {}
@@ -151,30 +152,23 @@ def assemble(world: data.World, packing: "Packing | None" = None) -> Assembly:
     for robot in world.robots:
         placed = link_transforms(robot)
         shapes = [(shape, placed[link.name] @ shape.origin) for link in robot.links for shape in link.collisions]
-        pose = starting_pose(robot.position, robot.rotation, shapes, terrain, free=not robot.fixed_base)
+        pose = starting_pose(robot.position, robot.rotation, shapes, surface or terrain, free=not robot.fixed_base)
         seated.append((robot, pose, shapes, forest.add_robot(robot, pose)))
         robots[robot.name] = _index_robot(robot, forest)
     objects = {thing.name: number for number, thing in enumerate(world.objects, len(forest.mounts))}
     for thing in world.objects:
         shapes, free = [(shape, shape.origin) for shape in thing.collisions], thing.inertial is not None
-        forest.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, terrain, free=free))
+        forest.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, surface or terrain, free=free))
 
     devices = Devices(forest, world.timestep, substeps, len(forest.joints))
-    imus: list[Imu] = []
-    lidars: list[Lidar] = []
+    sensors = Sensors(world, len(forest.positions) + len(forest.velocities))
     for robot, pose, shapes, seats in seated:
         index = robots[robot.name]
         devices.add_robot(robot, index, seats)
         if robot.kinematic:
             devices.add_glider(index, robot.root, pose, shapes, ground)
         for described in robot.sensors:
-            sensor = _build_sensor(world, robot, described, seats[described.link])
-            if isinstance(sensor, Imu):
-                index.imus[described.name] = len(imus)
-                imus.append(sensor)
-            else:
-                index.lidars[described.name] = len(lidars)
-                lidars.append(sensor)
+            sensors.add(robot, described, index, seats[described.link])
     for thing in world.objects:
         devices.add_drag(objects[thing.name], thing.drag, thing.inertial)
 
@@ -184,7 +178,7 @@ def assemble(world: data.World, packing: "Packing | None" = None) -> Assembly:
     lining = {objects[thing.name] for thing in world.objects if thing.lines_pit}
     for shape in forest.shapes if lining else ():
         shape.lines_pit = shape.mount in lining
-    model = _build_model(world, devices, ground, imus, lidars)
+    model = _build_model(world, devices, ground, sensors)
     state = allocate_state(model, forest.positions, forest.velocities, devices.queue_length, ruts)
     control, work = allocate_control(model), allocate_workspace(model, state)
     control.wind = Vec3(*world.wind)
@@ -194,12 +188,19 @@ def assemble(world: data.World, packing: "Packing | None" = None) -> Assembly:
         hold_joints(robot, robots[robot.name], model, state, control)
     if model.contact_model == PENALTY or grains is not None:
         measure_lightness(model, work)
-    bed = copies = None
-    if terrain is not None and grains is not None:
-        from sim_core.grain_bed import GrainBed  # a world without grains does not compile their kernels
-        from sim_core.spheres.copies import Copies
+    return Assembly(world, model, state, control, work, terrain, robots, objects, forest.body_names, forest.shapes)
 
-        spills = world.terrain is not None and world.terrain.model != "dem"
-        bed = terrain.bed = GrainBed(grains, packing, model, state, work, forest.shapes, spills=spills)
-        copies = terrain.copies = Copies(bed, model, state, world.timestep)
-    return Assembly(world, model, state, control, work, terrain, robots, objects, forest.body_names, bed, copies)
+
+def with_grains(parts: Assembly, packing: "Packing | None") -> Assembly:
+    """With no packing, the bed is poured."""
+    terrain, described = parts.terrain, parts.world.terrain
+    if terrain is None or described is None or described.grains is None:
+        return parts
+    from sim_core.grain_bed import GrainBed  # a world without grains does not compile their kernels
+    from sim_core.spheres.copies import Copies
+
+    start_from_state(parts.model, parts.state, parts.work)
+    spills = described.model != "dem"
+    bed = GrainBed(described.grains, packing, parts.model, parts.state, parts.work, parts.shapes, spills=spills)
+    terrain.bed, terrain.copies = bed, Copies(bed, parts.model, parts.state, parts.world.timestep)
+    return replace(parts, bed=bed, copies=terrain.copies)

@@ -4,7 +4,7 @@ import math
 
 from sim_core.constraints.rows import RELAXATION, add_constraint, add_term, approach_velocity, spring_gain
 from sim_core.dynamics.inertia import passive_of
-from sim_core.dynamics.motors import motor_law, next_integral
+from sim_core.dynamics.motors import ailing_law, motor_law, next_integral
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.spatial import power
@@ -77,6 +77,8 @@ def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
             + passive_of(model, freedom).armature
         )
         law = motor_law(joint, work.commands[index], memory, state, inertia, timestep)
+        if work.ailing:
+            law = ailing_law(law, work.ailments[index], joint, work.commands[index], memory, timestep)
         work.joint_rows[index], last = work.problem.constraint_count, timestep * memory.effort
         _add_row(
             joint, work, timestep * law.bias, timestep * law.gain, timestep * law.lower, timestep * law.upper, last

@@ -234,8 +234,8 @@ class Robot:
     namespace: str = ""  # of its topics, with no slash at either end
     frame_prefix: str = ""  # goes before its frames as it is, so it is empty or ends in a slash or the like
     scenery: bool = False  # such as a door: it always has a namespace, and leaves the plain one to a true robot
-    drive_topics: DriveTopics = DriveTopics()
-    ros_control: RosControl = RosControl()
+    drive_topics: DriveTopics = field(default_factory=DriveTopics)
+    ros_control: RosControl = field(default_factory=RosControl)
     board: Board | None = None
     notes: tuple[Note, ...] = ()
 

@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+MOST_FAULTS = 256  # at a time, scheduled ones included
+LONGEST_DELAY = 2.0  # s
+
 FaultType = Literal[
     "dead_motor",
     "weak_motor",

@@ -4,11 +4,16 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from .fault_data import MOST_FAULTS
+from .fault_schema import FaultKeys
 from .fields import ZERO, Gravity, Section, Text, Vector, WrongKeyError, one_of, whole
 from .material_schema import MaterialKeys
 from .object_schema import ObjectKeys
 from .robot_schema import RobotKeys
 from .terrain_schema import TerrainKeys
+
+MOST_ROBOTS = 100
+MOST_OBJECTS = 2000
 
 Contact = Literal["convex", "penalty", "complementarity"]
 Integrator = Literal["symplectic_euler", "implicit_euler", "explicit_euler", "rk4"]
@@ -53,5 +58,6 @@ class WorldKeys(Section):
     physics: PhysicsKeys = PhysicsKeys()
     materials: dict[str, MaterialKeys] = Field(default_factory=dict, description="By name.")
     terrain: TerrainKeys | None = Field(default=None, description="Left out: no ground.")
-    robots: tuple[RobotKeys, ...] = Field(default=(), max_length=100)
-    objects: tuple[ObjectKeys, ...] = Field(default=(), max_length=2000)
+    robots: tuple[RobotKeys, ...] = Field(default=(), max_length=MOST_ROBOTS)
+    objects: tuple[ObjectKeys, ...] = Field(default=(), max_length=MOST_OBJECTS)
+    faults: tuple[FaultKeys, ...] = Field(default=(), max_length=MOST_FAULTS)

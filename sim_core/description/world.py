@@ -2,10 +2,12 @@
 
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from .data import Note, Object, Penalty, Robot, Terrain, World
 from .errors import DescriptionError, Place, suggest
+from .faults import build_faults
 from .fields import AIR_DENSITIES
 from .grains import line_pit
 from .grids import edges
@@ -94,7 +96,7 @@ def load_world(path_or_name: Path | str) -> World:
 
     robots = name_robots([body for body in bodies.values() if isinstance(body, Robot)], keys.robots, top / "robots")
     local_air = AIR_DENSITIES.get(str(content.get("gravity")), AIR_DENSITIES["earth"])
-    return World(
+    world = World(
         name=file.absolute().stem,
         timestep=keys.timestep,
         seed=keys.seed,
@@ -112,6 +114,7 @@ def load_world(path_or_name: Path | str) -> World:
         package_paths=(*paths, *(base.model_folders() if base else ())),
         notes=tuple(notes),
     )
+    return replace(world, faults=build_faults(keys.faults, world, top / "faults"))
 
 
 def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrain | None, place: Place) -> None:

@@ -18,7 +18,10 @@ NULLS = ("", "~", "null", "Null", "NULL")
 
 
 def read_yaml(path: Path, kind: str = "world", smallest: str = "terrain: {}") -> tuple[Any, Place]:
-    content = read_file(path, MOST_MEGABYTES)
+    return parse_yaml(read_file(path, MOST_MEGABYTES), path, kind, smallest)
+
+
+def parse_yaml(content: bytes, path: Path, kind: str, smallest: str) -> tuple[Any, Place]:
     try:
         documents = list(yaml.compose_all(content, yaml.BaseLoader))
     except yaml.MarkedYAMLError as error:

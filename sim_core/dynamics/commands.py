@@ -1,6 +1,7 @@
-"""From the user's commands to those that the motors get: timeouts, limits, delays and inverse dynamics."""
+"""From the user's commands to those that the motors get: timeouts, limits, delays, inverse dynamics and faults."""
 
 from sim_core.dynamics.inertia import inverse_dynamics
+from sim_core.faults.effects import afflict
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.vectors import clamp
@@ -72,3 +73,6 @@ def condition_commands(model: Model, state: State, control: Control, work: Works
         work.slewed[index] = command
     if model.computes_torques:
         _compute_torques(model, state, work)
+    work.wind, work.ailing = control.wind, control.fault_count > 0
+    if work.ailing:
+        afflict(control, state.step, work)

@@ -119,4 +119,4 @@ def apply_forces(model: Model, state: State, control: Control, work: Workspace) 
         resist(model, work, rotor.link, impedance_along(Spatial(axis, ZERO), resistance))
     for index in range(len(model.drags)):
         if not is_asleep(state, model.bodies[model.mounts[model.drags[index].link].body].tree):
-            _apply_drag(model, model.drags[index], control.wind, work)
+            _apply_drag(model, model.drags[index], work.wind, work)

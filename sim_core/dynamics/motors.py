@@ -7,6 +7,7 @@ from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.vectors import clamp
 from sim_core.model.model import Joint
 from sim_core.model.state import Command, JointMemory, State
+from sim_core.model.workspace import Ailment
 
 Line = tuple[float, float]  # an effort, and its fall with velocity
 
@@ -77,6 +78,17 @@ def motor_law(
         return MotorLaw(bias, gain, clamp(least, -limit, limit), clamp(most, -limit, limit))
     effort, slope = _at_voltage(joint, voltage, velocity)
     return MotorLaw(effort + slope * velocity, slope, -limit, limit)
+
+
+@kernel
+def ailing_law(
+    law: MotorLaw, ailment: Ailment, joint: Joint, command: Command, memory: JointMemory, timestep: float
+) -> MotorLaw:
+    """A stuck joint is held by a spring that starts from last step's effort, so that it does not creep."""
+    if ailment.stuck:
+        return MotorLaw(memory.effort, joint.stiffness * timestep, -math.inf, math.inf)
+    share = ailment.strength if command.holds_voltage else 1.0
+    return MotorLaw(share * law.bias, share * law.gain, ailment.strength * law.lower, ailment.strength * law.upper)
 
 
 @inline

@@ -227,6 +227,16 @@ class GrainSystem:
                 for name, value in fields.items():
                     setattr(struct, name, value.resized(len(value)) if isinstance(value, Table) else value)
 
+    def packing_of(self, saved: Saved) -> Packing:
+        """The packing of a saved state. It is worked out on a copy, so the bed may be stepped meanwhile."""
+        twin = copy.copy(self)
+        twin.lock, twin.grains = threading.RLock(), Grains(memories=Memories(), crew=Crew())
+        twin.grid = Grid(
+            period=self.grid.period, largest=self.grid.largest, touching=Table(Link, 64), apart=Table(Link, 64)
+        )
+        twin.restore(saved)
+        return twin.packing()
+
     def list_again(self) -> None:
         with self.lock:
             self._unload()

@@ -27,11 +27,11 @@ def wake(state: State, tree: int) -> None:
 
 
 @kernel
-def wake_pushed(model: Model, state: State, control: Control) -> None:
+def wake_pushed(model: Model, state: State, control: Control, work: Workspace) -> None:
     for index in range(control.push_count):
         if state.step < control.pushes[index].expires:
             wake(state, model.bodies[model.mounts[control.pushes[index].link].body].tree)
-    if square(control.wind) > 0.0:
+    if square(work.wind) > 0.0:
         for index in range(len(model.drags)):
             wake(state, model.bodies[model.mounts[model.drags[index].link].body].tree)
 

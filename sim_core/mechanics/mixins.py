@@ -36,11 +36,14 @@ class _Mechanics(ABC):
     @abstractmethod
     def _build_mechanism(self) -> Mechanism: ...
 
-    @cached_property
+    @property
     def _mechanism(self) -> Mechanism:
-        return self._build_mechanism()
+        mechanisms = self._surveyor.mechanisms
+        if self.name not in mechanisms:
+            mechanisms[self.name] = self._build_mechanism()
+        return mechanisms[self.name]
 
-    @cached_property
+    @property
     def _surveyor(self) -> Surveyor:
         return surveyor_of(self._simulation)
 
@@ -97,7 +100,10 @@ class RobotMechanics(_Mechanics):
     """A floating base's freedoms come first: its root link's linear, then angular velocity. The joints follow."""
 
     description: data.Robot
-    _index: RobotIndex
+
+    @property
+    @abstractmethod
+    def _index(self) -> RobotIndex: ...
 
     def _build_mechanism(self) -> Mechanism:
         mounts = list(self._index.links.values())
@@ -142,17 +148,20 @@ class RobotMechanics(_Mechanics):
         """Of the parent on the child over the last step, in the child's frame. The joint may be a fixed one."""
         if joint not in self._subtrees:
             raise KeyError(unknown_name(f"robot '{self.name}'", "joint", joint, self._subtrees))
-        return self._reactions().joint_wrench(self._index.links[self.description.root], self._subtrees[joint])
+        links = self._index.links
+        return self._reactions().joint_wrench(
+            links[self.description.root], [links[link] for link in self._subtrees[joint]]
+        )
 
     @cached_property
-    def _subtrees(self) -> dict[str, list[int]]:
-        """The mounts of the links beyond each joint, its child's first."""
+    def _subtrees(self) -> dict[str, list[str]]:
+        """The links beyond each joint, its child's first."""
         children, subtrees = joints_by_parent(self.description), {}
         for joint in self.description.joints:
             links = [joint.child]
             for link in links:
                 links += [below.child for below in children[link]]
-            subtrees[joint.name] = [self._index.links[link] for link in links]
+            subtrees[joint.name] = links
         return subtrees
 
     def _mount(self, link: str) -> int:

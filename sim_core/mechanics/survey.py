@@ -15,6 +15,7 @@ from sim_core.mechanics.newton_euler import FreedomTerms, LinkTerms, Part, newto
 from sim_core.mechanics.reactions import Reactions, list_owners
 
 if TYPE_CHECKING:
+    from sim_core.mechanics.mechanism import Mechanism
     from sim_core.simulation import Simulation
 
 
@@ -54,6 +55,7 @@ class Surveyor:
         self._kinematics, self._loads = allocate_kinematics(model), allocate_loads(model)
         self._present: Survey | None = None
         self._last_step: tuple[Frame, Reactions] | None = None
+        self.mechanisms: dict[str, Mechanism] = {}  # by robot or object
         self._owners = list_owners(assembly)
 
     def present(self, frame: Frame) -> Survey:
@@ -90,6 +92,6 @@ _surveyors: "WeakKeyDictionary[Simulation, Surveyor]" = WeakKeyDictionary()
 
 def surveyor_of(simulation: "Simulation") -> Surveyor:
     """The one that a simulation's robots and objects share."""
-    if simulation not in _surveyors:
+    if simulation not in _surveyors or _surveyors[simulation]._assembly is not simulation.assembly:
         _surveyors[simulation] = Surveyor(simulation.assembly)
     return _surveyors[simulation]

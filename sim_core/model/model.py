@@ -108,10 +108,24 @@ class Joint(Struct):
     offset: float  # rad
 
 
+class Sensor(Struct):
+    """When a sensor samples, and where its samples wait to be delivered."""
+
+    samples_per_step: float
+    latency: int  # steps
+    stream: int  # names its noise
+    is_view: bool  # whether a sample is the world's positions and velocities, to be looked at only if someone reads it
+    part: int  # into the lidars if so, otherwise the IMUs
+    first_slot: int  # into the state's samples
+    slots: int
+    first_value: int  # into the state's sample values
+    width: int  # values in each slot
+
+
 class Imu(Struct):
     mount: Mount
-    samples_per_step: float
-    stream: int  # names its noise
+    sensor: int
+    stream: int  # as the sensor's
     starts_supported: bool  # before the first step, it reads gravity if so and nothing if not
     accelerometer_noise: float  # m/s^2, standard deviation
     gyroscope_noise: float  # rad/s
@@ -119,8 +133,7 @@ class Imu(Struct):
 
 class Lidar(Struct):
     mount: Mount
-    samples_per_step: float
-    stream: int  # names its noise
+    stream: int  # as the sensor's
     first_angle: float  # rad
     angle_step: float  # rad
     elevation: float  # rad
@@ -160,5 +173,6 @@ class Model(Struct):
     drags: Table[Drag]
     gliders: Table[Glider]
     ground: Ground
+    sensors: Table[Sensor]
     imus: Table[Imu]
     lidars: Table[Lidar]

@@ -2,7 +2,6 @@
 
 from typing import Final
 
-from sim_core.maths.rotations import Quaternion
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
@@ -22,10 +21,24 @@ class JointMemory(Struct):
 
 class ImuState(Struct):
     step: int  # of the latest sample
-    orientation: Quaternion  # against the world
-    angular_velocity: Vec3  # rad/s, in the sensor's frame
-    linear_acceleration: Vec3  # m/s^2, in the sensor's frame; specific force
-    force_sum: Vec3  # m/s^2, of the specific force over the steps since
+    force: Vec3  # m/s^2, in the sensor's frame; the mean specific force over the period before it
+    force_sum: Vec3  # m/s^2, over the steps since
+    has_felt: bool  # a step
+
+
+class Sample(Struct):
+    due: int  # the step at which it is delivered
+    stamp: int  # the step that it claims to be of
+    source: int  # the step that it is of, which is an earlier one while the sensor is frozen
+    bias: Vec3  # for a view, to be added when it is looked at
+
+
+class Outlet(Struct):
+    """A sensor's ring of samples: the last that it delivered, then those that wait."""
+
+    slot: int  # of the one delivered
+    waiting: int
+    has_delivered: bool
 
 
 class Command(Struct):
@@ -52,6 +65,15 @@ class Push(Struct):
     expires: int  # a step, or NEVER
 
 
+class Fault(Struct):
+    kind: int
+    target: int  # a command, a sensor or a robot's number
+    start: int  # step
+    end: int  # the first step after it, or NEVER
+    value: Vec3  # its size in x, or a vector
+    second_value: Vec3  # a gyroscope's bias
+
+
 class Rest(Struct):
     """How near a tree is to sleep."""
 
@@ -74,8 +96,10 @@ class State(Struct):
     contacts: Contacts  # of the last step
     ruts: Ruts
     imus: Table[ImuState]
-    scan_steps: Table[int]  # when each lidar last sampled; its rays are cast only if someone reads them
-    scan_positions: Table[float]  # (lidars, positions); where everything was then
+    outlets: Table[Outlet]  # for each sensor
+    samples: Table[Sample]
+    sample_values: Table[float]
+    delivery_step: int  # the last at which any sensor delivered
 
 
 class Control(Struct):
@@ -83,3 +107,5 @@ class Control(Struct):
     pushes: Table[Push]
     push_count: int
     wind: Vec3  # m/s
+    faults: Table[Fault]
+    fault_count: int

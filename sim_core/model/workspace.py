@@ -181,12 +181,20 @@ class Trial(Struct):
     mean_accelerations: Table[float]
 
 
+class Ailment(Struct):
+    strength: float  # the share of its effort that a motor has left
+    stuck: bool
+
+
 class Workspace(Struct):
     placed: bool  # whether the kinematics and solids are those of the state
     kinematics: Kinematics
     loads: Table[Load]  # for each body
     solids: Table[Solid]  # for each shape
     commands: Table[Command]  # as the motors get them
+    ailments: Table[Ailment]  # for each command
+    ailing: bool  # whether the ailments are those of this step; if not, there are none
+    wind: Vec3  # m/s, gusts included
     broad: Broad
     narrow: Narrow
     contacts: Contacts
@@ -201,9 +209,7 @@ class Workspace(Struct):
     islands: Islands
     problem: Problem
     bouncing: bool  # whether a contact of the present island bounces
-    axes: Table[
-        Mat3
-    ]  # for each contact's constraint: the normal, and the friction ellipse as shares of its longer axis
+    axes: Table[Mat3]  # of each contact's constraint: the normal, and the friction ellipse over its longer axis
     all_stops: bool  # whether the present island has a row for every stop, however far
     closures: Table[Closure]
     trial: Trial

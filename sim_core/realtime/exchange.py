@@ -1,6 +1,6 @@
 """The buffers through which commands reach the paced loop and frames leave it."""
 
-from sim_core.frames import pack_frame
+from sim_core.frame_layout import LENGTH, pack_frame
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Struct, Table, copy_table
@@ -10,15 +10,13 @@ from sim_core.model.state import Control, State
 
 
 class Exchange(Struct):
-    stopping: int
-    paused: int
     mailbox: Control  # the newest commands; a flood of them only overwrites it
     mailbox_held: int  # a lock that the loop tries and never waits for
     mailbox_fresh: bool
     frames: Table[float]  # a ring, (capacity, frame_length)
     wheel_slots: Table[int]  # see WheelIndex
     capacity: int
-    frame_length: int
+    frame_length: int  # the most that one may need
     written: int  # frames, ever
     taken: int
     framed_step: int  # of the newest frame
@@ -30,6 +28,9 @@ def _copy_commands(source: Control, target: Control) -> None:
     target.push_count, target.wind = source.push_count, source.wind
     for index in range(source.push_count):
         target.pushes[index] = source.pushes[index]
+    target.fault_count = source.fault_count
+    for index in range(source.fault_count):
+        target.faults[index] = source.faults[index]
 
 
 @stage
@@ -64,12 +65,13 @@ def put_frame(exchange: Exchange, model: Model, state: State) -> None:
 
 
 @stage
-def take_frame(exchange: Exchange, values: Table[float]) -> bool:
-    """Copy out the oldest waiting frame, if there is one."""
+def take_frame(exchange: Exchange, values: Table[float]) -> int:
+    """Copy out the oldest waiting frame and return its length, or zero if there is none."""
     if exchange.taken == load_acquire(exchange, "written"):
-        return False
+        return 0
     start = (exchange.taken % exchange.capacity) * exchange.frame_length
-    for index in range(len(values)):
+    length = int(exchange.frames[start + LENGTH])
+    for index in range(length):
         values[index] = exchange.frames[start + index]
     swap(exchange, "taken", exchange.taken + 1)
-    return True
+    return length

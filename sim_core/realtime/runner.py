@@ -1,49 +1,43 @@
-"""Owns the paced loop's thread, and hands its frames to Python."""
+"""Owns the paced loop's thread: starts, pauses, steps and holds it."""
 
 import math
+import operator
 import threading
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal, get_args
 
-from sim_core.assembly.memory import allocate_control
-from sim_core.frames import Frame, frame_length
+from sim_core.frames import Frame
 from sim_core.maths.linking import load_stages
 from sim_core.maths.structs import Table
 from sim_core.model.model import NONE
 from sim_core.model.state import NEVER
 from sim_core.model.workspace import OK
-from sim_core.realtime.exchange import Exchange, post_commands, take_frame
+from sim_core.realtime.conveyor import Conveyor
 from sim_core.realtime.loop import LARGEST_DEBT, Pace, run_paced
-from sim_core.sensors.sampling import is_due
+from sim_core.realtime.scheduling import Scheduling
+from sim_core.realtime.statistics import LATENESS_BINS, Statistics
 
 if TYPE_CHECKING:
     from sim_core.simulation import Simulation
-    from sim_core.spheres.copies import Spheres
+
+Overrun = Literal["catch_up", "slip"]
 
 SHORTEST_TICK = 0.0005  # s of wall time
-PACED_FRAMES = 1024  # in the ring at real time: seconds of slack for a consumer that stalls
-UNPACED_FRAMES = 32  # few, since a fast loop keeps the ring full and its readings would be that old
+PACED_FRAMES = 1024  # in the ring at real time. A faster loop keeps its ring full, and gets fewer to keep them fresh.
 POLL = 0.001  # s
-WAITING_GRAIN_BYTES = 64 << 20  # in the frames not yet taken, beyond which the loop waits
 KEEPING_UP = 0.95  # of the speed asked for
-
-
-@dataclass(frozen=True)
-class Statistics:
-    steps: int
-    overruns: int  # ticks that ended after the next was due
-    worst_lateness: float  # s, of a tick's start
-    wall_time: float  # s, pauses left out
-    real_time_factor: float
+ORDINARY = Scheduling()
 
 
 class Runner:
     """Steps a simulation on its own thread, at `speed` simulated seconds per second or, at infinity, flat out.
 
-    A frame is made at the first and last step, and whenever a sensor or one of `rates` [Hz] is due. None is lost:
-    if they are not taken, the loop waits. Those due for a lidar or at `grain_rate` carry the grains.
+    A frame is made wherever the loop starts or comes to rest, when a sensor delivers, and when one of `rates` [Hz] is
+    due. Those due for a lidar or at `grain_rate` carry the grains. If frames are not taken, the loop waits or, when it
+    is paced and not `lossless`, drops them.
     """
 
     def __init__(
@@ -53,6 +47,10 @@ class Runner:
         duration: float | None = None,
         rates: Iterable[float] = (),
         grain_rate: float = 0.0,
+        *,
+        overrun: Overrun = "catch_up",
+        lossless: bool = True,
+        scheduling: Scheduling = ORDINARY,
     ) -> None:
         if not speed > 0.0:
             raise ValueError(f"the speed is {speed}; give a positive factor")
@@ -60,50 +58,51 @@ class Runner:
             raise ValueError(f"the duration is {duration}; give zero or more seconds")
         if not grain_rate >= 0.0:
             raise ValueError(f"the grain rate is {grain_rate}; give zero or more hertz")
-        self._simulation, self._parts = simulation, simulation.assembly
-        timestep, length = simulation.world.timestep, frame_length(self._parts.state, simulation.wheel_index)
-        rates = {*rates, *(sensor.rate for robot in simulation.world.robots for sensor in robot.sensors)}
-        rates |= {grain_rate} if grain_rate else set()
-        self._speed, self._grain_samples = speed, min(grain_rate * timestep, 1.0)
-        self._spheres: dict[int, Spheres] = {}  # by step, for the frames not yet taken
+        if overrun not in get_args(Overrun):
+            raise ValueError(f"the overrun policy is {overrun!r}; give {' or '.join(get_args(Overrun))}")
+        self._simulation, self._speed, self._scheduling = simulation, speed, scheduling
+        self._lossless = lossless or math.isinf(speed) or simulation.assembly.bed is not None
+        timestep = simulation.world.timestep
         self._steps = NEVER if duration is None else round(min(duration / timestep, NEVER))
         self._pace = Pace(
-            period=min(1e9 * timestep / speed, 1e15),
             steps_per_tick=1 if math.isinf(speed) else math.ceil(min(SHORTEST_TICK * speed / timestep, 1000)),
-            samples_per_step=Table.of(float, [min(rate * timestep, 1.0) for rate in rates]),
+            slips=overrun == "slip",
+            samples_per_step=Table.of(float, [min(rate * timestep, 1.0) for rate in {*rates, grain_rate} if rate]),
+            ticks=Table(int, LATENESS_BINS),
         )
-        capacity = round(min(max(PACED_FRAMES / speed, UNPACED_FRAMES), PACED_FRAMES))
-        self._exchange = Exchange(
-            mailbox=allocate_control(self._parts.model),
-            frames=Table(float, capacity * length),
-            wheel_slots=simulation.wheel_index.slots,
-            capacity=capacity,
-            frame_length=length,
-            framed_step=NONE,
-        )
-        self._control = allocate_control(self._parts.model)
-        self._spare = Table(float, length)
-        self._failure: Exception | None = None
-        self._thread = threading.Thread(target=self._run, name="grouser-physics", daemon=True)
-        self.latest = simulation.frame()
+        self._conveyor = Conveyor(simulation, round(PACED_FRAMES / max(speed, 1.0)), min(grain_rate * timestep, 1.0))
         load_stages()  # so that nothing compiles once the clock runs
-        self._pace.first_step = self._parts.state.step
+
+        # The loop runs in stints, between which its thread rests in Python. The condition guards all that follows.
+        self._changed = threading.Condition()
+        self._paused = self._stopping = self._ended = self._stepping = False
+        self._began: int | None = None  # ns, when the present stint did; None between two
+        self._owed = self._holds = 0  # steps asked for while paused, and threads that hold the loop or wait to
+        self._steps_before = self._time_before = 0  # of the earlier stints; the time in ns
+        self._holding = threading.Lock()
+        self.holder: int | None = None  # the thread inside `hold`
+        self._failure: Exception | None = None
+        self._scheduled: Future[None] = Future()
+        self._thread = threading.Thread(target=self._run, name="grouser-physics", daemon=True)
 
     def start(self) -> None:
+        """Raises a SchedulingError if the system refuses what was asked of it."""
         self._simulation.require_idle("start another")
         if self._thread.ident is not None:
             raise RuntimeError("a runner runs once; make another")
-        pace, self.latest = self._pace, self._simulation.frame()
-        pace.first_step, pace.last_step = self.latest.step, self.latest.step + self._steps
         with self._simulation.commanding():
+            self.fit()
             self._simulation.runner = self
-        pace.waited_step = NONE
-        pace.origin = pace.started = time.monotonic_ns()
         self._thread.start()
+        if refusal := self._scheduled.exception():
+            self._thread.join()
+            raise refusal
 
     def stop(self, timeout: float | None = None) -> bool:
         """End the loop after its present step, and return whether it has ended. Frames already made can be taken."""
-        self._exchange.stopping = 1
+        with self._changed:
+            self._stopping = True
+            self._interrupt()
         if self._thread.ident is not None:
             self._thread.join(timeout)
         return not self._thread.is_alive()
@@ -117,29 +116,85 @@ class Runner:
 
     @property
     def paused(self) -> bool:
-        return bool(self._exchange.paused)
+        return self._paused
 
     @paused.setter
     def paused(self, paused: bool) -> None:
-        self._exchange.paused = int(paused)
+        with self._changed:
+            if paused != self._paused:
+                self._paused, self._owed = paused, 0
+                self._interrupt()
+
+    def step(self, count: int = 1, wait: bool = True) -> None:
+        """While paused, take some steps flat out. The thread that takes the frames must not wait for them."""
+        if operator.index(count) < 0:
+            raise ValueError(f"cannot take {count} steps")
+        with self._changed:
+            if not self._paused:
+                raise RuntimeError("pause the runner before you step it")
+            self._owed = min(self._owed + count, NEVER)
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: not (wait and self._owed) or self._ended)
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        """Rest the loop between two steps, and let this thread use the simulation as if there were no runner."""
+        if self.holder == threading.get_ident():
+            yield
+            return
+        with self._changed:
+            self._holds += 1
+            self._interrupt()
+        try:
+            with self._holding:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._began is None)
+                self.holder, changes = threading.get_ident(), self._simulation.changes
+                try:
+                    yield
+                finally:
+                    if self._simulation.runner is self:
+                        self._conveyor.frame_present(again=self._simulation.changes != changes)
+                    self.holder = None
+        finally:
+            with self._changed:
+                self._holds -= 1
+                self._changed.notify_all()
+
+    @property
+    def latest(self) -> Frame:
+        """The newest frame that has left the loop."""
+        return self._conveyor.latest
 
     @property
     def finished(self) -> bool:
         """Whether the loop has ended, and every frame and any failure has been taken."""
-        return self._ended and self._exchange.taken == self._exchange.written and self._failure is None
+        return self._ended and self._conveyor.is_empty and self._failure is None
 
     @property
     def too_slow(self) -> bool:
-        """Whether the loop has been a second behind, and has not kept its speed on average."""
-        behind = self._pace.worst_lateness > LARGEST_DEBT
+        """Whether the loop has fallen a second behind, and has not kept its speed on average."""
+        behind = self._pace.written_off + self._pace.lateness > LARGEST_DEBT
         return bool(behind) and self.statistics.real_time_factor < KEEPING_UP * self._speed
 
     @property
     def statistics(self) -> Statistics:
         pace = self._pace
-        steps, wall_time = int(self._parts.state.step - pace.first_step), 1e-9 * int(pace.elapsed)
-        factor = steps * self._simulation.world.timestep / wall_time if wall_time > 0.0 else 0.0
-        return Statistics(steps, int(pace.overruns), 1e-9 * int(pace.worst_lateness), wall_time, factor)
+        with self._changed:
+            steps, wall_time = self._steps_before, self._time_before
+            if self._began is not None:
+                steps += int(self._simulation.assembly.state.step - pace.first_step)
+                wall_time += int(pace.moment) - self._began
+        return Statistics(
+            steps=steps,
+            simulated_time=steps * self._simulation.world.timestep,
+            wall_time=1e-9 * wall_time,
+            overruns=int(pace.overruns),
+            worst_lateness=1e-9 * int(pace.worst_lateness),
+            drift=1e-9 * int(pace.written_off + pace.lateness),
+            lost_frames=int(pace.lost_frames),
+            ticks=pace.ticks.array.copy(),
+        )
 
     def take(self, timeout: float = 0.0) -> list[Frame]:
         """Waiting frames, oldest first, waiting up to `timeout` seconds for one. For one thread only.
@@ -148,14 +203,7 @@ class Runner:
         """
         deadline = time.monotonic() + timeout
         while True:
-            ended, frames = self._ended, list[Frame]()
-            while len(frames) < UNPACED_FRAMES and take_frame(self._exchange, self._spare):
-                values = self._spare.array.copy()
-                spheres = self._spheres.pop(int(values[0]), None)
-                self.latest = Frame(self._parts, self._simulation.wheel_index, values, spheres)
-                frames.append(self.latest)
-                if self.latest.step not in self._simulation.edge_watch.looked:
-                    self._simulation.edge_watch.look(self.latest)
+            ended, frames = self._ended, self._conveyor.take()
             if ended and not frames and self._failure is not None:
                 failure, self._failure = self._failure, None
                 raise failure
@@ -165,32 +213,68 @@ class Runner:
 
     def post_commands(self) -> None:
         """Hand the simulation's commands to the loop."""
-        post_commands(self._exchange, self._parts.control)
+        self._conveyor.post_commands()
 
-    @property
-    def _ended(self) -> bool:
-        return self._thread.ident is not None and not self._thread.is_alive()
+    def fit(self) -> None:
+        """Follow the simulation, whose entities have changed."""
+        self._conveyor.fit()
 
-    def _keep_grains(self) -> None:
-        """For the frame that the loop is about to make."""
-        if (copies := self._parts.copies) is None:
-            return
-        step = int(self._parts.state.step)
-        if is_due(step, self._grain_samples) or copies.of_scan(step) is not None:
-            spheres = copies.exact()
-            while len(self._spheres) * spheres.nbytes >= WAITING_GRAIN_BYTES and not self._exchange.stopping:
+    def _interrupt(self) -> None:
+        self._pace.interrupted = 1
+        self._changed.notify_all()
+
+    def _begin_stint(self) -> bool:
+        """Wait until there are steps to take. False: there will be none."""
+        pace = self._pace
+        with self._changed:
+            self._changed.wait_for(lambda: not self._holds and (self._stopping or not self._paused or self._owed))
+            if self._stopping:
+                return False
+            # From one requested step to the next, waiting is part of the run, as in lockstep.
+            moment, goes_on, self._stepping = time.monotonic_ns(), self._stepping and self._paused, self._paused
+            self._began = int(pace.moment) if goes_on else moment
+            pace.first_step = step = int(self._simulation.assembly.state.step)
+            pace.last_step = step + min(self._steps - self._steps_before, self._owed or NEVER)
+            pace.period = 0.0 if self._paused else min(1e9 * self._simulation.world.timestep / self._speed, 1e15)
+            pace.lossless, pace.interrupted = self._lossless or self._paused, 0
+            pace.moment, pace.origin, pace.waited_step = moment, moment - pace.lateness, NONE
+            return True
+
+    def _take_stint(self) -> None:
+        parts, conveyor = self._simulation.assembly, self._conveyor
+        arguments = parts.model, parts.state, conveyor.control, parts.work, self._pace, conveyor.exchange
+        while (status := run_paced(*arguments)) != OK:
+            self._simulation.recover(status, conveyor.control)
+            conveyor.keep_grains()
+            while conveyor.is_clogged and not self._pace.interrupted:
                 time.sleep(POLL)
-            self._spheres[step] = spheres
+        conveyor.frame_present()
+
+    def _end_stint(self) -> None:
+        with self._changed:
+            if self._began is not None:
+                taken = int(self._simulation.assembly.state.step - self._pace.first_step)
+                self._steps_before += taken
+                self._time_before += int(self._pace.moment) - self._began
+                self._owed, self._began = max(self._owed - taken * self._stepping, 0), None
+                self._changed.notify_all()
 
     def _run(self) -> None:
-        parts = self._parts
-        arguments = parts.model, parts.state, self._control, parts.work, self._pace, self._exchange
         try:
-            self._keep_grains()
-            while (status := run_paced(*arguments)) != OK:
-                self._simulation.recover(status, self._control)
-                self._keep_grains()
+            with self._scheduling.applied():
+                self._conveyor.frame_present()
+                self._scheduled.set_result(None)
+                while self._steps_before < self._steps and self._begin_stint():
+                    self._take_stint()
+                    self._end_stint()
         except Exception as failure:
-            self._failure = failure
+            if self._scheduled.done():
+                self._failure = failure
+            else:
+                self._scheduled.set_exception(failure)
         finally:
-            self._simulation.take_back()
+            with self._changed:
+                self._simulation.take_back()
+                self._end_stint()
+                self._ended = True
+                self._changed.notify_all()

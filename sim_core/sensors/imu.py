@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sim_core.dynamics.kinematics import mount_pose
+from sim_core.dynamics.kinematics import mount_pose, put_quaternion, put_vector
+from sim_core.faults.effects import Trouble
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.rotations import quaternion_of
@@ -14,7 +15,14 @@ from sim_core.maths.vectors import ZERO, Vec3, cross, into
 from sim_core.model.model import NONE, Imu, Model
 from sim_core.model.state import ImuState, State
 from sim_core.model.workspace import Kinematics, Workspace
+from sim_core.sensors.outlets import sample_in, values_in
 from sim_core.sensors.sampling import gaussian
+
+# Where the parts of a sample start
+ORIENTATION = 0
+ANGULAR_VELOCITY = 4
+LINEAR_ACCELERATION = 7
+IMU_VALUES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +31,13 @@ class ImuReading:
     orientation: NDArray[np.float64]  # (x, y, z, w), against the world
     angular_velocity: NDArray[np.float64]  # rad/s, in the sensor's frame
     linear_acceleration: NDArray[np.float64]  # m/s^2, in the sensor's frame; +g upwards at rest
+
+    @classmethod
+    def of(cls, time: float, values: NDArray[np.float64]) -> "ImuReading":
+        values = values.copy()
+        return cls(
+            time, values[:ANGULAR_VELOCITY], values[ANGULAR_VELOCITY:LINEAR_ACCELERATION], values[LINEAR_ACCELERATION:]
+        )
 
 
 @stage
@@ -50,15 +65,33 @@ def _noise(imu: Imu, step: int, channel: int) -> Vec3:
     )
 
 
+@inline
+def close_period(memory: ImuState, step: int) -> None:
+    if step > memory.step:
+        memory.force, memory.force_sum = memory.force_sum * (1.0 / (step - memory.step)), ZERO
+        memory.has_felt = True
+    memory.step = step
+
+
 @kernel
-def sample_imu(imu: Imu, gravity: Vec3, step: int, kinematics: Kinematics, out: ImuState) -> None:
+def sample_imu(imu: Imu, memory: ImuState, trouble: Trouble, kinematics: Kinematics, state: State, place: int) -> None:
     _, rotation = mount_pose(imu.mount, kinematics)
-    force = (
-        out.force_sum * (1.0 / (step - out.step))
-        if step > 0
-        else into(rotation, -gravity if imu.starts_supported else ZERO)
-    )
-    spin = into(rotation, kinematics.bodies[imu.mount.body].velocity.angular)
-    out.step, out.force_sum, out.orientation = step, ZERO, quaternion_of(rotation)
-    out.linear_acceleration = force + _noise(imu, step, 0) * imu.accelerometer_noise
-    out.angular_velocity = spin + _noise(imu, step, 3) * imu.gyroscope_noise
+    spin = into(rotation, kinematics.bodies[imu.mount.body].velocity.angular) + trouble.second_bias
+    force, values = memory.force + trouble.bias, state.sample_values
+    put_quaternion(values, place + ORIENTATION, quaternion_of(rotation))
+    put_vector(values, place + ANGULAR_VELOCITY, spin + _noise(imu, state.step, 3) * imu.gyroscope_noise)
+    put_vector(values, place + LINEAR_ACCELERATION, force + _noise(imu, state.step, 0) * imu.accelerometer_noise)
+
+
+@inline
+def start_imus(model: Model, state: State, kinematics: Kinematics) -> None:
+    for index in range(len(model.imus)):
+        if model.imus[index].starts_supported and not state.imus[index].has_felt:
+            state.imus[index].force = into(mount_pose(model.imus[index].mount, kinematics)[1], -model.gravity)
+
+
+@kernel
+def delivered_imu(model: Model, state: State, index: int) -> tuple[int, int]:
+    """The stamp of an IMU's latest delivery, or NONE, and where its IMU_VALUES are among the state's sample values."""
+    sensor, outlet = model.sensors[model.imus[index].sensor], state.outlets[model.imus[index].sensor]
+    return sample_in(sensor, state, outlet.slot).stamp if outlet.has_delivered else NONE, values_in(sensor, outlet.slot)

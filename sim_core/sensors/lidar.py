@@ -44,6 +44,7 @@ def cast_scan(
     model: Model,
     index: int,
     step: int,
+    bias: float,
     kinematics: Kinematics,
     ruts: Ruts,
     solids: Table[Solid],
@@ -61,7 +62,7 @@ def cast_scan(
         distance = min(
             distance, ray_to_ground(model.ground, ruts, step, origin, direction, min(distance, lidar.max_range))
         )
-        distance += lidar.noise * gaussian(lidar.stream, step, sample)
+        distance += bias + lidar.noise * gaussian(lidar.stream, step, sample)
         ranges[sample] = (
             -math.inf if distance < lidar.min_range else (math.inf if distance > lidar.max_range else distance)
         )

@@ -1,10 +1,13 @@
 """When a sensor samples, and the noise on each sample. Both depend on the step alone, so replay needs no more state."""
 
+import hashlib
 import math
 
 import numpy as np
 
 from sim_core.maths.kernel import inline, kernel
+
+STREAMS = 1 << 56
 
 
 @inline
@@ -22,9 +25,25 @@ def _scrambled(value: np.uint64) -> np.uint64:
     return value ^ (value >> np.uint64(31))
 
 
+@inline
+def _bits(stream: int, step: int, channel: int) -> np.uint64:
+    return _scrambled(_scrambled(_scrambled(np.uint64(stream)) ^ np.uint64(step)) ^ np.uint64(channel))
+
+
+@kernel
+def uniform(stream: int, step: int, channel: int) -> float:
+    """From 0 up to 1, independent for each stream, step and channel."""
+    return float(_bits(stream, step, channel) >> np.uint64(11)) * 2.0**-53
+
+
 @kernel
 def gaussian(stream: int, step: int, channel: int) -> float:
-    """A standard normal number (Box and Muller), independent for each stream, step and channel."""
-    first = _scrambled(_scrambled(_scrambled(np.uint64(stream)) ^ np.uint64(step)) ^ np.uint64(channel))
+    """A standard normal number (Box and Muller), likewise."""
+    first = _bits(stream, step, channel)
     radius = math.sqrt(-2.0 * math.log((float(first >> np.uint64(11)) + 1.0) * 2.0**-53))
     return radius * math.cos(2.0 * math.pi * float(_scrambled(first) >> np.uint64(11)) * 2.0**-53)
+
+
+def stream_of(*names: object) -> int:
+    """Noise follows the seed and names, so adding another sensor or robot does not change it."""
+    return int.from_bytes(hashlib.sha256(repr(names).encode()).digest(), "little") % STREAMS

@@ -14,6 +14,7 @@ from sim_core.maths.vectors import Vec3
 from sim_core.model.model import Model
 from sim_core.model.state import State
 from sim_core.model.workspace import Kinematics
+from sim_core.sensors.rings import held_samples
 from sim_core.spheres.rays import cast_at_bed, sort_into_cells
 from sim_core.spheres.surface import Surface
 
@@ -74,15 +75,13 @@ class Spheres:
 
 
 class Copies:
-    """Keeps one for each lidar's latest scan, and the last that was asked for."""
+    """Keeps one for each scan that a lidar has last delivered or has yet to, and the last that was asked for."""
 
     def __init__(self, bed: GrainBed, model: Model, state: State, timestep: float) -> None:
-        self._bed, self._state, self._timestep = bed, state, timestep
+        self._bed, self._model, self._state, self._timestep = bed, model, state, timestep
         self._radii = Table.of(float, bed.system.spheres()[1])
-        self._latest: Spheres | None = None
-        self.scanned: dict[int, Spheres] = {}  # by lidar; replaced, never changed
-        self._lidars = range(len(model.lidars))
-        self.note_scans()
+        self._views: list[int] = np.flatnonzero(model.sensors.array["is_view"]).tolist()
+        self.restore({})
 
     def latest(self) -> Spheres:
         """From any thread. While a step is being taken, some grains are part of the way through it."""
@@ -91,19 +90,33 @@ class Copies:
 
     def exact(self) -> Spheres:
         """For the thread that steps, between two steps."""
-        scanned = self.of_scan(int(self._state.step))
+        scanned = self.scanned.get(int(self._state.step))
         return self._copy() if scanned is None else scanned
 
-    def of_scan(self, step: int) -> Spheres | None:
-        return next((spheres for spheres in self.scanned.values() if spheres.step == step), None)
+    def is_seen_now(self) -> bool:
+        """Whether a lidar delivers at this step."""
+        return self._state.delivery_step == self._state.step and any(
+            samples[0].due == self._state.step for samples in self._held()
+        )
 
     def note_scans(self) -> None:
         """Call it after every step."""
-        if due := [lidar for lidar in self._lidars if self._state.scan_steps[lidar] == self._state.step]:
-            self.scanned = self.scanned | dict.fromkeys(due, self._copy())
+        if self._state.ruts.watched_step == self._state.step:
+            self._keep_scans()
 
     def restore(self, scanned: dict[int, Spheres]) -> None:
-        self.scanned, self._latest = scanned, None
+        """A scan whose grains are not among these sees the present ones."""
+        self.scanned = scanned  # by step; replaced, never changed
+        self._latest: Spheres | None = None
+        self._keep_scans()
+
+    def _held(self) -> list[NDArray[Any]]:
+        return [held_samples(self._model, self._state, sensor)[1] for sensor in self._views]
+
+    def _keep_scans(self) -> None:
+        steps = {step for samples in self._held() for step in samples["source"].tolist()}
+        kept = {step: spheres for step, spheres in self.scanned.items() if step in steps}
+        self.scanned = dict.fromkeys(steps, self._copy()) | kept if len(kept) < len(steps) else kept
 
     def _copy(self) -> Spheres:
         step = int(self._state.step)

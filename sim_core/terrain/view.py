@@ -58,6 +58,11 @@ class Terrain:
         self.bed: GrainBed | None = None
         self.copies: Copies | None = None
 
+    def take_over(self, other: "Terrain") -> None:
+        """From now on, show the soil and grains of another with the same ground."""
+        with self.lock:
+            self._ruts, self.bed, self.copies = other._ruts, other.bed, other.copies
+
     @property
     def grain_positions(self) -> NDArray[np.float64]:
         """The centres [m] of the grains in the world frame, (grains, 3). Each keeps its row."""

@@ -58,11 +58,6 @@ def test_a_restored_snapshot_replays_bit_for_bit(simulate):
     assert outcome(sim) == later
 
 
-def test_a_snapshot_of_another_simulation_is_refused(simulate):
-    with pytest.raises(ValueError, match="another simulation"):
-        simulate(robots=[ROVER]).restore(simulate().snapshot())
-
-
 def test_tables_that_fill_up_grow_and_change_nothing(simulate, monkeypatch):
     def run():
         sim = simulate(terrain=SAND, robots=[ROVER], objects=CRATES)

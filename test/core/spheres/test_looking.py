@@ -16,8 +16,7 @@ from sim_core import Simulation
 from sim_core.description import load_world
 from sim_core.description.grain_data import Clump
 from sim_core.grains.packing import Packing
-from sim_core.realtime import Runner
-from sim_core.realtime import runner as runner_module
+from sim_core.realtime import Runner, conveyor
 
 SIZE = (0.8, 0.4)
 UPRIGHT = [math.pi / 2, 0, 0]  # a scan in the plane of x and z
@@ -147,7 +146,7 @@ def test_a_scan_read_late_shows_the_grains_of_its_stamp_and_replays_to_the_byte(
 
 
 def test_a_runners_frames_carry_their_grains_and_it_waits_when_too_many_do(falling, monkeypatch):
-    monkeypatch.setattr(runner_module, "WAITING_GRAIN_BYTES", 3 * 24)
+    monkeypatch.setattr(conveyor, "WAITING_GRAIN_BYTES", 3 * 24)
     frames = []
     with Runner(falling, speed=math.inf, duration=0.2, rates=[100]) as runner:
         while runner.statistics.steps < 60:
@@ -171,3 +170,17 @@ sim.robots["rover"].sensors["scan"].read(), sim.terrain.height(0, 0)
 print([name for name in sys.modules if name.startswith(("sim_core.grain", "sim_core.spheres"))])
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_delayed_scan_sees_the_grains_of_its_own_time(world_file):
+    file = world_file(terrain=bed(SIZE), robots=[mast([0.013, 0.011, 0.3], rate=50, samples=90)])
+    prompt, late = (laid(file, lattice(SIZE, layers=1) + np.array([0, 0, 0.1])) for _ in range(2))
+    late.faults.add(type="sensor_delay", sensor="scan", delay=0.05)
+    prompt.step(40)
+    with Runner(late, math.inf, duration=0.09) as runner:
+        frames = []
+        while not runner.finished:
+            frames += runner.take(0.1)
+    for scan in (scan_of(late), frames[-1].robots["mast"].readings["scan"]):
+        assert scan.time == pytest.approx(0.04)
+        assert np.array_equal(scan.ranges, scan_of(prompt).ranges)

@@ -1,0 +1,1 @@
+"""Faults on demand: the list that Python edits, and what its entries do in a step."""

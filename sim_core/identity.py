@@ -1,0 +1,74 @@
+"""What a world is, as far as a snapshot of it must agree. Gains, friction, noise and the solver may differ."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.model.model import WORLD
+
+Identity = dict[str, Any]  # by what a message calls it; each value is text, a number or a flat list of either
+SOIL_CONSTANTS = "n", "kc", "kphi", "cohesion", "friction_angle", "shear_modulus", "density"
+
+
+def _terrain(terrain: data.Terrain) -> Identity:
+    heights, soils = terrain.heights, [terrain.soil, *terrain.other_soils]
+    identity = {
+        "the terrain's model": terrain.model,
+        "the terrain's size and centre": [*terrain.size, *terrain.centre],
+        "the terrain's heights": [heights.std(), *heights.ravel()[:: heights.size // 15 + 1]],
+        "the soil": [getattr(soil, name) for soil in soils if soil for name in SOIL_CONSTANTS],
+        "the soil's cell": terrain.cell if terrain.soil else 0.0,
+    }
+    if bed := terrain.grains:
+        identity["the bed of grains"] = [bed.radius, bed.depth, *bed.size, *bed.position, bed.density]
+        identity["the grains' shape"] = [1.0] if bed.clump is None else list(bed.clump.radii)
+    return identity
+
+
+def identity_of(parts: Assembly) -> Identity:
+    world, model = parts.world, parts.model
+    shapes = np.bincount(model.shapes.array["mount"], minlength=len(model.mounts))
+    identity: Identity = {
+        "the timestep": world.timestep,
+        "gravity": list(world.gravity),
+        "the list of robots": list(parts.robots),
+        "the list of objects": list(parts.objects),
+    } | (_terrain(world.terrain) if world.terrain else {"the terrain's model": "none"})
+
+    def add_entity(owner: str, mounts: list[int], mass: float) -> None:
+        fixed = model.mounts.array[mounts][model.mounts.array["body"][mounts] == WORLD][:1]
+        identity[f"the mass of {owner}"] = mass
+        identity[f"the number of shapes of {owner}"] = shapes[mounts].tolist()
+        identity[f"the fixed pose of {owner}"] = np.append(fixed["position"], fixed["rotation"]).tolist()
+
+    for robot in world.robots:
+        index, owner = parts.robots[robot.name], f"robot {robot.name!r}"
+        identity[f"the list of joints of {owner}"] = [*index.joints, *index.thrusters]
+        identity[f"the list of sensors of {owner}"] = [f"{s.name} at {s.rate:g} Hz" for s in robot.sensors]
+        identity[f"the latency of the sensors of {owner}"] = [sensor.latency for sensor in robot.sensors]
+        add_entity(owner, list(index.links.values()), math.fsum(link.inertial.mass for link in robot.links))
+    for thing in world.objects:
+        add_entity(f"object {thing.name!r}", [parts.objects[thing.name]], thing.inertial.mass if thing.inertial else 0)
+    identity["the delay of commands"] = model.channels.array["delay"].tolist()
+    identity["the number of commands"] = len(parts.work.commands)
+    identity["the number of faces that soil feels"] = model.shapes.array["first_wall"].tolist()[-1:]
+    return identity
+
+
+def _agree(saved: Any, present: Any) -> bool:
+    if isinstance(saved, list) and isinstance(present, list):
+        return len(saved) == len(present) and all(map(_agree, saved, present))
+    if isinstance(saved, float) and isinstance(present, float):  # another machine may round differently
+        return math.isclose(saved, present, rel_tol=1e-7, abs_tol=1e-9)
+    return bool(saved == present)
+
+
+def first_difference(saved: Identity, present: Identity) -> str | None:
+    for key, value in saved.items():
+        if not _agree(value, here := present.get(key)):
+            short = max(len(str(value)), len(str(here))) < 80
+            return f"{key} is {value} there and {here} here" if short else f"{key} differs"
+    return None

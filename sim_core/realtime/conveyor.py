@@ -1,0 +1,101 @@
+"""The Python side of the exchange: it hands commands to the loop, and turns what comes back into frames."""
+
+import threading
+from collections import deque
+from typing import TYPE_CHECKING
+
+from sim_core.assembly.memory import allocate_control
+from sim_core.frame_layout import STEP, frame_length
+from sim_core.frames import Frame
+from sim_core.maths.structs import Table
+from sim_core.model.model import NONE
+from sim_core.realtime.exchange import Exchange, post_commands, take_frame
+from sim_core.sensors.sampling import is_due
+
+if TYPE_CHECKING:
+    from sim_core.simulation import Simulation
+    from sim_core.spheres.copies import Spheres
+
+FEWEST_FRAMES = 32  # in the ring, and the most that are taken at a time
+RING_BYTES = 64 << 20
+WAITING_GRAIN_BYTES = 64 << 20  # in the frames not yet taken, beyond which the loop waits
+
+
+class Conveyor:
+    def __init__(self, simulation: "Simulation", capacity: int, grain_samples: float) -> None:
+        self._simulation, self._capacity, self._grain_samples = simulation, capacity, grain_samples
+        self._lock = threading.Lock()
+        self._waiting: deque[Frame] = deque()  # older than any in the ring
+        self._grains: dict[int, dict[int, Spheres]] = {}  # by the step of a frame in the ring
+        self._grain_bytes = 0  # of one copy
+        self._newest = NONE, NONE  # the step and resets of the last frame queued
+        self.fit()
+
+    def fit(self) -> None:
+        """Make buffers for the simulation's present entities. The loop must be at rest, and the ring cleared."""
+        simulation, parts = self._simulation, self._simulation.assembly
+        length = frame_length(parts.model, parts.state, simulation.wheel_index)
+        capacity = max(min(self._capacity, RING_BYTES // (8 * length)), FEWEST_FRAMES)
+        with self._lock:
+            self.exchange = Exchange(
+                mailbox=allocate_control(parts.model),
+                frames=Table(float, capacity * length),
+                wheel_slots=simulation.wheel_index.slots,
+                capacity=capacity,
+                frame_length=length,
+                framed_step=NONE,
+            )
+            self.control, self._spare = allocate_control(parts.model), Table(float, length)
+            self.latest = simulation.present()
+        self.post_commands()
+
+    def post_commands(self) -> None:
+        post_commands(self.exchange, self._simulation.assembly.control)
+
+    def keep_grains(self) -> None:
+        """For the frame that the loop is about to make."""
+        parts = self._simulation.assembly
+        step = int(parts.state.step)
+        if parts.copies is None or step == self.exchange.framed_step:
+            return
+        if is_due(step, self._grain_samples) or parts.copies.is_seen_now():
+            self._grains[step] = parts.copies.scanned | {step: (spheres := parts.copies.exact())}
+            self._grain_bytes = spheres.nbytes
+
+    @property
+    def is_clogged(self) -> bool:
+        return len(self._grains) * self._grain_bytes >= WAITING_GRAIN_BYTES
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._waiting and self.exchange.taken == self.exchange.written
+
+    def frame_present(self, *, again: bool = False) -> None:
+        """While the loop is at rest: clear the ring, and see that the last frame shows the present."""
+        parts = self._simulation.assembly
+        with self._lock:
+            while self._unload():
+                pass
+            if again or self.exchange.framed_step != parts.state.step:
+                frame = self._simulation.present(copy_grains=is_due(int(parts.state.step), self._grain_samples))
+                frame.repeats = self._newest == (frame.step, frame.resets)
+                self.exchange.framed_step, self.latest, self._newest = frame.step, frame, (frame.step, frame.resets)
+                self._grains.clear()
+                self._waiting.append(frame)
+
+    def take(self) -> list[Frame]:
+        with self._lock:
+            while len(self._waiting) < FEWEST_FRAMES and self._unload():
+                pass
+            return [self._waiting.popleft() for _ in range(min(len(self._waiting), FEWEST_FRAMES))]
+
+    def _unload(self) -> bool:
+        if length := take_frame(self.exchange, self._spare):
+            simulation, values = self._simulation, self._spare.array[:length].copy()
+            grains = self._grains.pop(int(values[STEP]), {})
+            self.latest = Frame(simulation.assembly, simulation.wheel_index, values, grains, simulation.resets)
+            self._waiting.append(self.latest)
+            self._newest = self.latest.step, self.latest.resets
+            if self.latest.step not in simulation.edge_watch.looked:
+                simulation.edge_watch.look(self.latest)
+        return length > 0

@@ -1,0 +1,41 @@
+"""The sensors' part of a step."""
+
+from sim_core.faults.effects import sensor_trouble
+from sim_core.maths.kernel import inline
+from sim_core.maths.linking import stage
+from sim_core.model.model import NONE, Model
+from sim_core.model.state import Control, State
+from sim_core.model.workspace import Workspace
+from sim_core.sensors.imu import close_period, sample_imu, start_imus
+from sim_core.sensors.outlets import admit_sample, deliver_due, record_view
+from sim_core.sensors.sampling import is_due
+
+
+@inline
+def _take_sample(model: Model, state: State, control: Control, work: Workspace, index: int) -> None:
+    sensor, trouble = model.sensors[index], sensor_trouble(control, index, state.step)
+    place = admit_sample(sensor, state.outlets[index], trouble, state)
+    if sensor.is_view:
+        if place != NONE:
+            record_view(state, place)
+    else:
+        close_period(state.imus[sensor.part], state.step)
+        if place != NONE:
+            sample_imu(model.imus[sensor.part], state.imus[sensor.part], trouble, work.kinematics, state, place)
+
+
+@stage
+def sample_sensors(model: Model, state: State, control: Control, work: Workspace) -> None:
+    for index in range(len(model.sensors)):
+        if is_due(state.step, model.sensors[index].samples_per_step):
+            _take_sample(model, state, control, work, index)
+        deliver_due(model.sensors[index], state.outlets[index], state)
+
+
+@stage
+def start_sensors(model: Model, state: State, control: Control, work: Workspace) -> None:
+    """At step zero, forget any samples and take the first."""
+    start_imus(model, state, work.kinematics)
+    for index in range(len(state.outlets)):
+        state.outlets[index].waiting, state.outlets[index].has_delivered = 0, False
+    sample_sensors(model, state, control, work)

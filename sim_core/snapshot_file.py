@@ -1,0 +1,58 @@
+"""A snapshot on disk: a NumPy .npz archive of named arrays, one of which is a JSON header. Nothing is pickled."""
+
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.errors import SnapshotError
+
+FORMAT = (
+    1  # raise it with any change to what a snapshot holds, and have `read_snapshot` bring the earlier ones up to it
+)
+MOST_GIGABYTES = 16
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def write_snapshot(path: Path, header: dict[str, Any], arrays: Arrays) -> None:
+    """A file that is there already is replaced only once the new one is whole."""
+    partial = path.parent / f".{path.name}.{os.getpid()}"
+    content: dict[str, Any] = arrays | {"header": np.array(json.dumps({"grouser_snapshot": FORMAT} | header | {"arrays": list(arrays)}))}
+    try:
+        with partial.open("wb") as file:
+            np.savez_compressed(file, **content)
+        partial.replace(path)
+    except OSError as error:
+        raise SnapshotError(f"{path}: cannot be written: {error.strerror}") from None
+    finally:
+        if os.path.exists(partial):
+            partial.unlink()
+
+
+def read_snapshot(path: Path) -> tuple[dict[str, Any], Arrays]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            assert archive.zip is not None
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MOST_GIGABYTES << 30:
+                raise SnapshotError(f"{path}: unpacks to more than the limit of {MOST_GIGABYTES} GB")
+            if archive.zip.testzip():
+                raise zipfile.BadZipFile
+            header = json.loads(archive["header"].item())
+            if (version := header["grouser_snapshot"]) != FORMAT:
+                raise SnapshotError(
+                    f"{path}: is a snapshot of format version {version}, and this Grouser reads version {FORMAT}. "
+                    "Open it with the release that wrote it, or a later one."
+                )
+            return header, {name: archive[name] for name in header["arrays"]}
+    except SnapshotError:
+        raise
+    except OSError as error:
+        raise SnapshotError(f"{path}: cannot be read: {error.strerror}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError):
+        raise SnapshotError(f"{path}: is not a Grouser snapshot, or is damaged") from None
