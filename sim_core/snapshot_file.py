@@ -23,7 +23,9 @@ Arrays = dict[str, NDArray[Any]]
 def write_snapshot(path: Path, header: dict[str, Any], arrays: Arrays) -> None:
     """A file that is there already is replaced only once the new one is whole."""
     partial = path.parent / f".{path.name}.{os.getpid()}"
-    content: dict[str, Any] = arrays | {"header": np.array(json.dumps({"grouser_snapshot": FORMAT} | header | {"arrays": list(arrays)}))}
+    content: dict[str, Any] = arrays | {
+        "header": np.array(json.dumps({"grouser_snapshot": FORMAT} | header | {"arrays": list(arrays)}))
+    }
     try:
         with partial.open("wb") as file:
             np.savez_compressed(file, **content)

@@ -119,7 +119,9 @@ def test_a_file_that_cannot_be_written_or_found_is_named(saved, tmp_path):
 
 def test_poses_hold_where_a_machine_chooses_other_principal_axes(simulate, saved, monkeypatch):
     eigh = np.linalg.eigh
-    monkeypatch.setattr(np.linalg, "eigh", lambda tensor: (eigh(tensor)[0], eigh(tensor)[1] * [-1, 1, 1, 1][: len(tensor)]))
+    monkeypatch.setattr(
+        np.linalg, "eigh", lambda tensor: (eigh(tensor)[0], eigh(tensor)[1] * [-1, 1, 1, 1][: len(tensor)])
+    )
     (first, path), second = saved, simulate(**WORLD)
     second.restore(Snapshot.load(path))
     for sim in (first, second):
