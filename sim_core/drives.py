@@ -27,6 +27,8 @@ def plan_twist(robot: data.Robot, linear: float, lateral: float, angular: float)
     drive = robot.drive
     assert drive is not None
     joints = {joint.name: joint for joint in robot.joints}
+    linear, lateral = (min(max(speed, drive.speed_limits[0]), drive.speed_limits[1]) for speed in (linear, lateral))
+    angular = min(max(angular, drive.turn_rate_limits[0]), drive.turn_rate_limits[1])
     twist = aim = (linear, lateral if drive.holonomic else 0.0, angular)
     if angular and not drive.holonomic:
         twist, aim = reachable(drive, linear, angular)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sim_core.description import load_robot, load_world
+from sim_core.description.control_data import ControlledJoint
 from sim_core.description.data import (
     Drag,
     Geometry,
@@ -28,6 +29,7 @@ from sim_core.description.data import (
     World,
 )
 from sim_core.description.grain_checks import memory_for
+from sim_core.description.notes import grouped
 from sim_core.description.world import is_robot_file
 
 NOTE_ORDER = ("missing", "repaired", "assumed", "ignored")
@@ -50,6 +52,14 @@ def row(label: str, text: str) -> str:
     return f"  {label:<10}{text}"
 
 
+def shared_rows(label: str, texts: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """One row for all the names that have the same text."""
+    names: dict[str, list[str]] = {}
+    for name, text in texts:
+        names.setdefault(text, []).append(name)
+    return (row(label, f"{', '.join(owners)}: {text}") for text, owners in names.items())
+
+
 def vector(values: Iterable[float]) -> str:
     return f"[{', '.join(f'{value:g}' for value in values)}]"
 
@@ -59,7 +69,7 @@ def placed(position: tuple[float, ...]) -> str:
 
 
 def describe_notes(notes: Iterable[Note]) -> Iterator[str]:
-    for note in sorted(notes, key=lambda note: NOTE_ORDER.index(note.kind)):
+    for note in sorted(grouped(notes), key=lambda note: NOTE_ORDER.index(note.kind)):
         yield row(note.kind, note.text)
 
 
@@ -75,9 +85,13 @@ def describe_world(world: World) -> Iterator[str]:
         yield from describe_grains(world.terrain.grains, world.timestep)
     yield from (row("object", describe_object(body)) for body in world.objects if not body.lines_pit)
     yield from describe_notes(world.notes)
+    first_with: dict[tuple[Note, ...], str] = {}
     for robot in world.robots:
         yield ""
-        yield from describe_robot(robot)
+        first = first_with.setdefault(robot.notes, robot.name)
+        yield from describe_robot(robot if first == robot.name else replace(robot, notes=()))
+        if robot.notes and first != robot.name:
+            yield row("notes", f"the same as for {first}")
 
 
 def describe_engine(world: World) -> str:
@@ -97,6 +111,8 @@ def changed(record: Any, *names: str) -> list[str]:
 
 
 def shown(value: str | float | Iterable[float]) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
     return value if isinstance(value, str) else vector(value) if isinstance(value, Iterable) else f"{value:g}"
 
 
@@ -188,10 +204,11 @@ def describe_robot(robot: Robot) -> Iterator[str]:
         "read", f"{mass:.3f} kg; links {len(robot.links)}, moving joints {len(moving)}, collision shapes {shapes}"
     )
     yield row("base", f"{robot.root}: {'fixed' if robot.fixed_base else 'floating'}, {placed(robot.position)}")
+    if robot.namespace or robot.frame_prefix:
+        yield row("names", f"topics under /{robot.namespace}, frames after {robot.frame_prefix!r}")
     yield from (row("joint", describe_joint(joint)) for joint in moving)
-    for link in robot.links:
-        if link.drag or (link.collisions and link.material != Material()):
-            yield row("link", f"{link.name}: {describe_surface(link.material, link.drag)}")
+    special = (link for link in robot.links if link.drag or (link.collisions and link.material != Material()))
+    yield from shared_rows("link", ((link.name, describe_surface(link.material, link.drag)) for link in special))
     yield from (row("grousers", text) for link in robot.links for text in dict.fromkeys(describe_grousers(link, robot)))
     if robot.self_collision:
         pairs = "; ".join(" and ".join(pair) for pair in robot.collision_exclusions)
@@ -201,6 +218,10 @@ def describe_robot(robot: Robot) -> Iterator[str]:
     for rotor in robot.rotors:
         yield row("rotor", f"{rotor.joint}: {', '.join(changed(rotor, 'thrust_coefficient', 'torque_coefficient'))}")
     yield row("drive", describe_drive(robot))
+    if robot.drive and (topics := changed(robot.drive_topics)):
+        yield row("plug-in", ", ".join(topics))
+    yield from shared_rows("control", ((joint.name, describe_interfaces(joint)) for joint in robot.ros_control.joints))
+    yield from (row("control", f"parameters in {file}") for file in robot.ros_control.parameter_files)
     yield from (row("sensor", describe_sensor(sensor)) for sensor in robot.sensors)
     yield from describe_notes(robot.notes)
 
@@ -225,7 +246,11 @@ def describe_drive(robot: Robot) -> str:
         parts.append(f"separation {drive.separation:.4g} m")
     if steering := dict.fromkeys(wheel.steering.joint for wheel in drive.wheels if wheel.steering):
         parts.append(f"steered by {', '.join(steering)}")
-    return ", ".join(parts)
+    return ", ".join(parts + changed(drive, "speed_limits", "turn_rate_limits"))
+
+
+def describe_interfaces(joint: ControlledJoint) -> str:
+    return f"commands {', '.join(joint.commands) or 'none'}; states {', '.join(joint.states) or 'none'}"
 
 
 def describe_joint(joint: Joint) -> str:
@@ -263,7 +288,10 @@ def describe_thruster(thruster: Thruster) -> str:
 
 
 def describe_sensor(sensor: Imu | Lidar) -> str:
-    mount = f"on {sensor.link} at {sensor.rate:g} Hz"
-    if isinstance(sensor, Imu):
-        return f"{sensor.name}: IMU {mount}"
-    return f"{sensor.name}: lidar {mount}, {sensor.samples} rays, {sensor.min_range:g} to {sensor.max_range:g} m"
+    parts = [f"{'IMU' if isinstance(sensor, Imu) else 'lidar'} on {sensor.link} at {sensor.rate:g} Hz"]
+    if isinstance(sensor, Lidar):
+        parts.append(
+            f"{sensor.samples} ray{'s' * (sensor.samples > 1)}, {sensor.min_range:g} to {sensor.max_range:g} m"
+        )
+    parts += changed(sensor, "accelerometer_noise", "gyroscope_noise", "noise", "latency", "topic", "frame")
+    return f"{sensor.name}: {', '.join(parts)}"

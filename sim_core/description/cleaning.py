@@ -54,9 +54,7 @@ class Cleaner:
         """Changes the tree in place. A shape that urchin lacks becomes a cylinder or box, in a holder named for it."""
         self.prune(robot)
         links, joints = self.by_name(robot, "link"), self.by_name(robot, "joint")
-        if not 0 < len(links) <= MOST_LINKS:
-            advice = "" if links else " If it only defines macros, give the file that calls them."
-            raise self.error(robot, f"has {len(links)} links; a robot has from 1 to {MOST_LINKS}.{advice}")
+        self.count(robot)
         self.materials(robot)
         for link in links.values():
             self.inertial(link)
@@ -65,10 +63,17 @@ class Cleaner:
         for joint in joints.values():
             self.joint(joint)
         self.tree(robot, links, joints)
-        for joint in joints.values():
-            self.mimic(joint, joints)
+        self.mimics(joints)
         if self.ignored:
             self.notes.append(Note("ignored", ", ".join(f"{tag} x {times}" for tag, times in self.ignored.items())))
+
+    def count(self, robot: Element) -> None:
+        links, joints = len(robot.findall("link")), len(robot.findall("joint"))
+        if not 0 < links <= MOST_LINKS:
+            advice = "" if links else " If it only defines macros, give the file that calls them."
+            raise self.error(robot, f"has {links} links; a robot has from 1 to {MOST_LINKS}.{advice}")
+        if joints > MOST_LINKS:
+            raise self.error(robot, f"has {joints} joints; a robot has fewer than {MOST_LINKS}")
 
     def prune(self, element: Element) -> None:
         """Drops what is not read. Of an element given twice urdfdom reads the first, and so does this."""
@@ -238,30 +243,34 @@ class Cleaner:
                     raise self.error(end, f"its {end.tag} {name!r} is not a link. {suggest(name, links)}")
             if (first := parents.setdefault(name, joint)) is not joint:
                 raise self.error(joint, f"link {name!r} is already the child of {owner(first)}; a link has one parent")
+        rooted: set[str] = set()
         for name in links:
             visited = set()
-            while name in parents:
+            while name in parents and name not in rooted:
                 if name in visited:
                     raise self.error(parents[name], f"link {name!r} is its own ancestor; links must form a tree")
                 visited.add(name)
                 name = parents[name].find("parent").get("link")
+            rooted |= visited
         if len(roots := [name for name in links if name not in parents]) > 1:
             problem = f"the links {some(map(repr, roots))} have no parent; join all but one of them with a <joint>"
             raise self.error(robot, problem)
 
-    def mimic(self, joint: Element, joints: dict[str, Element]) -> None:
-        moving = [name for name, other in joints.items() if other.get("type") != "fixed"]
-        visited = {joint.get("name")}
-        while (mimic := joint.find("mimic")) is not None:
-            self.numbers(mimic, "multiplier", default="1")
-            self.numbers(mimic, "offset", default="0")
-            leader = self.text(mimic, "joint")
-            if leader not in moving:
-                raise self.error(mimic, f"it mimics {leader!r}, which is not a moving joint. {suggest(leader, moving)}")
-            if leader in visited:
-                raise self.error(mimic, f"it mimics {leader!r}, which leads back to it; one joint must lead")
-            visited.add(leader)
-            joint = joints[leader]
+    def mimics(self, joints: dict[str, Element]) -> None:
+        moving = {name: joint for name, joint in joints.items() if joint.get("type") != "fixed"}
+        led: set[str] = set()
+        for name in moving:
+            visited = {name}
+            while name not in led and (mimic := moving[name].find("mimic")) is not None:
+                self.numbers(mimic, "multiplier", default="1")
+                self.numbers(mimic, "offset", default="0")
+                name = self.text(mimic, "joint")
+                if name not in moving:
+                    raise self.error(mimic, f"it mimics {name!r}, which is not a moving joint. {suggest(name, moving)}")
+                if name in visited:
+                    raise self.error(mimic, f"it mimics {name!r}, which leads back to it; one joint must lead")
+                visited.add(name)
+            led |= visited
 
 
 def owner(element: Element) -> str:

@@ -76,6 +76,7 @@ def release_root(robot: Element, keys: RobotKeys, cleaner: Cleaner) -> tuple[Flo
 
 def expand_joints(robot: Element, keys: RobotKeys, cleaner: Cleaner) -> Compounds:
     compounds = {}
+    taken = {(element.tag, element.get("name")) for element in robot.iterchildren("link", "joint")}
     for joint in robot.findall("joint"):
         if (kind := joint_type(joint, keys)) not in COMPOUND_TYPES:
             continue
@@ -90,13 +91,14 @@ def expand_joints(robot: Element, keys: RobotKeys, cleaner: Cleaner) -> Compound
             etree.SubElement(chain[-1], "mimic", joint=name, multiplier=repr(lead), offset="0")
         elif joint.find("mimic") is not None:
             raise cleaner.error(joint, f"a {kind} joint moves in several ways, so it cannot have a <mimic>")
-        index = robot.index(joint)
-        robot.remove(joint)
+        taken.discard(("joint", name))
         for element in chain:
-            if robot.xpath(f"{element.tag}[@name = $name]", name=element.get("name")):
+            if (element.tag, element.get("name")) in taken:
                 problem = f"as a {kind} joint it needs the {element.tag} name {element.get('name')!r}"
                 raise cleaner.error(joint, f"{problem}, which is taken; rename one")
-        robot[index:index] = chain
+            taken.add((element.tag, element.get("name")))
+            joint.addprevious(element)
+        robot.remove(joint)
         compounds[name] = Compound(kind, tuple(name + part.suffix for part in parts))
     return compounds
 

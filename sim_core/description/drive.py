@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 from statistics import fmean
 from xml.etree import ElementTree
 
@@ -12,16 +14,23 @@ from .data import Joint, Link, Note, Robot
 from .drive_data import Drive, DriveType, Steering, Track, Wheel
 from .drive_schema import USED_BY, DriveKeys
 from .errors import DescriptionError, Place, suggest
+from .gazebo_drives import DrivePlugin
 from .spatial import Tree, triple
 
+LIMITS = {"speed_limits", "turn_rate_limits"}
 SKIDDING = ("differential", "tracked", "unicycle")
 USUAL_STEERING = math.pi / 4  # rad, for a car that states no limit
 SHARPEST_STEERING = 1.5  # rad, for any car: at a quarter turn it could not roll forward
 ROLLER_FRICTION = 0.01  # of a mecanum wheel in the direction in which its rollers turn
 
 
-def with_drive(robot: Robot, keys: DriveKeys | None, place: Place) -> Robot:
+def with_drive(robot: Robot, keys: DriveKeys | None, plugin: DrivePlugin | None, place: Place) -> Robot:
     """Fills in the drive, its tracks and its wheels' materials. With no keys, an unknown layout has no drive."""
+    if plugin and not (keys and keys.type == "none"):
+        try:
+            return DriveReader(robot, plugin.under(keys), Place(Path(plugin.name))).read()
+        except DescriptionError as error:  # if the fault is in the world's keys, it comes up again below
+            robot = replace(robot, notes=(*robot.notes, Note("ignored", f"the wheels and limits of {error}")))
     if keys is not None:
         return robot if keys.type == "none" else DriveReader(robot, keys, place).read()
     if robot.fixed_base:
@@ -58,7 +67,7 @@ class DriveReader:
             wheels = [self._sprocket(track) for track in tracks]
         else:
             wheels = [self._wheel(joint, kind) for joint in joints]
-        drive = self._arrange(kind, wheels)
+        drive = replace(self._arrange(kind, wheels), **keys.model_dump(include=LIMITS, exclude_none=True))
         self._check_passive(drive)
         if drive.wheels and not named:
             listed = ", ".join(wheel.joint for wheel in drive.wheels)
@@ -128,14 +137,19 @@ class DriveReader:
             raise self._place.error(f"joint {swivel.name!r} must steer to both sides of zero; widen its <limit>")
         return replace(wheel, x=x, y=y, steering=Steering(swivel.name, direction, lower, upper, wheel.y - y))
 
+    @cached_property
+    def _written_limits(self) -> dict[str | None, ElementTree.Element | None]:
+        return {
+            joint.get("name"): joint.find("limit")
+            for joint in ElementTree.fromstring(self._robot.urdf).iterfind("joint")
+        }
+
     def _steering_range(self, swivel: Joint, kind: DriveType) -> tuple[float, float]:
         lower, upper = swivel.lower, swivel.upper
-        if swivel.kind == "continuous":
+        if swivel.kind == "continuous" and (limit := self._written_limits[swivel.name]) is not None:
             # Such a joint has no stops, but a range written in its <limit> is still what its maker steers within.
-            for element in ElementTree.fromstring(self._robot.urdf).iterfind("joint"):
-                if element.get("name") == swivel.name and (limit := element.find("limit")) is not None:
-                    written = float(limit.get("lower", 0)), float(limit.get("upper", 0))
-                    lower, upper = written if written[0] < written[1] else (lower, upper)
+            written = float(limit.get("lower", 0)), float(limit.get("upper", 0))
+            lower, upper = written if written[0] < written[1] else (lower, upper)
         most = math.pi / 2 if kind == "corner_steering" else SHARPEST_STEERING
         if self._keys.max_steering and kind != "bicycle":
             most = min(most, self._keys.max_steering)

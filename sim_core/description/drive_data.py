@@ -1,5 +1,6 @@
 """How a robot turns a twist into joint commands, as plain data. x is forward, y is left, and a heading is about z."""
 
+import math
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -37,6 +38,8 @@ class Drive:
     centre: tuple[float, float] = (0.0, 0.0)  # the point that a twist is about, in the root link's frame
     holonomic: bool = False  # can also move sideways
     least_radius: float = 0.0  # of the centre's path, whatever the steering allows
+    speed_limits: tuple[float, float] = (-math.inf, math.inf)  # m/s, of a twist that is commanded, ahead and sideways
+    turn_rate_limits: tuple[float, float] = (-math.inf, math.inf)  # rad/s
 
     @property
     def left(self) -> tuple[Wheel, ...]:

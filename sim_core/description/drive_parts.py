@@ -36,8 +36,7 @@ def is_endless(joint: Joint) -> bool:
 
 def swivel_of(tree: Tree, wheel: Joint) -> Joint | None:
     """The nearest upright hinge between a wheel and the root."""
-    above = reversed(tree.chains[wheel.parent])
-    return next((joint for joint in above if joint.kind != "prismatic" and abs(tree.axis(joint)[2]) > 0.5), None)
+    return tree.swivels[wheel.parent]
 
 
 def trail(tree: Tree, wheel: Joint, swivel: Joint) -> float:
@@ -45,25 +44,29 @@ def trail(tree: Tree, wheel: Joint, swivel: Joint) -> float:
     return float(abs((tree.pivot(wheel) - tree.pivot(swivel)) @ np.cross(tree.axis(swivel), tree.axis(wheel))))
 
 
-def is_caster(tree: Tree, wheel: Joint, swivel: Joint) -> bool:
+def is_caster(tree: Tree, wheel: Joint, swivel: Joint, largest_radius: float) -> bool:
     """A caster swivels without end, and either trails behind its swivel or is smaller than the other wheels."""
     if not is_endless(swivel):
         return False
     radius = rim(tree, wheel).radius
-    others = (rim(tree, joint).radius for joint in tree.moving.values() if abs(tree.axis(joint)[1]) > ALIGNED)
-    return trail(tree, wheel, swivel) > radius / 10 or radius < 0.7 * max(others, default=0.0)
+    return trail(tree, wheel, swivel) > radius / 10 or radius < 0.7 * largest_radius
 
 
 def ground_wheels(tree: Tree) -> list[Joint]:
     """The wheels that stand on the ground, less casters. A robot with a steered one that points askew has none."""
     floor = -max((float(extent[0]) for extent in tree.extents(tree.links.values(), DOWN)), default=0.0)
+    rims = {joint: rim(tree, joint) for joint in tree.moving.values()}
+    largest = max((rims[joint].radius for joint in rims if abs(tree.axis(joint)[1]) > ALIGNED), default=0.0)
     wheels = []
-    for joint in tree.moving.values():
+    for joint, (radius, centre) in rims.items():
         if not is_endless(joint) or abs(tree.axis(joint)[2]) > 0.5:
             continue
-        radius, centre = rim(tree, joint)
         swivel = swivel_of(tree, joint)
-        if not radius or centre[2] - radius > floor + radius / 2 or (swivel and is_caster(tree, joint, swivel)):
+        if (
+            not radius
+            or centre[2] - radius > floor + radius / 2
+            or (swivel and is_caster(tree, joint, swivel, largest))
+        ):
             continue
         aligned = abs(tree.axis(joint)[1]) > ALIGNED
         if swivel and not aligned:

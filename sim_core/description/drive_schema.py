@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from .drive_data import DriveType
-from .fields import Length, Section, Text, WrongKeyError, one_of, shorthand
+from .fields import Coordinate, Length, Section, Text, WrongKeyError, count, one_of, shorthand
 
 TYPES = (*get_args(DriveType), "none")
 TypeName = Literal[DriveType, "none"]
@@ -18,6 +18,15 @@ USED_BY = {
     "roller_angle": ("mecanum",),
     "tracks": ("tracked",),
 }
+
+
+def around_zero(limits: tuple[float, float]) -> tuple[float, float]:
+    if not limits[0] <= 0 <= limits[1]:
+        raise ValueError(f"[{limits[0]:g}, {limits[1]:g}] must be [least, greatest] with zero between, to allow a stop")
+    return limits
+
+
+Limits = Annotated[tuple[Coordinate, ...], count(2), AfterValidator(around_zero)]
 
 
 class DriveKeys(Section):
@@ -34,6 +43,8 @@ class DriveKeys(Section):
     wheelbase: Length | None = None
     max_steering: float | None = Field(default=None, ge=0.01, le=1.571, description="Radians to either side.")
     roller_angle: float | None = Field(default=None, ge=0.1, le=1.4, description="Radians from straight ahead.")
+    speed_limits: Limits | None = Field(default=None, description="The least and greatest commanded speed, in m/s.")
+    turn_rate_limits: Limits | None = Field(default=None, description="Likewise, in rad/s.")
 
     @model_validator(mode="after")
     def one_list_of_wheels(self) -> "DriveKeys":

@@ -16,9 +16,12 @@ from xacro import substitution_args
 from .data import Note
 from .errors import DescriptionError, MissingAssetError, ParseError, read_file, suggest
 from .packages import Packages
+from .xacro_limits import within_limits
 
 MOST_MEGABYTES = 16
-USES_XACRO = "boolean(//*[starts-with(name(), 'xacro:')] | //@*[contains(., '${') or contains(., '$(')])"
+MOST_ELEMENTS = 200_000
+MOST_DEPTH = 64
+USES_XACRO = "//*[starts-with(name(), 'xacro:')] or //@*[contains(., '${') or contains(., '$(')]"
 xacro_lock = threading.Lock()  # xacro keeps its state in module variables
 
 
@@ -71,15 +74,26 @@ def read_xml(file: Path, given: Mapping[str, str], packages: Packages, content: 
 
 
 def parse(content: bytes, file: Path) -> etree._Element:
+    if len(content) > MOST_MEGABYTES * 2**20:
+        raise ParseError(f"{file}: is larger than the limit of {MOST_MEGABYTES} MB")
+    too_deep = f"{file}: its elements nest more than {MOST_DEPTH} deep"
     try:
-        return etree.fromstring(content, etree.XMLParser(remove_comments=True, remove_pis=True, resolve_entities=False))
+        root = etree.fromstring(content, etree.XMLParser(remove_comments=True, remove_pis=True, resolve_entities=False))
     except etree.XMLSyntaxError as error:
+        if "Excessive depth" in error.msg:  # libxml2's own limit, which is higher
+            raise ParseError(too_deep) from None
         raise ParseError(f"{file}:{error.lineno}: broken XML: {error.msg}") from None
+    if root.xpath("count(//*)") > MOST_ELEMENTS:
+        raise ParseError(f"{file}: has more than the limit of {MOST_ELEMENTS:,} elements")
+    if root.xpath("/*" * (MOST_DEPTH + 1)):
+        raise ParseError(too_deep)
+    return root
 
 
 def expand(content: bytes, file: Path, arguments: Arguments, packages: Packages, notes: list[Note]) -> bytes:
     printed = io.StringIO()
-    with xacro_lock, finding_in(packages), contextlib.redirect_stderr(printed):
+    limits = within_limits(lambda included: parse(read_file(included, MOST_MEGABYTES), included))
+    with xacro_lock, limits, finding_in(packages), contextlib.redirect_stderr(printed):
         xacro.init_stacks(str(file.absolute()))
         try:
             document = xacro.parse(io.BytesIO(content))
@@ -115,7 +129,7 @@ def explain(error: Exception, file: Path) -> DescriptionError:
     elif isinstance(cause, OSError):
         problem = f"{cause.filename} cannot be read: {cause.strerror}"
     elif isinstance(cause, RecursionError):
-        problem = "a macro or include calls itself without end"
+        problem = "its properties, blocks or macros nest too deeply; one may call itself without end"
     else:
         problem = "xacro: " + " ".join(str(error).split())
     places = [str(file)]
@@ -123,5 +137,5 @@ def explain(error: Exception, file: Path) -> DescriptionError:
         places.append(f"in {xacro.filestack[-1]}")
     if xacro.macrostack:
         places.append(f"in macro {xacro.macrostack[-1].body.getAttribute('name')!r}")
-    missing = isinstance(cause, DescriptionError | OSError)
+    missing = isinstance(cause, DescriptionError | OSError) and not isinstance(cause, ParseError)
     return (MissingAssetError if missing else ParseError)(": ".join([*places, problem]))

@@ -1,49 +1,85 @@
-"""The friction of links, from a URDF's <gazebo reference="link"> tags."""
+"""Applies a description's <gazebo> and <ros2_control> tags, so that the world's settings can then override them."""
 
-import math
+from dataclasses import replace
 
-from lxml.etree import _Element as Element
+from .data import Joint, Note, Robot, Rotor
+from .expansion import Document
+from .gazebo_drives import DrivePlugin, read_drive
+from .gazebo_sensors import SensorReader
+from .gazebo_surfaces import read_surfaces
+from .gazebo_tags import Tag, TagError, Tags, plugin_name
+from .robot_schema import RobotKeys
+from .ros_control import read_control
+from .spatial import Tree
 
-from .data import Note
-from .errors import some
-
-MOST_FRICTION = 100.0  # descriptions give 1e5 and more to mean no slip
-# sdformat takes <mu1> as a value attribute or as text, and passes a <collision> on as SDF, whose name for it is <mu>.
-COEFFICIENTS = "mu1 | mu | .//friction/ode/mu | .//friction/ode/mu1"
-
-
-def read_frictions(robot: Element, notes: list[Note]) -> dict[str, float]:
-    """By link. The last value for a link holds."""
-    links = set(robot.xpath("link/@name"))
-    frictions: dict[str, float] = {}
-    unequal = []
-    for tag in robot.xpath("gazebo[@reference]"):
-        link = tag.get("reference")
-        for element in tag.xpath(COEFFICIENTS):
-            friction = number(element)
-            if link not in links:
-                notes.append(Note("ignored", f"the friction in <gazebo reference={link!r}>, which names no link"))
-            elif not friction >= 0:
-                problem = f"<{element.tag}> in <gazebo> is {written(element)!r}, not a number from 0 up"
-                notes.append(Note("ignored", f"link {link!r}: {problem}"))
-            else:
-                frictions[link] = min(friction, MOST_FRICTION)
-                unequal += [link for other in element.xpath("../mu2") if number(other) != friction]
-    for value in dict.fromkeys(frictions.values()):
-        owners = some((link for link, friction in frictions.items() if friction == value), 4)
-        notes.append(Note("assumed", f"a friction of {value:g}, from <gazebo>, for {owners}"))
-    if unequal:
-        advice = "for friction that depends on direction, give `cross_friction` in the world's `links`"
-        notes.append(Note("ignored", f"<mu2> of {some(dict.fromkeys(unequal), 4)}; {advice}"))
-    return frictions
+MOTOR_PLUGINS = "gazebomotormodel|multicoptermotormodel"
+NEEDLESS_PLUGINS = "jointstatepublisher|posepublisher|(imu|sensors)system|systems(imu|sensors)$"
 
 
-def written(element: Element) -> str:
-    return element.get("value", element.text or "").strip()
+def with_tags(
+    robot: Robot, tags: Tags, document: Document, keys: RobotKeys, step_rate: float
+) -> tuple[Robot, DrivePlugin | None]:
+    tree = Tree(robot.root, robot.links, robot.joints)
+    joints, drive = dict(tree.moving), None
+    read_springs(tags, joints)
+    if "friction" not in keys.ignore_tags:
+        robot = replace(robot, links=read_surfaces(tags, tree, keys.links))
+    if "sensors" not in keys.ignore_tags:
+        robot = replace(robot, sensors=SensorReader(tags, tree, step_rate).read())
+    if "rotors" not in keys.ignore_tags:
+        robot = replace(robot, rotors=read_rotors(tags, joints))
+    if "ros2_control" not in keys.ignore_tags:
+        robot = replace(robot, ros_control=read_control(tags, joints, document))
+    if "drive" not in keys.ignore_tags and (drive := read_drive(tags, tree)):
+        robot = replace(robot, drive_topics=drive.topics)
+        for name in joints.keys() & {*drive.keys.left, *drive.keys.right}:
+            joints[name] = replace(joints[name], effort_limit=drive.torque or joints[name].effort_limit)
+    for plugin in tags.plugins(NEEDLESS_PLUGINS):
+        tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
+    robot = replace(robot, fixed_base=is_static(tags), joints=tuple(joints.get(j.name, j) for j in robot.joints))
+    return replace(robot, notes=(*robot.notes, *tags.notes())), drive
 
 
-def number(element: Element) -> float:
-    try:
-        return float(written(element))
-    except ValueError:
-        return math.nan
+def is_static(tags: Tags) -> bool:
+    with tags.trying("<gazebo>"):
+        if any(block.flag("static") for block in tags.gazebo if not block.get("reference")):
+            tags.note(Note("assumed", "a fixed base, since <gazebo> says <static>"))
+            return True
+    return False
+
+
+def read_springs(tags: Tags, joints: dict[str, Joint]) -> None:
+    for block in tags.gazebo:
+        if joint := joints.get(block.get("reference")):
+            with tags.trying(f"joint {joint.name!r}"):
+                stiffness, rest = block.number("spring_stiffness", least=0), block.number("spring_reference")
+                joints[joint.name] = replace(
+                    joint, stiffness=stiffness or joint.stiffness, rest_position=rest or joint.rest_position
+                )
+
+
+def read_rotors(tags: Tags, joints: dict[str, Joint]) -> tuple[Rotor, ...]:
+    """Also limits their joints' speeds."""
+    rotors = {}
+    for plugin in tags.plugins(MOTOR_PLUGINS):
+        with tags.trying(plugin_name(plugin), plugin):
+            joint = joints.get(name := plugin.text("joint_name"))
+            if joint is None or joint.kind == "prismatic" or joint.ball_axis is not None:
+                raise TagError(f"{name!r} is not a revolute or continuous joint")
+            fastest = plugin.number("max_rot_velocity", least=0)
+            rotors[name] = read_rotor(plugin, joint)
+            joints[name] = replace(joint, velocity_limit=fastest or joint.velocity_limit)
+    return tuple(rotors.values())
+
+
+def read_rotor(plugin: Tag, joint: Joint) -> Rotor:
+    """A rotor that turns its own way lifts along its link's z. Defaults are those of RotorS and gz-sim."""
+    plugin.find("link_name")
+    turning = plugin.text("turning_direction") or "cw"
+    if turning not in ("cw", "ccw"):
+        raise TagError(f"<turningDirection> is {turning!r}, not cw or ccw")
+    if abs(joint.axis[2]) < 0.99:
+        raise TagError(f"the axis of {joint.name!r} is not its link's z, along which the plug-in pushes")
+    thrust, ratio = (plugin.number(f"{name}_constant", least=0, most=1e3) for name in ("motor", "moment"))
+    thrust, ratio = 8.54858e-06 if thrust is None else thrust, 0.016 if ratio is None else ratio
+    return Rotor(joint.name, thrust if (turning == "ccw") == (joint.axis[2] > 0) else -thrust, thrust * ratio)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -97,8 +98,9 @@ def require_inertia(tree: Tree, fixed_base: bool) -> None:
     advice = "Give it an <inertial> with a mass"
     if not fixed_base and tree.mass == 0:
         raise DescriptionError(f"link {tree.root!r} has no mass, nor has any other. {advice}, or set fixed_base.")
+    weighty = [link.inertial.mass > 0 for link in tree.descending]
     for joint in tree.moving.values():
-        if not any(link.inertial.mass for link in tree.subtree(joint)) and not is_inner_part(joint, tree):
+        if not any(weighty[tree.beyond(joint)]) and not is_inner_part(joint, tree):
             raise DescriptionError(
                 f"link {joint.child!r} moves on joint {joint.name!r}, but neither it nor any link beyond it has mass. "
                 f"{advice}, or make the joint fixed."
@@ -106,11 +108,12 @@ def require_inertia(tree: Tree, fixed_base: bool) -> None:
     bodies = {tree.chains[name][-1:] for name, link in tree.links.items() if link.inertial.mass}
     if all((joint,) in bodies for joint in tree.moving.values()) and (fixed_base or () in bodies):
         return
-    # Each column is the motion of every link with mass under one degree of freedom. Masses are left out, so that
-    # the test of rank does not depend on their ratios.
-    motions = link_motions(tree)
-    motions = motions[:, 6:] if fixed_base else motions
-    squares, modes = np.linalg.eigh(motions.T @ motions)
+    # Masses are left out, so that the test of rank does not depend on their ratios.
+    matrix = unit_mass_matrix(tree)[6 * fixed_base :, 6 * fixed_base :]
+    with suppress(np.linalg.LinAlgError):  # much quicker than eigenvalues, which only a refusal needs
+        np.linalg.cholesky(matrix - 1e-13 * np.linalg.norm(matrix) * np.eye(len(matrix)))
+        return
+    squares, modes = np.linalg.eigh(matrix)
     if squares[0] < 1e-13 * squares[-1]:
         shares = modes[-len(tree.moving) :, 0]
         loose = [joint for joint, share in zip(tree.moving.values(), shares, strict=True) if abs(share) > 1e-6]
@@ -126,13 +129,17 @@ def is_inner_part(joint: Joint, tree: Tree) -> bool:
     return joint.child == f"{joint.name}_link" and any(other.parent == joint.child for other in tree.moving.values())
 
 
-def link_motions(tree: Tree) -> Floats:
-    """(6 x links with mass, 6 + joints): each link's twist about the root's origin, per unit speed of the base and
-    of each joint."""
+def unit_mass_matrix(tree: Tree) -> Floats:
+    """(6 + joints, 6 + joints): M'M, where each column of M stacks the twists about the root's origin that every
+    link with mass has at unit speed of one freedom of the base or of one joint."""
     twists = np.eye(6, 6 + len(tree.moving))
     for column, joint in enumerate(tree.moving.values(), start=6):
         axis = tree.axis(joint)
         twist = [np.zeros(3), axis] if joint.kind == "prismatic" else [axis, np.cross(tree.pivot(joint), axis)]
         twists[:, column] = np.concatenate(twist)
-    chains = (set(tree.chains[name]) for name, link in tree.links.items() if link.inertial.mass)
-    return np.vstack([twists * ([True] * 6 + [joint in chain for joint in tree.moving.values()]) for chain in chains])
+    moved = np.zeros((1 + len(tree.descending), 6 + len(tree.moving)), dtype=bool)  # the root comes last
+    moved[:, :6] = True
+    for column, joint in enumerate(tree.moving.values(), start=6):
+        moved[tree.beyond(joint), column] = True
+    moved = moved[[link.inertial.mass > 0 for link in (*tree.descending, tree.links[tree.root])]].astype(float)
+    return (twists.T @ twists) * (moved.T @ moved)

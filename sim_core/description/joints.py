@@ -4,16 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from .compound import Compounds
 from .data import DcMotor, Joint, Mimic, Note
 from .errors import Place, some, suggest
-from .fields import GRAVITIES
 from .robot_schema import JointKeys, MotorKeys
-from .spatial import Tree, spokes
+from .sizing import Sizing
+from .spatial import Tree
 
-LEAST_REACH = 0.02  # m
 COPIED_KEYS = {
     "hold",
     "effort_limit",
@@ -52,15 +49,17 @@ def configure_joints(
     for name, here in places.items():
         check_start(moving[name], here / "position")
     screw_slides = {compound.parts[-1] for compound in compounds.values() if compound.kind == "helical"}
+    sizing = Sizing(tree)
     for name, joint in moving.items():
-        moving[name] = with_effort(joint, tree, [] if name in screw_slides else notes)
+        moving[name] = with_effort(joint, sizing, [] if name in screw_slides else notes)
     return tuple(moving.get(joint.name, joint) for joint in joints)
 
 
-def held(joints: Sequence[Joint]) -> tuple[Joint, ...]:
-    """Holds every joint that can take a position command of its own."""
+def held(joints: Sequence[Joint], hold: bool) -> tuple[Joint, ...]:
+    """Holds every joint that can take a position command of its own, or none."""
     return tuple(
-        replace(joint, hold=joint.kind != "fixed" and not joint.mimic and joint.ball_axis is None) for joint in joints
+        replace(joint, hold=hold and joint.kind != "fixed" and not joint.mimic and joint.ball_axis is None)
+        for joint in joints
     )
 
 
@@ -82,6 +81,7 @@ def with_settings(joint: Joint, keys: JointKeys) -> Joint:
         changes["start"] = keys.position
     if keys.mimic:
         changes["mimic"] = Mimic(keys.mimic.joint, keys.mimic.multiplier, keys.mimic.offset)
+        changes.setdefault("start", None)  # in place of an initial_value
     if keys.motor:
         changes["motor"] = build_motor(keys.motor)
     if "control" in keys.model_fields_set:
@@ -122,10 +122,10 @@ def check_start(joint: Joint, place: Place) -> None:
         )
 
 
-def with_effort(joint: Joint, tree: Tree, notes: list[Note]) -> Joint:
+def with_effort(joint: Joint, sizing: Sizing, notes: list[Note]) -> Joint:
     if joint.effort_limit:
         return joint
-    limit = stall_effort(joint.motor) if joint.motor else sized_effort(tree.moving[joint.name], tree)
+    limit = stall_effort(joint.motor) if joint.motor else sizing.effort(joint)
     unit = "N" if joint.kind == "prismatic" else "N m"
     reason = "at which its motor stalls" if joint.motor else "as none is given"
     notes.append(Note("assumed", f"joint {joint.name!r}: an effort limit of {limit:.3g} {unit}, {reason}"))
@@ -137,14 +137,3 @@ def stall_effort(motor: DcMotor) -> float:
     if math.isfinite(motor.saturation_torque):
         torque = motor.saturation_torque * math.tanh(torque / motor.saturation_torque)
     return motor.gear_ratio * torque
-
-
-def sized_effort(joint: Joint, tree: Tree) -> float:
-    """Enough to hold twice the robot's weight on Earth, at the farthest point that the joint moves."""
-    force = 2 * tree.mass * GRAVITIES["earth"]
-    if joint.kind == "prismatic":
-        return force
-    links, directions = tree.subtree(joint), spokes(tree.axis(joint))
-    centres = [directions @ tree.centre(link) for link in links if link.inertial.mass]
-    reach = np.max(np.array(centres + tree.extents(links, directions)) - directions @ tree.pivot(joint))
-    return force * max(float(reach), LEAST_REACH)

@@ -23,19 +23,25 @@ class Linkage:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self.couplings = {name: self.coupling(joint) for name, joint in tree.moving.items()}
+        self.couplings: dict[str, tuple[str, float, float]] = {}
+        for joint in tree.moving.values():
+            self.couple(joint)
         self.starts = {
             name: float(np.clip(0.0, joint.lower, joint.upper)) if joint.start is None else joint.start
             for name, joint in tree.moving.items()
             if not joint.mimic
         }
 
-    def coupling(self, joint: Joint) -> tuple[str, float, float]:
-        """The joint at the head of its mimics, and the multiplier and offset from that one's position."""
-        if not joint.mimic:
-            return joint.name, 1.0, 0.0
-        leader, multiplier, offset = self.coupling(self.tree.moving[joint.mimic.leader])
-        return leader, joint.mimic.multiplier * multiplier, joint.mimic.multiplier * offset + joint.mimic.offset
+    def couple(self, joint: Joint) -> None:
+        """Finds the joint at the head of its mimics, and the multiplier and offset from that one's position."""
+        followers = []
+        while joint.name not in self.couplings and joint.mimic:
+            followers.append((joint.name, joint.mimic))
+            joint = self.tree.moving[joint.mimic.leader]
+        leader, multiplier, offset = self.couplings.setdefault(joint.name, (joint.name, 1.0, 0.0))
+        for name, mimic in reversed(followers):
+            multiplier, offset = mimic.multiplier * multiplier, mimic.multiplier * offset + mimic.offset
+            self.couplings[name] = leader, multiplier, offset
 
     def position(self, joint: str, leaders: Mapping[str, float]) -> float:
         leader, multiplier, offset = self.couplings[joint]

@@ -57,7 +57,19 @@ def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
     usual = "" if alone and not robot.scenery else own_namespace(robot)
     namespace = keys.namespace if keys and keys.namespace is not None else usual
     prefix = keys.frame_prefix if keys and keys.frame_prefix is not None else namespace and f"{namespace}/"
-    return replace(robot, namespace=namespace, frame_prefix=prefix)
+
+    def inside(topic: str | None) -> str | None:
+        """A description that writes the namespace into its own topics does not mean to have it twice."""
+        return topic and topic.removeprefix(f"{namespace}/")
+
+    drive = robot.drive_topics
+    return replace(
+        robot,
+        namespace=namespace,
+        frame_prefix=prefix,
+        sensors=tuple(replace(sensor, topic=inside(sensor.topic)) for sensor in robot.sensors),
+        drive_topics=replace(drive, cmd_vel=inside(drive.cmd_vel), odom=inside(drive.odom)),
+    )
 
 
 def clash(robot: Robot, others: Iterable[Robot]) -> tuple[str, str] | None:

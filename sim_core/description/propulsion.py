@@ -30,7 +30,10 @@ def build_thrusters(entries: Sequence[ThrusterKeys], tree: Tree, place: Place) -
     return tuple(thrusters.values())
 
 
-def build_rotors(entries: Sequence[RotorKeys], tree: Tree, place: Place) -> tuple[Rotor, ...]:
+def build_rotors(
+    entries: Sequence[RotorKeys], described: Sequence[Rotor], tree: Tree, place: Place
+) -> tuple[Rotor, ...]:
+    """An entry replaces the described rotor of its joint."""
     turning = [name for name, joint in tree.moving.items() if joint.kind != "prismatic" and joint.ball_axis is None]
     rotors: dict[str, Rotor] = {}
     for index, keys in enumerate(entries):
@@ -40,4 +43,4 @@ def build_rotors(entries: Sequence[RotorKeys], tree: Tree, place: Place) -> tupl
         if name in rotors:
             raise here.error(f"{name!r} is listed twice")
         rotors[name] = Rotor(name, keys.thrust_coefficient, keys.torque_coefficient)
-    return tuple(rotors.values())
+    return tuple(({rotor.joint: rotor for rotor in described} | rotors).values())

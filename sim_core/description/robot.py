@@ -9,6 +9,7 @@ from .data import Note, Robot
 from .drive import with_drive
 from .errors import Place
 from .expansion import Document, read_xml
+from .gazebo import with_tags
 from .grousers import Footing, measure_wheels, with_grousers
 from .inertia import require_inertia
 from .joints import configure_joints, held
@@ -54,12 +55,14 @@ def robot_from(
         if document.root.tag == "sdf":
             body, report = lone_body(document, keys.name)
             document, keys = lone_robot(body, keys, report)
-        robot, compounds = read_urdf(document, keys)
+        robot, compounds, tags = read_urdf(document, keys)
+    robot, plugin = with_tags(robot, tags, document, keys, step_rate)
     notes = list(robot.notes)
-    robot = replace(robot, joints=held(robot.joints)) if keys.hold else robot
+    if "hold" in keys.model_fields_set:
+        robot = replace(robot, joints=held(robot.joints, keys.hold))
     tree = Tree(robot.root, robot.links, robot.joints)
     anchored = robot.root == "world"
-    fixed_base = anchored if keys.fixed_base is None else keys.fixed_base
+    fixed_base = anchored or robot.fixed_base if keys.fixed_base is None else keys.fixed_base
     with description.blame():
         require_inertia(tree, fixed_base)
     if anchored and keys.fixed_base is None:
@@ -72,7 +75,8 @@ def robot_from(
     tree = Tree(robot.root, links, joints)
     loops, joints = close_loops(keys.loops, tree, joints, place / "loops", notes)
 
-    links, doubts = measure_wheels(keys, tree, footing, notes)
+    drive = plugin.under(keys.drive) if plugin else keys.drive
+    links, doubts = measure_wheels(keys.model_copy(update={"drive": drive}), tree, footing, notes)
     tree = Tree(robot.root, links, joints)
     with description.blame():
         links = refine_meshes(keys.links, tree, notes, on_grains=footing == "grains")
@@ -89,10 +93,10 @@ def robot_from(
         collision_exclusions=collision_exclusions(keys, tree, place / "collision_exclusions", notes),
         loops=loops,
         thrusters=build_thrusters(keys.thrusters, tree, place / "thrusters"),
-        rotors=build_rotors(keys.rotors, tree, place / "rotors"),
-        sensors=build_sensors(keys.sensors, tree, step_rate, place / "sensors"),
+        rotors=build_rotors(keys.rotors, robot.rotors, tree, place / "rotors"),
+        sensors=build_sensors(keys.sensors, robot.sensors, tree, step_rate, place / "sensors"),
         notes=tuple(notes),
     )
-    robot = with_drive(robot, keys.drive, place / "drive")
+    robot = with_drive(robot, keys.drive, plugin, place / "drive")
     robot = with_board(robot, keys.board, step_rate, place / "board")
     return with_grousers(robot, keys.links, doubts, footing, place / "links")

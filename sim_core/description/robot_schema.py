@@ -26,10 +26,11 @@ from .fields import (
 )
 from .material_schema import DragKeys, SurfaceKeys
 from .naming import FramePrefix, Namespace
-from .sensor_schema import ImuKeys, LidarKeys
+from .sensor_schema import MOST_SENSORS, ImuKeys, LidarKeys
 
 CompoundType = Literal["spherical", "cylindrical", "helical", "planar", "floating"]
 COMPOUND_TYPES = get_args(CompoundType)
+TagKind = Literal["friction", "sensors", "drive", "rotors", "ros2_control"]
 
 
 class GrouserKeys(Section):
@@ -155,6 +156,9 @@ class RobotKeys(Section):
         default=None, description="Goes before each of its frames. Left out: its namespace and a slash."
     )
     xacro_args: dict[str, XacroValue] = Field(default_factory=dict)
+    ignore_tags: tuple[Annotated[TagKind, one_of(*get_args(TagKind))], ...] = Field(
+        default=(), description="What not to take from the description's <gazebo> and <ros2_control> tags."
+    )
     position: Position | None = Field(
         default=None, description="Two numbers: set down on the ground. Three: the root link."
     )
@@ -172,4 +176,6 @@ class RobotKeys(Section):
     rotors: tuple[RotorKeys, ...] = Field(default=(), max_length=64)
     board: BoardKeys | None = None
     drive: DriveSetting | None = None
-    sensors: tuple[Annotated[ImuKeys | LidarKeys, Field(discriminator="type")], ...] = Field(default=(), max_length=64)
+    sensors: tuple[Annotated[ImuKeys | LidarKeys, Field(discriminator="type")], ...] = Field(
+        default=(), max_length=MOST_SENSORS
+    )

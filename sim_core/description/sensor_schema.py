@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from .fields import ZERO, Noise, Section, SensorName, Text, Vector, WrongKeyError, ascending, count, shorthand, whole
 
+MOST_SENSORS = 64
+
 
 class SensorKeys(Section):
     name: SensorName | None = Field(default=None, description="Its topic and frame. Left out: imu or scan.")

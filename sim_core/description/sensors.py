@@ -12,8 +12,9 @@ DEFAULTS = {"imu": ("imu", 100.0), "lidar": ("scan", 10.0)}  # name and rate, by
 
 
 def build_sensors(
-    entries: Sequence[ImuKeys | LidarKeys], tree: Tree, step_rate: float, place: Place
+    entries: Sequence[ImuKeys | LidarKeys], described: Sequence[Imu | Lidar], tree: Tree, step_rate: float, place: Place
 ) -> tuple[Imu | Lidar, ...]:
+    """An entry replaces any described sensor whose name, topic or frame it takes."""
     sensors: dict[str, Imu | Lidar] = {}
     for index, keys in enumerate(entries):
         here = place / index
@@ -44,7 +45,8 @@ def build_sensors(
                 max_range=keys.range[1],
                 noise=keys.noise,
             )
-    return tuple(sensors.values())
+    kept = (sensor for sensor in described if sensors.keys().isdisjoint((sensor.name, sensor.topic, sensor.frame)))
+    return (*kept, *sensors.values())
 
 
 def fan(keys: LidarKeys) -> tuple[float, float]:

@@ -59,12 +59,27 @@ class Tree:
         self.mass = sum(link.inertial.mass for link in links)
         self.frames = {root: np.eye(4)}
         self.chains: dict[str, tuple[Joint, ...]] = {root: ()}  # the moving joints from the root to each link
-        reached = [root]
-        for parent in reached:
-            for joint in (joint for joint in joints if joint.parent == parent):
-                self.frames[joint.child] = self.frames[parent] @ joint.origin
-                self.chains[joint.child] = self.chains[parent] + (() if joint.kind == "fixed" else (joint,))
-                reached.append(joint.child)
+        self.swivels: dict[str, Joint | None] = {root: None}  # the nearest upright hinge from each link to the root
+        self._bodies: dict[Joint, list[Link]] = {joint: [] for joint in self.moving.values()}
+        children: dict[str, list[Joint]] = {name: [] for name in self.links}
+        for joint in joints:
+            children[joint.parent].append(joint)
+        order, waiting = [], list(children[root])  # depth first, so that all beyond a joint come right after it
+        while waiting:
+            order.append(joint := waiting.pop())
+            waiting += children[joint.child]
+            self.frames[joint.child] = self.frames[joint.parent] @ joint.origin
+            self.chains[joint.child] = self.chains[joint.parent] + (() if joint.kind == "fixed" else (joint,))
+            upright = joint.kind in ("revolute", "continuous") and abs(self.axis(joint)[2]) > 0.5
+            self.swivels[joint.child] = joint if upright else self.swivels[joint.parent]
+        self.descending = [self.links[joint.child] for joint in order]  # every link but the root
+        self._spans: dict[str, slice] = {}
+        for index, joint in reversed(list(enumerate(order))):
+            ends = (self._spans[below.child].stop for below in children[joint.child])
+            self._spans[joint.child] = slice(index, max(ends, default=index + 1))
+        for link in links:
+            for joint in self.chains[link.name][-1:]:
+                self._bodies[joint].append(link)
 
     def axis(self, joint: Joint) -> Floats:
         return self.frames[joint.child][:3, :3] @ joint.axis
@@ -76,12 +91,13 @@ class Tree:
         frame = self.frames[link.name]
         return frame[:3, :3] @ link.inertial.centre + frame[:3, 3]
 
-    def subtree(self, joint: Joint) -> list[Link]:
-        return [link for name, link in self.links.items() if joint in self.chains[name]]
+    def beyond(self, joint: Joint) -> slice:
+        """The part of `descending` that a joint moves."""
+        return self._spans[joint.child]
 
     def body(self, joint: Joint) -> list[Link]:
         """A joint's child and the links fixed to it."""
-        return [link for name, link in self.links.items() if self.chains[name][-1:] == (joint,)]
+        return self._bodies[joint]
 
     def extents(self, links: Iterable[Link], directions: Floats) -> list[Floats]:
         """One array for each collision shape of the links."""

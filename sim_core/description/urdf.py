@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import io
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +12,10 @@ from lxml import etree
 
 from .cleaning import Cleaner, owner
 from .compound import NO_LIMIT, Compounds, expand_joints, release_root
-from .data import Geometry, Inertial, Joint, Link, Material, Mimic, Note, Robot
+from .data import Geometry, Inertial, Joint, Link, Mimic, Note, Robot
 from .errors import DescriptionError, FormatError, MissingAssetError, Place, some
 from .expansion import Document
-from .gazebo import read_frictions
+from .gazebo_tags import Tags
 from .inertia import repair_inertia
 from .meshes import collision_mesh
 from .packages import Packages
@@ -27,31 +26,33 @@ if TYPE_CHECKING:
     import urchin
 
 
-def read_urdf(document: Document, keys: RobotKeys) -> tuple[Robot, Compounds]:
+def read_urdf(document: Document, keys: RobotKeys) -> tuple[Robot, Compounds, Tags]:
     """The robot as its file gives it, with the world's joint types. An effort limit that the file lacks is zero."""
     robot, file, packages, notes = document
     if robot.tag != "robot":
         raise FormatError(f"{file}: is not a URDF: its top element is <{robot.tag}>, not <robot>")
     cleaner = Cleaner(file, notes)
+    cleaner.count(robot)
     start, compounds = release_root(robot, keys, cleaner)
     compounds |= expand_joints(robot, keys, cleaner)
     text = published_text(robot, file)
-    frictions = read_frictions(robot, notes)
+    tags = Tags(robot)
     cleaner.clean(robot)
     locate_meshes(robot, cleaner, packages)
 
     import urchin  # slow to import, and not needed by a world with no robot or a file with a fault
 
-    stream = io.BytesIO(etree.tostring(robot))
-    stream.name = str(file)
-    parsed = urchin.URDF.load(stream, lazy_load_meshes=True)
+    # One element at a time: the tree is checked already, and URDF.load would take the square of its depth to do so.
+    parsed_links = [urchin.Link._from_xml(link, "", True) for link in robot.iterchildren("link")]
+    parsed_joints = [urchin.Joint._from_xml(joint, "") for joint in robot.iterchildren("joint")]
     with Place(file).blame():
-        links = tuple(repair_inertia(convert_link(link, frictions), notes) for link in parsed.links)
+        links = tuple(repair_inertia(convert_link(link), notes) for link in parsed_links)
     balls = {name: axis for compound in compounds.values() for axis, name in enumerate(compound.ball)}
-    joints = tuple(replace(convert_joint(joint), ball_axis=balls.get(joint.name)) for joint in parsed.joints)
-    name, root = parsed.name or file.stem, parsed.base_link.name
+    joints = tuple(replace(convert_joint(joint), ball_axis=balls.get(joint.name)) for joint in parsed_joints)
+    (root,) = {link.name for link in links} - {joint.child for joint in joints}
+    name = robot.get("name") or file.stem
     position = triple(start[:3, 3]) if start[:3, 3].any() or root == "world" else (0.0, 0.0)
-    return Robot(name, text, root, links, joints, position, start[:3, :3].copy(), notes=tuple(notes)), compounds
+    return Robot(name, text, root, links, joints, position, start[:3, :3].copy(), notes=tuple(notes)), compounds, tags
 
 
 def published_text(robot: etree._Element, file: Path) -> str:
@@ -64,7 +65,7 @@ def published_text(robot: etree._Element, file: Path) -> str:
 
 def locate_meshes(robot: etree._Element, cleaner: Cleaner, packages: Packages) -> None:
     """Replaces addresses by paths, and drops the visuals whose meshes are missing."""
-    missing: dict[str, list[str]] = {}
+    missing: dict[str, list[tuple[str, str, str]]] = {}  # by folder: the file, its link, and what was searched
     for mesh in robot.findall("link/*/geometry/mesh"):
         holder = mesh.getparent().getparent()
         try:
@@ -72,13 +73,16 @@ def locate_meshes(robot: etree._Element, cleaner: Cleaner, packages: Packages) -
         except DescriptionError as error:
             if holder.tag == "collision":
                 raise cleaner.error(mesh, f"collision mesh: {error}", MissingAssetError) from None
-            missing.setdefault(str(error), []).append(owner(holder))
+            folder, _, file = mesh.get("filename").rpartition("/")
+            missing.setdefault(folder, []).append((file, owner(holder), str(error)))
             holder.getparent().remove(holder)
-    for problem, owners in missing.items():
-        cleaner.notes.append(Note("missing", f"{some(dict.fromkeys(owners), 4)}: visual mesh: {problem}"))
+    for entries in missing.values():
+        (_, *others), owners, (problem, *_) = (dict.fromkeys(column) for column in zip(*entries, strict=True))
+        also = f" Also missing there: {some(others)}." if others else ""
+        cleaner.notes.append(Note("missing", f"{some(owners, 4)}: visual mesh: {problem}{also}"))
 
 
-def convert_link(link: urchin.Link, frictions: dict[str, float]) -> Link:
+def convert_link(link: urchin.Link) -> Link:
     rotation, centre = link.inertial.origin[:3, :3], link.inertial.origin[:3, 3].copy()
     inertial = Inertial(link.inertial.mass, centre, rotation @ link.inertial.inertia @ rotation.T)
     collisions = []
@@ -93,8 +97,7 @@ def convert_link(link: urchin.Link, frictions: dict[str, float]) -> Link:
         replace(convert_shape(visual), colour=tuple(visual.material.color.tolist()) if visual.material else None)
         for visual in link.visuals
     )
-    material = Material(frictions[link.name]) if link.name in frictions else Material()
-    return Link(link.name, inertial, tuple(collisions), visuals, material)
+    return Link(link.name, inertial, tuple(collisions), visuals)
 
 
 def convert_shape(holder: urchin.Collision | urchin.Visual) -> Geometry:

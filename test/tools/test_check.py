@@ -11,7 +11,7 @@ ARM = """<robot name="arm">
     <visual><geometry><mesh filename="lost.stl"/></geometry></visual>
   </link>
   <joint name="[/red]" type="continuous"><parent link="world"/><child link="[bold]boom[/bold]"/></joint>
-  <gazebo/>
+  <gazebo><kp>1</kp></gazebo>
 </robot>"""
 
 
@@ -23,7 +23,7 @@ def test_the_report_says_what_was_read_repaired_assumed_and_ignored_with_names_a
     assert "missing link '[bold]boom[/bold]': visual mesh: 'lost.stl'" in report
     assert "repaired link '[bold]boom[/bold]'" in report
     assert "assumed joint '[/red]': an effort limit" in report
-    assert "ignored <gazebo> x 1" in report
+    assert "ignored in <gazebo>: <kp>" in report
 
 
 def test_a_worlds_report_covers_its_ground_objects_robots_and_sensors(world_file, capsys):

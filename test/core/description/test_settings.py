@@ -74,7 +74,7 @@ def test_gazebos_friction_is_the_links_unless_the_world_gives_one(read_world, wr
     (robot,) = read_world(f"robots: [{{description: cart.urdf, links: {settings}}}]").robots
     assert [link.material.friction for link in robot.links] == [1, friction, 0.9, friction, 1]
     assert ("'a_link': <mu1>" in noted(robot, "ignored")) == (friction == 1)
-    assert "'x_link'>, which names no link" in noted(robot, "ignored")
+    assert "'x_link': the friction in <gazebo>, since there is no such link" in noted(robot, "ignored")
 
 
 def test_a_joints_settings_are_read(read_cart):

@@ -1,0 +1,186 @@
+"""Sensors from SDF's <sensor> elements, which a URDF holds in <gazebo reference="link">."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+from transforms3d.quaternions import quat2mat
+
+from .data import Floats, Imu, Lidar, Note, Sensor
+from .fields import RESERVED_NAMES
+from .gazebo_tags import Tag, TagError, Tags, plugin_name, ros_topic_of
+from .sensor_schema import MOST_SENSORS
+from .sensors import DEFAULTS
+from .spatial import Tree, transform
+
+FRAME_TAGS = ("gz_frame_id", "ignition_frame_id", "frame_id", "plugin/frame_name")
+NO_TOPIC = ("__default__", "__default_topic__")
+ROTORS_IMU = "rotorsgazeboimu"  # a plug-in of the whole model, with no <sensor>
+
+
+def read_imu(tag: Tag, mount: dict[str, Any], remark: Callable[[str], None]) -> Imu:
+    noises = []
+    for quantity, old_name in (("linear_acceleration", "accel"), ("angular_velocity", "rate")):
+        paths = [f"imu/{quantity}/{axis}/noise" for axis in "xyz"]
+        deviations = [deviation(tag, path) for path in paths]
+        if len(set(deviations)) > 1:
+            remark(f"the greatest noise of its {quantity} on all three axes")
+        noises.append(max(*deviations, deviation(tag, f"imu/noise/{old_name}"), plugin_noise(tag)))
+    return Imu(**mount, accelerometer_noise=noises[0], gyroscope_noise=noises[1])
+
+
+def read_lidar(tag: Tag, mount: dict[str, Any], remark: Callable[[str], None]) -> Lidar:
+    """Defaults are those of SDF's lidar.sdf. The first and last rays lie at the two angles."""
+    if not (lidar := tag.find("lidar", "ray")):
+        raise TagError("it has no <lidar> or <ray>")
+    if (lidar.number("scan/vertical/samples") or 1) > 1:
+        raise TagError("it has several channels, and lidars are two-dimensional")
+    samples = lidar.number("scan/horizontal/samples", least=1, most=100_000) or 640
+    samples = round(samples * (lidar.number("scan/horizontal/resolution", least=0, most=100) or 1))
+    if not 1 <= samples <= 100_000:
+        raise TagError(f"it has {samples:,} rays; a lidar has from 1 to 100,000")
+    first, last, low, high = (
+        lidar.number(f"scan/{fan}/{end}_angle", least=-most, most=most) or 0.0
+        for fan, most in (("horizontal", 6.3), ("vertical", 1.571))
+        for end in ("min", "max")
+    )
+    nearest, farthest = (lidar.number(f"range/{end}", least=0, most=1e5) or 0.0 for end in ("min", "max"))
+    if nearest >= farthest:
+        raise TagError(f"its range, from {nearest:g} to {farthest:g} m, is empty")
+    if first > last:
+        raise TagError(f"its <min_angle>, {first:g}, is above its <max_angle>")
+    for plugin in tag.peek("plugin"):
+        wanted = "sensor_msgs/Range" if plugin.is_plugin("rosrange") else plugin.text("output_type")
+        if wanted and not wanted.endswith("LaserScan"):
+            remark(f"sensor_msgs/LaserScan, in place of {wanted}")
+    return Lidar(
+        **mount,
+        samples=samples,
+        first_angle=first if samples > 1 else (first + last) / 2,
+        angle_step=(last - first) / (samples - 1) if samples > 1 else 0.0,
+        elevation=(low + high) / 2,
+        min_range=nearest,
+        max_range=farthest,
+        noise=max(deviation(lidar, "noise"), plugin_noise(tag)),
+    )
+
+
+def read_rotors_imu(plugin: Tag, mount: dict[str, Any], _: Callable[[str], None]) -> Imu:
+    """White noise of density d has a standard deviation of d sqrt(rate) in each sample."""
+    accelerometer, gyroscope = (
+        (plugin.number(f"{part}_noise_density", least=0, most=10) or 0.0) * math.sqrt(mount["rate"])
+        for part in ("accelerometer", "gyroscope")
+    )
+    return Imu(**mount, accelerometer_noise=accelerometer, gyroscope_noise=gyroscope)
+
+
+Reader = Callable[[Tag, dict[str, Any], Callable[[str], None]], Imu | Lidar]
+# By <sensor type>: the type's name in a world file, and a reader that adds its own fields to those of any `Sensor`.
+READERS: dict[str, tuple[str, Reader]] = {
+    "imu": ("imu", read_imu),
+    **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), ("lidar", read_lidar)),
+}
+
+
+def deviation(tag: Tag, path: str) -> float:
+    noise = tag.find(path)
+    if noise is None:
+        return 0.0
+    value = noise.number("stddev", least=0, most=1e3) or 0.0
+    return 0.0 if (noise.get("type") or noise.text("type")) == "none" else value
+
+
+def plugin_noise(tag: Tag) -> float:
+    return tag.number("plugin/gaussian_noise", least=0, most=1e3) or 0.0
+
+
+def read_pose(tag: Tag, link: str, tree: Tree) -> Floats:
+    pose = tag.find("pose")
+    if pose is None or not pose.written:
+        origin = np.eye(4)
+    elif pose.get("rotation_format") == "quat_xyzw":
+        *position, x, y, z, w = pose.as_numbers(7)
+        origin = transform(position, (0, 0, 0))
+        origin[:3, :3] = quat2mat((w, x, y, z))
+    else:
+        values, unit = pose.as_numbers(6), math.pi / 180 if pose.get("degrees").lower() in ("true", "1") else 1.0
+        origin = transform(values[:3], [unit * angle for angle in values[3:]])
+    if (base := pose.get("relative_to") or link if pose else link) == link:
+        return origin
+    if base not in tree.links:
+        raise TagError(f"its <pose> is relative to {base!r}, which is not a link")
+    return np.linalg.inv(tree.frames[link]) @ tree.frames[base] @ origin
+
+
+class SensorReader:
+    def __init__(self, tags: Tags, tree: Tree, step_rate: float) -> None:
+        self._tags, self._tree, self._step_rate = tags, tree, step_rate
+        self._sensors: dict[str, Imu | Lidar] = {}
+
+    def read(self) -> tuple[Imu | Lidar, ...]:
+        tags = self._tags
+        for block in tags.gazebo:
+            for tag in block.peek("sensor"):
+                with tags.trying(f"sensor {tag.get('name')!r}", tag):
+                    if tag.get("type") not in READERS:
+                        raise TagError(f"the type {tag.get('type')!r} is not simulated")
+                    self._add(tag.use(), block.get("reference"), self._topic(tag), *READERS[tag.get("type")])
+        for plugin in tags.plugins(ROTORS_IMU):
+            with tags.trying(plugin_name(plugin), plugin):
+                topic = ros_topic_of([plugin], topic=plugin.text("imu_topic") or "imu")
+                self._add(plugin, plugin.text("link_name"), topic, "imu", read_rotors_imu)
+        return tuple(self._sensors.values())
+
+    def _topic(self, tag: Tag) -> str:
+        """Gazebo Classic's plug-ins come first, since <topic> is there only the simulator's inner name."""
+        plugins = [plugin.use() for plugin in tag.peek("plugin") if plugin.is_plugin("gazeboros")]
+        inner = tag.text("topic")
+        topic = tag.text("plugin/topic_name") or ("" if inner in NO_TOPIC else inner)
+        return ros_topic_of(plugins, "~/out", topic=topic or ("~/out" if plugins else ""))
+
+    def _add(self, tag: Tag, link: str, topic: str, kind: str, reader: Reader) -> None:
+        if link not in self._tree.links:
+            raise TagError(f"{link!r}, which should carry it, is not a link")
+        if len(self._sensors) == MOST_SENSORS:
+            raise TagError(f"a description gives at most {MOST_SENSORS} sensors")
+        usual_name, usual_rate = DEFAULTS[kind]
+        words = "_".join(re.findall("[A-Za-z0-9]+", tag.get("name")[:100]))
+        name = unique(words if words[:1].isalpha() else usual_name, set(self._sensors))
+        remarks: list[str] = []
+        asked = tag.number("update_rate", "plugin/update_rate_hz", least=0)
+        rate = min(max(asked or usual_rate, 1e-3), self._step_rate)
+        if not asked or not math.isclose(rate, asked):
+            remarks.append(f"a rate of {rate:g} Hz, " + (f"in place of {asked:g}" if asked else "as none is given"))
+        taken = {*RESERVED_NAMES, *(sensor.topic or "" for sensor in self._sensors.values())}
+        if (free := unique(topic or name, taken)) != (topic or name):
+            remarks.append(f"the topic {free}, since {topic or name} is taken")
+        mount = {"name": name, "link": link, "origin": read_pose(tag, link, self._tree), "rate": rate, "topic": free}
+        sensor = reader(tag, mount, remarks.append)
+        self._sensors[name] = replace(sensor, frame=self._frame(tag, sensor, remarks))
+        for remark in remarks:
+            self._tags.note(Note("assumed", f"sensor {name!r}: {remark}"))
+
+    def _frame(self, tag: Tag, sensor: Sensor, remarks: list[str]) -> str:
+        """A frame that is no link's is the sensor's own, and so must be no other sensor's."""
+        tree, asked = self._tree, tag.text(*FRAME_TAGS).lstrip("/")
+        frame = asked or sensor.link
+        if frame in tree.links:
+            if np.allclose(tree.frames[frame], tree.frames[sensor.link] @ sensor.origin, atol=1e-6):
+                return frame
+            if asked:
+                remarks.append(f"the frame {asked!r}, as it asks, though its <pose> puts it elsewhere")
+                return asked
+        taken = {*RESERVED_NAMES, *tree.links, *(other.frame or "" for other in self._sensors.values())}
+        frame = unique(asked or sensor.name, taken)
+        if asked and frame != asked:
+            remarks.append(f"the frame {frame}, since {asked} is taken")
+        return frame
+
+
+def unique(name: str, taken: set[str]) -> str:
+    names = chain([name], (f"{name.rstrip('_')}_{number}" for number in count(2)))
+    return next(candidate for candidate in names if candidate not in taken)

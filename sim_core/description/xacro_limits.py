@@ -1,0 +1,74 @@
+"""Stops a xacro file that recurses or multiplies past the limits, while it is being expanded."""
+
+import sys
+from collections.abc import Callable, Iterator, Sized
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from xml.dom import minidom
+
+import xacro
+
+from .errors import ParseError
+
+MOST_MACRO_DEPTH = 300  # a loop is a macro that calls itself, and xacro alone runs out of stack at about this depth
+MOST_INCLUDE_DEPTH = 32
+MOST_HANDLED_ELEMENTS = 50_000
+MOST_HANDLED_CHARACTERS = 32_000_000
+FRAMES_PER_MACRO = 12
+
+
+class Budget:
+    """Stands in for the functions through which xacro does all its work. It has no hooks of its own."""
+
+    def __init__(self, vet: Callable[[Path], object]) -> None:
+        self._vet = vet
+        self._elements = self._characters = 0
+        self.originals = {name: getattr(xacro, name) for name in ("eval_all", "eval_text", "safe_eval", "parse")}
+
+    def eval_all(self, node: minidom.Element, macros: Any, symbols: Any) -> None:
+        if len(xacro.macrostack) > MOST_MACRO_DEPTH:
+            raise ParseError(f"macros nest more than {MOST_MACRO_DEPTH} deep; one may call itself without end")
+        if not isinstance(node.parentNode, minidom.Element):  # a file, or a fresh copy of a macro or block
+            self._elements += 1 + len(node.getElementsByTagName("*"))
+            if self._elements > MOST_HANDLED_ELEMENTS:
+                raise ParseError(f"its macros and includes come to more than {MOST_HANDLED_ELEMENTS:,} elements")
+        self.originals["eval_all"](node, macros, symbols)
+
+    def eval_text(self, *arguments: Any, **named: Any) -> Any:
+        return self._counted(self.originals["eval_text"](*arguments, **named))
+
+    def safe_eval(self, *arguments: Any, **named: Any) -> Any:
+        return self._counted(self.originals["safe_eval"](*arguments, **named))
+
+    def parse(self, stream: Any, filename: str | None = None) -> minidom.Document:
+        if len(xacro.filestack) > MOST_INCLUDE_DEPTH + 1:
+            raise ParseError(f"includes nest more than {MOST_INCLUDE_DEPTH} deep; a file may include itself")
+        if filename and Path(filename).exists():  # xacro itself knows whether a missing one was optional
+            self._vet(Path(filename))
+            self._spend(Path(filename).stat().st_size)
+        return self.originals["parse"](stream, filename)
+
+    def _counted(self, value: Any) -> Any:
+        self._spend(len(value) if isinstance(value, Sized) else 1)
+        return value
+
+    def _spend(self, characters: int) -> None:
+        self._characters += characters
+        if self._characters > MOST_HANDLED_CHARACTERS:
+            raise ParseError(f"its properties and includes come to more than {MOST_HANDLED_CHARACTERS:,} characters")
+
+
+@contextmanager
+def within_limits(vet: Callable[[Path], object]) -> Iterator[None]:
+    """`vet` is shown each included file, and may refuse it."""
+    budget, stack = Budget(vet), sys.getrecursionlimit()
+    sys.setrecursionlimit(stack + FRAMES_PER_MACRO * MOST_MACRO_DEPTH)
+    for name in budget.originals:
+        setattr(xacro, name, getattr(budget, name))
+    try:
+        yield
+    finally:
+        for name, function in budget.originals.items():
+            setattr(xacro, name, function)
+        sys.setrecursionlimit(stack)
