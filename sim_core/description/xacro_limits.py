@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from xml.dom import minidom
@@ -16,6 +17,7 @@ MOST_INCLUDE_DEPTH = 32
 MOST_HANDLED_ELEMENTS = 50_000
 MOST_HANDLED_CHARACTERS = 32_000_000
 FRAMES_PER_MACRO = 12
+REPLACED = ("eval_all", "eval_text", "safe_eval", "parse", "replace_node")
 
 
 class Budget:
@@ -24,7 +26,7 @@ class Budget:
     def __init__(self, vet: Callable[[Path], object]) -> None:
         self._vet = vet
         self._elements = self._characters = 0
-        self.originals = {name: getattr(xacro, name) for name in ("eval_all", "eval_text", "safe_eval", "parse")}
+        self.originals = {name: getattr(xacro, name) for name in REPLACED}
 
     def eval_all(self, node: minidom.Element, macros: Any, symbols: Any) -> None:
         if len(xacro.macrostack) > MOST_MACRO_DEPTH:
@@ -48,6 +50,22 @@ class Budget:
             self._vet(Path(filename))
             self._spend(Path(filename).stat().st_size)
         return self.originals["parse"](stream, filename)
+
+    def replace_node(self, node: Any, by: Any, content_only: bool = False) -> None:
+        """In one splice. xacro moves one child at a time, and minidom searches all the siblings for each."""
+        sources = [] if by is None else by if isinstance(by, list) else [by]
+        moved = [child for source in sources for child in source.childNodes] if content_only else sources
+        parent = node.parentNode
+        index = parent.childNodes.index(node)
+        parent.childNodes[index : index + 1] = moved
+        for child in moved:
+            child.parentNode = parent
+        for first, second in pairwise([node.previousSibling, *moved, node.nextSibling]):
+            if first is not None:
+                first.nextSibling = second
+            if second is not None:
+                second.previousSibling = first
+        node.parentNode = node.previousSibling = node.nextSibling = None
 
     def _counted(self, value: Any) -> Any:
         self._spend(len(value) if isinstance(value, Sized) else 1)

@@ -1,3 +1,6 @@
+import math
+
+import numpy as np
 import pytest
 
 from sim_core.description import load_world
@@ -20,11 +23,39 @@ ROBOTS = [
 ]
 
 
+BY_NAME = {row[0].split("_description")[0]: row for row in ROBOTS}
+
+
+def entry_of(row, **keys):
+    arguments = dict(pair.split("=") for pair in row[1].split())
+    return {"name": "robot", "description": f"package://{row[0]}", "xacro_args": arguments, **keys}
+
+
+@pytest.fixture
+def start(simulate, shared_robots):
+    """The simulation and the robot, on rigid ground."""
+
+    def start(name, objects=(), **keys):
+        robots = [entry_of(BY_NAME[name], **keys)]
+        sim = simulate(package_paths=[str(shared_robots)], terrain={}, robots=robots, objects=list(objects))
+        return sim, sim.robots["robot"]
+
+    return start
+
+
+def root_pose(robot):
+    return robot.link_pose(robot.description.root)
+
+
+def wall(x):
+    """Its near face is at x."""
+    return {"box": [1, 40, 4], "position": [x + 0.5, 0, 2]}
+
+
 @pytest.mark.parametrize("row", ROBOTS, ids=lambda row: row[0].split("/")[0])
 def test_an_unedited_robot_loads_with_its_mass_joints_and_drive(shared_robots, world_file, row):
-    entry, arguments, links, moving, mass, drive = row
-    keys = {"description": f"package://{entry}", "xacro_args": dict(pair.split("=") for pair in arguments.split())}
-    (robot,) = load_world(world_file(package_paths=[str(shared_robots)], robots=[keys])).robots
+    _, _, links, moving, mass, drive = row
+    (robot,) = load_world(world_file(package_paths=[str(shared_robots)], robots=[entry_of(row)])).robots
     assert (len(robot.links), sum(joint.kind != "fixed" for joint in robot.joints)) == (links, moving)
     assert sum(link.inertial.mass for link in robot.links) == pytest.approx(mass, abs=5e-4)
     if drive is None:
@@ -36,3 +67,74 @@ def test_an_unedited_robot_loads_with_its_mass_joints_and_drive(shared_robots, w
     # Pinocchio reads URDF with urdfdom, as robot_state_publisher does.
     model = pytest.importorskip("pinocchio").buildModelFromXML(robot.urdf)
     assert model.nv == moving
+
+
+@pytest.mark.parametrize("name", ["husky", "jackal", "leo", "turtlebot3", "nav2_minimal_tb4", "prius"])
+def test_an_unedited_vehicle_drives_straight_and_turns_left(start, name):
+    sim, robot = start(name)
+    robot.command_twist(0.2, 0.0)
+    sim.step(1000)
+    assert root_pose(robot).linear_velocity == pytest.approx((0.2, 0, 0), abs=0.01)
+    robot.command_twist(*((2.0, 0.4) if name == "prius" else (0.0, 0.4)))
+    sim.step(1500)
+    # Four skidding wheels turn a robot more slowly than two would.
+    least = 0.2 if name in ("husky", "jackal", "leo") else 0.9
+    assert least < root_pose(robot).angular_velocity[2] / 0.4 < 1.1
+
+
+@pytest.mark.parametrize("name", ["go2", "h1"])
+def test_an_unedited_legged_robot_stands_when_its_joints_are_held(start, name):
+    bent = {"thigh": 0.8, "calf": -1.6}
+    joints = {f"{leg}_{part}_joint": {"position": bent[part]} for leg in ("FL", "FR", "RL", "RR") for part in bent}
+    sim, robot = start(name, hold=True, joints=joints if name == "go2" else {})
+    before = root_pose(robot).position.copy()
+    sim.step(1500)
+    assert root_pose(robot).position == pytest.approx(before, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "positions"),
+    [("ur", (0, -1.57, 0, -1.57, 0, 0)), ("robotiq", 0.7929 * np.array([1, -1, 1, -1, -1, 1]))],
+)
+def test_an_unedited_arm_or_gripper_stays_at_its_initial_values(start, name, positions):
+    sim, robot = start(name, position=[0, 0, 0.5])
+    sim.step(1000)
+    assert robot.joint_positions == pytest.approx(positions, abs=2e-3)
+
+
+def test_the_hummingbird_stands_and_hovers_at_the_speed_that_its_motor_constant_gives(start):
+    sim, robot = start("rotors")
+    before = root_pose(robot).position.copy()
+    sim.step(300)
+    assert root_pose(robot).position == pytest.approx(before, abs=1e-3)
+    hover = math.sqrt(robot.mass * 9.81 / 4 / 8.54858e-06)
+    climbs = []
+    for share in (1.1, 1.0, 1.0):
+        robot.command_velocity({f"hummingbird/rotor_{n}_joint": share * hover * (1 if n % 2 else -1) for n in range(4)})
+        sim.step(400)
+        climbs.append(root_pose(robot).linear_velocity[2])
+    assert climbs[1] > 0.5 and climbs[2] == pytest.approx(climbs[1], abs=0.02)
+
+
+def test_the_turtlebot4s_lidar_imu_and_drive_come_from_its_tags(start):
+    sim, robot = start("nav2_minimal_tb4", [wall(2)])
+    sim.step(500)
+    lidar, imu = (next(s for s in robot.description.sensors if s.name == name) for name in ("rplidar", "imu"))
+    assert (lidar.topic, lidar.frame, lidar.rate, imu.topic, imu.rate) == ("scan", "rplidar_link", 10, "imu", 200)
+    ranges = robot.sensors["rplidar"].read().ranges
+    assert ranges.shape == (1, 360)
+    assert ranges[np.isfinite(ranges)].min() == pytest.approx(2 - robot.link_pose("rplidar_link").position[0], abs=5e-3)
+    assert robot.sensors["imu"].read().linear_acceleration == pytest.approx((0, 0, 9.81), abs=0.1)
+    assert (robot.description.drive_topics.odom_rate, robot.description.drive_topics.base_frame) == (100, "base_link")
+    robot.command_twist(-3.0, 0.0)
+    sim.step(1000)
+    assert root_pose(robot).linear_velocity[0] == pytest.approx(-0.5, abs=0.01)
+
+
+def test_the_priuss_ray_sensors_come_from_its_tags(start, noted):
+    sim, robot = start("prius", [wall(4)])
+    sim.step(400)
+    assert sorted(sensor.samples for sensor in robot.description.sensors) == [1] * 8 + [640] * 2
+    assert "'center_laser_sensor': it has several channels" in noted(robot.description, "ignored")
+    sonar = robot.link_pose("front_left_middle_sonar_link").position
+    assert robot.sensors["front_left_middle_sonar_sensor"].read().ranges[0, 0] == pytest.approx(4 - sonar[0], abs=0.01)

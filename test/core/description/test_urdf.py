@@ -128,7 +128,9 @@ def test_a_root_named_world_is_fixed_at_the_origin(urdf, read_robot):
 
 def test_other_programs_tags_are_listed_once_and_stay_in_the_published_text(urdf, read_robot, noted):
     stale = '<transmission name="t"><joint name="gone"/></transmission>'
-    robot = read_robot(urdf.cart('<gazebo reference="gone"/>', "<gazebo><a/><a/></gazebo>", stale, stale, "<ros2_control/>"))
+    robot = read_robot(
+        urdf.cart('<gazebo reference="gone"/>', "<gazebo><a/><a/></gazebo>", stale, stale, "<ros2_control/>")
+    )
     assert noted(robot, "ignored") == "<transmission> x 2\nin <gazebo>: <a> x 2"
     assert len(etree.fromstring(robot.urdf).findall("gazebo")) == 2
 
