@@ -1,40 +1,15 @@
 import math
 
-import numpy as np
 import pytest
+from direct_bus import HEADER, DirectBus, by_joint, joints, numbers, twist
 
-from sim_ros import messages
-from sim_ros.bus import Bus
-from sim_ros.commands import Commands
-from sim_ros.messages import Vector3
-from sim_ros.settings import Settings
+from sim_core.robot import Robot
+from sim_ros import commands, inlets, messages
+from sim_ros.testing import wait_until
 
 GROUND = {"model": "rigid", "size": [20, 20]}
 ROVER = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf.xacro"}
-HEADER = messages.Header(messages.stamp(0), "")
 LEFT, RIGHT = "front_left_wheel_joint", "front_right_wheel_joint"
-
-
-class DirectBus(Bus):
-    """Hands a message to the subscriber at once."""
-
-    def __init__(self, sim, wheels_held=False, **settings):
-        self.receivers = {}
-        Commands(sim, self, Settings(**settings), wheels_held)
-
-    def subscribe(self, topic, receive):
-        self.receivers[topic.name] = receive
-
-    def send(self, topic, message):
-        self.receivers[topic](message if isinstance(message, bytes) else messages.serialize(message))
-
-
-def twist(forward, sideways=0.0):
-    return messages.Twist(Vector3(forward, sideways, 0), Vector3(0, 0, 0))
-
-
-def joints(names, position=(), velocity=(), effort=()):
-    return messages.JointState(HEADER, names, *(np.array(values, float) for values in (position, velocity, effort)))
 
 
 def speed(sim, name="rover"):
@@ -86,6 +61,8 @@ def test_whichever_array_is_filled_is_commanded_by_name(field, result, weightles
         ("joint_commands", joints([LEFT, "elbow"], velocity=[1, 1]), "elbow"),
         ("joint_commands", joints([LEFT, LEFT], velocity=[1, 2]), "named twice"),
         ("joint_commands", joints([LEFT]), "all empty"),
+        ("joint_commands/velocity", numbers(1, 1, 1), f"3 numbers; give one for each of {LEFT}"),
+        ("joint_commands/velocity", numbers(1, 1, 1, math.nan), "nan"),
     ],
 )
 def test_a_bad_command_is_dropped_whole_and_logged_without_flooding(topic, message, reason, weightless, caplog):
@@ -135,3 +112,52 @@ def test_a_held_drive_with_no_wheels_ignores_cmd_vel(simulate):
     DirectBus(sim, wheels_held=True).send("cmd_vel", twist(1.0))
     sim.step(100)
     assert speed(sim) == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(
+    ("field", "result"), [("position", "positions"), ("velocity", "velocities"), ("effort", "efforts")]
+)
+def test_an_array_commands_the_moving_joints_in_file_order_until_it_is_replaced(field, result, weightless):
+    DirectBus(weightless).send(f"joint_commands/{field}", numbers(0.1, -0.2, 0.15, 0.05))
+    weightless.step(1000)
+    assert list(by_joint(weightless.robots["rover"], result).values()) == pytest.approx(
+        [0.1, -0.2, 0.15, 0.05], abs=0.01
+    )
+
+
+def test_cmd_vel_takes_the_type_that_is_published_and_names_one_that_it_cannot_hear(simulate, monkeypatch, caplog):
+    monkeypatch.setattr(commands, "LOOK_SECONDS", 0.0)
+    sim = simulate(terrain=GROUND, robots=[ROVER])
+    bus = DirectBus(sim)
+    bus.strangers["cmd_vel"].add("geometry_msgs/msg/TwistStamped")
+    bus.run(0.02)
+    bus.send("cmd_vel", messages.TwistStamped(HEADER, twist(0.5)))
+    bus.strangers["cmd_vel"].add("geometry_msgs/msg/Twist")
+    bus.run(0.45)
+
+    assert speed(sim) == pytest.approx(0.5, abs=0.02)
+    (warning,) = caplog.messages
+    assert "publisher of geometry_msgs/msg/Twist is not heard" in warning
+
+
+def test_of_a_flood_only_a_few_commands_are_decoded_and_the_newest_is_among_them(weightless, monkeypatch):
+    applied = []
+    monkeypatch.setattr(inlets, "WINDOW", 0.2)
+    monkeypatch.setattr(Robot, "command_twist", lambda self, linear, angular, **_: applied.append(linear))
+    bus = DirectBus(weightless)
+    for data in [messages.serialize(twist(number)) for number in range(2000)]:
+        bus.send("cmd_vel", data)
+    wait_until(lambda: applied[-1] == 1999, timeout=30)
+    assert len(applied) < 500
+    assert applied == sorted(applied)
+
+
+def test_packet_loss_drops_the_commands_of_its_robot(weightless):
+    bus = DirectBus(weightless)
+    fault = weightless.faults.add(type="packet_loss", robot="rover", probability=1.0)
+    bus.send("joint_commands", joints([LEFT], velocity=[1]))
+    weightless.faults.remove(fault)
+    bus.send("joint_commands", joints([RIGHT], effort=[0.5]))
+    weightless.step(10)
+    efforts = by_joint(weightless.robots["rover"], "efforts")
+    assert (efforts[LEFT], efforts[RIGHT]) == pytest.approx((0, 0.5))

@@ -1,5 +1,6 @@
 """The package in a real ROS 2 workspace: colcon build, ros2 launch, and the launch_testing tests."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+from sim_ros.hardware import installed_plugin
 
 CHECKOUT = Path(__file__).parents[2]
 ROVER = {"description": "package://grouser/urdf/skid_rover.urdf.xacro"}
@@ -82,3 +85,50 @@ def test_a_wrong_launch_argument_fails_the_launch_with_its_message(argument, nam
     assert code != 0
     assert named in output
     assert "Traceback" not in output
+
+
+@pytest.mark.skipif(not find_spec("simulation_interfaces"), reason="this ROS 2 has no simulation_interfaces")
+def test_a_failed_spawn_fails_the_launch_with_its_message(sourced):
+    code, output = output_of(*sourced, "ros2", "launch", "grouser", "spawn.launch.py", "entity_file:=absent.urdf")
+    assert code != 0
+    assert "'absent.urdf' was not found" in output
+    assert "Traceback" not in output
+
+
+def install_into(prefix, packages):
+    """Make folders the shared data of installed packages."""
+    index = prefix / "share" / "ament_index" / "resource_index" / "packages"
+    index.mkdir(parents=True)
+    for package in packages:
+        (index / package.name).touch()
+        (prefix / "share" / package.name).symlink_to(package)
+    return os.pathsep.join([str(prefix), os.environ["AMENT_PREFIX_PATH"]])
+
+
+@pytest.mark.skipif(
+    not (find_spec("controller_manager") and find_spec("simulation_interfaces") and installed_plugin()),
+    reason="this ROS 2 lacks ros2_control, its topic-based hardware or simulation_interfaces",
+)
+def test_the_real_controllers_drive_the_husky_and_the_ur5e(sourced, shared_robots, world_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "robots", shared_robots.glob("*_*")))
+    monkeypatch.setenv("WORLD", str(world_file(terrain={"model": "rigid"})))
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))  # spawners share a lock there
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_controllers.py"))
+    assert code == 0, output
+    assert "Ran 2 tests" in output
+
+
+def test_an_included_rviz_shows_one_robot_and_keeps_its_defaults_to_itself(sourced, tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "viewer", [tmp_path / "rviz2"]))
+    printer = tmp_path / "viewer" / "lib" / "rviz2" / "rviz2"  # there is no display: it prints what RViz would open
+    printer.parent.mkdir(parents=True)
+    printer.write_text(f'#!/bin/sh\ncat "$2" > {tmp_path}/opened.rviz\n')
+    printer.chmod(0o755)
+    (tmp_path / "own.launch.xml").write_text("""<launch>
+      <include file="$(find-pkg-share grouser)/launch/rviz.launch.py"><arg name="rviz_robot" value="a"/></include>
+      <arg name="rviz_frame" default="map"/><log message="the frame is $(var rviz_frame)"/></launch>""")
+    code, output = output_of(*sourced, "ros2", "launch", tmp_path / "own.launch.xml")
+    assert code == 0, output
+    assert "the frame is map" in output
+    opened = (tmp_path / "opened.rviz").read_text()
+    assert all(line in opened for line in ("Fixed Frame: a/terrain", "Value: /a/scan", "TF Prefix: a"))

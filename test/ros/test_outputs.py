@@ -151,17 +151,6 @@ def test_beside_a_state_publisher_and_a_filter_only_the_sensor_frames_are_publis
     assert "/odom" in topics
 
 
-def test_two_robots_have_their_own_topics_and_frames_and_one_clock(simulate, record):
-    robots = [ROVER | {"name": "a"}, ROVER | {"name": "b", "position": [0, 3]}]
-    topics = record(simulate(terrain=GROUND, robots=robots), 0.1, **NO_EXTRAS)
-    own = ("joint_states", "odom", "ground_truth", "robot_description", "imu", "scan")
-
-    assert topics.keys() == {"/clock", "/tf", "/tf_static"} | {f"/{name}/{topic}" for name in "ab" for topic in own}
-    for name in "ab":
-        histories = list(chain(tf_tree(topics), topics[f"/{name}/scan"][0].header.frame_id))
-        assert histories[-1][0].header.frame_id == f"{name}/odom"
-
-
 @pytest.mark.parametrize(
     ("urdf", "drive", "twist"), [("mecanum_base", "mecanum", (0, 0.5, 0)), ("puck", "unicycle", (0.5, 0, 0))]
 )

@@ -60,6 +60,14 @@ def test_a_late_node_gets_the_wheels_and_a_large_cloud_of_ruts(bus, middleware, 
     assert "type hash" not in report["log"]
 
 
+@pytest.mark.parametrize("bus", ["rclpy", "dds"])
+def test_a_twist_stamped_drives_with_no_setting(bus, middleware, grouser, ros_node):
+    grouser("room", "--bus", bus, "--no-viewer").wait_for("ready")
+    report = ros_node("--stamped", "--distance", 0.2)
+    assert report["true_x"] > 0.2
+    assert report["subscribed"]["/cmd_vel"] == ["geometry_msgs/msg/TwistStamped"]
+
+
 def test_the_rclpy_bus_takes_a_namespace_remappings_and_parameters(grouser, ros_node):
     ros_arguments = ["-r", "__ns:=/lab", "-r", "cmd_vel:=go", "-p", "stamped_cmd_vel:=true", "-p", "odom_rate:=50"]
     grouser("room", "--no-viewer", "--ros-args", *ros_arguments).wait_for("ready")
