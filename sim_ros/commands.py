@@ -61,10 +61,8 @@ class Commands:
         if self._sim.robots is not self._known:
             self._follow_robots()
         for commands, _ in self._robots.values():
-            if last is not None and (
-                getattr(frame, "resets", 0) != getattr(last, "resets", 0) or frame.step < last.step
-            ):
-                commands.forget(keep_commands=getattr(frame, "resets", 0) != getattr(last, "resets", 0))
+            if last is not None and (frame.resets != last.resets or frame.step < last.step):
+                commands.forget(keep_commands=frame.resets != last.resets)
             with suppress(CommandError):  # the robot was deleted a moment ago
                 commands.advance(frame.time, 0.0 if last is None else max(frame.time - last.time, 0.0))
         self.look_at_publishers()
@@ -120,7 +118,7 @@ class Commands:
             self._twists[robot] = TwistInlet(self._bus, either, self._settings.stamped_cmd_vel)
 
     def _deliver(self, robot: Robot, apply: Callable[[Message], None], message: Message) -> None:
-        if not (hasattr(self._sim, "faults") and self._sim.faults.loses_packet(robot.name)):
+        if not self._sim.faults.loses_packet(robot.name):
             apply(message)
 
 

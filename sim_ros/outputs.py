@@ -36,13 +36,12 @@ class Outputs:
     def publish(self, frame: Frame) -> None:
         """Send what is due. Transforms go before the readings that need them."""
         last, self._last = self._last, frame
-        if frame._assembly.world is not self._world:
-            self._follow(frame._assembly.world)
-        was_reset = last is not None and getattr(frame, "resets", 0) != getattr(last, "resets", 0)
-        changed = (
-            last is None or was_reset or frame._assembly.world is not last._assembly.world or frame.step < last.step
-        )
-        repeated = last is not None and frame.step == last.step  # something was moved between two steps
+        if frame.world is not self._world:
+            self._follow(frame.world)
+        was_reset = last is not None and frame.resets != last.resets
+        changed = last is None or was_reset or frame.world is not last.world or frame.step < last.step
+        # Something was moved, spawned or deleted between two steps.
+        repeated = last is not None and frame.step == last.step and not was_reset
         if was_reset:
             for robot in self._robots.values():
                 robot.restart_odometry()

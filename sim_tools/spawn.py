@@ -83,7 +83,7 @@ def read_file(reference: str, arguments: dict[str, str]) -> tuple[Document, dict
     from sim_core.description.expansion import read_xml
     from sim_core.description.packages import Packages
 
-    file = Packages().locate(reference, Path.cwd())
+    file = Packages().locate(reference, Path.cwd(), model=True)
     document = read_xml(file, arguments, Packages().around(file))
     if not arguments:
         return document, {"uri": str(file)}
