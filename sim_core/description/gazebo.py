@@ -28,8 +28,7 @@ def with_tags(
         robot = replace(robot, sensors=SensorReader(tags, tree, step_rate).read())
     if "rotors" not in keys.ignore_tags:
         robot = replace(robot, rotors=read_rotors(tags, joints))
-    if "ros2_control" not in keys.ignore_tags:
-        robot = replace(robot, ros_control=read_control(tags, joints, document))
+    robot = replace(robot, ros_control=read_control(tags, joints, document))
     if "drive" not in keys.ignore_tags and (drive := read_drive(tags, tree)):
         robot = replace(robot, drive_topics=drive.topics)
         for name in joints.keys() & {*drive.keys.left, *drive.keys.right}:

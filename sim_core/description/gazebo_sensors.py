@@ -136,7 +136,7 @@ class SensorReader:
         return tuple(self._sensors.values())
 
     def _topic(self, tag: Tag) -> str:
-        """Gazebo Classic's plug-ins come first, since <topic> is there only the simulator's inner name."""
+        """A plug-in's name for it comes first: in Gazebo Classic, <topic> does not reach ROS."""
         plugins = [plugin.use() for plugin in tag.peek("plugin") if plugin.is_plugin("gazeboros")]
         inner = tag.text("topic")
         topic = tag.text("plugin/topic_name") or ("" if inner in NO_TOPIC else inner)

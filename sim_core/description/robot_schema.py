@@ -30,7 +30,7 @@ from .sensor_schema import MOST_SENSORS, ImuKeys, LidarKeys
 
 CompoundType = Literal["spherical", "cylindrical", "helical", "planar", "floating"]
 COMPOUND_TYPES = get_args(CompoundType)
-TagKind = Literal["friction", "sensors", "drive", "rotors", "ros2_control"]
+TagKind = Literal["friction", "sensors", "drive", "rotors"]
 
 
 class GrouserKeys(Section):
@@ -157,7 +157,7 @@ class RobotKeys(Section):
     )
     xacro_args: dict[str, XacroValue] = Field(default_factory=dict)
     ignore_tags: tuple[Annotated[TagKind, one_of(*get_args(TagKind))], ...] = Field(
-        default=(), description="What not to take from the description's <gazebo> and <ros2_control> tags."
+        default=(), description="What not to take from the description's <gazebo> tags."
     )
     position: Position | None = Field(
         default=None, description="Two numbers: set down on the ground. Three: the root link."

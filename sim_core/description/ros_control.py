@@ -71,6 +71,7 @@ def with_start(joint: Joint, start: float, tags: Tags) -> Joint:
 
 def parameter_files(tags: Tags, document: Document) -> Iterator[Path]:
     for plugin in tags.plugins("ros2control"):
+        plugin.all("ros/remapping", "controller_manager_name")  # the launch files hand these to the manager
         for tag in plugin.use().all("parameters"):
             try:
                 yield document.packages.locate(tag.written, document.file.parent)
