@@ -37,10 +37,10 @@ def read_surfaces(tags: Tags, tree: Tree, settings: Mapping[str, LinkKeys]) -> t
             material = Material(coefficient(mu1), restitution=bounce.as_number(0, 1) if bounce else 0.0)
             # A world that gives any friction of its own does not mean to keep half of Gazebo's.
             overridden = name in settings and settings[name].model_fields_set & FRICTION_KEYS
-            if coefficient(mu2) != material.friction and not overridden:
+            if mu2 and coefficient(mu2) != material.friction and not overridden:
                 if direction and any(direction.as_numbers(3)):
                     material = with_grain(material, coefficient(mu2), direction, links[name], tree)
-                elif mu2:
+                else:
                     problem = "<mu2>, which with no <fdir1> would act along the world's y axis"
                     tags.note(Note("ignored", f"link {name!r}: {problem}"))
             links[name] = replace(links[name], material=material)

@@ -26,6 +26,7 @@ class Budget:
     def __init__(self, vet: Callable[[Path], object]) -> None:
         self._vet = vet
         self._elements = self._characters = 0
+        self._spliced_to: dict[minidom.Node, int] = {}  # by parent: xacro works forwards
         self.originals = {name: getattr(xacro, name) for name in REPLACED}
 
     def eval_all(self, node: minidom.Element, macros: Any, symbols: Any) -> None:
@@ -56,7 +57,11 @@ class Budget:
         sources = [] if by is None else by if isinstance(by, list) else [by]
         moved = [child for source in sources for child in source.childNodes] if content_only else sources
         parent = node.parentNode
-        index = parent.childNodes.index(node)
+        try:
+            index = parent.childNodes.index(node, self._spliced_to.get(parent, 0))
+        except ValueError:  # xacro has dropped comments before it
+            index = parent.childNodes.index(node)
+        self._spliced_to[parent] = index
         parent.childNodes[index : index + 1] = moved
         for child in moved:
             child.parentNode = parent
