@@ -17,7 +17,7 @@ MOST_INCLUDE_DEPTH = 32
 MOST_HANDLED_ELEMENTS = 50_000
 MOST_HANDLED_CHARACTERS = 32_000_000
 FRAMES_PER_MACRO = 12
-REPLACED = ("eval_all", "eval_text", "safe_eval", "parse", "replace_node")
+REPLACED = ("eval_all", "eval_text", "safe_eval", "parse", "replace_node", "remove_previous_comments")
 
 
 class Budget:
@@ -57,11 +57,7 @@ class Budget:
         sources = [] if by is None else by if isinstance(by, list) else [by]
         moved = [child for source in sources for child in source.childNodes] if content_only else sources
         parent = node.parentNode
-        try:
-            index = parent.childNodes.index(node, self._spliced_to.get(parent, 0))
-        except ValueError:  # xacro has dropped comments before it
-            index = parent.childNodes.index(node)
-        self._spliced_to[parent] = index
+        index = self._spliced_to[parent] = parent.childNodes.index(node, self._spliced_to.get(parent, 0))
         parent.childNodes[index : index + 1] = moved
         for child in moved:
             child.parentNode = parent
@@ -71,6 +67,9 @@ class Budget:
             if second is not None:
                 second.previousSibling = first
         node.parentNode = node.previousSibling = node.nextSibling = None
+
+    def remove_previous_comments(self, node: minidom.Node) -> None:
+        """Left undone, since it too searches the siblings, and all comments are dropped afterwards."""
 
     def _counted(self, value: Any) -> Any:
         self._spend(len(value) if isinstance(value, Sized) else 1)

@@ -34,6 +34,16 @@ def test_a_worlds_report_covers_its_ground_objects_robots_and_sensors(world_file
         assert text in report
 
 
+def test_the_report_shows_what_tags_gave_and_does_not_repeat_itself_for_a_second_copy(world_file, capsys):
+    tags = """<gazebo reference="world"><sensor name="tilt" type="imu"><topic>imu/raw</topic></sensor></gazebo>
+    <ros2_control><joint name="[/red]"><command_interface name="effort"/></joint></ros2_control></robot>"""
+    check(str(world_file(robots=[{"name": name, "urdf": ARM.replace("</robot>", tags)} for name in "ab"])))
+    report = " ".join(capsys.readouterr().out.split())
+    assert "sensor tilt: IMU on world at 100 Hz, topic imu/raw, frame world" in report
+    assert "control [/red]: commands effort; states none" in report
+    assert report.count("<kp>") == 1 and "notes the same as for a" in report
+
+
 def test_the_report_covers_materials_actuators_and_loops(world_file, capsys):
     boom = "[bold]boom[/bold]"
     motor = {"voltage": 12, "resistance": 2, "torque_constant": 0.5}

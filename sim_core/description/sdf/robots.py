@@ -188,11 +188,7 @@ class Writer:
     def surface(self, collision: Collision, link: str) -> None:
         if node := collision.node.find("surface"):
             holder = etree.Element("collision")
-            holder.append(surface := self.copied(node))
-            if collision.material.cross_friction is not None:  # the link's frame takes the place of the collision's
-                direction = surface.find("friction/ode/fdir1")
-                if not direction.attrib:
-                    direction.text = spaced(collision.material.friction_direction)
+            holder.append(self.copied(node))
             self.robot.append(gazebo_tag(holder, reference=link))
 
     def joint(self, joint: Joint) -> None:

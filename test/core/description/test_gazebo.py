@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from sim_core.description import load_robot
 from sim_core.description.control_data import ControlledJoint, DriveTopics
 from sim_core.description.data import Material, Mimic, Rotor
 from sim_core.description.notes import grouped
@@ -72,6 +73,14 @@ def test_a_direction_in_a_wheels_plane_means_forward_and_does_not_turn_with_it(c
     assert material == Material(1, cross_friction=0.5, friction_direction=direction, direction_link=link)
 
 
+def test_fdir1_of_an_sdf_robot_is_turned_by_its_collisions_pose_once(write):
+    surface = values(surface=values(friction=values(ode=values(mu=0.1, mu2=0.9, fdir1="1 0 0"))))
+    shape = values(pose=f"0 0 0 0 0 {math.pi / 2}", geometry=values(box=values(size="1 1 1")))
+    link = f'<link name="sled"><collision name="c">{shape}{surface}</collision><sensor name="imu" type="imu"/></link>'
+    robot = load_robot(write("sled.sdf", f'<sdf version="1.9"><model name="sled">{link}</model></sdf>'))
+    assert Material(0.1, cross_friction=0.9, friction_direction=(0, 1, 0)) in [link.material for link in robot.links]
+
+
 def test_a_worlds_friction_replaces_the_whole_of_gazebos(cart):
     robot = cart(on("a_link", values(mu2=0.5, fdir1="1 0 0")), keys="links: {a_link: {friction: 0.7}}")
     assert robot.links[1].material == Material(0.7)
@@ -102,7 +111,7 @@ def test_a_lidar_has_its_tags_pose_rate_fan_range_and_noise(cart):
 def test_a_sensors_topic_and_frame_come_from_its_tags_or_its_plugin(cart, content, topic, frame):
     if "<ros" in content or "topicName" in content:
         content = (
-            f"<topic>inner</topic>" * ("remapping" in content)
+            "<topic>inner</topic>" * ("remapping" in content)
             + f'<plugin name="driver" filename="libgazebo_ros_ray_sensor.so">{content}</plugin>'
         )
     (sensor,) = cart(lidar(content)).sensors

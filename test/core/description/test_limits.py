@@ -52,7 +52,8 @@ def test_a_description_past_a_limit_is_refused_by_that_limit_and_the_next_one_lo
 
 def test_a_macro_may_loop_almost_to_the_limit(urdf, read_robot):
     part = urdf.link("l${n}") + urdf.joint("j${n}", "l${n - 1}", "l${n}", "fixed")
-    loop = f'<xacro:macro name="m" params="n"><xacro:if value="${{n}}">{part}<xacro:m n="${{n - 1}}"/></xacro:if></xacro:macro>'
+    body = f'<xacro:if value="${{n}}">{part}<xacro:m n="${{n - 1}}"/></xacro:if>'
+    loop = f'<xacro:macro name="m" params="n">{body}</xacro:macro>'
     assert len(read_robot(urdf.robot(urdf.link("l0"), loop, '<xacro:m n="299"/>')).links) == 300
 
 
