@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 SHARED_ROBOTS = Path(__file__).resolve().parents[2] / "shared" / "robots"
+SHARED_WORLDS = SHARED_ROBOTS.with_name("worlds")
 SHARED_MEASUREMENTS = SHARED_ROBOTS.with_name("measurements")
 
 
@@ -14,6 +15,14 @@ def shared_robots():
     if not SHARED_ROBOTS.is_dir():
         pytest.skip("the third-party robot descriptions are not beside this checkout")
     return SHARED_ROBOTS
+
+
+@pytest.fixture(scope="session")
+def shared_worlds():
+    """The folder of third-party Gazebo worlds that is kept beside the checkout."""
+    if not SHARED_WORLDS.is_dir():
+        pytest.skip("the third-party Gazebo worlds are not beside this checkout")
+    return SHARED_WORLDS
 
 
 @pytest.fixture(scope="session")

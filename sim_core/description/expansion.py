@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import re
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from xacro import substitution_args
 
 from .data import Note
 from .errors import DescriptionError, MissingAssetError, ParseError, read_file, suggest
+from .loose_xml import parse_loosely, tidied
 from .packages import Packages
 from .xacro_limits import within_limits
 
@@ -54,8 +54,7 @@ def read_xml(file: Path, given: Mapping[str, str], packages: Packages, content: 
     """Reads `content` as if it were the file's, or else the file. `given` are xacro's arguments."""
     notes: list[Note] = []
     content = read_file(file, MOST_MEGABYTES) if content is None else content
-    # urdfdom allows blank lines before the XML declaration; moving them after it keeps the line numbers.
-    content = re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", content)
+    content = tidied(content)
     robot = parse(content, file)
     arguments = Arguments(given)
     if robot.xpath(USES_XACRO):
@@ -78,7 +77,7 @@ def parse(content: bytes, file: Path) -> etree._Element:
         raise ParseError(f"{file}: is larger than the limit of {MOST_MEGABYTES} MB")
     too_deep = f"{file}: its elements nest more than {MOST_DEPTH} deep"
     try:
-        root = etree.fromstring(content, etree.XMLParser(remove_comments=True, remove_pis=True, resolve_entities=False))
+        root = parse_loosely(content)
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in error.msg:  # libxml2's own limit, which is higher
             raise ParseError(too_deep) from None

@@ -13,7 +13,7 @@ from transforms3d.euler import mat2euler
 
 from ..data import Floats, Geometry, Material
 from ..expansion import Document
-from ..robot_schema import JointKeys, LoopKeys, RobotKeys
+from ..robot_schema import LoopKeys, RobotKeys
 from ..spatial import triple
 from .joints import LOOP_KINDS, Axis, Joint, has_settings, span
 from .links import MOMENTS, Collision, Link
@@ -52,13 +52,8 @@ def as_urdf(body: Body, keys: RobotKeys, report: Report) -> tuple[Document, Robo
     for plugin, scope in body.plugins:
         writer.plugin(plugin, scope)
 
-    joints = dict(keys.joints)
-    for axis in (axis for joint in tree for axis in joint.axes if axis.stiffness):
-        spring = {"stiffness": axis.stiffness, "rest_position": axis.rest_position}
-        own = joints.get(axis.name, JointKeys())
-        joints[axis.name] = own.model_copy(update={key: spring[key] for key in spring if getattr(own, key) is None})
     closed = tuple(loop_keys(joint, poses[joint.parent], body.name, report) for joint in loops)
-    keys = keys.model_copy(update={"joints": joints, "loops": keys.loops + closed})
+    keys = keys.model_copy(update={"loops": keys.loops + closed})
     keys = under(keys, fixed_base=body.anchored, self_collision=any(link.self_collide for link in body.links))
     return document._replace(root=writer.robot), keys, poses[root]
 
@@ -178,18 +173,14 @@ class Writer:
                 )
             for collision in collisions:
                 add_shape(holder, "collision", collision.shape)
-            self.surface(collisions[0], holder.get("name"))
+            if surface := collisions[0].node.find("surface"):
+                self.robot.append(tag := gazebo_tag(etree.Element("collision"), reference=holder.get("name")))
+                tag[0].append(self.copied(surface))
         for node, pose in link.sensors:
             sensor = self.copied(node)
             etree.strip_elements(sensor, "pose")
             etree.SubElement(sensor, "pose").text = spaced([*pose[:3, 3], *angles(pose)])
             self.robot.append(gazebo_tag(sensor, reference=link.name))
-
-    def surface(self, collision: Collision, link: str) -> None:
-        if node := collision.node.find("surface"):
-            holder = etree.Element("collision")
-            holder.append(self.copied(node))
-            self.robot.append(gazebo_tag(holder, reference=link))
 
     def joint(self, joint: Joint) -> None:
         """A URDF joint lies at its child's origin. Where an SDF joint does not, a link with no mass does."""
@@ -202,13 +193,18 @@ class Writer:
             pivot[:3, 3] = joint.pose[:3, 3]
         parent, names = joint.parent, [axis.name for axis in joint.axes] or [joint.name]
         for index, name in enumerate(names):
-            last = index == len(names) - 1 and not apart
-            child = joint.child if last else self.helper(joint.node, f"{name}_link", pivot).get("name")
+            last, child = index == len(names) - 1, joint.child
+            if apart or not last:
+                child = self.helper(joint.node, f"{name}_{'pivot' if last else 'link'}", pivot).get("name")
             axis = joint.axes[index] if joint.axes else None
             kind = URDF_TYPES.get(joint.kind) or ("revolute" if axis and axis.limited else "continuous")
             element = self.connect(joint.node, name, kind, parent, child)
             if axis:
                 add_axis(element, axis, pivot)
+            if axis and axis.stiffness:
+                self.robot.append(tag := gazebo_tag(reference=name))
+                etree.SubElement(tag, "springStiffness").text = repr(axis.stiffness)
+                etree.SubElement(tag, "springReference").text = repr(axis.rest_position)
             if joint.kind == "screw":
                 element.set("pitch", repr(joint.pitch))
             parent = child

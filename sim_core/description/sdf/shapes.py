@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data import Colour, Floats, Geometry, Material
 from ..errors import DescriptionError, MissingAssetError, NotFoundError, suggest
+from ..gazebo_surfaces import MOST_FRICTION
 from ..meshes import Y_UP_TO_Z_UP, collision_mesh
 from ..spatial import spokes, triple
 from .nodes import Node, Report
@@ -22,7 +23,6 @@ SIZES = {
 }
 SHAPES = (*SIZES, "mesh", "polyline", "plane", "heightmap", "empty")
 SHEET = 1e-3  # m, the thickness with which a plane is drawn
-MOST_FRICTION = 100.0
 
 
 def shape_node(holder: Node, report: Report, owner: str) -> Node | None:
@@ -135,7 +135,7 @@ def read_surface(collision: Node, origin: Floats) -> Material:
     if (surface := collision.find("surface")) is None:
         return Material()
     first = surface.number("friction/ode/mu", 1.0, np.inf)
-    second = surface.number("friction/ode/mu2", first, np.inf)
+    second = surface.number("friction/ode/mu2", 1.0, np.inf)
     first, second = (MOST_FRICTION if mu < 0 else min(mu, MOST_FRICTION) for mu in (first, second))  # -1 is endless
     bounce = float(np.clip(surface.number("bounce/restitution_coefficient", 0.0), 0, 1))
     material, direction = Material(first, restitution=bounce), surface.numbers("friction/ode/fdir1", 0, 0, 0)

@@ -169,7 +169,7 @@ def test_a_file_reads_the_same_however_it_was_saved(urdf, read_robot, save, mass
         ("<limit", '<mimic joint="gone"/><limit', "it mimics 'gone', which is not a moving joint"),
         ("<limit", '<mimic joint="hinge"/><limit', "leads back to it"),
         ("sphere", "torus", ":2: link 'base': <geometry> holds <torus>"),
-        ("robot", "sdf", "is not a URDF"),
+        ("robot", "svg", "is not a URDF"),
     ],
 )
 def test_a_fault_is_named_with_its_file_line_and_owner(urdf, read_robot, refusal, old, new, expected):
