@@ -34,7 +34,11 @@ def grip_slip(packages: Path, seconds: float = 60.0, mass: float = 1.0) -> float
     Its weight is carried for it until the fingers have closed. One motor of 5 N m drives all six joints by mimics.
     """
     motor = "robotiq_85_left_knuckle_joint"
-    gripper = ROBOTIQ | {"position": [0, 0, 0], "rpy": [math.pi, 0, 0], "joints": {motor: {"effort_limit": 5.0}}}
+    gripper = ROBOTIQ | {
+        "position": [0, 0, 0],
+        "rpy": [math.pi, 0, 0],
+        "joints": {motor: {"effort_limit": 5.0, "position": 0.0}},
+    }
     box = {"name": "box", "box": [0.04, 0.04, 0.04], "mass": mass, "position": [0, 0, -0.145], "friction": 0.5}
     sim = Simulation(build_world(packages, gripper, objects=[box], physics={"sleep": False}))
     held = sim.objects["box"]

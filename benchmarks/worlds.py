@@ -11,8 +11,17 @@ from sim_core.description import data, load_world
 
 Keys = dict[str, Any]
 
-HUSKY: Keys = {"description": "package://husky_description/urdf/husky.urdf.xacro", "xacro_args": {"is_sim": True}}
-GO2: Keys = {"description": "package://go2_description/xacro/robot.xacro", "xacro_args": {"DEBUG": False}}
+# The peers simulate no sensors, and no friction that depends on direction.
+HUSKY: Keys = {
+    "description": "package://husky_description/urdf/husky.urdf.xacro",
+    "xacro_args": {"is_sim": True},
+    "ignore_tags": ["friction", "sensors"],
+}
+GO2: Keys = {
+    "description": "package://go2_description/xacro/robot.xacro",
+    "xacro_args": {"DEBUG": False},
+    "ignore_tags": ["sensors"],
+}
 H1: Keys = {"description": "package://h1_description/urdf/h1.urdf"}
 UR5E: Keys = {
     "description": "package://ur_description/urdf/ur_mocked.urdf.xacro",
