@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from sim_ros.buses import BusKind
 from sim_ros.settings import HELP, Settings
+from sim_tools.hil_cli import hil
 from sim_tools.reporting import reported
 from sim_tools.rig_cli import rig, soil
 from sim_tools.spawn import spawn
@@ -21,6 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(hil, name="hil")
 app.add_typer(rig, name="rig")
 app.add_typer(soil, name="soil")
 

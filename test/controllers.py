@@ -92,6 +92,8 @@ class Controller:
             if not select.select([self.descriptor], [], [], timeout)[0]:
                 return None
             received = os.read(self.descriptor, 65536)
+            if not received:
+                raise EOFError
             if not self.is_serial:
                 return parse_sensors(received)
             self._pending = (self._pending + received).lstrip(b"\0")

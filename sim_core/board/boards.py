@@ -1,9 +1,9 @@
 """A runner's boards, as Python sees them."""
 
-import hashlib
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from sim_core.assembly.world import Assembly
 from sim_core.board.frames import UNUSED, VERSION, commands_length, sensors_length
@@ -16,6 +16,10 @@ from sim_core.description.board import part_counts
 from sim_core.maths.structs import Short, Table
 from sim_core.model.model import NONE
 from sim_core.model.state import Command
+from sim_core.sensors.sampling import stream_of
+
+if TYPE_CHECKING:
+    from sim_core.simulation import Simulation
 
 logger = logging.getLogger("grouser")
 
@@ -43,7 +47,7 @@ def _build_link(world: data.World, robot: data.Robot, settings: board_data.Board
     )
     return Link(
         port=port,
-        stream=int.from_bytes(hashlib.sha256(repr((world.seed, robot.name, "/board")).encode()).digest()[:7], "little"),
+        stream=stream_of(world.seed, robot.name, "/board"),
         frames_per_step=min(settings.rate * world.timestep, 1.0),
         step_time=1e9 * world.timestep,
         watchdog_steps=round(settings.watchdog / world.timestep),
@@ -99,6 +103,7 @@ class Board:
         port.poll_request = poll_request(port.descriptor)
 
     def bind(self, assembly: Assembly) -> None:
+        """Find the robot's parts, which move in the tables when others come and go."""
         robots, actuators = assembly.world.robots, self._parts.actuators.array
         number = next((at for at, robot in enumerate(robots) if robot.name == self._robot and robot.board), None)
         self._live.present = number is not None
@@ -109,6 +114,13 @@ class Board:
         actuators["index"] = [*index.joints.values(), *index.thrusters.values()]
         actuators["supply"][: len(index.joints)] = assembly.model.joints.array["voltage"][list(index.joints.values())]
         self._parts.imus.array[:] = list(index.imus.values())
+
+    def start_afresh(self) -> None:
+        """Forget the commands for a state that is gone, and those on their way, and send the new state at once."""
+        live = self._live
+        live.served_step, live.answered, live.owes_answer = NONE, live.sequence, False
+        if not live.tripped:
+            self._parts.actuators.array["mode"] = UNUSED
 
     def report(self) -> None:
         counters = self.counters
@@ -126,8 +138,8 @@ class Board:
 class Boards(Mapping[str, Board]):
     """By robot. Making them opens nothing."""
 
-    def __init__(self, assembly: Assembly) -> None:
-        world = assembly.world
+    def __init__(self, simulation: "Simulation") -> None:
+        self._simulation, self._resets, world = simulation, simulation.resets, simulation.world
         wired = [(robot, robot.board) for robot in world.robots if robot.board]
         parts = [_build_link(world, robot, settings) for robot, settings in wired]
         self.links = Table.of(Link, parts)
@@ -136,7 +148,7 @@ class Boards(Mapping[str, Board]):
             for number, (robot, settings) in enumerate(wired)
         }
         self._closing = ExitStack()
-        self.bind(assembly)
+        self.fit()
 
     def __getitem__(self, robot: str) -> Board:
         return self._boards[robot]
@@ -149,6 +161,7 @@ class Boards(Mapping[str, Board]):
 
     def open(self) -> None:
         """All the ports, or none."""
+        self.fit()
         with ExitStack() as closing:
             for board in self.values():
                 board.open(closing)
@@ -157,10 +170,13 @@ class Boards(Mapping[str, Board]):
     def close(self) -> None:
         self._closing.close()
 
-    def bind(self, assembly: Assembly) -> None:
-        """Find each robot's parts, which move in the tables when others come and go. The loop must be still."""
+    def fit(self) -> None:
+        """Follow what was done to the simulation while the loop was at rest."""
         for board in self.values():
-            board.bind(assembly)
+            board.bind(self._simulation.assembly)
+            if self._simulation.resets != self._resets:
+                board.start_afresh()
+        self._resets = self._simulation.resets
 
     def report(self) -> None:
         """Log what the watchdogs have done since the last call, and the first of each kind of mistake."""

@@ -3,13 +3,12 @@
 from typing import Final
 
 from sim_core.board.link import ACCEPTED, CORRUPT, HELLOS, TRUNCATED, WRONG_SIZE, WRONG_VERSION, Link
-from sim_core.board.octets import Byte, byte_at, crc32, double_at, integer_at, put_double, put_integer, put_single
+from sim_core.board.octets import byte_at, crc32, double_at, integer_at, put_double, put_integer, put_single
 from sim_core.errors import LARGEST_VALUE
 from sim_core.maths.kernel import inline, kernel
-from sim_core.maths.structs import Table
-from sim_core.maths.vectors import Vec3
-from sim_core.model.model import Model
+from sim_core.model.model import NONE, Model
 from sim_core.model.state import State
+from sim_core.sensors.imu import IMU_VALUES, delivered_imu
 
 MAGIC: Final = int.from_bytes(b"GR", "little")
 VERSION: Final = 1
@@ -31,11 +30,6 @@ def commands_length(actuators: int) -> int:
     return HEADER_BYTES + ACTUATOR_BYTES * actuators + CRC_BYTES
 
 
-@inline
-def _put_vector(frame: Table[Byte], place: int, vector: Vec3) -> int:
-    return put_single(frame, put_single(frame, put_single(frame, place, vector.x), vector.y), vector.z)
-
-
 @kernel
 def write_sensors(link: Link, model: Model, state: State) -> None:
     frame = link.outgoing
@@ -51,11 +45,11 @@ def write_sensors(link: Link, model: Model, state: State) -> None:
         place = put_single(frame, place, state.velocities[model.joints[index].freedom])
         place = put_single(frame, place, state.joints[index].effort)
     for number in range(len(link.imus)):
-        imu = state.imus[link.imus[number]]
-        place = put_integer(frame, place, 4, min(round(1e-3 * (state.step - imu.step) * link.step_time), LARGEST_WORD))
-        for part in imu.orientation:
-            place = put_single(frame, place, part)
-        place = _put_vector(frame, _put_vector(frame, place, imu.angular_velocity), imu.linear_acceleration)
+        stamp, start = delivered_imu(model, state, link.imus[number])
+        age = min(round(1e-3 * (state.step - stamp) * link.step_time), LARGEST_WORD)
+        place = put_integer(frame, place, 4, LARGEST_WORD if stamp == NONE else age)
+        for index in range(start, start + IMU_VALUES):
+            place = put_single(frame, place, 0.0 if stamp == NONE else state.sample_values[index])
     put_integer(frame, place, CRC_BYTES, crc32(frame, place))
 
 

@@ -34,13 +34,14 @@ from sim_core.board.link import (
     Port,
 )
 from sim_core.board.octets import stuff, unstuff
+from sim_core.faults.effects import packet_loss
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table, copy_table
 from sim_core.maths.system import now, sleep_until
-from sim_core.model.model import Model
+from sim_core.model.model import NONE, Model
 from sim_core.model.state import NEVER, Control, State
-from sim_core.sensors.sampling import is_due
+from sim_core.sensors.sampling import is_due, uniform
 
 MOST_DATAGRAMS = 32  # read from one link in one step
 LONGEST_POLL = 20  # ms; how soon a request to stop, pause or hold is seen
@@ -51,7 +52,7 @@ OUTWARDS, INWARDS = 0, 1  # the channels of packet loss's draws
 
 @inline
 def _is_lost(link: Link, control: Control, step: int, direction: int) -> bool:
-    return False
+    return uniform(link.stream, step, direction) < packet_loss(control, link.robot, step)
 
 
 @inline
@@ -81,10 +82,10 @@ def send_sensors(links: Table[Link], model: Model, state: State, control: Contro
         link = links[number]
         if not link.present or link.served_step == state.step:
             continue
-        link.served_step = state.step
+        is_first, link.served_step = link.served_step == NONE, state.step
         link.quiet_steps += 1
         link.command_age += 1
-        if link.sequence == 0 or is_due(state.step, link.frames_per_step):
+        if is_first or is_due(state.step, link.frames_per_step):
             link.counters[MISSED] += link.greeted and link.owes_answer
             link.sequence += 1
             link.owes_answer = not _is_lost(link, control, state.step, OUTWARDS)
@@ -199,14 +200,15 @@ def receive_commands(links: Table[Link], control: Control) -> bool:
 
 
 @stage
-def await_answers(links: Table[Link], control: Control) -> None:
-    """Sleep until the first link that holds the clock has input, but not for long."""
+def await_answers(links: Table[Link], control: Control) -> bool:
+    """Sleep a little, or until the first link that holds the clock has input. True if it holds the very first step."""
     for number in range(len(links)):
         link = links[number]
         if _holds_clock(link):
             if await_input(link.port.poll_request, LONGEST_POLL) and not _listen(link, control):
                 sleep_until(now() + IDLE_WAIT)
-            return
+            return link.holds_start
+    return False
 
 
 @inline

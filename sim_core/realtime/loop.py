@@ -5,6 +5,8 @@ an overrun no step is skipped. Either the loop steps without sleeping until it h
 up, and writes off only a debt of more than a second; or it slips, and keeps its period from where it finds itself.
 """
 
+from sim_core.board.link import Link
+from sim_core.board.serving import await_answers, lend_motors, receive_commands, return_motors, send_sensors
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Struct, Table
@@ -42,6 +44,8 @@ class Pace(Struct):
     lost_frames: int
     worst_lateness: int
     ticks: Table[int]  # counted by their lateness
+    links: Table[Link]  # to boards
+    start_delay: int  # spent waiting for them before the first step
 
 
 @inline
@@ -71,10 +75,22 @@ def _wait_for_tick(pace: Pace, step: int) -> None:
         pace.written_off += forgiven
 
 
+@inline
+def _wait_for_boards(pace: Pace, control: Control) -> None:
+    """Before the first step the clock stands still. Later, a slow answer makes a late step like any other."""
+    if await_answers(pace.links, control):
+        delay = now() - pace.moment
+        pace.origin += delay
+        pace.moment += delay
+        pace.start_delay += delay
+
+
 @stage
 def run_paced(model: Model, state: State, control: Control, work: Workspace, pace: Pace, exchange: Exchange) -> int:
     """Run until the last step, an interruption, or a step that does not succeed. It may be called again."""
+    collect_commands(exchange, control)
     while not load_acquire(pace, "interrupted"):
+        send_sensors(pace.links, model, state, control)
         if exchange.framed_step != state.step and _needs_frame(pace, state):
             if has_room(exchange):
                 put_frame(exchange, model, state)
@@ -89,7 +105,12 @@ def run_paced(model: Model, state: State, control: Control, work: Workspace, pac
         if state.step == pace.last_step or load_acquire(pace, "interrupted"):
             break
         collect_commands(exchange, control)
+        if not receive_commands(pace.links, control):
+            _wait_for_boards(pace, control)
+            continue
+        lend_motors(pace.links, control)
         status = advance(model, state, control, work, state.step + 1)
+        return_motors(pace.links, control)
         if status != OK:
             return status
     return OK

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, get_args
 
+from sim_core.board.boards import Boards
 from sim_core.frames import Frame
 from sim_core.maths.linking import load_stages
 from sim_core.maths.structs import Table
@@ -64,7 +65,9 @@ class Runner:
         self._lossless = lossless or math.isinf(speed) or simulation.assembly.bed is not None
         timestep = simulation.world.timestep
         self._steps = NEVER if duration is None else round(min(duration / timestep, NEVER))
+        self.boards = Boards(simulation)  # by robot; their ports are open while the loop lasts
         self._pace = Pace(
+            links=self.boards.links,
             steps_per_tick=1 if math.isinf(speed) else math.ceil(min(SHORTEST_TICK * speed / timestep, 1000)),
             slips=overrun == "slip",
             samples_per_step=Table.of(float, [min(rate * timestep, 1.0) for rate in {*rates, grain_rate} if rate]),
@@ -86,10 +89,11 @@ class Runner:
         self._thread = threading.Thread(target=self._run, name="grouser-physics", daemon=True)
 
     def start(self) -> None:
-        """Raises a SchedulingError if the system refuses what was asked of it."""
+        """Raises a SchedulingError if the system refuses what was asked of it, or a BoardError for a port."""
         self._simulation.require_idle("start another")
         if self._thread.ident is not None:
             raise RuntimeError("a runner runs once; make another")
+        self.boards.open()
         with self._simulation.commanding():
             self.fit()
             self._simulation.runner = self
@@ -154,6 +158,7 @@ class Runner:
                     yield
                 finally:
                     if self._simulation.runner is self:
+                        self.boards.fit()
                         self._conveyor.frame_present(again=self._simulation.changes != changes)
                     self.holder = None
         finally:
@@ -188,7 +193,7 @@ class Runner:
         return Statistics(
             steps=steps,
             simulated_time=steps * self._simulation.world.timestep,
-            wall_time=1e-9 * wall_time,
+            wall_time=1e-9 * max(wall_time - int(pace.start_delay), 0),
             overruns=int(pace.overruns),
             worst_lateness=1e-9 * int(pace.worst_lateness),
             drift=1e-9 * int(pace.written_off + pace.lateness),
@@ -204,6 +209,7 @@ class Runner:
         deadline = time.monotonic() + timeout
         while True:
             ended, frames = self._ended, self._conveyor.take()
+            self.boards.report()
             if ended and not frames and self._failure is not None:
                 failure, self._failure = self._failure, None
                 raise failure
@@ -273,6 +279,7 @@ class Runner:
             else:
                 self._scheduled.set_exception(failure)
         finally:
+            self.boards.close()
             with self._changed:
                 self._simulation.take_back()
                 self._end_stint()
