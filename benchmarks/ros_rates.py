@@ -66,8 +66,9 @@ def processor_seconds(process_id: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def peak_megabytes(process_id: int) -> float:
-    return int(Path(f"/proc/{process_id}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+def megabytes(process_id: int, key: str) -> float:
+    """VmRSS is the resident size now, and VmHWM its peak."""
+    return int(Path(f"/proc/{process_id}/status").read_text().partition(f"{key}:")[2].split()[0]) * 1024 / 1e6
 
 
 def observe(driver: Driver, process_id: int, seconds: float) -> dict[str, str]:
@@ -86,7 +87,7 @@ def observe(driver: Driver, process_id: int, seconds: float) -> dict[str, str]:
         **{topic: f"{driver.counts[topic] / seconds:.1f} Hz" for topic in TOPICS},
         "moved": f"{math.dist(position, driver.position()):.2f} m",
         "processor": f"{(processor_seconds(process_id) - busy) / seconds:.0%} of a core",
-        "peak memory": f"{peak_megabytes(process_id):.0f} MB",
+        "peak memory": f"{megabytes(process_id, 'VmHWM'):.0f} MB",
     }
 
 
@@ -108,6 +109,11 @@ def measure(world: str, bus: str, seconds: float, viewer: bool) -> dict[str, str
     return figures | {"exit after SIGINT": f"{time.monotonic() - interrupted:.2f} s", "its own summary": summary}
 
 
+def keep_to_this_host() -> None:
+    """A benchmark sends cmd_vel, so keep it from real robots: this host only, on a domain above those in common use."""
+    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "231", "ROS_STATIC_PEERS": ""}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("world")
@@ -115,8 +121,7 @@ def main() -> None:
     parser.add_argument("--bus", nargs="+", choices=["rclpy", "dds"], default=["rclpy", "dds"])
     parser.add_argument("--viewer", action="store_true", help="serve the viewer too")
     options = parser.parse_args()
-    # It sends cmd_vel, so keep it away from real robots: this host only, on a domain above those in common use.
-    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "231", "ROS_STATIC_PEERS": ""}
+    keep_to_this_host()
     rclpy.init()
     for bus in options.bus:
         print(f"--bus {bus}, heard by a node on {rclpy.get_rmw_implementation_identifier()}", flush=True)

@@ -27,10 +27,7 @@ def test_a_machine_within_the_allowance_can_hold_the_world(trial):
     text = report(trial, [])
     assert text.endswith("This machine can hold pendulum_board at 1000 Hz.")
     assert "20 us, 2.0% of the timestep" in text
-    assert [line.split("  ")[-1].strip() for line in text.splitlines()[-3:-1]] == [
-        "permitted, not in use",
-        "not permitted",
-    ]
+    assert "SCHED_FIFO permitted, not in use Locked memory not permitted" in " ".join(text.split())
 
 
 @pytest.mark.parametrize(
