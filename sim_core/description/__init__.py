@@ -1,4 +1,4 @@
-"""World YAML, URDF, xacro and meshes, read into the validated plain data of `data`."""
+"""World YAML, URDF, xacro, SDF and meshes, read into the validated plain data of `data`."""
 
 from .entity import load_entity
 from .errors import DescriptionError

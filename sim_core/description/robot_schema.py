@@ -148,7 +148,7 @@ class RotorKeys(Section):
 
 class RobotKeys(Section):
     name: RobotName | None = Field(default=None, description="Left out: the name in the description.")
-    description: Text = Field(description="A URDF or xacro file: a path, package:// or file://.")
+    description: Text = Field(description="A URDF, xacro or SDF file, or an SDF model's folder: a path or an address.")
     namespace: Namespace | None = Field(
         default=None, description="Of its topics. Left out: none for a lone robot, otherwise its name."
     )

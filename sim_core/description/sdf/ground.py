@@ -23,7 +23,7 @@ LEAST_SIDE = 50.0  # m, of a plane under soil or landforms, whose cost grows wit
 MARGIN = 10.0  # m of ground beyond the farthest model
 SLAB_THICKNESS = 10.0  # m
 LEAST_UPRIGHT = math.cos(math.radians(80))  # of a plane's normal, for it to be ground
-ALIGNED = 1e-5  # how near a rotation's entries are to whole numbers when it is taken as quarter turns: 1.5708 is
+ALIGNED = 1e-5  # of a rotation's entries from whole numbers; it lets 1.5708 pass for a quarter turn
 MOST_RIGID_SIDE = 513  # pixels of a heightmap that becomes a mesh
 
 

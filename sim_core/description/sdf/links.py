@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data import Floats, Geometry, Inertial, Material, Note
 from ..inertia import combined, solid_inertial
-from .nodes import Node, Report
+from .nodes import Node, Report, relative
 from .scopes import WORLD, Scope
 from .shapes import read_shape, read_surface, shape_node, with_colour
 
@@ -58,7 +58,7 @@ def read_link(node: Node, scope: Scope, scope_pose: Floats, model: str, report: 
 
     def origin(child: Node) -> Floats:
         frame, offset = child.pose()
-        return np.linalg.solve(in_scope, scope.place(child, node.name)) if frame else offset
+        return relative(in_scope, scope.place(child, node.name)) if frame else offset
 
     report.unread(node, *READ)
     if kinematic and not scope.static:

@@ -24,6 +24,11 @@ FLAGS = {"true": True, "1": True, "false": False, "0": False}
 Kind = Literal["repaired", "assumed", "ignored", "missing"]
 
 
+def relative(frame: Floats, pose: Floats) -> Floats:
+    """The pose as the frame sees it."""
+    return np.asarray(np.linalg.solve(frame, pose), dtype=np.float64)
+
+
 class Node(NamedTuple):
     """An element, with the file that it stands in. An element with no text has its default, as in sdformat."""
 
@@ -120,9 +125,9 @@ class Node(NamedTuple):
         matrix[:3, :3], matrix[:3, 3] = quat2mat(np.roll(values[3:], 1)), values[:3]
         return frame, matrix
 
-    def locate(self, path: str = "uri", *, model: bool = False) -> Path:
-        """Raises DescriptionError with no place in it."""
-        return self.document.packages.locate(self.text(path), self.document.file.parent, model=model)
+    def locate(self, *, model: bool = False) -> Path:
+        """The file of its <uri>. Raises DescriptionError with no place in it."""
+        return self.document.packages.locate(self.text("uri"), self.document.file.parent, model=model)
 
 
 class Report:

@@ -18,7 +18,7 @@ from ..spatial import triple
 from .joints import LOOP_KINDS, Axis, Joint, has_settings, span
 from .links import MOMENTS, Collision, Link
 from .models import Body, words
-from .nodes import Node, Report
+from .nodes import Node, Report, relative
 from .scopes import WORLD, Scope
 
 URDF_TYPES = {"ball": "spherical", "screw": "helical", "prismatic": "prismatic", "fixed": "fixed"}
@@ -70,7 +70,7 @@ def loop_keys(joint: Joint, parent: Floats, model: str, report: Report) -> LoopK
         name=joint.name,
         type=LOOP_KINDS[joint.kind],  # type: ignore[arg-type]
         first=joint.parent,
-        first_position=triple(np.linalg.solve(parent, joint.pose)[:3, 3]),
+        first_position=triple(relative(parent, joint.pose)[:3, 3]),
         second=joint.child,
         axis=triple(joint.axes[0].direction @ parent[:3, :3]) if joint.axes else None,
     )
@@ -141,7 +141,7 @@ class Writer:
         joint = self.add(source, "joint", name=name, type=kind)
         etree.SubElement(joint, "parent", link=parent)
         etree.SubElement(joint, "child", link=child)
-        add_origin(joint, np.linalg.solve(self.poses[parent], self.poses[child]))
+        add_origin(joint, relative(self.poses[parent], self.poses[child]))
         return joint
 
     def helper(self, source: Node, name: str, pose: Floats) -> Element:
@@ -168,9 +168,8 @@ class Writer:
             if number:  # a link has one surface, so a shape such as a slippery caster gets a link of its own
                 label = collisions[0].node.element.get("name", "collision")
                 holder = self.helper(link.node, f"{link.name}_{label}", link.pose)
-                self.connect(
-                    link.node, self.new_name(f"{holder.get('name')}_fixed"), "fixed", link.name, holder.get("name")
-                )
+                name = holder.get("name")
+                self.connect(link.node, self.new_name(f"{name}_fixed"), "fixed", link.name, name)
             for collision in collisions:
                 add_shape(holder, "collision", collision.shape)
             if surface := collisions[0].node.find("surface"):

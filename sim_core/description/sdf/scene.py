@@ -12,7 +12,7 @@ from ..expansion import Document
 from ..spatial import triple
 from .joints import Joint, read_joint
 from .models import Body, read_bodies
-from .nodes import Node, Report
+from .nodes import Node, Report, relative
 from .scopes import WORLD, Loader, Scope
 
 SUFFIXES = (".sdf", ".world")
@@ -85,7 +85,7 @@ def world_joints(world: Scope, models: dict[Scope, Floats], report: Report) -> d
         held = [model for model in models if ends & set(model.walk())]
         if len(held) != 1 or held[0].node.tag == "robot":
             raise node.error("a joint of a <world> can only hold one SDF model to `world`. Nest both in one <model>.")
-        if joint := read_joint(node, world, np.linalg.inv(models[held[0]]), held[0].name, report):
+        if joint := read_joint(node, world, relative(models[held[0]], np.eye(4)), held[0].name, report):
             joints.setdefault(held[0], []).append(joint)
     return joints
 

@@ -12,8 +12,8 @@ from ..expansion import Document, read_xml
 from .nodes import Node, Report
 
 MOST_DEPTH = 16  # of models within models
-MOST_MODELS = 5_000
-MOST_ELEMENTS = 500_000  # with each include counted every time
+MOST_MODELS, MOST_LINKS = 5_000, 10_000
+MOST_ELEMENTS = 200_000  # with each include counted every time
 # What Gazebo brings with it or fetches, and worlds rely on. The friction is that of gazebo_models' ground_plane.
 WELL_KNOWN = {
     "ground_plane": b'<sdf><model name="ground_plane"><static>true</static><link name="link"><collision>'
@@ -30,8 +30,8 @@ class Scope:
 
     def __init__(self, node: Node, parent: "Scope | None" = None, include: Node | None = None) -> None:
         self.node, self.parent = node, parent
-        self.name = (include and include.text("name")) or (node.name if node.tag == "model" else "")
-        self.name = self.name or node.element.get("name") or node.document.file.stem
+        given = (include and include.text("name")) or node.element.get("name", "").strip()
+        self.name = given or node.document.file.stem
         self.merged = bool(include and include.flag("@merge"))
         self.own_frame = WORLD if node.tag == WORLD else "__model__"
         self.placed_by = include if include and include.find("pose") else node
@@ -146,7 +146,7 @@ class Loader:
         self.report = report
         self.included: dict[tuple[Path, str], Node] = {}  # by the including folder and the address
         self.documents: dict[Path, Document] = {}
-        self.models = self.elements = 0
+        self.models = self.links = self.elements = 0
 
     def read(self, document: Document) -> Scope:
         self.report.take(document.notes)
@@ -159,6 +159,9 @@ class Loader:
 
     def fill(self, scope: Scope, files: tuple[Path, ...], depth: int = 0) -> Scope:
         """`files` are those being read, outermost first."""
+        self.links += len(scope.items["link"])
+        if self.links > MOST_LINKS:
+            raise scope.node.error(f"there are more than {MOST_LINKS:,} links", ParseError)
         for child in scope.node.all("model", "include"):
             self.models += 1
             if depth >= MOST_DEPTH:

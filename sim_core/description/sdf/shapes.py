@@ -1,11 +1,15 @@
 """The geometry, colour and surface of a <collision> or <visual>."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+from transforms3d.axangles import axangle2mat
 
-from ..data import Colour, Floats, Geometry, Material
+from ..data import Colour, Floats, Geometry, Material, Triple
 from ..errors import DescriptionError, MissingAssetError, NotFoundError, suggest
 from ..gazebo_surfaces import MOST_FRICTION
 from ..meshes import Y_UP_TO_Z_UP, collision_mesh
@@ -13,7 +17,7 @@ from ..spatial import spokes, triple
 from .nodes import Node, Report
 
 # The sizes of each shape, with the specification's defaults.
-SIZES = {
+SIZES: dict[str, dict[str, tuple[float, ...]]] = {
     "box": {"size": (1.0, 1.0, 1.0)},
     "ellipsoid": {"radii": (1.0, 1.0, 1.0)},
     "sphere": {"radius": (1.0,)},
@@ -42,11 +46,9 @@ def read_shape(holder: Node, shape: Node, origin: Floats, report: Report, owner:
         return slab(shape, origin, shape.amounts("size", 1, 1), SHEET, SHEET)
     if shape.tag in SIZES:
         return primitive(shape, origin, report, owner)
-    outlines = [outline(line) for line in holder.all("geometry")[0].all("polyline")]
-    scale, height = triple(shape.numbers("scale", 1, 1, 1)), shape.number("height", 1.0)
-    centred = shape.flag("submesh/center")
+    scale, find_file = triple(shape.numbers("scale", 1, 1, 1)), file_finder(shape)
     try:
-        geometry = mesh(shape, origin, scale, outlines, height, centred)
+        geometry = mesh(find_file(), origin, scale)
         if holder.tag == "collision":
             assert geometry.file is not None
             return collision_mesh(geometry.file, geometry.scale, geometry.origin)
@@ -74,21 +76,21 @@ def primitive(shape: Node, origin: Floats, report: Report, owner: str) -> Geomet
     return Geometry(kind, origin, size, radius, length)  # type: ignore[arg-type]
 
 
-def outline(polyline: Node) -> Floats:
-    return np.array([point.numbers(".", 0, 0) for point in polyline.all("point")], dtype=float).reshape(-1, 2)
+def file_finder(shape: Node) -> Callable[[], Path]:
+    """A fault in the shape's values is raised now, and one in its file by the call."""
+    if shape.tag == "mesh" and not shape.text("submesh/name"):
+        return shape.locate
+    from .mesh_files import polyline_file, submesh_file  # slow to import
+
+    if shape.tag == "mesh":
+        centred = shape.flag("submesh/center")
+        return lambda: submesh_file(shape.locate(), shape.text("submesh/name"), centred=centred)
+    lines = Node(shape.element.getparent(), shape.document).all("polyline")
+    outlines = [np.reshape([point.numbers(".", 0, 0) for point in line.all("point")], (-1, 2)) for line in lines]
+    return partial(polyline_file, outlines, shape.number("height", 1.0))
 
 
-def mesh(
-    shape: Node, origin: Floats, scale: tuple[float, float, float], outlines: list[Floats], height: float, centred: bool
-) -> Geometry:
-    if shape.tag == "polyline" or shape.text("submesh/name"):
-        from .mesh_files import polyline_file, submesh_file  # slow to import
-
-        if shape.tag == "polyline":
-            return Geometry("mesh", origin, file=polyline_file(outlines, height))
-        file = submesh_file(shape.locate(), shape.text("submesh/name"), centred=centred)
-    else:
-        file = shape.locate()
+def mesh(file: Path, origin: Floats, scale: Triple) -> Geometry:
     if file.suffix.lower() in (".glb", ".gltf"):  # gz-common does not turn them to z up, as RViz and load_mesh do
         origin, scale = origin @ Y_UP_TO_Z_UP.T, (scale[0], scale[2], scale[1])
     return Geometry("mesh", origin, file=file, scale=scale)
@@ -96,8 +98,6 @@ def mesh(
 
 def slab(plane: Node, origin: Floats, sides: list[float], thickness: float, top: float = 0.0) -> Geometry:
     """A box behind a plane, turned the shortest way from z to the normal, whose face is `top` in front of it."""
-    from transforms3d.axangles import axangle2mat
-
     normal, frame = plane.direction("normal"), np.eye(4)
     axis = np.cross([0.0, 0.0, 1.0], normal)
     frame[:3, :3] = axangle2mat(axis if axis.any() else spokes(normal)[0], np.arccos(np.clip(normal[2], -1, 1)))
@@ -148,9 +148,8 @@ def read_surface(collision: Node, origin: Floats) -> Material:
 def report_surface(collision: Node, material: Material, report: Report, owner: str) -> None:
     if (surface := collision.find("surface")) is None:
         return
-    if material.cross_friction is None and surface.number("friction/ode/mu2", material.friction, np.inf) < (
-        material.friction
-    ):
+    across = surface.number("friction/ode/mu2", material.friction, np.inf)
+    if material.cross_friction is None and min(across, MOST_FRICTION) != material.friction:
         report.add("ignored", "<mu2>, since no <fdir1> gives it a direction", owner)
     report.unread(surface, "friction", "bounce")
     report.unread(surface.find("friction"), "ode")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 
+from sim_core import Simulation
 from sim_core.description import load_entity
 from sim_core.description.data import Object, World
 from sim_core.description.errors import MissingAssetError
@@ -133,3 +134,19 @@ def test_a_model_to_spawn_takes_any_name_and_a_pose_in_place_of_its_own(sdf, not
     assert load_entity(world, text=sdf.file(sdf.model("m", sdf.link()))).position == (0, 0)
     loose = sdf.file(sdf.model("m", sdf.link("a"), sdf.link("b")))
     assert "no joint holds the links 'a', 'b' together" in refusal(lambda: load_entity(world, text=loose))
+
+
+def test_a_table_of_several_shapes_is_spawned_carries_a_box_and_is_deleted_by_its_name(sdf, read_sdf):
+    top = sdf.link("top", shape="<box><size>2 2 0.2</size></box>", pose="0 0 1.1 0 0 0")
+    legs = [
+        sdf.link(f"leg{x}", pose=f"{x} 0 0.5 0 0 0") + sdf.joint(f"j{x}", "top", f"leg{x}", kind="fixed")
+        for x in (-1, 1)
+    ]
+    sign = sdf.model("sign", sdf.link("l", sdf.collision("<sphere/>", tag="visual"), shape=None), static=True)
+    sim = Simulation(read_sdf(sdf.ground(), sign, sdf.model("box", sdf.link(), pose="0 0 1.71 0 0 0")))
+    sim.spawn(load_entity(sim.world, text=sdf.file(sdf.model("table", top, *legs))))
+    sim.step(500)
+    assert sim.objects["box"].position == pytest.approx((0, 0, 1.7), abs=1e-3) and not sim.robots
+    sim.delete("table")
+    sim.step(1000)
+    assert sim.objects["box"].position == pytest.approx((0, 0, 0.5), abs=1e-3)
