@@ -26,7 +26,7 @@ app.add_typer(hil, name="hil")
 app.add_typer(rig, name="rig")
 app.add_typer(soil, name="soil")
 
-World = Annotated[str, Argument(metavar="WORLD", help="A world file, or the name of a shipped world.")]
+World = Annotated[str, Argument(metavar="WORLD", help="A YAML or SDF world, or the name of a shipped world.")]
 
 
 def split_ros_arguments(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -109,7 +109,7 @@ app.command()(spawn)
 
 @app.command()
 def check(
-    file: Annotated[str, Argument(metavar="FILE", help="A world, URDF or xacro file, or a shipped world.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A world, URDF, xacro or SDF file, or a shipped world.")],
 ) -> None:
     """Report what was read, repaired and ignored."""
     with reported():

@@ -22,7 +22,7 @@ MOST_TILES = 512  # drawn at once, nearest to the followed robot first
 TILES_PER_SHEET = 4  # that share their meshes: a browser pays by the mesh, and the link by what is sent again
 TILES_PER_UPDATE = 24  # so that a browser opened late in a long drive catches up without a stall
 GRID_COLOUR: Rgb = (128, 132, 138)
-ENDLESS, GRID_REACH = 1000.0, 50.0  # m; a plane this large has a fine grid on its middle only
+GRID_REACH = 50.0  # m from the middle of an endless plane
 GRID_LIFT = 0.002  # m
 NOTHING = Mesh(np.empty((0, 3)), np.empty((0, 3), dtype=np.int64))
 
@@ -101,8 +101,8 @@ class Ground:
         plinth = surface.plinth(lines, self._undisturbed, self._bottom)
         self.painter.draw("plinth", {Shade(0, colouring.UNDISTURBED): plinth})
         if rigid:
-            if self._description.heights.shape == (2, 2) and min(self._description.size) >= ENDLESS:
-                lines = Grid(*(side.mean() + np.array([-GRID_REACH, GRID_REACH]) for side in lines))
+            if surface.is_endless(self._description):
+                lines = Grid(*(side.mean() + np.linspace(-GRID_REACH, GRID_REACH, 11) for side in lines))
             segments = surface.grid_segments(lines, self._undisturbed, self._pit)
             scene.add_line_segments(f"{parent}/grid", segments, GRID_COLOUR, position=(0.0, 0.0, GRID_LIFT))
 

@@ -14,6 +14,7 @@ Heights = Callable[[Floats, Floats], Floats]
 
 MOST_SQUARES = 1024  # along each side of the plinth and the grid
 COINCIDENT = 1e-6  # m, or squares of the heightmap
+ENDLESS = 1000.0  # m, the side of a plane that stands for one with no end
 UNSEEN = 2e-4  # m
 
 
@@ -41,9 +42,15 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
     return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(faces))
 
 
+def is_endless(terrain: data.Terrain) -> bool:
+    return terrain.heights.shape == (2, 2) and min(terrain.size) >= ENDLESS
+
+
 def relief_lines(terrain: data.Terrain) -> Grid:
     """The heightmap's own lines. A grid that has them all draws the very ground that is felt."""
     (width, length), (rows, columns) = terrain.size, terrain.heights.shape
+    if is_endless(terrain):  # the depth of two huge triangles is too coarse for the grid to show on them
+        rows = columns = 31
     x, y = terrain.centre
     return Grid(x + np.linspace(-width / 2, width / 2, columns), y + np.linspace(-length / 2, length / 2, rows))
 
