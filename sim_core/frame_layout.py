@@ -8,7 +8,7 @@ from sim_core.dynamics.kinematics import put_vector
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
-from sim_core.model.model import NONE, Model
+from sim_core.model.model import NONE, VIEW, Model
 from sim_core.model.state import State
 from sim_core.sensors.outlets import sample_in, values_in
 from sim_core.wheel_loads import LOAD_VALUES, WheelIndex, pack_wheel_loads
@@ -42,8 +42,10 @@ def _pack_deliveries(model: Model, state: State, values: Table[float], start: in
         values[heading + DUE] = sample.due if outlet.has_delivered else NONE
         values[heading + STAMP], values[heading + SOURCE] = sample.stamp, sample.source
         put_vector(values, heading + BIAS, sample.bias)
-        if sensor.is_view and (sample.source == state.step or sample.due != state.step):
-            values[heading + VALUES] = MOTION if sample.due == state.step else NONE
+        if sensor.is_view and sample.due != state.step:
+            values[heading + VALUES] = NONE
+        elif sensor.kind == VIEW and sample.source == state.step:
+            values[heading + VALUES] = MOTION
         else:
             values[heading + VALUES] = end - start
             for place in range(sensor.width):

@@ -47,7 +47,9 @@ def identity_of(parts: Assembly) -> Identity:
     for robot in world.robots:
         index, owner = parts.robots[robot.name], f"robot {robot.name!r}"
         identity[f"the list of joints of {owner}"] = [*index.joints, *index.thrusters]
-        identity[f"the list of sensors of {owner}"] = [f"{s.name} at {s.rate:g} Hz" for s in robot.sensors]
+        identity[f"the list of sensors of {owner}"] = [
+            f"{s.name}: {s.type} at {s.rate:g} Hz" + ", sweeping" * s.sweeps for s in robot.sensors
+        ]
         identity[f"the latency of the sensors of {owner}"] = [sensor.latency for sensor in robot.sensors]
         add_entity(owner, list(index.links.values()), math.fsum(link.inertial.mass for link in robot.links))
     for thing in world.objects:

@@ -17,7 +17,7 @@ from sim_core.maths.vectors import ZERO
 from sim_core.mechanics.mixins import RobotMechanics
 from sim_core.model.state import NEVER
 from sim_core.pushes import push, step_after
-from sim_core.sensors.view import Imu, Lidar
+from sim_core.sensors.handle import Sensor
 from sim_core.wheels import Wheels
 
 if TYPE_CHECKING:
@@ -34,12 +34,7 @@ class Robot(Entity[data.Robot], RobotMechanics):
         super().__init__(simulation, description)
         self.mass = math.fsum(link.inertial.mass for link in description.links)
         self.joint_names = list(self._index.joints)
-        self.sensors: dict[str, Imu | Lidar] = {
-            sensor.name: Imu(simulation, description, sensor)
-            if isinstance(sensor, data.Imu)
-            else Lidar(simulation, description, sensor)
-            for sensor in description.sensors
-        }
+        self.sensors = {sensor.name: Sensor(simulation, description, sensor) for sensor in description.sensors}
 
     @property
     def _index(self) -> RobotIndex:

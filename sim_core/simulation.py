@@ -1,5 +1,6 @@
 """The public face of the engine."""
 
+import math
 import operator
 import threading
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,7 @@ from sim_core.errors import CommandError, SimulationError, checked_vector, unkno
 from sim_core.faults.schedule import Faults
 from sim_core.frame_layout import capture, frame_length
 from sim_core.frames import Frame
+from sim_core.maths.linking import load_stages
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
 from sim_core.model.state import Control, State
@@ -33,6 +35,8 @@ from sim_core.wheel_loads import WheelIndex
 
 if TYPE_CHECKING:
     from sim_core.grains.packing import Packing
+    from sim_core.rays.scenery import Layer
+    from sim_core.rays.scenes import Hits
     from sim_core.realtime import Runner
 
 Handle = TypeVar("Handle", Robot, Object)
@@ -105,6 +109,22 @@ class Simulation:
         if copy_grains and parts.copies is not None:
             grains = grains | {int(parts.state.step): parts.copies.exact()}
         return Frame(parts, self.wheel_index, values.array, grains, self.resets)
+
+    def cast_rays(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        limit: float = math.inf,
+        sees: "Layer" = "collisions",
+        threads: int | None = None,
+    ) -> "Hits":
+        """What rays in the world frame meet now. One origin may serve them all."""
+        from sim_core.rays.scenes import cast_rays
+
+        self.require_idle("cast rays")
+        parts = self.assembly
+        frame = self.frame() if parts.copies is None else self.present(copy_grains=True)
+        return cast_rays(parts, frame.view.scene(sees), origins, directions, limit, threads)
 
     def spawn(self, entity: data.Robot | data.Object) -> Robot | Object:
         """Add what `load_entity` has read. All else goes on as it was."""
@@ -221,6 +241,8 @@ class Simulation:
 
     def _adopt(self, parts: Assembly, faults: Iterable[Fault]) -> None:
         """Go on with another assembly. The handles of the entities that stay remain good."""
+        _ = parts.readers
+        load_stages()  # so that nothing compiles once a clock runs
         self.assembly, self.world = parts, parts.world
         self._frame = None
         self.wheel_index, self.edge_watch = WheelIndex(parts), EdgeWatch(parts)

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 _SOIL_NUMBERS = [name for name, kind in Ruts.__annotations__.items() if kind in (int, float)]
 _STATE_TABLES = (
-    "positions velocities accelerations joints queues slewed thrusts rests soil_wrenches other_wrenches imus"
+    "positions velocities accelerations joints queues slewed thrusts rests soil_wrenches other_wrenches imus "
+    "sensor_memories"
 )
 _GRAIN_ARRAYS = "positions radii velocities spins orientations contacts"
 

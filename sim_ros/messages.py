@@ -61,7 +61,6 @@ FIELD_TYPES = {"<f4": PointField.FLOAT32, "|u1": PointField.UINT8}
 NO_COVARIANCE = np.zeros(36)
 # Nominal, as a drive controller's are: a filter takes a variance of zero for a perfect measurement.
 ODOMETRY_COVARIANCE = np.diag([0.001, 0.001, 0.001, 0.001, 0.001, 0.01]).ravel()
-IDENTITY = np.eye(3).ravel()
 
 
 def stamp(time_ns: int) -> Message:
@@ -89,33 +88,6 @@ def odometry(
     pose = Pose(Point(*position), Quaternion(*quaternion))
     twist = Twist(Vector3(*linear), Vector3(*angular))
     return Odometry(header, child, PoseWithCovariance(pose, covariance), TwistWithCovariance(twist, covariance))
-
-
-def imu(header: Message, sensor: data.Imu, reading: Any) -> Message:
-    return Imu(
-        header=header,
-        orientation=Quaternion(*reading.orientation),
-        orientation_covariance=NO_COVARIANCE[:9],
-        angular_velocity=Vector3(*reading.angular_velocity),
-        angular_velocity_covariance=IDENTITY * sensor.gyroscope_noise**2,
-        linear_acceleration=Vector3(*reading.linear_acceleration),
-        linear_acceleration_covariance=IDENTITY * sensor.accelerometer_noise**2,
-    )
-
-
-def laser_scan(header: Message, sensor: data.Lidar, reading: Any) -> Message:
-    return LaserScan(
-        header=header,
-        angle_min=sensor.first_angle,
-        angle_max=sensor.first_angle + (sensor.samples - 1) * sensor.angle_step,
-        angle_increment=sensor.angle_step,
-        time_increment=0.0,  # every ray is cast at the stamp
-        scan_time=1.0 / sensor.rate,
-        range_min=sensor.min_range,
-        range_max=sensor.max_range,
-        ranges=reading.ranges[0].astype(np.float32),
-        intensities=np.empty(0, np.float32),
-    )
 
 
 def point_cloud(header: Message, points: NDArray[Any]) -> Message:

@@ -33,8 +33,8 @@ class Outputs:
         self._tf: dict[str, tuple[Outlet, Outlet]] = {}  # by robot: the moving transforms, and the fixed
         self._follow(world)
 
-    def publish(self, frame: Frame) -> None:
-        """Send what is due. Transforms go before the readings that need them."""
+    def publish(self, frame: Frame, may_skip: bool = False) -> None:
+        """Send what is due. Transforms go before the readings that need them. A paced clock lets slow sensors skip."""
         last, self._last = self._last, frame
         if frame.world is not self._world:
             self._follow(frame.world)
@@ -50,19 +50,28 @@ class Outputs:
         self._finished = changed or repeated
         self._publish_state(frame, (lambda rate: True) if self._finished else frame.due)
         for name, state in frame.robots.items():
-            self._robots[name].publish_readings(frame, state, repeated)
+            self._robots[name].publish_readings(frame, state, repeated, may_skip)
 
     def finish(self) -> None:
         """Send what was not due at the last frame, so that the clock and tf reach the stamp of the last reading."""
         if (frame := self._last) is not None and not self._finished:
             self._finished = True
             self._publish_state(frame, lambda rate: not frame.due(rate))
+        for robot in self._robots.values():
+            for stream in robot.streams.values():
+                stream.finish()
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """How many readings each sensor has skipped, if any, by robot/sensor."""
+        streams = {f"{name}/{key}": s for name, robot in list(self._robots.items()) for key, s in robot.streams.items()}
+        return {name: stream.skipped for name, stream in streams.items() if stream.skipped}
 
     def _follow(self, world: data.World) -> None:
         self._world = world
         for name, outputs in list(self._robots.items()):
             if outputs.robot not in world.robots:
-                self._robots.pop(name).outlets.withdraw()
+                self._robots.pop(name).close()
         for robot in world.robots:
             if robot.name not in self._robots:
                 self._robots[robot.name] = RobotOutputs(world, robot, self._bus, self._settings, self.claims)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from transforms3d.quaternions import quat2mat
@@ -14,6 +15,7 @@ from sim_ros.bus import Bus
 from sim_ros.messages import Header, Message
 from sim_ros.odometry import Base, ExactOdometry, WheelOdometry
 from sim_ros.outlets import Outlet, Outlets
+from sim_ros.sensors.stream import Stream
 from sim_ros.settings import Settings
 from sim_ros.transforms import MovingLinks, fixed_transform
 from sim_ros.wheel_outputs import WheelOutputs
@@ -62,7 +64,7 @@ class RobotOutputs:
             self._odom_frame = prefix + odom_frame
             self._odom_tf = settings.odom_tf and robot.drive_topics.odom_tf is not False and self._take(odom_frame)
             self.restart_odometry()
-        self._sensors = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
+        self.streams = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
         # It hangs below the robot, so that `odom` stays without a parent, for a localiser to give it one.
         self._terrain_tf = bool(world.terrain and settings.terrain_tf and self._take(names.TERRAIN_FRAME))
         self._wheels = WheelOutputs(robot, prefix, self.outlets) if settings.wheel_rate else None
@@ -80,14 +82,23 @@ class RobotOutputs:
         self._frames.add(frame)
         return True
 
-    def _open_sensor(self, sensor: data.Imu | data.Lidar) -> tuple[data.Imu | data.Lidar, str, Outlet]:
+    def _open_sensor(self, sensor: data.Sensor) -> Stream:
         frame = sensor.frame or sensor.name
+        channels = import_module(f"sim_ros.sensors.{sensor.type}").channels(sensor, self._prefix + frame)
+        self._add_frame(sensor.link, frame, sensor.origin)
+        for name, pose in (channel.frame for channel in channels if channel.frame):
+            self._add_frame(frame, name, pose)
+        return Stream(self.robot, sensor, [(each, self._open(each.topic, each.message_class)) for each in channels])
+
+    def _add_frame(self, parent: str, frame: str, pose: data.Floats) -> None:
         if frame not in self._frames:  # the URDF lacks it, so robot_state_publisher would not give it
             self._frames.add(frame)
-            parent, child = self._prefix + sensor.link, self._prefix + frame
-            self.fixed_transforms.append(fixed_transform(parent, child, sensor.origin))
-        message_class = messages.Imu if isinstance(sensor, data.Imu) else messages.LaserScan
-        return sensor, self._prefix + frame, self._open(sensor.topic or sensor.name, message_class)
+            self.fixed_transforms.append(fixed_transform(self._prefix + parent, self._prefix + frame, pose))
+
+    def close(self) -> None:
+        for stream in self.streams.values():
+            stream.close()
+        self.outlets.withdraw()
 
     def restart_odometry(self) -> None:
         drive = self.robot.drive
@@ -157,16 +168,11 @@ class RobotOutputs:
         self._odom.send(message, frame.time_ns)
         return [messages.transform(header, self._root_frame, *root)] if self._odom_tf else []
 
-    def publish_readings(self, frame: Frame, state: RobotState, repeated: bool) -> None:
+    def publish_readings(self, frame: Frame, state: RobotState, repeated: bool, may_skip: bool) -> None:
         """A step that is `repeated` has sent its own already."""
         if repeated:
             return
-        for name, reading in state.readings.items():
-            sensor, frame_name, outlet = self._sensors[name]
-            header = Header(messages.stamp(round(reading.time * 1e9)), frame_name)
-            if isinstance(sensor, data.Imu):
-                outlet.send(messages.imu(header, sensor, reading), frame.time_ns)
-            else:
-                outlet.send(messages.laser_scan(header, sensor, reading), frame.time_ns)
+        for name in (readings := state.readings):
+            self.streams[name].send(readings, frame.time_ns, may_skip)
         if self._wheels and frame.due(self._settings.wheel_rate):
             self._wheels.publish(frame, state)

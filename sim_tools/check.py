@@ -14,15 +14,14 @@ from sim_core.description.data import (
     Drag,
     Geometry,
     Grains,
-    Imu,
     Joint,
-    Lidar,
     Link,
     Loop,
     Material,
     Note,
     Object,
     Robot,
+    Sensor,
     Soil,
     Terrain,
     Thruster,
@@ -287,11 +286,7 @@ def describe_thruster(thruster: Thruster) -> str:
     return f"{thruster.name}: {', '.join(parts + changed(thruster, 'time_constant', 'torque_ratio'))}"
 
 
-def describe_sensor(sensor: Imu | Lidar) -> str:
-    parts = [f"{'IMU' if isinstance(sensor, Imu) else 'lidar'} on {sensor.link} at {sensor.rate:g} Hz"]
-    if isinstance(sensor, Lidar):
-        parts.append(
-            f"{sensor.samples} ray{'s' * (sensor.samples > 1)}, {sensor.min_range:g} to {sensor.max_range:g} m"
-        )
-    parts += changed(sensor, "accelerometer_noise", "gyroscope_noise", "noise", "latency", "topic", "frame")
+def describe_sensor(sensor: Sensor) -> str:
+    parts = [f"{sensor.type} on {sensor.link} at {sensor.rate:g} Hz", *sensor.summary()]
+    parts += changed(sensor, "latency", "topic", "frame")
     return f"{sensor.name}: {', '.join(parts)}"

@@ -25,6 +25,7 @@ class Extents(NamedTuple):
     shapes: Indices
     walls: Indices
     sensors: Indices
+    memories: Indices
     imus: Indices
 
 
@@ -50,7 +51,7 @@ def extents_of(parts: Assembly, names: Iterable[str]) -> Extents:
     free = bodies["joint_kind"] == FREE
     channels, shapes = _among(model.channels.array["joint"], joints), _among(model.shapes.array["mount"], mounts)
     twists = np.array([index.twist for index in robots if index.twist is not None], dtype=np.int64)
-    first_walls = model.shapes.array["first_wall"]
+    first_walls, sensors = model.shapes.array["first_wall"], listed("sensors")
     return Extents(
         mounts=mounts,
         trees=np.setdiff1d(bodies["tree"], NONE),
@@ -63,6 +64,7 @@ def extents_of(parts: Assembly, names: Iterable[str]) -> Extents:
         thrusters=_among(model.thrusters.array["link"], mounts),
         shapes=shapes,
         walls=_runs(first_walls[shapes], np.diff(first_walls, append=len(parts.state.ruts.walls))[shapes]),
-        sensors=listed("sensors"),
+        sensors=sensors,
+        memories=_runs(model.sensors.array["first_memory"][sensors], model.sensors.array["memory_width"][sensors]),
         imus=listed("imus"),
     )

@@ -78,6 +78,7 @@ def allocate_state(model: Model, positions: list[float], velocities: list[float]
         outlets=Table(Outlet, len(model.sensors)),
         samples=Table(Sample, int(sensors["slots"].sum())),
         sample_values=Table(float, int(sensors["slots"] @ sensors["width"])),
+        sensor_memories=Table(float, int(sensors["memory_width"].sum())),
         delivery_step=NONE,
     )
 

@@ -89,6 +89,7 @@ def _carry_state(old: Assembly, new: Assembly, source: Extents, target: Extents)
         "soil_wrenches": "mounts",
         "other_wrenches": "mounts",
         "imus": "imus",
+        "sensor_memories": "memories",
     }.items():
         getattr(new.state, table)[getattr(target, extent)] = getattr(old.state, table)[getattr(source, extent)]
 
@@ -109,7 +110,8 @@ def _carry_samples(old: Assembly, new: Assembly, source: Extents, target: Extent
         delivered, samples, values = held_samples(old.model, old.state, earlier)
         if old.model.sensors[earlier].is_view:
             views = np.tile(present, (len(samples), 1))
-            views[:, after], values = values[:, before], views
+            views[:, after] = values[:, before]
+            values = np.hstack([views, values[:, len(old.state.positions) + len(old.state.velocities) :]])
         put_samples(new.model, new.state, later, (delivered, samples, values))
 
 

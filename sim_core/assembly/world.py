@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sim_core.assembly.bodies import Forest
@@ -33,7 +34,6 @@ from sim_core.model.model import (
     Freedom,
     Imu,
     Joint,
-    Lidar,
     Model,
     Passive,
     Sensor,
@@ -48,6 +48,8 @@ from sim_core.terrain.view import Terrain
 if TYPE_CHECKING:
     from sim_core.grain_bed import GrainBed
     from sim_core.grains.packing import Packing
+    from sim_core.rays.scenery import Layer, Scenery
+    from sim_core.sensors.sight import Reader
     from sim_core.spheres.copies import Copies
 
 CONTACT_MODELS = {"convex": CONVEX, "penalty": PENALTY, "complementarity": COMPLEMENTARITY}
@@ -71,6 +73,7 @@ class Assembly:
     objects: dict[str, int]  # into the mounts
     body_names: list[str]
     shapes: list[Shape]
+    sensor_mounts: list[Table[Mount]]  # each holds one
     bed: "GrainBed | None" = None
     copies: "Copies | None" = None
 
@@ -78,6 +81,31 @@ class Assembly:
         return (
             self.robots[entity.name].links[entity.root] if isinstance(entity, data.Robot) else self.objects[entity.name]
         )
+
+    def owner_of(self, robot: data.Robot) -> int:
+        """Its number in a ray and in the scenery."""
+        return list(self.robots).index(robot.name)
+
+    def stream_of(self, robot: data.Robot, sensor: data.Sensor) -> int:
+        """What names a sensor's noise."""
+        return int(self.model.sensors[self.robots[robot.name].sensors[sensor.name]].stream)
+
+    def scenery(self, layer: "Layer") -> "Scenery":
+        if layer not in self._sceneries:
+            from sim_core.rays.scenes import Scenery  # a world that casts no rays does not compile their kernels
+
+            self._sceneries[layer] = Scenery(self, layer)
+        return self._sceneries[layer]
+
+    @cached_property
+    def readers(self) -> list["Reader"]:
+        """For each sensor, what turns a sample into a reading. Making them loads all that they need."""
+        sensors = [(robot, sensor) for robot in self.world.robots for sensor in robot.sensors]
+        return [import_module(f"sim_core.sensors.{s.type}").build_reader(s, robot, self) for robot, s in sensors]
+
+    @cached_property
+    def _sceneries(self) -> dict["Layer", "Scenery"]:
+        return {}
 
     @cached_property
     def sensor_widths(self) -> list[int]:
@@ -134,7 +162,6 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: S
         ground=ground,
         sensors=Table.of(Sensor, sensors.all),
         imus=Table.of(Imu, sensors.imus),
-        lidars=Table.of(Lidar, sensors.lidars),
     )
 
 
@@ -142,7 +169,7 @@ def assemble(world: data.World, ground: Ground | None = None, surface: Terrain |
     """All but the grains. A world that is rebuilt gives the ground that it has, and may give its worn surface."""
     grains = None if world.terrain is None else world.terrain.grains
     substeps = 1 if grains is None else math.ceil(world.timestep / grains.longest_substep - 1e-9)
-    scanned = any(isinstance(sensor, data.Lidar) for robot in world.robots for sensor in robot.sensors)
+    scanned = any(sensor.rays for robot in world.robots for sensor in robot.sensors)
     ground = ground or build_ground(world.terrain, math.hypot(*world.gravity))
     ruts = allocate_ruts(ground, scanned=scanned)
     terrain = None if world.terrain is None else Terrain(ground, ruts, grains)
@@ -188,7 +215,9 @@ def assemble(world: data.World, ground: Ground | None = None, surface: Terrain |
         hold_joints(robot, robots[robot.name], model, state, control)
     if model.contact_model == PENALTY or grains is not None:
         measure_lightness(model, work)
-    return Assembly(world, model, state, control, work, terrain, robots, objects, forest.body_names, forest.shapes)
+    return Assembly(
+        world, model, state, control, work, terrain, robots, objects, forest.body_names, forest.shapes, sensors.mounts
+    )
 
 
 def with_grains(parts: Assembly, packing: "Packing | None") -> Assembly:
@@ -200,7 +229,9 @@ def with_grains(parts: Assembly, packing: "Packing | None") -> Assembly:
     from sim_core.spheres.copies import Copies
 
     start_from_state(parts.model, parts.state, parts.work)
+    sensors = [sensor for robot in parts.world.robots for sensor in robot.sensors]
+    casting = [index for index, sensor in enumerate(sensors) if sensor.rays]
     spills = described.model != "dem"
     bed = GrainBed(described.grains, packing, parts.model, parts.state, parts.work, parts.shapes, spills=spills)
-    terrain.bed, terrain.copies = bed, Copies(bed, parts.model, parts.state, parts.world.timestep)
+    terrain.bed, terrain.copies = bed, Copies(bed, parts.model, parts.state, parts.world.timestep, casting)
     return replace(parts, bed=bed, copies=terrain.copies)

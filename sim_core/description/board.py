@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from .board_data import Board, Pty, Serial, Udp
 from .board_schema import BoardKeys
-from .data import Imu, Robot
+from .data import Robot
 from .errors import Place
+from .sensors.imu import Imu
 
 USUAL_WATCHDOG = 0.1  # s
 MOST_PARTS = 255  # of each kind: a frame counts them in one byte

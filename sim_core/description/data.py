@@ -5,7 +5,7 @@ Units are SI, angles are radians, and a transform is a 4 x 4 homogeneous matrix.
 
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -185,6 +185,11 @@ class Rotor:
 
 @dataclass(frozen=True, eq=False)
 class Sensor:
+    """Each type has its subclass under `sensors`."""
+
+    type: ClassVar[str]  # as a world file names it, and as its modules in sim_core.sensors and sim_ros.sensors are
+    bias_keys: ClassVar[tuple[str, ...]] = ()  # of a `sensor_bias` fault; each gives the next three of its values
+
     name: str
     link: str
     origin: Floats  # the sensor in its link's frame
@@ -194,22 +199,19 @@ class Sensor:
     topic: str | None = None  # under the robot's namespace; None: its name
     frame: str | None = None  # None: its name. A link's name, if the sensor lies in that link's own frame.
 
+    @property
+    def rays(self) -> int:
+        """That one reading casts, at most."""
+        return 0
 
-@dataclass(frozen=True, eq=False)
-class Imu(Sensor):
-    accelerometer_noise: float = 0.0  # standard deviation of one sample, m/s^2
-    gyroscope_noise: float = 0.0  # rad/s
+    @property
+    def sweeps(self) -> bool:
+        """Whether a reading needs the path that the sensor took over its period."""
+        return False
 
-
-@dataclass(frozen=True, eq=False)
-class Lidar(Sensor):
-    samples: int = 720
-    first_angle: float = -np.pi  # about the sensor's z axis, from its x axis
-    angle_step: float = np.pi / 360
-    elevation: float = 0.0
-    min_range: float = 0.1
-    max_range: float = 100.0
-    noise: float = 0.0  # standard deviation of a range, m
+    def summary(self) -> list[str]:
+        """What `grouser check` says of its own settings."""
+        return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,7 +232,7 @@ class Robot:
     drive: Drive | None = None
     tracks: tuple[Track, ...] = ()
     kinematic: bool = False  # follows its commands and the ground exactly, and nothing pushes it
-    sensors: tuple[Imu | Lidar, ...] = ()
+    sensors: tuple[Sensor, ...] = ()
     namespace: str = ""  # of its topics, with no slash at either end
     frame_prefix: str = ""  # goes before its frames as it is, so it is empty or ends in a slash or the like
     scenery: bool = False  # such as a door: it always has a namespace, and leaves the plain one to a true robot

@@ -5,8 +5,9 @@ from typing import Annotated, get_args
 from pydantic import Field, model_validator
 
 from .fault_data import LONGEST_DELAY, FaultType
-from .fields import ZERO, Modest, Section, Text, Vector, WrongKeyError, one_of
+from .fields import ZERO, Coordinate, Modest, Section, Text, Vector, WrongKeyError, one_of
 
+BIAS_KEYS = {"accelerometer", "gyroscope", "range", "offset", "vector"}
 COMMON = {"type", "name", "start", "duration"}
 # By type: the keys that it needs, and the others that it takes.
 KEYS = {
@@ -14,7 +15,7 @@ KEYS = {
     "weak_motor": ({"joint"}, {"robot", "strength"}),
     "stuck_motor": ({"joint"}, {"robot"}),
     "sensor_dropout": ({"sensor"}, {"robot", "probability"}),
-    "sensor_bias": ({"sensor"}, {"robot", "accelerometer", "gyroscope", "range"}),
+    "sensor_bias": ({"sensor"}, {"robot", *BIAS_KEYS}),
     "sensor_freeze": ({"sensor"}, {"robot"}),
     "sensor_delay": ({"sensor", "delay"}, {"robot"}),
     "packet_loss": (set(), {"robot", "probability"}),
@@ -35,7 +36,9 @@ class FaultKeys(Section):
     delay: float = Field(default=0.0, ge=0, le=LONGEST_DELAY, description="s")
     accelerometer: Vector = Field(default=ZERO, description="An IMU's bias, in m/s^2.")
     gyroscope: Vector = Field(default=ZERO, description="An IMU's bias, in rad/s.")
-    range: Modest = Field(default=0.0, description="A lidar's bias, in m.")
+    range: Modest = Field(default=0.0, description="The bias of a sensor that measures distance, in m.")
+    offset: Coordinate = Field(default=0.0, description="That of another that measures one number, in its unit.")
+    vector: Vector = Field(default=ZERO, description="That of another that measures a vector, in its unit.")
     velocity: Vector = Field(default=ZERO, description="Of a gust at its peak, in m/s, on top of the wind.")
 
     @model_validator(mode="after")

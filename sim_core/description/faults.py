@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from .data import Imu, Robot, World
+from .data import Robot, World
 from .errors import Place, suggest
 from .fault_data import Fault
-from .fault_schema import FaultKeys
+from .fault_schema import BIAS_KEYS, FaultKeys
 from .validation import explain
 from .yaml_file import parse_yaml
 
@@ -85,10 +85,10 @@ def _sensor_values(keys: FaultKeys, robot: Robot, place: Place) -> tuple[float, 
         raise (place / "sensor").error(f"{problem}. {suggest(keys.sensor, sensors)}")
     if keys.type != "sensor_bias":
         return {"sensor_dropout": (keys.probability,), "sensor_delay": (keys.delay,)}.get(keys.type, ())
-    own = {"accelerometer", "gyroscope"} if isinstance(sensors[keys.sensor], Imu) else {"range"}
-    given = keys.model_fields_set & {"accelerometer", "gyroscope", "range"}
-    if not given or given - own:
-        raise (place / min(given - own or own)).error(
-            f"the bias of {keys.sensor!r} is given as {' or '.join(sorted(own))}"
-        )
-    return (keys.range, 0.0, 0.0) if "range" in own else (*keys.accelerometer, *keys.gyroscope)
+    own, given = sensors[keys.sensor].bias_keys, keys.model_fields_set & BIAS_KEYS
+    if not own:
+        raise (place / "sensor").error(f"a {sensors[keys.sensor].type} takes no bias")
+    if not given or given - {*own}:
+        raise (place / min(given - {*own} or own)).error(f"the bias of {keys.sensor!r} is given as {' or '.join(own)}")
+    values = (getattr(keys, key) for key in own)
+    return tuple(part for value in values for part in (value if isinstance(value, tuple) else (value, 0.0, 0.0)))

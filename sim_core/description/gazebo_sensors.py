@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from transforms3d.quaternions import quat2mat
 
-from .data import Floats, Imu, Lidar, Note, Sensor
+from .data import Floats, Note, Sensor
 from .fields import RESERVED_NAMES
 from .gazebo_tags import Tag, TagError, Tags, plugin_name, ros_topic_of
-from .sensor_schema import MOST_SENSORS
-from .sensors import DEFAULTS
+from .sensors.catalogue import KEYS
+from .sensors.common import MOST_SENSORS
+from .sensors.imu import Imu
+from .sensors.lidar import Lidar
 from .spatial import Tree, transform
 
 FRAME_TAGS = ("gz_frame_id", "ignition_frame_id", "frame_id", "plugin/frame_name")
@@ -78,7 +80,7 @@ def read_rotors_imu(plugin: Tag, mount: dict[str, Any], _: Callable[[str], None]
     return Imu(**mount, accelerometer_noise=accelerometer, gyroscope_noise=gyroscope)
 
 
-Reader = Callable[[Tag, dict[str, Any], Callable[[str], None]], Imu | Lidar]
+Reader = Callable[[Tag, dict[str, Any], Callable[[str], None]], Sensor]
 # By <sensor type>: the type's name in a world file, and a reader that adds its own fields to those of any `Sensor`.
 READERS: dict[str, tuple[str, Reader]] = {
     "imu": ("imu", read_imu),
@@ -119,9 +121,9 @@ def read_pose(tag: Tag, link: str, tree: Tree) -> Floats:
 class SensorReader:
     def __init__(self, tags: Tags, tree: Tree, step_rate: float) -> None:
         self._tags, self._tree, self._step_rate = tags, tree, step_rate
-        self._sensors: dict[str, Imu | Lidar] = {}
+        self._sensors: dict[str, Sensor] = {}
 
-    def read(self) -> tuple[Imu | Lidar, ...]:
+    def read(self) -> tuple[Sensor, ...]:
         tags = self._tags
         for block in tags.gazebo:
             for tag in block.peek("sensor"):
@@ -147,7 +149,7 @@ class SensorReader:
             raise TagError(f"{link!r}, which should carry it, is not a link")
         if len(self._sensors) == MOST_SENSORS:
             raise TagError(f"a description gives at most {MOST_SENSORS} sensors")
-        usual_name, usual_rate = DEFAULTS[kind]
+        usual_name, usual_rate = KEYS[kind].usual_name, KEYS[kind].usual_rate
         words = "_".join(re.findall("[A-Za-z0-9]+", tag.get("name")[:100]))
         name = unique(words if words[:1].isalpha() else usual_name, set(self._sensors))
         remarks: list[str] = []

@@ -21,7 +21,7 @@ from .packages import Packages
 from .propulsion import build_rotors, build_thrusters
 from .robot_schema import RobotKeys
 from .sdf.entities import lone_body, lone_robot
-from .sensors import build_sensors
+from .sensors.building import build_sensors
 from .spatial import Tree, transform
 from .urdf import read_urdf
 

@@ -26,7 +26,8 @@ from .fields import (
 )
 from .material_schema import DragKeys, SurfaceKeys
 from .naming import FramePrefix, Namespace
-from .sensor_schema import MOST_SENSORS, ImuKeys, LidarKeys
+from .sensors.catalogue import SensorEntry
+from .sensors.common import MOST_SENSORS
 
 CompoundType = Literal["spherical", "cylindrical", "helical", "planar", "floating"]
 COMPOUND_TYPES = get_args(CompoundType)
@@ -176,6 +177,4 @@ class RobotKeys(Section):
     rotors: tuple[RotorKeys, ...] = Field(default=(), max_length=64)
     board: BoardKeys | None = None
     drive: DriveSetting | None = None
-    sensors: tuple[Annotated[ImuKeys | LidarKeys, Field(discriminator="type")], ...] = Field(
-        default=(), max_length=MOST_SENSORS
-    )
+    sensors: tuple[SensorEntry, ...] = Field(default=(), max_length=MOST_SENSORS)

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from .errors import DescriptionError, Place, suggest
 from .fields import WrongKeyError
 from .schema import WorldKeys
+from .sensors.catalogue import KEYS as SENSOR_TYPES
 
-SENSOR_TYPES = ("imu", "lidar")
 # By pydantic's error type; the fields in braces come from the error's context.
 REQUIREMENTS = {
     "float_parsing": "must be a finite number with no unit, such as 0.5 or 7e6",
@@ -56,7 +56,7 @@ def explain(fault: Mapping[str, Any], place: Place) -> DescriptionError:
     if kind == "missing":
         return place.error("is required")
     if kind == "union_tag_not_found":
-        return (place / "type").error(f"is required: {' or '.join(SENSOR_TYPES)}")
+        return (place / "type").error(f"is required: one of {', '.join(SENSOR_TYPES)}")
     if kind == "union_tag_invalid":
         return (place / "type").error(f"{context['tag']!r} is not available. {suggest(context['tag'], SENSOR_TYPES)}")
     requirement = REQUIREMENTS[kind].format(**context) if kind in REQUIREMENTS else fault["msg"]

@@ -94,6 +94,12 @@ def clamp(value: float, lower: float, upper: float) -> float:
 
 
 @inline
+def bounded(value: float, most: float) -> float:
+    """From 0 to `most`, even for NaN, so that it is safe as an index."""
+    return min(value, most) if value > 0.0 else 0.0
+
+
+@inline
 def dot(a: Vec3, b: Vec3) -> float:
     return a.x * b.x + a.y * b.y + a.z * b.z
 

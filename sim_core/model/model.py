@@ -25,6 +25,11 @@ IMPLICIT_EULER: Final = 1
 EXPLICIT_EULER: Final = 2
 RK4: Final = 3
 
+# Kinds of sensor, by what they do in a step
+VIEW: Final = 0
+SWEEP: Final = 1  # a view, followed by the sensor's own trail
+IMU: Final = 2
+
 
 class Body(Struct):
     """Links that fixed joints make one. Parents come before children, and a subtree's bodies stand together.
@@ -114,8 +119,13 @@ class Sensor(Struct):
     samples_per_step: float
     latency: int  # steps
     stream: int  # names its noise
-    is_view: bool  # whether a sample is the world's positions and velocities, to be looked at only if someone reads it
-    part: int  # into the lidars if so, otherwise the IMUs
+    mount: Mount
+    kind: int
+    part: int  # into the model's table for its kind
+    is_view: bool  # whether a sample starts with the world's positions and velocities, to be looked at when it is read
+    casts_rays: bool  # so that the soil must remember how it was
+    first_memory: int  # into the state's sensor memories
+    memory_width: int
     first_slot: int  # into the state's samples
     slots: int
     first_value: int  # into the state's sample values
@@ -123,23 +133,12 @@ class Sensor(Struct):
 
 
 class Imu(Struct):
-    mount: Mount
+    mount: Mount  # as the sensor's
     sensor: int
-    stream: int  # as the sensor's
+    stream: int  # likewise
     starts_supported: bool  # before the first step, it reads gravity if so and nothing if not
     accelerometer_noise: float  # m/s^2, standard deviation
     gyroscope_noise: float  # rad/s
-
-
-class Lidar(Struct):
-    mount: Mount
-    stream: int  # as the sensor's
-    first_angle: float  # rad
-    angle_step: float  # rad
-    elevation: float  # rad
-    min_range: float  # m
-    max_range: float  # m
-    noise: float  # m, standard deviation
 
 
 class Model(Struct):
@@ -175,4 +174,3 @@ class Model(Struct):
     ground: Ground
     sensors: Table[Sensor]
     imus: Table[Imu]
-    lidars: Table[Lidar]

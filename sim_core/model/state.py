@@ -99,6 +99,7 @@ class State(Struct):
     outlets: Table[Outlet]  # for each sensor
     samples: Table[Sample]
     sample_values: Table[float]
+    sensor_memories: Table[float]  # what sensors gather between samples; no step's number, since the clock may be set
     delivery_step: int  # the last at which any sensor delivered
 
 

@@ -1,6 +1,7 @@
 """An IMU. Like a real one it averages the specific force over each period, so short impacts are not missed."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,11 @@ from sim_core.model.workspace import Kinematics, Workspace
 from sim_core.sensors.outlets import sample_in, values_in
 from sim_core.sensors.sampling import gaussian
 
+if TYPE_CHECKING:
+    from sim_core.assembly.world import Assembly
+    from sim_core.description import data
+    from sim_core.sensors.sight import Reader, Sight
+
 # Where the parts of a sample start
 ORIENTATION = 0
 ANGULAR_VELOCITY = 4
@@ -32,12 +38,14 @@ class ImuReading:
     angular_velocity: NDArray[np.float64]  # rad/s, in the sensor's frame
     linear_acceleration: NDArray[np.float64]  # m/s^2, in the sensor's frame; +g upwards at rest
 
-    @classmethod
-    def of(cls, time: float, values: NDArray[np.float64]) -> "ImuReading":
-        values = values.copy()
-        return cls(
-            time, values[:ANGULAR_VELOCITY], values[ANGULAR_VELOCITY:LINEAR_ACCELERATION], values[LINEAR_ACCELERATION:]
-        )
+
+def build_reader(_sensor: "data.Sensor", _robot: "data.Robot", _parts: "Assembly") -> "Reader":
+    def read(sight: "Sight") -> ImuReading:
+        values = sight.values.copy()
+        spin = values[ANGULAR_VELOCITY:LINEAR_ACCELERATION]
+        return ImuReading(sight.time, values[:ANGULAR_VELOCITY], spin, values[LINEAR_ACCELERATION:])
+
+    return read
 
 
 @stage

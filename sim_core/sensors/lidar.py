@@ -2,23 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sim_core.collision.rays import ray_to_solid
-from sim_core.collision.solids import place_solids
-from sim_core.dynamics.kinematics import mount_pose
-from sim_core.maths.kernel import inline
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.description.sensors.lidar import Lidar
 from sim_core.maths.linking import stage
-from sim_core.maths.structs import Table
+from sim_core.maths.rotations import Quaternion, matrix_of
+from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.ground import Ruts
-from sim_core.model.model import Lidar, Model
-from sim_core.model.shapes import Solid
-from sim_core.model.workspace import Kinematics
+from sim_core.rays.data import Ray, Scene
+from sim_core.rays.tracing import trace
 from sim_core.sensors.sampling import gaussian
-from sim_core.terrain.rays import ray_to_ground
+from sim_core.sensors.sight import Reader, Sight
+from sim_core.threads import spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,38 +32,47 @@ class LidarReading:
         return self.ends[np.isfinite(self.ranges.ravel())]
 
 
-@inline
-def ray_direction(lidar: Lidar, sample: int) -> Vec3:
-    """In the lidar's frame."""
-    angle, level = lidar.first_angle + sample * lidar.angle_step, math.cos(lidar.elevation)
-    return Vec3(level * math.cos(angle), level * math.sin(angle), math.sin(lidar.elevation))
+class Scan(Struct):
+    position: Vec3  # m
+    quaternion: Quaternion
+    owner: int
+    stream: int
+    step: int
+    bias: float  # m
+    noise: float  # m
+    min_range: float  # m
+    max_range: float  # m
+    directions: Table[Vec3]  # in the lidar's frame
+    ranges: Table[float]
+    ends: Table[Vec3]
 
 
 @stage
-def cast_scan(
-    model: Model,
-    index: int,
-    step: int,
-    bias: float,
-    kinematics: Kinematics,
-    ruts: Ruts,
-    solids: Table[Solid],
-    ranges: Table[float],
-    ends: Table[Vec3],
-) -> None:
-    """The ranges come in as the distances to a bed of grains, or as infinity."""
-    lidar = model.lidars[index]
-    place_solids(model, kinematics, solids)
-    origin, rotation = mount_pose(lidar.mount, kinematics)
-    for sample in range(len(ranges)):
-        direction, distance = rotation @ ray_direction(lidar, sample), ranges[sample]
-        for shape in range(len(solids)):
-            distance = min(distance, ray_to_solid(solids[shape], origin, direction))
-        distance = min(
-            distance, ray_to_ground(model.ground, ruts, step, origin, direction, min(distance, lidar.max_range))
+def _cast(scene: Scene, scan: Scan, first: int, end: int) -> None:
+    rotation = matrix_of(scan.quaternion)
+    for ray in range(first, end):
+        direction = rotation @ scan.directions[ray]
+        distance = trace(scene, Ray(scan.position, direction, scan.max_range, scan.owner, scan.min_range)).distance
+        distance += scan.bias + scan.noise * gaussian(scan.stream, scan.step, ray)
+        scan.ranges[ray] = (
+            -math.inf if distance < scan.min_range else (math.inf if distance > scan.max_range else distance)
         )
-        distance += bias + lidar.noise * gaussian(lidar.stream, step, sample)
-        ranges[sample] = (
-            -math.inf if distance < lidar.min_range else (math.inf if distance > lidar.max_range else distance)
-        )
-        ends[sample] = origin + direction * distance
+        scan.ends[ray] = scan.position + direction * distance
+
+
+def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
+    parts.scenery("collisions")
+    angles, level = lidar.first_angle + lidar.angle_step * np.arange(lidar.samples), math.cos(lidar.elevation)
+    fan = np.column_stack(
+        [level * np.cos(angles), level * np.sin(angles), np.full_like(angles, math.sin(lidar.elevation))]
+    )
+    fixed = {"directions": Table.of(Vec3, fan), "owner": parts.owner_of(robot), "stream": parts.stream_of(robot, lidar)}
+    fixed |= {name: getattr(lidar, name) for name in ("noise", "min_range", "max_range")}
+
+    def read(sight: Sight) -> LidarReading:
+        scan = Scan(**fixed, position=sight.pose.position, quaternion=sight.pose.quaternion, step=sight.step)
+        scan.bias, scan.ranges, scan.ends = sight.bias[0], Table(float, lidar.samples), Table(Vec3, lidar.samples)
+        spread(partial(_cast, sight.view.scene(), scan), lidar.samples)
+        return LidarReading(sight.time, scan.ranges.array[None, :], scan.ends.array)
+
+    return read

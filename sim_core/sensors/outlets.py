@@ -53,9 +53,13 @@ def deliver_due(sensor: Sensor, outlet: Outlet, state: State) -> None:
 
 
 @inline
-def record_view(state: State, place: int) -> None:
-    state.ruts.watched_step = state.step
+def record_view(sensor: Sensor, state: State, place: int) -> None:
+    """The positions, the velocities and the sensor's memory."""
+    if sensor.casts_rays:
+        state.ruts.watched_step = state.step
     for table in (state.positions, state.velocities):
         for index in range(len(table)):
             state.sample_values[place + index] = table[index]
         place += len(table)
+    for index in range(sensor.memory_width):
+        state.sample_values[place + index] = state.sensor_memories[sensor.first_memory + index]

@@ -3,30 +3,34 @@
 from sim_core.faults.effects import sensor_trouble
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
-from sim_core.model.model import NONE, Model
+from sim_core.model.model import IMU, NONE, SWEEP, Model
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import Workspace
 from sim_core.sensors.imu import close_period, sample_imu, start_imus
 from sim_core.sensors.outlets import admit_sample, deliver_due, record_view
 from sim_core.sensors.sampling import is_due
+from sim_core.sensors.trail import extend_trail
 
 
 @inline
 def _take_sample(model: Model, state: State, control: Control, work: Workspace, index: int) -> None:
     sensor, trouble = model.sensors[index], sensor_trouble(control, index, state.step)
     place = admit_sample(sensor, state.outlets[index], trouble, state)
-    if sensor.is_view:
-        if place != NONE:
-            record_view(state, place)
-    else:
+    if sensor.kind == IMU:
         close_period(state.imus[sensor.part], state.step)
-        if place != NONE:
-            sample_imu(model.imus[sensor.part], state.imus[sensor.part], trouble, work.kinematics, state, place)
+    if place == NONE:
+        return
+    if sensor.is_view:
+        record_view(sensor, state, place)
+    elif sensor.kind == IMU:
+        sample_imu(model.imus[sensor.part], state.imus[sensor.part], trouble, work.kinematics, state, place)
 
 
 @stage
 def sample_sensors(model: Model, state: State, control: Control, work: Workspace) -> None:
     for index in range(len(model.sensors)):
+        if model.sensors[index].kind == SWEEP:
+            extend_trail(model.sensors[index], state, work.kinematics)
         if is_due(state.step, model.sensors[index].samples_per_step):
             _take_sample(model, state, control, work, index)
         deliver_due(model.sensors[index], state.outlets[index], state)

@@ -1,7 +1,7 @@
 """Frozen copies of a bed, for whatever reads it later or on another thread."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,11 @@ from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
 from sim_core.model.model import Model
 from sim_core.model.state import State
-from sim_core.model.workspace import Kinematics
 from sim_core.sensors.rings import held_samples
-from sim_core.spheres.rays import cast_at_bed, sort_into_cells
 from sim_core.spheres.surface import Surface
+
+if TYPE_CHECKING:
+    from sim_core.rays.data import Cells
 
 TOP_LAYER = 4.0  # of the largest grain's radius: the depth of the centres that can be seen from above
 
@@ -67,20 +68,22 @@ class Spheres:
         buried = z < self.surface.at(x, y) - TOP_LAYER * system.reach
         return np.sort(np.argpartition(distances + buried * np.float32(2 * sum(system.material.size)), most)[:most])
 
-    def cast(self, model: Model, lidar: int, kinematics: Kinematics, distances: Table[float]) -> None:
-        """Write how far each of a lidar's rays goes to a sphere."""
-        bed, centres = self._bed, Table.of(Vec3, self._centres)
-        cells = sort_into_cells(bed.system.material, bed.origin, bed.axes, centres, self._radii)
-        cast_at_bed(model, lidar, kinematics, cells, distances)
+    @property
+    def cells(self) -> "Cells":
+        """For rays. It is not kept, since it is several times the copy's size."""
+        from sim_core.rays.grains import sort_into_cells
+
+        bed = self._bed
+        return sort_into_cells(bed.system.material, bed.origin, bed.axes, Table.of(Vec3, self._centres), self._radii)
 
 
 class Copies:
-    """Keeps one for each scan that a lidar has last delivered or has yet to, and the last that was asked for."""
+    """Keeps one for each scan that a sensor has last delivered or has yet to, and the last that was asked for."""
 
-    def __init__(self, bed: GrainBed, model: Model, state: State, timestep: float) -> None:
+    def __init__(self, bed: GrainBed, model: Model, state: State, timestep: float, casting: list[int]) -> None:
         self._bed, self._model, self._state, self._timestep = bed, model, state, timestep
         self._radii = Table.of(float, bed.system.spheres()[1])
-        self._views: list[int] = np.flatnonzero(model.sensors.array["is_view"]).tolist()
+        self._views = casting  # the sensors that cast rays
         self.restore({})
 
     def latest(self) -> Spheres:
@@ -94,7 +97,7 @@ class Copies:
         return self._copy() if scanned is None else scanned
 
     def is_seen_now(self) -> bool:
-        """Whether a lidar delivers at this step."""
+        """Whether a sensor that casts rays delivers at this step."""
         return self._state.delivery_step == self._state.step and any(
             samples[0].due == self._state.step for samples in self._held()
         )

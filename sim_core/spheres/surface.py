@@ -10,7 +10,7 @@ from sim_core.description.data import Floats
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Struct, Table
-from sim_core.maths.vectors import Vec3
+from sim_core.maths.vectors import Vec3, bounded
 
 SPACING = 1.5  # of the largest grain's radius; the four squares round a node then hold a grain of every layer
 WIDEST_GAP = 3.0  # likewise; a grain with more room than this beneath it is in the air, or is being carried
@@ -26,12 +26,6 @@ class Nodes(Struct):
     rows: int
     spacing_x: float  # m
     spacing_y: float
-
-
-@inline
-def bounded(value: float, most: float) -> float:
-    """From 0 to `most`, even for NaN, so that it is safe as an index."""
-    return min(value, most) if value > 0.0 else 0.0
 
 
 @inline

@@ -8,8 +8,6 @@ from sim_core.maths.system import fence
 from sim_core.maths.vectors import Vec3, clamp
 from sim_core.model.ground import BEKKER, TILE_CELLS, TILE_SHIFT, TILE_SIDE, Cell, Ground, Ruts
 from sim_core.model.model import NONE
-from sim_core.model.state import NEVER
-from sim_core.terrain.relief import surface_at
 
 REBOUND = 0.05  # the share of its deepest sinkage that soil recovers when unloaded
 LEAST_REBOUND = 1e-4  # m; with less, a body on very hard soil would hop in and out of contact from step to step
@@ -91,25 +89,8 @@ def survey_tile(ruts: Ruts, index: int) -> None:
     ruts.tiles[tile].highest = highest
 
 
-@inline
-def _height_at(ruts: Ruts, cell: Cell, step: int) -> float:
-    """A cell as it was at a scan's step. The step's own thread may be moving it meanwhile."""
-    height = cell.height
-    if step == NEVER:
-        return height
-    fence()
-    serial = cell.change
-    while serial != 0:
-        fence()
-        change = ruts.changes[serial & len(ruts.changes) - 1]
-        if change.serial != serial or change.step <= step:
-            break
-        height, serial = change.height, change.earlier
-    return height
-
-
 @stage
-def soil_rise(ground: Ground, ruts: Ruts, x: float, y: float, step: int) -> float:
+def soil_rise(ground: Ground, ruts: Ruts, x: float, y: float) -> float:
     """How far the unloaded surface lies above the undisturbed one, blended between the cells' centres."""
     if ground.kind < BEKKER:
         return 0.0
@@ -119,13 +100,8 @@ def soil_rise(ground: Ground, ruts: Ruts, x: float, y: float, step: int) -> floa
         for column in range(max(math.floor(u), 0), min(math.floor(u) + 2, ground.cell_columns)):
             cell = find_cell(ground, ruts, column, row)
             if cell != NONE:
-                rise += _height_at(ruts, ruts.cells[cell], step) * (1.0 - abs(u - column)) * (1.0 - abs(v - row))
+                rise += ruts.cells[cell].height * (1.0 - abs(u - column)) * (1.0 - abs(v - row))
     return rise
-
-
-@kernel
-def ground_height(ground: Ground, ruts: Ruts, x: float, y: float, step: int) -> float:
-    return surface_at(ground.relief, x, y).height + soil_rise(ground, ruts, x, y, step)
 
 
 @kernel

@@ -11,7 +11,6 @@ from sim_core.description import data
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Table
 from sim_core.model.ground import TILE_SIDE, Ground, Ruts
-from sim_core.model.state import NEVER
 from sim_core.terrain.relief import covers, surface_at
 from sim_core.terrain.ruts import soil_at, soil_rise
 
@@ -38,9 +37,7 @@ def _heights(
         x, y = xs[index], ys[index]
         out[index] = math.nan
         if covers(ground.relief, x, y):
-            out[index] = surface_at(ground.relief, x, y).height + (
-                soil_rise(ground, ruts, x, y, NEVER) if with_ruts else 0.0
-            )
+            out[index] = surface_at(ground.relief, x, y).height + (soil_rise(ground, ruts, x, y) if with_ruts else 0.0)
 
 
 @stage

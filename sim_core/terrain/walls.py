@@ -14,7 +14,7 @@ from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, into, norm, reject, s
 from sim_core.model.ground import CLIFF_SLOPE, RFT, Patch
 from sim_core.model.model import Model
 from sim_core.model.shapes import CAPSULE, CYLINDER, Face, Solid
-from sim_core.model.state import NEVER, State
+from sim_core.model.state import State
 from sim_core.model.workspace import Workspace
 from sim_core.terrain.bekker import SHEAR_RELAXATION, SOFTENING, TINY
 from sim_core.terrain.columns import FLOOR_COSINE, lie_of
@@ -92,7 +92,7 @@ def _push_strip(
         return
     if in_pit(ground, ahead.x, ahead.y):
         return
-    rise = soil_rise(ground, state.ruts, ahead.x, ahead.y, NEVER)
+    rise = soil_rise(ground, state.ruts, ahead.x, ahead.y)
     if ground.kind == RFT:  # its stresses were fitted with the shape's own heap there, to the depth without it
         rise = min(rise, 0.0)
     undisturbed = surface_at(ground.relief, ahead.x, ahead.y)

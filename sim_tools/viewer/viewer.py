@@ -6,7 +6,6 @@ import threading
 import time
 
 from sim_core import Simulation
-from sim_core.description import data
 from sim_core.frames import Frame
 from sim_core.realtime import Runner
 from sim_tools.viewer.controls import Panel
@@ -29,7 +28,7 @@ class Viewer:
             (name, sensor)
             for name, robot in sim.robots.items()
             for sensor in robot.description.sensors
-            if isinstance(sensor, data.Lidar)
+            if sensor.type == "lidar"
         ]
         self._frame: Frame | None = None
         self._scans: dict[tuple[str, str], Frame] = {}  # by robot and sensor, the last frame with a reading

@@ -1,38 +1,29 @@
-"""Where a lidar's rays meet grains. A ray walks a grid of cells, nearest first (Amanatides and Woo 1987)."""
+"""Where a ray meets grains. It walks a grid of cells, nearest first (Amanatides and Woo 1987)."""
 
 import math
 
 import numpy as np
 
-from sim_core.collision.rays import within_slab
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.dynamics.kinematics import mount_pose
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
-from sim_core.maths.structs import Short, Struct, Table
-from sim_core.maths.vectors import Mat3, Vec3, dot, into, square
-from sim_core.model.model import Model
-from sim_core.model.workspace import Kinematics
-from sim_core.sensors.lidar import ray_direction
-from sim_core.spheres.surface import bounded
-from sim_core.terrain.rays import first_crossing
+from sim_core.maths.structs import Short, Table
+from sim_core.maths.vectors import Vec3, bounded, dot, square
+from sim_core.rays.data import Cells
+from sim_core.rays.solids import within_slab
 
 SIDE = 4.0  # of a cell, in the largest sphere's radii, at least
 
 
-class Cells(Struct):
-    """In the bed's frame. A sphere is listed in every cell that its bounding box meets."""
-
-    origin: Vec3  # m, of the bed in the world
-    axes: Mat3
-    low: Vec3  # m
-    side: float  # m
-    counts: Vec3  # along each axis
-    centres: Table[Vec3]
-    radii: Table[float]
-    starts: Table[Short]  # for each cell and one more, into `members`
-    members: Table[Short]
+@inline
+def _first_crossing(coordinate: float, rate: float, start: float) -> tuple[float, float]:
+    """When coordinate + rate * distance is next a whole number after `start`, and how long each further one takes."""
+    if rate == 0.0:
+        return math.inf, math.inf
+    now = coordinate + rate * start
+    ahead = math.floor(now) + 1.0 - now if rate > 0.0 else now - math.ceil(now) + 1.0
+    return start + ahead / abs(rate), 1.0 / abs(rate)
 
 
 @inline
@@ -75,39 +66,32 @@ def _to_sphere(offset: Vec3, direction: Vec3, radius: float) -> float:
 
 
 @kernel
-def _to_bed(cells: Cells, origin: Vec3, direction: Vec3, limit: float) -> float:
-    nearest = math.inf
+def to_bed(cells: Cells, origin: Vec3, direction: Vec3, limit: float) -> tuple[float, int]:
+    """The distance, or `limit` if no sphere is nearer, and the sphere. The ray is in the bed's frame."""
+    nearest, found = limit, 0
     start, rate = (origin - cells.low) * (1.0 / cells.side), direction * (1.0 / cells.side)
     span = within_slab((0.0, limit), start.x, rate.x, 0.0, cells.counts.x)
     span = within_slab(span, start.y, rate.y, 0.0, cells.counts.y)
     near, end = within_slab(span, start.z, rate.z, 0.0, cells.counts.z)
     if not near < end:
-        return nearest
-    next_x, stride_x = first_crossing(start.x, rate.x, near)
-    next_y, stride_y = first_crossing(start.y, rate.y, near)
-    next_z, stride_z = first_crossing(start.z, rate.z, near)
+        return nearest, found
+    next_x, stride_x = _first_crossing(start.x, rate.x, near)
+    next_y, stride_y = _first_crossing(start.y, rate.y, near)
+    next_z, stride_z = _first_crossing(start.z, rate.z, near)
     while near < min(end, nearest):
         far = min(next_x, next_y, next_z, end)
         x, y, z = _cell_of(cells, origin + direction * (0.5 * (near + far)))
         cell = _number(cells, x, y, z)
         for member in range(cells.starts[cell], cells.starts[cell + 1]):
             sphere = cells.members[member]
-            nearest = min(nearest, _to_sphere(cells.centres[sphere] - origin, direction, cells.radii[sphere]))
+            distance = _to_sphere(cells.centres[sphere] - origin, direction, cells.radii[sphere])
+            if distance < nearest:
+                nearest, found = distance, int(sphere)
         next_x += stride_x if next_x == far else 0.0
         next_y += stride_y if next_y == far else 0.0
         next_z += stride_z if next_z == far else 0.0
         near = far
-    return nearest
-
-
-@stage
-def cast_at_bed(model: Model, index: int, kinematics: Kinematics, cells: Cells, distances: Table[float]) -> None:
-    lidar = model.lidars[index]
-    position, rotation = mount_pose(lidar.mount, kinematics)
-    origin = into(cells.axes, position - cells.origin)
-    for sample in range(len(distances)):
-        direction = into(cells.axes, rotation @ ray_direction(lidar, sample))
-        distances[sample] = _to_bed(cells, origin, direction, lidar.max_range)
+    return nearest, found
 
 
 def sort_into_cells(

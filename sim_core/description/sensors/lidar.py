@@ -1,26 +1,36 @@
-"""The keys of a robot's sensors."""
+"""A lidar."""
 
-from typing import Annotated, Any, Literal
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from .fields import ZERO, Noise, Section, SensorName, Text, Vector, WrongKeyError, ascending, count, shorthand, whole
-
-MOST_SENSORS = 64
-
-
-class SensorKeys(Section):
-    name: SensorName | None = Field(default=None, description="Its topic and frame. Left out: imu or scan.")
-    link: Text | None = Field(default=None, description="Left out: the root link.")
-    position: Vector = ZERO
-    rpy: Vector = ZERO
-    rate: float | None = Field(default=None, ge=1e-3, description="Hz. Left out: 100 for an IMU, 10 for a lidar.")
+from ..data import Sensor
+from ..fields import Noise, WrongKeyError, ascending, count, shorthand, whole
+from .common import Mount, SensorKeys, Site
 
 
-class ImuKeys(SensorKeys):
-    type: Literal["imu"]
-    accelerometer_noise: Noise = Field(default=0.0, description="Standard deviation of one sample, in m/s^2.")
-    gyroscope_noise: Noise = Field(default=0.0, description="Standard deviation of one sample, in rad/s.")
+@dataclass(frozen=True, eq=False)
+class Lidar(Sensor):
+    type = "lidar"
+    bias_keys = ("range",)
+
+    samples: int = 720
+    first_angle: float = -math.pi  # about the sensor's z axis, from its x axis
+    angle_step: float = math.pi / 360
+    elevation: float = 0.0
+    min_range: float = 0.1
+    max_range: float = 100.0
+    noise: float = 0.0  # standard deviation of a range, m
+
+    @property
+    def rays(self) -> int:
+        return self.samples
+
+    def summary(self) -> list[str]:
+        fan = f"{self.samples} ray{'s' * (self.samples > 1)}, {self.min_range:g} to {self.max_range:g} m"
+        return [fan, f"noise {self.noise:g}"] if self.noise else [fan]
 
 
 Azimuths = Annotated[tuple[Annotated[float, Field(ge=-360, le=360)], ...], count(2), AfterValidator(ascending)]
@@ -38,6 +48,9 @@ def centred(given: Any) -> Any:
 
 
 class LidarKeys(SensorKeys):
+    usual_name: ClassVar[str] = "scan"
+    usual_rate: ClassVar[float] = 10.0
+
     type: Literal["lidar"]
     samples: Annotated[int, Field(ge=1, le=100_000), BeforeValidator(whole)] = 720
     channels: int = Field(default=1, description="Must be 1.")
@@ -58,3 +71,26 @@ class LidarKeys(SensorKeys):
         if self.range[0] == self.range[1]:
             raise WrongKeyError("range", f"the farthest must be beyond the nearest, {self.range[0]:g}")
         return self
+
+    def build(self, mount: Mount, site: Site) -> Lidar:
+        first_angle, angle_step = fan(self)
+        return Lidar(
+            **mount,
+            samples=self.samples,
+            first_angle=first_angle,
+            angle_step=angle_step,
+            elevation=math.radians(sum(self.vertical_fov_deg) / 2),
+            min_range=self.range[0],
+            max_range=self.range[1],
+            noise=self.noise,
+        )
+
+
+def fan(keys: LidarKeys) -> tuple[float, float]:
+    """The first ray's angle and the step. A full turn stops one step short, since its ends are the same ray."""
+    first, last = map(math.radians, keys.horizontal_fov_deg)
+    if math.isclose(last - first, math.tau):
+        return first, math.tau / keys.samples
+    if keys.samples == 1:
+        return (first + last) / 2, 0.0
+    return first, (last - first) / (keys.samples - 1)

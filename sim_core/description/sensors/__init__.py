@@ -1,0 +1,1 @@
+"""Sensors: for each type, its keys in a world file and its plain data."""

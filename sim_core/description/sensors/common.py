@@ -1,0 +1,38 @@
+"""The keys that every sensor has."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from ..data import Sensor
+from ..errors import Place
+from ..fields import ZERO, Section, SensorName, Text, Vector
+from ..spatial import Tree
+
+MOST_SENSORS = 64
+LONGEST_LATENCY = 2.0  # s
+
+Mount = dict[str, Any]  # the fields of `Sensor` itself
+
+
+class Site(NamedTuple):
+    """The robot that a sensor is built for, and the entry's place in the world file."""
+
+    tree: Tree
+    step_rate: float  # Hz
+    place: Place
+
+
+class SensorKeys(Section):
+    usual_name: ClassVar[str]
+    usual_rate: ClassVar[float]  # Hz
+
+    name: SensorName | None = Field(default=None, description="Its topic and frame. Left out: after its type.")
+    link: Text | None = Field(default=None, description="Left out: the root link.")
+    position: Vector = ZERO
+    rpy: Vector = ZERO
+    rate: float | None = Field(default=None, ge=1e-3, description="Hz. Left out: what is usual for its type.")
+    latency: float = Field(default=0.0, ge=0, le=LONGEST_LATENCY, description="From a sample to its delivery, in s.")
+
+    def build(self, mount: Mount, site: Site) -> Sensor:
+        raise NotImplementedError
