@@ -7,7 +7,7 @@ from sim_core.assembly.meshes import allocate_hierarchy
 from sim_core.collision.hierarchy import build_hierarchy, past
 from sim_core.description.data import Floats
 from sim_core.maths.kernel import inline
-from sim_core.maths.lanes import WIDTH, quad_of, singles, vectors_of, where
+from sim_core.maths.lanes import WIDTH, any_lane, quad_of, singles, vectors_of, where
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Short, Table
 from sim_core.maths.vectors import Vec3, absolute, maximum, scaled
@@ -41,6 +41,18 @@ def probe_of(origin: Vec3, direction: Vec3) -> Probe:
 
 
 @inline
+def _insert(stack: Table[float], bottom: int, top: int, entry: float, child: int) -> int:
+    if entry == math.inf:
+        return top
+    place = top
+    while place > bottom and stack[place - 2] < entry:
+        stack[place], stack[place + 1] = stack[place - 2], stack[place - 1]
+        place -= 2
+    stack[place], stack[place + 1] = entry, child
+    return top + 2
+
+
+@inline
 def push_children(bvh: Bvh, fork: int, probe: Probe, nearest: float, stack: Table[float], top: int) -> int:
     """Stack the children that a ray enters before `nearest`, with the first that it enters on top."""
     one = scaled(bvh.forks[fork].low - probe.origin, probe.slowness)
@@ -48,16 +60,13 @@ def push_children(bvh: Bvh, fork: int, probe: Probe, nearest: float, stack: Tabl
     enters = max(max(min(one.x, other.x), min(one.y, other.y)), max(min(one.z, other.z), 0.0))
     leaves = min(min(max(one.x, other.x), max(one.y, other.y)), min(max(one.z, other.z), min(nearest, FARTHEST)))
     enters = enters * (1.0 - ROUNDING)
-    bottom = top
-    for lane, entry in enumerate(lanes_of(where(enters < leaves, enters, math.inf))):
-        if entry < math.inf and top < STACK:
-            place = top
-            while place > bottom and stack[place - 2] < entry:
-                stack[place], stack[place + 1] = stack[place - 2], stack[place - 1]
-                place -= 2
-            stack[place], stack[place + 1] = entry, bvh.children[WIDTH * fork + lane]
-            top += 2
-    return top
+    if not any_lane(enters < leaves) or top > STACK - 2 * WIDTH:
+        return top
+    entries, first, bottom = lanes_of(where(enters < leaves, enters, math.inf)), WIDTH * fork, top
+    top = _insert(stack, bottom, top, entries[0], bvh.children[first])
+    top = _insert(stack, bottom, top, entries[1], bvh.children[first + 1])
+    top = _insert(stack, bottom, top, entries[2], bvh.children[first + 2])
+    return _insert(stack, bottom, top, entries[3], bvh.children[first + 3])
 
 
 @inline

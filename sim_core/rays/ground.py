@@ -10,11 +10,11 @@ from sim_core.model.ground import BEKKER, NO_GROUND, Ground, Relief
 from sim_core.rays.data import Level, Pyramid, Scene
 from sim_core.rays.soil import Landing, Stretch, through_soil
 from sim_core.rays.solids import Span, within_slab
-from sim_core.rays.walk import Track, entry_of, exit_of, next_square, square_at, track_of, within_block
+from sim_core.rays.walk import Track, between, entry_of, exit_of, next_square, square_at, track_of, within_block
 from sim_core.terrain.relief import THICKNESS
 
 MARGIN = 1e-6  # m over every bound, against rounding
-FIRST_LEVEL = 3
+FIRST_LEVEL = 4
 NO_LANDING = Landing(math.inf, 0.0, 0.0)
 
 
@@ -83,17 +83,17 @@ def _over_square(
 @kernel
 def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, span: Span) -> Landing:
     relief, pyramid, headroom = scene.ground.relief, scene.pyramid, scene.heaps + MARGIN
-    span = within_slab(span, origin.x, direction.x, relief.west, relief.east)
-    span = within_slab(span, origin.y, direction.y, relief.south, relief.north)
-    span = within_slab(span, origin.z, direction.z, relief.lowest - THICKNESS, math.inf)
-    distance, end = within_slab(span, origin.z, direction.z, -math.inf, relief.highest + headroom)
-    if not distance < end:
-        return NO_LANDING
     u = track_of((origin.x - relief.west) * relief.columns_per_metre, direction.x * relief.columns_per_metre)
     v = track_of((origin.y - relief.south) * relief.rows_per_metre, direction.y * relief.rows_per_metre)
+    up = track_of(origin.z, direction.z)
+    span = between(v, 0.0, relief.rows - 1.0, between(u, 0.0, relief.columns - 1.0, span))
+    span = between(up, relief.lowest - THICKNESS, 1e100, span)
+    distance, end = between(up, -1e100, relief.highest + headroom, span)
+    if not distance < end:
+        return NO_LANDING
     column, row = square_at(u, distance, 0, relief.columns - 2), square_at(v, distance, 0, relief.rows - 2)
     top = len(pyramid.levels) - 1
-    level, descent = min(FIRST_LEVEL, top), 1.0 / direction.z
+    level = min(FIRST_LEVEL, top)
     while 0 <= column < relief.columns - 1 and 0 <= row < relief.rows - 1:
         far = min(exit_of(u, column, level), exit_of(v, row, level), span[1])
         if level == 0:
@@ -108,10 +108,10 @@ def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, span: Span) -> Lan
             )
             if min(direction.z * distance, direction.z * far) <= room:
                 if direction.z * distance > room:  # go on to where it comes down to the block's peak
-                    distance = room * descent
+                    distance = room * up.slowness
                     column = min(within_block(u, column, level, distance), relief.columns - 2)
                     row = min(within_block(v, row, level, distance), relief.rows - 2)
-                level -= 1
+                level = max(level - 2, 0)
                 continue
         if far >= end:
             break

@@ -8,6 +8,7 @@ from sim_core.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, SPHER
 from sim_core.rays.bvh import STACK, leaf_range, probe_of, push_children
 from sim_core.rays.data import Facet, Item, Mesh
 from sim_core.rays.intrinsics import floats_on_stack
+from sim_core.rays.walk import between, track_of
 
 SLACK = 1e-9  # of a triangle's sides, so that no ray slips between two
 
@@ -92,8 +93,9 @@ def to_mesh(mesh: Mesh, start: Vec3, along: Vec3, near: float, far: float) -> tu
 
 @inline
 def _within_box(half: Vec3, start: Vec3, along: Vec3) -> Span:
-    span = within_slab((-math.inf, math.inf), start.x, along.x, -half.x, half.x)
-    return within_slab(within_slab(span, start.y, along.y, -half.y, half.y), start.z, along.z, -half.z, half.z)
+    span = between(track_of(start.x, along.x), -half.x, half.x, (-math.inf, math.inf))
+    span = between(track_of(start.y, along.y), -half.y, half.y, span)
+    return between(track_of(start.z, along.z), -half.z, half.z, span)
 
 
 @inline

@@ -20,8 +20,8 @@ TOUCHING = 1e-9  # m; a ray that starts on a surface does not meet it
 
 
 @inline
-def _to_items(scene: Scene, ray: Ray) -> tuple[float, int, int]:
-    nearest, found, face = min(ray.limit, FARTHEST), NOTHING, 0
+def _to_items(scene: Scene, ray: Ray, limit: float) -> tuple[float, int, int]:
+    nearest, found, face = limit, NOTHING, 0
     probe, stack, top = probe_of(ray.origin, ray.direction), floats_on_stack(STACK), 2 * min(len(scene.bvh.forks), 1)
     stack[0] = stack[1] = 0.0
     while top > 0:
@@ -59,15 +59,15 @@ def trace(scene: Scene, ray: Ray) -> Hit:
     """A ray that starts inside a primitive or a hull passes out of it, and one that starts underground ends there."""
     if not abs(ray.origin.x + ray.origin.y + ray.origin.z + dot(ray.direction, ray.direction)) < math.inf:
         return MISS
-    nearest, index, face = _to_items(scene, ray)
-    origin, direction, grains = ray.origin, ray.direction, scene.grains
+    origin, direction, grains, limit = ray.origin, ray.direction, scene.grains, min(ray.limit, FARTHEST)
+    landing = to_ground(scene, origin, direction, limit)
+    nearest, index, face = _to_items(scene, ray, min(landing.distance, limit))
     if len(grains.radii) > 0:
         start, along = into(grains.axes, origin - grains.origin), into(grains.axes, direction)
         distance, sphere = to_bed(grains, start, along, nearest)
         if distance < nearest:
             nearest, index, face = distance, GRAIN, sphere
-    landing = to_ground(scene, origin, direction, nearest)
-    if landing.distance < nearest:
+    if index == NOTHING and landing.distance <= limit:
         return Hit(landing.distance, GROUND, 0, _facing(Vec3(-landing.slope_x, -landing.slope_y, 1.0), direction))
     if index == NOTHING:
         return MISS

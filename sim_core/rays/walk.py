@@ -20,7 +20,14 @@ class Track(NamedTuple):
 
 @inline
 def track_of(start: float, rate: float) -> Track:
-    return Track(start, rate, 1.0 / rate if abs(rate) > 1e-100 else 1e100, int(rate >= -1e-100))
+    return Track(start, rate, 1.0 / (rate if abs(rate) > 1e-100 else 1e-100), int(rate >= -1e-100))
+
+
+@inline
+def between(track: Track, low: float, high: float, span: tuple[float, float]) -> tuple[float, float]:
+    """The part of a span of distances in which a track is within two bounds."""
+    first, second = (low - track.start) * track.slowness, (high - track.start) * track.slowness
+    return max(span[0], min(first, second)), min(span[1], max(first, second))
 
 
 @inline
@@ -30,14 +37,14 @@ def square_at(track: Track, distance: float, least: int, most: int) -> int:
 
 @inline
 def entry_of(track: Track, square: int) -> float:
-    return (square + 1 - track.ahead - track.start) * track.slowness if track.slowness < 1e100 else -math.inf
+    return (square + 1 - track.ahead - track.start) * track.slowness
 
 
 @inline
 def exit_of(track: Track, square: int, shift: int) -> float:
     """From the block that holds a square."""
     line = ((square >> shift) + track.ahead) << shift
-    return (line - track.start) * track.slowness if track.slowness < 1e100 else math.inf
+    return (line - track.start) * track.slowness
 
 
 @inline

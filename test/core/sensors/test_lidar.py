@@ -67,8 +67,9 @@ def test_it_sees_another_robot_as_it_was_at_the_last_sample(scanner):
 
 
 def test_it_looks_out_of_its_housing_and_marks_what_is_too_near(scanner):
-    body = collision('cylinder radius="0.05" length="0.1"') + collision('sphere radius="0.02"', (0, 0.09, 0))
-    _, lidar = scanner([0, 0, 0], body=body, objects=[{"name": "ball", "sphere": 1, "position": [3, 0, 0]}])
+    body = collision('cylinder radius="0.05" length="0.1"') + collision('sphere radius="0.02"', (0.09, 0, 0))
+    balls = [{"name": "ball", "sphere": 1, "position": [3, 0, 0]}, {"sphere": 0.004, "position": [0, 0.099, 0]}]
+    _, lidar = scanner([0, 0, 0], body=body, objects=balls)
     assert lidar.read().ranges[0, AHEAD] == pytest.approx(2.0)
     assert np.isneginf(lidar.read().ranges[0, LEFT])
 
