@@ -39,7 +39,7 @@ def test_the_report_shows_what_tags_gave_and_does_not_repeat_itself_for_a_second
     <ros2_control><joint name="[/red]"><command_interface name="effort"/></joint></ros2_control></robot>"""
     check(str(world_file(robots=[{"name": name, "urdf": ARM.replace("</robot>", tags)} for name in "ab"])))
     report = " ".join(capsys.readouterr().out.split())
-    assert "sensor tilt: IMU on world at 100 Hz, topic imu/raw, frame world" in report
+    assert "sensor tilt: imu on world at 100 Hz, topic imu/raw, frame world" in report
     assert "control [/red]: commands effort; states none" in report
     assert report.count("<kp>") == 1 and "notes the same as for a" in report
 
