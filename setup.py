@@ -4,7 +4,8 @@ from setuptools import find_packages, setup
 
 # Where PyPI has wheels of Cyclone DDS and rclpy. `python -m sim_ros.install_cyclone` serves other machines.
 HAS_WHEELS = "python_version < '3.14' and platform_machine == 'x86_64' and sys_platform == 'linux'"
-ROS_WHEELS = ["rclpy[fastrtps]", "nav-msgs", "rosgraph-msgs", "sensor-msgs", "trajectory-msgs", "visualization-msgs"]
+MESSAGES = ["diagnostic", "nav", "rosgraph", "sensor", "trajectory", "visualization"]
+ROS_WHEELS = ["rclpy[fastrtps]", *(f"{name}-msgs" for name in MESSAGES)]
 # launch_testing's plug-in crashes pytest 9.1 and later.
 CHECKS = ["hypothesis", "mujoco>=3.13", "mypy", "pin", "pytest<9.1", "ruff", "types-PyYAML"]
 

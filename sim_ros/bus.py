@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from sim_ros.control_settings import ControlSettings
 from sim_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from sim_ros.buses.services import Services
 
 NODE_NAME = "grouser"
 
@@ -31,6 +34,7 @@ class Bus:
     """Used as it is, a bus that is connected to nothing. Topics may come and go at any time, from any thread."""
 
     summary = "no bus"
+    services: "Services | None" = None  # only the rclpy bus has them
 
     def configure(self, settings: Configured) -> Configured:
         """The settings after whatever the bus's own parameters override."""
@@ -65,3 +69,40 @@ class Bus:
 
     def close(self) -> None:
         """Stop receiving and release what the bus holds."""
+
+
+class Relay(Bus):
+    """Passes everything on to another bus, for a subclass to step in between."""
+
+    def __init__(self, live: Bus) -> None:
+        self._live, self.summary = live, live.summary
+
+    def configure(self, settings: Configured) -> Configured:
+        return self._live.configure(settings)
+
+    def resolve(self, topic: Topic) -> str:
+        return self._live.resolve(topic)
+
+    def advertise(self, topic: Topic) -> Publish:
+        return self._live.advertise(topic)
+
+    def listeners(self, topic: Topic) -> int:
+        return self._live.listeners(topic)
+
+    def published_types(self, topic: Topic) -> set[str]:
+        return self._live.published_types(topic)
+
+    def subscribe(self, topic: Topic, receive: Receive) -> None:
+        self._live.subscribe(topic, receive)
+
+    def withdraw(self, topic: Topic) -> None:
+        self._live.withdraw(topic)
+
+    def follow_time(self, time_ns: int) -> None:
+        self._live.follow_time(time_ns)
+
+    def start(self) -> None:
+        self._live.start()
+
+    def close(self) -> None:
+        self._live.close()

@@ -75,25 +75,29 @@ Source = DeformedGround | NearbyGrains
 class Cloud:
     """One robot's topic or, in a world without robots, that of the ground about the origin."""
 
-    def __init__(self, bus: Bus, settings: Settings, robot: data.Robot | None, name: str, rate: float) -> None:
+    def __init__(self, bus: Bus, settings: Settings, robot: data.Robot | None, name: str) -> None:
         prefix, name = "", f"terrain/{name}"
         if robot is not None:
             prefix, name = names.frame_prefix(robot, settings), names.topic(robot, name)
-        self.rate, self.due = rate, False
         self._bus, self._robot, self._frame_name = bus, robot, prefix + names.TERRAIN_FRAME
-        self._topic = Topic(name, messages.PointCloud2.__msgtype__, latched=True)
-        self._publish = bus.advertise(self._topic)
+        self.topic = Topic(name, messages.PointCloud2.__msgtype__, latched=True)
+        self._publish = bus.advertise(self.topic)
+        self._ground: Source | None = None
         self._listeners = 0
         self._sent, self._sent_at = b"", 0.0
 
-    def update(self, ground: Source, frame: Frame, due: bool) -> None:
-        before, self._listeners = self._listeners, self._bus.listeners(self._topic)
+    def restart(self) -> None:
+        """Forget the ground, and send it again at the next update."""
+        self._ground, self._listeners = None, 0
+
+    def update(self, source: Callable[[], Source], frame: Frame, due: bool) -> None:
+        before, self._listeners = self._listeners, self._bus.listeners(self.topic)
         joined = self._listeners > before  # what is latched may be old, and a volatile subscriber does not get it
         if not (joined or (due and self._listeners)):
             return
-        robot = self._robot
+        robot, self._ground = self._robot, self._ground or source()
         centre = np.zeros(3) if robot is None else frame.robots[robot.name].link_pose(robot.root).position
-        points = ground.around(centre, frame.step)
+        points = self._ground.around(centre, frame.step)
         if joined or points.tobytes() != self._sent or frame.time >= self._sent_at + REPEAT:
             self._sent, self._sent_at = points.tobytes(), frame.time
             header = messages.Header(messages.stamp(frame.time_ns), self._frame_name)
@@ -101,39 +105,58 @@ class Cloud:
 
 
 class TerrainOutputs:
-    """Make it before the bus starts, `start` it with the simulation's terrain, and close it before the bus."""
+    """`start` it with the simulation's terrain, and close it before the bus. A robot's clouds come and go with it."""
 
     def __init__(self, world: data.World, bus: Bus, settings: Settings) -> None:
-        self._clouds: dict[Cloud, Callable[[Terrain], Source]] = {}
+        self._bus, self._settings = bus, settings
+        self._rates: dict[str, float] = {}  # by the cloud's name
+        self._sources: dict[str, Callable[[Terrain], Source]] = {}
         described = world.terrain
-        for robot in world.robots or (None,):
-            if described is not None and described.soil is not None and settings.terrain_rate:
-                cloud = Cloud(bus, settings, robot, "deformation", settings.terrain_rate)
-                self._clouds[cloud] = partial(
-                    DeformedGround, described=described, most_points=round(settings.terrain_points)
-                )
-            if described is not None and described.grains is not None and settings.grain_rate:
-                cloud = Cloud(bus, settings, robot, "grains", settings.grain_rate)
-                self._clouds[cloud] = partial(NearbyGrains, most_points=round(settings.grain_points))
+        if described is not None and described.soil is not None and settings.terrain_rate:
+            self._rates["deformation"], most = settings.terrain_rate, round(settings.terrain_points)
+            self._sources["deformation"] = partial(DeformedGround, described=described, most_points=most)
+        if described is not None and described.grains is not None and settings.grain_rate:
+            self._rates["grains"] = settings.grain_rate
+            self._sources["grains"] = partial(NearbyGrains, most_points=round(settings.grain_points))
+        self._clouds: dict[tuple[data.Robot | None, str], Cloud] = {}
+        self._follow(world)
+        self._terrain: Terrain | None = None
         self._frame: Frame | None = None
-        self._due = threading.Event()
-        self._closing = False
-        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()  # over the frame, what is due, and whether the ground went back
+        self._due: set[str] = set()
+        self._went_back = self._closing = False
+        self._wake = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="terrain", daemon=True)
         self._failure: Exception | None = None
 
-    def start(self, terrain: Terrain | None) -> None:
-        if self._clouds and terrain is not None:
-            grounds = [source(terrain) for source in self._clouds.values()]
-            self._thread = threading.Thread(target=self._run, args=(grounds,), name="terrain", daemon=True)
+    def start(self, terrain: Terrain | None, own_thread: bool = True) -> None:
+        """Without its own thread it sends only in `update`, and so always the same."""
+        self._terrain = terrain
+        if self._rates and own_thread:
             self._thread.start()
 
     def publish(self, frame: Frame) -> None:
         self._raise_failure()
-        self._frame = frame
-        for cloud in self._clouds:
-            if frame.due(cloud.rate):
-                cloud.due = True
-                self._due.set()
+        due = {name for name, rate in self._rates.items() if frame.due(rate)}
+        with self._lock:
+            last, self._frame = self._frame, frame
+            self._went_back |= last is not None and (frame.resets != last.resets or frame.step < last.step)
+            self._due |= due
+        if due:
+            self._wake.set()
+
+    def update(self) -> None:
+        with self._lock:
+            frame, due, went_back = self._frame, self._due, self._went_back
+            self._due, self._went_back = set(), False
+        if frame is None or self._terrain is None:
+            return
+        self._follow(frame.world)
+        for (_, name), cloud in self._clouds.items():
+            if went_back:
+                cloud.restart()
+            if self._frame is not None:
+                cloud.update(partial(self._sources[name], self._terrain), frame, name in due)
 
     def abandon(self) -> None:
         """Begin no more clouds, not even at `close`."""
@@ -142,27 +165,31 @@ class TerrainOutputs:
     def close(self) -> None:
         """Sends the ground as the run left it."""
         self._closing = True
-        self._due.set()
-        if self._thread is not None:
+        self._wake.set()
+        if self._thread.ident is not None:
             self._thread.join()
         self._raise_failure()
+        self._due = set(self._rates)
+        self.update()
+
+    def _follow(self, world: data.World) -> None:
+        wanted = [(robot, name) for robot in world.robots or (None,) for name in self._rates]
+        for key in self._clouds.keys() - wanted:
+            self._bus.withdraw(self._clouds.pop(key).topic)
+        for key in wanted:
+            if key not in self._clouds:
+                self._clouds[key] = Cloud(self._bus, self._settings, *key)
 
     def _raise_failure(self) -> None:
         if self._failure is not None:
             failure, self._failure = self._failure, None
             raise failure
 
-    def _run(self, grounds: list[Source]) -> None:
+    def _run(self) -> None:
         try:
-            last = False
-            while not last:
-                if self._due.wait(POLL):
-                    self._due.clear()
-                last = self._closing
-                for cloud, ground in zip(self._clouds, grounds, strict=True):
-                    if due := cloud.due:
-                        cloud.due = False
-                    if (frame := self._frame) is not None:
-                        cloud.update(ground, frame, due or last)
+            while not self._closing:
+                if self._wake.wait(POLL):
+                    self._wake.clear()
+                self.update()
         except Exception as failure:
             self._failure = failure

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from sim_ros.buses import BusKind
+from sim_ros.control_settings import CONTROL_HELP, ControlSettings
 from sim_ros.settings import HELP, Settings
 from sim_tools.hil_cli import hil
 from sim_tools.reporting import reported
@@ -62,6 +63,15 @@ def run(
     vtk: Annotated[Path | None, Option(metavar="DIR", help="Write the grains for ParaView to this new folder.")] = None,
     vtk_rate: Annotated[float, Option(metavar="HZ", help="Rate of those files, in simulated Hz.")] = 20.0,
     open_network: Annotated[bool, Option("--open-network", help="Let other hosts reach the embedded bus.")] = False,
+    paused: Annotated[bool, Option("--paused", help=CONTROL_HELP["paused"])] = False,
+    lockstep: Annotated[bool, Option("--lockstep", help=CONTROL_HELP["lockstep"])] = False,
+    lockstep_robots: Annotated[str, Option(metavar="NAMES", help=CONTROL_HELP["lockstep_robots"])] = "",
+    overrun: Annotated[str, Option(metavar="catch_up|slip", help=CONTROL_HELP["overrun"])] = ControlSettings.overrun,
+    priority: Annotated[int, Option(metavar="N", help=CONTROL_HELP["priority"])] = ControlSettings.priority,
+    cpu: Annotated[int, Option(metavar="N", help=CONTROL_HELP["cpu"])] = ControlSettings.cpu,
+    lock_memory: Annotated[bool, Option("--lock-memory", help=CONTROL_HELP["lock_memory"])] = False,
+    from_snapshot: Annotated[str, Option(metavar="FILE", help=CONTROL_HELP["from_snapshot"])] = "",
+    save_snapshot: Annotated[str, Option(metavar="FILE", help=CONTROL_HELP["save_snapshot"])] = "",
     clock_rate: Annotated[float, Option(metavar="HZ", help=HELP["clock_rate"])] = Settings.clock_rate,
     joint_state_rate: Annotated[float, Option(metavar="HZ", help=HELP["joint_state_rate"])] = Settings.joint_state_rate,
     odom_rate: Annotated[float, Option(metavar="HZ", help=HELP["odom_rate"])] = Settings.odom_rate,
@@ -89,6 +99,7 @@ def run(
         from sim_tools.run import Options, run_world
 
         settings = Settings(**{name: context.params[name] for name in HELP})
+        control = ControlSettings(**{name: context.params[name] for name in CONTROL_HELP})
         options = Options(
             duration=duration,
             speed=pace,
@@ -101,7 +112,7 @@ def run(
             vtk=vtk,
             vtk_rate=vtk_rate,
         )
-        run_world(world, options, settings)
+        run_world(world, options, settings, control)
 
 
 app.command()(spawn)

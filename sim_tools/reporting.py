@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from sim_core import CommandError, SimulationError
+from sim_core.errors import CommandError, SchedulingError, SimulationError, SnapshotError
 from sim_ros.settings import RosError
 
 
@@ -24,7 +24,15 @@ def reported() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise  # as under `| head`: typer ends quietly
-    except (CommandError, DescriptionError, OSError, RosError, SimulationError) as error:
+    except (
+        CommandError,
+        DescriptionError,
+        OSError,
+        RosError,
+        SchedulingError,
+        SimulationError,
+        SnapshotError,
+    ) as error:
         typer.echo(f"error: {error}", err=True)
         raise typer.Exit(1) from None
     finally:

@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 import gc
-import logging
 import math
 import os
-import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from sim_core import CommandError
 from sim_core.description import data, load_world
+from sim_core.errors import unknown_name
 from sim_ros.bus import Bus
 from sim_ros.buses import BusKind, open_bus
 from sim_ros.commands import Commands
+from sim_ros.control.clock import Clock
+from sim_ros.control.faults import subscribe_to_faults
+from sim_ros.control.gate import Gate
+from sim_ros.control.snapshots import SnapshotFiles
+from sim_ros.control_settings import ControlSettings
+from sim_ros.diagnostics import Diagnostics
 from sim_ros.outputs import Outputs
 from sim_ros.settings import Settings
 from sim_ros.terrain_outputs import TerrainOutputs
+from sim_tools import run_report
+from sim_tools.signals import POLL_SECONDS, Abandoned, Signals
 from sim_tools.vtk_series import VtkSeries
 
 if TYPE_CHECKING:
@@ -34,13 +39,7 @@ if TYPE_CHECKING:
     from sim_core.realtime import Runner
     from sim_tools.viewer import Viewer
 
-logger = logging.getLogger("grouser")
-
-Result = TypeVar("Result")
-
-POLL_SECONDS = 0.05  # how long a signal can go unnoticed
 DRAIN_SECONDS = 0.5
-MOST_NOTES = 5
 
 
 @dataclass(frozen=True)
@@ -57,45 +56,16 @@ class Options:
     vtk_rate: float
 
 
-class Abandoned(Exception):
-    """A signal came during work that cannot be interrupted."""
-
-
-class Signals:
-    """Notes a request to stop, so that the run ends between two messages and not inside one."""
-
-    def __init__(self) -> None:
-        self.stop = False
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._note)
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # ignored under nohup
-            signal.signal(signal.SIGHUP, self._note)
-
-    def _note(self, *_: object) -> None:
-        self.stop = True
-
-    def wait_for(self, work: Callable[[], Result]) -> Result:
-        """Do the work on a thread that can be abandoned: Python handles no signal while its own is inside LLVM."""
-        future: Future[Result] = Future()
-
-        def perform() -> None:
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-        thread = threading.Thread(target=perform, daemon=True)
-        thread.start()
-        while thread.is_alive():
-            if self.stop:
-                raise Abandoned
-            thread.join(POLL_SECONDS)
-        return future.result()
-
-
-def run_world(name: str, options: Options, settings: Settings) -> None:
+def run_world(name: str, options: Options, settings: Settings, control: ControlSettings) -> None:
+    signals = Signals()
     try:
-        if _run(name, options, settings, Signals()):
+        world = signals.wait_for(lambda: load_world(name))
+        with ExitStack() as stack:
+            run = Run(name, world, options, settings, control, stack)
+            run.prepare(signals)
+            ended = run.play(signals)
+        run_report.print_summary(run.runner.statistics, run.mode == "paced", run.runner.boards)
+        if ended:
             return
     except Abandoned:
         print("Stopped before the run began.")
@@ -104,62 +74,157 @@ def run_world(name: str, options: Options, settings: Settings) -> None:
     os._exit(0)  # an orderly exit would tear LLVM down under the thread that is still compiling, pouring or stepping
 
 
-def _run(name: str, options: Options, settings: Settings, signals: Signals) -> bool:
-    """Returns whether the physics has ended. A signal does not wait for a slow step."""
-    world = signals.wait_for(lambda: load_world(name))
-    if options.drive and not any(robot.drive for robot in world.robots):
-        raise CommandError(f"{name}: --drive needs a robot with a drive. Give one a `drive` key.")
-    if options.vtk and (world.terrain is None or world.terrain.grains is None):
-        raise CommandError(f"{name}: --vtk writes grains, and this world has none. Give its terrain `model: dem`.")
-    with ExitStack() as stack:
-        bus = stack.enter_context(closing(_open_buses(options)))
-        settings = bus.configure(settings)
-        outputs = Outputs(world, bus, settings)
-        ground = stack.enter_context(closing(TerrainOutputs(world, bus, settings)))
-        series = VtkSeries(options.vtk) if options.vtk else None
-        _print_notes(name, world)
-        sim, runner = signals.wait_for(lambda: _compile(world, options, settings))
-        consumers = [outputs.publish, ground.publish]
-        if series is not None:
-            consumers.append(partial(_write_grains, series, options.vtk_rate))
-        if options.viewer_port is not None:
-            viewer = signals.wait_for(partial(_open_viewer, sim, runner, options.viewer_port))
-            stack.callback(viewer.close)
-            consumers.append(viewer.show)
-            print(f"Viewer: {viewer.url}")
+class Run:
+    """Making it finds what is wrong with the options, before `prepare` compiles anything. The stack closes it."""
+
+    def __init__(
+        self,
+        name: str,
+        world: data.World,
+        options: Options,
+        settings: Settings,
+        control: ControlSettings,
+        stack: ExitStack,
+    ) -> None:
+        if options.drive and not any(robot.drive for robot in world.robots):
+            raise CommandError(f"{name}: --drive needs a robot with a drive. Give one a `drive` key.")
+        if options.vtk and (world.terrain is None or world.terrain.grains is None):
+            raise CommandError(f"{name}: --vtk writes grains, and this world has none. Give its terrain `model: dem`.")
+        self._world, self._options, self._stack = world, options, stack
+        self._bus = self._live = open_bus(options.bus, options.ros_arguments, options.open_network)
+        stack.callback(lambda: self._bus.close())
+        self._settings, self._control = self._live.configure(settings), self._live.configure(control)
+        self._snapshots = SnapshotFiles(self._control)
+        self.mode = "free-running" if math.isinf(options.speed) else "paced"
+        self._gate = None
+        if self._control.lockstep:
+            self._check_lockstep()
+            self._bus = self._gate = Gate(self._live)
+            self.mode = "lockstep"
+        if options.record is not None:
+            from sim_ros.buses.recording import RecordingBus
+
+            self._bus = RecordingBus(self._bus, options.record)
+        self._outputs = Outputs(world, self._bus, self._settings)
+        self._ground = stack.enter_context(closing(TerrainOutputs(world, self._bus, self._settings)))
+        self._consumers: list[Callable[[Frame], None]] = [self._outputs.publish, self._ground.publish]
+        if options.vtk:
+            self._consumers.append(partial(_write_grains, VtkSeries(options.vtk), options.vtk_rate))
+        run_report.print_notes(name, world)
+
+    def _check_lockstep(self) -> None:
+        if type(self._live) is Bus:
+            raise CommandError("lockstep waits for commands, and without a bus none can come")
+        known = [robot.name for robot in self._world.robots]
+        for name in self._control.awaited_robots:
+            if name not in known and self._live.services is None:  # or else it may be spawned later
+                raise CommandError("lockstep_robots: " + unknown_name("the world", "robot", name, known))
+
+    def prepare(self, signals: Signals) -> None:
+        options, bus = self._options, self._bus
+        sim, self.runner = signals.wait_for(self._compile)
         for robot in sim.robots.values():
             if options.drive and robot.description.drive:
                 robot.command_twist(*options.drive)
-        commands = Commands(sim, bus, settings, options.drive is not None, outputs.claims)
-        consumers.insert(0, commands.follow)
-        bus.start()
-        ground.start(sim.terrain)
+        held, claims = options.drive is not None, self._outputs.claims
+        self._commands = Commands(sim, bus, self._settings, held, claims, thin_floods=self._gate is None)
+        self._consumers[:0] = [lambda frame: bus.follow_time(frame.time_ns), self._commands.follow]
+        subscribe_to_faults(sim, bus)
+        self.clock = self._make_clock(sim)
+        if options.viewer_port is not None:
+            viewer = signals.wait_for(partial(_open_viewer, sim, self.clock, options.viewer_port))
+            self._stack.callback(viewer.close)
+            self._consumers.append(viewer.show)
+            print(f"Viewer: {viewer.url}")
+        self._ground.start(sim.terrain, own_thread=self._gate is None)
+        self._offer_services()
+
+    def _compile(self) -> tuple[Simulation, Runner]:
+        from sim_core import Simulation
+        from sim_core.realtime import Runner, Scheduling
+
+        options, control, sim = self._options, self._control, Simulation(self._world)
+        self._snapshots.begin(sim)
+        runner = Runner(
+            sim,
+            options.speed,
+            options.duration,
+            self._settings.rates,
+            options.vtk_rate if options.vtk else 0.0,
+            overrun=control.overrun,
+            lossless=self.mode != "paced" or options.speed > 1 or bool(options.record or options.vtk),
+            scheduling=Scheduling(
+                control.priority or None, None if control.cpu < 0 else control.cpu, control.lock_memory
+            ),
+        )
+        runner.paused = control.paused
+        return sim, runner
+
+    def _make_clock(self, sim: Simulation) -> Clock:
+        if self._gate is None:
+            return Clock(sim, self.runner, self._outputs.finish)
+        from sim_ros.control.lockstep import Controllers, Lockstep
+
+        controllers = Controllers(
+            self._settings.joint_state_rate, self._control.awaited_robots, self._commands.robot_of
+        )
+        speed = self._options.speed
+        return Lockstep(sim, self.runner, self._gate, controllers, speed, self._outputs.finish, self._ground.update)
+
+    def _offer_services(self) -> None:
+        if (services := self._live.services) is None:
+            return
+        from sim_ros.control.entities import Entities
+        from sim_ros.control.services import offer_services
+
+        def try_topics(robot: data.Robot) -> None:
+            Outputs(replace(self._world, robots=(robot,)), Bus(), self._settings)
+
+        offer_services(services, self.clock, self._stack.enter_context(closing(Entities(self.clock, try_topics))))
+        self._snapshots.offer_services(services, self.clock)
+
+    def play(self, signals: Signals) -> bool:
+        """Returns whether the physics has ended. A signal does not wait for a slow step."""
+        clock, runner = self.clock, self.runner
+        # Where the wall clock decides nothing, a recording stays free of it, and so is the same every time.
+        reported_on = self._bus if self.mode == "paced" else self._live
+        diagnostics = Diagnostics(reported_on, clock, self.mode, runner.boards)
         gc.freeze()  # a full collection would otherwise walk every imported object, and hold the topics up meanwhile
-
-        runner.start()
+        clock.start()
         try:
-            print(f"Grouser is ready: {world.name} is running; {bus.summary}. Ctrl-C stops it.", flush=True)
-            _pump(runner, consumers, signals, options.speed)
+            self._bus.start()
+            signals.on_request = partial(self._snapshots.save_and_say, clock)
+            doing = "paused" if clock.paused else "in lockstep" if self._gate else "running"
+            print(f"Grouser is ready: {self._world.name} is {doing}; {self._bus.summary}. Ctrl-C stops it.", flush=True)
+            run_report.print_boards(runner.boards)
+            diagnostics.start()
+            self._pump(signals)
         finally:
-            ended = runner.stop(POLL_SECONDS if signals.stop else None)
-        if not ended:
-            ground.abandon()
-        outputs.finish()
-    statistics = runner.statistics
-    print(
-        f"Simulated {statistics.steps * world.timestep:.2f} s in {statistics.wall_time:.2f} s: real-time factor "
-        f"{statistics.real_time_factor:.2f}, {statistics.overruns} overruns in {statistics.steps} steps."
-    )
-    return ended
+            ended = runner.stop(POLL_SECONDS if signals.stop and not self._control.save_snapshot else None)
+            clock.close()
+            diagnostics.close()
+        self._outputs.finish()
+        if ended:
+            self._snapshots.end(clock.sim)
+        else:
+            self._ground.abandon()
+        return ended
 
-
-def _compile(world: data.World, options: Options, settings: Settings) -> tuple[Simulation, Runner]:
-    from sim_core import Simulation
-    from sim_core.realtime import Runner
-
-    sim = Simulation(world)
-    grain_rate = options.vtk_rate if options.vtk else 0.0
-    return sim, Runner(sim, options.speed, options.duration, settings.rates, grain_rate)
+    def _pump(self, signals: Signals) -> None:
+        """After a signal, go on until the frames already made are out, or for as long as a prompt exit allows."""
+        runner, deadline, warned = self.runner, math.inf, self.mode != "paced"
+        while not runner.finished and time.monotonic() <= deadline:
+            if not warned and (warned := runner.too_slow):
+                run_report.warn_of_slowness(self._options.speed, runner.statistics.real_time_factor)
+            if (signals.stop or self.clock.quitting) and deadline == math.inf:
+                deadline = time.monotonic() + DRAIN_SECONDS
+                runner.stop(0.0)
+            self._commands.look_at_publishers()
+            for frame in self.clock.take(POLL_SECONDS):
+                if time.monotonic() > deadline:
+                    return
+                for consume in self._consumers:
+                    consume(frame)
 
 
 def _write_grains(series: VtkSeries, rate: float, frame: Frame) -> None:
@@ -167,52 +232,7 @@ def _write_grains(series: VtkSeries, rate: float, frame: Frame) -> None:
         series.write(frame.spheres)
 
 
-def _open_viewer(sim: Simulation, runner: Runner, port: int) -> Viewer:
+def _open_viewer(sim: Simulation, clock: Clock, port: int) -> Viewer:
     from sim_tools.viewer import Viewer
 
-    return Viewer(sim, runner, port=port)
-
-
-def _open_buses(options: Options) -> Bus:
-    bus = open_bus(options.bus, options.ros_arguments, options.open_network)
-    if options.record is None:
-        return bus
-    from sim_ros.buses.recording import RecordingBus
-
-    with ExitStack() as on_failure:
-        on_failure.callback(bus.close)
-        recording = RecordingBus(bus, options.record)
-        on_failure.pop_all()
-    return recording
-
-
-def _pump(runner: Runner, consumers: Sequence[Callable[[Frame], None]], signals: Signals, speed: float) -> None:
-    """After a signal, go on until the frames already made are out, or for as long as a prompt exit allows."""
-    deadline, warned = math.inf, False
-    while not runner.finished and time.monotonic() <= deadline:
-        if not warned and runner.too_slow:
-            warned = True
-            logger.warning(
-                "This world cannot keep %s on this machine: its real-time factor is %.2g. No step is skipped, and "
-                "/clock follows the simulation, so give your nodes use_sim_time:=true.",
-                "real time" if speed == 1 else f"{speed:g} times real time",
-                runner.statistics.real_time_factor,
-            )
-        if signals.stop and deadline == math.inf:
-            deadline = time.monotonic() + DRAIN_SECONDS
-            runner.stop(0.0)
-        for frame in runner.take(POLL_SECONDS):
-            if time.monotonic() > deadline:
-                return
-            for consume in consumers:
-                consume(frame)
-
-
-def _print_notes(name: str, world: data.World) -> None:
-    """What was repaired or is missing. `grouser check` also has what was assumed and ignored."""
-    owners: list[data.World | data.Robot] = [world, *world.robots]
-    notes = [(owner.name, note) for owner in owners for note in owner.notes if note.kind in ("repaired", "missing")]
-    for owner_name, note in notes[:MOST_NOTES]:
-        logger.warning("%s: %s: %s", owner_name, note.kind, note.text)
-    if len(notes) > MOST_NOTES:
-        logger.warning("... and %d more: see `grouser check %s`", len(notes) - MOST_NOTES, name)
+    return Viewer(sim, clock, port=port)

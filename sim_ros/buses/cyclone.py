@@ -58,7 +58,7 @@ def _member_type(kind: Nodetype, detail: Any) -> Any:
         return types.sequence[(_member_type(*inner), size) if size else _member_type(*inner)]
     if inner == "string":
         return types.bounded_str[size] if size else str
-    return {"bool": bool, "char": types.uint8}.get(inner) or getattr(types, inner)
+    return {"bool": bool, "char": types.uint8}.get(inner) or getattr(types, inner, types.uint8)  # 0.10 has no byte
 
 
 def _sample(dds_type: Any, cdr: bytes, **_: object) -> Any:

@@ -3,6 +3,7 @@
 import importlib
 import logging
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -18,10 +19,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from sim_ros.bus import NODE_NAME, Bus, Configured, Publish, Receive, Topic
+from sim_ros.buses.services import Services
 from sim_ros.control_settings import CONTROL_HELP
 from sim_ros.settings import HELP, RosError
 
 logger = logging.getLogger("grouser")
+
+LAST_ANSWERS = 0.2  # s for the requests in hand at the end, such as the one to quit
 
 
 def _qos(topic: Topic) -> QoSProfile:
@@ -48,6 +52,7 @@ class NodeBus(Bus):
         except RuntimeError as error:
             raise RosError(f"ROS 2 did not start: {error}") from error
         self._executor = SingleThreadedExecutor(context=self._context)
+        self.services = self._services = Services(self._node, self._executor)
         self._publishers: dict[Topic, Any] = {}
         self._subscriptions: dict[Topic, list[Any]] = {}
         self._withdrawn: SimpleQueue[Callable[[], object]] = SimpleQueue()  # each destroys one endpoint
@@ -114,11 +119,15 @@ class NodeBus(Bus):
             self._executor.spin_once(timeout_sec=0.1)
             while not self._withdrawn.empty():
                 self._withdrawn.get()()
+        deadline = time.monotonic() + LAST_ANSWERS
+        while self._services.unanswered and time.monotonic() < deadline:
+            self._executor.spin_once(timeout_sec=0.01)
 
     def close(self) -> None:
         self._closing = True
         if self._thread.is_alive():
             self._thread.join()
-        self._executor.shutdown()
+        self._executor.shutdown(timeout_sec=0.0)
+        self._services.close()
         self._node.destroy_node()
         self._context.shutdown()

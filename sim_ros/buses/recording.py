@@ -12,7 +12,7 @@ from pathlib import Path
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import StoragePlugin, Writer, WriterError
 
-from sim_ros.bus import Bus, Configured, Publish, Receive, Topic
+from sim_ros.bus import Bus, Publish, Receive, Relay, Topic
 from sim_ros.messages import TYPES
 from sim_ros.settings import RosError
 
@@ -33,9 +33,9 @@ def _qos(topic: Topic) -> Qos:
     )
 
 
-class RecordingBus(Bus):
+class RecordingBus(Relay):
     def __init__(self, live: Bus, folder: Path) -> None:
-        self._live = live
+        super().__init__(live)
         self._folder = folder
         self._lock = threading.Lock()  # commands and the terrain's clouds come on threads of their own
         self._connections: dict[tuple[str, str], Connection] = {}
@@ -50,12 +50,6 @@ class RecordingBus(Bus):
                 self._writer.open()
         except WriterError as error:
             raise RosError(f"{folder} exists, and a recording never overwrites. Give --record a new name.") from error
-
-    def configure(self, settings: Configured) -> Configured:
-        return self._live.configure(settings)
-
-    def resolve(self, topic: Topic) -> str:
-        return self._live.resolve(topic)
 
     def _connect(self, topic: Topic) -> Connection:
         key = self.resolve(topic), topic.type
@@ -93,9 +87,6 @@ class RecordingBus(Bus):
     def listeners(self, topic: Topic) -> int:
         return 1 + self._live.listeners(topic)
 
-    def published_types(self, topic: Topic) -> set[str]:
-        return self._live.published_types(topic)
-
     def subscribe(self, topic: Topic, receive: Receive) -> None:
         connection = self._connect(topic)
 
@@ -105,16 +96,11 @@ class RecordingBus(Bus):
 
         self._live.subscribe(topic, record_and_receive)
 
-    def withdraw(self, topic: Topic) -> None:
-        self._live.withdraw(topic)
-
     def follow_time(self, time_ns: int) -> None:
         with self._lock:
             self._undone_ns += max((self._frame_ns or 0) - time_ns, 0)
             self._frame_ns = time_ns
-
-    def start(self) -> None:
-        self._live.start()
+        self._live.follow_time(time_ns)
 
     def close(self) -> None:
         """Finish the recording. If the run never began, remove it, so that the same command can be given again."""

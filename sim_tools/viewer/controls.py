@@ -15,6 +15,7 @@ from sim_core.description import data
 from sim_core.frames import Frame
 from sim_core.realtime import Runner
 from sim_core.wheels import Wheels
+from sim_ros.control.clock import Clock
 from sim_tools.viewer import colouring
 
 log = logging.getLogger("grouser")
@@ -52,7 +53,7 @@ def wheel_table(wheels: Wheels) -> str:
 
 
 class Panel:
-    def __init__(self, server: viser.ViserServer, sim: Simulation, runner: Runner) -> None:
+    def __init__(self, server: viser.ViserServer, sim: Simulation, runner: Runner | Clock) -> None:
         self._runner = runner
         gui = server.gui
         gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(214, 96, 24))
@@ -65,12 +66,12 @@ class Panel:
         self._pause.on_click(self._toggle_pause)
         gui.add_command("Pause or resume", hotkey="P").on_trigger(self._toggle_pause)
 
-        names = list(sim.robots)
-        self.robot = names[0] if names else None  # the one followed and driven
-        self.follow = gui.add_checkbox("Follow robot", True, visible=bool(names))
-        self.lidar = gui.add_checkbox("Lidar points", True, visible=bool(names))
-        if len(names) > 1:
-            gui.add_dropdown("Robot", names).on_update(self._choose_robot)
+        self._robots: tuple[data.Robot, ...] = ()
+        self._robot: data.Robot | None = None  # the one followed and driven
+        self.follow = gui.add_checkbox("Follow robot", True, visible=False)
+        self.lidar = gui.add_checkbox("Lidar points", True, visible=False)
+        self._choice = gui.add_dropdown("Robot", [""], visible=False)
+        self._choice.on_update(self._choose_robot)
         self._soils = colouring.soils_of(sim.world.terrain)
         modes, soft = [colouring.BY_SOIL, colouring.BY_SINKAGE], bool(self._soils)
         self.colours = gui.add_dropdown("Colour ground by", modes, visible=soft)
@@ -84,10 +85,27 @@ class Panel:
             self._grain_legend = gui.add_html(colouring.grain_legend(self._grains, self.grain_colours.value))
             self.grain_colours.on_update(self._explain_grains)
         self._drive = DrivePad(server, sim)
-        self._drive.attach(self.robot)
+        self.follow_robots(sim.world)
         self._wheels_folder = gui.add_folder("Wheels", visible=False)
         with self._wheels_folder:
             self._wheels = gui.add_html("")
+
+    def follow_robots(self, world: data.World) -> str | None:
+        """Offers that world's robots, and returns the name of the chosen one."""
+        if world.robots != self._robots:
+            self._robots, names = world.robots, [robot.name for robot in world.robots]
+            if self._robot not in world.robots:
+                self._attach(world.robots[0] if names else None)
+            self._choice.options = names or [""]
+            display(self._choice, self._robot.name if self._robot else "")
+            self._choice.visible = len(names) > 1
+            self.follow.visible = self.lidar.visible = bool(names)
+        robot = self._robot
+        return robot.name if robot is not None and robot in world.robots else None
+
+    def _attach(self, robot: data.Robot | None) -> None:
+        self._robot = robot
+        self._drive.attach(robot)
 
     def show_clock(self, time: float) -> None:
         statistics, paused = self._runner.statistics, self._runner.paused
@@ -96,8 +114,8 @@ class Panel:
         display(self._overruns, str(statistics.overruns))
         self._pause.label = "Resume" if paused else "Pause"
 
-    def show_wheels(self, frame: Frame) -> None:
-        wheels = None if self.robot is None else frame.robots[self.robot].wheels
+    def show_wheels(self, frame: Frame, robot: str | None) -> None:
+        wheels = None if robot is None else frame.robots[robot].wheels
         self._wheels_folder.visible = bool(wheels)
         self._wheels.content = wheel_table(wheels) if wheels else ""
 
@@ -116,8 +134,9 @@ class Panel:
         self._grain_legend.content = colouring.grain_legend(self._grains, self.grain_colours.value)
 
     async def _choose_robot(self, event: viser.GuiEvent) -> None:
-        self.robot = event.target.value
-        self._drive.attach(self.robot)
+        for robot in self._robots:
+            if robot.name == event.target.value and robot is not self._robot:
+                self._attach(robot)
 
 
 class DrivePad:
@@ -127,7 +146,7 @@ class DrivePad:
         self._sim, self._gui = sim, server.gui
         self._robot: str | None = None
         self._drivers: set[int] = set()  # the browsers that have driven since the last stop
-        self._folder = self._gui.add_folder("Drive")
+        self._folder = self._gui.add_folder("Drive", visible=False)
         with self._folder:
             self._speed = self._gui.add_slider("Speed, m/s", -TOP_SPEED, TOP_SPEED, 0.01, 0.0, marks=())
             self._turn = self._gui.add_slider("Turn left, rad/s", -TOP_TURN, TOP_TURN, 0.01, 0.0, marks=())
@@ -140,14 +159,13 @@ class DrivePad:
         self._turn.on_update(self._slide)
         server.on_client_disconnect(self._leave)
 
-    def attach(self, name: str | None) -> None:
+    def attach(self, robot: data.Robot | None) -> None:
         """Hands the controls to a robot, stopping the last one if this page had set it going."""
         if self._drivers:
             self._command(0.0, 0.0)
-        robot = None if name is None else self._sim.robots[name].description
         self._robot = None
         if robot is not None and robot.drive is not None:
-            self._robot = name
+            self._robot = robot.name
             self._speed.max = round(top_speed(robot), 2)
             self._speed.min = -self._speed.max
         self._folder.visible = self._robot is not None
@@ -178,10 +196,10 @@ class DrivePad:
         turn = round(min(max(turn, -TOP_TURN), TOP_TURN), 2)
         if speed == turn == 0.0:
             self._drivers.clear()
-        if self._robot is None:
+        if self._robot is None or (robot := self._sim.robots.get(self._robot)) is None:  # or it was deleted
             return
         try:
-            self._sim.robots[self._robot].command_twist(speed, turn)
+            robot.command_twist(speed, turn)
         except CommandError as error:
             log.warning("Dropped a command from the viewer: %s", error)
         else:

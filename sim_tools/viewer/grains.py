@@ -34,6 +34,9 @@ class Grains:
         self._node: viser.BatchedMeshHandle | None = None
         self._drawn: tuple[int, str, bytes] | None = None
 
+    def restart(self) -> None:
+        self._drawn = None
+
     def update(self, focus: Floats, mode: str) -> None:
         spheres = self._terrain.spheres()
         if (wanted := (spheres.step, mode, focus.tobytes())) != self._drawn:

@@ -106,6 +106,10 @@ class Ground:
             segments = surface.grid_segments(lines, self._undisturbed, self._pit)
             scene.add_line_segments(f"{parent}/grid", segments, GRID_COLOUR, position=(0.0, 0.0, GRID_LIFT))
 
+    def restart(self) -> None:
+        """Reads all of it again, after a reset."""
+        self._watch, self._stale = TileWatch(self._terrain), dict.fromkeys(self._tiles)
+
     def update(self, step: int, focus: Floats) -> None:
         """Draws what has changed since the last update. `step` is one that the simulation has reached."""
         holes_changed, outline = self._update_tiles(step, focus), self._layout.around(focus)

@@ -1,15 +1,20 @@
 """Everything in the 3D view."""
 
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+
 import numpy as np
 import viser
 
 from sim_core import Simulation
+from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.frames import Frame, Pose
 from sim_core.sensors.lidar import LidarReading
 from sim_tools.viewer.ground import Ground
 from sim_tools.viewer.scenery import add_sky, choose_palette
-from sim_tools.viewer.shapes import add_parts, link_parts
+from sim_tools.viewer.shapes import Part, add_parts, link_parts
 
 # Nodes are numbered rather than named, because viser reads a `/` in a name as a step down the tree.
 ROOT = "/world"
@@ -33,62 +38,87 @@ class Scene:
         self._palette = choose_palette(sim.world)
         self._root = self._scene.add_frame(ROOT, show_axes=False)
         self._scans = self._scene.add_frame(f"{ROOT}/scans", show_axes=False)
-        self._scans_drawn: dict[SensorKey, int] = {}  # the step of each
-        self._links: dict[tuple[str, str], viser.FrameHandle] = {}
-        self._moving_objects: dict[str, viser.FrameHandle] = {}
+        self._scans_drawn: dict[SensorKey, tuple[Frame, viser.PointCloudHandle]] = {}
+        self._links: dict[data.Robot, dict[str, viser.FrameHandle]] = {}
+        self._objects: dict[data.Object, viser.FrameHandle] = {}
+        self._placed: dict[data.Object, bytes] = {}  # most never move, and viser is slow to notice that
+        self._numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        self._world: data.World | None = None
         add_sky(self._scene, self._palette)
-        self._add_robots(frame)
+        self._aim_camera(self._add_robot(frame, frame.world.robots[0]) if frame.world.robots else 1.5)
         terrain = sim.world.terrain
         self._ground = None if terrain is None or terrain.model == "dem" else Ground(self._scene, f"{ROOT}/ground", sim)
-        self._add_objects(frame)
         self._grains = None
         if terrain is not None and terrain.grains is not None:
             from sim_tools.viewer.grains import Grains  # a world without grains does not compile their kernels
 
             self._grains = Grains(self._scene, f"{ROOT}/grains", sim)
 
-    def _add_robots(self, frame: Frame) -> None:
-        radii = []
-        for name, robot in self._sim.robots.items():
-            state = frame.robots[name]
-            centre = self._locate(frame, name)
-            radius = 0.05
-            for link in robot.description.links:
-                if parts := link_parts(link):
-                    node = self._scene.add_frame(f"{ROOT}/links/{len(self._links)}", show_axes=False)
-                    self._links[name, link.name] = node
-                    add_parts(self._scene, node.name, parts)
-                    reach = max(np.linalg.norm(mesh.vertices, axis=1).max() for _, mesh in parts)
-                    radius = max(radius, np.linalg.norm(state.link_pose(link.name).position - centre) + reach)
-            radii.append(radius)
+    def _new_name(self, group: str) -> str:
+        return f"{ROOT}/{group}/{next(self._numbers[group])}"
+
+    def _add_body(self, group: str, parts: list[Part]) -> viser.FrameHandle:
+        node = self._scene.add_frame(self._new_name(group), show_axes=False)
+        add_parts(self._scene, node.name, parts)
+        return node
+
+    def _add_robot(self, frame: Frame, robot: data.Robot) -> float:
+        """Returns its radius."""
+        state, centre, radius = frame.robots[robot.name], self._locate(frame, robot.name), 0.05
+        self._links[robot] = {}
+        for link in robot.links:
+            if parts := link_parts(link):
+                self._links[robot][link.name] = self._add_body("links", parts)
+                reach = max(np.linalg.norm(mesh.vertices, axis=1).max() for _, mesh in parts)
+                radius = max(radius, np.linalg.norm(state.link_pose(link.name).position - centre) + reach)
+        return radius
+
+    def _aim_camera(self, radius: float) -> None:
         camera = self._server.initial_camera
-        camera.position = CAMERA_DISTANCE * (radii[0] if radii else 1.5) * CAMERA_DIRECTION
+        camera.position = CAMERA_DISTANCE * radius * CAMERA_DIRECTION
         camera.look_at = (0.0, 0.0, 0.0)
         camera.fov = np.radians(50)
         if (terrain := self._sim.world.terrain) is not None:
             camera.far = max(camera.far, 3.0 * max(terrain.size))
 
-    def _add_objects(self, frame: Frame) -> None:
-        for index, item in enumerate(self._sim.world.objects):
-            if item.lines_pit and self._ground is not None:  # which draws the pit, and would flicker on the kerbs
-                continue
-            node = self._scene.add_frame(f"{ROOT}/objects/{index}", show_axes=False)
-            add_parts(self._scene, node.name, link_parts(item))
-            place(node, frame.objects[item.name])
-            if item.inertial is not None:
-                self._moving_objects[item.name] = node
+    def _follow_entities(self, frame: Frame) -> None:
+        self._world = world = frame.world
+        for robot in self._links.keys() - world.robots:
+            for node in self._links.pop(robot).values():
+                node.remove()
+        for item in self._objects.keys() - world.objects:
+            self._objects.pop(item).remove()
+        self._placed.clear()
+        for robot in world.robots:
+            if robot not in self._links:
+                self._add_robot(frame, robot)
+        for item in world.objects:
+            # The ground draws the pit, and would flicker on the kerbs.
+            if item not in self._objects and not (item.lines_pit and self._ground is not None):
+                self._objects[item] = self._add_body("objects", link_parts(item))
 
-    def _locate(self, frame: Frame, robot: str) -> Floats:
-        return frame.robots[robot].link_pose(self._sim.robots[robot].description.root).position
+    def _locate(self, frame: Frame, name: str) -> Floats:
+        root = next(robot.root for robot in frame.world.robots if robot.name == name)
+        return frame.robots[name].link_pose(root).position
 
     def move_bodies(self, frame: Frame, followed: str | None) -> None:
+        if frame.world is not self._world:
+            self._follow_entities(frame)
         if followed is not None:
             self._root.position = -self._locate(frame, followed)
         states = frame.robots
-        for (robot, link), node in self._links.items():
-            place(node, states[robot].link_pose(link))
-        for name, node in self._moving_objects.items():
-            place(node, frame.objects[name])
+        for robot, nodes in self._links.items():
+            for link, node in nodes.items():
+                place(node, states[robot.name].link_pose(link))
+        for item, node in self._objects.items():
+            pose = frame.objects[item.name]
+            if self._placed.get(item) != (placed := pose.position.tobytes() + pose.quaternion.tobytes()):
+                self._placed[item] = placed
+                place(node, pose)
+
+    def restart_ground(self) -> None:
+        for drawn in filter(None, (self._ground, self._grains)):
+            drawn.restart()
 
     def draw_ground(self, frame: Frame, robot: str | None, colours: str, grain_colours: str) -> None:
         """When there is too much to draw, keeps the detail nearest to the robot."""
@@ -101,13 +131,15 @@ class Scene:
 
     def draw_scans(self, scans: dict[SensorKey, Frame], visible: bool) -> None:
         self._scans.visible = visible
-        for index, ((robot, sensor), frame) in enumerate(scans.items()):
-            if visible and self._scans_drawn.get((robot, sensor)) != frame.step:
-                self._scans_drawn[robot, sensor] = frame.step
+        for key in self._scans_drawn.keys() - scans.keys():
+            self._scans_drawn.pop(key)[1].remove()
+        for (robot, sensor), frame in scans.items():
+            drawn, node = self._scans_drawn.get((robot, sensor), (None, None))
+            if visible and drawn is not frame:
                 reading = frame.robots[robot].readings[sensor]
                 assert isinstance(reading, LidarReading)
-                self._scene.add_point_cloud(
-                    f"{self._scans.name}/{index}",
+                node = self._scene.add_point_cloud(
+                    self._new_name("scans") if node is None else node.name,
                     reading.points(),
                     self._palette.lidar,
                     point_size=POINT_SIZE,
@@ -115,3 +147,4 @@ class Scene:
                     point_shading="flat",
                     precision="float32",
                 )
+                self._scans_drawn[robot, sensor] = frame, node

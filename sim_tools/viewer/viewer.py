@@ -8,6 +8,7 @@ import time
 from sim_core import Simulation
 from sim_core.frames import Frame
 from sim_core.realtime import Runner
+from sim_ros.control.clock import Clock
 from sim_tools.viewer.controls import Panel
 from sim_tools.viewer.server import HOST, LocalServer
 
@@ -22,14 +23,9 @@ BUSY_SHARE = 0.25  # of its time that the thread may spend drawing, since it tak
 class Viewer:
     """Serves the page at `url`, on `port` or the next free one. Draws only while a browser has the page open."""
 
-    def __init__(self, sim: Simulation, runner: Runner, port: int = 8080) -> None:
+    def __init__(self, sim: Simulation, runner: Runner | Clock, port: int = 8080) -> None:
         self._sim = sim
-        self._lidars = [
-            (name, sensor)
-            for name, robot in sim.robots.items()
-            for sensor in robot.description.sensors
-            if sensor.type == "lidar"
-        ]
+        self._rewinds = 0  # resets and restores
         self._frame: Frame | None = None
         self._scans: dict[tuple[str, str], Frame] = {}  # by robot and sensor, the last frame with a reading
         self._server = LocalServer(port, f"Grouser: {sim.world.name}")
@@ -41,10 +37,16 @@ class Viewer:
 
     def show(self, frame: Frame) -> None:
         """Keeps the frame for the next drawing. Give it every frame, or it may miss a lidar's."""
-        self._frame = frame
-        for robot, lidar in self._lidars:
-            if frame.due(lidar.rate):
-                self._scans[robot, lidar.name] = frame
+        last, self._frame = self._frame, frame
+        if last is not None and frame.world is not last.world:
+            self._scans = {}
+        if last is not None and (frame.resets != last.resets or frame.step < last.step):
+            self._rewinds, self._scans = self._rewinds + 1, {}
+        for robot, state in zip(frame.world.robots, frame.robots.values(), strict=True):
+            delivered = list(state.readings)  # their names, which casts no ray
+            for sensor in robot.sensors:
+                if sensor.type == "lidar" and sensor.name in delivered:
+                    self._scans[robot.name, sensor.name] = frame
 
     def close(self) -> None:
         if not self._closing.is_set():
@@ -71,16 +73,22 @@ class Viewer:
         from sim_tools.viewer.scene import Scene  # its meshes, and trimesh itself, would slow every start
 
         scene, panel = Scene(self._server, self._sim, frame), self._panel
+        drawn_rewinds = self._rewinds
         for count in itertools.count():
+            rewinds = self._rewinds  # read before the frame, which is then no older
             if (frame := self._next_watched_frame()) is None:
                 return
             started = time.thread_time()
             with self._server.atomic():
-                scene.move_bodies(frame, panel.robot if panel.follow.value else None)
+                robot = panel.follow_robots(frame.world)
+                if rewinds != drawn_rewinds:
+                    drawn_rewinds = rewinds
+                    scene.restart_ground()
+                scene.move_bodies(frame, robot if panel.follow.value else None)
                 scene.draw_scans(dict(self._scans), panel.lidar.value)
                 if count % SLOW_EVERY == 0:
-                    scene.draw_ground(frame, panel.robot, panel.colours.value, panel.grain_colours.value)
-                    panel.show_wheels(frame)
+                    scene.draw_ground(frame, robot, panel.colours.value, panel.grain_colours.value)
+                    panel.show_wheels(frame, robot)
                     panel.show_clock(frame.time)
             spent = time.thread_time() - started
             self._closing.wait(max(DRAW_PERIOD, spent / BUSY_SHARE) - spent)

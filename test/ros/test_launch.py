@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import uuid
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -42,10 +44,31 @@ def output_of(*command):
     return done.returncode, done.stdout
 
 
+def processes_with(mark):
+    """Those that have it in their environment, whoever their parent is now."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if mark.encode() in (process / "environ").read_bytes():
+                found.append((process / "cmdline").read_text())
+    return found
+
+
 def test_the_launch_testing_tests_pass(sourced):
     code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_drive.py"))
     assert code == 0, output
     assert "Ran 4 tests" in output
+
+
+def test_the_documented_example_passes_ten_times_in_a_row_and_leaves_no_process(sourced, monkeypatch):
+    example = Path(__file__).with_name("launch_example.py")
+    assert example.read_text() in (CHECKOUT / "docs" / "testing.md").read_text()
+    monkeypatch.setenv("STARTED_BY_TEST", mark := uuid.uuid4().hex)
+    for _ in range(10):
+        code, output = output_of(*sourced, "launch_test", example)
+        assert code == 0, output
+        assert "test_it_drives_a_metre_in_two_seconds" in output
+        assert not processes_with(mark)
 
 
 def test_the_shipped_rover_drives_over_grains(sourced, own_bed_cache):

@@ -115,6 +115,8 @@ class Page:
             self.positions[message["name"]] = message["position"]
         elif kind == "SetOrientationMessage":
             self.orientations[message["name"]] = message["wxyz"]
+        elif kind == "RemoveSceneNodeMessage":
+            self.nodes.pop(message["name"], None)
         elif kind == "GuiUpdateMessage":
             self.widgets[message["uuid"]].update(message["updates"])
         elif kind == "SceneNodeUpdateMessage":

@@ -4,8 +4,10 @@ import time
 import numpy as np
 import pytest
 import trimesh
+from builders import cart
 
 from sim_core import Simulation
+from sim_core.description import load_entity
 
 ROVER = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf.xacro"}
 
@@ -117,3 +119,24 @@ def test_nothing_is_drawn_until_a_browser_comes(simulate, view, open_page, tmp_p
     time.sleep(0.5)
     assert "is not drawn" not in caplog.text
     open_page(viewer.url).until(lambda: "is not drawn" in caplog.text)
+
+
+def test_the_page_follows_spawns_moves_deletes_and_resets(simulate, view, open_page):
+    wall = {"name": "wall", "box": [1, 1, 1], "position": [4, 0, 0.5]}
+    sim = simulate(terrain={"soil": "dry_sand", "size": [10, 10]}, objects=[wall])
+    viewer, _ = view(sim)
+    page = open_page(viewer.url)
+    page.until(lambda: page.positions.get("/world/objects/0") == [4, 0, 0.5])
+
+    sim.spawn(load_entity(sim.world, text=cart(mass=60.0), name="cart", position=(0, 0)))
+    sim.objects["wall"].set_state(position=(4, 2, 0.5))
+    sim.step(300)
+    viewer.show(sim.frame())
+    page.until(lambda: page.widget("Follow robot")["visible"] and len(page.triangles("/world/links/4")))
+    page.until(lambda: [4, 2, 0.5] in page.positions.values())
+    page.until(lambda: min(page.ground_heights(0.203, 0.301), default=0.0) < -0.005)
+
+    sim.reset(time=False)
+    viewer.show(sim.frame())
+    page.until(lambda: not len(page.triangles("/world/links")) and not page.widget("Follow robot")["visible"])
+    page.until(lambda: page.ground_heights(0.203, 0.301) == pytest.approx([0.0], abs=1e-4))

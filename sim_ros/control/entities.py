@@ -1,0 +1,200 @@
+"""Spawning, deleting, finding and moving the robots and objects of a running simulation."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from transforms3d.euler import mat2euler
+
+from sim_core import CommandError
+from sim_core.description import DescriptionError, data, errors, naming, spatial
+from sim_core.errors import unknown_name
+from sim_core.frames import Pose
+from sim_ros.control.placing import checked, in_world, rotation_of
+from sim_ros.control.reader import EntityReader
+from sim_ros.control.results import Refusal, failed
+from sim_ros.names import WORLD_FRAME
+from sim_ros.settings import RosError
+
+if TYPE_CHECKING:
+    from sim_core.frames import Frame
+    from sim_ros.control.clock import Clock
+
+logger = logging.getLogger("grouser")
+
+Entity = data.Robot | data.Object
+Sphere = tuple[data.Floats, float]  # its centre and radius
+
+CODES = {
+    errors.NotFoundError: "RESULT_NOT_FOUND",
+    errors.FormatError: "UNSUPPORTED_FORMAT",
+    errors.MissingAssetError: "MISSING_ASSETS",
+    errors.BadNameError: "NAME_INVALID",
+}
+# The classes of POSIX's expressions, as far as names can hold their characters.
+CLASSES = {"alpha": "A-Za-z", "digit": "0-9", "alnum": "A-Za-z0-9", "upper": "A-Z", "lower": "a-z", "space": r"\s"}
+
+
+def category_of(entity: Entity) -> str:
+    """As EntityCategory.msg names it."""
+    if isinstance(entity, data.Robot) and naming.has_topics(entity):
+        return "CATEGORY_ROBOT"
+    return "CATEGORY_STATIC_OBJECT" if is_static(entity) else "CATEGORY_DYNAMIC_OBJECT"
+
+
+def is_static(entity: Entity) -> bool:
+    return entity.fixed_base if isinstance(entity, data.Robot) else entity.inertial is None
+
+
+def _entities(world: data.World) -> dict[str, Entity]:
+    entities: list[Entity] = [*world.robots, *(item for item in world.objects if not item.lines_pit)]
+    return {entity.name: entity for entity in entities}
+
+
+def find(world: data.World, name: str) -> Entity:
+    if name not in (entities := _entities(world)):
+        raise Refusal("RESULT_NOT_FOUND", unknown_name("the world", "entity", name, entities))
+    return entities[name]
+
+
+def pose_of(frame: Frame, name: str) -> Pose:
+    entity = find(frame.world, name)
+    return frame.robots[name].link_pose(entity.root) if isinstance(entity, data.Robot) else frame.objects[name]
+
+
+def search(frame: Frame, pattern: str = "", categories: Collection[str] = (), near: Sphere | None = None) -> list[str]:
+    try:
+        expression = re.compile(re.sub(r"\[:(\w+):]", lambda found: CLASSES[found[1]], pattern))
+    except (KeyError, re.error) as error:
+        raise failed(f"the filter {pattern!r} is not a regular expression: {error}") from None
+    return [
+        name
+        for name, entity in _entities(frame.world).items()
+        if expression.search(name)
+        and (not categories or category_of(entity) in categories)
+        and (near is None or any(distance <= near[1] for distance in _distances(frame, entity, near[0])))
+    ]
+
+
+def _distances(frame: Frame, entity: Entity, point: data.Floats) -> Iterator[float]:
+    """To its origin, and to the box around each of its collision shapes."""
+    origin = pose_of(frame, entity.name)
+    yield float(np.linalg.norm(point - origin.position))
+    if isinstance(entity, data.Object):
+        bodies = [(origin, entity.collisions)]
+    else:
+        bodies = [(frame.robots[entity.name].link_pose(link.name), link.collisions) for link in entity.links]
+    for pose, shapes in bodies:
+        for shape in shapes:
+            local = np.linalg.solve(shape.origin, [*rotation_of(pose).T @ (point - pose.position), 1.0])[:3]
+            centred = replace(shape, origin=np.eye(4))
+            high, low = (sign * spatial.extent(centred, np.eye(4), sign * np.eye(3)) for sign in (1, -1))
+            yield float(np.linalg.norm(local - np.clip(local, low, high)))
+
+
+class Entities:
+    """`check` raises RosError for a robot whose topics could not be published."""
+
+    def __init__(self, clock: Clock, check: Callable[[data.Robot], object] = lambda robot: None) -> None:
+        self._clock, self._sim, self._check = clock, clock.sim, check
+        self._reader = EntityReader()
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def spawn(
+        self,
+        pose: Pose,
+        uri: str = "",
+        text: str = "",
+        name: str = "",
+        namespace: str = "",
+        allow_renaming: bool = False,
+        reference: str = "",
+    ) -> str:
+        """Returns its name. A z of NaN sets it down. The simulation is held only once the description is read."""
+        if not uri and not text:
+            raise Refusal("NO_RESOURCE", "give the URI of a URDF, xacro or SDF file, or the text of one")
+        try:
+            naming.ros_namespace(namespace)
+        except ValueError as error:
+            raise Refusal("NAMESPACE_INVALID", error) from None
+        if on_ground := np.isnan(pose.position[2]):
+            pose = replace(pose, position=np.append(pose.position[:2], 0.0))
+        pose = _placed(self._clock.frame, pose, reference)
+        keys: dict[str, Any] = {"uri": uri} if uri else {"text": text}
+        keys |= {"position": pose.position[: 2 if on_ground else 3].tolist(), "rpy": mat2euler(rotation_of(pose))}
+        keys["namespace"] = namespace or None
+        entity = self._read(name=self._free_name(name, allow_renaming) or None, **keys)
+        if (name := self._free_name(entity.name, allow_renaming)) != entity.name:  # the description's own was taken
+            entity = self._read(name=name, **keys)
+        if isinstance(entity, data.Robot) and (clash := naming.clash(entity, self._sim.world.robots)):
+            raise Refusal("NAMESPACE_INVALID", clash[1])
+        try:
+            if isinstance(entity, data.Robot):
+                self._check(entity)
+            with self._clock.changing():
+                self._sim.spawn(entity)
+        except (CommandError, DescriptionError, RosError) as error:
+            raise failed(error) from None
+        for note in entity.notes:
+            if note.kind in ("repaired", "missing"):
+                logger.warning("%s: %s: %s", name, note.kind, note.text)
+        return name
+
+    def _read(self, **keys: Any) -> Entity:
+        try:
+            return self._reader.read(self._sim.world, **keys)
+        except DescriptionError as error:
+            raise Refusal(CODES.get(type(error), "RESOURCE_PARSE_ERROR"), error) from None
+
+    def _free_name(self, name: str, allow_renaming: bool) -> str:
+        taken = {*self._sim.robots, *self._sim.objects}
+        if name not in taken:
+            return name
+        if not allow_renaming:
+            raise Refusal("NAME_NOT_UNIQUE", f"the name {name!r} is taken; choose another, or allow renaming")
+        return next(free for number in itertools.count(1) if (free := f"{name.rstrip('_')}_{number}") not in taken)
+
+    def delete(self, name: str) -> None:
+        find(self._sim.world, name)
+        with self._clock.changing():
+            self._sim.delete(name)
+
+    def set_state(
+        self, name: str, pose: Pose, reference: str = "", set_pose: bool = True, set_twist: bool = True
+    ) -> None:
+        """The pose's velocities are those seen from the reference frame."""
+        entity = find(self._sim.world, name)
+        if set_twist and is_static(entity) and np.any([pose.linear_velocity, pose.angular_velocity]):
+            raise failed(f"{name!r} is static, so it takes no velocity")
+        if not set_pose:
+            pose = replace(pose, position=np.zeros(3), quaternion=np.array([0.0, 0.0, 0.0, 1.0]))
+        _placed(self._clock.frame, pose, reference)  # a refusal need not stop the clock
+        with self._clock.changing():
+            frame = self._sim.frame()
+            new = _placed(frame, pose, reference, None if set_pose else pose_of(frame, name).position)
+            changes = {"position": new.position, "quaternion": new.quaternion} if set_pose else {}
+            if set_twist and not is_static(entity):
+                changes |= {"linear_velocity": new.linear_velocity, "angular_velocity": new.angular_velocity}
+            (self._sim.robots[name] if isinstance(entity, data.Robot) else self._sim.objects[name]).set_state(**changes)
+
+
+def _placed(frame: Frame, pose: Pose, reference: str, position: data.Floats | None = None) -> Pose:
+    """The reference is the world, an entity, or the tf frame of a robot's link."""
+    pose = checked(pose)
+    if reference in ("", WORLD_FRAME):
+        return pose
+    links = {robot.frame_prefix + link.name: (robot, link) for robot in frame.world.robots for link in robot.links}
+    if reference in (entities := _entities(frame.world)):
+        return in_world(pose, pose_of(frame, reference), position)
+    if reference in links:
+        robot, link = links[reference]
+        return in_world(pose, frame.robots[robot.name].link_pose(link.name), position)
+    raise Refusal("INVALID_POSE", unknown_name("the world", "frame", reference, [WORLD_FRAME, *entities, *links]))

@@ -1,0 +1,187 @@
+"""A clock that takes one control period for each answer of the robots' controllers, however long they think."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rosbags.serde import SerdeError
+
+from sim_core.sensors.sampling import is_due
+from sim_ros import messages
+from sim_ros.bus import Topic
+from sim_ros.control.clock import Clock
+from sim_ros.control.gate import STAMPED, Arrival, Gate
+
+if TYPE_CHECKING:
+    from sim_core import Simulation
+    from sim_core.frames import Frame
+    from sim_core.realtime import Runner
+
+logger = logging.getLogger("grouser")
+
+REPEAT_SECONDS = 0.5  # between two tries to reach a controller that has not answered yet
+REMARK_SECONDS = 10.0  # of waiting, before it is remarked on
+LAST_TURN_SECONDS = 1.0  # that closing waits, since the thread may be inside a slow step
+QUIET_SECONDS = 5.0  # between two reports of wrong stamps
+
+
+@dataclass(frozen=True)
+class Controllers:
+    rate: float  # Hz, simulated
+    robots: Sequence[str]  # none: every one that has a joint or a thruster
+    robot_of: Callable[[Topic], str | None]
+
+
+class Lockstep(Clock):
+    """The runner stays paused. Commands are applied only between periods, so wall time decides nothing.
+
+    `between` is called after each period has been published, while the simulation stands still.
+    """
+
+    def __init__(
+        self,
+        sim: Simulation,
+        runner: Runner,
+        gate: Gate,
+        controllers: Controllers,
+        speed: float = math.inf,
+        on_rest: Callable[[], None] = lambda: None,
+        between: Callable[[], None] = lambda: None,
+    ) -> None:
+        super().__init__(sim, runner, on_rest)
+        self._gate, self._controllers, self._speed, self._between = gate, controllers, speed, between
+        self._paused, runner.paused = runner.paused, True
+        self._asked: tuple[int, int] | None = None  # the resets and the step of the state that is to be answered
+        self._asked_at = self._repeat_at = self._not_before = self._quiet_until = 0.0
+        self._remarked = False
+        self._answered: set[str] = set()
+        self._taken: dict[Topic, int] = {}  # the stamp of each topic's last answer
+        self._reached: set[str] = set()  # the robots whose controllers are known to hear and be heard
+        self._listeners = 0
+        self._failure: Exception | None = None
+        self._thread = threading.Thread(target=self._run, name="lockstep", daemon=True)
+
+    def start(self) -> None:
+        super().start()
+        self._thread.start()
+
+    def close(self) -> None:
+        super().close()
+        self._gate.arrived.set()
+        self._thread.join(LAST_TURN_SECONDS)
+
+    @property
+    def paused(self) -> bool:
+        return self._paused
+
+    @paused.setter
+    def paused(self, paused: bool) -> None:
+        self._stopped, self._paused = False, paused
+        self._gate.arrived.set()
+
+    @property
+    def awaited(self) -> list[str]:
+        return [name for name in self._controlled() if name not in self._answered]
+
+    def take(self, timeout: float) -> list[Frame]:
+        if self._failure is not None:
+            raise self._failure
+        return super().take(timeout)
+
+    def _controlled(self) -> Sequence[str]:
+        robots = self.sim.robots.values()
+        return self._controllers.robots or [r.name for r in robots if r.joint_names or r.description.thrusters]
+
+    def _run(self) -> None:
+        try:
+            while not self._closed:
+                self._gate.arrived.clear()
+                with self._turn:
+                    rest = self._take_turn()
+                self._gate.arrived.wait(rest)
+        except Exception as failure:
+            self._failure = failure
+
+    def _take_turn(self) -> float:
+        """Returns how long there is nothing to do, unless a command comes."""
+        frame, now = self.frame, time.monotonic()
+        if (frame.resets, frame.step) != self._asked:
+            self._asked, self._asked_at, self._repeat_at = (frame.resets, frame.step), now, now + REPEAT_SECONDS
+            self._answered = set()
+            self._flush()
+            if not self._closed:
+                self._between()
+        for _ in range(len(self._gate.arrivals)):
+            self._admit(self._gate.arrivals.popleft(), frame)
+        if self._paused:
+            return REPEAT_SECONDS
+        # A step on request may have left the clock inside a period, which is then finished unasked.
+        if frame.due(self._controllers.rate) and (self.awaited or not self._answered):
+            self._call_controllers(now)
+            return REPEAT_SECONDS
+        if now < self._not_before:
+            return self._not_before - now
+        samples = self._controllers.rate * frame.world.timestep
+        count = next(count for count in itertools.count(1) if is_due(frame.step + count, samples))
+        self._not_before = max(self._not_before + count * frame.world.timestep / self._speed, now)
+        return 0.0 if self._advance(count) else REPEAT_SECONDS
+
+    def _admit(self, arrival: Arrival, frame: Frame) -> None:
+        robot = self._controllers.robot_of(arrival.topic)
+        if robot is None or robot not in self._controlled():
+            return arrival.receive(arrival.data)
+        stamp = _stamp_of(arrival)
+        if stamp is not None and (stamp != frame.time_ns or self._repeats(arrival.topic, stamp, robot)):
+            return self._report_stamp(arrival.topic, stamp, frame)
+        arrival.receive(arrival.data)
+        if stamp is not None or arrival.time_ns == frame.time_ns:
+            self._taken[arrival.topic] = frame.time_ns
+            self._answered.add(robot)
+            if robot not in self._reached:
+                self._reached.add(robot)
+                self._listeners = self._gate.count_listeners()
+
+    def _repeats(self, topic: Topic, stamp: int, robot: str) -> bool:
+        return robot in self._answered and self._taken.get(topic) == stamp
+
+    def _report_stamp(self, topic: Topic, stamp: int, frame: Frame) -> None:
+        """A second answer to a state that was repeated is to be expected, unless it is all that ever comes."""
+        now = time.monotonic()
+        expected = stamp == self._taken.get(topic) and (stamp == frame.time_ns or now < self._asked_at + QUIET_SECONDS)
+        if not expected and now >= self._quiet_until:
+            self._quiet_until = now + QUIET_SECONDS
+            logger.warning(
+                "Dropped a command on %s: its stamp is %.9g s, but lockstep waits for the answer to %.9g s. "
+                "Copy the stamp of the joint_states that it answers.",
+                *(topic.name, 1e-9 * stamp, frame.time),
+            )
+
+    def _call_controllers(self, now: float) -> None:
+        """A controller that starts late, or again, has missed the state; and its first answer may be lost."""
+        if now < self._repeat_at:
+            return
+        self._repeat_at = now + REPEAT_SECONDS
+        before, self._listeners = self._listeners, self._gate.count_listeners()
+        if self._listeners > before:
+            self._reached.clear()
+        if not self._reached.issuperset(self.awaited):
+            self._gate.repeat()
+        if not self._remarked and now > self._asked_at + REMARK_SECONDS:
+            self._remarked = True
+            logger.warning("Lockstep is waiting for a command for %s.", ", ".join(self.awaited) or "a robot")
+
+
+def _stamp_of(arrival: Arrival) -> int | None:
+    if arrival.topic.type in STAMPED:
+        with suppress(SerdeError):  # which the topic's own reader reports
+            stamp = messages.TYPES.deserialize_cdr(arrival.data, arrival.topic.type).header.stamp  # type: ignore[attr-defined]
+            return int(stamp.sec * 1_000_000_000 + stamp.nanosec)
+    return None

@@ -1,0 +1,86 @@
+"""/diagnostics: how well the clock keeps time, the active faults and the boards, once a second of the wall clock."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from sim_ros import messages
+from sim_ros.bus import NODE_NAME, Bus, Topic
+from sim_ros.messages import Message
+
+if TYPE_CHECKING:
+    from sim_core.board.boards import Board
+    from sim_ros.control.clock import Clock
+
+Report, Status, Pair = (
+    messages.message_class(f"diagnostic_msgs/msg/{name}")
+    for name in ("DiagnosticArray", "DiagnosticStatus", "KeyValue")
+)
+DIAGNOSTICS = Topic("/diagnostics", Report.__msgtype__)
+PERIOD = 1.0  # s
+
+
+def _status(name: str, warns: bool, summary: str, values: Mapping[str, object]) -> Message:
+    pairs = [Pair(key, f"{value:.6g}" if isinstance(value, float) else str(value)) for key, value in values.items()]
+    return Status(Status.WARN if warns else Status.OK, f"{NODE_NAME}: {name}", summary, NODE_NAME, pairs)
+
+
+class Diagnostics:
+    """`mode` is "paced", "free-running" or "lockstep". `boards` gives each robot's board."""
+
+    def __init__(self, bus: Bus, clock: Clock, mode: str, boards: Mapping[str, Board]) -> None:
+        self._clock, self._mode, self._boards = clock, mode, boards
+        self._publish = bus.advertise(DIAGNOSTICS)
+        self._before = clock.statistics
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="diagnostics", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        while True:
+            time_ns = self._clock.frame.time_ns
+            report = Report(messages.Header(messages.stamp(time_ns), ""), self.statuses())
+            self._publish(messages.serialize(report), time_ns)
+            if self._closing.wait(PERIOD):
+                return
+
+    def statuses(self) -> list[Message]:
+        """The recent figures are of the time since the last call."""
+        faults = {f.name: " ".join(filter(None, (f.type, f.robot, f.target))) for f in self._clock.sim.faults.active}
+        return [
+            self._clock_status(),
+            _status("faults", bool(faults), ", ".join(faults) or "none", faults),
+            *(_status(f"board {name}", b.tripped, b.summary, b.counters) for name, b in self._boards.items()),
+        ]
+
+    def _clock_status(self) -> Message:
+        clock, total = self._clock, self._clock.statistics
+        recent, self._before = total - self._before, total
+        state = clock.state.removeprefix("STATE_").lower()
+        values = {
+            "state": state,
+            "mode": self._mode,
+            "time": clock.frame.time,
+            "real_time_factor": recent.real_time_factor,
+            "steps": total.steps,
+            "overruns": total.overruns,
+            "lost_frames": total.lost_frames,
+            "lateness_median": recent.lateness(0.5),
+            "lateness_99": recent.lateness(0.99),
+            "lateness_worst": total.worst_lateness,
+            "drift": total.drift,
+        }
+        if self._mode == "lockstep":
+            values["waiting_for"] = ", ".join(clock.awaited)
+        counts = {"overruns": recent.overruns, "lost frames": recent.lost_frames}
+        troubles = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+        return _status("clock", bool(troubles), f"{state}, {troubles}" if troubles else state, values)
