@@ -222,6 +222,8 @@ def describe_robot(robot: Robot) -> Iterator[str]:
     yield from shared_rows("control", ((joint.name, describe_interfaces(joint)) for joint in robot.ros_control.joints))
     yield from (row("control", f"parameters in {file}") for file in robot.ros_control.parameter_files)
     yield from (row("sensor", describe_sensor(sensor)) for sensor in robot.sensors)
+    if board := robot.board:
+        yield row("board", f"{board.port}; {board.rate:g} Hz; {board.safe_state} after {board.watchdog:g} s of silence")
     yield from describe_notes(robot.notes)
 
 

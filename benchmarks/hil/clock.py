@@ -8,7 +8,7 @@ import time
 from geometry_msgs.msg import Twist
 from rclpy.publisher import Publisher
 
-from benchmarks.hil.watching import Watcher, parse_options, watched
+from benchmarks.hil.watching import Watcher, option_parser, watched
 from benchmarks.worlds import say_verdict
 from sim_tools.hil_sleep import SleepLoop
 
@@ -37,7 +37,7 @@ def response_time(watcher: Watcher, publisher: Publisher, speed: float) -> float
 
 
 def main() -> None:
-    options = parse_options(__doc__, seconds=60.0)
+    options = option_parser(__doc__, seconds=60.0).parse_args()
     sleeper, delays, draw = SleepLoop(0.001, options.priority or None), [], random.Random(0)
     with watched(1, options) as watcher, sleeper:
         publisher = watcher.node.create_publisher(Twist, "/cmd_vel", 10)

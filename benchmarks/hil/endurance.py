@@ -2,7 +2,7 @@
 
 import math
 
-from benchmarks.hil.watching import Watcher, parse_options, watched
+from benchmarks.hil.watching import Watcher, option_parser, watched
 from benchmarks.ros_rates import megabytes
 from benchmarks.worlds import say_verdict
 
@@ -21,7 +21,7 @@ def distance_in(watcher: Watcher, seconds: float) -> float:
 
 
 def main() -> None:
-    options = parse_options(__doc__, seconds=1200.0)
+    options = option_parser(__doc__, seconds=1200.0).parse_args()
     stretch, sizes, speeds = options.seconds / READINGS, [], []
     with watched(1, options, "--drive", str(SPEED), str(TURN)) as watcher:
         watcher.subscribe_to_all()

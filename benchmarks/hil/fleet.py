@@ -1,9 +1,9 @@
-"""Twelve rovers with lidar and IMU drive on soil, on two cores that they share with a subscriber to every topic."""
+"""Twelve rovers with lidar and IMU drive on soil, on two cores that they share with a subscriber to their topics."""
 
 import os
 import time
 
-from benchmarks.hil.watching import parse_options, watched
+from benchmarks.hil.watching import option_parser, watched
 from benchmarks.worlds import say_verdict
 
 ROVERS = 12
@@ -12,10 +12,12 @@ LEAST_SHARE = 0.99
 
 
 def main() -> None:
-    options = parse_options(__doc__, seconds=60.0)
+    parser = option_parser(__doc__, seconds=60.0)
+    parser.add_argument("--wheels", action="store_true", help="subscribe to the 204 topics of single wheels too")
+    options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with watched(ROVERS, options, "--drive", "0.5", "0.25") as watcher:
-        watcher.subscribe_to_all()
+        watcher.subscribe_to_all(options.wheels)
         watcher.counts.clear()
         began, simulated, busy = time.monotonic(), watcher.simulated_time(), watcher.processor_seconds()
         watcher.listen(options.seconds)

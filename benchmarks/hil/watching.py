@@ -46,12 +46,12 @@ SUMMARY = {
 }
 
 
-def parse_options(description: str | None, seconds: float) -> argparse.Namespace:
+def option_parser(description: str | None, seconds: float) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=float, default=seconds)
     parser.add_argument("--priority", type=int, default=0, help="of the physics, under SCHED_FIFO")
     parser.add_argument("--bus", choices=["rclpy", "dds"], default="rclpy")
-    return parser.parse_args()
+    return parser
 
 
 class Watcher:
@@ -63,11 +63,12 @@ class Watcher:
         self.counts: Counter[str] = Counter()
         self._latest: dict[str, bytes] = {}
 
-    def subscribe_to_all(self) -> None:
+    def subscribe_to_all(self, wheels: bool = True) -> None:
         quiet_until = time.monotonic() + DISCOVERY
         while time.monotonic() < quiet_until or "/clock" not in self.counts:
             for topic, (kind, *_) in self.node.get_topic_names_and_types():
-                if topic not in self.subscriptions and self.node.count_publishers(topic):
+                wanted = wheels or "/wheels/" not in topic
+                if wanted and topic not in self.subscriptions and self.node.count_publishers(topic):
                     with suppress(ModuleNotFoundError):  # PyPI's wheels lack some types
                         self.subscriptions[topic] = self.node.create_subscription(
                             get_message(kind), topic, lambda _: None, QUEUE, raw=True
@@ -112,7 +113,12 @@ def field_of_rovers(count: int) -> dict[str, Any]:
     columns = math.ceil(math.sqrt(count))
     places = [[SPACING * (at - (columns - 1) / 2) for at in divmod(number, columns)] for number in range(count)]
     return {
-        "terrain": {"model": "bekker", "soil": "dry_sand", "size": [60, 60], "dunes": {"height": 0.3, "lee_deg": 4}},
+        "terrain": {
+            "model": "bekker",
+            "soil": "dry_sand",
+            "size": [60, 60],
+            "dunes": {"height": 0.3, "wavelength": 20, "lee_deg": 10},
+        },
         "robots": [ROVER | {"name": f"rover{number}", "position": place} for number, place in enumerate(places)],
     }
 

@@ -10,7 +10,7 @@ from sim_core.board.frames import UNUSED, VERSION, commands_length, sensors_leng
 from sim_core.board.libc import ADDRESS_BYTES, poll_request
 from sim_core.board.link import COUNTERS, Actuator, Link, Port
 from sim_core.board.octets import byte_table, stuffed_length
-from sim_core.board.ports import describe, open_port
+from sim_core.board.ports import open_port
 from sim_core.description import board_data, data
 from sim_core.description.board import part_counts
 from sim_core.maths.structs import Short, Table
@@ -95,7 +95,7 @@ class Board:
         else:
             state = "the clock waits for a controller" if self._live.holds_start else "no controller"
         counts = [f"{name} {count}" for name, count in self.counters.items() if count or name in ALWAYS_SHOWN]
-        return f"{describe(self.port)}: {state}; {', '.join(counts).replace('_', ' ')}"
+        return f"{self.port}: {state}; {', '.join(counts).replace('_', ' ')}"
 
     def open(self, closing: ExitStack) -> None:
         port = self._parts.port

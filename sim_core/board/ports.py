@@ -24,12 +24,6 @@ class BoardError(OSError):
     """A board's port cannot be opened."""
 
 
-def describe(port: Udp | Serial | Pty) -> str:
-    if isinstance(port, Udp):
-        return f"udp [{port.host}]:{port.port}" if ":" in port.host else f"udp {port.host}:{port.port}"
-    return f"serial {port.device} at {port.baud} baud" if isinstance(port, Serial) else f"pty {port.name}"
-
-
 def open_port(robot: str, port: Udp | Serial | Pty, closing: ExitStack) -> tuple[int, Udp | Serial | Pty]:
     """A non-blocking descriptor, and the port with the number that it got."""
     try:
@@ -41,7 +35,7 @@ def open_port(robot: str, port: Udp | Serial | Pty, closing: ExitStack) -> tuple
         advice = ADVICE.get(number, "")
         if number == errno.EACCES and isinstance(port, Serial):
             advice = "Join the device's group, which is usually dialout."
-        raise BoardError(f"robot '{robot}': cannot open {describe(port)}: {reason}. {advice}".rstrip()) from None
+        raise BoardError(f"robot '{robot}': cannot open {port}: {reason}. {advice}".rstrip()) from None
 
 
 def _open_udp(port: Udp, closing: ExitStack) -> tuple[int, Udp]:

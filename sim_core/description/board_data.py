@@ -10,16 +10,25 @@ class Udp:
     host: str  # the IP address to listen on
     port: int  # 0: any that is free
 
+    def __str__(self) -> str:
+        return f"udp [{self.host}]:{self.port}" if ":" in self.host else f"udp {self.host}:{self.port}"
+
 
 @dataclass(frozen=True)
 class Serial:
     device: Path
     baud: int
 
+    def __str__(self) -> str:
+        return f"serial {self.device} at {self.baud} baud"
+
 
 @dataclass(frozen=True)
 class Pty:
     name: Path  # of the symbolic link that is made to the pseudo-terminal
+
+    def __str__(self) -> str:
+        return f"pty {self.name}"
 
 
 @dataclass(frozen=True)
