@@ -3,6 +3,7 @@
 Units are SI, angles are radians, and a transform is a 4 x 4 homogeneous matrix.
 """
 
+import math
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -51,6 +52,7 @@ class Geometry:
     scale: Triple = (1.0, 1.0, 1.0)  # mesh
     hull: Floats | None = None  # collision mesh: (n, 3) corners of its convex hull, scaled, in metres
     colour: Colour | None = None
+    texture: Path | None = None  # an image for each face of a box, or for a mesh in place of its own
     parts: tuple[Floats, ...] = ()  # concave mesh that moves: the corners of each convex piece, in place of the hull
     triangles: Floats | None = None  # concave static mesh: (n, 3, 3), anticlockwise from outside, in place of the hull
     grousers: Grousers | None = None  # cylinder, whose radius is the rim's; or any shape that a track runs round
@@ -239,6 +241,7 @@ class Robot:
     drive_topics: DriveTopics = field(default_factory=DriveTopics)
     ros_control: RosControl = field(default_factory=RosControl)
     board: Board | None = None
+    label: str | None = None  # its class in a camera's segmentation; None: the usual one
     notes: tuple[Note, ...] = ()
 
 
@@ -254,6 +257,7 @@ class Object:
     linear_velocity: Triple = (0.0, 0.0, 0.0)  # of the object's origin, in the world frame
     angular_velocity: Triple = (0.0, 0.0, 0.0)
     lines_pit: bool = False  # a floor or kerb of a bed of grains, which only other bodies feel
+    label: str | None = None  # as a robot's
     visuals: tuple[Geometry, ...] = ()  # none: its collision shapes are drawn
     notes: tuple[Note, ...] = ()  # of one that was read on its own; otherwise they are among the world's
 
@@ -275,6 +279,7 @@ class Soil:
     rft_modulus: float | None = None  # N/m^3 in Earth's gravity; None: from the density and the friction angle
     name: str = "soil"
     colour: Colour = (0.76, 0.66, 0.48, 1.0)
+    label: str | None = None  # its class in a camera's segmentation; None: its name
 
 
 @dataclass(frozen=True, eq=False)
@@ -302,6 +307,25 @@ class Penalty:
     damping_ratio: float | None = None  # None: from the restitution
 
 
+@dataclass(frozen=True)
+class Sun:
+    """What lights a camera's scene. Colours are sRGB."""
+
+    azimuth: float = math.radians(200)  # from north (+y) towards east (+x)
+    elevation: float = math.radians(45)
+    brightness: float = 1.0
+    colour: Triple = (1.0, 1.0, 1.0)
+    shadows: bool = True
+    sky_light: float = 0.35  # in the units of `brightness`
+    sky_colour: Triple = (0.45, 0.65, 0.9)
+
+    @property
+    def direction(self) -> Triple:
+        """Towards it."""
+        level = math.cos(self.elevation)
+        return level * math.sin(self.azimuth), level * math.cos(self.azimuth), math.sin(self.elevation)
+
+
 @dataclass(frozen=True, eq=False)
 class World:
     name: str
@@ -315,6 +339,7 @@ class World:
     sleep: bool = True
     wind: Triple = (0.0, 0.0, 0.0)
     air_density: float = 1.225  # kg/m^3
+    sun: Sun = Sun()
     terrain: Terrain | None = None
     robots: tuple[Robot, ...] = ()
     objects: tuple[Object, ...] = ()

@@ -105,6 +105,16 @@ def unreserved(name: str) -> str:
     return name
 
 
+def number_as_text(given: Any) -> Any:
+    return str(given) if isinstance(given, int) else given
+
+
+def class_label(label: str) -> str:
+    if label.isdecimal() and int(label) > 65535:
+        raise ValueError(f"{label} does not fit a pixel of 16 bits; use a name, or a number up to 65535")
+    return label
+
+
 def ros_topic(name: str) -> str:
     return "/".join(ros_name(part) for part in name.split("/"))
 
@@ -125,6 +135,7 @@ def xacro_text(given: Any) -> Any:
 Text = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00-\x1f]*$")]
 RobotName = Annotated[str, Field(max_length=100), AfterValidator(ros_name), AfterValidator(unreserved)]
 SensorName = Annotated[str, Field(max_length=100), AfterValidator(ros_topic), AfterValidator(unreserved)]
+Label = Annotated[Text, Field(max_length=100), shorthand(str | int, number_as_text), AfterValidator(class_label)]
 XacroValue = Annotated[str, shorthand(str | bool | float, xacro_text)]
 Length = Annotated[float, Field(ge=1e-4, le=1e5)]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]

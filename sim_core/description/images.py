@@ -32,6 +32,15 @@ def open_image(file: Path, least_side: int) -> Iterator["ImageFile"]:
         raise DescriptionError(str(error)) from None
 
 
+def checked_image(file: Path) -> Path:
+    try:
+        with open_image(file, 1) as image:
+            image.load()
+    except DescriptionError as error:
+        raise DescriptionError(f"{file}: {error}") from None
+    return file
+
+
 def is_grey(mode: str) -> bool:
     """Whether Pillow's mode has one channel of any depth."""
     return mode in ("L", "F") or mode.startswith("I")

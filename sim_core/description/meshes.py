@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -19,22 +20,22 @@ if TYPE_CHECKING:
 MOST_CORNERS = 256
 MOST_MEGABYTES = 200
 FORMATS = (".stl", ".obj", ".dae", ".ply", ".glb", ".gltf", ".off")
+GLTF = (".glb", ".gltf")
 FLAT_THICKNESS = 1e-3  # m, given to a mesh that has none
 Y_UP_TO_Z_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 
 
-def load_mesh(file: Path | str, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> trimesh.Trimesh:
-    """One mesh in metres, placed as RViz's assimp_loader.cpp places it.
+def load_parts(file: Path, scale: Sequence[float]) -> tuple[list[trimesh.Trimesh], Floats]:
+    """A file's meshes, each of one material, and what places them in metres as RViz's assimp_loader.cpp does.
 
     COLLADA's unit is applied and its up axis is ignored; glTF is turned from y up to z up.
     """
     import trimesh
 
-    file = Path(file)
     suffix = file.suffix.lower()
     if suffix not in FORMATS:
         raise DescriptionError(f"{file} is not in a known mesh format; convert it to one of {', '.join(FORMATS)}")
-    try:
+    with reading_mesh(file):
         if file.stat().st_size > MOST_MEGABYTES * 2**20:
             raise ValueError(f"it is larger than the limit of {MOST_MEGABYTES} MB")
         scene = cast(trimesh.Scene, trimesh.load(file, force="scene", process=False))
@@ -42,13 +43,28 @@ def load_mesh(file: Path | str, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tri
         if not parts:
             raise ValueError("it holds no triangles")
         unit = trimesh.units.unit_conversion(parts[0].units or "meters", "meters") if suffix == ".dae" else 1.0
-        mesh = cast(trimesh.Trimesh, trimesh.util.concatenate(parts))
-        if not np.isfinite(mesh.vertices).all():
+        if not all(np.isfinite(part.vertices).all() for part in parts):
             raise ValueError("it has vertices that are NaN or infinite")
+    placement = np.diag([*(unit * np.asarray(scale, dtype=float)), 1.0])
+    return parts, placement @ Y_UP_TO_Z_UP if suffix in GLTF else placement
+
+
+@contextmanager
+def reading_mesh(file: Path | str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # each format's parser has errors of its own
         raise DescriptionError(f"{file} cannot be read as a mesh: {error}") from None
-    placement = np.diag([*(unit * np.asarray(scale, dtype=float)), 1.0])
-    mesh.apply_transform(placement @ Y_UP_TO_Z_UP if suffix in (".glb", ".gltf") else placement)
+
+
+def load_mesh(file: Path | str, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> trimesh.Trimesh:
+    """One mesh in metres, with the faces of the file's parts in their order."""
+    import trimesh
+
+    parts, placement = load_parts(Path(file), scale)
+    with reading_mesh(file):
+        mesh = cast(trimesh.Trimesh, trimesh.util.concatenate(parts))
+    mesh.apply_transform(placement)
     mesh.units = "meters"
     return mesh
 

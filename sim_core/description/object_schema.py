@@ -4,7 +4,20 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
-from .fields import ZERO, Length, Modest, Position, Section, Text, Vector, WrongKeyError, count, named_file, shorthand
+from .fields import (
+    ZERO,
+    Label,
+    Length,
+    Modest,
+    Position,
+    Section,
+    Text,
+    Vector,
+    WrongKeyError,
+    count,
+    named_file,
+    shorthand,
+)
 from .material_schema import DragKeys, SurfaceKeys
 
 SHAPES = ("box", "sphere", "cylinder", "capsule", "cone", "ellipsoid", "mesh")
@@ -62,6 +75,8 @@ class ObjectKeys(SurfaceKeys):
     linear_velocity: Vector = ZERO
     angular_velocity: Vector = ZERO
     colour: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], count(3, 4)] | None = None
+    texture: Text | None = Field(default=None, description="An image, which cameras see on each face of a box.")
+    label: Label | None = Field(default=None, description="For segmentation. Left out: its name, less any last number.")
 
     @property
     def shapes(self) -> list[str]:
@@ -71,6 +86,8 @@ class ObjectKeys(SurfaceKeys):
     def possible(self) -> "ObjectKeys":
         if len(self.shapes) != 1:
             raise ValueError(f"needs exactly one of {', '.join(SHAPES)}; it has {' and '.join(self.shapes) or 'none'}")
+        if self.texture and not self.box:
+            raise WrongKeyError("texture", "only a box takes one; a mesh has those that its file names")
         for key in ("linear_velocity", "angular_velocity"):
             if self.mass is None and any(getattr(self, key)):
                 raise WrongKeyError(key, "an object with no mass is static; give it a mass")

@@ -6,6 +6,7 @@ import numpy as np
 
 from .data import Geometry, Material, Note, Object
 from .errors import Place
+from .images import checked_image
 from .inertia import solid_inertial
 from .materials import Materials, build_drag, build_material
 from .meshes import collision_mesh, hull_notes
@@ -44,9 +45,15 @@ def build_object(
     if keys.colour:
         red, green, blue, alpha = (*keys.colour, 1.0)[:4]
         shape = replace(shape, colour=(red, green, blue, alpha))
+    if keys.texture:
+        with (place / "texture").blame():
+            shape = replace(shape, texture=checked_image(packages.locate(keys.texture, place.file.parent)))
+    drawn = Geometry("mesh", origin, file=shape.file, scale=shape.scale, colour=shape.colour)
     return Object(
         name=name,
         collisions=(shape,),
+        visuals=(drawn,) if keys.mesh else (),
+        label=keys.label,
         inertial=inertial,
         position=keys.position,
         rotation=transform((0, 0, 0), keys.rpy)[:3, :3].copy(),

@@ -84,6 +84,7 @@ def robot_from(
     robot = replace(
         robot,
         name=keys.name or usable_name(robot.name),
+        label=keys.label or robot.label,
         links=links,
         joints=joints,
         position=keys.position or robot.position,

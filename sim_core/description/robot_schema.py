@@ -11,6 +11,7 @@ from .fields import (
     Coordinate,
     Direction,
     Gain,
+    Label,
     Modest,
     Position,
     RobotName,
@@ -156,6 +157,7 @@ class RobotKeys(Section):
     frame_prefix: FramePrefix | None = Field(
         default=None, description="Goes before each of its frames. Left out: its namespace and a slash."
     )
+    label: Label | None = Field(default=None, description="For segmentation. Left out: robot.")
     xacro_args: dict[str, XacroValue] = Field(default_factory=dict)
     ignore_tags: tuple[Annotated[TagKind, one_of(*get_args(TagKind))], ...] = Field(
         default=(), description="What not to take from the description's <gazebo> tags."

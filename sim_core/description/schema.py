@@ -10,6 +10,7 @@ from .fields import ZERO, Gravity, Section, Text, Vector, WrongKeyError, one_of,
 from .material_schema import MaterialKeys
 from .object_schema import ObjectKeys
 from .robot_schema import RobotKeys
+from .sun import SunKeys
 from .terrain_schema import TerrainKeys
 
 MOST_ROBOTS = 100
@@ -56,6 +57,7 @@ class WorldKeys(Section):
     )
     package_paths: tuple[Text, ...] = Field(default=(), description="Searched first for package:// and $(find).")
     physics: PhysicsKeys = PhysicsKeys()
+    sun: SunKeys = SunKeys()
     materials: dict[str, MaterialKeys] = Field(default_factory=dict, description="By name.")
     terrain: TerrainKeys | None = Field(default=None, description="Left out: no ground.")
     robots: tuple[RobotKeys, ...] = Field(default=(), max_length=MOST_ROBOTS)

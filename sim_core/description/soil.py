@@ -53,7 +53,7 @@ def library_soil(name: str) -> Soil:
 def to_soil(base: str, changes: Settings) -> Soil:
     known = SOILS[base]
     values: Settings = {key: value.number for key, value in known.values.items() if value.source != USUAL_REPOSE}
-    values |= {"name": "custom" if changes else base, "colour": known.colour} | changes
+    values |= {"name": "custom" if changes.keys() - {"label"} else base, "colour": known.colour} | changes
     values.setdefault("repose_angle_deg", usual_repose(values["friction_angle_deg"], values["cohesion"]))
     for angle in ("friction_angle", "repose_angle"):
         values[angle] = math.radians(values.pop(f"{angle}_deg"))

@@ -22,6 +22,7 @@ from .sdf.base import open_base
 from .sdf.scene import is_sdf
 from .soil_checks import require_support
 from .spatial import triple
+from .sun import build_sun
 from .terrain import build_terrain, generator
 from .validation import validate
 from .yaml_file import read_yaml
@@ -108,6 +109,7 @@ def load_world(path_or_name: Path | str) -> World:
         sleep=keys.physics.sleep,
         wind=triple(keys.wind),
         air_density=local_air if keys.air_density is None else keys.air_density,
+        sun=build_sun(keys.sun, base.scene.sun if base else None, str(content.get("gravity"))),
         terrain=terrain,
         robots=tuple(robots),
         objects=tuple(body for body in bodies.values() if isinstance(body, Object)),

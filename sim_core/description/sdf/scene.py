@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Floats
+from ..data import Floats, Sun
 from ..errors import ParseError
 from ..expansion import Document
 from ..spatial import triple
@@ -30,6 +30,7 @@ class Scene:
     report: Report
     bodies: list[Body] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)  # by the keys of a world file
+    sun: Sun | None = None
 
     @property
     def is_world(self) -> bool:

@@ -121,7 +121,7 @@ def test_anchors_and_merge_keys_share_settings(read_world):
         (sensor("type: imu, samples: 3"), "sensors[0].samples: unknown key"),
         (sensor("type: imu}, {type: imu"), "sensors[1].name: another sensor is named 'imu'"),
         (sensor("name: eye"), "sensors[0].type: is required"),
-        (sensor("type: camera"), "sensors[0].type: 'camera' is not available"),
+        (sensor("type: nose"), "sensors[0].type: 'nose' is not available"),
         (sensor("type: lidar, channels: 16"), "sensors[0].channels: must be 1, not 16"),
         (sensor("type: lidar, range: [5, 1]"), "sensors[0].range: [5, 1] must give the lower number first"),
         (sensor("type: lidar, samples: 1e9"), "sensors[0].samples: must be at most 100000"),

@@ -1,0 +1,193 @@
+"""A camera, which gives any of colour, depth, normals and segmentation through one lens."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ClassVar, Literal, get_args
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from ..data import Floats, Sensor
+from ..fields import Label, Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
+from ..spatial import Tree
+from .common import Mount, SensorKeys, Site
+from .lens import MOST_PIXELS, NO_DISTORTION, OPTICAL, WIDEST, Lens, size_problem
+
+Output = Literal["colour", "depth", "points", "normals", "segmentation"]
+Encoding = Literal["rgb8", "bgr8", "mono8", "bayer_rggb8", "bayer_bggr8", "bayer_gbrg8", "bayer_grbg8"]
+
+MOST_SAMPLES = 4 * MOST_PIXELS
+# What each output sends, by topic under the camera's name. image_transport looks for camera_info beside an image.
+TOPICS = {
+    "colour": {"image_raw": "image", "camera_info": "info"},
+    "depth": {"depth/image_raw": "depth", "depth/camera_info": "info"},
+    "points": {"points": "points"},
+    "normals": {"normals/image_raw": "normals", "normals/camera_info": "info"},
+    "segmentation": {
+        "segmentation/labels": "labels",
+        "segmentation/instances": "instances",
+        "segmentation/colours": "label_colours",
+        "segmentation/names": "names",
+        "segmentation/camera_info": "info",
+    },
+}
+
+
+@dataclass(frozen=True)
+class Chip:
+    """All that turns light into the values of a colour image."""
+
+    encoding: str = "rgb8"
+    mosaic: bool = False  # for an encoding that is not raw: through a Bayer filter, and demosaiced
+    exposure: float | None = 1.0  # None: automatic
+    gain: float = 1.0
+    full_well: float | None = None  # electrons; None: no shot noise
+    read_noise: float = 0.0  # electrons
+    gamma: float | None = None  # None: sRGB's curve
+    pixel_noise: float = 0.0  # added last, as a share of white
+
+
+@dataclass(frozen=True, eq=False)
+class Camera(Sensor):
+    """It looks along its x axis, with z up."""
+
+    type = "camera"
+    bias_keys = ("range",)
+
+    lens: Lens = field(default_factory=lambda: Lens.centred(320, 240, math.radians(60)))
+    outputs: tuple[str, ...] = ("colour",)
+    topics: dict[str, str] = field(default_factory=dict)  # what goes on each, as sim_ros.sensors.camera names it
+    optical_frame: str = ""
+    baseline: float = 0.0  # m, to the right of a stereo pair's first camera
+    chip: Chip = Chip()
+    vignetting: float = 0.0  # the power of the cosine of the angle off the axis
+    supersampling: int = 1  # rays along a pixel's side, for colour
+    min_range: float = 0.1  # m, along the axis
+    max_range: float = 100.0
+    depth_noise: float = 0.0  # m, the standard deviation at 1 m
+    depth_noise_power: float = 2.0
+    max_incidence: float = math.pi / 2
+    depth_encoding: str = "32FC1"
+    classes: tuple[str, ...] = ()  # the labels that are numbered first
+
+    @property
+    def rays(self) -> int:
+        """Each of colour's has another towards the sun."""
+        return self.lens.width * self.lens.height * (1 + 2 * self.supersampling**2 * ("colour" in self.outputs))
+
+    def summary(self) -> list[str]:
+        lens = self.lens
+        width = math.degrees(2 * math.atan(0.5 * lens.width / lens.fx))
+        parts = [f"{lens.width} x {lens.height}", f"{width:.3g} degrees wide", " + ".join(self.outputs)]
+        if {"depth", "points"} & {*self.outputs}:
+            parts.append(f"{self.min_range:g} to {self.max_range:g} m")
+        if any(lens.distortion):
+            parts.append("distorted" + " so much that its corners are blind" * lens.has_blind_corners)
+        return [*parts, f"optical frame {self.optical_frame}"]
+
+
+def is_optical_frame(tree: Tree, name: str, link: str, origin: Floats) -> bool:
+    """Whether the link of that name lies where a camera's optical frame does."""
+    return bool(np.allclose(tree.frames[name], tree.frames[link] @ origin @ OPTICAL, atol=2e-3))  # 1.57 for pi / 2
+
+
+def listed(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+def worded(word: str) -> BeforeValidator:
+    """A number, or a word that stands for None."""
+
+    def read(given: Any) -> Any:
+        try:
+            return None if given == word else float(given)
+        except (TypeError, ValueError):
+            raise ValueError(f"must be a number or {word}, not {given!r}") from None
+
+    return shorthand(float | Literal[word], read)
+
+
+Pixels = Annotated[int, Field(ge=2), BeforeValidator(whole)]
+Outputs = Annotated[tuple[Annotated[Output, one_of(*get_args(Output))], ...], count(1, 5)]
+Depths = Annotated[tuple[Annotated[float, Field(ge=0, le=1e5)], ...], count(2), AfterValidator(ascending)]
+
+
+class CameraKeys(SensorKeys):
+    usual_name: ClassVar[str] = "camera"
+    usual_rate: ClassVar[float] = 10.0
+
+    type: Literal["camera"]
+    outputs: Annotated[Outputs, shorthand(Output | Outputs, listed)] = ("colour",)
+    width: Pixels = 320
+    height: Pixels = 240
+    horizontal_fov_deg: float = Field(default=60.0, ge=0.05, le=math.degrees(WIDEST), description="Before distortion.")
+    intrinsics: Annotated[tuple[Annotated[float, Field(ge=-1e7, le=1e7)], ...], count(4)] | None = Field(
+        default=None, description="fx, fy, cx and cy in pixels, in place of horizontal_fov_deg."
+    )
+    distortion: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], count(4, 5)] = Field(
+        default=NO_DISTORTION, description="k1, k2, p1, p2 and k3, as OpenCV gives them."
+    )
+    baseline: float = Field(default=0.0, ge=-100, le=100, description="Of a stereo pair's right camera, in m.")
+
+    encoding: Annotated[Encoding, one_of(*get_args(Encoding))] = "rgb8"
+    mosaic: bool = Field(default=False, description="Take the image through a Bayer filter, and demosaic it.")
+    supersampling: int = Field(default=1, ge=1, le=8, description="Colour rays along a pixel's side.")
+    vignetting: float = Field(default=0.0, ge=0, le=20, description="Light falls as this power of the cosine.")
+    exposure: Annotated[Annotated[float, Field(ge=1e-6, le=1e6)] | None, worded("auto")] = Field(
+        default=1.0, description="At 1, white that faces the usual sun just saturates."
+    )
+    gain: float = Field(default=1.0, ge=1, le=1e4, description="Amplifies the signal and its noise.")
+    full_well: float | None = Field(default=None, ge=1, le=1e9, description="Electrons. Left out: no shot noise.")
+    read_noise: Noise = Field(default=0.0, description="Standard deviation, in electrons.")
+    gamma: Annotated[Annotated[float, Field(ge=0.2, le=5)] | None, worded("srgb")] = Field(
+        default=None, description="1 is linear. Left out: srgb."
+    )
+
+    range: Depths = Field(default=(0.1, 100.0), description="Of depth, in m along the axis.")
+    depth_noise: Noise = Field(default=0.0, description="Standard deviation at 1 m, in m.")
+    depth_noise_power: float = Field(default=2.0, ge=0, le=4, description="It grows as this power of the depth.")
+    max_incidence_deg: float = Field(default=90.0, gt=0, le=90, description="A more slanted surface has no depth.")
+    depth_encoding: Annotated[Literal["32FC1", "16UC1"], one_of("32FC1", "16UC1")] = "32FC1"
+    classes: tuple[Label, ...] = Field(default=(), max_length=10_000, description="Labels to number 1, 2 and so on.")
+
+    @model_validator(mode="after")
+    def possible(self) -> "CameraKeys":
+        if problem := size_problem(self.width, self.height):
+            raise WrongKeyError("width" if self.width >= self.height else "height", problem)
+        if (samples := self.width * self.height * self.supersampling**2) > MOST_SAMPLES:
+            raise WrongKeyError("supersampling", f"makes {samples:,} samples an image; the limit is {MOST_SAMPLES:,}")
+        if self.intrinsics and "horizontal_fov_deg" in self.model_fields_set:
+            raise WrongKeyError("intrinsics", "already give the field of view; leave out horizontal_fov_deg")
+        if self.intrinsics and min(self.intrinsics[:2]) < 1:
+            raise WrongKeyError("intrinsics", f"fx and fy are in pixels, so not {min(self.intrinsics[:2]):g}")
+        if self.read_noise and not self.full_well:
+            raise WrongKeyError("read_noise", "is in electrons, so it needs a full_well")
+        if self.range[0] == self.range[1]:
+            raise WrongKeyError("range", f"the farthest must be beyond the nearest, {self.range[0]:g}")
+        if len(set(self.classes)) < len(self.classes) or any(label.isdecimal() for label in self.classes):
+            raise WrongKeyError("classes", "must list each label once, and none that is a number already")
+        return self
+
+    def build(self, mount: Mount, site: Site) -> Camera:
+        name, link, origin = mount["name"], mount["link"], mount["origin"]
+        if "optical" in link.lower() and "rpy" not in self.model_fields_set:  # such a link looks along its z
+            origin = origin @ OPTICAL.T
+        frame = link if is_optical_frame(site.tree, link, link, origin) else f"{name}_optical"
+        if frame in site.tree.links and not is_optical_frame(site.tree, frame, link, origin):
+            raise (site.place / "name").error(f"its optical frame would be {frame!r}, a link elsewhere; choose another")
+        lens = Lens.centred(self.width, self.height, math.radians(self.horizontal_fov_deg))
+        if self.intrinsics:
+            lens = Lens(self.width, self.height, *self.intrinsics)  # type: ignore[arg-type]
+        same = ("baseline", "vignetting", "supersampling", "depth_noise", "depth_noise_power", "depth_encoding")
+        return Camera(
+            **mount | {"origin": origin} | {key: getattr(self, key) for key in same},
+            lens=replace(lens, distortion=(*self.distortion, 0.0)[:5]),
+            outputs=tuple(dict.fromkeys(self.outputs)),
+            topics={f"{name}/{topic}": sent for output in self.outputs for topic, sent in TOPICS[output].items()},
+            optical_frame=frame,
+            chip=Chip(**self.model_dump(include=set(Chip.__annotations__))),
+            min_range=self.range[0],
+            max_range=self.range[1],
+            max_incidence=math.radians(self.max_incidence_deg),
+            classes=self.classes,
+        )

@@ -1,0 +1,1 @@
+"""How a camera makes its images. Only a world with a camera compiles these kernels."""

@@ -1,0 +1,151 @@
+"""A camera's reading, which works out each of its images when that is first asked for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from transforms3d.quaternions import quat2mat
+
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.description.data import Floats
+from sim_core.description.sensors.camera import Camera
+from sim_core.description.sensors.lens import OPTICAL, Lens
+from sim_core.imaging import chip
+from sim_core.imaging.chip import Bytes, Singles
+from sim_core.imaging.labels import Legend, Numbers
+from sim_core.imaging.optics import Optics, Surfaces, allocate_surfaces, find_surfaces, fixed_optics
+from sim_core.maths.structs import Single, Table
+from sim_core.sensors.sight import Reader, Sight
+from sim_core.threads import spread
+
+if TYPE_CHECKING:
+    from sim_core.imaging.shading import Lighting
+
+COLOUR_NOISE, DEPTH_NOISE = range(2)
+
+
+@dataclass(frozen=True, eq=False)
+class _Setup:
+    camera: Camera
+    optics: dict[str, float]
+    stream: int
+    legend: Legend
+    lighting: "Lighting | None"
+
+
+class CameraReading:
+    """Images are (height, width, ...) from the top left. They share one lens, and match pixel for pixel."""
+
+    def __init__(self, setup: _Setup, sight: Sight) -> None:
+        self._setup, self._camera, self._scene = setup, setup.camera, sight.view.scene("visuals")
+        self._step, self._bias = sight.step, sight.bias[0]
+        self.time: float = sight.time  # s
+        self.lens: Lens = setup.camera.lens
+        self.outputs: tuple[str, ...] = setup.camera.outputs
+        self.position: Floats = sight.pose.position  # m, in the world frame
+        self.rotation: Floats = quat2mat(np.roll(sight.pose.quaternion, 1)) @ OPTICAL[:3, :3]  # optical frame to world
+        self.label_names: dict[int, str] = setup.legend.label_names
+        self.instance_names: dict[int, str] = setup.legend.instance_names
+        self._optics = Optics(**setup.optics, position=self.position, axes=self.rotation.T)
+
+    @cached_property
+    def image(self) -> Bytes:
+        """The colour image in the camera's `encoding`."""
+        return self._developed[..., ::-1] if self._camera.chip.encoding == "bgr8" else self._developed
+
+    @cached_property
+    def colour(self) -> Bytes:
+        """Red, green and blue, whatever the encoding."""
+        image = self._developed
+        if self._camera.chip.encoding.startswith("bayer"):
+            return np.rint(chip.demosaic(image.astype(np.float32), chip.pattern_of(self._camera.chip))).astype(np.uint8)
+        return image if image.ndim == 3 else np.repeat(image[..., None], 3, axis=2)
+
+    @cached_property
+    def depth(self) -> Singles:
+        """m, along the optical axis. As in REP 117, -inf is too near, +inf too far and NaN invalid."""
+        camera, depth = self._camera, self._shaped(self._surfaces.depths).copy()
+        if camera.depth_noise:
+            deviation = camera.depth_noise * np.minimum(depth, 2 * camera.max_range) ** camera.depth_noise_power
+            depth += deviation * self._random(DEPTH_NOISE).standard_normal(depth.shape, np.float32)
+        if self._bias:
+            depth += self._bias
+        if camera.max_incidence < math.pi / 2:
+            (x, y), normals = np.moveaxis(self._shaped(self._surfaces.slopes, 2), 2, 0), self.normals
+            facing = -(normals[..., 0] * x + normals[..., 1] * y + normals[..., 2]) / np.sqrt(x * x + y * y + 1)
+            depth[(facing < math.cos(camera.max_incidence)) & (depth <= camera.max_range)] = np.nan
+        depth[(depth > camera.max_range) | (self._shaped(self._surfaces.depths) > 2 * camera.max_range)] = np.inf
+        depth[depth < camera.min_range] = -np.inf
+        return depth
+
+    @cached_property
+    def cloud(self) -> Singles:
+        """m, (height, width, 3): the depth's points in the optical frame, and NaN where there is none."""
+        cloud = np.empty((*self.depth.shape, 3), np.float32)
+        cloud[..., 2] = np.where(np.isfinite(self.depth), self.depth, np.nan)
+        cloud[..., :2] = self._shaped(self._surfaces.slopes, 2) * cloud[..., 2:]
+        return cloud
+
+    def points(self) -> Floats:
+        """The depth's points in the world frame, (n, 3), as a lidar's reading gives its own."""
+        return self.cloud[np.isfinite(self.depth)] @ self.rotation.T + self.position
+
+    @cached_property
+    def normals(self) -> Singles:
+        """(height, width, 3): unit vectors in the optical frame that face the camera, and NaN for the sky."""
+        return self._shaped(self._surfaces.normals, 3)
+
+    @cached_property
+    def instances(self) -> Numbers:
+        """Keys of `instance_names`."""
+        return self._setup.legend.instances(self._shaped(self._surfaces.items))
+
+    @cached_property
+    def labels(self) -> Numbers:
+        """Keys of `label_names`."""
+        return self._setup.legend.labels(self.instances, self._shaped(self._surfaces.faces))
+
+    @cached_property
+    def _surfaces(self) -> Surfaces:
+        surfaces = allocate_surfaces(self.lens.width * self.lens.height)
+        self._by_rows(partial(find_surfaces, self._scene, self._optics, surfaces))
+        return surfaces
+
+    @cached_property
+    def _developed(self) -> Bytes:
+        if (lighting := self._setup.lighting) is None:
+            raise ValueError(f"camera {self._camera.name!r} has no colour image; add colour to its `outputs`")
+        from sim_core.imaging.shading import shade_finely, shade_surfaces
+
+        light = Table(Single, 3 * self.lens.width * self.lens.height)
+        if self._camera.supersampling == 1:
+            self._by_rows(partial(shade_surfaces, self._scene, self._optics, lighting, self._surfaces, light))
+        else:
+            self._by_rows(partial(shade_finely, self._scene, self._optics, lighting, light))
+        return chip.develop(self._shaped(light, 3), self._camera.chip, self._random(COLOUR_NOISE))
+
+    def _by_rows(self, work: Callable[[int, int], None]) -> None:
+        spread(work, self.lens.height, self.lens.width)
+
+    def _shaped(self, table: Table[Any], *channels: int) -> NDArray[Any]:
+        return table.array.reshape(self.lens.height, self.lens.width, *channels)
+
+    def _random(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self._setup.stream, self._step, purpose])
+
+
+def build_reader(camera: Camera, robot: data.Robot, parts: Assembly) -> Reader:
+    scenery, lighting = parts.scenery("visuals"), None
+    if "colour" in camera.outputs:  # others neither compile the shading nor load textures
+        from sim_core.imaging.paint import paint_of
+        from sim_core.imaging.shading import build_lighting
+
+        lighting = build_lighting(parts.world.sun, camera, paint_of(parts.world, scenery))
+    legend = Legend(parts.world, scenery.items.array["owner"], camera.classes)
+    optics = fixed_optics(camera, parts.owner_of(robot))
+    return partial(CameraReading, _Setup(camera, optics, parts.stream_of(robot, camera), legend, lighting))

@@ -1,0 +1,118 @@
+"""A camera's topics. Each message is in its optical frame."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.description.sensors.camera import Camera
+from sim_core.description.sensors.lens import OPTICAL
+from sim_core.imaging.labels import false_colours
+from sim_ros import messages
+from sim_ros.messages import Message, PointCloud2, PointField
+from sim_ros.sensors.channel import Channel, header
+
+if TYPE_CHECKING:
+    from sim_core.sensors.camera import CameraReading
+
+CameraInfo = messages.message_class("sensor_msgs/msg/CameraInfo")
+Image = messages.message_class("sensor_msgs/msg/Image")
+RegionOfInterest = messages.message_class("sensor_msgs/msg/RegionOfInterest")
+
+Pixels = NDArray[Any]
+Picture = Callable[["CameraReading"], Pixels]
+
+
+def channels(camera: Camera, frame: str) -> list[Channel]:
+    optical = frame.removesuffix(camera.frame or camera.name) + camera.optical_frame
+    pictures: dict[str, tuple[str, Picture]] = {
+        "image": (camera.chip.encoding, lambda reading: reading.image),
+        "depth": (camera.depth_encoding, _millimetres if camera.depth_encoding == "16UC1" else lambda r: r.depth),
+        "normals": ("32FC3", lambda reading: reading.normals),
+        "labels": ("mono16", lambda reading: reading.labels),
+        "instances": ("mono16", lambda reading: reading.instances),
+        "label_colours": ("rgb8", lambda reading: false_colours(reading.labels)),
+        "semantic_map": ("rgb8", lambda reading: np.repeat(_gazebo_labels(reading)[..., None], 3, axis=2)),
+        "semantic_colours": ("rgb8", lambda reading: false_colours(_gazebo_labels(reading))),
+        "panoptic_map": ("rgb8", _panoptic_map),
+        "panoptic_colours": ("rgb8", lambda r: false_colours(r.instances * (_gazebo_labels(r) > 0))),
+    }
+    builders: dict[str, tuple[Message, Callable[[Any], Message]]] = {
+        "info": (CameraInfo, partial(_info, camera, optical)),
+        "points": (PointCloud2, partial(_cloud, optical)),
+        "names": (messages.String, _names),
+    } | {kind: (Image, partial(_image, optical, *picture)) for kind, picture in pictures.items()}
+    return [Channel(topic, *builders[kind], (camera.optical_frame, OPTICAL)) for topic, kind in camera.topics.items()]
+
+
+def _image(frame: str, encoding: str, picture: Picture, reading: "CameraReading") -> Message:
+    pixels = np.ascontiguousarray(picture(reading))
+    height, width = pixels.shape[:2]
+    data = pixels.reshape(-1).view(np.uint8)
+    return Image(header(reading.time, frame), height, width, encoding, 0, len(data) // height, data)
+
+
+def _millimetres(reading: "CameraReading") -> Pixels:
+    """Zero is invalid (REP 118), and so is all that 16 bits cannot hold."""
+    depth = np.rint(reading.depth * 1000)
+    return np.where((depth > 0) & (depth <= 65535), depth, 0).astype(np.uint16)
+
+
+def _info(camera: Camera, frame: str, reading: "CameraReading") -> Message:
+    lens = camera.lens
+    return CameraInfo(
+        header=header(reading.time, frame),
+        height=lens.height,
+        width=lens.width,
+        distortion_model="plumb_bob",
+        d=np.array(lens.distortion),
+        k=lens.matrix.ravel(),
+        r=np.eye(3).ravel(),
+        p=np.column_stack([lens.matrix, [0.0 - lens.fx * camera.baseline, 0.0, 0.0]]).ravel(),
+        binning_x=0,
+        binning_y=0,
+        roi=RegionOfInterest(0, 0, 0, 0, False),
+    )
+
+
+def _cloud(frame: str, reading: "CameraReading") -> Message:
+    """Organised as the image is. PCL and RViz take a colour as the bytes of a float: blue, green and red."""
+    height, width = reading.depth.shape
+    points, names = np.zeros((height, width, 4), np.float32), ["x", "y", "z"]
+    points[..., :3] = reading.cloud
+    if "colour" in reading.outputs:
+        points.view(np.uint8)[..., 12:15] = reading.colour[..., ::-1]
+        names.append("rgb")
+    return PointCloud2(
+        header=header(reading.time, frame),
+        height=height,
+        width=width,
+        fields=[PointField(name, 4 * place, PointField.FLOAT32, 1) for place, name in enumerate(names)],
+        is_bigendian=False,
+        point_step=16,
+        row_step=16 * width,
+        data=points.reshape(-1).view(np.uint8),
+        is_dense=False,
+    )
+
+
+def _names(reading: "CameraReading") -> Message:
+    return messages.String(json.dumps({"labels": reading.label_names, "instances": reading.instance_names}))
+
+
+def _gazebo_labels(reading: "CameraReading") -> Pixels:
+    """As in Gazebo, what has not been given a number, from 1 to 255, is background."""
+    numbers = np.zeros(max(reading.label_names) + 1, np.uint8)
+    given = [number for number, label in reading.label_names.items() if label.isdecimal() and number < 256]
+    numbers[given] = given
+    return numbers[reading.labels]
+
+
+def _panoptic_map(reading: "CameraReading") -> Pixels:
+    """The instance's low byte, its high byte and the label, as gz-rendering packs them."""
+    labels = _gazebo_labels(reading)
+    instances = reading.instances * (labels > 0)
+    return np.dstack([instances & 255, instances >> 8, labels]).astype(np.uint8)
