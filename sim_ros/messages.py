@@ -57,7 +57,7 @@ Wrench = message_class("geometry_msgs/msg/Wrench")
 WrenchStamped = message_class("geometry_msgs/msg/WrenchStamped")
 
 NO_BYTES = np.empty(0, np.uint8)
-FIELD_TYPES = {"<f4": PointField.FLOAT32, "|u1": PointField.UINT8}
+FIELD_TYPES = {"<f4": PointField.FLOAT32, "|u1": PointField.UINT8, "<u2": PointField.UINT16, "<u4": PointField.UINT32}
 NO_COVARIANCE = np.zeros(36)
 # Nominal, as a drive controller's are: a filter takes a variance of zero for a perfect measurement.
 ODOMETRY_COVARIANCE = np.diag([0.001, 0.001, 0.001, 0.001, 0.001, 0.01]).ravel()
@@ -90,20 +90,21 @@ def odometry(
     return Odometry(header, child, PoseWithCovariance(pose, covariance), TwistWithCovariance(twist, covariance))
 
 
-def point_cloud(header: Message, points: NDArray[Any]) -> Message:
-    """From a row of records with finite values."""
+def point_cloud(header: Message, points: NDArray[Any], is_dense: bool = True) -> Message:
+    """From a row or an image of records. It is dense if they are all finite."""
+    height, width = np.atleast_2d(points).shape
     layout = points.dtype.fields
     assert layout is not None
     return PointCloud2(
         header=header,
-        height=1,
-        width=len(points),
+        height=height,
+        width=width,
         fields=[PointField(name, field[1], FIELD_TYPES[field[0].str], 1) for name, field in layout.items()],
         is_bigendian=False,
         point_step=points.itemsize,
-        row_step=points.nbytes,
-        data=points.view(np.uint8),
-        is_dense=True,
+        row_step=width * points.itemsize,
+        data=points.reshape(-1).view(np.uint8),
+        is_dense=is_dense,
     )
 
 

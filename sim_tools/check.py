@@ -79,6 +79,8 @@ def describe_world(world: World) -> Iterator[str]:
     yield row(
         "air", f"{world.air_density:g} kg/m^3, " + (f"wind {vector(world.wind)} m/s" if any(world.wind) else "still")
     )
+    if world.weather.extinction:
+        yield row("weather", ", ".join([*changed(world.weather), f"extinction {world.weather.extinction:.3g} /m"]))
     yield from describe_terrain(world.terrain)
     if world.terrain and world.terrain.grains:
         yield from describe_grains(world.terrain.grains, world.timestep)

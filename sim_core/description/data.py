@@ -17,6 +17,7 @@ from .drive_data import Drive, Track
 from .fault_data import Fault
 from .grain_data import Clump as Clump
 from .grain_data import Grains
+from .weather import Weather
 
 Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
@@ -56,6 +57,7 @@ class Geometry:
     parts: tuple[Floats, ...] = ()  # concave mesh that moves: the corners of each convex piece, in place of the hull
     triangles: Floats | None = None  # concave static mesh: (n, 3, 3), anticlockwise from outside, in place of the hull
     grousers: Grousers | None = None  # cylinder, whose radius is the rim's; or any shape that a track runs round
+    reflectivity: float | None = None  # in place of its owner's material's
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Material:
     restitution: float = 0.0
     rolling_friction: float = 0.0  # m: the greatest torque over the normal force
     spinning_friction: float = 0.0  # m
+    reflectivity: float | None = None  # to a lidar; above 1 for a retroreflector. None: from the colour
 
 
 @dataclass(frozen=True)
@@ -280,6 +283,7 @@ class Soil:
     name: str = "soil"
     colour: Colour = (0.76, 0.66, 0.48, 1.0)
     label: str | None = None  # its class in a camera's segmentation; None: its name
+    reflectivity: float | None = None  # None: the terrain's, or from the colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -340,6 +344,7 @@ class World:
     wind: Triple = (0.0, 0.0, 0.0)
     air_density: float = 1.225  # kg/m^3
     sun: Sun = Sun()
+    weather: Weather = field(default_factory=Weather)
     terrain: Terrain | None = None
     robots: tuple[Robot, ...] = ()
     objects: tuple[Object, ...] = ()

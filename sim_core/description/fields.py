@@ -17,6 +17,7 @@ RESERVED_NAMES = (
 # m/s^2 at the surface
 GRAVITIES = {"earth": 9.81, "moon": 1.62, "mars": 3.71}
 AIR_DENSITIES = {"earth": 1.225, "moon": 0.0, "mars": 0.020}  # kg/m^3
+MOST_REFLECTIVITY = 1000.0
 ZERO = (0.0, 0.0, 0.0)
 
 
@@ -141,6 +142,9 @@ Length = Annotated[float, Field(ge=1e-4, le=1e5)]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Modest = Annotated[float, Field(ge=-1e4, le=1e4)]
 Friction = Annotated[float, Field(ge=0, le=100)]
+Reflectivity = Annotated[
+    float, Field(ge=0, le=MOST_REFLECTIVITY, description="To a lidar: 1 is white, and more is a retroreflector.")
+]
 Noise = Annotated[float, Field(ge=0, le=1e3)]
 Gain = Annotated[float, Field(ge=0, le=1e12)]
 Vector = Annotated[tuple[Modest, ...], count(3)]

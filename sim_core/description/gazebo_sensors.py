@@ -16,7 +16,8 @@ from .gazebo_tags import Tag, TagError, Tags, plugin_name, ros_topic_of
 from .sensors.catalogue import KEYS
 from .sensors.common import MOST_SENSORS
 from .sensors.imu import Imu
-from .sensors.lidar import Lidar
+from .sensors.lidar_tags import read_lidar
+from .sensors.noise_tags import deviation, plugin_noise
 from .spatial import Tree, transform
 
 FRAME_TAGS = ("gz_frame_id", "ignition_frame_id", "frame_id", "plugin/frame_name")
@@ -35,42 +36,6 @@ def read_imu(tag: Tag, mount: dict[str, Any], remark: Callable[[str], None]) -> 
     return Imu(**mount, accelerometer_noise=noises[0], gyroscope_noise=noises[1])
 
 
-def read_lidar(tag: Tag, mount: dict[str, Any], remark: Callable[[str], None]) -> Lidar:
-    """Defaults are those of SDF's lidar.sdf. The first and last rays lie at the two angles."""
-    if not (lidar := tag.find("lidar", "ray")):
-        raise TagError("it has no <lidar> or <ray>")
-    if (lidar.number("scan/vertical/samples") or 1) > 1:
-        raise TagError("it has several channels, and lidars are two-dimensional")
-    samples = lidar.number("scan/horizontal/samples", least=1, most=100_000) or 640
-    samples = round(samples * (lidar.number("scan/horizontal/resolution", least=0, most=100) or 1))
-    if not 1 <= samples <= 100_000:
-        raise TagError(f"it has {samples:,} rays; a lidar has from 1 to 100,000")
-    first, last, low, high = (
-        lidar.number(f"scan/{fan}/{end}_angle", least=-most, most=most) or 0.0
-        for fan, most in (("horizontal", 6.3), ("vertical", 1.571))
-        for end in ("min", "max")
-    )
-    nearest, farthest = (lidar.number(f"range/{end}", least=0, most=1e5) or 0.0 for end in ("min", "max"))
-    if nearest >= farthest:
-        raise TagError(f"its range, from {nearest:g} to {farthest:g} m, is empty")
-    if first > last:
-        raise TagError(f"its <min_angle>, {first:g}, is above its <max_angle>")
-    for plugin in tag.peek("plugin"):
-        wanted = "sensor_msgs/Range" if plugin.is_plugin("rosrange") else plugin.text("output_type")
-        if wanted and not wanted.endswith("LaserScan"):
-            remark(f"sensor_msgs/LaserScan, in place of {wanted}")
-    return Lidar(
-        **mount,
-        samples=samples,
-        first_angle=first if samples > 1 else (first + last) / 2,
-        angle_step=(last - first) / (samples - 1) if samples > 1 else 0.0,
-        elevation=(low + high) / 2,
-        min_range=nearest,
-        max_range=farthest,
-        noise=max(deviation(lidar, "noise"), plugin_noise(tag)),
-    )
-
-
 def read_rotors_imu(plugin: Tag, mount: dict[str, Any], _: Callable[[str], None]) -> Imu:
     """White noise of density d has a standard deviation of d sqrt(rate) in each sample."""
     accelerometer, gyroscope = (
@@ -86,18 +51,6 @@ READERS: dict[str, tuple[str, Reader]] = {
     "imu": ("imu", read_imu),
     **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), ("lidar", read_lidar)),
 }
-
-
-def deviation(tag: Tag, path: str) -> float:
-    noise = tag.find(path)
-    if noise is None:
-        return 0.0
-    value = noise.number("stddev", least=0, most=1e3) or 0.0
-    return 0.0 if (noise.get("type") or noise.text("type")) == "none" else value
-
-
-def plugin_noise(tag: Tag) -> float:
-    return tag.number("plugin/gaussian_noise", least=0, most=1e3) or 0.0
 
 
 def read_pose(tag: Tag, link: str, tree: Tree) -> Floats:

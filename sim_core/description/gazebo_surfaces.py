@@ -8,6 +8,7 @@ import numpy as np
 
 from .data import Link, Material, Note
 from .drive_parts import is_endless
+from .fields import MOST_REFLECTIVITY
 from .gazebo_tags import Tag, TagError, Tags
 from .robot_schema import LinkKeys
 from .spatial import Tree, triple
@@ -16,6 +17,7 @@ MOST_FRICTION = 100.0  # descriptions give 1e5 and more to mean no slip
 # sdformat passes a <collision> on as SDF. Its <mu> is the URDF's <mu1>, and authors mix the two.
 HOLDERS = ("", "collision/surface/friction/ode/", "surface/friction/ode/")
 RESTITUTION = "collision/surface/bounce/restitution_coefficient"
+RETRO = ("laser_retro", "collision/laser_retro", "visual/laser_retro")
 FRICTION_KEYS = {"material", "friction", "cross_friction", "friction_direction", "direction_link"}
 
 
@@ -27,14 +29,15 @@ def read_surfaces(tags: Tags, tree: Tree, settings: Mapping[str, LinkKeys]) -> t
     for name, own in blocks.items():
         spellings = (("mu1", "mu"), ("mu2",), ("fdir1",))
         found = [last(own, *(holder + tag for holder in HOLDERS for tag in names)) for names in spellings]
-        bounce = last(own, RESTITUTION)
-        if not (bounce or any(found)):
+        bounce, retro = last(own, RESTITUTION), last(own, *RETRO)
+        if not (bounce or retro or any(found)):
             continue
         with tags.trying(f"link {name!r}"):
             if name not in links:
                 raise TagError("the friction in <gazebo>, since there is no such link")
             mu1, mu2, direction = found
             material = Material(coefficient(mu1), restitution=bounce.as_number(0, 1) if bounce else 0.0)
+            material = replace(material, reflectivity=from_retro(retro.as_number()) if retro else None)
             # A world that gives any friction of its own does not mean to keep half of Gazebo's.
             overridden = name in settings and settings[name].model_fields_set & FRICTION_KEYS
             if mu2 and coefficient(mu2) != material.friction and not overridden:
@@ -53,6 +56,11 @@ def last(blocks: list[Tag], *paths: str) -> Tag | None:
 
 def coefficient(tag: Tag | None) -> float:
     return min(tag.as_number(0, math.inf), MOST_FRICTION) if tag else Material.friction
+
+
+def from_retro(intensity: float) -> float | None:
+    """<laser_retro> is the intensity that a lidar reports. Gazebo's editors write 0 where none was chosen."""
+    return min(intensity / 100.0, MOST_REFLECTIVITY) if intensity > 0 else None
 
 
 def with_grain(material: Material, across: float, fdir1: Tag, link: Link, tree: Tree) -> Material:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from .fields import Direction, Friction, Gain, Section, Text
+from .fields import Direction, Friction, Gain, Reflectivity, Section, Text
 
 
 class MaterialKeys(Section):
@@ -14,6 +14,7 @@ class MaterialKeys(Section):
     restitution: float | None = Field(default=None, ge=0, le=1)
     rolling_friction: float | None = Field(default=None, ge=0, le=10, description="Torque over normal force, in m.")
     spinning_friction: float | None = Field(default=None, ge=0, le=10, description="Torque over normal force, in m.")
+    reflectivity: Reflectivity | None = None
 
 
 class SurfaceKeys(MaterialKeys):

@@ -12,6 +12,7 @@ from .object_schema import ObjectKeys
 from .robot_schema import RobotKeys
 from .sun import SunKeys
 from .terrain_schema import TerrainKeys
+from .weather import Weather
 
 MOST_ROBOTS = 100
 MOST_OBJECTS = 2000
@@ -44,6 +45,16 @@ class PhysicsKeys(Section):
     penalty: PenaltyKeys = PenaltyKeys()
 
 
+class WeatherKeys(Section):
+    """It is the same everywhere, and dims a lidar's echoes."""
+
+    visibility: float | None = Field(default=None, ge=0.1, description="m, through dust or fog. Left out: clear.")
+    rain_mm_per_hour: float = Field(default=0.0, ge=0, le=500)
+    backscatter: float = Field(
+        default=Weather.backscatter, ge=0, le=1, description="The reflectivity of the particles that a beam meets."
+    )
+
+
 class WorldKeys(Section):
     """A Grouser world. Units are SI, and radians unless a key ends in _deg. Paths are relative to the file."""
 
@@ -55,6 +66,7 @@ class WorldKeys(Section):
     air_density: float | None = Field(
         default=None, ge=0, le=25_000, description="kg/m^3. Left out: that of the named gravity, otherwise Earth's."
     )
+    weather: WeatherKeys = WeatherKeys()
     package_paths: tuple[Text, ...] = Field(default=(), description="Searched first for package:// and $(find).")
     physics: PhysicsKeys = PhysicsKeys()
     sun: SunKeys = SunKeys()

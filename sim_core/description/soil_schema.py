@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from .errors import suggest
-from .fields import Label, Section, Text, count, one_of, shorthand
+from .fields import Label, Reflectivity, Section, Text, count, one_of, shorthand
 from .soils import SOILS, UNITS
 
 
@@ -43,6 +43,7 @@ class SoilKeys(Section):
     )
     colour: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], count(3, 4)] | None = None
     label: Label | None = Field(default=None, description="For segmentation. Left out: its name.")
+    reflectivity: Reflectivity | None = None
     uncertainty: dict[Annotated[str, one_of(*UNITS)], Annotated[float, Field(ge=0)]] = Field(
         default_factory=dict, description="Standard errors by key, as `grouser soil fit` records them."
     )

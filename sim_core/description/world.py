@@ -25,6 +25,7 @@ from .spatial import triple
 from .sun import build_sun
 from .terrain import build_terrain, generator
 from .validation import validate
+from .weather import Weather
 from .yaml_file import read_yaml
 
 ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml")
@@ -110,6 +111,7 @@ def load_world(path_or_name: Path | str) -> World:
         wind=triple(keys.wind),
         air_density=local_air if keys.air_density is None else keys.air_density,
         sun=build_sun(keys.sun, base.scene.sun if base else None, str(content.get("gravity"))),
+        weather=Weather(**keys.weather.model_dump(exclude_none=True)),
         terrain=terrain,
         robots=tuple(robots),
         objects=tuple(body for body in bodies.values() if isinstance(body, Object)),

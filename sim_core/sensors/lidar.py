@@ -1,4 +1,4 @@
-"""A planar lidar that sees the ground, grains, objects and robots, its own included."""
+"""A lidar that sees the ground, grains, objects and robots, its own included."""
 
 import math
 from dataclasses import dataclass
@@ -9,70 +9,139 @@ from numpy.typing import NDArray
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
+from sim_core.description.data import Floats
 from sim_core.description.sensors.lidar import Lidar
+from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
-from sim_core.maths.rotations import Quaternion, matrix_of
-from sim_core.maths.structs import Struct, Table
+from sim_core.maths.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rays.data import Ray, Scene
+from sim_core.rays.data import NOTHING, Hit, Placed, Ray, Scene
 from sim_core.rays.tracing import trace
-from sim_core.sensors.sampling import gaussian
+from sim_core.sensors.echoes import Receiver, build_receiver, measured_range, strongest_echo
+from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
 from sim_core.sensors.sight import Reader, Sight
+from sim_core.sensors.sweep import Traffic, along_trail, held_at
 from sim_core.threads import spread
+
+WHITE = 100.0  # the intensity of a white wall seen squarely, as Velodyne's calibration has it
 
 
 @dataclass(frozen=True, eq=False)
 class LidarReading:
-    time: float  # s
-    ranges: NDArray[np.float64]  # m, (channels, samples); +inf for no return and -inf for one too near (REP 117)
-    ends: NDArray[np.float64]  # m, (samples, 3); each ray's end in the world frame
+    """The channels run from the lowest up, and the samples anticlockwise."""
 
-    def points(self) -> NDArray[np.float64]:
-        """The returns in the world frame, (n, 3)."""
-        return self.ends[np.isfinite(self.ranges.ravel())]
+    time: float  # s, of the first ray
+    ranges: Floats  # m, (channels, samples); +inf for no return and -inf for one too near (REP 117)
+    intensities: Floats  # (channels, samples); 0 where there is no return
+    items: NDArray[np.int32]  # (channels, samples); each return's `Hit.item`, or NOTHING, which a particle's is too
+    offsets: Floats  # s after `time`, (samples,)
+    directions: Floats  # (channels, samples, 3), in the lidar's frame
+    positions: Floats  # m, (samples, 3); the lidar's, as it cast each sample
+    rotations: Floats  # (samples, 3, 3), from its frame to the world's, likewise
+
+    def points(self) -> Floats:
+        """The returns in the world frame, (n, 3), each placed by the lidar's true pose at its own time."""
+        returned = np.isfinite(self.ranges)
+        samples, own = np.nonzero(returned)[1], self.directions[returned] * self.ranges[returned, None]
+        return self.positions[samples] + np.einsum("nij,nj->ni", self.rotations[samples], own)
+
+
+class Optics(Struct):
+    directions: Table[Vec3]  # channel by channel, in the lidar's frame
+    surfaces: Reflectivities
+    receiver: Receiver
+    owner: int
+    housing: float  # m
+    sweeps: bool
 
 
 class Scan(Struct):
-    position: Vec3  # m
-    quaternion: Quaternion
-    owner: int
-    stream: int
     step: int
     bias: float  # m
-    noise: float  # m
-    min_range: float  # m
-    max_range: float  # m
-    directions: Table[Vec3]  # in the lidar's frame
+    poses: Table[Placed]  # for each sample
+    sectors: Table[int]  # likewise, into the scenes
+    scenes: Table[Scene]
+    own_scene: Scene  # of a sweep: the robot alone, as it was at the end
+    own_pose: Table[Placed]  # the lidar's in that scene
+    jitters: Table[float]
     ranges: Table[float]
-    ends: Table[Vec3]
+    intensities: Table[float]
+    items: Table[Short]
+
+
+@inline
+def _first_surface(optics: Optics, scan: Scan, ray: int, sample: int) -> tuple[Hit, float]:
+    """And what it reflects. In a sweep, the lidar's own robot rides along with it."""
+    scene, pose, limit = scan.scenes[scan.sectors[sample]], scan.poses[sample], optics.receiver.max_range
+    direction = pose.rotation @ optics.directions[ray]
+    hit = trace(
+        scene, Ray(pose.position, direction, limit, optics.owner, math.inf if optics.sweeps else optics.housing)
+    )
+    if optics.sweeps:
+        seat = scan.own_pose[0]
+        along = seat.rotation @ optics.directions[ray]
+        own = trace(scan.own_scene, Ray(seat.position, along, min(hit.distance, limit), optics.owner, optics.housing))
+        if own.item != NOTHING:
+            hit, direction = own, along
+    return hit, 0.0 if hit.item == NOTHING else reflected(optics.surfaces, scene, hit, pose.position, direction)
 
 
 @stage
-def _cast(scene: Scene, scan: Scan, first: int, end: int) -> None:
-    rotation = matrix_of(scan.quaternion)
+def _cast(optics: Optics, scan: Scan, first: int, end: int) -> None:
     for ray in range(first, end):
-        direction = rotation @ scan.directions[ray]
-        distance = trace(scene, Ray(scan.position, direction, scan.max_range, scan.owner, scan.min_range)).distance
-        distance += scan.bias + scan.noise * gaussian(scan.stream, scan.step, ray)
-        scan.ranges[ray] = (
-            -math.inf if distance < scan.min_range else (math.inf if distance > scan.max_range else distance)
-        )
-        scan.ends[ray] = scan.position + direction * distance
+        hit, reflectivity = _first_surface(optics, scan, ray, ray % len(scan.poses))
+        distance, brightness = strongest_echo(optics.receiver, hit.distance, reflectivity, scan.step, ray)
+        scan.ranges[ray], scan.items[ray] = math.inf, NOTHING
+        if distance < math.inf:
+            scan.ranges[ray] = measured_range(optics.receiver, distance, scan.bias, scan.jitters[ray])
+        if abs(scan.ranges[ray]) < math.inf:
+            scan.intensities[ray], scan.items[ray] = (
+                WHITE * brightness,
+                hit.item if distance == hit.distance else NOTHING,
+            )
 
 
 def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
-    parts.scenery("collisions")
-    angles, level = lidar.first_angle + lidar.angle_step * np.arange(lidar.samples), math.cos(lidar.elevation)
-    fan = np.column_stack(
-        [level * np.cos(angles), level * np.sin(angles), np.full_like(angles, math.sin(lidar.elevation))]
+    scenery, owner, stream = parts.scenery(lidar.sees), parts.owner_of(robot), parts.stream_of(robot, lidar)
+    directions, traffic, is_noisy = lidar.directions(), Traffic(scenery, owner), any(value for _, value in lidar.noise)
+    optics = Optics(
+        directions=Table.of(Vec3, directions.reshape(-1, 3)),
+        surfaces=build_reflectivities(parts.world.terrain, scenery),
+        receiver=build_receiver(lidar, parts.world.weather, stream),
+        owner=owner,
+        housing=lidar.housing,
+        sweeps=lidar.sweep,
     )
-    fixed = {"directions": Table.of(Vec3, fan), "owner": parts.owner_of(robot), "stream": parts.stream_of(robot, lidar)}
-    fixed |= {name: getattr(lidar, name) for name in ("noise", "min_range", "max_range")}
+    turns = np.arange(lidar.samples)[lidar.firing_order]  # in which each sample is cast
+    offsets, duration = lidar.sample_interval * turns, min(lidar.sample_interval * lidar.samples, 1.0 / lidar.rate)
+    ages, no_offsets = (duration - offsets) / parts.world.timestep, np.zeros(lidar.samples)
+    for shared in (directions, offsets, no_offsets):
+        shared.flags.writeable = False
 
     def read(sight: Sight) -> LidarReading:
-        scan = Scan(**fixed, position=sight.pose.position, quaternion=sight.pose.quaternion, step=sight.step)
-        scan.bias, scan.ranges, scan.ends = sight.bias[0], Table(float, lidar.samples), Table(Vec3, lidar.samples)
-        spread(partial(_cast, sight.view.scene(), scan), lidar.samples)
-        return LidarReading(sight.time, scan.ranges.array[None, :], scan.ends.array)
+        scan, views = Scan(step=sight.step, bias=sight.bias[0]), [sight.view]
+        scan.poses = along_trail(sight.memory, ages) if lidar.sweep else held_at(sight.pose, lidar.samples)
+        if lidar.sweep:
+            scan.own_scene, scan.own_pose = sight.view.scene(lidar.sees, only=owner), held_at(sight.pose, 1)
+            views = traffic.sectors(sight.view, duration) if sight.step else views
+        scan.scenes = Table.of(Scene, [view.scene(lidar.sees) for view in views])
+        scan.sectors = Table.over(int, turns * len(views) // lidar.samples)
+        scan.jitters, scan.ranges, scan.intensities = (Table(float, lidar.rays) for _ in range(3))
+        scan.items = Table(Short, lidar.rays)
+        if is_noisy:
+            np.random.default_rng([stream, sight.step]).standard_normal(out=scan.jitters.array)
+        spread(partial(_cast, optics, scan), lidar.rays)
+        images = (table.array.reshape(lidar.channels, -1) for table in (scan.ranges, scan.intensities, scan.items))
+        ranges, intensities, items = images
+        return LidarReading(
+            time=max(round(sight.time - duration, 12), 0.0),
+            ranges=ranges,
+            intensities=intensities,
+            items=items,
+            offsets=offsets if sight.time > 0.0 else no_offsets,
+            directions=directions,
+            positions=scan.poses.array["position"],
+            rotations=scan.poses.array["rotation"].transpose(0, 2, 1),
+        )
 
     return read

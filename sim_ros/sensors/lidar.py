@@ -1,8 +1,9 @@
-"""A lidar's topic."""
+"""A lidar's topic: a scan, or a cloud as a maker's driver lays it out."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sim_core.description.sensors.lidar import Lidar
 from sim_ros import messages
@@ -12,20 +13,84 @@ from sim_ros.sensors.channel import Channel, header
 if TYPE_CHECKING:
     from sim_core.sensors.lidar import LidarReading
 
+BRIGHTEST = 255.0
+SIGNAL_RANGE = 10.0  # m, at which an Ouster's signal is taken to equal its reflectivity
+MOST_SIGNAL = 65535.0
+
+# velodyne_pointcloud's PointcloudXYZIRT, which has no padding
+VELODYNE = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("intensity", "<f4"), ("ring", "<u2"), ("time", "<f4")])
+
+
+def ouster_point(ring: str) -> np.dtype[Any]:
+    """ouster_ros::Point. PCL matches a field by its type too, and LIO-SAM and FAST-LIO keep the older one-byte ring."""
+    return np.dtype(
+        {
+            "names": ["x", "y", "z", "intensity", "t", "reflectivity", "ring", "ambient", "range"],
+            "formats": ["<f4", "<f4", "<f4", "<f4", "<u4", "<u2", ring, "<u2", "<u4"],
+            "offsets": [0, 4, 8, 16, 20, 24, 26, 28, 32],
+            "itemsize": 48,
+        }
+    )
+
+
+def velodyne_points(reading: "LidarReading", axes: NDArray[np.float32]) -> NDArray[Any]:
+    """The returns alone, in the order of their times. `axes` is (3, rays): the directions, channel by channel."""
+    channels, samples = reading.ranges.shape
+    turns, rings = np.divmod(np.flatnonzero(np.isfinite(reading.ranges[:, ::-1].T)), channels)
+    columns = samples - 1 - turns
+    rays = rings * samples + columns
+    points, ranges = np.empty(len(rays), VELODYNE), reading.ranges.take(rays)
+    for name, axis in zip("xyz", axes, strict=True):
+        points[name] = axis.take(rays) * ranges
+    points["intensity"] = np.minimum(reading.intensities.take(rays), BRIGHTEST)
+    points["ring"], points["time"] = rings, reading.offsets.take(columns)
+    return points
+
+
+def ouster_points(reading: "LidarReading", axes: NDArray[np.float32], with_nan: bool) -> NDArray[Any]:
+    """Every ray, as (channels, samples), with the highest channel and the earliest sample first."""
+    points = np.zeros(reading.ranges.shape, ouster_point("<u2" if with_nan else "u1"))
+    like_reading, returned = points[::-1, ::-1], np.isfinite(reading.ranges)
+    ranges = np.where(returned, reading.ranges, 0.0)
+    lengths = np.where(returned, ranges, np.nan) if with_nan else ranges
+    for name, axis in zip("xyz", axes, strict=True):
+        like_reading[name] = axis.reshape(ranges.shape) * lengths
+    signal = reading.intensities * np.square(SIGNAL_RANGE / np.maximum(ranges, 1e-3))
+    like_reading["intensity"] = np.minimum(signal, MOST_SIGNAL)
+    like_reading["reflectivity"] = np.rint(np.minimum(reading.intensities, BRIGHTEST))
+    like_reading["t"] = np.rint(np.minimum(reading.offsets * 1e9, np.iinfo(np.uint32).max))
+    like_reading["range"] = np.rint(ranges * 1e3)
+    points["ring"] = np.arange(len(points))[:, None]
+    return points
+
 
 def channels(sensor: Lidar, frame: str) -> list[Channel]:
-    def build(reading: "LidarReading") -> Message:
+    axes = np.ascontiguousarray(sensor.directions().reshape(-1, 3).T, np.float32)
+
+    def scan(reading: "LidarReading") -> Message:
         return messages.LaserScan(
             header=header(reading.time, frame),
             angle_min=sensor.first_angle,
             angle_max=sensor.first_angle + (sensor.samples - 1) * sensor.angle_step,
             angle_increment=sensor.angle_step,
-            time_increment=0.0,  # every ray is cast at the stamp
+            time_increment=sensor.sample_interval,
             scan_time=1.0 / sensor.rate,
             range_min=sensor.min_range,
             range_max=sensor.max_range,
             ranges=reading.ranges[0].astype(np.float32),
-            intensities=np.empty(0, np.float32),
+            intensities=reading.intensities[0].astype(np.float32),
         )
 
-    return [Channel(sensor.topic or sensor.name, messages.LaserScan, build)]
+    def cloud(reading: "LidarReading") -> Message:
+        if sensor.layout == "velodyne":
+            return messages.point_cloud(header(reading.time, frame), velodyne_points(reading, axes))
+        points = ouster_points(reading, axes, with_nan=sensor.layout == "ouster_nan")
+        return messages.point_cloud(header(reading.time, frame), points, is_dense=not np.isnan(points["x"]).any())
+
+    def build(reading: "LidarReading") -> Message | None:
+        """At time zero no sweep has been made, and its stamp would be that of the first true one."""
+        if sensor.sample_interval and sensor.samples > 1 and not reading.offsets.any():
+            return None
+        return cloud(reading) if sensor.layout else scan(reading)
+
+    return [Channel(sensor.topic or sensor.name, messages.PointCloud2 if sensor.layout else messages.LaserScan, build)]

@@ -1,12 +1,13 @@
 """A link of an SDF model: its shapes, its inertia and its sensors."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data import Floats, Geometry, Inertial, Material, Note
+from ..gazebo_surfaces import from_retro
 from ..inertia import combined, solid_inertial
 from .nodes import Node, Report, relative
 from .scopes import WORLD, Scope
@@ -76,21 +77,23 @@ def read_link(node: Node, scope: Scope, scope_pose: Floats, model: str, report: 
 
 
 def add_shape(link: Link, holder: Node, shape: Node, origin: Floats, report: Report) -> None:
+    reflectivity = from_retro(holder.number("laser_retro", 0.0))
     if holder.tag == "visual":
-        report.unread(holder, "pose", "geometry", "material", "transparency")
+        report.unread(holder, "pose", "geometry", "material", "transparency", "laser_retro")
         if shape.tag == "heightmap":
             report.add("ignored", "the <visual> of a heightmap; its <collision> is drawn", link.owner)
         elif drawn := read_shape(holder, shape, origin, report, link.owner):
+            drawn = replace(drawn, reflectivity=reflectivity)
             (link.drawn_planes if shape.tag == "plane" else link.visuals).append(with_colour(drawn, holder))
         return
-    report.unread(holder, "pose", "geometry", "surface", "density")
+    report.unread(holder, "pose", "geometry", "surface", "density", "laser_retro")
     material = read_surface(holder, origin)
     if shape.tag in GROUND_SHAPES:
         if not link.static:
             raise shape.error(f"a <{shape.tag}> cannot move. Add <static>true</static> to its model.")
-        link.sheets.append(Sheet(holder, shape, origin, material))
+        link.sheets.append(Sheet(holder, shape, origin, replace(material, reflectivity=reflectivity)))
     elif solid := read_shape(holder, shape, origin, report, link.owner):
-        link.collisions.append(Collision(holder, solid, material))
+        link.collisions.append(Collision(holder, replace(solid, reflectivity=reflectivity), material))
 
 
 def read_inertial(link: Link, node: Node | None, frame: Floats, report: Report) -> Inertial:

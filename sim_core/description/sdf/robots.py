@@ -175,6 +175,10 @@ class Writer:
             if surface := collisions[0].node.find("surface"):
                 self.robot.append(tag := gazebo_tag(etree.Element("collision"), reference=holder.get("name")))
                 tag[0].append(self.copied(surface))
+        shapes = [*link.visuals, *(collision.shape for collision in link.collisions)]
+        if brightest := max((shape.reflectivity or 0.0 for shape in shapes), default=0.0):
+            retro = etree.Element("laser_retro", value=repr(100.0 * brightest))
+            self.robot.append(gazebo_tag(retro, reference=link.name))
         for node, pose in link.sensors:
             sensor = self.copied(node)
             etree.strip_elements(sensor, "pose")

@@ -1,14 +1,24 @@
-"""A lidar."""
+"""A lidar, with one channel or many."""
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from itertools import pairwise
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ..data import Sensor
-from ..fields import Noise, WrongKeyError, ascending, count, shorthand, whole
+from ..data import Floats, Sensor
+from ..fields import Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
 from .common import Mount, SensorKeys, Site
+from .lidar_presets import PRESETS, preset_name
+
+MOST_SAMPLES = 100_000
+MOST_CHANNELS = 256  # an Ouster's ring is one byte
+MOST_RAYS = 2**20
+
+Layout = Literal["velodyne", "ouster", "ouster_nan"]
+Curve = tuple[tuple[float, ...], ...]  # [range, value] in m, joined by straight lines, and level beyond the ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,23 +29,56 @@ class Lidar(Sensor):
     samples: int = 720
     first_angle: float = -math.pi  # about the sensor's z axis, from its x axis
     angle_step: float = math.pi / 360
-    elevation: float = 0.0
+    elevations: tuple[float, ...] = (0.0,)  # of each channel, the lowest first
+    layout: Layout | None = None  # of its cloud; None: it gives a LaserScan
+    sweep: bool = False
+    sees: Literal["collisions", "visuals"] = "collisions"
     min_range: float = 0.1
     max_range: float = 100.0
-    noise: float = 0.0  # standard deviation of a range, m
+    housing: float = 0.1  # m, within which a ray passes through its own robot
+    range_error: Curve = ((0.0, 0.0),)
+    noise: Curve = ((0.0, 0.0),)  # standard deviation of a range
+    resolution: float = 0.0  # m
+    range_at_10_percent: float | None = None  # m; None: no surface is too dark
+    loss: float = 0.0
+
+    @property
+    def channels(self) -> int:
+        return len(self.elevations)
 
     @property
     def rays(self) -> int:
-        return self.samples
+        return self.channels * self.samples
+
+    @property
+    def sweeps(self) -> bool:
+        return self.sweep
+
+    @property
+    def sample_interval(self) -> float:
+        """The head turns once in a period, however narrow the field is."""
+        return self.sweep * self.angle_step / math.tau / self.rate
+
+    @property
+    def firing_order(self) -> slice:
+        """Of the samples. Velodynes and Ousters turn clockwise, and a LaserScan's time goes up with its angle."""
+        return slice(None, None, -1 if self.layout else 1)
+
+    def directions(self) -> Floats:
+        """(channels, samples, 3), in its own frame."""
+        round_by, up_by = np.meshgrid(self.first_angle + self.angle_step * np.arange(self.samples), self.elevations)
+        return np.stack([np.cos(up_by) * np.cos(round_by), np.cos(up_by) * np.sin(round_by), np.sin(up_by)], axis=-1)
 
     def summary(self) -> list[str]:
-        fan = f"{self.samples} ray{'s' * (self.samples > 1)}, {self.min_range:g} to {self.max_range:g} m"
-        return [fan, f"noise {self.noise:g}"] if self.noise else [fan]
-
-
-Azimuths = Annotated[tuple[Annotated[float, Field(ge=-360, le=360)], ...], count(2), AfterValidator(ascending)]
-Elevations = Annotated[tuple[Annotated[float, Field(ge=-90, le=90)], ...], count(2), AfterValidator(ascending)]
-Ranges = Annotated[tuple[Annotated[float, Field(ge=0, le=1e5)], ...], count(2), AfterValidator(ascending)]
+        rays = f"{self.channels} x " * (self.channels > 1) + f"{self.samples} ray{'s' * (self.rays > 1)}"
+        noises = sorted({value for _, value in self.noise})
+        parts = {
+            f"{rays}, {self.min_range:g} to {self.max_range:g} m": True,
+            f"noise {noises[0]:g}" + f" to {noises[-1]:g}" * (len(noises) > 1): noises[-1],
+            f"{self.layout} layout": self.layout,
+            "sweeping": self.sweep,
+        }
+        return [text for text, applies in parts.items() if applies]
 
 
 def centred(given: Any) -> Any:
@@ -47,43 +90,112 @@ def centred(given: Any) -> Any:
         raise ValueError(f"{given!r} must be a number of degrees, or [first, last]") from None
 
 
+def level(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [[0, given]]
+
+
+def by_range(curve: Curve) -> Curve:
+    if curve[0][0] < 0 or any(near[0] >= far[0] for near, far in pairwise(curve)):
+        raise ValueError("must be [range, value] pairs, with ranges of zero or more that go up")
+    return curve
+
+
+def not_negative(curve: Curve) -> Curve:
+    if (least := min(value for _, value in curve)) < 0:
+        raise ValueError(f"a standard deviation must be at least 0, not {least:g}")
+    return curve
+
+
+Distance = Annotated[float, Field(ge=0, le=1e5)]
+Elevation = Annotated[float, Field(ge=-90, le=90)]
+Azimuths = Annotated[tuple[Annotated[float, Field(ge=-360, le=360)], ...], count(2), AfterValidator(ascending)]
+Elevations = Annotated[tuple[Elevation, ...], count(2), AfterValidator(ascending)]
+Knot = Annotated[tuple[Annotated[float, Field(ge=-1e5, le=1e5)], ...], count(2)]
+Knots = Annotated[tuple[Knot, ...], count(1, 100), AfterValidator(by_range)]
+ByRange = Annotated[Knots, shorthand(float | Knots, level)]
+
+
 class LidarKeys(SensorKeys):
     usual_name: ClassVar[str] = "scan"
     usual_rate: ClassVar[float] = 10.0
 
     type: Literal["lidar"]
-    samples: Annotated[int, Field(ge=1, le=100_000), BeforeValidator(whole)] = 720
-    channels: int = Field(default=1, description="Must be 1.")
+    preset: Annotated[str, Field(examples=list(PRESETS)), AfterValidator(preset_name)] | None = Field(
+        default=None, description="A real device, whose keys the others override."
+    )
+    samples: Annotated[int, Field(ge=1, le=MOST_SAMPLES), BeforeValidator(whole)] = 720
+    channels: int = Field(default=1, ge=1, le=MOST_CHANNELS)
     horizontal_fov_deg: Annotated[Azimuths, shorthand(float | Azimuths, centred)] = Field(
         default=(-180.0, 180.0), description="The first and last ray, or the width of a fan centred on +x."
     )
-    vertical_fov_deg: Elevations = Field(default=(0.0, 0.0), description="The channel lies at its middle.")
-    range: Ranges = (0.1, 100.0)
-    noise: Noise = Field(default=0.0, description="Standard deviation of a range, in m.")
+    vertical_fov_deg: Annotated[Elevations, shorthand(float | Elevations, centred)] = Field(
+        default=(0.0, 0.0), description="The lowest and highest channel, or the height. One channel lies at the middle."
+    )
+    layout: Annotated[Layout, one_of(*get_args(Layout))] | None = Field(
+        default=None, description="Of a PointCloud2. Left out: a LaserScan for one channel, otherwise velodyne."
+    )
+    sweep: bool | None = Field(default=None, description="Rays are cast as the head turns. Left out: for a cloud.")
+    sees: Annotated[Literal["collisions", "visuals"], one_of("collisions", "visuals")] = "collisions"
+    range: Annotated[tuple[Distance, ...], count(2), AfterValidator(ascending)] = (0.1, 100.0)
+    housing: Distance | None = Field(
+        default=None, description="Within this, a ray passes through its own robot. Left out: the nearest range."
+    )
+    range_error: ByRange = Field(default=Lidar.range_error, description="Added to a range: m, or [range, m] pairs.")
+    noise: Annotated[ByRange, AfterValidator(not_negative)] = Field(
+        default=Lidar.noise, description="Standard deviation of a range: m, or [range, m] pairs."
+    )
+    resolution: Noise = Field(default=0.0, description="A range is rounded to a multiple of this, in m.")
+    range_at_10_percent: float | None = Field(
+        default=None, ge=0.01, le=1e5, description="How far it sees a reflectivity of 0.1. Left out: none is too dark."
+    )
+    loss: float = Field(default=0.0, ge=0, le=1, description="The chance that any one return is lost.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def over_preset(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        own = {key: value for key, value in given.items() if value is not None}
+        try:
+            keys = PRESETS[preset_name(str(own["preset"]))] | own if "preset" in own else own
+        except ValueError as error:
+            raise WrongKeyError("preset", str(error)) from None
+        if "layout" not in own and str(keys.get("channels", 1)) == "1":
+            return keys | {"layout": None}
+        return {"name": "points", "layout": "velodyne"} | keys
 
     @model_validator(mode="after")
     def possible(self) -> "LidarKeys":
         width = self.horizontal_fov_deg[1] - self.horizontal_fov_deg[0]
-        if self.channels != 1:
-            raise WrongKeyError("channels", f"must be 1, not {self.channels}: lidars are two-dimensional")
         if width > 360 or (width == 0 and self.samples > 1):
             raise WrongKeyError("horizontal_fov_deg", f"must span more than 0 and at most 360 degrees, not {width:g}")
+        if self.channels > 1 and self.vertical_fov_deg[0] == self.vertical_fov_deg[1]:
+            raise WrongKeyError("vertical_fov_deg", f"must spread the {self.channels} channels, as [-15, 15] would")
+        if self.channels * self.samples > MOST_RAYS:
+            rays = f"{self.channels} channels of {self.samples:,}"
+            raise WrongKeyError("samples", f"{rays} are past the limit of {MOST_RAYS:,} rays; give fewer")
         if self.range[0] == self.range[1]:
             raise WrongKeyError("range", f"the farthest must be beyond the nearest, {self.range[0]:g}")
         return self
 
     def build(self, mount: Mount, site: Site) -> Lidar:
         first_angle, angle_step = fan(self)
+        alike = {"samples", "layout", "sees", "range_error", "noise", "resolution", "range_at_10_percent", "loss"}
         return Lidar(
             **mount,
-            samples=self.samples,
+            **{key: getattr(self, key) for key in alike},
             first_angle=first_angle,
             angle_step=angle_step,
-            elevation=math.radians(sum(self.vertical_fov_deg) / 2),
+            elevations=spread_channels(self.channels, *map(math.radians, self.vertical_fov_deg)),
+            sweep=self.layout is not None if self.sweep is None else self.sweep,
             min_range=self.range[0],
             max_range=self.range[1],
-            noise=self.noise,
+            housing=self.range[0] if self.housing is None else self.housing,
         )
+
+
+def spread_channels(channels: int, low: float, high: float) -> tuple[float, ...]:
+    return tuple(np.linspace(low, high, channels).tolist()) if channels > 1 else ((low + high) / 2,)
 
 
 def fan(keys: LidarKeys) -> tuple[float, float]:

@@ -91,7 +91,7 @@ def test_a_lidar_has_its_tags_pose_rate_fan_range_and_noise(cart):
     (sensor,) = cart(lidar(tags, scan=SCAN + "<noise><stddev>0.03</stddev></noise>")).sensors
     assert (sensor.name, sensor.link, sensor.topic, sensor.frame) == ("laser", "base_link", "front/scan", "laser")
     assert (sensor.rate, sensor.samples, sensor.first_angle, sensor.angle_step) == (20, 5, -1, 0.5)
-    assert (sensor.min_range, sensor.max_range, sensor.noise) == (0.2, 8, 0.03)
+    assert (sensor.min_range, sensor.max_range, sensor.noise) == (0.2, 8, ((0, 0.03),))
     assert sensor.origin @ (1, 0, 0, 1) == pytest.approx((1, 3, 3, 1))
 
 
@@ -134,7 +134,7 @@ def test_an_imu_takes_the_greatest_noise_of_three_axes_and_at_most_the_step_rate
 @pytest.mark.parametrize(
     ("tag", "reason"),
     [
-        (lidar(scan=SCAN + "<scan><vertical><samples>16</samples></vertical></scan>"), "several channels"),
+        (lidar(scan=SCAN + "<scan><vertical><samples>999</samples></vertical></scan>"), "999 x 5 rays"),
         (lidar(scan=SCAN.replace(">8<", ">8,5<")), "<max> is '8,5', not a number"),
         (lidar(scan=SCAN.replace(">5<", ">1e9<")), "not a number from 1 to 100000"),
         (lidar(scan=""), "is empty"),

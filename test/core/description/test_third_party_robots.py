@@ -134,7 +134,9 @@ def test_the_turtlebot4s_lidar_imu_and_drive_come_from_its_tags(start):
 def test_the_priuss_ray_sensors_come_from_its_tags(start, noted):
     sim, robot = start("prius", [wall(4)])
     sim.step(400)
-    assert sorted(sensor.samples for sensor in robot.description.sensors) == [1] * 8 + [640] * 2
-    assert "'center_laser_sensor': it has several channels" in noted(robot.description, "ignored")
+    assert sorted(sensor.samples for sensor in robot.description.sensors) == [1] * 8 + [512] + [640] * 2
+    roof = robot.sensors["center_laser_sensor"]
+    assert roof.description.elevations == pytest.approx(np.linspace(-0.35, -0.1, 16))
+    assert (roof.description.topic, roof.read().ranges.shape) == ("prius/center_laser/scan", (16, 512))
     sonar = robot.link_pose("front_left_middle_sonar_link").position
     assert robot.sensors["front_left_middle_sonar_sensor"].read().ranges[0, 0] == pytest.approx(4 - sonar[0], abs=0.01)

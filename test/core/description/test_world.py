@@ -37,7 +37,7 @@ def test_the_manuals_full_example_loads(write, urdf, tmp_path):
     assert (rover.joints[0].effort_limit, rover.joints[0].kp, rover.joints[0].kd) == (40, 80, 2)
     assert [wheel.joint for wheel in rover.drive.right] == ["c", "d"]
     assert [(sensor.name, sensor.rate) for sensor in rover.sensors] == [("imu", 200), ("scan", 10)]
-    assert (rover.sensors[1].origin[2, 3], rover.sensors[1].noise) == (0.6, 0.01)
+    assert (rover.sensors[1].origin[2, 3], rover.sensors[1].noise) == (0.6, ((0, 0.01),))
     assert (crate.inertial.mass, crate.position, crate.material.friction) == (10, (3, 0, 0.5), 0.6)
 
 
@@ -48,7 +48,7 @@ def test_keys_left_out_or_blank_have_defaults(read_world):
     assert (cart.name, cart.position, cart.fixed_base, cart.self_collision) == ("bot", (0, 0), False, False)
     imu, scan = cart.sensors
     assert (imu.name, imu.link, imu.accelerometer_noise, imu.gyroscope_noise) == ("imu", "base_link", 0, 0)
-    assert (scan.name, scan.samples, scan.noise) == ("scan", 720, 0)
+    assert (scan.name, scan.samples, scan.noise) == ("scan", 720, ((0, 0),))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -122,7 +122,7 @@ def test_anchors_and_merge_keys_share_settings(read_world):
         (sensor("type: imu}, {type: imu"), "sensors[1].name: another sensor is named 'imu'"),
         (sensor("name: eye"), "sensors[0].type: is required"),
         (sensor("type: nose"), "sensors[0].type: 'nose' is not available"),
-        (sensor("type: lidar, channels: 16"), "sensors[0].channels: must be 1, not 16"),
+        (sensor("type: lidar, channels: 16"), "sensors[0].vertical_fov_deg: must spread the 16 channels"),
         (sensor("type: lidar, range: [5, 1]"), "sensors[0].range: [5, 1] must give the lower number first"),
         (sensor("type: lidar, samples: 1e9"), "sensors[0].samples: must be at most 100000"),
     ],
@@ -149,7 +149,7 @@ def test_an_alias_bomb_is_refused(read_world, refusal):
 def test_a_lidars_rays_span_its_field_with_none_twice(read_world, keys, degrees):
     (scan,) = read_world(sensor(f"type: lidar, vertical_fov_deg: [-20, 10], {keys}")).robots[0].sensors
     assert np.degrees(scan.first_angle + scan.angle_step * np.arange(scan.samples)) == pytest.approx(degrees)
-    assert scan.elevation == pytest.approx(math.radians(-5))
+    assert scan.elevations == pytest.approx([math.radians(-5)])
 
 
 def test_rpy_turns_about_fixed_x_then_y_then_z(read_world):

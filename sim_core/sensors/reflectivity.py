@@ -1,0 +1,57 @@
+"""How much of a beam of light each surface sends back."""
+
+import numpy as np
+
+from sim_core.description import data
+from sim_core.maths.kernel import inline
+from sim_core.maths.structs import Struct, Table
+from sim_core.maths.vectors import Vec3, dot
+from sim_core.rays.data import GROUND, Hit, Scene
+from sim_core.rays.scenery import Scenery
+from sim_core.terrain.ruts import soil_at
+
+PLAIN_GROUND = 0.3
+BLACKEST = 0.04
+
+
+class Reflectivities(Struct):
+    items: Table[float]
+    soils: Table[float]
+    ground: float  # where there is no soil, and of grains
+
+
+def from_colour(colour: data.Floats | data.Colour) -> float:
+    """The mean of the three linear albedos, which stands in for that in the near infrared."""
+    encoded = np.asarray(colour)[:3]
+    linear = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+    return max(float(linear.mean()), BLACKEST)
+
+
+def _first(*choices: float | None) -> float:
+    return next(choice for choice in choices if choice is not None)
+
+
+def build_reflectivities(terrain: data.Terrain | None, scenery: Scenery) -> Reflectivities:
+    items = [
+        _first(shape.reflectivity, holder.material.reflectivity, from_colour(colour))
+        for shape, holder, colour in zip(scenery.shapes, scenery.holders, scenery.items.array["colour"], strict=True)
+    ]
+    ground = terrain.material.reflectivity if terrain else None
+    soils = (terrain.soil, *terrain.other_soils) if terrain and terrain.soil else ()
+    return Reflectivities(
+        items=Table.of(float, items),
+        soils=Table.of(float, [_first(soil.reflectivity, ground, from_colour(soil.colour)) for soil in soils]),
+        ground=_first(ground, PLAIN_GROUND),
+    )
+
+
+@inline
+def reflected(surfaces: Reflectivities, scene: Scene, hit: Hit, origin: Vec3, direction: Vec3) -> float:
+    """Against a white wall seen squarely. Lambert's law holds up to 1, and above it a surface is a retroreflector."""
+    reflectivity = surfaces.ground
+    if hit.item >= 0:
+        reflectivity = surfaces.items[hit.item]
+    elif hit.item == GROUND and len(surfaces.soils) > 0:
+        point = origin + direction * hit.distance
+        reflectivity = surfaces.soils[soil_at(scene.ground, point.x, point.y)]
+    return reflectivity if reflectivity > 1.0 else -reflectivity * dot(hit.normal, direction)
