@@ -4,6 +4,7 @@ The launch file reads this on the system's Python, so it imports the standard li
 """
 
 from dataclasses import dataclass, fields
+from typing import Literal, get_args
 
 from sim_ros.settings import RosError
 
@@ -18,7 +19,7 @@ CONTROL_HELP = {
     "from_snapshot": "Start from this snapshot file.",
     "save_snapshot": "Save a snapshot to this new file at the end, and to numbered files beside it on request.",
 }
-OVERRUN_POLICIES = ("catch_up", "slip")
+Overrun = Literal["catch_up", "slip"]
 WANTED = {bool: "true or false", int: "a whole number", str: "text"}
 
 
@@ -27,7 +28,7 @@ class ControlSettings:
     paused: bool = False
     lockstep: bool = False
     lockstep_robots: str = ""
-    overrun: str = "catch_up"
+    overrun: Overrun = "catch_up"
     priority: int = 0
     cpu: int = -1
     lock_memory: bool = False
@@ -38,7 +39,7 @@ class ControlSettings:
         for field in fields(self):
             kind = type(field.default)
             self._require(field.name, type(getattr(self, field.name)) is kind, WANTED[kind])
-        self._require("overrun", self.overrun in OVERRUN_POLICIES, " or ".join(OVERRUN_POLICIES))
+        self._require("overrun", self.overrun in get_args(Overrun), " or ".join(get_args(Overrun)))
         self._require("priority", 0 <= self.priority <= 99, "from 1 to 99, or 0 for none")
         self._require("cpu", self.cpu >= -1, "a CPU's number, or -1 for any")
         self._require("lockstep_robots", self.lockstep or not self.lockstep_robots, "empty without lockstep")

@@ -60,8 +60,7 @@ class Lockstep(Clock):
         self._gate, self._controllers, self._speed, self._between = gate, controllers, speed, between
         self._paused, runner.paused = runner.paused, True
         self._asked: tuple[int, int] | None = None  # the resets and the step of the state that is to be answered
-        self._asked_at = self._repeat_at = self._not_before = self._quiet_until = 0.0
-        self._remarked = False
+        self._remark_at = self._repeat_at = self._not_before = self._quiet_until = 0.0
         self._answered: set[str] = set()
         self._taken: dict[Topic, int] = {}  # the stamp of each topic's last answer
         self._reached: set[str] = set()  # the robots whose controllers are known to hear and be heard
@@ -114,8 +113,8 @@ class Lockstep(Clock):
         """Returns how long there is nothing to do, unless a command comes."""
         frame, now = self.frame, time.monotonic()
         if (frame.resets, frame.step) != self._asked:
-            self._asked, self._asked_at, self._repeat_at = (frame.resets, frame.step), now, now + REPEAT_SECONDS
-            self._answered = set()
+            self._asked, self._answered = (frame.resets, frame.step), set()
+            self._repeat_at, self._remark_at = now + REPEAT_SECONDS, now + REMARK_SECONDS
             self._flush()
             if not self._closed:
                 self._between()
@@ -153,10 +152,8 @@ class Lockstep(Clock):
         return robot in self._answered and self._taken.get(topic) == stamp
 
     def _report_stamp(self, topic: Topic, stamp: int, frame: Frame) -> None:
-        """A second answer to a state that was repeated is to be expected, unless it is all that ever comes."""
-        now = time.monotonic()
-        expected = stamp == self._taken.get(topic) and (stamp == frame.time_ns or now < self._asked_at + QUIET_SECONDS)
-        if not expected and now >= self._quiet_until:
+        """A second answer to a state that was repeated is to be expected."""
+        if stamp != self._taken.get(topic) and (now := time.monotonic()) >= self._quiet_until:
             self._quiet_until = now + QUIET_SECONDS
             logger.warning(
                 "Dropped a command on %s: its stamp is %.9g s, but lockstep waits for the answer to %.9g s. "
@@ -174,9 +171,12 @@ class Lockstep(Clock):
             self._reached.clear()
         if not self._reached.issuperset(self.awaited):
             self._gate.repeat()
-        if not self._remarked and now > self._asked_at + REMARK_SECONDS:
-            self._remarked = True
-            logger.warning("Lockstep is waiting for a command for %s.", ", ".join(self.awaited) or "a robot")
+        if now > self._remark_at:
+            self._remark_at = math.inf
+            logger.warning(
+                "Lockstep is waiting for a command for %s. A JointState or TwistStamped needs the stamp %.9g s.",
+                *(", ".join(self.awaited) or "a robot", self.frame.time),
+            )
 
 
 def _stamp_of(arrival: Arrival) -> int | None:

@@ -60,6 +60,9 @@ def _respond(handle: Callable[[Any, Any], None], request: Any, response: Any) ->
         code, message = refusal.code, str(refusal)
     except (CommandError, RuntimeError) as error:  # a value that the simulation refuses, or a run that is ending
         code, message = "RESULT_OPERATION_FAILED", str(error)
+    except Exception as error:  # it would end the thread that also receives the commands
+        logger.exception("A service failed.")
+        code, message = "RESULT_OPERATION_FAILED", repr(error)
     if hasattr(response, "result"):
         response.result.result = getattr(response if hasattr(response, code) else response.result, code)
         response.result.error_message = message

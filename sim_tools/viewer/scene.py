@@ -117,8 +117,10 @@ class Scene:
                 place(node, pose)
 
     def restart_ground(self) -> None:
-        for drawn in filter(None, (self._ground, self._grains)):
-            drawn.restart()
+        if self._ground is not None:
+            self._ground.restart()
+        if self._grains is not None:
+            self._grains.restart()
 
     def draw_ground(self, frame: Frame, robot: str | None, colours: str, grain_colours: str) -> None:
         """When there is too much to draw, keeps the detail nearest to the robot."""

@@ -122,7 +122,7 @@ def test_the_graph_names_the_node_and_its_endpoints(grouser, peer):
     (node,) = TYPES.deserialize_cdr(reader.take()[0].cdr, cyclone.GRAPH.type).node_entities_info_seq
     assert (node.node_namespace, node.node_name) == ("/", "grouser")
     of_wheels = 4 * 4 + 1  # four topics for each, and the markers
-    assert (len(node.reader_gid_seq), len(node.writer_gid_seq)) == (6, len(STREAMS + LATCHED) + of_wheels)
+    assert (len(node.reader_gid_seq), len(node.writer_gid_seq)) == (7, len(STREAMS + LATCHED) + of_wheels + 1)
 
 
 @pytest.mark.parametrize("domain", ["233", "-1", "one"])

@@ -27,7 +27,9 @@ def test_a_recording_is_mcap_with_every_topic_its_qos_and_simulated_time(grouser
         connections = {connection.topic: connection for connection in reader.connections}
         times = [time for _, time, _ in reader.messages([connections["/clock"]])]
     assert times == list(range(0, 1_000_000_001, 10_000_000))
-    assert connections.keys() == STREAMS | LATCHED | {"/cmd_vel", "/joint_commands"}
+    arrays = {f"/joint_commands/{interface}" for interface in ("position", "velocity", "effort")}
+    inputs = {"/cmd_vel", "/joint_commands", "/joint_trajectory", "/faults", *arrays}
+    assert connections.keys() == STREAMS | LATCHED | inputs
     for topic in STREAMS | LATCHED:
         (qos,) = connections[topic].ext.offered_qos_profiles
         assert connections[topic].msgcount > 0
