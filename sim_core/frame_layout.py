@@ -1,9 +1,10 @@
 """How a frame lies in a row of numbers, so that the compiled loop can make one.
 
 After its step and its length come the positions, velocities and efforts, the wheels' loads, and a heading for each
-sensor's latest delivery. The deliveries' values close it.
+sensor's latest delivery. The deliveries' values follow, and the contact forces, if they were asked for, close it.
 """
 
+from sim_core.contact_rows import CONTACT_VALUES, pack_contacts
 from sim_core.dynamics.kinematics import put_vector
 from sim_core.maths.kernel import inline, kernel
 from sim_core.maths.linking import stage
@@ -15,7 +16,8 @@ from sim_core.wheel_loads import LOAD_VALUES, WheelIndex, pack_wheel_loads
 
 STEP = 0
 LENGTH = 1
-MOTION = 2
+CONTACTS = 2  # where they start, or NONE
+MOTION = 3
 
 # In a heading, as in a Sample
 DUE = 0  # NONE before the first delivery
@@ -26,11 +28,11 @@ BIAS = 4
 HEADING = 7
 
 
-def frame_length(model: Model, state: State, wheels: WheelIndex) -> int:
+def frame_length(model: Model, state: State, wheels: WheelIndex, contacts: bool = False) -> int:
     """The most that a frame may need."""
     motion = len(state.positions) + len(state.velocities) + len(state.joints)
     deliveries = HEADING * len(model.sensors) + int(model.sensors.array["width"].sum())
-    return MOTION + motion + LOAD_VALUES * wheels.count + deliveries
+    return MOTION + motion + LOAD_VALUES * wheels.count + deliveries + CONTACT_VALUES * contacts
 
 
 @inline
@@ -56,7 +58,9 @@ def _pack_deliveries(model: Model, state: State, values: Table[float], start: in
 
 
 @kernel
-def pack_frame(model: Model, state: State, wheel_slots: Table[int], values: Table[float], start: int) -> None:
+def pack_frame(
+    model: Model, state: State, wheel_slots: Table[int], contacts: bool, values: Table[float], start: int
+) -> None:
     place = start + MOTION
     for table in (state.positions, state.velocities):
         for index in range(len(table)):
@@ -69,9 +73,11 @@ def pack_frame(model: Model, state: State, wheel_slots: Table[int], values: Tabl
     for mount in range(len(wheel_slots)):
         place += LOAD_VALUES if wheel_slots[mount] != NONE else 0
     values[start + STEP] = state.step
-    values[start + LENGTH] = _pack_deliveries(model, state, values, start, place) - start
+    end = _pack_deliveries(model, state, values, start, place)
+    values[start + CONTACTS] = end - start if contacts else NONE
+    values[start + LENGTH] = (pack_contacts(model, state, values, end) if contacts else end) - start
 
 
 @stage
-def capture(model: Model, state: State, wheel_slots: Table[int], values: Table[float]) -> None:
-    pack_frame(model, state, wheel_slots, values, 0)
+def capture(model: Model, state: State, wheel_slots: Table[int], contacts: bool, values: Table[float]) -> None:
+    pack_frame(model, state, wheel_slots, contacts, values, 0)

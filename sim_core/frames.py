@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sim_core import frame_layout as layout
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.world import Assembly
+from sim_core.contact_forces import ContactForces, unpack_contacts
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import unknown_name
@@ -69,6 +70,12 @@ class Frame:
     @cached_property
     def view(self) -> View:
         return View(self._assembly, self.step, self._positions, self._velocities, self.spheres)
+
+    @cached_property
+    def contacts(self) -> ContactForces | None:
+        """Of the step that led to this frame; None unless they were asked for, as by a runner's `contact_rate`."""
+        start = int(self._values[layout.CONTACTS])
+        return None if start == NONE else unpack_contacts(self._values[start:], self.view)
 
     def pose(self, mount: int) -> Pose:
         return self.view.pose(mount)

@@ -51,6 +51,8 @@ def identity_of(parts: Assembly) -> Identity:
             f"{s.name}: {s.type} at {s.rate:g} Hz" + ", sweeping" * s.sweeps for s in robot.sensors
         ]
         identity[f"the latency of the sensors of {owner}"] = [sensor.latency for sensor in robot.sensors]
+        widths = model.sensors.array["memory_width"][list(index.sensors.values())]
+        identity[f"the size of the memory of each sensor of {owner}"] = widths.tolist()
         add_entity(owner, list(index.links.values()), math.fsum(link.inertial.mass for link in robot.links))
     for thing in world.objects:
         add_entity(f"object {thing.name!r}", [parts.objects[thing.name]], thing.inertial.mass if thing.inertial else 0)

@@ -100,11 +100,11 @@ class Simulation:
             self._frame = self.present()
         return self._frame
 
-    def present(self, copy_grains: bool = False) -> Frame:
+    def present(self, copy_grains: bool = False, contacts: bool = False) -> Frame:
         """A new frame of the state, which nothing may be stepping."""
         parts = self.assembly
-        values = Table(float, frame_length(parts.model, parts.state, self.wheel_index))
-        capture(parts.model, parts.state, self.wheel_index.slots, values)
+        values = Table(float, frame_length(parts.model, parts.state, self.wheel_index, contacts))
+        capture(parts.model, parts.state, self.wheel_index.slots, contacts, values)
         grains = {} if parts.copies is None else parts.copies.scanned
         if copy_grains and parts.copies is not None:
             grains = grains | {int(parts.state.step): parts.copies.exact()}

@@ -19,6 +19,7 @@ from sim_core.model.ground import BEKKER
 from sim_core.model.model import PENALTY, Model
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import AGAIN, GRAINS_DUE, OK, Workspace
+from sim_core.sensors.feeling import feel_forces
 from sim_core.sensors.imu import feel_step
 from sim_core.sensors.taking import sample_sensors, start_sensors
 from sim_core.terrain.ground import meet_ground, trim_lining
@@ -108,6 +109,8 @@ def move_bodies(model: Model, state: State, control: Control, work: Workspace) -
         return status
     feel_step(model, state, work)
     _commit(model, state, control, work)
+    if len(model.gauges) > 0:
+        feel_forces(model, state, work)
     follow_state(model, state, work.kinematics)
     follow_bodies(model, state, work)
     return OK

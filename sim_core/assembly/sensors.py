@@ -3,20 +3,28 @@
 import math
 from dataclasses import dataclass, field
 
+from sim_core.assembly.gauges import build_gauge
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.transforms import Seat, as_fields
 from sim_core.description import data
 from sim_core.description.fault_data import LONGEST_DELAY
+from sim_core.description.sensors.bumper import Bumper
+from sim_core.description.sensors.encoder import Encoder
+from sim_core.description.sensors.force_torque import ForceTorque
 from sim_core.maths.structs import Table
-from sim_core.model.devices import Mount
-from sim_core.model.model import IMU, SWEEP, VIEW, Imu, Sensor
+from sim_core.model.devices import Gauge, Mount
+from sim_core.model.model import BUMPER, ENCODER, IMU, SWEEP, VIEW, WRENCH, Imu, Sensor
+from sim_core.sensors.feeling import BUMPER_VALUES, WRENCH_VALUES
 from sim_core.sensors.imu import IMU_VALUES
 from sim_core.sensors.sampling import stream_of
 from sim_core.sensors.trail import TRAIL
 
+KINDS = {"imu": IMU, "encoder": ENCODER, "force_torque": WRENCH, "bumper": BUMPER}
+MEMORIES = {SWEEP: TRAIL, WRENCH: WRENCH_VALUES, BUMPER: BUMPER_VALUES}
+
 
 def _kind_of(described: data.Sensor) -> int:
-    return IMU if described.type == "imu" else SWEEP if described.sweeps else VIEW
+    return KINDS.get(described.type, SWEEP if described.sweeps else VIEW)
 
 
 @dataclass
@@ -26,6 +34,7 @@ class Sensors:
     all: list[Sensor] = field(default_factory=list)
     mounts: list[Table[Mount]] = field(default_factory=list)
     imus: list[Imu] = field(default_factory=list)
+    gauges: list[Gauge] = field(default_factory=list)
     slot_count: int = 0
     value_count: int = 0
     memory_count: int = 0
@@ -33,13 +42,15 @@ class Sensors:
     def add(self, robot: data.Robot, described: data.Sensor, index: RobotIndex, seat: Seat) -> None:
         world, kind = self.world, _kind_of(described)
         mount, is_view = Mount(body=seat[0], **as_fields(seat[1] @ described.origin)), kind in (VIEW, SWEEP)
-        memory = TRAIL if kind == SWEEP else 0
+        joints = [index.joints[joint] for joint in described.joints] if isinstance(described, Encoder) else []
+        memory = 1 + len(joints) if kind == ENCODER else MEMORIES.get(kind, 0)
         sensor = Sensor(
             samples_per_step=described.rate * world.timestep,
             latency=round(described.latency / world.timestep),
             stream=stream_of(world.seed, robot.name, described.name),
             mount=mount,
             kind=kind,
+            joints=Table.of(int, joints),
             is_view=is_view,
             casts_rays=described.rays > 0,
             first_memory=self.memory_count,
@@ -47,7 +58,7 @@ class Sensors:
             first_slot=self.slot_count,
             slots=math.ceil((described.latency + LONGEST_DELAY + world.timestep) * described.rate) + 3,
             first_value=self.value_count,
-            width=self.view_width + memory if is_view else IMU_VALUES,
+            width=self.view_width + memory if is_view else IMU_VALUES if kind == IMU else memory + len(joints),
         )
         if kind == IMU:
             sensor.part = index.imus[described.name] = len(self.imus)
@@ -56,6 +67,8 @@ class Sensors:
             self.imus.append(
                 Imu(**given, **{key: getattr(described, key) for key in Imu.__annotations__.keys() - given})
             )
+        if isinstance(described, ForceTorque | Bumper):
+            self.gauges.append(build_gauge(world, robot, index, described, len(self.all)))
         index.sensors[described.name] = len(self.all)
         self.all.append(sensor)
         self.mounts.append(Table.of(Mount, [mount]))

@@ -19,7 +19,7 @@ from sim_core.assembly.transforms import link_transforms
 from sim_core.description import data
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.devices import Channel, Drag, Glider, Loop, Mount, Rotor, Thruster
+from sim_core.model.devices import Channel, Drag, Gauge, Glider, Loop, Mount, Rotor, Thruster
 from sim_core.model.ground import BEKKER, Ground
 from sim_core.model.model import (
     COMPLEMENTARITY,
@@ -160,6 +160,7 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: S
         drags=Table.of(Drag, devices.drags),
         gliders=Table.of(Glider, devices.gliders),
         ground=ground,
+        gauges=Table.of(Gauge, sensors.gauges),
         sensors=Table.of(Sensor, sensors.all),
         imus=Table.of(Imu, sensors.imus),
     )

@@ -55,6 +55,7 @@ class Tree:
     def __init__(self, root: str, links: Sequence[Link], joints: Sequence[Joint]) -> None:
         self.root = root
         self.links = {link.name: link for link in links}
+        self.joints = {joint.name: joint for joint in joints}
         self.moving = {joint.name: joint for joint in joints if joint.kind != "fixed"}
         self.mass = sum(link.inertial.mass for link in links)
         self.frames = {root: np.eye(4)}
@@ -94,6 +95,10 @@ class Tree:
     def beyond(self, joint: Joint) -> slice:
         """The part of `descending` that a joint moves."""
         return self._spans[joint.child]
+
+    def subtree(self, link: str) -> list[Link]:
+        """A link and all that hang from it."""
+        return list(self.links.values()) if link == self.root else self.descending[self._spans[link]]
 
     def body(self, joint: Joint) -> list[Link]:
         """A joint's child and the links fixed to it."""

@@ -1,7 +1,13 @@
 """Things that are attached to bodies."""
 
-from sim_core.maths.structs import Struct
+from typing import Final
+
+from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
+
+# In place of a mount's mark
+OWN: Final = -1
+TERRAIN: Final = 0
 
 
 class Mount(Struct):
@@ -10,6 +16,22 @@ class Mount(Struct):
     body: int
     position: Vec3  # m, in the body's frame
     rotation: Mat3
+
+
+class Member(Struct):
+    link: int  # into the model's mounts
+    mass: float  # kg
+    centre: Vec3  # m, of mass, in the link's frame
+    inertia: Mat3  # kg m^2, about the centre, in the link's axes
+
+
+class Gauge(Struct):
+    """The links whose forces a sensor feels."""
+
+    sensor: int
+    members: Table[Member]
+    marks: Table[int]  # for each mount, OWN if it is a member, and otherwise a positive number made from its name
+    threshold: float  # N, the load over which a bumper is touched
 
 
 class Loop(Struct):

@@ -4,7 +4,7 @@ from typing import Final
 
 from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
-from sim_core.model.devices import Channel, Drag, Glider, Loop, Mount, Rotor, Thruster
+from sim_core.model.devices import Channel, Drag, Gauge, Glider, Loop, Mount, Rotor, Thruster
 from sim_core.model.ground import Ground
 from sim_core.model.shapes import Shape
 
@@ -29,6 +29,9 @@ RK4: Final = 3
 VIEW: Final = 0
 SWEEP: Final = 1  # a view, followed by the sensor's own trail
 IMU: Final = 2
+ENCODER: Final = 3
+WRENCH: Final = 4
+BUMPER: Final = 5
 
 
 class Body(Struct):
@@ -122,6 +125,7 @@ class Sensor(Struct):
     mount: Mount
     kind: int
     part: int  # into the model's table for its kind
+    joints: Table[int]  # of encoders
     is_view: bool  # whether a sample starts with the world's positions and velocities, to be looked at when it is read
     casts_rays: bool  # so that the soil must remember how it was
     first_memory: int  # into the state's sensor memories
@@ -172,5 +176,6 @@ class Model(Struct):
     drags: Table[Drag]
     gliders: Table[Glider]
     ground: Ground
+    gauges: Table[Gauge]
     sensors: Table[Sensor]
     imus: Table[Imu]

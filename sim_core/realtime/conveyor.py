@@ -22,8 +22,9 @@ WAITING_GRAIN_BYTES = 64 << 20  # in the frames not yet taken, beyond which the 
 
 
 class Conveyor:
-    def __init__(self, simulation: "Simulation", capacity: int, grain_samples: float) -> None:
+    def __init__(self, simulation: "Simulation", capacity: int, grain_samples: float, contact_samples: float) -> None:
         self._simulation, self._capacity, self._grain_samples = simulation, capacity, grain_samples
+        self._contact_samples = contact_samples
         self._lock = threading.Lock()
         self._waiting: deque[Frame] = deque()  # older than any in the ring
         self._grains: dict[int, dict[int, Spheres]] = {}  # by the step of a frame in the ring
@@ -34,13 +35,14 @@ class Conveyor:
     def fit(self) -> None:
         """Make buffers for the simulation's present entities. The loop must be at rest, and the ring cleared."""
         simulation, parts = self._simulation, self._simulation.assembly
-        length = frame_length(parts.model, parts.state, simulation.wheel_index)
+        length = frame_length(parts.model, parts.state, simulation.wheel_index, self._contact_samples > 0.0)
         capacity = max(min(self._capacity, RING_BYTES // (8 * length)), FEWEST_FRAMES)
         with self._lock:
             self.exchange = Exchange(
                 mailbox=allocate_control(parts.model),
                 frames=Table(float, capacity * length),
                 wheel_slots=simulation.wheel_index.slots,
+                contact_samples=self._contact_samples,
                 capacity=capacity,
                 frame_length=length,
                 framed_step=NONE,
@@ -77,7 +79,8 @@ class Conveyor:
             while self._unload():
                 pass
             if again or self.exchange.framed_step != parts.state.step:
-                frame = self._simulation.present(copy_grains=is_due(int(parts.state.step), self._grain_samples))
+                grains = is_due(int(parts.state.step), self._grain_samples)
+                frame = self._simulation.present(copy_grains=grains, contacts=self._contact_samples > 0.0)
                 frame.repeats = self._newest == (frame.step, frame.resets)
                 self.exchange.framed_step, self.latest, self._newest = frame.step, frame, (frame.step, frame.resets)
                 self._grains.clear()

@@ -7,6 +7,7 @@ from sim_core.maths.structs import Struct, Table, copy_table
 from sim_core.maths.system import load_acquire, swap
 from sim_core.model.model import Model
 from sim_core.model.state import Control, State
+from sim_core.sensors.sampling import is_due
 
 
 class Exchange(Struct):
@@ -15,6 +16,7 @@ class Exchange(Struct):
     mailbox_fresh: bool
     frames: Table[float]  # a ring, (capacity, frame_length)
     wheel_slots: Table[int]  # see WheelIndex
+    contact_samples: float  # for each step, of frames that carry the contact forces
     capacity: int
     frame_length: int  # the most that one may need
     written: int  # frames, ever
@@ -59,7 +61,8 @@ def has_room(exchange: Exchange) -> bool:
 @inline
 def put_frame(exchange: Exchange, model: Model, state: State) -> None:
     place = (exchange.written % exchange.capacity) * exchange.frame_length
-    pack_frame(model, state, exchange.wheel_slots, exchange.frames, place)
+    contacts = is_due(state.step, exchange.contact_samples) and exchange.contact_samples > 0.0
+    pack_frame(model, state, exchange.wheel_slots, contacts, exchange.frames, place)
     exchange.framed_step = state.step
     swap(exchange, "written", exchange.written + 1)
 

@@ -37,8 +37,8 @@ class Runner:
     """Steps a simulation on its own thread, at `speed` simulated seconds per second or, at infinity, flat out.
 
     A frame is made wherever the loop starts or comes to rest, when a sensor delivers, and when one of `rates` [Hz] is
-    due. Those due for a lidar or at `grain_rate` carry the grains. If frames are not taken, the loop waits or, when it
-    is paced and not `lossless`, drops them.
+    due. Those due for a lidar or at `grain_rate` carry the grains, and those due at `contact_rate` the contact forces.
+    If frames are not taken, the loop waits or, when it is paced and not `lossless`, drops them.
     """
 
     def __init__(
@@ -49,6 +49,7 @@ class Runner:
         rates: Iterable[float] = (),
         grain_rate: float = 0.0,
         *,
+        contact_rate: float = 0.0,
         overrun: Overrun = "catch_up",
         lossless: bool = True,
         scheduling: Scheduling = ORDINARY,
@@ -59,6 +60,8 @@ class Runner:
             raise ValueError(f"the duration is {duration}; give zero or more seconds")
         if not grain_rate >= 0.0:
             raise ValueError(f"the grain rate is {grain_rate}; give zero or more hertz")
+        if not contact_rate >= 0.0:
+            raise ValueError(f"the contact rate is {contact_rate}; give zero or more hertz")
         if overrun not in get_args(Overrun):
             raise ValueError(f"the overrun policy is {overrun!r}; give {' or '.join(get_args(Overrun))}")
         self._simulation, self._speed, self._scheduling = simulation, speed, scheduling
@@ -66,14 +69,16 @@ class Runner:
         timestep = simulation.world.timestep
         self._steps = NEVER if duration is None else round(min(duration / timestep, NEVER))
         self.boards = Boards(simulation)  # by robot; their ports are open while the loop lasts
+        extras = grain_rate, contact_rate
         self._pace = Pace(
             links=self.boards.links,
             steps_per_tick=1 if math.isinf(speed) else math.ceil(min(SHORTEST_TICK * speed / timestep, 1000)),
             slips=overrun == "slip",
-            samples_per_step=Table.of(float, [min(rate * timestep, 1.0) for rate in {*rates, grain_rate} if rate]),
+            samples_per_step=Table.of(float, [min(rate * timestep, 1.0) for rate in {*rates, *extras} if rate]),
             ticks=Table(int, LATENESS_BINS),
         )
-        self._conveyor = Conveyor(simulation, round(PACED_FRAMES / max(speed, 1.0)), min(grain_rate * timestep, 1.0))
+        capacity = round(PACED_FRAMES / max(speed, 1.0))
+        self._conveyor = Conveyor(simulation, capacity, *(min(rate * timestep, 1.0) for rate in extras))
         load_stages()  # so that nothing compiles once the clock runs
 
         # The loop runs in stints, between which its thread rests in Python. The condition guards all that follows.

@@ -36,3 +36,14 @@ class SensorKeys(Section):
 
     def build(self, mount: Mount, site: Site) -> Sensor:
         raise NotImplementedError
+
+
+def listed(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+def refuse_keys(keys: SensorKeys, site: Site, reason: str, *names: str) -> None:
+    """For the common keys that mean nothing to a type."""
+    for name in names:
+        if name in keys.model_fields_set:
+            raise (site.place / name).error(f"{reason}; leave this key out")

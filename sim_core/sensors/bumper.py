@@ -1,0 +1,56 @@
+"""A bumper. A reading covers every step since the sample before it."""
+
+from dataclasses import dataclass
+
+from sim_core.assembly.gauges import mark_of, parties_of
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.description.data import Floats
+from sim_core.description.sensors.bumper import Bumper
+from sim_core.model.devices import TERRAIN
+from sim_core.sensors import feeling
+from sim_core.sensors.draws import draws
+from sim_core.sensors.sight import Reader, Sight
+
+
+@dataclass(frozen=True, eq=False)
+class BumperReading:
+    time: float  # s
+    touched: bool  # at any step of the period
+    touching: bool  # at its last
+    duration: float  # s of the period in touch
+    touches: int  # that have begun since the start
+    force: Floats  # N, on its links, in the sensor's frame; the mean over the period
+    torque: Floats  # N m, about its origin; likewise
+    peak: float  # N, the greatest load of any step
+    point: Floats | None  # m, in the sensor's frame, where the greatest force acted at the peak; None if untouched
+    other: str | None  # the robot or object that exerted it, or "terrain"; None if untouched, or if that is gone
+    other_link: str | None  # if that is a robot
+
+
+def build_reader(bumper: Bumper, robot: data.Robot, parts: Assembly) -> Reader:
+    stream = parts.stream_of(robot, bumper)
+    parties = {mark_of(party): party for party in parties_of(parts.world)} | {TERRAIN: ("terrain", None)}
+
+    def read(sight: Sight) -> BumperReading:
+        values, touched = sight.values, bool(sight.values[feeling.PRESSED])
+        force, torque = values[feeling.IMPULSE : feeling.WRENCH_VALUES].reshape(2, 3) / values[feeling.FELT]
+        force += sight.bias
+        if bumper.noise:
+            force += draws(stream, sight.step).normal(0.0, bumper.noise, 3)
+        other, other_link = (touched and parties.get(int(values[feeling.OTHER]))) or (None, None)
+        return BumperReading(
+            time=sight.time,
+            touched=touched,
+            touching=bool(values[feeling.TOUCHING]),
+            duration=float(values[feeling.PRESSED]),
+            touches=int(values[feeling.TOUCHES]),
+            force=force,
+            torque=torque,
+            peak=float(values[feeling.PEAK]),
+            point=values[feeling.POINT : feeling.OTHER].copy() if touched else None,
+            other=other,
+            other_link=other_link,
+        )
+
+    return read
