@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass, field
 
+from sim_core.assembly.flaws import draw_imu
 from sim_core.assembly.gauges import build_gauge
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.transforms import Seat, as_fields
 from sim_core.description import data
 from sim_core.description.fault_data import LONGEST_DELAY
+from sim_core.description.sensors import imu
 from sim_core.description.sensors.bumper import Bumper
 from sim_core.description.sensors.encoder import Encoder
 from sim_core.description.sensors.force_torque import ForceTorque
@@ -15,12 +17,12 @@ from sim_core.maths.structs import Table
 from sim_core.model.devices import Gauge, Mount
 from sim_core.model.model import BUMPER, ENCODER, IMU, SWEEP, VIEW, WRENCH, Imu, Sensor
 from sim_core.sensors.feeling import BUMPER_VALUES, WRENCH_VALUES
-from sim_core.sensors.imu import IMU_VALUES
+from sim_core.sensors.imu import IMU_MEMORY, IMU_WIDTH
 from sim_core.sensors.sampling import stream_of
 from sim_core.sensors.trail import TRAIL
 
 KINDS = {"imu": IMU, "encoder": ENCODER, "force_torque": WRENCH, "bumper": BUMPER}
-MEMORIES = {SWEEP: TRAIL, WRENCH: WRENCH_VALUES, BUMPER: BUMPER_VALUES}
+MEMORIES = {IMU: IMU_MEMORY, SWEEP: TRAIL, WRENCH: WRENCH_VALUES, BUMPER: BUMPER_VALUES}
 
 
 def _kind_of(described: data.Sensor) -> int:
@@ -58,15 +60,13 @@ class Sensors:
             first_slot=self.slot_count,
             slots=math.ceil((described.latency + LONGEST_DELAY + world.timestep) * described.rate) + 3,
             first_value=self.value_count,
-            width=self.view_width + memory if is_view else IMU_VALUES if kind == IMU else memory + len(joints),
+            width=self.view_width + memory if is_view else IMU_WIDTH if kind == IMU else memory + len(joints),
         )
-        if kind == IMU:
+        if isinstance(described, imu.Imu):
             sensor.part = index.imus[described.name] = len(self.imus)
             given = {"mount": mount, "sensor": len(self.all), "stream": sensor.stream}
             given["starts_supported"] = robot.fixed_base or robot.kinematic or len(robot.position) == 2
-            self.imus.append(
-                Imu(**given, **{key: getattr(described, key) for key in Imu.__annotations__.keys() - given})
-            )
+            self.imus.append(Imu(**given, **draw_imu(described, int(sensor.stream))))
         if isinstance(described, ForceTorque | Bumper):
             self.gauges.append(build_gauge(world, robot, index, described, len(self.all)))
         index.sensors[described.name] = len(self.all)

@@ -15,34 +15,13 @@ from .fields import RESERVED_NAMES
 from .gazebo_tags import Tag, TagError, Tags, plugin_name, ros_topic_of
 from .sensors.catalogue import KEYS
 from .sensors.common import MOST_SENSORS
-from .sensors.imu import Imu
+from .sensors.imu_tags import read_imu, read_rotors_imu
 from .sensors.lidar_tags import read_lidar
-from .sensors.noise_tags import deviation, plugin_noise
 from .spatial import Tree, transform
 
 FRAME_TAGS = ("gz_frame_id", "ignition_frame_id", "frame_id", "plugin/frame_name")
 NO_TOPIC = ("__default__", "__default_topic__")
 ROTORS_IMU = "rotorsgazeboimu"  # a plug-in of the whole model, with no <sensor>
-
-
-def read_imu(tag: Tag, mount: dict[str, Any], remark: Callable[[str], None]) -> Imu:
-    noises = []
-    for quantity, old_name in (("linear_acceleration", "accel"), ("angular_velocity", "rate")):
-        paths = [f"imu/{quantity}/{axis}/noise" for axis in "xyz"]
-        deviations = [deviation(tag, path) for path in paths]
-        if len(set(deviations)) > 1:
-            remark(f"the greatest noise of its {quantity} on all three axes")
-        noises.append(max(*deviations, deviation(tag, f"imu/noise/{old_name}"), plugin_noise(tag)))
-    return Imu(**mount, accelerometer_noise=noises[0], gyroscope_noise=noises[1])
-
-
-def read_rotors_imu(plugin: Tag, mount: dict[str, Any], _: Callable[[str], None]) -> Imu:
-    """White noise of density d has a standard deviation of d sqrt(rate) in each sample."""
-    accelerometer, gyroscope = (
-        (plugin.number(f"{part}_noise_density", least=0, most=10) or 0.0) * math.sqrt(mount["rate"])
-        for part in ("accelerometer", "gyroscope")
-    )
-    return Imu(**mount, accelerometer_noise=accelerometer, gyroscope_noise=gyroscope)
 
 
 Reader = Callable[[Tag, dict[str, Any], Callable[[str], None]], Sensor]

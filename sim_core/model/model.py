@@ -136,13 +136,36 @@ class Sensor(Struct):
     width: int  # values in each slot
 
 
+class Axis(Struct):
+    """The flaws of one number that a sensor measures, in that number's unit."""
+
+    bias: float
+    noise: float  # standard deviation of one sample
+    noise_density: float  # per sqrt(Hz)
+    range: float
+    resolution: float
+
+
+class Drift(Struct):
+    """A slow part of an axis's bias, which starts at zero: dx = -decay x dt + density dW."""
+
+    axis: int
+    number: int  # names its noise, and its place in the sensor's memory
+    decay: float  # 1/s
+    density: float  # per sqrt(s)
+
+
 class Imu(Struct):
     mount: Mount  # as the sensor's
     sensor: int
     stream: int  # likewise
     starts_supported: bool  # before the first step, it reads gravity if so and nothing if not
-    accelerometer_noise: float  # m/s^2, standard deviation
-    gyroscope_noise: float  # rad/s
+    has_orientation: bool
+    orientation_noise: Vec3  # rad, about the world's axes
+    gyroscope_matrix: Mat3  # from the true vector to the measured one
+    accelerometer_matrix: Mat3
+    axes: Table[Axis]  # the gyroscope's, then the accelerometer's
+    drifts: Table[Drift]
 
 
 class Model(Struct):

@@ -23,6 +23,9 @@ class ImuState(Struct):
     step: int  # of the latest sample
     force: Vec3  # m/s^2, in the sensor's frame; the mean specific force over the period before it
     force_sum: Vec3  # m/s^2, over the steps since
+    spin: Vec3  # rad/s; likewise, the mean angular velocity
+    spin_sum: Vec3
+    period: float  # s, that the means are over
     has_felt: bool  # a step
 
 

@@ -26,13 +26,13 @@ def _take_sample(model: Model, state: State, control: Control, work: Workspace, 
     if sensor.kind == ENCODER:
         sample_encoders(model, sensor, state, place)
     if sensor.kind == IMU:
-        close_period(state.imus[sensor.part], state.step)
+        close_period(model, sensor, state)
     if place == NONE:
         return
     if sensor.is_view:
         record_view(sensor, state, place)
     elif sensor.kind == IMU:
-        sample_imu(model.imus[sensor.part], state.imus[sensor.part], trouble, work.kinematics, state, place)
+        sample_imu(model, sensor, trouble, work.kinematics, state, place)
 
 
 @stage

@@ -1,13 +1,47 @@
 """An IMU."""
 
+import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError, model_validator
 
 from ..data import Sensor
-from ..fields import Noise
+from ..errors import Place
+from ..fields import ZERO, Text, WrongKeyError, one_of
+from ..packages import Packages
+from ..yaml_file import read_yaml
 from .common import Mount, SensorKeys, Site
+from .flaws import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, summarise, triad
+from .units import per_axis
+
+PARTS = "gyroscope", "accelerometer"
+KALIBR_KEYS = [f"{part}_{name}" for part in PARTS for name in ("noise_density", "random_walk")]
+# The defaults of RotorS's gazebo_imu_plugin.h, which are for this device
+ADIS16448 = {
+    "gyroscope_noise_density": math.radians(70 / 3600),
+    "gyroscope_random_walk": math.radians(8 / 3600),
+    "gyroscope_bias_correlation_time": 1000.0,
+    "gyroscope_turn_on_bias": math.radians(0.5),
+    "accelerometer_noise_density": 4e-3,
+    "accelerometer_random_walk": 6e-3,
+    "accelerometer_bias_correlation_time": 300.0,
+    "accelerometer_turn_on_bias": 0.196,
+}
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """Three gyroscopes, or three accelerometers."""
+
+    axes: Triad = IDEAL
+    matrix: tuple[tuple[float, ...], ...] = IDENTITY  # by rows, from the true vector to the measured one
+    scale_error: tuple[float, ...] = ZERO  # standard deviations, drawn once
+    axis_error: tuple[float, ...] = ZERO  # rad; likewise, of each axis's tilt towards either of the others
+
+    def summary(self, part: str) -> list[str]:
+        errors = {name: max(getattr(self, name)) for name in ("scale_error", "axis_error")}
+        return summarise(self.axes, f"{part}_") + [f"{part}_{name} {size:g}" for name, size in errors.items() if size]
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,20 +49,123 @@ class Imu(Sensor):
     type = "imu"
     bias_keys = "accelerometer", "gyroscope"
 
-    accelerometer_noise: float = 0.0  # standard deviation of one sample, m/s^2
-    gyroscope_noise: float = 0.0  # rad/s
+    gyroscope: Instrument = Instrument()  # rad/s
+    accelerometer: Instrument = Instrument()  # m/s^2
+    orientation: bool = True  # whether it reports one
+    orientation_noise: tuple[float, ...] = ZERO  # rad, about the world's axes
 
     def summary(self) -> list[str]:
-        return [f"{name} {value:g}" for name, value in vars(self).items() if name.endswith("_noise") and value]
+        lines = self.accelerometer.summary("accelerometer") + self.gyroscope.summary("gyroscope")
+        return lines if self.orientation else [*lines, "no orientation"]
+
+
+Rate = Annotated[Three, per_axis("deg/s", "deg/h")]
+SignedRate = Annotated[Three, per_axis("deg/s", "deg/h", least=-1e4)]
+RateRange = Annotated[Three, per_axis("deg/s", least=1e-6)]
+RateDensity = Annotated[Three, per_axis("deg/sqrt(h)", "deg/s/sqrt(Hz)")]
+RateWalk = Annotated[Three, per_axis("deg/h/sqrt(h)", "rad/s^2/sqrt(Hz)")]
+Force = Annotated[Three, per_axis("mg", "m/s^2")]
+SignedForce = Annotated[Three, per_axis("mg", "m/s^2", least=-1e4)]
+ForceRange = Annotated[Three, per_axis("g", "m/s^2", least=1e-6)]
+ForceDensity = Annotated[Three, per_axis("ug/sqrt(Hz)", "m/s/sqrt(h)")]
+ForceWalk = Annotated[Three, per_axis("ug/sqrt(h)", "m/s^3/sqrt(Hz)")]
+Time = Annotated[Three, per_axis("s", "h", least=1e-3, most=1e9)]
+Share = Annotated[Three, per_axis("%", "ppm", most=0.2)]
+Angle = Annotated[Three, per_axis("deg", "mrad", most=0.5)]
 
 
 class ImuKeys(SensorKeys):
+    """A flaw is a number in SI or with a unit, such as 0.3 deg/sqrt(h), or a list of three for x, y and z."""
+
     usual_name: ClassVar[str] = "imu"
     usual_rate: ClassVar[float] = 100.0
 
     type: Literal["imu"]
-    accelerometer_noise: Noise = Field(default=0.0, description="Standard deviation of one sample, in m/s^2.")
-    gyroscope_noise: Noise = Field(default=0.0, description="Standard deviation of one sample, in rad/s.")
+    preset: Annotated[Literal["adis16448"], one_of("adis16448")] | None = None
+    kalibr: Text | None = Field(default=None, description="An imu.yaml, which gives densities, walks and the rate.")
+    orientation: bool = Field(default=True, description="Whether it reports one.")
+    orientation_noise: Angle = Field(default=ZERO, description="Standard deviation of one sample, in rad.")
+
+    gyroscope_noise: Rate = Field(default=ZERO, description="Standard deviation of one sample, in rad/s.")
+    gyroscope_noise_density: RateDensity = Field(default=ZERO, description="Or angle random walk, in rad/s/sqrt(Hz).")
+    gyroscope_random_walk: RateWalk = Field(default=ZERO, description="Of the bias, in rad/s^2/sqrt(Hz).")
+    gyroscope_bias_correlation_time: Time | None = Field(default=None, description="s. Left out: a pure walk.")
+    gyroscope_bias_instability: Rate = Field(default=ZERO, description="The Allan deviation's floor, in rad/s.")
+    gyroscope_bias: SignedRate = Field(default=ZERO, description="rad/s")
+    gyroscope_turn_on_bias: Rate = Field(default=ZERO, description="Standard deviation, in rad/s.")
+    gyroscope_scale_error: Share = Field(default=ZERO, description="Standard deviation, as a fraction.")
+    gyroscope_axis_error: Angle = Field(default=ZERO, description="Standard deviation, in rad.")
+    gyroscope_matrix: Matrix = Field(default=IDENTITY, description="By rows, from the true vector to the measured.")
+    gyroscope_range: RateRange | None = Field(default=None, description="Either way, in rad/s.")
+    gyroscope_resolution: Rate = Field(default=ZERO, description="One count, in rad/s.")
+
+    accelerometer_noise: Force = Field(default=ZERO, description="Standard deviation of one sample, in m/s^2.")
+    accelerometer_noise_density: ForceDensity = Field(default=ZERO, description="m/s^2/sqrt(Hz)")
+    accelerometer_random_walk: ForceWalk = Field(default=ZERO, description="Of the bias, in m/s^3/sqrt(Hz).")
+    accelerometer_bias_correlation_time: Time | None = Field(default=None, description="s. Left out: a pure walk.")
+    accelerometer_bias_instability: Force = Field(default=ZERO, description="The Allan deviation's floor, in m/s^2.")
+    accelerometer_bias: SignedForce = Field(default=ZERO, description="m/s^2")
+    accelerometer_turn_on_bias: Force = Field(default=ZERO, description="Standard deviation, in m/s^2.")
+    accelerometer_scale_error: Share = Field(default=ZERO, description="Standard deviation, as a fraction.")
+    accelerometer_axis_error: Angle = Field(default=ZERO, description="Standard deviation, in rad.")
+    accelerometer_matrix: Matrix = Field(default=IDENTITY, description="By rows, from the true vector to the measured.")
+    accelerometer_range: ForceRange | None = Field(default=None, description="Either way, in m/s^2.")
+    accelerometer_resolution: Force = Field(default=ZERO, description="One count, in m/s^2.")
+
+    @model_validator(mode="after")
+    def possible(self) -> "ImuKeys":
+        if not self.orientation and any(self.orientation_noise):
+            raise WrongKeyError("orientation_noise", "has no use with `orientation: false`; remove one of them")
+        for part in PARTS:
+            steps, ranges = getattr(self, f"{part}_resolution"), getattr(self, f"{part}_range")
+            if ranges and any(step > most for step, most in zip(steps, ranges, strict=True)):
+                raise WrongKeyError(f"{part}_resolution", f"is the size of one count, and is above {part}_range")
+        return self
 
     def build(self, mount: Mount, site: Site) -> Imu:
-        return Imu(**mount, accelerometer_noise=self.accelerometer_noise, gyroscope_noise=self.gyroscope_noise)
+        """Its own keys lie over the file's, and those over the preset's."""
+        given: dict[str, Any] = {key: (value,) * 3 for key, value in ADIS16448.items()} if self.preset else {}
+        if self.kalibr:
+            with (site.place / "kalibr").blame():
+                calibrated, rate = read_kalibr(self.kalibr, site)
+                if rate and not self.rate:
+                    if rate > site.step_rate * (1 + 1e-9):
+                        raise Place(site.place.file.parent / self.kalibr).error(
+                            f"its update_rate, {rate:g} Hz, is above the step rate of {site.step_rate:g} Hz; give "
+                            "the sensor a `rate`, or shorten the timestep"
+                        )
+                    mount = mount | {"rate": min(rate, site.step_rate)}
+            given |= calibrated
+        given |= {key: getattr(self, key) for key in self.model_fields_set}
+        gyroscope, accelerometer = (instrument(part, given) for part in PARTS)
+        orientation: dict[str, Any] = {"orientation": self.orientation, "orientation_noise": self.orientation_noise}
+        return Imu(**mount, gyroscope=gyroscope, accelerometer=accelerometer, **orientation)
+
+
+def instrument(part: str, given: dict[str, Any]) -> Instrument:
+    """From the keys of a world file."""
+    own = {key.removeprefix(f"{part}_"): value for key, value in given.items() if key.startswith(f"{part}_")}
+    flaws = {name: own.pop(name) for name in own.keys() & vars(NO_FLAWS).keys()}
+    return Instrument(triad(flaws), **own)
+
+
+def read_kalibr(reference: str, site: Site) -> tuple[dict[str, Any], float | None]:
+    """The flaws and the rate in the imu.yaml that Kalibr reads, or the one that it writes."""
+    from ..validation import explain  # which imports every sensor
+
+    file = Packages(files=[site.place.file]).locate(reference, site.place.file.parent)
+    content, place = read_yaml(file, "IMU", "gyroscope_noise_density: 0.0004")
+    if isinstance(content, dict) and "imu0" in content:
+        content, place = content["imu0"], place / "imu0"
+    for key in KALIBR_KEYS:
+        if not isinstance(content, dict) or content.get(key) is None:
+            raise (place / key).error("is required in a Kalibr file")
+    try:
+        given = {key: content[key] for key in KALIBR_KEYS}
+        keys = ImuKeys.model_validate(given | {"type": "imu", "rate": content.get("update_rate")})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise explain(
+            {**fault, "loc": ["update_rate" if fault["loc"] == ("rate",) else fault["loc"][0]]}, place
+        ) from None
+    return {key: getattr(keys, key) for key in KALIBR_KEYS}, keys.rate

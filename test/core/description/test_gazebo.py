@@ -122,12 +122,12 @@ def test_a_namespace_that_a_description_writes_itself_is_not_doubled(cart):
     assert cart(lidar(values(topic="/fleet/a/scan")), keys="namespace: fleet/a").sensors[0].topic == "scan"
 
 
-def test_an_imu_takes_the_greatest_noise_of_three_axes_and_at_most_the_step_rate(cart, noted):
+def test_an_imu_takes_the_noise_of_each_axis_and_at_most_the_step_rate(cart, noted):
     axes = "".join(f"<{axis}><noise><stddev>{0.1 * n}</stddev></noise></{axis}>" for n, axis in enumerate("xyz"))
     tags = values(update_rate=5000, imu=values(angular_velocity=axes))
     robot = cart(on("a_link", f'<sensor name="imu" type="imu">{tags}</sensor>'))
     (imu,) = robot.sensors
-    assert (imu.link, imu.rate, imu.gyroscope_noise, imu.accelerometer_noise) == ("a_link", 1000, 0.2, 0)
+    assert (imu.link, imu.rate, imu.summary()) == ("a_link", 1000, ["gyroscope_noise [0, 0.1, 0.2]"])
     assert "a rate of 1000 Hz, in place of 5000" in noted(robot, "assumed")
 
 

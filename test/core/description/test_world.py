@@ -47,7 +47,7 @@ def test_keys_left_out_or_blank_have_defaults(read_world):
     assert (world.timestep, world.seed, world.gravity, world.terrain) == (0.001, 0, (0, 0, -9.81), None)
     assert (cart.name, cart.position, cart.fixed_base, cart.self_collision) == ("bot", (0, 0), False, False)
     imu, scan = cart.sensors
-    assert (imu.name, imu.link, imu.accelerometer_noise, imu.gyroscope_noise) == ("imu", "base_link", 0, 0)
+    assert (imu.name, imu.link, imu.summary()) == ("imu", "base_link", [])
     assert (scan.name, scan.samples, scan.noise) == ("scan", 720, ((0, 0),))
 
 
