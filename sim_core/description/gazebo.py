@@ -28,7 +28,7 @@ def with_tags(
         robot = replace(robot, sensors=SensorReader(tags, tree, step_rate).read())
     if "rotors" not in keys.ignore_tags:
         robot = replace(robot, rotors=read_rotors(tags, joints))
-    robot = replace(robot, ros_control=read_control(tags, joints, document))
+    robot = replace(robot, label=read_label(tags), ros_control=read_control(tags, joints, document))
     if "drive" not in keys.ignore_tags and (drive := read_drive(tags, tree)):
         robot = replace(robot, drive_topics=drive.topics)
         for name in joints.keys() & {*drive.keys.left, *drive.keys.right}:
@@ -45,6 +45,13 @@ def is_static(tags: Tags) -> bool:
             tags.note(Note("assumed", "a fixed base, since <gazebo> says <static>"))
             return True
     return False
+
+
+def read_label(tags: Tags) -> str | None:
+    for plugin in tags.plugins("labelsystem|systemslabel"):
+        with tags.trying(plugin_name(plugin), plugin):
+            return str(round(plugin.number("label", least=0, most=255) or 0))
+    return None
 
 
 def read_springs(tags: Tags, joints: dict[str, Joint]) -> None:

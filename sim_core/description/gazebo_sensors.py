@@ -13,6 +13,8 @@ from transforms3d.quaternions import quat2mat
 from .data import Floats, Note, Sensor
 from .fields import RESERVED_NAMES
 from .gazebo_tags import Tag, TagError, Tags, plugin_name, ros_topic_of
+from .sensors.camera import Camera
+from .sensors.camera_tags import CAMERA_OUTPUTS, read_camera, with_optical_frame
 from .sensors.catalogue import KEYS
 from .sensors.common import MOST_SENSORS
 from .sensors.imu_tags import read_imu, read_rotors_imu
@@ -27,6 +29,7 @@ ROTORS_IMU = "rotorsgazeboimu"  # a plug-in of the whole model, with no <sensor>
 Reader = Callable[[Tag, dict[str, Any], Callable[[str], None]], Sensor]
 # By <sensor type>: the type's name in a world file, and a reader that adds its own fields to those of any `Sensor`.
 READERS: dict[str, tuple[str, Reader]] = {
+    **dict.fromkeys(CAMERA_OUTPUTS, ("camera", read_camera)),
     "imu": ("imu", read_imu),
     **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), ("lidar", read_lidar)),
 }
@@ -94,22 +97,31 @@ class SensorReader:
             remarks.append(f"the topic {free}, since {topic or name} is taken")
         mount = {"name": name, "link": link, "origin": read_pose(tag, link, self._tree), "rate": rate, "topic": free}
         sensor = reader(tag, mount, remarks.append)
-        self._sensors[name] = replace(sensor, frame=self._frame(tag, sensor, remarks))
+        if isinstance(sensor, Camera):  # the frame that it asks for is its optical one
+            frame = tag.text("camera/optical_frame_id", *FRAME_TAGS).lstrip("/")
+            sensor = replace(sensor, frame=self._frame("", sensor, remarks))
+            sensor = with_optical_frame(sensor, frame, self._tree, {*self._frames(), sensor.frame}, remarks.append)
+        else:
+            sensor = replace(sensor, frame=self._frame(tag.text(*FRAME_TAGS).lstrip("/"), sensor, remarks))
+        self._sensors[name] = sensor
         for remark in remarks:
             self._tags.note(Note("assumed", f"sensor {name!r}: {remark}"))
 
-    def _frame(self, tag: Tag, sensor: Sensor, remarks: list[str]) -> str:
+    def _frames(self) -> set[str]:
+        sensors = self._sensors.values()
+        optical = (sensor.optical_frame for sensor in sensors if isinstance(sensor, Camera))
+        return {*RESERVED_NAMES, *self._tree.links, *(sensor.frame or "" for sensor in sensors), *optical}
+
+    def _frame(self, asked: str, sensor: Sensor, remarks: list[str]) -> str:
         """A frame that is no link's is the sensor's own, and so must be no other sensor's."""
-        tree, asked = self._tree, tag.text(*FRAME_TAGS).lstrip("/")
-        frame = asked or sensor.link
+        tree, frame = self._tree, asked or sensor.link
         if frame in tree.links:
             if np.allclose(tree.frames[frame], tree.frames[sensor.link] @ sensor.origin, atol=1e-6):
                 return frame
             if asked:
                 remarks.append(f"the frame {asked!r}, as it asks, though its <pose> puts it elsewhere")
                 return asked
-        taken = {*RESERVED_NAMES, *tree.links, *(other.frame or "" for other in self._sensors.values())}
-        frame = unique(asked or sensor.name, taken)
+        frame = unique(asked or sensor.name, self._frames())
         if asked and frame != asked:
             remarks.append(f"the frame {frame}, since {asked} is taken")
         return frame

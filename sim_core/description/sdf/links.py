@@ -9,6 +9,7 @@ import numpy as np
 from ..data import Floats, Geometry, Inertial, Material, Note
 from ..gazebo_surfaces import from_retro
 from ..inertia import combined, solid_inertial
+from .looks import is_label, with_texture
 from .nodes import Node, Report, relative
 from .scopes import WORLD, Scope
 from .shapes import read_shape, read_surface, shape_node, with_colour
@@ -79,11 +80,13 @@ def read_link(node: Node, scope: Scope, scope_pose: Floats, model: str, report: 
 def add_shape(link: Link, holder: Node, shape: Node, origin: Floats, report: Report) -> None:
     reflectivity = from_retro(holder.number("laser_retro", 0.0))
     if holder.tag == "visual":
-        report.unread(holder, "pose", "geometry", "material", "transparency", "laser_retro")
+        labelled = ["plugin"] * all(map(is_label, holder.all("plugin")))
+        report.unread(holder, "pose", "geometry", "material", "transparency", "laser_retro", *labelled)
         if shape.tag == "heightmap":
             report.add("ignored", "the <visual> of a heightmap; its <collision> is drawn", link.owner)
         elif drawn := read_shape(holder, shape, origin, report, link.owner):
             drawn = replace(drawn, reflectivity=reflectivity)
+            drawn = with_texture(drawn, holder, report, link.owner)
             (link.drawn_planes if shape.tag == "plane" else link.visuals).append(with_colour(drawn, holder))
         return
     report.unread(holder, "pose", "geometry", "surface", "density", "laser_retro")

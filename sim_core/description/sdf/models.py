@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..data import Floats
+from ..sensors.camera_tags import CAMERA_OUTPUTS
 from .joints import Groups, Joint, read_joint
 from .links import Link, read_link
 from .nodes import Node, Report
 from .scopes import WORLD, Scope
 
 READ = ("pose", "static", "self_collide", "link", "joint", "frame", "model", "include", "plugin", "ros2_control")
-SENSOR_TYPES = ("imu", "lidar", "gpu_lidar", "ray", "gpu_ray")
+SENSOR_TYPES = ("imu", "lidar", "gpu_lidar", "ray", "gpu_ray", *CAMERA_OUTPUTS)
 
 
 @dataclass(eq=False)

@@ -1,6 +1,7 @@
 """Makes an object of a body that has no moving joint."""
 
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..inertia import combined, repair_inertia
 from ..meshes import hull_notes
 from ..spatial import AXES, extent, triple
 from .links import Collision, Link
+from .looks import is_label, read_label
 from .models import Body
 from .nodes import Report
 from .shapes import report_surface
@@ -28,7 +30,8 @@ def build_object(body: Body, report: Report) -> Object:
         visuals += [moved(shape, link.pose) for shape in link.visuals + link.drawn_planes]
         for sensor, _ in link.sensors:
             report.add("ignored", f"a <sensor> of type {sensor.element.get('type')}", link.owner)
-    for plugin, _ in body.plugins:
+    plugins = [plugin for plugin, _ in body.plugins]
+    for plugin in filterfalse(is_label, plugins):
         report.add("ignored", f"the plug-in {plugin.element.get('filename') or plugin.element.get('name')}", body.name)
     inertial = None if static else combined((repaired(link, report), link.pose) for link in body.links)
     if inertial and not inertial.mass:
@@ -42,6 +45,7 @@ def build_object(body: Body, report: Report) -> Object:
         triple(body.pose[:3, 3]),
         body.pose[:3, :3].copy(),
         one_material(collisions, materials, body.name, report),
+        label=read_label(plugins, [link.node for link in body.links]),
         visuals=tuple(visuals),
     )
 

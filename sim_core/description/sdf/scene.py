@@ -11,6 +11,7 @@ from ..errors import ParseError
 from ..expansion import Document
 from ..spatial import triple
 from .joints import Joint, read_joint
+from .looks import read_sun
 from .models import Body, read_bodies
 from .nodes import Node, Report, relative
 from .scopes import WORLD, Loader, Scope
@@ -19,7 +20,7 @@ SUFFIXES = (".sdf", ".world")
 MODEL_FILES = ("model.config", "model.sdf")
 MOST_ROBOTS, MOST_OBJECTS = 100, 2000
 TIMESTEPS = (1e-6, 0.1)  # s
-READ = ("model", "include", "frame", "joint", "plugin", "physics", "gravity", "wind", "state")
+READ = ("model", "include", "frame", "joint", "plugin", "physics", "gravity", "wind", "state", "light")
 # Systems of gz-sim whose work is always done here.
 BUILT_IN = ("physics", "user-commands", "scene-broadcaster", "sensors", "imu")
 
@@ -51,7 +52,7 @@ def read_scene(document: Document, only: str | None = None) -> Scene:
         scene.bodies = read_bodies(top, top.placement()[1], report, [])
         return scene
     if only is None:
-        scene.settings = read_settings(top, report)
+        scene.sun, scene.settings = read_sun(top.node, report), read_settings(top, report)
     else:
         scene.report = report = Report()
     restore_state(top, report)

@@ -141,7 +141,7 @@ def test_an_imu_takes_the_noise_of_each_axis_and_at_most_the_step_rate(cart, not
         (lidar(values(pose="1 2 3")), "not 6 numbers"),
         (lidar(values(topic="my scan")), "cannot name a ROS topic"),
         (lidar(link="gone"), "'gone', which should carry it, is not a link"),
-        (lidar().replace("gpu_lidar", "camera"), "the type 'camera' is not simulated"),
+        (lidar().replace("gpu_lidar", "thermal"), "the type 'thermal' is not simulated"),
     ],
 )
 def test_a_sensor_that_cannot_be_simulated_is_left_out_with_one_reason(cart, noted, tag, reason):
@@ -298,11 +298,11 @@ def test_an_initial_value_beyond_the_limits_and_a_circle_of_mimics_are_reported(
 
 
 def test_whatever_is_ignored_is_listed_once(cart):
-    camera = '<sensor name="{}" type="camera"><update_rate>1</update_rate></sensor>'
+    camera = '<sensor name="{}" type="thermal"><update_rate>1</update_rate></sensor>'
     tags = [on(f"{name}_link", values(mu1=1, kp=1e6) + camera.format(name)) for name in "ab"]
     robot = cart(*tags, lidar(values(visualize=1)), plugin("libother.so", values(rate=1)))
     assert [note.text for note in grouped(robot.notes) if note.kind == "ignored"] == [
-        "sensors 'a', 'b': the type 'camera' is not simulated",
+        "sensors 'a', 'b': the type 'thermal' is not simulated",
         'in <gazebo>: <kp> x 2, <plugin filename="libother.so">',
         'in <sensor type="gpu_lidar">: <visualize>',
     ]
