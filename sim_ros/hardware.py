@@ -26,7 +26,7 @@ PLUGINS = (
 PARAMETERS = {
     "joint_commands_topic": COMMANDS,  # relative, so under the controller manager's namespace
     "joint_states_topic": STATES,
-    # Send at every update. Left silent, the older plug-in loses velocity commands, and both would stall lockstep.
+    # Send at every update. The older plug-in looks only at positions, so it would keep velocity commands back.
     "trigger_joint_command_threshold": "-1",
 }
 

@@ -5,6 +5,7 @@ The UR5e comes from its file, into a namespace. WORLD, in the environment, is th
 """
 
 import os
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -34,9 +35,13 @@ DRIVE = "husky_velocity_controller"
 
 
 def spawner(*arguments, namespace=None):
-    patient = ["--switch-timeout", "300", "--service-call-timeout", "300"]
+    """Spawners that share a ROS_HOME take turns, and would give up while the first waits for a world to compile."""
     return Node(
-        package="controller_manager", executable="spawner", arguments=[*arguments, *patient], namespace=namespace
+        package="controller_manager",
+        executable="spawner",
+        arguments=[*arguments, "--switch-timeout", "300", "--service-call-timeout", "300"],
+        namespace=namespace,
+        additional_env={"ROS_HOME": tempfile.mkdtemp(dir=os.environ["ROS_HOME"])},
     )
 
 
@@ -123,5 +128,5 @@ class TestControllers(WorldTest):
 @launch_testing.post_shutdown_test()
 class TestShutdown(unittest.TestCase):
     def test_the_simulator_and_the_spawns_exit_cleanly(self, proc_info):
-        for process in ("grouser", "spawn_entity"):
-            launch_testing.asserts.assertExitCodes(proc_info, process=process)
+        ours = [info.returncode for info in proc_info if info.process_name.startswith(("grouser", "spawn_entity"))]
+        self.assertEqual(ours, [0, 0, 0])

@@ -135,7 +135,7 @@ def install_into(prefix, packages):
 def test_the_real_controllers_drive_the_husky_and_the_ur5e(sourced, shared_robots, world_file, tmp_path, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "robots", shared_robots.glob("*_*")))
     monkeypatch.setenv("WORLD", str(world_file(terrain={"model": "rigid"})))
-    monkeypatch.setenv("ROS_HOME", str(tmp_path))  # spawners share a lock there
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
     code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_controllers.py"))
     assert code == 0, output
     assert "Ran 2 tests" in output
