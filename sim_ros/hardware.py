@@ -56,11 +56,14 @@ def description(robot: data.Robot) -> str:
     root = etree.fromstring(robot.urdf.encode())
     controlled = {joint.name: joint for joint in robot.ros_control.joints}
     starts = {joint.name: joint.start for joint in robot.joints}
+    plugin = installed_plugin() or PLUGINS[0]
     for block in root.iterfind("ros2_control"):
+        if plugin == PLUGINS[1]:  # it exports joints alone, and the manager crashes on what is described but absent
+            etree.strip_elements(block, "sensor", "gpio")
         block.set("type", "system")
         etree.strip_elements(block, "hardware")
         block.insert(0, hardware := etree.Element("hardware"))
-        etree.SubElement(hardware, "plugin").text = installed_plugin() or PLUGINS[0]
+        etree.SubElement(hardware, "plugin").text = plugin
         for name, value in PARAMETERS.items():
             etree.SubElement(hardware, "param", name=name).text = value
         for element in block.findall("joint"):

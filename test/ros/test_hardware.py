@@ -8,6 +8,7 @@ from direct_bus import DirectBus, by_joint, joints, numbers
 from lxml import etree
 
 from sim_core.description import load_world
+from sim_ros import hardware
 from sim_ros.companions import of_world
 
 COMMANDS = "robot_joint_commands"
@@ -115,6 +116,19 @@ def test_the_managers_description_has_topic_based_hardware_and_a_state_for_each_
     assert system.xpath("hardware/param[@name='joint_commands_topic']/text()") == [COMMANDS]
     assert system.xpath("joint/@name") == names
     assert system.xpath("joint[@name='brake']/state_interface/@name") == ["position", "velocity", "effort"]
+
+
+@pytest.mark.parametrize(("plugin", "kept"), [(hardware.PLUGINS[0], 1), (hardware.PLUGINS[1], 0)])
+def test_the_installed_plugin_is_named_and_the_older_is_given_no_sensors(
+    plugin, kept, world_file, tmp_path, monkeypatch
+):
+    index = tmp_path / "share" / "ament_index" / "resource_index" / "packages"
+    index.mkdir(parents=True)
+    (index / plugin.partition("/")[0]).touch()
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    tags = block({"a": "position"}).replace("</hardware>", '</hardware><sensor name="wrist"/>')
+    root = etree.fromstring(hardware.description(load_world(world_file(robots=[rotors(["a"], tags)])).robots[0]))
+    assert (root.findtext(".//plugin"), len(root.findall(".//sensor"))) == (plugin, kept)
 
 
 def test_beside_a_broadcaster_joint_states_has_only_the_joints_that_it_lacks(car):
