@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from sim_ros import messages
+from sim_ros import messages, testing
 from sim_ros.bus import Topic
 from sim_ros.buses import cyclone
 from sim_ros.messages import TYPES
@@ -61,11 +61,7 @@ def listen(bus, topics):
 
 
 def wait_until(done, meanwhile=lambda: None):
-    deadline = time.monotonic() + 120
-    while not done():
-        assert time.monotonic() < deadline
-        meanwhile()
-        time.sleep(0.02)
+    testing.wait_until(done, lambda: (meanwhile(), time.sleep(0.02)), timeout=120)
 
 
 def twist(linear):
