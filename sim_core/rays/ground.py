@@ -71,7 +71,8 @@ def _over_square(
             found = Landing(crossing, 0.0, 0.0)
             if scene.ground.kind >= BEKKER:
                 start = near if first <= scene.heaps + MARGIN else (scene.heaps + MARGIN - height) / climb
-                found = through_soil(scene, origin, direction, Stretch(near, far, height, climb, crossing), start)
+                stop = far if last <= scene.heaps + MARGIN else (scene.heaps + MARGIN - height) / climb
+                found = through_soil(scene, origin, direction, Stretch(near, stop, height, climb, crossing), start)
             if found.distance < math.inf:
                 slope_x, slope_y = along_x * relief.columns_per_metre, along_y * relief.rows_per_metre
                 return Landing(found.distance, found.slope_x + slope_x, found.slope_y + slope_y)
