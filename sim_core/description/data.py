@@ -17,6 +17,7 @@ from .drive_data import Drive, Track
 from .fault_data import Fault
 from .grain_data import Clump as Clump
 from .grain_data import Grains
+from .location import AIR_PRESSURES, EARTH_FIELD, Location
 from .weather import Weather
 
 Floats = NDArray[np.float64]
@@ -343,6 +344,9 @@ class World:
     sleep: bool = True
     wind: Triple = (0.0, 0.0, 0.0)
     air_density: float = 1.225  # kg/m^3
+    air_pressure: float = AIR_PRESSURES["earth"]  # Pa, at altitude zero
+    location: Location = field(default_factory=Location)
+    magnetic_field: Triple = EARTH_FIELD  # T; east, north and up
     sun: Sun = Sun()
     weather: Weather = field(default_factory=Weather)
     terrain: Terrain | None = None

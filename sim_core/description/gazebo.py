@@ -13,7 +13,8 @@ from .ros_control import read_control
 from .spatial import Tree
 
 MOTOR_PLUGINS = "gazebomotormodel|multicoptermotormodel"
-NEEDLESS_PLUGINS = "jointstatepublisher|posepublisher|(imu|sensors)system|systems(imu|sensors)$"
+SYSTEMS = "imu|sensors|magnetometer|airpressure|navsat"
+NEEDLESS_PLUGINS = f"jointstatepublisher|posepublisher|({SYSTEMS})system|systems({SYSTEMS})$"
 
 
 def with_tags(

@@ -19,6 +19,7 @@ from .sensors.catalogue import KEYS
 from .sensors.common import MOST_SENSORS
 from .sensors.imu_tags import read_imu, read_rotors_imu
 from .sensors.lidar_tags import read_lidar
+from .sensors.navigation_tags import read_barometer, read_gnss, read_magnetometer
 from .spatial import Tree, transform
 
 FRAME_TAGS = ("gz_frame_id", "ignition_frame_id", "frame_id", "plugin/frame_name")
@@ -31,6 +32,9 @@ Reader = Callable[[Tag, dict[str, Any], Callable[[str], None]], Sensor]
 READERS: dict[str, tuple[str, Reader]] = {
     **dict.fromkeys(CAMERA_OUTPUTS, ("camera", read_camera)),
     "imu": ("imu", read_imu),
+    "magnetometer": ("magnetometer", read_magnetometer),
+    "air_pressure": ("barometer", read_barometer),
+    **dict.fromkeys(("gps", "navsat"), ("gnss", read_gnss)),
     **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), ("lidar", read_lidar)),
 }
 

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from .fault_data import MOST_FAULTS
 from .fault_schema import FaultKeys
 from .fields import ZERO, Gravity, Section, Text, Vector, WrongKeyError, one_of, whole
+from .location import LocationKeys, MagneticField
 from .material_schema import MaterialKeys
 from .object_schema import ObjectKeys
 from .robot_schema import RobotKeys
@@ -65,6 +66,13 @@ class WorldKeys(Section):
     wind: Vector = Field(default=ZERO, description="The air's velocity, in m/s.")
     air_density: float | None = Field(
         default=None, ge=0, le=25_000, description="kg/m^3. Left out: that of the named gravity, otherwise Earth's."
+    )
+    air_pressure: float | None = Field(
+        default=None, ge=0, le=1e8, description="Pa at altitude zero. Left out: that of the named gravity's air."
+    )
+    location: LocationKeys = LocationKeys()
+    magnetic_field: MagneticField | None = Field(
+        default=None, description="T; east, north and up. Left out: none on the Moon or Mars, otherwise SDF's default."
     )
     weather: WeatherKeys = WeatherKeys()
     package_paths: tuple[Text, ...] = Field(default=(), description="Searched first for package:// and $(find).")

@@ -8,10 +8,11 @@ from pathlib import Path
 from .data import Note, Object, Penalty, Robot, Terrain, World
 from .errors import DescriptionError, Place, suggest
 from .faults import build_faults
-from .fields import AIR_DENSITIES
+from .fields import AIR_DENSITIES, ZERO
 from .grains import line_pit
 from .grids import edges
 from .grousers import footing_of
+from .location import EARTH_FIELD, Location, usual_pressure
 from .naming import name_robots
 from .objects import build_object
 from .packages import Packages, own_share
@@ -97,7 +98,7 @@ def load_world(path_or_name: Path | str) -> World:
         bodies |= {part.name: part for part in line_pit(terrain, bodies)}
 
     robots = name_robots([body for body in bodies.values() if isinstance(body, Robot)], keys.robots, top / "robots")
-    local_air = AIR_DENSITIES.get(str(content.get("gravity")), AIR_DENSITIES["earth"])
+    planet = named if (named := str(content.get("gravity"))) in AIR_DENSITIES else "earth"
     world = World(
         name=file.absolute().stem,
         timestep=keys.timestep,
@@ -109,7 +110,10 @@ def load_world(path_or_name: Path | str) -> World:
         integrator=keys.physics.integrator,
         sleep=keys.physics.sleep,
         wind=triple(keys.wind),
-        air_density=local_air if keys.air_density is None else keys.air_density,
+        air_density=AIR_DENSITIES[planet] if keys.air_density is None else keys.air_density,
+        air_pressure=usual_pressure(planet, keys.air_density) if keys.air_pressure is None else keys.air_pressure,
+        location=Location(**keys.location.model_dump()),
+        magnetic_field=triple(keys.magnetic_field or (EARTH_FIELD if planet == "earth" else ZERO)),
         sun=build_sun(keys.sun, base.scene.sun if base else None, str(content.get("gravity"))),
         weather=Weather(**keys.weather.model_dump(exclude_none=True)),
         terrain=terrain,

@@ -13,7 +13,18 @@ from .nodes import Node, Report
 from .scopes import WORLD, Scope
 
 READ = ("pose", "static", "self_collide", "link", "joint", "frame", "model", "include", "plugin", "ros2_control")
-SENSOR_TYPES = ("imu", "lidar", "gpu_lidar", "ray", "gpu_ray", *CAMERA_OUTPUTS)
+SENSOR_TYPES = (
+    "imu",
+    "magnetometer",
+    "air_pressure",
+    "gps",
+    "navsat",
+    "lidar",
+    "gpu_lidar",
+    "ray",
+    "gpu_ray",
+    *CAMERA_OUTPUTS,
+)
 
 
 @dataclass(eq=False)

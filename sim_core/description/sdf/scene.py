@@ -11,6 +11,7 @@ from ..errors import ParseError
 from ..expansion import Document
 from ..spatial import triple
 from .joints import Joint, read_joint
+from .location import read_location
 from .looks import read_sun
 from .models import Body, read_bodies
 from .nodes import Node, Report, relative
@@ -22,7 +23,7 @@ MOST_ROBOTS, MOST_OBJECTS = 100, 2000
 TIMESTEPS = (1e-6, 0.1)  # s
 READ = ("model", "include", "frame", "joint", "plugin", "physics", "gravity", "wind", "state", "light")
 # Systems of gz-sim whose work is always done here.
-BUILT_IN = ("physics", "user-commands", "scene-broadcaster", "sensors", "imu")
+BUILT_IN = ("physics", "user-commands", "scene-broadcaster", "sensors", "imu", "magnetometer", "air-pressure", "navsat")
 
 
 @dataclass
@@ -103,7 +104,7 @@ def restore_state(world: Scope, report: Report) -> None:
 
 def read_settings(world: Scope, report: Report) -> dict[str, Any]:
     node = world.node
-    report.unread(node, *READ)
+    report.unread(node, *READ, "spherical_coordinates", "magnetic_field")
     for plugin in world.plugins:
         name = plugin.element.get("filename") or plugin.element.get("name", "")
         if not any(f"{owner}-{system}-system" in name for system in BUILT_IN for owner in ("sim", "gazebo")):
@@ -116,7 +117,7 @@ def read_settings(world: Scope, report: Report) -> dict[str, Any]:
         gravity, timestep = physics.numbers("gravity", *gravity, largest=1e4), read_timestep(physics)  # until 1.5
         if (factor := physics.number("real_time_factor", 1.0)) != 1:
             report.add("ignored", f"the <real_time_factor> of {factor:g}; `--speed` sets the pace")
-    return {
+    return read_location(node, report) | {
         "timestep": timestep,
         "gravity": triple(node.numbers("gravity", *gravity, largest=1e4)),
         "wind": triple(node.numbers("wind/linear_velocity", 0, 0, 0, largest=1e4)),

@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, ValidationError, model_validator
 
 from ..data import Sensor
-from ..errors import Place
 from ..fields import ZERO, Text, WrongKeyError, one_of
 from ..packages import Packages
 from ..yaml_file import read_yaml
@@ -127,15 +126,8 @@ class ImuKeys(SensorKeys):
         given: dict[str, Any] = {key: (value,) * 3 for key, value in ADIS16448.items()} if self.preset else {}
         if self.kalibr:
             with (site.place / "kalibr").blame():
-                calibrated, rate = read_kalibr(self.kalibr, site)
-                if rate and not self.rate:
-                    if rate > site.step_rate * (1 + 1e-9):
-                        raise Place(site.place.file.parent / self.kalibr).error(
-                            f"its update_rate, {rate:g} Hz, is above the step rate of {site.step_rate:g} Hz; give "
-                            "the sensor a `rate`, or shorten the timestep"
-                        )
-                    mount = mount | {"rate": min(rate, site.step_rate)}
-            given |= calibrated
+                calibrated, rate = read_kalibr(self.kalibr, site, needs_rate=not self.rate)
+            given, mount = given | calibrated, mount | {"rate": rate or mount["rate"]}
         given |= {key: getattr(self, key) for key in self.model_fields_set}
         gyroscope, accelerometer = (instrument(part, given) for part in PARTS)
         orientation: dict[str, Any] = {"orientation": self.orientation, "orientation_noise": self.orientation_noise}
@@ -149,7 +141,7 @@ def instrument(part: str, given: dict[str, Any]) -> Instrument:
     return Instrument(triad(flaws), **own)
 
 
-def read_kalibr(reference: str, site: Site) -> tuple[dict[str, Any], float | None]:
+def read_kalibr(reference: str, site: Site, *, needs_rate: bool) -> tuple[dict[str, Any], float | None]:
     """The flaws and the rate in the imu.yaml that Kalibr reads, or the one that it writes."""
     from ..validation import explain  # which imports every sensor
 
@@ -162,10 +154,17 @@ def read_kalibr(reference: str, site: Site) -> tuple[dict[str, Any], float | Non
             raise (place / key).error("is required in a Kalibr file")
     try:
         given = {key: content[key] for key in KALIBR_KEYS}
-        keys = ImuKeys.model_validate(given | {"type": "imu", "rate": content.get("update_rate")})
+        keys = ImuKeys.model_validate(
+            given | {"type": "imu", "rate": content.get("update_rate") if needs_rate else None}
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         raise explain(
             {**fault, "loc": ["update_rate" if fault["loc"] == ("rate",) else fault["loc"][0]]}, place
         ) from None
+    if keys.rate and keys.rate > site.step_rate * (1 + 1e-9):
+        raise (place / "update_rate").error(
+            f"{keys.rate:g} Hz is above the step rate of {site.step_rate:g} Hz; give the sensor a `rate`, or shorten "
+            "the timestep"
+        )
     return {key: getattr(keys, key) for key in KALIBR_KEYS}, keys.rate

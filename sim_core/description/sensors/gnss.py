@@ -1,0 +1,77 @@
+"""A satellite receiver."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, get_args
+
+from pydantic import Field
+
+from ..data import Sensor
+from ..fields import Noise, count, one_of, shorthand
+from .common import Mount, SensorKeys, Site, listed, refuse_keys
+
+System = Literal["gps", "galileo"]
+SATELLITES = 24  # in each system
+
+
+@dataclass(frozen=True, eq=False)
+class Gnss(Sensor):
+    type = "gnss"
+    bias_keys = ("vector",)
+
+    systems: tuple[System, ...] = ("gps",)
+    elevation_mask: float = math.radians(10)
+    sees: Literal["collisions", "visuals"] = "collisions"
+    # The sizes of the errors are our own estimates, for a receiver with no corrections.
+    range_error: float = 1.5  # m, standard deviation for a satellite overhead
+    slow_share: float = 0.95  # of that error's variance
+    correlation_time: float = 100.0  # s, of the slow share
+    range_rate_error: float = 0.03  # m/s; likewise, and all of it white
+    # Standard deviations under an open sky, on each horizontal axis and on the vertical, in place of those two sizes
+    accuracy: tuple[float, ...] | None = None  # m
+    velocity_accuracy: tuple[float, ...] | None = None  # m/s
+
+    @property
+    def rays(self) -> int:
+        return SATELLITES * len(self.systems)
+
+    def summary(self) -> list[str]:
+        error = "accuracy [{:g}, {:g}]".format(*self.accuracy) if self.accuracy else f"range_error {self.range_error:g}"
+        return [" and ".join(self.systems), error]
+
+
+def _both(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else (given, given)
+
+
+Pair = Annotated[tuple[Noise, ...], count(2)]
+Accuracy = Annotated[Pair, shorthand(Noise | Pair, _both)]
+Systems = Annotated[tuple[Annotated[System, one_of(*get_args(System))], ...], count(1, 2)]
+
+
+class GnssKeys(SensorKeys):
+    usual_name: ClassVar[str] = "fix"
+    usual_rate: ClassVar[float] = 5.0
+
+    type: Literal["gnss"]
+    systems: Annotated[Systems, shorthand(System | Systems, listed)] = Gnss.systems
+    elevation_mask_deg: float = Field(default=10.0, ge=1, lt=90, description="Lower satellites are not used.")
+    sees: Annotated[Literal["collisions", "visuals"], one_of("collisions", "visuals")] = Field(
+        default="collisions", description="The shapes that hide satellites."
+    )
+    range_error: Noise = Field(default=Gnss.range_error, description="Standard deviation overhead, in m.")
+    slow_share: float = Field(default=Gnss.slow_share, ge=0, le=1, description="Of that error's variance.")
+    correlation_time: float = Field(default=Gnss.correlation_time, ge=1e-3, le=1e9, description="Of that share, in s.")
+    range_rate_error: Noise = Field(default=Gnss.range_rate_error, description="Standard deviation overhead, in m/s.")
+    accuracy: Accuracy | None = Field(
+        default=None, description="In place of range_error: [horizontal, vertical] deviations in the open, in m."
+    )
+    velocity_accuracy: Accuracy | None = Field(default=None, description="Likewise for range_rate_error, in m/s.")
+
+    def build(self, mount: Mount, site: Site) -> Gnss:
+        for key, replaced in (("accuracy", "range_error"), ("velocity_accuracy", "range_rate_error")):
+            if getattr(self, key):
+                refuse_keys(self, site, f"`{key}` takes its place", replaced)
+        same = self.model_dump(exclude={*SensorKeys.model_fields, "type", "systems", "elevation_mask_deg"})
+        systems = tuple(dict.fromkeys(self.systems))
+        return Gnss(**mount, **same, systems=systems, elevation_mask=math.radians(self.elevation_mask_deg))

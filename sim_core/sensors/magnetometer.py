@@ -1,0 +1,31 @@
+"""A magnetometer in the world's uniform field."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.description.sensors.magnetometer import Magnetometer
+from sim_core.maths.rotations import Quaternion, matrix_of
+from sim_core.sensors.drifting import build_device
+from sim_core.sensors.geodesy import compass_axes
+from sim_core.sensors.sight import Reader, Sight
+
+
+@dataclass(frozen=True, eq=False)
+class MagnetometerReading:
+    time: float  # s
+    field: data.Floats  # T, in the sensor's frame
+
+
+def build_reader(sensor: Magnetometer, robot: data.Robot, parts: Assembly) -> Reader:
+    world, soft_iron = parts.world, np.array(sensor.soft_iron)
+    field = compass_axes(world.location).T @ world.magnetic_field
+    measure = build_device(sensor.axes, parts.stream_of(robot, sensor), world.timestep, sensor.rate)
+
+    def read(sight: Sight) -> MagnetometerReading:
+        axes = np.array(matrix_of(Quaternion(*sight.pose.quaternion.tolist())))
+        return MagnetometerReading(sight.time, measure(soft_iron @ (axes @ field) + sight.bias, sight.step))
+
+    return read
