@@ -13,7 +13,7 @@ import launch_testing
 import xacro
 from ament_index_python.packages import get_package_share_path
 from builtin_interfaces.msg import Duration
-from controller_manager_msgs.srv import SwitchController
+from controller_manager_msgs.srv import ListControllers, SwitchController
 from geometry_msgs.msg import TwistStamped
 from launch.actions import IncludeLaunchDescription
 from launch_ros.actions import Node
@@ -78,6 +78,13 @@ class TestControllers(WorldTest):
     def publishers(self, topic):
         return [info.node_name for info in self.world.node.get_publishers_info_by_topic(topic)]
 
+    def wait_for_arm_controllers(self, **wanted):
+        def states():
+            listed = self.world.call(ListControllers, "arm/controller_manager/list_controllers").controller
+            return {controller.name: controller.state for controller in listed}
+
+        self.world.spin_until(lambda: wanted.items() <= states().items(), states)
+
     def test_diff_drive_controller_drives_the_husky_from_the_topic(self):
         truths, odometry = self.world.listen(Odometry, "ground_truth"), self.world.listen(Odometry, f"{DRIVE}/odom")
         self.world.spin_until(lambda: truths and odometry, "the controller's odometry")
@@ -100,8 +107,7 @@ class TestControllers(WorldTest):
         self.assertAlmostEqual(states[-1].position[1], -1.57, delta=0.01)
         goal = [0.5, -1.0, 0.8, -1.2, 0.4, -0.3]
         point = JointTrajectoryPoint(positions=goal, velocities=[0.0] * 6, time_from_start=Duration(sec=2))
-        orders = self.world.listen(JointState, "arm/robot_joint_commands")
-        self.world.spin_until(lambda: orders and abs(orders[-1].position[1] + 1.57) < 0.01, "the controller to hold")
+        self.wait_for_arm_controllers(trajectory_controller="active", velocity_controller="inactive")
         self.world.publish(
             "arm/trajectory_controller/joint_trajectory", JointTrajectory(joint_names=ARM, points=[point])
         )
@@ -117,7 +123,6 @@ class TestControllers(WorldTest):
             strictness=SwitchController.Request.STRICT,
             timeout=Duration(sec=300),
         )
-        self.world.spin_until(lambda: self.world.node.count_subscribers("arm/velocity_controller/commands"))
         self.assertTrue(self.world.call(SwitchController, "arm/controller_manager/switch_controller", switch).ok)
         turn = Float64MultiArray(data=[0.4, 0.0, 0.0, 0.0, 0.0, 0.0])
         self.world.publish_until("arm/velocity_controller/commands", turn, lambda: states[-1].position[0] > 0.8)
