@@ -89,6 +89,7 @@ class Commands:
                 inlet.withdraw()
             if robot in self._twists:
                 self._twists.pop(robot).withdraw()
+            self._owners = {topic: owner for topic, owner in self._owners.items() if owner != robot.name}
         for robot in self._known.values():
             if robot not in self._robots:
                 self._add(robot)

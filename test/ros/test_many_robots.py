@@ -130,3 +130,12 @@ def test_a_move_between_two_steps_shows_in_ground_truth_and_repeats_no_reading(s
     bus.run()
     assert travelled(bus, "ground_truth") == pytest.approx(2)
     assert len(bus.heard["imu"]) == 1
+
+
+def test_a_command_that_reaches_a_robot_just_deleted_is_dropped(simulate, caplog):
+    bus = DirectBus(simulate(terrain=GROUND, robots=TWO))
+    bus.sim.delete("b")
+    bus.send("b/cmd_vel", twist(0.5))
+    bus.run(0.2)
+    assert "Dropped a command on b/cmd_vel" in caplog.text
+    assert abs(travelled(bus, "a/odom")) < 1e-3
