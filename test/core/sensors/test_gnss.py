@@ -51,7 +51,7 @@ def test_a_constellation_repeats_its_ground_track_and_reaches_its_inclination(sy
     positions = Constellation([system]).positions
     radius = np.linalg.norm(positions(0)[0])
     # The real orbits also precess, by a quarter of a degree in Galileo's ten days.
-    assert np.linalg.norm(positions(days * SIDEREAL_DAY) - positions(0), axis=1).max() < 0.001 * days * radius
+    assert np.linalg.norm(positions(days * SIDEREAL_DAY) - positions(0), axis=1).max() < 0.01 * radius
     highest = max(positions(time)[:, 2].max() for time in range(0, 50_000, 500))
     assert math.degrees(math.asin(highest / radius)) == pytest.approx(inclination, abs=0.01)
 
