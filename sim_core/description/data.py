@@ -74,6 +74,8 @@ class Material:
     rolling_friction: float = 0.0  # m: the greatest torque over the normal force
     spinning_friction: float = 0.0  # m
     reflectivity: float | None = None  # to a lidar; above 1 for a retroreflector. None: from the colour
+    radar_reflectivity: float | None = None  # cross-section over projected area; None: the usual for a shape or ground
+    radio_loss_db: float = 6.0  # of an RFID signal that passes through
 
 
 @dataclass(frozen=True)
@@ -304,6 +306,14 @@ class Terrain:
 
 
 @dataclass(frozen=True)
+class RfidTag:
+    id: str
+    object: str | None  # that carries it
+    position: tuple[float, ...]  # in that object's frame, or the world's; two numbers: on the ground
+    sensitivity_dbm: float
+
+
+@dataclass(frozen=True)
 class Penalty:
     """The normal force is stiffness * overlap ** exponent, plus damping."""
 
@@ -352,6 +362,7 @@ class World:
     terrain: Terrain | None = None
     robots: tuple[Robot, ...] = ()
     objects: tuple[Object, ...] = ()
+    rfid_tags: tuple[RfidTag, ...] = ()
     faults: tuple[Fault, ...] = ()
     package_paths: tuple[Path, ...] = ()  # where the files of what is spawned later are looked for first
     notes: tuple[Note, ...] = ()  # about the world itself; each robot has its own

@@ -145,6 +145,7 @@ Friction = Annotated[float, Field(ge=0, le=100)]
 Reflectivity = Annotated[
     float, Field(ge=0, le=MOST_REFLECTIVITY, description="To a lidar: 1 is white, and more is a retroreflector.")
 ]
+Decibels = Annotated[float, Field(ge=-200, le=200)]
 Noise = Annotated[float, Field(ge=0, le=1e3)]
 Gain = Annotated[float, Field(ge=0, le=1e12)]
 Vector = Annotated[tuple[Modest, ...], count(3)]

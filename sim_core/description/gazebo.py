@@ -13,7 +13,7 @@ from .ros_control import read_control
 from .spatial import Tree
 
 MOTOR_PLUGINS = "gazebomotormodel|multicoptermotormodel"
-SYSTEMS = "imu|sensors|magnetometer|airpressure|navsat"
+SYSTEMS = "imu|sensors|magnetometer|airpressure|navsat|contact|forcetorque"
 NEEDLESS_PLUGINS = f"jointstatepublisher|posepublisher|({SYSTEMS})system|systems({SYSTEMS})$"
 
 

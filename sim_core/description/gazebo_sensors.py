@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain, count
 from typing import Any
 
@@ -20,6 +21,8 @@ from .sensors.common import MOST_SENSORS
 from .sensors.imu_tags import read_imu, read_rotors_imu
 from .sensors.lidar_tags import read_lidar
 from .sensors.navigation_tags import read_barometer, read_gnss, read_magnetometer
+from .sensors.ranger_tags import range_plugin, read_ray_ranger, read_sonar
+from .sensors.touch_tags import WRENCH_PLUGIN, read_contact, read_force_torque
 from .spatial import Tree, transform
 
 FRAME_TAGS = ("gz_frame_id", "ignition_frame_id", "frame_id", "plugin/frame_name")
@@ -36,7 +39,9 @@ READERS: dict[str, tuple[str, Reader]] = {
     "air_pressure": ("barometer", read_barometer),
     **dict.fromkeys(("gps", "navsat"), ("gnss", read_gnss)),
     **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), ("lidar", read_lidar)),
+    "sonar": ("sonar", read_sonar),
 }
+SENSOR_TYPES = {*READERS, "contact", "force_torque"}  # the last two need the robot's tree
 
 
 def read_pose(tag: Tag, link: str, tree: Tree) -> Floats:
@@ -67,21 +72,40 @@ class SensorReader:
         for block in tags.gazebo:
             for tag in block.peek("sensor"):
                 with tags.trying(f"sensor {tag.get('name')!r}", tag):
-                    if tag.get("type") not in READERS:
-                        raise TagError(f"the type {tag.get('type')!r} is not simulated")
-                    self._add(tag.use(), block.get("reference"), self._topic(tag), *READERS[tag.get("type")])
+                    link, kind, reader = self._choose(tag, tag.get("type"), block.get("reference"))
+                    self._add(tag.use(), link, self._topic(tag), kind, reader)
+        for plugin in tags.plugins(WRENCH_PLUGIN):
+            with tags.trying(plugin_name(plugin), plugin):
+                link, kind, reader = self._choose(plugin, "force_torque", plugin.text("joint_name"))
+                topic = ros_topic_of([plugin], "wrench", topic=plugin.text("topic_name") or "wrench")
+                self._add(plugin, link, topic, kind, reader)
         for plugin in tags.plugins(ROTORS_IMU):
             with tags.trying(plugin_name(plugin), plugin):
                 topic = ros_topic_of([plugin], topic=plugin.text("imu_topic") or "imu")
                 self._add(plugin, plugin.text("link_name"), topic, "imu", read_rotors_imu)
         return tuple(self._sensors.values())
 
+    def _choose(self, tag: Tag, kind: str, reference: str) -> tuple[str, str, Reader]:
+        """The link that carries a sensor, its type in a world file, and its reader."""
+        tree = self._tree
+        if kind == "force_torque":
+            if reference not in tree.joints:
+                raise TagError(f"{reference!r}, which should carry it, is not a joint")
+            return tree.joints[reference].child, kind, partial(read_force_torque, tree.joints[reference], tree)
+        if kind == "contact":
+            return reference, "bumper", partial(read_contact, tree)
+        if kind not in READERS:
+            raise TagError(f"the type {kind!r} is not simulated")
+        if READERS[kind][0] == "lidar" and (plugin := range_plugin(tag)):
+            return reference, "sonar", partial(read_ray_ranger, plugin)
+        return reference, *READERS[kind]
+
     def _topic(self, tag: Tag) -> str:
         """A plug-in's name for it comes first: in Gazebo Classic, <topic> does not reach ROS."""
         plugins = [plugin.use() for plugin in tag.peek("plugin") if plugin.is_plugin("gazeboros")]
-        inner = tag.text("topic")
-        topic = tag.text("plugin/topic_name") or ("" if inner in NO_TOPIC else inner)
-        return ros_topic_of(plugins, "~/out", topic=topic or ("~/out" if plugins else ""))
+        inner = tag.text("topic", "contact/topic")
+        topic = tag.text("plugin/topic_name", "plugin/bumper_topic_name") or ("" if inner in NO_TOPIC else inner)
+        return ros_topic_of(plugins, "~/out", "bumper_states", topic=topic or ("~/out" if plugins else ""))
 
     def _add(self, tag: Tag, link: str, topic: str, kind: str, reader: Reader) -> None:
         if link not in self._tree.links:

@@ -18,6 +18,7 @@ USUAL_BED = (2.0, 1.0)  # m
 RELIEF_KEYS = ("heightmap", "dunes", "craters")
 LINING = 0.05  # m, the thickness of the floor and the kerbs
 LINING_COLOUR = (0.35, 0.33, 0.31, 1.0)
+SURFACE = {"reflectivity", "radar_reflectivity"}  # the keys of a surface that a bed takes
 
 
 def build_grains(keys: GrainKeys, size: tuple[float, ...], seed: int, place: Place) -> Grains:
@@ -49,13 +50,13 @@ def whole_bed(keys: TerrainKeys, seed: int, gravity: float, place: Place, notes:
     if not (keys.size or grain_keys.size):
         notes.append(Note("assumed", f"terrain.size: {USUAL_BED[0]:g} x {USUAL_BED[1]:g} m of grains"))
     for key in TerrainKeys.model_fields:
-        if key in keys.model_fields_set - {"model", "size", "slope_deg", "grains", "reflectivity"}:
+        if key in keys.model_fields_set - {"model", "size", "slope_deg", "grains", *SURFACE}:
             notes.append(Note("ignored", f"terrain.{key}: the model is dem, which is set by `terrain.grains`"))
     grains = build_grains(grain_keys, keys.size or grain_keys.size or USUAL_BED, seed, place / "grains")
     check_grains(grains, gravity, place / "grains", (place / "grains" if grain_keys.size else place) / "size")
     length, width = grains.size
     heights = np.array([(-0.5, 0.5)] * 2) * length * math.sin(slope) + 0.0
-    size, material = (length * math.cos(slope), width), Material(grains.friction, reflectivity=keys.reflectivity)
+    size, material = (length * math.cos(slope), width), Material(grains.friction, **keys.model_dump(include=SURFACE))
     return Terrain(size, heights, material, model="dem", grains=replace(grains, slope=slope))
 
 

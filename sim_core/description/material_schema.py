@@ -15,6 +15,10 @@ class MaterialKeys(Section):
     rolling_friction: float | None = Field(default=None, ge=0, le=10, description="Torque over normal force, in m.")
     spinning_friction: float | None = Field(default=None, ge=0, le=10, description="Torque over normal force, in m.")
     reflectivity: Reflectivity | None = None
+    radar_reflectivity: float | None = Field(
+        default=None, ge=0, le=1e6, description="Cross-section over projected area. Left out: 1, or 0.001 for ground."
+    )
+    radio_loss_db: float | None = Field(default=None, ge=0, le=1e3, description="Of RFID through it. Left out: 6.")
 
 
 class SurfaceKeys(MaterialKeys):

@@ -10,6 +10,7 @@ from .fields import ZERO, Gravity, Section, Text, Vector, WrongKeyError, one_of,
 from .location import LocationKeys, MagneticField
 from .material_schema import MaterialKeys
 from .object_schema import ObjectKeys
+from .rfid_tags import MOST_TAGS, RfidTagKeys
 from .robot_schema import RobotKeys
 from .sun import SunKeys
 from .terrain_schema import TerrainKeys
@@ -82,4 +83,5 @@ class WorldKeys(Section):
     terrain: TerrainKeys | None = Field(default=None, description="Left out: no ground.")
     robots: tuple[RobotKeys, ...] = Field(default=(), max_length=MOST_ROBOTS)
     objects: tuple[ObjectKeys, ...] = Field(default=(), max_length=MOST_OBJECTS)
+    rfid_tags: tuple[RfidTagKeys, ...] = Field(default=(), max_length=MOST_TAGS)
     faults: tuple[FaultKeys, ...] = Field(default=(), max_length=MOST_FAULTS)

@@ -16,6 +16,7 @@ from .location import EARTH_FIELD, Location, usual_pressure
 from .naming import name_robots
 from .objects import build_object
 from .packages import Packages, own_share
+from .rfid_tags import build_rfid_tags
 from .robot import build_robot
 from .rocks import build_rocks
 from .schema import WorldKeys
@@ -122,7 +123,8 @@ def load_world(path_or_name: Path | str) -> World:
         package_paths=(*paths, *(base.model_folders() if base else ())),
         notes=tuple(notes),
     )
-    return replace(world, faults=build_faults(keys.faults, world, top / "faults"))
+    tags = build_rfid_tags(keys.rfid_tags, {thing.name for thing in world.objects}, top / "rfid_tags")
+    return replace(world, rfid_tags=tags, faults=build_faults(keys.faults, world, top / "faults"))
 
 
 def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrain | None, place: Place) -> None:

@@ -47,11 +47,12 @@ class Joint:
     pose: Floats  # in the model's frame
     axes: tuple[Axis, ...] = ()  # from the parent to the child
     pitch: float = 0.0  # m per turn, of a screw
+    sensors: tuple[tuple[Node, Floats], ...] = ()  # with their poses in the model's frame
 
     def reversed(self) -> "Joint":
         """The same joint, with the same positions, as the child sees it."""
         axes = tuple(axis._replace(direction=-axis.direction) for axis in self.axes[::-1])
-        return replace(self, parent=self.child, child=self.parent, axes=axes)
+        return replace(self, parent=self.child, child=self.parent, axes=axes, sensors=())
 
 
 def read_joint(node: Node, scope: Scope, scope_pose: Floats, model: str, report: Report) -> Joint | None:
@@ -62,7 +63,7 @@ def read_joint(node: Node, scope: Scope, scope_pose: Floats, model: str, report:
     if kind == "gearbox":
         report.add("ignored", "a gearbox joint; give one of the two joints a <mimic>", f"{model}::{name}")
         return None
-    report.unread(node, "parent", "child", "pose", "axis", "axis2", "thread_pitch", "screw_thread_pitch")
+    report.unread(node, "parent", "child", "pose", "sensor", "axis", "axis2", "thread_pitch", "screw_thread_pitch")
     ends = (scope.link_of(node.required(end), node) for end in ("parent", "child"))
     parent, child = (link if link == WORLD else holder.prefix + link for holder, link in ends)
     if parent == child:
@@ -80,7 +81,11 @@ def read_joint(node: Node, scope: Scope, scope_pose: Floats, model: str, report:
     # thread_pitch is in rad/m and left-handed, and gives way to its successor.
     older = node.number("thread_pitch", 0.0)
     pitch = node.number("screw_thread_pitch", -math.tau / older if older else 1.0)
-    return Joint(node, name, kind, parent, child, pose, tuple(axes), pitch)
+    sensors = tuple(
+        (sensor, scope_pose @ scope.place(sensor, "") if sensor.pose()[0] else pose @ sensor.pose()[1])
+        for sensor in node.all("sensor")
+    )
+    return Joint(node, name, kind, parent, child, pose, tuple(axes), pitch, sensors)
 
 
 def read_axis(joint: Node, tag: str, name: str, rotation: Floats, prefix: str, report: Report) -> Axis:

@@ -6,25 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..data import Floats
-from ..sensors.camera_tags import CAMERA_OUTPUTS
+from ..gazebo_sensors import SENSOR_TYPES
 from .joints import Groups, Joint, read_joint
 from .links import Link, read_link
 from .nodes import Node, Report
 from .scopes import WORLD, Scope
 
 READ = ("pose", "static", "self_collide", "link", "joint", "frame", "model", "include", "plugin", "ros2_control")
-SENSOR_TYPES = (
-    "imu",
-    "magnetometer",
-    "air_pressure",
-    "gps",
-    "navsat",
-    "lidar",
-    "gpu_lidar",
-    "ray",
-    "gpu_ray",
-    *CAMERA_OUTPUTS,
-)
 
 
 @dataclass(eq=False)
@@ -45,7 +33,8 @@ class Body:
 
     @property
     def senses(self) -> bool:
-        return any(sensor.element.get("type") in SENSOR_TYPES for link in self.links for sensor, _ in link.sensors)
+        sensors = [*(link.sensors for link in self.links), *(joint.sensors for joint in self.joints)]
+        return any(sensor.element.get("type") in SENSOR_TYPES for held in sensors for sensor, _ in held)
 
     @property
     def is_robot(self) -> bool:

@@ -42,6 +42,11 @@ def as_urdf(body: Body, keys: RobotKeys, report: Report) -> tuple[Document, Robo
     driven = {word for plugin, scope in body.plugins for word in words(plugin, scope)}
     tree, loops = span(body.joints + welds, root, driven | set(keys.joints))
 
+    for joint in body.joints:
+        if joint.sensors and joint not in tree:
+            problem = "a <sensor> in a joint that closes a loop, or points towards the root"
+            report.add("ignored", problem, f"{body.name}::{joint.name}")
+
     writer = Writer(body, poses)
     if root == WORLD and WORLD not in static:
         writer.add(body.node, "link", name=WORLD)
@@ -180,10 +185,13 @@ class Writer:
             retro = etree.Element("laser_retro", value=repr(100.0 * brightest))
             self.robot.append(gazebo_tag(retro, reference=link.name))
         for node, pose in link.sensors:
-            sensor = self.copied(node)
-            etree.strip_elements(sensor, "pose")
-            etree.SubElement(sensor, "pose").text = spaced([*pose[:3, 3], *angles(pose)])
-            self.robot.append(gazebo_tag(sensor, reference=link.name))
+            self.sensor(node, pose, link.name)
+
+    def sensor(self, node: Node, pose: Floats, reference: str) -> None:
+        sensor = self.copied(node)
+        etree.strip_elements(sensor, "pose")
+        etree.SubElement(sensor, "pose").text = spaced([*pose[:3, 3], *angles(pose)])
+        self.robot.append(gazebo_tag(sensor, reference=reference))
 
     def joint(self, joint: Joint) -> None:
         """A URDF joint lies at its child's origin. Where an SDF joint does not, a link with no mass does."""
@@ -211,6 +219,8 @@ class Writer:
             if joint.kind == "screw":
                 element.set("pitch", repr(joint.pitch))
             parent = child
+        for node, pose in joint.sensors:
+            self.sensor(node, relative(pivot, pose), names[-1])
         if apart:
             self.connect(joint.node, self.new_name(f"{joint.name}_offset"), "fixed", parent, joint.child)
 

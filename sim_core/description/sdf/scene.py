@@ -23,7 +23,10 @@ MOST_ROBOTS, MOST_OBJECTS = 100, 2000
 TIMESTEPS = (1e-6, 0.1)  # s
 READ = ("model", "include", "frame", "joint", "plugin", "physics", "gravity", "wind", "state", "light")
 # Systems of gz-sim whose work is always done here.
-BUILT_IN = ("physics", "user-commands", "scene-broadcaster", "sensors", "imu", "magnetometer", "air-pressure", "navsat")
+BUILT_IN = (
+    *("physics", "user-commands", "scene-broadcaster", "sensors"),
+    *("imu", "magnetometer", "air-pressure", "navsat", "contact", "forcetorque"),
+)
 
 
 @dataclass

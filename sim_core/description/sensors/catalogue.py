@@ -12,8 +12,12 @@ from .encoder import EncoderKeys
 from .force_torque import ForceTorqueKeys
 from .gnss import GnssKeys
 from .imu import ImuKeys
+from .infrared import InfraredKeys
 from .lidar import LidarKeys
 from .magnetometer import MagnetometerKeys
+from .radar import RadarKeys
+from .rfid import RfidKeys
+from .sonar import SonarKeys
 
 AnyKeys = (
     BarometerKeys
@@ -23,8 +27,12 @@ AnyKeys = (
     | ForceTorqueKeys
     | GnssKeys
     | ImuKeys
+    | InfraredKeys
     | LidarKeys
     | MagnetometerKeys
+    | RadarKeys
+    | RfidKeys
+    | SonarKeys
 )
 SensorEntry = Annotated[AnyKeys, Field(discriminator="type")]
 KEYS: dict[str, type[SensorKeys]] = {

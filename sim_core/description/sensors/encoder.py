@@ -51,5 +51,5 @@ class EncoderKeys(SensorKeys):
         if not moving:
             raise site.place.error("the robot has no moving joint for an encoder to measure")
         joints = tuple(dict.fromkeys(self.joints or moving))
-        flaws = {"eccentricity": self.eccentricity, "noise": self.noise}
-        return Encoder(**mount, joints=joints, counts=self.counts, **flaws, frame=site.tree.root)
+        alike = self.model_dump(include={"counts", "eccentricity", "noise"})
+        return Encoder(**mount, joints=joints, **alike, frame=site.tree.root)

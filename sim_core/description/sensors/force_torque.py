@@ -1,31 +1,20 @@
 """A six-axis force-torque sensor in a joint."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import numpy as np
 from pydantic import Field
 
-from ..data import Floats, Joint, Sensor, Triple
+from ..data import Floats, Joint, Sensor
 from ..errors import suggest
 from ..fields import ZERO, Coordinate, Section, Text, count, one_of, shorthand
-from ..spatial import Tree, triple
+from ..spatial import Tree
 from .common import Mount, SensorKeys, Site, refuse_keys
+from .flaws import IDEAL, Triad, summarise, triad
 
 Side = Literal["child", "parent"]
 Direction = Literal["child_to_parent", "parent_to_child"]
-
-
-@dataclass(frozen=True)
-class Flaws:
-    """Of three axes, in N or N m."""
-
-    noise: Triple = ZERO  # standard deviation of one sample
-    bias: Triple = ZERO
-    bias_spread: Triple = ZERO  # standard deviation of a further bias, which the seed draws
-    resolution: Triple = ZERO
-    limit: Triple = (math.inf, math.inf, math.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +25,12 @@ class ForceTorque(Sensor):
     joint: str
     links: tuple[str, ...]  # beyond the joint
     direction: Direction = "child_to_parent"
-    force: Flaws = Flaws()
-    torque: Flaws = Flaws()
+    force: Triad = IDEAL  # N
+    torque: Triad = IDEAL  # N m
 
     def summary(self) -> list[str]:
-        flawed = [f"{name} with flaws" for name in ("force", "torque") if getattr(self, name) != Flaws()]
-        return [f"in {self.joint}, {self.direction.replace('_', ' ')}", *flawed]
+        flaws = *summarise(self.force, "force "), *summarise(self.torque, "torque ")
+        return [f"in {self.joint}, {self.direction.replace('_', ' ')}", *flaws]
 
 
 def seat_in(joint: Joint, tree: Tree, side: Side, pose: Floats) -> dict[str, Any]:
@@ -58,29 +47,24 @@ def for_each_axis(given: Any) -> Any:
 
 
 Size = Annotated[float, Field(ge=0, le=1e9)]
-Limit = Annotated[float, Field(gt=0, le=1e9)]
-Sizes = Annotated[tuple[Size, ...], count(3)]
-Limits = Annotated[tuple[Limit, ...], count(3)]
-Biases = Annotated[tuple[Coordinate, ...], count(3)]
+PER_AXIS = shorthand(float | Annotated[tuple[float, ...], count(3)], for_each_axis)
+Sizes = Annotated[tuple[Size, ...], count(3), PER_AXIS]
 
 
 class FlawKeys(Section):
     """Each is one number, or [x, y, z]."""
 
-    noise: Annotated[Sizes, shorthand(Size | Sizes, for_each_axis)] = Field(
-        default=ZERO, description="Standard deviation of one sample."
-    )
-    bias: Annotated[Biases, shorthand(Coordinate | Biases, for_each_axis)] = ZERO
-    bias_spread: Annotated[Sizes, shorthand(Size | Sizes, for_each_axis)] = Field(
-        default=ZERO, description="Standard deviation of a further bias, which the seed draws."
-    )
-    resolution: Annotated[Sizes, shorthand(Size | Sizes, for_each_axis)] = ZERO
-    limit: Annotated[Limits, shorthand(Limit | Limits, for_each_axis)] | None = Field(
+    noise: Sizes = Field(default=ZERO, description="Standard deviation of one sample.")
+    bias: Annotated[tuple[Coordinate, ...], count(3), PER_AXIS] = ZERO
+    turn_on_bias: Sizes = Field(default=ZERO, description="Standard deviation of a further bias, which the seed draws.")
+    random_walk: Sizes = Field(default=ZERO, description="The bias's drift, per sqrt(s).")
+    range: Annotated[tuple[Annotated[Size, Field(gt=0)], ...], count(3), PER_AXIS] | None = Field(
         default=None, description="Where it saturates, either way."
     )
+    resolution: Sizes = ZERO
 
-    def build(self) -> Flaws:
-        return Flaws(**{name: triple(values) for name, values in self if values})
+    def build(self) -> Triad:
+        return triad(self.model_dump(exclude_none=True))
 
 
 class ForceTorqueKeys(SensorKeys):

@@ -62,9 +62,7 @@ def _gives_cloud(plugins: list[Tag], channels: int, remark: Callable[[str], None
     cloud = channels > 1
     for plugin in plugins:
         wanted = plugin.text("output_type")
-        if plugin.is_plugin("rosrange"):
-            wanted = "sensor_msgs/Range"
-        elif plugin.is_plugin("rosblocklaser"):
+        if plugin.is_plugin("rosblocklaser"):
             wanted = "sensor_msgs/PointCloud"
         cloud = cloud or "PointCloud" in wanted or plugin.is_plugin(VELODYNE_PLUGIN)
         given = "PointCloud2" if cloud else "LaserScan"

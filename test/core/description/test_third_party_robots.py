@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from builders import rotation_of
 
 from sim_core.description import load_world
 
@@ -134,9 +135,23 @@ def test_the_turtlebot4s_lidar_imu_and_drive_come_from_its_tags(start):
 def test_the_priuss_ray_sensors_come_from_its_tags(start, noted):
     sim, robot = start("prius", [wall(4)])
     sim.step(400)
-    assert sorted(sensor.samples for sensor in robot.description.sensors) == [1] * 8 + [512] + [640] * 2
+    assert sorted(sensor.samples for sensor in robot.description.sensors if sensor.type == "lidar") == [512, 640, 640]
+    assert [sensor.type for sensor in robot.description.sensors].count("sonar") == 8
     roof = robot.sensors["center_laser_sensor"]
     assert roof.description.elevations == pytest.approx(np.linspace(-0.35, -0.1, 16))
     assert (roof.description.topic, roof.read().ranges.shape) == ("prius/center_laser/scan", (16, 512))
     sonar = robot.link_pose("front_left_middle_sonar_link").position
-    assert robot.sensors["front_left_middle_sonar_sensor"].read().ranges[0, 0] == pytest.approx(4 - sonar[0], abs=0.01)
+    assert robot.sensors["front_left_middle_sonar_sensor"].read().range == pytest.approx(4 - sonar[0], abs=0.01)
+
+
+def test_the_go2s_contact_tags_feel_its_feet_bear_its_weight(start):
+    stance = {"thigh": 0.8, "calf": -1.5}
+    joints = {f"{leg}_{part}_joint": {"position": stance[part]} for leg in ("FR", "FL", "RR", "RL") for part in stance}
+    sim, robot = start("go2", hold=True, joints=joints)
+    sim.step(1500)
+    lift = 0.0
+    for leg in ("FR", "FL", "RR", "RL"):
+        foot = robot.sensors[f"{leg}_foot_contact"]
+        assert (foot.description.links, foot.read().other) == ((f"{leg}_foot",), "terrain")
+        lift += rotation_of(robot.link_pose(f"{leg}_calf")).apply(foot.read().force)[2]
+    assert lift == pytest.approx(robot.mass * 9.81, rel=0.01)

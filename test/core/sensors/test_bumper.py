@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from builders import G, cart, collision, joint, link, robot
 
-
 from sim_core.contact_rows import MOST_ROWS
 from sim_core.description import DescriptionError, load_entity
 from sim_core.realtime import Runner

@@ -70,18 +70,17 @@ def test_the_impulse_of_a_blow_between_two_samples_is_kept(simulate):
 
 
 def test_bias_noise_steps_and_saturation_are_as_given(simulate):
-    force, torque = {"noise": [0.5, 0, 0], "bias": [2, 0, 0.26], "limit": 10}, {"bias": 0.26, "resolution": 0.1}
+    force, torque = {"noise": [0.5, 0, 0], "bias": [2, 0, 0.26], "range": 10}, {"bias": 0.26, "resolution": 0.1}
     sim, sensor = gauged(simulate, FLANGE, joint="flange", rate=1000, force=force, torque=torque)
     values = np.array([sim.step() or wrench(sensor.read()) for _ in range(500)])
     assert (values[:, 0].mean(), values[:, 0].std()) == pytest.approx((2.0, 0.5), abs=0.07)
     assert values[-1, 1:] == pytest.approx([-10, 0.26, 0.3, 0.3, round(0.26 - 0.6 * G, 1)])
-    assert sensor.read().saturated
 
 
 def test_a_drawn_bias_lasts_and_follows_the_seed(simulate):
     biases = []
     for seed in (1, 1, 2):
-        sim, sensor = gauged(simulate, FLANGE, {"seed": seed}, joint="flange", force={"bias_spread": 1})
+        sim, sensor = gauged(simulate, FLANGE, {"seed": seed}, joint="flange", force={"turn_on_bias": 1})
         biases += [sim.step(10) or round(sensor.read().force[0], 9) for _ in range(2)]
     assert biases[:4] == [biases[0]] * 4
     assert biases[4] != biases[0]

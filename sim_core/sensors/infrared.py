@@ -1,0 +1,57 @@
+"""An infrared ranger. It gives the nearest surface in its beam that is bright enough."""
+
+import math
+
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.description.sensors.infrared import Infrared
+from sim_core.maths.linking import stage
+from sim_core.maths.rotations import Quaternion, matrix_of
+from sim_core.maths.structs import Struct, Table
+from sim_core.maths.vectors import Vec3
+from sim_core.rays.data import Ray, Scene
+from sim_core.rays.tracing import trace
+from sim_core.sensors.ranging import RangeReading, measure
+from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
+from sim_core.sensors.sight import Reader, Sight
+
+
+class Flash(Struct):
+    position: Vec3  # m
+    quaternion: Quaternion
+    directions: Table[Vec3]  # in the sensor's frame
+    surfaces: Reflectivities
+    owner: int
+    min_range: float  # m
+    max_range: float  # m
+    faintest: float  # 1/m^2, the least reflectivity over range squared that it sees
+
+
+@stage
+def _nearest_surface(scene: Scene, flash: Flash) -> float:
+    rotation, nearest = matrix_of(flash.quaternion), math.inf
+    for ray in range(len(flash.directions)):
+        direction = rotation @ flash.directions[ray]
+        hit = trace(scene, Ray(flash.position, direction, min(nearest, flash.max_range), flash.owner, flash.min_range))
+        if hit.distance < nearest:
+            light = reflected(flash.surfaces, scene, hit, flash.position, direction)
+            nearest = hit.distance if light >= flash.faintest * hit.distance**2 else nearest
+    return nearest
+
+
+def build_reader(sensor: Infrared, robot: data.Robot, parts: Assembly) -> Reader:
+    stream = parts.stream_of(robot, sensor)
+    fixed = {
+        "directions": Table.of(Vec3, sensor.directions),
+        "surfaces": build_reflectivities(parts.world.terrain, parts.scenery(sensor.sees)),
+        "owner": parts.owner_of(robot),
+        "min_range": sensor.min_range,
+        "max_range": sensor.max_range,
+        "faintest": 0.1 / (sensor.range_at_10_percent or math.inf) ** 2,
+    }
+
+    def read(sight: Sight) -> RangeReading:
+        flash = Flash(**fixed, position=sight.pose.position, quaternion=sight.pose.quaternion)
+        return measure(sensor, stream, sight, _nearest_surface(sight.view.scene(sensor.sees), flash))
+
+    return read
