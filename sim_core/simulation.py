@@ -3,7 +3,7 @@
 import math
 import operator
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -39,12 +39,14 @@ if TYPE_CHECKING:
     from sim_core.rays.scenes import Hits
     from sim_core.realtime import Runner
 
+Seat = Callable[[Assembly], None]  # takes in each assembly that a simulation goes on with
 Handle = TypeVar("Handle", Robot, Object)
 
 
 class Simulation:
-    def __init__(self, world: data.World, grains: "Packing | None" = None) -> None:
-        """A world with a bed of grains pours its own, unless it is given some."""
+    def __init__(self, world: data.World, grains: "Packing | None" = None, *, seat: Seat | None = None) -> None:
+        """A world with a bed of grains pours its own, unless it is given some. A batch gives its worlds seats."""
+        self._seat = seat
         self.runner: Runner | None = None  # set while one owns the state
         self.lock = threading.RLock()  # held while the commands are edited, or the entities replaced
         self.resets = self.changes = 0  # how often the state was reset or restored, and changed by anything but a step
@@ -53,7 +55,7 @@ class Simulation:
         self.faults = Faults(self)
         self._frame: Frame | None = None
         self._roster, self._first_grains = Roster(world), grains
-        self._adopt(with_grains(assemble(world), grains), world.faults)
+        self._adopt(with_grains(assemble(world, compact=bool(seat)), grains), world.faults)
         self.terrain = self.assembly.terrain
 
     @classmethod
@@ -129,12 +131,14 @@ class Simulation:
     def spawn(self, entity: data.Robot | data.Object) -> Robot | Object:
         """Add what `load_entity` has read. All else goes on as it was."""
         with self._rebuilding("spawn"):
+            self._require_alone("spawn")
             self._carry_on(world_with(self.world, entity))
             self._roster.note_spawn(entity)
         return self.robots[entity.name] if isinstance(entity, data.Robot) else self.objects[entity.name]
 
     def delete(self, name: str) -> None:
         with self._rebuilding("delete"):
+            self._require_alone("delete")
             if name not in (names := [*self.robots, *self.objects]):
                 raise CommandError(unknown_name("the world", "robot or object", name, names))
             self._carry_on(world_without(self.world, name))
@@ -150,7 +154,7 @@ class Simulation:
             world = self._roster.world_after_reset(self.world, state=state, spawned=spawned)
             if state:
                 self.resets += 1
-                self._adopt(afresh(self.assembly, world, self._first_grains), world.faults)
+                self._adopt(afresh(self.assembly, world, self._first_grains, compact=bool(self._seat)), world.faults)
             elif world is not self.world:
                 self._carry_on(world)
             if time:
@@ -170,7 +174,9 @@ class Simulation:
         with self.changing_state("restore a snapshot"), self.commanding():
             parts, origin = self.assembly, snapshot.origin
             if origin and origin.model.ground is parts.model.ground and origin.world is not parts.world:
-                parts = afresh(parts, origin.world, self._first_grains)  # with the entities that it had then
+                parts = afresh(
+                    parts, origin.world, self._first_grains, compact=bool(self._seat)
+                )  # with the entities that it had then
             with self.terrain.lock if self.terrain else nullcontext():
                 parts = snapshot.write_into(parts)
             self.resets += 1
@@ -234,6 +240,10 @@ class Simulation:
         with self.lock:
             yield
 
+    def _require_alone(self, action: str) -> None:
+        if self._seat:
+            raise CommandError(f"cannot {action} in a batch, whose worlds all have the same entities")
+
     def _carry_on(self, world: data.World) -> None:
         kept = survivors(self.world, world)
         faults = [fault for fault in self.faults.all if fault in world.faults or fault.robot in ("", *kept)]
@@ -241,6 +251,8 @@ class Simulation:
 
     def _adopt(self, parts: Assembly, faults: Iterable[Fault]) -> None:
         """Go on with another assembly. The handles of the entities that stay remain good."""
+        if self._seat:
+            self._seat(parts)
         _ = parts.readers
         load_stages()  # so that nothing compiles once a clock runs
         self.assembly, self.world = parts, parts.world

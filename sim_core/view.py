@@ -9,6 +9,7 @@ from sim_core.assembly.world import Assembly
 from sim_core.description.data import Floats
 from sim_core.dynamics.displace import displace
 from sim_core.dynamics.kinematics import forward_kinematics, mount_pose, point_velocity
+from sim_core.maths.kernel import kernel
 from sim_core.maths.linking import stage
 from sim_core.maths.rotations import Quaternion, quaternion_of
 from sim_core.maths.structs import Struct, Table
@@ -33,21 +34,25 @@ class Pose:
     angular_velocity: Floats  # rad/s
 
 
-class _Located(Struct):
+class Located(Struct):
     position: Vec3
     quaternion: Quaternion
     linear_velocity: Vec3
     angular_velocity: Vec3
 
 
+@kernel
+def locate_mount(mount: Mount, kinematics: Kinematics, out: Located) -> None:
+    body = kinematics.bodies[mount.body]
+    out.position, rotation = mount_pose(mount, kinematics)
+    out.quaternion = quaternion_of(rotation)
+    out.linear_velocity, out.angular_velocity = point_velocity(body, out.position), body.velocity.angular
+
+
 @stage
-def _locate(mounts: Table[Mount], kinematics: Kinematics, out: Table[_Located]) -> None:
+def _locate(mounts: Table[Mount], kinematics: Kinematics, out: Table[Located]) -> None:
     for index in range(len(out)):
-        body, located = kinematics.bodies[mounts[index].body], out[index]
-        located.position, rotation = mount_pose(mounts[index], kinematics)
-        located.quaternion = quaternion_of(rotation)
-        located.linear_velocity = point_velocity(body, located.position)
-        located.angular_velocity = body.velocity.angular
+        locate_mount(mounts[index], kinematics, out[index])
 
 
 @stage
@@ -82,9 +87,9 @@ class View:
         return self.locate(self.parts.model.mounts)
 
     def locate(self, mounts: Table[Mount]) -> list[Floats]:
-        located = Table(_Located, len(mounts))
+        located = Table(Located, len(mounts))
         _locate(mounts, self.kinematics, located)
-        return [located.array[name] for name in _Located.__annotations__]
+        return [located.array[name] for name in Located.__annotations__]
 
     def scene(self, layer: "Layer" = "collisions", only: int | None = None) -> "Scene":
         """For `rays.tracing.trace`. With `only`, it holds that robot, by its place among the world's, and no ground."""

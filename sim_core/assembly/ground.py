@@ -1,6 +1,7 @@
 """The ground and its empty history, from a described terrain."""
 
 import math
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -36,14 +37,24 @@ from sim_core.terrain.walls import POST_FACES
 
 EARTH_GRAVITY = 9.81  # m/s^2
 RESERVED_TILES = 16384  # 670 MB of addresses; the system lends memory only for the tiles that are used
+COMPACT_TILES = 32  # at first, for one of many worlds, which no clock waits for while its room is doubled
 REMEMBERED_CHANGES = 1 << 18  # a scan sees the ruts of its own time for this long: some hundred metres of driving
 LARGEST_LUG = 0.25  # of its wheel's breadth
 FIRST_TOUCHES = 4096
 STRIP_ROWS = 64  # of heights looked at together, so that a large map needs no copies of itself
 
 
-def _relief(terrain: data.Terrain) -> Relief:
-    heights, (width, length), (x, y) = terrain.heights, terrain.size, terrain.centre
+_reliefs: "WeakValueDictionary[object, Relief]" = WeakValueDictionary()  # each keeps alive the memory that names it
+
+
+def _shared_relief(terrain: data.Terrain) -> Relief:
+    heights = np.ascontiguousarray(terrain.heights, float)
+    key = heights.ctypes.data, heights.shape, *terrain.size, *terrain.centre
+    return _reliefs.get(key) or _reliefs.setdefault(key, _relief(heights, terrain))
+
+
+def _relief(heights: data.Floats, terrain: data.Terrain) -> Relief:
+    (width, length), (x, y) = terrain.size, terrain.centre
     rows, columns = heights.shape
     steepest = unevenness = 0.0
     for start in range(0, rows - 1, STRIP_ROWS):
@@ -55,7 +66,7 @@ def _relief(terrain: data.Terrain) -> Relief:
         rises = np.arange(start, start + len(strip))[:, None] * (heights[-1, 0] - heights[0, 0]) / (rows - 1)
         unevenness = max(unevenness, np.abs(strip - rises - np.linspace(heights[0, 0], heights[0, -1], columns)).max())
     return Relief(
-        heights=Table.of(float, heights.ravel()),
+        heights=Table.over(float, heights.ravel()),
         rows=rows,
         columns=columns,
         west=x - 0.5 * width,
@@ -108,7 +119,7 @@ def _soil_map(terrain: data.Terrain) -> SoilMap:
 def build_ground(terrain: data.Terrain | None, gravity: float) -> Ground:
     ground = Ground(kind=NO_GROUND, relief=Relief(), soil_map=SoilMap())
     if terrain is not None:
-        ground.kind, ground.relief, ground.material = RIGID, _relief(terrain), build_material(terrain.material)
+        ground.kind, ground.relief, ground.material = RIGID, _shared_relief(terrain), build_material(terrain.material)
     if terrain is not None and (bed := terrain.grains) is not None:
         half = np.array([0.5 * bed.size[0] * math.cos(bed.slope), 0.5 * bed.size[1], 0.0])
         middle, half = np.array([*bed.position, 0.0]), half + (math.inf if terrain.model == "dem" else 0.0)
@@ -122,9 +133,9 @@ def build_ground(terrain: data.Terrain | None, gravity: float) -> Ground:
     return ground
 
 
-def allocate_ruts(ground: Ground, *, scanned: bool) -> Ruts:
+def allocate_ruts(ground: Ground, *, scanned: bool, compact: bool) -> Ruts:
     tiles = int(ground.tile_columns) * math.ceil(ground.cell_rows / TILE_SIDE)
-    reserved = min(tiles, RESERVED_TILES)
+    reserved = min(tiles, COMPACT_TILES if compact else RESERVED_TILES)
     return Ruts(
         directory=Table(int, tiles),
         tiles=Table(Tile, reserved),

@@ -45,9 +45,9 @@ def move_clock(parts: Assembly, step: int) -> None:
         queue[:] = np.roll(queue, jump)
 
 
-def afresh(old: Assembly, world: data.World, grains: "Packing | None") -> Assembly:
+def afresh(old: Assembly, world: data.World, grains: "Packing | None", *, compact: bool) -> Assembly:
     """A world as it starts, at the old one's time. Its terrain is the old one's object, with new soil."""
-    new = assemble(world, old.model.ground)
+    new = assemble(world, old.model.ground, compact=compact)
     move_clock(new, int(old.state.step))
     new = with_grains(new, grains)
     if old.terrain is not None and new.terrain is not None:
@@ -57,7 +57,7 @@ def afresh(old: Assembly, world: data.World, grains: "Packing | None") -> Assemb
 
 def carried_on(old: Assembly, world: data.World, kept: list[str]) -> Assembly:
     """A world in which the soil and the entities named go on as they were, and all others are as they start."""
-    new = replace(assemble(world, old.model.ground, old.terrain), terrain=old.terrain)
+    new = replace(assemble(world, old.model.ground, old.terrain, compact=True), terrain=old.terrain)
     move_clock(new, int(old.state.step))
     source, target = extents_of(old, kept), extents_of(new, kept)
     _carry_state(old, new, source, target)

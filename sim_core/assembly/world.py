@@ -166,13 +166,15 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: S
     )
 
 
-def assemble(world: data.World, ground: Ground | None = None, surface: Terrain | None = None) -> Assembly:
+def assemble(
+    world: data.World, ground: Ground | None = None, surface: Terrain | None = None, *, compact: bool = False
+) -> Assembly:
     """All but the grains. A world that is rebuilt gives the ground that it has, and may give its worn surface."""
     grains = None if world.terrain is None else world.terrain.grains
     substeps = 1 if grains is None else math.ceil(world.timestep / grains.longest_substep - 1e-9)
     scanned = any(sensor.rays for robot in world.robots for sensor in robot.sensors)
     ground = ground or build_ground(world.terrain, math.hypot(*world.gravity))
-    ruts = allocate_ruts(ground, scanned=scanned)
+    ruts = allocate_ruts(ground, scanned=scanned, compact=compact)
     terrain = None if world.terrain is None else Terrain(ground, ruts, grains)
     forest = Forest(on_soil=ground.kind >= BEKKER or grains is not None)
     robots: dict[str, RobotIndex] = {}

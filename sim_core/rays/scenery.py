@@ -17,7 +17,7 @@ from sim_core.description.data import Floats, Geometry, Triple
 from sim_core.description.meshes import file_version, load_mesh
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.ground import Ground
+from sim_core.model.ground import Relief
 from sim_core.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, MESH, SPHERE
 from sim_core.rays.bvh import build_bvh
 from sim_core.rays.data import Facet, Item, Mesh, Pyramid
@@ -37,7 +37,7 @@ class Bounded(NamedTuple):
 
 
 _meshes: "WeakKeyDictionary[Geometry, list[Bounded]]" = WeakKeyDictionary()
-_pyramids: "WeakKeyDictionary[Ground, Pyramid]" = WeakKeyDictionary()
+_pyramids: "WeakKeyDictionary[Relief, Pyramid]" = WeakKeyDictionary()
 
 
 def _build_mesh(triangles: Floats, *, is_solid: bool = False) -> Bounded:
@@ -130,6 +130,6 @@ class Scenery:
                 self.holders.append(holder)
                 self.shapes.append(shape)
         self.items, ground = Table.of(Item, items), parts.model.ground
-        if ground not in _pyramids:
-            _pyramids[ground] = build_pyramid(ground)
-        self.pyramid = _pyramids[ground]
+        if ground.relief not in _pyramids:
+            _pyramids[ground.relief] = build_pyramid(ground)
+        self.pyramid = _pyramids[ground.relief]

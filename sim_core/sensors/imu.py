@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from sim_core.assembly.world import Assembly
     from sim_core.description import data
     from sim_core.description.sensors.imu import Imu as Described
-    from sim_core.sensors.sight import Reader, Sight
+    from sim_core.sensors.sight import Reader
 
 # Where the parts of a sample start
 ORIENTATION = 0
@@ -48,14 +48,15 @@ class ImuReading:
     period: float  # s before `time`, over which those two are averaged
 
 
-def build_reader(imu: "Described", _robot: "data.Robot", _parts: "Assembly") -> "Reader":
-    def read(sight: "Sight") -> ImuReading:
-        values = sight.values.copy()
-        orientation = values[:ANGULAR_VELOCITY] if imu.orientation else None
-        spin, force = values[ANGULAR_VELOCITY:LINEAR_ACCELERATION], values[LINEAR_ACCELERATION:PERIOD]
-        return ImuReading(sight.time, orientation, spin, force, float(values[PERIOD]))
+def imu_reading(imu: "Described", time: Any, values: NDArray[np.float64]) -> ImuReading:
+    """From a sample's values, or from a row of them for each world of a batch."""
+    orientation = values[..., :ANGULAR_VELOCITY] if imu.orientation else None
+    spin, force = values[..., ANGULAR_VELOCITY:LINEAR_ACCELERATION], values[..., LINEAR_ACCELERATION:PERIOD]
+    return ImuReading(time, orientation, spin, force, values.T[PERIOD])
 
-    return read
+
+def build_reader(imu: "Described", _robot: "data.Robot", _parts: "Assembly") -> "Reader":
+    return lambda sight: imu_reading(imu, sight.time, sight.values.copy())
 
 
 @stage

@@ -1,0 +1,66 @@
+"""What is done for every world in one compiled call."""
+
+from sim_core.dynamics.kinematics import forward_kinematics
+from sim_core.maths.linking import stage
+from sim_core.maths.structs import Struct, Table
+from sim_core.maths.system import add_to
+from sim_core.model.model import Model
+from sim_core.model.state import Control, State
+from sim_core.model.workspace import OK, Kinematics, Workspace
+from sim_core.sensors.imu import IMU_VALUES, delivered_imu
+from sim_core.step import advance
+from sim_core.view import Located, locate_mount
+
+
+class Member(Struct):
+    model: Model
+    state: State
+    control: Control
+    work: Workspace
+    stopped: bool  # having diverged
+    until: int  # the step that it was last asked to reach
+    status: int  # with which it came back
+
+
+class Shift(Struct):
+    """Threads take the members in turns of a few. Which one steps a world changes nothing in it."""
+
+    members: Table[Member]
+    steps: int
+    turn: int
+    taken: int
+
+
+@stage
+def advance_members(shift: Shift) -> None:
+    first = add_to(shift, "taken", shift.turn)
+    while first < len(shift.members):
+        for index in range(first, min(first + shift.turn, len(shift.members))):
+            member = shift.members[index]
+            member.status, member.until = OK, member.state.step + shift.steps
+            if not member.stopped:
+                member.status = advance(member.model, member.state, member.control, member.work, member.until)
+        first = add_to(shift, "taken", shift.turn)
+
+
+@stage
+def read_steps(members: Table[Member], out: Table[int]) -> None:
+    for index in range(len(out)):
+        out[index] = members[index].state.step
+
+
+@stage
+def locate_in_members(members: Table[Member], mount: int, scratch: Kinematics, out: Table[Located]) -> None:
+    for index in range(len(out)):
+        model, state = members[index].model, members[index].state
+        forward_kinematics(model, state.positions, state.velocities, scratch)
+        locate_mount(model.mounts[mount], scratch, out[index])
+
+
+@stage
+def read_imus(members: Table[Member], imu: int, stamps: Table[int], values: Table[float]) -> None:
+    for index in range(len(stamps)):
+        state = members[index].state
+        stamps[index], place = delivered_imu(members[index].model, state, imu)
+        for part in range(IMU_VALUES):
+            values[index * IMU_VALUES + part] = state.sample_values[place + part]

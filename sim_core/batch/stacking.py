@@ -1,0 +1,37 @@
+"""The same thing in every world, seen as one whose arrays have a leading axis."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+
+def stacked(items: Sequence[Any]) -> Any:
+    """Arrays of unlike shapes, lists, text and anything that is None in some world stay a list."""
+    first = items[0]
+    if isinstance(first, str | list) or any(item is None for item in items):
+        return None if all(item is None for item in items) else list(items)
+    if isinstance(first, Number | np.ndarray | np.generic):
+        return np.stack(items) if len({np.shape(item) for item in items}) == 1 else list(items)
+    if isinstance(first, Mapping):
+        return {key: stacked([item[key] for item in items]) for key in first}
+    if callable(first):
+        return lambda *arguments, **keys: stacked([item(*arguments, **keys) for item in items])
+    return Each(items)
+
+
+class Each:
+    """Any member of the items, stacked. A method gets the same arguments in every world."""
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self._given = items
+
+    @property
+    def _items(self) -> Sequence[Any]:
+        return self._given
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return stacked([getattr(item, name) for item in self._items])
