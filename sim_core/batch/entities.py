@@ -19,7 +19,7 @@ from sim_core.errors import LARGEST_VALUE, CommandError, unknown_name
 from sim_core.maths.structs import Table
 from sim_core.maths.vectors import ZERO
 from sim_core.model.model import NONE
-from sim_core.sensors.imu import IMU_VALUES, imu_reading
+from sim_core.sensors.imu import IMU_WIDTH, imu_reading
 from sim_core.view import Located, Pose
 
 if TYPE_CHECKING:
@@ -179,11 +179,11 @@ class Sensors:
         """The latest readings, as one. If some world has yet to deliver any, they come as a list."""
         name, count = self.description.name, len(self._batch)
         if isinstance(self.description, Imu):
-            stamps, values = Table(int, count), Table(float, count * IMU_VALUES)
+            stamps, values = Table(int, count), Table(float, count * IMU_WIDTH)
             read_imus(self._batch.seats.members, self._robots._index.imus[name], stamps, values)
             if NONE not in stamps.array:
                 return imu_reading(
-                    self.description, stamps.array * self._batch.timestep, values.array.reshape(count, IMU_VALUES)
+                    self.description, stamps.array * self._batch.timestep, values.array.reshape(count, IMU_WIDTH)
                 )
         return stacked([robot.sensors[name].read() for robot in self._robots._items])
 

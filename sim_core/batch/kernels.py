@@ -7,7 +7,7 @@ from sim_core.maths.system import add_to
 from sim_core.model.model import Model
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import OK, Kinematics, Workspace
-from sim_core.sensors.imu import IMU_VALUES, delivered_imu
+from sim_core.sensors.imu import IMU_WIDTH, delivered_imu
 from sim_core.step import advance
 from sim_core.view import Located, locate_mount
 
@@ -62,5 +62,5 @@ def read_imus(members: Table[Member], imu: int, stamps: Table[int], values: Tabl
     for index in range(len(stamps)):
         state = members[index].state
         stamps[index], place = delivered_imu(members[index].model, state, imu)
-        for part in range(IMU_VALUES):
-            values[index * IMU_VALUES + part] = state.sample_values[place + part]
+        for part in range(IMU_WIDTH):
+            values[index * IMU_WIDTH + part] = state.sample_values[place + part]
