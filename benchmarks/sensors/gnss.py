@@ -45,7 +45,7 @@ def draw(days: dict[int, list[GnssReading]]) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3.6), layout="constrained")
-    sky = figure.add_subplot(1, 3, 1, projection="polar", title="Satellites in sight, over a day")
+    sky = figure.add_subplot(1, 3, 1, projection="polar", xlabel="Satellites in sight, over a day")
     ground = figure.add_subplot(1, 3, 2, aspect=1, xlim=(-15, 15), ylim=(-15, 15), title="Fixes")
     counts = figure.add_subplot(1, 3, 3, xlabel="time [h]", ylabel="satellites", title="No fix under four")
     for height, layer in ((0, 3), (15, 2)):

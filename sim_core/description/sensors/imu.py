@@ -146,7 +146,7 @@ def read_kalibr(reference: str, site: Site, *, needs_rate: bool) -> tuple[dict[s
     from ..validation import explain  # which imports every sensor
 
     file = Packages(files=[site.place.file]).locate(reference, site.place.file.parent)
-    content, place = read_yaml(file, "IMU", "gyroscope_noise_density: 0.0004")
+    content, place = read_yaml(file, "Kalibr file", "{" + ", ".join(f"{key}: 0" for key in KALIBR_KEYS) + "}")
     if isinstance(content, dict) and "imu0" in content:
         content, place = content["imu0"], place / "imu0"
     for key in KALIBR_KEYS:
