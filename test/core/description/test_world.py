@@ -181,7 +181,7 @@ def test_the_published_json_schema_is_current():
 
 def test_the_manual_names_every_key():
     schema = json.loads(json_schema())
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
     assert [key for key in keys if not re.search(rf"[`{{ ]{key}[`:,}}]", manual)] == []
 
