@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .data import Geometry, Link, Note
+from .data import Geometry, Link, Note, Robot
 from .drive_parts import ENDLESS, ROUND
 from .errors import DescriptionError, Place, suggest
 from .materials import Materials, build_drag, build_material
@@ -16,6 +16,27 @@ def known_link(name: str, tree: Tree, place: Place) -> str:
     if name not in tree.links:
         raise place.error(f"{name!r} is not a link of the robot. {suggest(name, tree.links)}")
     return name
+
+
+def with_masses(robot: Robot, keys: RobotKeys, place: Place) -> tuple[Link, ...]:
+    """A link keeps its centre and its shape of inertia. The links that are given no mass make up the robot's."""
+    masses = {name: link.mass for name, link in keys.links.items() if link.mass is not None}
+    factor = 1.0
+    if keys.mass is not None:
+        given, rest = sum(masses.values()), sum(link.inertial.mass for link in robot.links if link.name not in masses)
+        if keys.mass <= given or rest == 0.0:
+            raise (place / "mass").error(f"{given:g} kg are given under `links`, and the other links have {rest:g} kg")
+        factor = (keys.mass - given) / rest
+    links = []
+    for link in robot.links:
+        own = link.inertial
+        if link.name in masses and own.mass == 0.0:
+            raise (place / "links" / link.name / "mass").error(
+                "the link has no <inertial> to scale; choose one that has"
+            )
+        scale = masses[link.name] / own.mass if link.name in masses else factor
+        links.append(replace(link, inertial=replace(own, mass=scale * own.mass, tensor=scale * own.tensor)))
+    return tuple(links)
 
 
 def configure_links(

@@ -1,5 +1,6 @@
 """A robot: its description, with the settings of its entry in a world file."""
 
+import copy
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from .gazebo import with_tags
 from .grousers import Footing, measure_wheels, with_grousers
 from .inertia import require_inertia
 from .joints import configure_joints, held
-from .links import collision_exclusions, configure_links, refine_meshes
+from .links import collision_exclusions, configure_links, refine_meshes, with_masses
 from .loops import close_loops
 from .materials import Materials
 from .naming import usable_name
@@ -24,6 +25,8 @@ from .sdf.entities import lone_body, lone_robot
 from .sensors.building import build_sensors
 from .spatial import Tree, transform
 from .urdf import read_urdf
+
+Documents = dict[object, Document]  # those expanded so far, by file and arguments
 
 
 def load_robot(path: Path | str) -> Robot:
@@ -38,11 +41,19 @@ def load_robot(path: Path | str) -> Robot:
 
 
 def build_robot(
-    keys: RobotKeys, step_rate: float, place: Place, packages: Packages, materials: Materials, footing: Footing
+    keys: RobotKeys,
+    step_rate: float,
+    place: Place,
+    packages: Packages,
+    materials: Materials,
+    footing: Footing,
+    documents: Documents,
 ) -> Robot:
     with (place / "description").blame():
         file = packages.locate(keys.description, place.file.parent, model=True)
-        document = read_xml(file, keys.xacro_args, packages.around(file))
+        if (key := (file, *keys.xacro_args.items())) not in documents:
+            documents[key] = read_xml(file, keys.xacro_args, packages.around(file))
+    document = documents[key]._replace(root=copy.deepcopy(documents[key].root), notes=list(documents[key].notes))
     return robot_from(document, keys, step_rate, place, materials, footing)
 
 
@@ -60,6 +71,7 @@ def robot_from(
     notes = list(robot.notes)
     if "hold" in keys.model_fields_set:
         robot = replace(robot, joints=held(robot.joints, keys.hold))
+    robot = replace(robot, links=with_masses(robot, keys, place))
     tree = Tree(robot.root, robot.links, robot.joints)
     anchored = robot.root == "world"
     fixed_base = anchored or robot.fixed_base if keys.fixed_base is None else keys.fixed_base

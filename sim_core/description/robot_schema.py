@@ -49,6 +49,7 @@ def grouser_setting(given: Any) -> Any:
 
 
 class LinkKeys(SurfaceKeys):
+    mass: float | None = Field(default=None, ge=1e-9, le=1e9, description="kg. Its inertia is scaled with it.")
     grousers: Annotated[GrouserKeys | None, shorthand(Literal["shape"] | GrouserKeys | None, grouser_setting)] = Field(
         default=None, description="Left out: on soil, measured from a wheel's shapes. `shape`: those stay as they are."
     )
@@ -167,6 +168,7 @@ class RobotKeys(Section):
     )
     rpy: Vector = ZERO
     fixed_base: bool | None = Field(default=None, description="Left out: true when the root link is `world`.")
+    mass: float | None = Field(default=None, ge=1e-9, le=1e9, description="kg. Its links are scaled alike to it.")
     hold: bool = Field(default=False, description="Hold the joints where they start, until each gets a command.")
     self_collision: bool = False
     collision_exclusions: tuple[Annotated[tuple[Text, ...], count(2)], ...] = Field(

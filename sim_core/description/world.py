@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .data import Note, Object, Penalty, Robot, Terrain, World
 from .errors import DescriptionError, Place, suggest
@@ -17,7 +18,7 @@ from .naming import name_robots
 from .objects import build_object
 from .packages import Packages, own_share
 from .rfid_tags import build_rfid_tags
-from .robot import build_robot
+from .robot import Documents, build_robot
 from .rocks import build_rocks
 from .schema import WorldKeys
 from .sdf.base import open_base
@@ -58,14 +59,21 @@ def is_robot_file(file: Path) -> bool:
 
 def load_world(path_or_name: Path | str) -> World:
     """Reads a YAML or SDF world, or the shipped world of that name, and every file that it names."""
+    return build_world(*read_world(path_or_name), {})
+
+
+def read_world(path_or_name: Path | str) -> tuple[Any, Place]:
     file = find_world(path_or_name)
     if is_robot_file(file):
         raise DescriptionError(
             f"{file}: is a robot, not a world. Name it in a YAML file: "
             f"{{terrain: {{}}, robots: [{{description: {file.name}}}]}}"
         )
-    content, top = ({}, Place(file)) if is_sdf(file) else read_yaml(file)
-    keys = validate(content, top)
+    return ({}, Place(file)) if is_sdf(file) else read_yaml(file)
+
+
+def build_world(content: Any, top: Place, documents: Documents) -> World:
+    file, keys = top.file, validate(content, top)
     notes = list(remarks(keys, top))
 
     paths = [file.absolute().parent / os.path.expanduser(path) for path in keys.package_paths]
@@ -84,7 +92,12 @@ def load_world(path_or_name: Path | str) -> World:
     bodies: dict[str, Robot | Object] = {}
     for index, robot in enumerate(keys.robots):
         place = top / "robots" / index
-        add(build_robot(robot, 1 / keys.timestep, place, packages, keys.materials, footing), bodies, terrain, place)
+        add(
+            build_robot(robot, 1 / keys.timestep, place, packages, keys.materials, footing, documents),
+            bodies,
+            terrain,
+            place,
+        )
     for index, entry in enumerate(keys.objects):
         place, name = top / "objects" / index, entry.name or f"{entry.shapes[0]}_{index}"
         add(build_object(name, entry, place, packages, keys.materials, notes), bodies, terrain, place)

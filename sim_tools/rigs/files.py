@@ -109,7 +109,7 @@ def load_rig_robot(file: Path, keys: RobotKeys, package_paths: Sequence[str], be
     packages = Packages([file.absolute().parent / os.path.expanduser(path) for path in package_paths], [file])
     step_rate = 1.0 / (bed.timestep or World.timestep)
     footing: Footing = "grains" if bed.grains else "soil" if bed.soil else "rigid"
-    robot = build_robot(keys, step_rate, read_yaml(file)[1] / "robot", packages, {}, footing)
+    robot = build_robot(keys, step_rate, read_yaml(file)[1] / "robot", packages, {}, footing, {})
     _report(note for note in robot.notes if note.kind in ("repaired", "missing"))
     return robot
 
