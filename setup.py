@@ -7,7 +7,17 @@ HAS_WHEELS = "python_version < '3.14' and platform_machine == 'x86_64' and sys_p
 MESSAGES = ["diagnostic", "nav", "rosgraph", "sensor", "trajectory", "visualization"]
 ROS_WHEELS = ["rclpy[fastrtps]", *(f"{name}-msgs" for name in MESSAGES)]
 # launch_testing's plug-in crashes pytest 9.1 and later.
-CHECKS = ["hypothesis", "mujoco>=3.13", "mypy", "pin", "pytest<9.1", "ruff", "types-PyYAML"]
+# OpenCV 4.12 and later need numpy 2, which ROS 2 does not have.
+CHECKS = [
+    "hypothesis",
+    "mujoco>=3.13",
+    "mypy",
+    "opencv-python-headless>=4.10.0.84,<4.12",
+    "pin",
+    "pytest<9.1",
+    "ruff",
+    "types-PyYAML",
+]
 
 
 def shared(*folders: str) -> list[tuple[str, list[str]]]:

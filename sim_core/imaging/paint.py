@@ -58,6 +58,7 @@ class Paint(Struct):
     levels: Table[float]  # the light of each byte of sRGB
 
 
+_coats: "WeakKeyDictionary[data.Geometry, Coat]" = WeakKeyDictionary()  # so that a spawn reads no file again
 _paints: "WeakKeyDictionary[Scenery, Paint]" = WeakKeyDictionary()
 
 
@@ -157,9 +158,11 @@ def paint_of(world: data.World, scenery: Scenery) -> Paint:
     if scenery not in _paints:
         terrain, colours = world.terrain, scenery.items.array["colour"]
         soils = [soil.colour[:3] for soil in (terrain.soil, *terrain.other_soils) if soil] if terrain else []
-        owners = [holder.name for holder in scenery.holders]
+        for shape, colour, holder in zip(scenery.shapes, colours, scenery.holders, strict=True):
+            if shape not in _coats:
+                _coats[shape] = _coat_of(shape, colour, holder.name)
         _paints[scenery] = Paint(
-            coats=Table.of(Coat, list(map(_coat_of, scenery.shapes, colours, owners))),
+            coats=Table.of(Coat, [_coats[shape] for shape in scenery.shapes]),
             soils=Table.of(Vec3, linear(soils or [CONCRETE])),
             grains=linear(soils[0] if soils else SAND),
             speckle=Table.of(float, np.random.default_rng(0).uniform(-1, 1, SPECKLE_SIDE**2)),
