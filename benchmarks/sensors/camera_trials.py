@@ -70,6 +70,7 @@ def gaps_to_lidar(width: int, seconds: float) -> Floats:
 class Calibration(NamedTuple):
     boards: int  # that were found
     residual: float  # pixels, RMS
+    offset: Floats  # pixels, the corners' mean from where the true lens and poses put them
     intrinsics: Floats  # fx, fy, cx, cy
     distortion: Floats
     sample: Any  # one of the images
@@ -89,7 +90,9 @@ def calibrate(width: int, intrinsics: list[float], views: int, supersampling: in
         # Gamma would move a blurred edge towards its dark side.
         sim = on_tripod(camera | flaws | {"gamma": 1}, objects=[board], sun={"azimuth_deg": 270, "elevation_deg": 10})
 
-    random, found = np.random.default_rng(1), []
+    random, found, offsets = np.random.default_rng(1), [], []
+    grid = np.float32([(SQUARE * i, SQUARE * j, 0) for j in range(CORNERS[1]) for i in range(CORNERS[0])])
+    on_board = (grid - grid.mean(axis=0))[:, [2, 0, 1]] - [size[0] / 2, 0, 0]
     for view in range(views):
         turn = math.tau * view / views
         place = random.uniform(0.7, 0.85) * np.array([1, 0.3 * math.cos(turn), 0.23 * math.sin(turn)])
@@ -100,11 +103,14 @@ def calibrate(width: int, intrinsics: list[float], views: int, supersampling: in
         if (result := cv2.findChessboardCorners(grey, CORNERS))[0]:
             window, until = (width // 100,) * 2, (cv2.TERM_CRITERIA_COUNT, 30, 0)
             found.append(cv2.cornerSubPix(grey, result[1], window, (-1, -1), until))
-    grid = np.float32([(SQUARE * i, SQUARE * j, 0) for j in range(CORNERS[1]) for i in range(CORNERS[0])])
+            true = (place + tilt.apply(on_board))[:, [1, 2, 0]] * [-1, -1, 1]
+            true = cv2.projectPoints(true, np.zeros(3), np.zeros(3), picture(sim).lens.matrix, np.array(DISTORTION))[0]
+            offsets.append((found[-1] - true).mean(axis=(0, 1)))  # in whichever order OpenCV lists them
     residual, k, d, *_ = cv2.calibrateCamera(
         [grid] * len(found), found, grey.shape[::-1], None, None, flags=cv2.CALIB_FIX_K3
     )
-    return Calibration(len(found), residual, k[[0, 1, 0, 1], [0, 1, 2, 2]], d.ravel(), picture(sim).colour)
+    fitted = k[[0, 1, 0, 1], [0, 1, 2, 2]]
+    return Calibration(len(found), residual, np.mean(offsets, axis=0), fitted, d.ravel(), picture(sim).colour)
 
 
 def photon_transfer(side: int, full_well: float, read_noise: float, exposures: Floats) -> tuple[Floats, Floats]:
@@ -114,7 +120,7 @@ def photon_transfer(side: int, full_well: float, read_noise: float, exposures: F
         gain = max(0.4 / exposure, 1.0)  # so that eight bits resolve the noise
         chip = {"gamma": 1, "full_well": full_well, "read_noise": read_noise, "exposure": exposure, "gain": gain}
         wall = {"box": [0.1, 10, 10], "position": [1, 0, 0], "colour": [1, 1, 1]}
-        sun = {"azimuth_deg": 270, "elevation_deg": 0}
+        sun = {"azimuth_deg": 270, "elevation_deg": 0, "brightness": 1.35, "sky_light": 0}
         image = picture(on_tripod({"width": side, "height": side, **chip}, objects=[wall], sun=sun)).colour
         electrons = image * (full_well / gain / 255)
         means.append(electrons.mean())

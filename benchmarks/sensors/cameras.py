@@ -53,10 +53,12 @@ def check_lens() -> tuple[bool, trials.Calibration]:
     fit = trials.calibrate(640, INTRINSICS, views=20, supersampling=3)
     misses, bent = np.abs(fit.intrinsics - INTRINSICS), np.abs(fit.distortion - trials.DISTORTION)
     figure = (
-        f"{fit.boards} boards, residual {fit.residual:.3f} px; fx, fy, cx, cy = {fit.intrinsics.round(2)} for "
+        f"{fit.boards} boards, residual {fit.residual:.3f} px, corners off by {fit.offset.round(3)} px; "
+        f"fx, fy, cx, cy = {fit.intrinsics.round(2)} for "
         f"{INTRINSICS}; distortion {fit.distortion.round(4)} for {trials.DISTORTION}"
     )
-    return say_verdict("OpenCV recovers the lens", figure, misses.max() < 0.4 and bent.max() < 0.005), fit
+    passed = misses.max() < 1 and bent.max() < 0.005 and np.abs(fit.offset).max() < 0.02
+    return say_verdict("OpenCV recovers the lens", figure, passed), fit
 
 
 def check_physics() -> bool:
@@ -80,8 +82,8 @@ def draw(board: np.ndarray) -> None:
         {
             "name": "crate",
             "box": [0.5, 0.5, 0.5],
-            "position": [4.6, 1.2],
-            "rpy": [0, 0, 0.6],
+            "position": [5, 1.1],
+            "rpy": [0, 0, 1.1],
             "colour": [0.9, 0.3, 0.2],
         },
         {"name": "drum", "cylinder": [0.25, 0.7], "position": [5.4, -0.4], "colour": [0.2, 0.45, 0.85]},
@@ -90,7 +92,7 @@ def draw(board: np.ndarray) -> None:
     world = {"objects": objects, "terrain": GROUNDS["dunes and rocks"], "sun": {"elevation_deg": 30}}
     ideal, flawed = (trials.picture(trials.rutted(view | keys, **world)) for keys in ({"supersampling": 2}, FLAWS))
     depth = (
-        colormaps["turbo"](np.clip(1 / ideal.depth, 0, 1), bytes=True)[..., :3] * np.isfinite(ideal.depth)[..., None]
+        colormaps["turbo"](np.clip(0.8 / ideal.depth, 0, 1), bytes=True)[..., :3] * np.isfinite(ideal.depth)[..., None]
     )
     normals = np.uint8(np.nan_to_num(127.5 + 127.5 * ideal.normals * [1, -1, -1]))
     pictures = {

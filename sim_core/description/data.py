@@ -57,6 +57,7 @@ class Geometry:
     texture: Path | None = None  # an image for each face of a box, or for a mesh in place of its own
     parts: tuple[Floats, ...] = ()  # concave mesh that moves: the corners of each convex piece, in place of the hull
     triangles: Floats | None = None  # concave static mesh: (n, 3, 3), anticlockwise from outside, in place of the hull
+    members: tuple[int, ...] = ()  # of `triangles` that are many things, such as rocks: the first triangle of each
     grousers: Grousers | None = None  # cylinder, whose radius is the rim's; or any shape that a track runs round
     reflectivity: float | None = None  # in place of its owner's material's
 

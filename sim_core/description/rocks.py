@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import accumulate
 
 import numpy as np
 
@@ -146,6 +147,7 @@ def build_rocks(
     for number, strip in enumerate(np.array_split(order, min(math.ceil(len(order) / MESH_ROCKS), MOST_MESHES)), 1):
         chosen = shapes[0][strip[strip < DETAILED]], shapes[1][strip[strip >= DETAILED] - DETAILED]
         triangles = np.concatenate([rocks.reshape(-1, 3, 3) for rocks in chosen])
-        shape = Geometry("mesh", np.eye(4), colour=(red, green, blue, alpha), triangles=triangles)
+        members = (0, *accumulate(len(rock) for rocks in chosen for rock in rocks))[:-1]
+        shape = Geometry("mesh", np.eye(4), colour=(red, green, blue, alpha), triangles=triangles, members=members)
         meshes.append(Object(f"rocks_{number}", (shape,), None, (*terrain.centre, 0.0), material=material))
     return meshes

@@ -28,10 +28,10 @@ class SunKeys(Section):
     sky_colour: Tint | None = None
 
 
-def build_sun(keys: SunKeys, described: Sun | None, place_name: str) -> Sun:
+def build_sun(keys: SunKeys, described: Sun | None, planet: str) -> Sun:
     given = keys.model_dump(exclude_none=True)
     for angle in ("azimuth", "elevation"):
         if f"{angle}_deg" in given:
             given[angle] = math.radians(given.pop(f"{angle}_deg"))
     given |= {key: triple(given[key]) for key in ("colour", "sky_colour") if key in given}
-    return replace(described or SKIES.get(place_name, Sun()), **given)
+    return replace(described or SKIES.get(planet, Sun()), **given)

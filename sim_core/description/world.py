@@ -23,6 +23,7 @@ from .rocks import build_rocks
 from .schema import WorldKeys
 from .sdf.base import open_base
 from .sdf.scene import is_sdf
+from .sensors.camera import require_few_pixels
 from .soil_checks import require_support
 from .spatial import triple
 from .sun import build_sun
@@ -113,6 +114,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
 
     robots = name_robots([body for body in bodies.values() if isinstance(body, Robot)], keys.robots, top / "robots")
     planet = named if (named := str(content.get("gravity"))) in AIR_DENSITIES else "earth"
+    require_few_pixels(robots, top / "robots")
     world = World(
         name=file.absolute().stem,
         timestep=keys.timestep,
@@ -128,7 +130,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
         air_pressure=usual_pressure(planet, keys.air_density) if keys.air_pressure is None else keys.air_pressure,
         location=Location(**keys.location.model_dump()),
         magnetic_field=triple(keys.magnetic_field or (EARTH_FIELD if planet == "earth" else ZERO)),
-        sun=build_sun(keys.sun, base.scene.sun if base else None, str(content.get("gravity"))),
+        sun=build_sun(keys.sun, base.scene.sun if base else None, planet),
         weather=Weather(**keys.weather.model_dump(exclude_none=True)),
         terrain=terrain,
         robots=tuple(robots),

@@ -1,17 +1,22 @@
 """The numbers that segmentation gives to classes and to instances."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sim_core.description import data
 
-Numbers = NDArray[np.uint16]
+if TYPE_CHECKING:
+    from sim_core.rays.scenery import Scenery
 
-SKY, TERRAIN, GRAINS = range(3)  # the first instances; the robots follow, and then the objects
+Numbers = NDArray[np.uint16]
+Indices = NDArray[np.int32]
+
+SKY, TERRAIN, GRAINS = range(3)  # the first instances; the robots follow, then the objects, then each rock
 
 
 def label_of(entity: data.Robot | data.Object) -> str:
@@ -23,34 +28,47 @@ def label_of(entity: data.Robot | data.Object) -> str:
     return entity.label or re.sub(r"[\d_ -]+$", "", entity.name) or "object"
 
 
-class Legend:
-    """A label that is a number keeps it. Others are numbered from 1: those of `classes`, then the rest as they come."""
+def number_labels(labels: Iterable[str]) -> dict[str, int]:
+    """One that is a number keeps it. The others are numbered from 1 as they come."""
+    distinct = dict.fromkeys(labels)
+    numbers = {"sky": 0} | {label: int(label) for label in distinct if label.isdecimal()}
+    taken = set(numbers.values())
+    free = (number for number in count(1) if number not in taken)
+    return numbers | {label: next(free) for label in distinct if label not in numbers}
 
-    def __init__(self, world: data.World, owners: NDArray[np.int64], classes: Sequence[str]) -> None:
+
+class Legend:
+    def __init__(self, world: data.World, scenery: "Scenery", classes: Sequence[str]) -> None:
         terrain, entities = world.terrain, (*world.robots, *world.objects)
         soils = [soil.label or soil.name for soil in (terrain.soil, *terrain.other_soils) if soil] if terrain else []
         ground = soils or ["ground"] * bool(terrain)
         grains = ["grains"] * bool(terrain and terrain.grains)
-        own = [label_of(entity) for entity in entities]
-        labels = dict.fromkeys([*classes, *ground, *grains, *own])
-        numbers = {"sky": 0} | {label: int(label) for label in labels if label.isdecimal()}
-        taken = set(numbers.values())
-        free = (number for number in count(1) if number not in taken)
-        numbers |= {label: next(free) for label in labels if label not in numbers}
-
-        self.label_names = {number: label for label, number in reversed(numbers.items())}
-        self.label_names = dict(sorted(self.label_names.items()))
-        self.instance_names = dict(enumerate(["sky", "terrain", "grains", *(entity.name for entity in entities)]))
-        # An item that is GRAIN, GROUND or NOTHING is negative, and so counts from the end.
-        self._instances = np.append(owners + GRAINS + 1, [GRAINS, TERRAIN, SKY]).astype(np.uint16)
-        self._labels = np.array([0, 0, numbers.get("grains", 0), *(numbers[label] for label in own)], np.uint16)
+        own, owners = [label_of(entity) for entity in entities], scenery.items.array["owner"]
+        numbers = number_labels([*classes, *ground, *grains, *own])
+        self.label_names = dict(sorted({number: label for label, number in reversed(numbers.items())}.items()))
         self._soils = np.array([numbers[label] for label in ground] or [0], np.uint16)
 
-    def instances(self, items: NDArray[np.int32]) -> Numbers:
-        return self._instances[items]
+        # An item that is GRAIN, GROUND or NOTHING is negative, and so counts from the end.
+        self._instances = np.append(owners + GRAINS + 1, [GRAINS, TERRAIN, SKY]).astype(np.uint16)
+        labels = np.array([0, 0, numbers.get("grains", 0), *(numbers[label] for label in own)], np.uint16)
+        self._labels, names = labels[self._instances], ["sky", "terrain", "grains", *(each.name for each in entities)]
+        self._crowds: list[tuple[int, int, NDArray[np.int64]]] = []  # an item, the last instance before its members'
+        for item, shape in enumerate(scenery.shapes):
+            if shape.members:
+                self._crowds.append((item, len(names) - 1, np.array(shape.members)))
+                names += [f"{entities[owners[item]].name}/{number}" for number in range(len(shape.members))]
+        self.instance_names = dict(enumerate(names))
 
-    def labels(self, instances: Numbers, faces: NDArray[np.int32]) -> Numbers:
-        return np.where(instances == TERRAIN, self._soils.take(faces, mode="clip"), self._labels[instances])
+    def instances(self, items: Indices, faces: Indices) -> Numbers:
+        instances = self._instances[items]
+        for item, before, members in self._crowds:
+            seen = items == item
+            instances[seen] = before + np.searchsorted(members, faces[seen], "right")
+        return instances
+
+    def labels(self, items: Indices, faces: Indices) -> Numbers:
+        on_ground = self._instances[items] == TERRAIN
+        return np.where(on_ground, self._soils.take(faces, mode="clip"), self._labels[items])
 
 
 def false_colours(numbers: NDArray[np.integer]) -> NDArray[np.uint8]:

@@ -103,12 +103,12 @@ class CameraReading:
     @cached_property
     def instances(self) -> Numbers:
         """Keys of `instance_names`."""
-        return self._setup.legend.instances(self._shaped(self._surfaces.items))
+        return self._setup.legend.instances(self._shaped(self._surfaces.items), self._shaped(self._surfaces.faces))
 
     @cached_property
     def labels(self) -> Numbers:
         """Keys of `label_names`."""
-        return self._setup.legend.labels(self.instances, self._shaped(self._surfaces.faces))
+        return self._setup.legend.labels(self._shaped(self._surfaces.items), self._shaped(self._surfaces.faces))
 
     @cached_property
     def _surfaces(self) -> Surfaces:
@@ -146,6 +146,6 @@ def build_reader(camera: Camera, robot: data.Robot, parts: Assembly) -> Reader:
         from sim_core.imaging.shading import build_lighting
 
         lighting = build_lighting(parts.world.sun, camera, paint_of(parts.world, scenery))
-    legend = Legend(parts.world, scenery.items.array["owner"], camera.classes)
+    legend = Legend(parts.world, scenery, camera.classes)
     optics = fixed_optics(camera, parts.owner_of(robot))
     return partial(CameraReading, _Setup(camera, optics, parts.stream_of(robot, camera), legend, lighting))

@@ -1,13 +1,15 @@
 """A camera, which gives any of colour, depth, normals and segmentation through one lens."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ..data import Floats, Sensor
+from ..data import Floats, Robot, Sensor
+from ..errors import Place
 from ..fields import Label, Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
 from ..spatial import Tree
 from .common import Mount, SensorKeys, Site
@@ -16,7 +18,8 @@ from .lens import MOST_PIXELS, NO_DISTORTION, OPTICAL, WIDEST, Lens, size_proble
 Output = Literal["colour", "depth", "points", "normals", "segmentation"]
 Encoding = Literal["rgb8", "bgr8", "mono8", "bayer_rggb8", "bayer_bggr8", "bayer_gbrg8", "bayer_grbg8"]
 
-MOST_SAMPLES = 4 * MOST_PIXELS
+MOST_SAMPLES = 4 * MOST_PIXELS  # of one colour image
+MOST_IN_WORLD = 8 * MOST_PIXELS
 # What each output sends, by topic under the camera's name. image_transport looks for camera_info beside an image.
 TOPICS = {
     "colour": {"image_raw": "image", "camera_info": "info"},
@@ -91,6 +94,16 @@ def is_optical_frame(tree: Tree, name: str, link: str, origin: Floats) -> bool:
     return bool(np.allclose(tree.frames[name], tree.frames[link] @ origin @ OPTICAL, atol=2e-3))  # 1.57 for pi / 2
 
 
+def require_few_pixels(robots: Iterable[Robot], place: Place) -> None:
+    """Each camera may be at work on an image at once, so their sum bounds the memory."""
+    cameras = [sensor for robot in robots for sensor in robot.sensors if isinstance(sensor, Camera)]
+    if (pixels := sum(camera.lens.width * camera.lens.height for camera in cameras)) > MOST_IN_WORLD:
+        raise place.error(
+            f"the world's {len(cameras)} cameras have {pixels:,} pixels in all, and may have {MOST_IN_WORLD:,}. "
+            "Lower their width and height, or leave a description's out with `ignore_tags: [sensors]`."
+        )
+
+
 def listed(given: Any) -> Any:
     return [given] if isinstance(given, str) else given
 
@@ -134,7 +147,7 @@ class CameraKeys(SensorKeys):
     supersampling: int = Field(default=1, ge=1, le=8, description="Colour rays along a pixel's side.")
     vignetting: float = Field(default=0.0, ge=0, le=20, description="Light falls as this power of the cosine.")
     exposure: Annotated[Annotated[float, Field(ge=1e-6, le=1e6)] | None, worded("auto")] = Field(
-        default=1.0, description="At 1, white that faces the usual sun just saturates."
+        default=1.0, description="At 1, white that faces the usual sun nearly saturates."
     )
     gain: float = Field(default=1.0, ge=1, le=1e4, description="Amplifies the signal and its noise.")
     full_well: float | None = Field(default=None, ge=1, le=1e9, description="Electrons. Left out: no shot noise.")

@@ -132,6 +132,18 @@ def test_the_turtlebot4s_lidar_imu_and_drive_come_from_its_tags(start):
     assert root_pose(robot).linear_velocity[0] == pytest.approx(-0.5, abs=0.01)
 
 
+def test_the_turtlebot4s_camera_comes_from_its_tags_beside_its_lidar_and_imu(start):
+    sim, robot = start("nav2_minimal_tb4", [wall(2) | {"colour": [1, 0, 0]}])
+    sim.step(100)
+    assert sorted(sensor.type for sensor in robot.description.sensors) == ["camera", "imu", "lidar"]
+    camera, reading = robot.sensors["rgbd_camera"].description, robot.sensors["rgbd_camera"].read()
+    assert list(camera.topics) == [f"rgbd_camera/{name}" for name in ("image", "depth_image", "points", "camera_info")]
+    assert camera.optical_frame == "oakd_rgb_camera_optical_frame" and reading.colour.shape == (240, 320, 3)
+    assert reading.depth[120, 160] == pytest.approx(2 - robot.link_pose(camera.optical_frame).position[0], abs=5e-3)
+    assert reading.colour[120, 160, 0] > 100 and not reading.colour[120, 160, 1:].any()
+    assert reading.label_names[reading.labels[-1, 160]] == "ground"
+
+
 def test_the_priuss_ray_sensors_come_from_its_tags(start, noted):
     sim, robot = start("prius", [wall(4)])
     sim.step(400)
