@@ -1,10 +1,11 @@
 """A camera's reading, which works out each of its images when that is first asked for."""
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,23 @@ if TYPE_CHECKING:
 
 COLOUR_NOISE, DEPTH_NOISE = range(2)
 
+Made = TypeVar("Made")
+
+
+class _Once(Generic[Made]):
+    """A cached property under its reading's lock. functools' has one lock for all cameras, or from Python 3.12 none."""
+
+    def __init__(self, make: Callable[[Any], Made]) -> None:
+        self._make, self.__doc__ = make, make.__doc__
+
+    def __get__(self, reading: Any, _owner: type | None = None) -> Made:
+        if reading is None:
+            return self  # type: ignore[return-value]
+        with reading._lock:
+            if (name := self._make.__name__) not in vars(reading):
+                vars(reading)[name] = self._make(reading)
+            return vars(reading)[name]
+
 
 @dataclass(frozen=True, eq=False)
 class _Setup:
@@ -43,7 +61,7 @@ class CameraReading:
 
     def __init__(self, setup: _Setup, sight: Sight) -> None:
         self._setup, self._camera, self._scene = setup, setup.camera, sight.view.scene("visuals")
-        self._step, self._bias = sight.step, sight.bias[0]
+        self._step, self._bias, self._lock = sight.step, sight.bias[0], threading.RLock()
         self.time: float = sight.time  # s
         self.lens: Lens = setup.camera.lens
         self.outputs: tuple[str, ...] = setup.camera.outputs
@@ -53,12 +71,12 @@ class CameraReading:
         self.instance_names: dict[int, str] = setup.legend.instance_names
         self._optics = Optics(**setup.optics, position=self.position, axes=self.rotation.T)
 
-    @cached_property
+    @_Once
     def image(self) -> Bytes:
         """The colour image in the camera's `encoding`."""
         return self._developed[..., ::-1] if self._camera.chip.encoding == "bgr8" else self._developed
 
-    @cached_property
+    @_Once
     def colour(self) -> Bytes:
         """Red, green and blue, whatever the encoding."""
         image = self._developed
@@ -66,7 +84,7 @@ class CameraReading:
             return np.rint(chip.demosaic(image.astype(np.float32), chip.pattern_of(self._camera.chip))).astype(np.uint8)
         return image if image.ndim == 3 else np.repeat(image[..., None], 3, axis=2)
 
-    @cached_property
+    @_Once
     def depth(self) -> Singles:
         """m, along the optical axis. As in REP 117, -inf is too near, +inf too far and NaN invalid."""
         camera, depth = self._camera, self._shaped(self._surfaces.depths).copy()
@@ -83,7 +101,7 @@ class CameraReading:
         depth[depth < camera.min_range] = -np.inf
         return depth
 
-    @cached_property
+    @_Once
     def cloud(self) -> Singles:
         """m, (height, width, 3): the depth's points in the optical frame, and NaN where there is none."""
         cloud = np.empty((*self.depth.shape, 3), np.float32)
@@ -95,28 +113,28 @@ class CameraReading:
         """The depth's points in the world frame, (n, 3), as a lidar's reading gives its own."""
         return self.cloud[np.isfinite(self.depth)] @ self.rotation.T + self.position
 
-    @cached_property
+    @_Once
     def normals(self) -> Singles:
         """(height, width, 3): unit vectors in the optical frame that face the camera, and NaN for the sky."""
         return self._shaped(self._surfaces.normals, 3)
 
-    @cached_property
+    @_Once
     def instances(self) -> Numbers:
         """Keys of `instance_names`."""
         return self._setup.legend.instances(self._shaped(self._surfaces.items), self._shaped(self._surfaces.faces))
 
-    @cached_property
+    @_Once
     def labels(self) -> Numbers:
         """Keys of `label_names`."""
         return self._setup.legend.labels(self._shaped(self._surfaces.items), self._shaped(self._surfaces.faces))
 
-    @cached_property
+    @_Once
     def _surfaces(self) -> Surfaces:
         surfaces = allocate_surfaces(self.lens.width * self.lens.height)
         self._by_rows(partial(find_surfaces, self._scene, self._optics, surfaces))
         return surfaces
 
-    @cached_property
+    @_Once
     def _developed(self) -> Bytes:
         if (lighting := self._setup.lighting) is None:
             raise ValueError(f"camera {self._camera.name!r} has no colour image; add colour to its `outputs`")

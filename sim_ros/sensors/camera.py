@@ -44,7 +44,8 @@ def channels(camera: Camera, frame: str) -> list[Channel]:
         "info": (CameraInfo, partial(_info, camera, optical)),
         "points": (PointCloud2, partial(_cloud, optical)),
         "names": (messages.String, _names),
-    } | {kind: (Image, partial(_image, optical, *picture)) for kind, picture in pictures.items()}
+    }
+    builders |= {kind: (Image, partial(_image, optical, *picture)) for kind, picture in pictures.items()}
     return [Channel(topic, *builders[kind], (camera.optical_frame, OPTICAL)) for topic, kind in camera.topics.items()]
 
 
