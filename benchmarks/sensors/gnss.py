@@ -45,7 +45,7 @@ def draw(days: dict[int, list[GnssReading]]) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3.6), layout="constrained")
-    sky = figure.add_subplot(1, 3, 1, projection="polar", xlabel="Satellites in sight, over a day")
+    sky = figure.add_subplot(1, 3, 1, projection="polar")
     ground = figure.add_subplot(1, 3, 2, aspect=1, xlim=(-15, 15), ylim=(-15, 15), title="Fixes")
     counts = figure.add_subplot(1, 3, 3, xlabel="time [h]", ylabel="satellites", title="No fix under four")
     for height, layer in ((0, 3), (15, 2)):
@@ -55,6 +55,7 @@ def draw(days: dict[int, list[GnssReading]]) -> None:
         ground.plot(*errors_of(readings)[:, :2].T, ".", markersize=2, label=label, zorder=layer)
         counts.plot([r.time / 3600 for r in readings], [len(r.satellites) for r in readings], linewidth=0.8)
     sky.set(xticks=np.radians([0, 90, 180, 270]), xticklabels=list("ENWS"), ylim=(0, 90), yticks=[])
+    sky.set_title("Satellites in sight, over a day")
     ground.set(xlabel="east [m]", ylabel="north [m]")
     ground.legend(markerscale=4)
     counts.axhline(3.5, color="k", linewidth=0.8)
