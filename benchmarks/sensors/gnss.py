@@ -44,7 +44,7 @@ def whitened(readings: list[GnssReading]) -> Floats:
 def draw(days: dict[int, list[GnssReading]]) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
+    figure = Figure(figsize=(10, 4.1), layout="constrained")
     sky = figure.add_subplot(1, 3, 1, projection="polar")
     ground = figure.add_subplot(1, 3, 2, aspect=1, xlim=(-15, 15), ylim=(-15, 15), title="Fixes")
     counts = figure.add_subplot(1, 3, 3, xlabel="time [h]", ylabel="satellites", title="No fix under four")
