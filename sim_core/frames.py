@@ -1,7 +1,7 @@
 """A frame: the world at one step, frozen, and all that can be read from it."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sim_core import frame_layout as layout
@@ -16,8 +16,8 @@ from sim_core.sensors.sampling import is_due
 from sim_core.sensors.sight import Delivery, Sight
 from sim_core.view import Pose as Pose
 from sim_core.view import View
-from sim_core.wheel_loads import LOAD_VALUES, WheelIndex
-from sim_core.wheels import Wheels, measure_wheel
+from sim_core.wheel_loads import LOAD_VALUES
+from sim_core.wheels import WheelMeter, Wheels
 
 if TYPE_CHECKING:
     from sim_core.spheres.copies import Spheres
@@ -27,7 +27,7 @@ class Frame:
     """It never changes, so it may be kept or handed to another thread. Poses and readings are worked out on demand."""
 
     def __init__(
-        self, assembly: Assembly, wheels: WheelIndex, values: Floats, grains: "Mapping[int, Spheres]", resets: int
+        self, assembly: Assembly, wheels: WheelMeter, values: Floats, grains: "Mapping[int, Spheres]", resets: int
     ) -> None:
         self._assembly, self._wheels, self._values, self._grains = assembly, wheels, values, grains
         self.world = assembly.world  # another object once entities have come or gone
@@ -46,7 +46,6 @@ class Frame:
         self._efforts, self._loads = values[efforts:loads], values[loads:headings]
         self._headings = values[headings:][: layout.HEADING * len(state.outlets)].reshape(-1, layout.HEADING)
         self._readings: dict[int, Any] = {}  # by sensor
-        self._measured: dict[str, Wheels] = {}  # by robot
 
     def due(self, rate: float) -> bool:
         """Whether something that happens `rate` times a simulated second happens at this step."""
@@ -95,6 +94,10 @@ class Frame:
             delivery = Delivery(int(heading[layout.STAMP]), int(heading[layout.SOURCE]), heading[layout.BIAS :], values)
             self._readings[sensor] = parts.readers[sensor](Sight(parts, sensor, delivery, self._grains, self.view))
         return self._readings[sensor]
+
+    @cached_property
+    def _measured(self) -> dict[str, Wheels]:
+        return self._wheels.measure(self.view, self._loads)
 
     @cached_property
     def _delivering(self) -> list[bool]:
@@ -147,22 +150,7 @@ class RobotState:
     @property
     def wheels(self) -> Wheels:
         """The wheels or tracks of the robot's drive."""
-        measured, name = self._frame._measured, self._description.name
-        if name not in measured:
-            measured[name] = self._measure_wheels()
-        return measured[name]
-
-    def _measure_wheels(self) -> Wheels:
-        frame, index, wheels = self._frame, self._index, {}
-        loads, slots = frame._loads.reshape(-1, LOAD_VALUES // 3, 3), frame._wheels.slots.array
-        velocities, link_pose = (
-            dict(zip(index.joints, self.joint_velocities.tolist(), strict=True)),
-            cache(self.link_pose),
-        )
-        for tread in frame._wheels.treads[self._description.name]:
-            own = loads[slots[[index.links[link] for link in tread.links]]]
-            wheels[tread.name] = measure_wheel(frame._assembly, tread, link_pose, velocities[tread.joint], own)
-        return Wheels(self._description.name, wheels)
+        return self._frame._measured[self._description.name]
 
     def latest(self, sensor: str) -> Any:
         return self._frame.reading(self._index.sensors[sensor])

@@ -31,7 +31,7 @@ from sim_core.robot import Robot
 from sim_core.roster import Roster, is_same, survivors, world_moving, world_with, world_without
 from sim_core.snapshot import Snapshot
 from sim_core.step import advance
-from sim_core.wheel_loads import WheelIndex
+from sim_core.wheels import WheelMeter
 
 if TYPE_CHECKING:
     from sim_core.grains.packing import Packing
@@ -257,7 +257,7 @@ class Simulation:
         load_stages()  # so that nothing compiles once a clock runs
         self.assembly, self.world = parts, parts.world
         self._frame = None
-        self.wheel_index, self.edge_watch = WheelIndex(parts), EdgeWatch(parts)
+        self.wheel_index, self.edge_watch = WheelMeter(parts), EdgeWatch(parts)
         self.robots = _handles(self, Robot, self.robots, parts.world.robots)
         self.objects = _handles(self, Object, self.objects, [o for o in parts.world.objects if not o.lines_pit])
         if self.runner is not None:

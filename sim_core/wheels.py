@@ -1,27 +1,45 @@
 """How each wheel meets the ground: its slip, its sinkage and the force on it."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from transforms3d.quaternions import quat2mat
 
-from sim_core.assembly.transforms import transform
-from sim_core.assembly.world import Assembly
+from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.shapes import build_shape
+from sim_core.assembly.transforms import as_fields
+from sim_core.collision.solids import support
 from sim_core.description.data import Floats
-from sim_core.description.spatial import extent
 from sim_core.description.treads import Tread
+from sim_core.dynamics.kinematics import mount_pose, point_velocity, vector_at
 from sim_core.errors import unknown_name
-from sim_core.wheel_loads import CONTACT_FORCE, CONTACT_SUPPORT, CONTACT_TORQUE, SOIL_FORCE, SOIL_TORQUE
+from sim_core.maths.kernel import inline, kernel
+from sim_core.maths.linking import stage
+from sim_core.maths.structs import Struct, Table
+from sim_core.maths.vectors import UNIT_Z, ZERO, Mat3, Vec3, clamp, compose, cross, dot, into, norm
+from sim_core.model.ground import BEKKER, NO_GROUND, Ground
+from sim_core.model.model import Model
+from sim_core.model.shapes import Solid
+from sim_core.model.workspace import Kinematics
+from sim_core.terrain.relief import covers, in_pit, surface_at
+from sim_core.wheel_loads import (
+    CONTACT_FORCE,
+    CONTACT_SUPPORT,
+    CONTACT_TORQUE,
+    LOAD_VALUES,
+    SOIL_FORCE,
+    SOIL_TORQUE,
+    WheelIndex,
+)
 
 if TYPE_CHECKING:
-    from sim_core.frames import Pose
+    from sim_core.assembly.world import Assembly
+    from sim_core.view import View
 
 STANDSTILL = 1e-3  # m/s; slower than this, a ratio of speeds would be one of rounding errors
 TINY = 1e-9
-UP = np.array([0.0, 0.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +58,45 @@ class WheelState:
     drawbar_pull: float  # N, the force along the heading
     side_force: float  # N, to the left
     load: float  # N, along the ground's normal
+    hub_force: Floats  # N, the force in the hub's axes, which steer but do not spin: x forwards, y along the axle
+    hub_torque: Floats  # N m, likewise
+
+
+class _Measured(Struct):
+    """The numbers of a `WheelState`, in its order."""
+
+    centre: Vec3
+    rim_speed: float
+    speed: float
+    slip: float
+    slip_angle: float
+    sinkage: float
+    force: Vec3
+    torque: Vec3
+    drawbar_pull: float
+    side_force: float
+    load: float
+    hub_force: Vec3
+    hub_torque: Vec3
+
+
+class _Wheel(Struct):
+    carrier: int  # into the mounts
+    position: Vec3  # m, of the hub in the carrier's frame
+    rotation: Mat3  # likewise
+    freedom: int
+    direction: float  # these three as a tread's
+    radius: float
+    is_track: bool
+    links: Table[int]  # into the mounts
+    outline: Table[Solid]  # each in the frame of its shape's mount
+
+
+class _Setting(Struct):
+    wheels: Table[_Wheel]
+    slots: Table[int]  # see WheelIndex
+    bed_height: float  # m, of undisturbed grains where x is zero
+    bed_slope: float  # along x
 
 
 class Wheels(dict[str, WheelState]):
@@ -56,99 +113,142 @@ class Wheels(dict[str, WheelState]):
         raise KeyError(unknown_name(f"the drive of robot '{self._robot}'", "wheel", name, self))
 
 
+@inline
 def slip_ratio(rim: float, carriage: float) -> float:
     """(rim - carriage) / max(rim, carriage), with speeds counted in the direction of the faster of the two."""
-    faster = max(rim, carriage, key=abs)
-    return 0.0 if abs(faster) < STANDSTILL else min(max((rim - carriage) / faster, -1.0), 1.0)
+    faster = rim if abs(rim) >= abs(carriage) else carriage
+    return 0.0 if abs(faster) < STANDSTILL else clamp((rim - carriage) / faster, -1.0, 1.0)
 
 
-def _cross(first: Floats, second: Floats) -> Floats:
-    """For one pair it is many times quicker than `np.cross`."""
-    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
-    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
+@inline
+def _unit(vector: Vec3) -> Vec3:
+    return vector * (1.0 / max(norm(vector), TINY**2))
 
 
-def _unit(vector: Floats) -> Floats:
-    return vector / max(math.hypot(*vector), TINY**2)
+@kernel
+def _height(ground: Ground, setting: _Setting, x: float, y: float) -> float:
+    """Undisturbed, or NaN where there is no ground."""
+    if ground.kind == NO_GROUND or not covers(ground.relief, x, y):
+        return math.nan
+    if in_pit(ground, x, y):
+        return setting.bed_height + setting.bed_slope * x
+    return surface_at(ground.relief, x, y).height
 
 
-def pose_matrix(pose: "Pose") -> Floats:
-    x, y, z, w = pose.quaternion.tolist()
-    return transform(quat2mat((w, x, y, z)), pose.position)
+@kernel
+def _normal(ground: Ground, setting: _Setting, point: Vec3, span: float) -> Vec3:
+    """The undisturbed surface's mean, within `span` of a point."""
+    x, y, relief = point.x, point.y, ground.relief
+    if math.isnan(_height(ground, setting, x, y)):
+        return UNIT_Z
+    west, east = max(x - span, relief.west), min(x + span, relief.east)
+    south, north = max(y - span, relief.south), min(y + span, relief.north)
+    along_x = (_height(ground, setting, east, y) - _height(ground, setting, west, y)) / (east - west)
+    along_y = (_height(ground, setting, x, north) - _height(ground, setting, x, south)) / (north - south)
+    return _unit(Vec3(-along_x, -along_y, 1.0))
 
 
-def _surface(assembly: Assembly, point: Floats, span: float) -> tuple[float, Floats]:
-    """The undisturbed height under a point, or NaN where there is none, and the mean normal within `span` of it."""
-    terrain, described = assembly.terrain, assembly.world.terrain
-    if terrain is None or described is None:
-        return math.nan, UP
-    (x, y, _), (half_x, half_y) = point.tolist(), (side / 2 for side in described.size)
-    if abs(x) > half_x or abs(y) > half_y:
-        return math.nan, UP
-    west, east, south, north = (
-        max(x - span, -half_x),
-        min(x + span, half_x),
-        max(y - span, -half_y),
-        min(y + span, half_y),
-    )
-    height, *around = terrain.undisturbed_height([x, west, east, x, x], [y, y, y, south, north]).tolist()
-    slopes = (around[1] - around[0]) / (east - west), (around[3] - around[2]) / (north - south)
-    return height, _unit(np.array([-slopes[0], -slopes[1], 1.0]))
-
-
-def _sinkage(
-    assembly: Assembly, tread: Tread, centre: Floats, normal: Floats, link_pose: Callable[[str], "Pose"]
-) -> float:
-    terrain, described = assembly.terrain, assembly.world.terrain
-    if terrain is None or described is None or (described.soil is None and not terrain.over_grains(*centre[:2])):
+@kernel
+def _sinkage(model: Model, setting: _Setting, wheel: _Wheel, kinematics: Kinematics, centre: Vec3, up: Vec3) -> float:
+    if model.ground.kind < BEKKER and not in_pit(model.ground, centre.x, centre.y):
         return 0.0
-    reaches = [extent(shape, pose_matrix(link_pose(link)), -normal[None])[0] for link, shape in tread.outline]
-    lowest = centre - normal * (max(reaches) + centre @ normal if reaches else tread.radius)
-    height, _ = _surface(assembly, lowest, tread.radius)
-    return float((height - lowest[2]) * normal[2]) if height > lowest[2] else 0.0
+    reach = -math.inf if len(wheel.outline) else wheel.radius
+    for index in range(len(wheel.outline)):
+        position, rotation = mount_pose(model.mounts[wheel.outline[index].shape.mount], kinematics)
+        farthest = position + rotation @ support(wheel.outline[index], into(rotation, -up))
+        reach = max(reach, dot(centre - farthest, up))
+    lowest = centre - up * reach
+    height = _height(model.ground, setting, lowest.x, lowest.y)
+    return (height - lowest.z) * up.z if height > lowest.z else 0.0
 
 
-def _torque(centre: Floats, velocity: Floats, poses: Sequence["Pose"], loads: Floats, timestep: float) -> Floats:
-    """About the centre. The loads acted where the last step found the links, so those are taken a step back."""
-    centre = centre - velocity * timestep
-    torque = np.zeros(3)
-    for pose, load in zip(poses, loads, strict=True):
-        origin = pose.position - pose.linear_velocity * timestep
-        torque += load[SOIL_TORQUE] + _cross(origin - centre, load[SOIL_FORCE])
-        torque += load[CONTACT_TORQUE] - _cross(centre, load[CONTACT_FORCE])
-    return torque
+@kernel
+def _sum_loads(
+    model: Model, setting: _Setting, wheel: _Wheel, kinematics: Kinematics, loads: Table[float], about: Vec3
+) -> tuple[Vec3, Vec3, Vec3, Vec3]:
+    """The soil's force, the contacts' force, their support, and the torque of all about a point a step ago.
+
+    The loads acted where the last step found the links, so those are taken a step back too.
+    """
+    soil = contact = bearing = torque = ZERO
+    for index in range(len(wheel.links)):
+        mount, load = model.mounts[wheel.links[index]], LOAD_VALUES * setting.slots[wheel.links[index]]
+        origin, _ = mount_pose(mount, kinematics)
+        origin -= point_velocity(kinematics.bodies[mount.body], origin) * model.timestep
+        of_soil, of_contacts = vector_at(loads, load + 3 * SOIL_FORCE), vector_at(loads, load + 3 * CONTACT_FORCE)
+        soil, contact = soil + of_soil, contact + of_contacts
+        bearing += vector_at(loads, load + 3 * CONTACT_SUPPORT)
+        torque += vector_at(loads, load + 3 * SOIL_TORQUE) + cross(origin - about, of_soil)
+        torque += vector_at(loads, load + 3 * CONTACT_TORQUE) - cross(about, of_contacts)
+    return soil, contact, bearing, torque
 
 
-def measure_wheel(
-    assembly: Assembly, tread: Tread, link_pose: Callable[[str], "Pose"], joint_velocity: float, loads: Floats
-) -> WheelState:
-    """`loads` is (the tread's links, 5, 3), as `wheel_loads` lays it out."""
-    carrier = link_pose(tread.carrier)
-    _, axle, _, centre = (pose_matrix(carrier) @ tread.hub)[:3].T
-    velocity = carrier.linear_velocity + _cross(carrier.angular_velocity, centre - carrier.position)
-    total = loads.sum(axis=0)
-    force = total[SOIL_FORCE] + total[CONTACT_FORCE]
+@stage
+def _measure(
+    model: Model,
+    setting: _Setting,
+    kinematics: Kinematics,
+    velocities: Table[float],
+    loads: Table[float],
+    measured: Table[_Measured],
+) -> None:
+    for index in range(len(measured)):
+        wheel, out = setting.wheels[index], measured[index]
+        carrier = kinematics.bodies[model.mounts[wheel.carrier].body]
+        position, rotation = mount_pose(model.mounts[wheel.carrier], kinematics)
+        centre, hub = position + rotation @ wheel.position, compose(rotation, wheel.rotation)
+        velocity = point_velocity(carrier, centre)
+        before = centre - velocity * model.timestep
+        soil, contact, bearing, torque = _sum_loads(model, setting, wheel, kinematics, loads, before)
 
-    # On a rock or a ramp the wheel rolls along that, so each surface counts by the load that it bears.
-    _, normal = _surface(assembly, centre, tread.radius)
-    up = _unit(total[CONTACT_SUPPORT] + normal * max(total[SOIL_FORCE] @ normal, TINY))
-    heading = _unit(_cross(axle, up))
-    left = _cross(up, heading)
-    speed, drift = float(velocity @ heading), float(velocity @ left)
-    # A wheel rolls by its turn against the ground, to which its carrier's pitching adds. A belt runs along its frame.
-    spin = tread.direction * joint_velocity + (0.0 if tread.is_track else float(carrier.angular_velocity @ axle))
+        # On a rock or a ramp the wheel rolls along that, so each surface counts by the load that it bears.
+        normal = _normal(model.ground, setting, centre, wheel.radius)
+        up = _unit(bearing + normal * max(dot(soil, normal), TINY))
+        heading = _unit(cross(hub.y, up))
+        left, force = cross(up, heading), soil + contact
+        speed, drift = dot(velocity, heading), dot(velocity, left)
+        # A wheel rolls by its turn against the ground, to which its carrier's pitching adds. A belt runs on its frame.
+        pitching = 0.0 if wheel.is_track else dot(carrier.velocity.angular, hub.y)
+        rim_speed = (wheel.direction * velocities[wheel.freedom] + pitching) * wheel.radius
 
-    return WheelState(
-        joint=tread.joint,
-        centre=centre,
-        rim_speed=spin * tread.radius,
-        speed=speed,
-        slip=slip_ratio(spin * tread.radius, speed),
-        slip_angle=math.atan2(drift, abs(speed)) if math.hypot(speed, drift) >= STANDSTILL else 0.0,
-        sinkage=_sinkage(assembly, tread, centre, normal, link_pose),
-        force=force,
-        torque=_torque(centre, velocity, [link_pose(link) for link in tread.links], loads, assembly.model.timestep),
-        drawbar_pull=float(force @ heading),
-        side_force=float(force @ left),
-        load=float(force @ up),
+        out.centre, out.rim_speed, out.speed, out.slip = centre, rim_speed, speed, slip_ratio(rim_speed, speed)
+        out.slip_angle = math.atan2(drift, abs(speed)) if math.hypot(speed, drift) >= STANDSTILL else 0.0
+        out.sinkage = _sinkage(model, setting, wheel, kinematics, centre, normal)
+        out.force, out.torque, out.hub_force, out.hub_torque = force, torque, into(hub, force), into(hub, torque)
+        out.drawbar_pull, out.side_force, out.load = dot(force, heading), dot(force, left), dot(force, up)
+
+
+def _build_wheel(tread: Tread, index: RobotIndex) -> _Wheel:
+    shapes = [build_shape(geometry, np.eye(4), mount=index.links[link]) for link, geometry in tread.outline]
+    return _Wheel(
+        carrier=index.links[tread.carrier],
+        **as_fields(tread.hub),
+        freedom=index.freedoms[list(index.joints).index(tread.joint)],
+        direction=tread.direction,
+        radius=tread.radius,
+        is_track=tread.is_track,
+        links=Table.of(int, [index.links[link] for link in tread.links]),
+        outline=Table.of(Solid, [Solid(shape=each, position=each.position, rotation=each.rotation) for each in shapes]),
     )
+
+
+class WheelMeter(WheelIndex):
+    """Measures all the wheels of a world at once."""
+
+    def __init__(self, assembly: "Assembly") -> None:
+        super().__init__(assembly)
+        wheels = [_build_wheel(tread, assembly.robots[robot]) for robot, own in self.treads.items() for tread in own]
+        self._setting = _Setting(wheels=Table.of(_Wheel, wheels), slots=self.slots)
+        if assembly.world.terrain is not None and (bed := assembly.world.terrain.grains) is not None:
+            self._setting.bed_slope = math.tan(bed.slope)
+            self._setting.bed_height = bed.height - bed.position[0] * math.tan(bed.slope)
+
+    def measure(self, view: "View", loads: Floats) -> dict[str, Wheels]:
+        """By robot. The loads are as `wheel_loads` lays them out."""
+        measured, velocities = Table(_Measured, len(self._setting.wheels)), Table.over(float, view.velocities)
+        _measure(view.parts.model, self._setting, view.kinematics, velocities, Table.over(float, loads), measured)
+        rows = iter(measured.array.tolist())
+        return {
+            robot: Wheels(robot, {tread.name: WheelState(tread.joint, *next(rows)) for tread in treads})
+            for robot, treads in self.treads.items()
+        }

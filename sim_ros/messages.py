@@ -58,9 +58,6 @@ WrenchStamped = message_class("geometry_msgs/msg/WrenchStamped")
 
 NO_BYTES = np.empty(0, np.uint8)
 FIELD_TYPES = {"<f4": PointField.FLOAT32, "|u1": PointField.UINT8, "<u2": PointField.UINT16, "<u4": PointField.UINT32}
-NO_COVARIANCE = np.zeros(36)
-# Nominal, as a drive controller's are: a filter takes a variance of zero for a perfect measurement.
-ODOMETRY_COVARIANCE = np.diag([0.001, 0.001, 0.001, 0.001, 0.001, 0.01]).ravel()
 
 
 def stamp(time_ns: int) -> Message:
@@ -69,25 +66,6 @@ def stamp(time_ns: int) -> Message:
 
 def nanoseconds(time_or_duration: Message) -> int:
     return time_or_duration.sec * 1_000_000_000 + time_or_duration.nanosec
-
-
-def transform(header: Message, child: str, position: Numbers, quaternion: Numbers) -> Message:
-    return TransformStamped(header, child, Transform(Vector3(*position), Quaternion(*quaternion)))
-
-
-def odometry(
-    header: Message,
-    child: str,
-    position: Numbers,
-    quaternion: Numbers,
-    linear: Numbers,
-    angular: Numbers,
-    covariance: data.Floats = NO_COVARIANCE,
-) -> Message:
-    """The pose is in the header's frame, and the velocities are in the child's."""
-    pose = Pose(Point(*position), Quaternion(*quaternion))
-    twist = Twist(Vector3(*linear), Vector3(*angular))
-    return Odometry(header, child, PoseWithCovariance(pose, covariance), TwistWithCovariance(twist, covariance))
 
 
 def point_cloud(header: Message, points: NDArray[Any], is_dense: bool = True) -> Message:

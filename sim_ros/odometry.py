@@ -15,11 +15,29 @@ from sim_core.description import data
 from sim_core.description.drive_data import Drive
 from sim_core.description.spatial import Tree
 from sim_core.drives import Twist, rolling, root_twist
-from sim_ros.messages import Numbers
+from sim_ros import messages
+from sim_ros.messages import Message, Numbers, Vector3
+from sim_ros.templates import Template
 from sim_ros.transforms import XYZW
 
 if TYPE_CHECKING:
     from sim_core.frames import Pose
+
+NO_COVARIANCE = np.zeros(36)
+# Nominal, as a drive controller's are: a filter takes a variance of zero for a perfect measurement.
+NOMINAL_COVARIANCE = np.diag([0.001, 0.001, 0.001, 0.001, 0.001, 0.01]).ravel()
+
+
+def odometry_template(frame: str, child: str, covariance: data.Floats) -> Template:
+    """It takes the position and quaternion in the frame, then the linear and angular velocity in the child's axes."""
+
+    def build(stamp: Message, values: Numbers) -> Message:
+        pose = messages.Pose(messages.Point(*values[:3]), messages.Quaternion(*values[3:7]))
+        twist = messages.Twist(Vector3(*values[7:10]), Vector3(*values[10:]))
+        parts = messages.PoseWithCovariance(pose, covariance), messages.TwistWithCovariance(twist, covariance)
+        return messages.Odometry(messages.Header(stamp, frame), child, *parts)
+
+    return Template("13d", build)
 
 
 def chord(turn: float) -> complex:
@@ -114,15 +132,15 @@ class Base:
         self.link = wanted if wanted is not None and tree.chains.get(wanted) == () else robot.root
         self._mount = None if self.link == robot.root else tree.frames[self.link]
 
-    def place(self, odometry: Odometry) -> tuple[tuple[Numbers, Numbers], tuple[Numbers, Numbers, Numbers, Numbers]]:
+    def place(self, odometry: Odometry) -> tuple[Sequence[float], Sequence[float]]:
         """The root link's pose, for tf, where only the root can take a parent; and this link's pose and velocities."""
         ahead, left, turn = odometry.twist
-        pose, linear, angular = (odometry.position, odometry.quaternion), (ahead, left, 0.0), (0.0, 0.0, turn)
+        pose, linear, angular = (*odometry.position, *odometry.quaternion), (ahead, left, 0.0), (0.0, 0.0, turn)
         if self._mount is None:
-            return pose, (*pose, linear, angular)
+            return pose, (*pose, *linear, *angular)
         axes, offset = self._mount[:3, :3], self._mount[:3, 3]
         x, y, z, w = odometry.quaternion
         position, rotation = (odometry.position - offset) @ axes, axes.T @ quat2mat((w, x, y, z))
         base = position + rotation @ offset, mat2quat(rotation @ axes)[XYZW]
         velocities = (linear + np.cross(angular, offset)) @ axes, np.array(angular) @ axes
-        return (position, mat2quat(rotation)[XYZW]), (*base, *velocities)
+        return (*position, *mat2quat(rotation)[XYZW]), np.concatenate([*base, *velocities]).tolist()

@@ -1,4 +1,4 @@
-"""Published topics that take message objects, in groups that are withdrawn together."""
+"""Published topics that take messages or their bytes, in groups that are withdrawn together."""
 
 import logging
 
@@ -25,8 +25,8 @@ class Outlet:
         """Whether another node publishes it too."""
         return bool(self._bus.published_types(self.topic))
 
-    def send(self, message: Message, time_ns: int) -> None:
-        self._publish(messages.serialize(message), time_ns)
+    def send(self, message: Message | bytes, time_ns: int) -> None:
+        self._publish(message if isinstance(message, bytes) else messages.serialize(message), time_ns)
 
     def withdraw(self) -> None:
         self._bus.withdraw(self.topic)

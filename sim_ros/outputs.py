@@ -14,6 +14,7 @@ from sim_ros.messages import Message
 from sim_ros.outlets import Outlet, Outlets
 from sim_ros.robot_outputs import RobotOutputs
 from sim_ros.settings import Settings
+from sim_ros.transforms import Transforms
 
 if TYPE_CHECKING:
     from sim_core.frames import Frame
@@ -88,27 +89,25 @@ class Outputs:
         for name, robot in self._robots.items():
             fixed[self._tf[name][1]] += robot.fixed_transforms
             robot.publish_descriptions(frame)
-        _send_transforms(fixed, frame)
+        for outlet, transforms in fixed.items():
+            if transforms:
+                outlet.send(messages.TFMessage(transforms), frame.time_ns)
 
     def _publish_state(self, frame: Frame, due: Callable[[float], bool]) -> None:
-        stamp, settings = messages.stamp(frame.time_ns), self._settings
+        settings = self._settings
         if due(settings.clock_rate):
-            self._clock.send(messages.Clock(stamp), frame.time_ns)
+            self._clock.send(messages.Clock(messages.stamp(frame.time_ns)), frame.time_ns)
         joints_due, odom_due = due(settings.joint_state_rate), due(settings.odom_rate)
         if not (joints_due or odom_due):
             return
-        moving: dict[Outlet, list[Message]] = defaultdict(list)
+        moving: dict[Outlet, Transforms] = defaultdict(Transforms)
         for name, state in frame.robots.items():
             robot, transforms = self._robots[name], moving[self._tf[name][0]]
             if joints_due:
-                transforms += robot.publish_joints(frame, stamp, state)
+                robot.publish_joints(frame, state, transforms)
             if odom_due:
-                transforms += robot.publish_odometry(frame, stamp, state, at_once=self._finished)
-                transforms += robot.publish_ground_truth(frame, stamp, state)
-        _send_transforms(moving, frame)
-
-
-def _send_transforms(batches: dict[Outlet, list[Message]], frame: Frame) -> None:
-    for outlet, transforms in batches.items():
-        if transforms:
-            outlet.send(messages.TFMessage(transforms), frame.time_ns)
+                robot.publish_odometry(frame, state, transforms, at_once=self._finished)
+                robot.publish_ground_truth(frame, state, transforms)
+        for outlet, transforms in moving.items():
+            if transforms.edges:
+                outlet.send(transforms.serialize(frame.time_ns), frame.time_ns)

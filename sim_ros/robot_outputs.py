@@ -7,17 +7,18 @@ import math
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from transforms3d.quaternions import quat2mat
+import numpy as np
 
 from sim_core.description import data
 from sim_ros import hardware, messages, names
 from sim_ros.bus import Bus
 from sim_ros.messages import Header, Message
-from sim_ros.odometry import Base, ExactOdometry, WheelOdometry
+from sim_ros.odometry import NO_COVARIANCE, NOMINAL_COVARIANCE, Base, ExactOdometry, WheelOdometry, odometry_template
 from sim_ros.outlets import Outlet, Outlets
 from sim_ros.sensors.stream import Stream
 from sim_ros.settings import Settings
-from sim_ros.transforms import MovingLinks, fixed_transform
+from sim_ros.templates import Template
+from sim_ros.transforms import MovingLinks, Transforms, fixed_transform, into_frame
 from sim_ros.wheel_outputs import WheelOutputs
 
 if TYPE_CHECKING:
@@ -28,8 +29,16 @@ logger = logging.getLogger("grouser")
 LOOK_RATE = 10.0  # Hz, of looks for a joint_state_broadcaster
 
 
+def _joint_template(joints: list[str]) -> Template:
+    """It takes the positions, then the velocities, then the efforts."""
+    return Template(
+        f"{3 * len(joints)}d",
+        lambda stamp, values: messages.JointState(Header(stamp, ""), joints, *np.reshape(values, (3, len(joints)))),
+    )
+
+
 class RobotOutputs:
-    """A method that has transforms to give returns them, so that all robots share one tf message."""
+    """Its moving transforms are added to those that it is given, so that all robots share one tf message."""
 
     def __init__(
         self, world: data.World, robot: data.Robot, bus: Bus, settings: Settings, claims: hardware.Claims
@@ -46,8 +55,10 @@ class RobotOutputs:
         self._joint_names = [joint.name for joint in moving]
         self._links = MovingLinks(moving, prefix)
         self._joint_states = self._open("joint_states", messages.JointState)
+        self._joint_message = _joint_template(self._joint_names)
         self._passive: list[int] | None = None  # the joints that are left to us once ros2_control runs
         self._ground_truth = self._open("ground_truth", messages.Odometry)
+        self._truth_message = odometry_template(names.WORLD_FRAME, self._root_frame, NO_COVARIANCE)
         self._hardware = None
         if robot.ros_control.joints:
             self._hardware = hardware.States(robot), self._open(hardware.STATES, messages.JointState)
@@ -62,6 +73,7 @@ class RobotOutputs:
             self._odom = self._open(robot.drive_topics.odom or "odom", messages.Odometry)
             self._base, odom_frame = Base(robot), robot.drive_topics.odom_frame or "odom"
             self._odom_frame = prefix + odom_frame
+            self._odom_message = odometry_template(self._odom_frame, prefix + self._base.link, NOMINAL_COVARIANCE)
             self._odom_tf = settings.odom_tf and robot.drive_topics.odom_tf is not False and self._take(odom_frame)
             self.restart_odometry()
         self.streams = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
@@ -113,46 +125,45 @@ class RobotOutputs:
             outlet, text = self._descriptions.popitem()
             outlet.send(messages.String(text), frame.time_ns)
 
-    def publish_joints(self, frame: Frame, stamp: Message, state: RobotState) -> list[Message]:
-        header, joints = Header(stamp, ""), self._joint_names
+    def publish_joints(self, frame: Frame, state: RobotState, transforms: Transforms) -> None:
         arrays = [state.joint_positions, state.joint_velocities, state.joint_efforts]
-        transforms = self._links.transforms(stamp, arrays[0]) if self._settings.link_tf else []
+        if self._settings.link_tf:
+            self._links.place(arrays[0].tolist(), transforms)
         if self._hardware is not None:
             states, outlet = self._hardware
-            outlet.send(states.message(header, arrays), frame.time_ns)
+            outlet.send(states.message(Header(messages.stamp(frame.time_ns), ""), arrays), frame.time_ns)
             if self._passive is None and self._broadcaster_runs(frame):
                 self._passive = states.passive
+                self._joint_message = _joint_template([self._joint_names[index] for index in self._passive])
                 if not self._passive:
                     self._joint_states.withdraw()
         if self._passive is not None:
-            joints, arrays = [joints[index] for index in self._passive], [array[self._passive] for array in arrays]
+            arrays = [array[self._passive] for array in arrays]
         if self._passive != []:
-            self._joint_states.send(messages.JointState(header, joints, *arrays), frame.time_ns)
-        return transforms
+            values = np.concatenate(arrays).tolist()
+            self._joint_states.send(self._joint_message.fill(frame.time_ns, *values), frame.time_ns)
 
     def _broadcaster_runs(self, frame: Frame) -> bool:
         return self.robot in self._claims and frame.due(LOOK_RATE) and self._joint_states.shared
 
-    def publish_ground_truth(self, frame: Frame, stamp: Message, state: RobotState) -> list[Message]:
+    def publish_ground_truth(self, frame: Frame, state: RobotState, transforms: Transforms) -> None:
         pose = state.link_pose(self.robot.root)
-        x, y, z, w = pose.quaternion
-        to_body = quat2mat((w, x, y, z)).T
-        velocities = (to_body @ pose.linear_velocity, to_body @ pose.angular_velocity)
-        header = Header(stamp, names.WORLD_FRAME)
-        truth = messages.odometry(header, self._root_frame, pose.position, pose.quaternion, *velocities)
+        position, quaternion = pose.position.tolist(), pose.quaternion.tolist()
+        linear, angular = pose.linear_velocity.tolist(), pose.angular_velocity.tolist()
+        velocities = *into_frame(quaternion, linear), *into_frame(quaternion, angular)
+        truth = self._truth_message.fill(frame.time_ns, *position, *quaternion, *velocities)
         self._ground_truth.send(truth, frame.time_ns)
-        if not self._terrain_tf:
-            return []
-        inverse = (to_body @ -pose.position).tolist(), (-x, -y, -z, w)
-        return [messages.transform(Header(stamp, self._root_frame), self._prefix + names.TERRAIN_FRAME, *inverse)]
+        if self._terrain_tf:
+            (a, b, c), (x, y, z, w) = into_frame(quaternion, position), quaternion
+            transforms.add((self._root_frame, self._prefix + names.TERRAIN_FRAME), -a, -b, -c, -x, -y, -z, w)
 
-    def publish_odometry(self, frame: Frame, stamp: Message, state: RobotState, at_once: bool) -> list[Message]:
+    def publish_odometry(self, frame: Frame, state: RobotState, transforms: Transforms, at_once: bool) -> None:
         """A drive plug-in's lower rate thins it out, unless it is wanted `at_once`."""
         if self._odom is not None and self._claims.has_drive(self.robot):
             self._odom.withdraw()
             self._odom = None
         if self._odom is None:
-            return []
+            return
         odometry = self._odometry
         if isinstance(odometry, ExactOdometry):
             odometry.update(frame.time, state.link_pose(self.robot.root))
@@ -161,12 +172,11 @@ class RobotOutputs:
         if rate := self.robot.drive_topics.odom_rate:
             before, self._odom_period = self._odom_period, math.floor(frame.time * rate + 1e-6)
             if before == self._odom_period and not at_once:
-                return []
-        header = Header(stamp, self._odom_frame)
+                return
         root, base = self._base.place(odometry)
-        message = messages.odometry(header, self._prefix + self._base.link, *base, messages.ODOMETRY_COVARIANCE)
-        self._odom.send(message, frame.time_ns)
-        return [messages.transform(header, self._root_frame, *root)] if self._odom_tf else []
+        self._odom.send(self._odom_message.fill(frame.time_ns, *base), frame.time_ns)
+        if self._odom_tf:
+            transforms.add((self._odom_frame, self._root_frame), *root)
 
     def publish_readings(self, frame: Frame, state: RobotState, repeated: bool, may_skip: bool) -> None:
         """A step that is `repeated` has sent its own already."""

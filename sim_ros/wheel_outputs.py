@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from transforms3d.quaternions import quat2mat
 
 from sim_core.description import data
-from sim_core.description.treads import Tread, treads_of
+from sim_core.description.treads import treads_of
 from sim_ros import messages, names
-from sim_ros.messages import Header, Message, Vector3
+from sim_ros.messages import Header, Message, Numbers, Vector3
 from sim_ros.outlets import Outlets
+from sim_ros.templates import Template
 from sim_ros.transforms import fixed_transform
 
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from sim_core.wheels import WheelState
 
 NUMBERS = ("slip", "slip_angle", "sinkage")
-SLIP_COLOURS = {0.0: (0.1, 0.8, 0.2), 0.3: (1.0, 0.8, 0.0), 0.6: (1.0, 0.1, 0.1)}  # by the slip's size
+SLIPS = np.array([0.0, 0.3, 0.6])
+SLIP_COLOURS = np.array([(0.1, 0.8, 0.2), (1.0, 0.8, 0.0), (1.0, 0.1, 0.1)])  # at those sizes of slip
+NUMBER = Template("d", lambda _, values: messages.Float64(*values))
 
 
 class WheelOutputs:
@@ -30,43 +33,58 @@ class WheelOutputs:
         tokens = names.tokens([tread.name for tread in self._treads])
         self._frames = [f"{prefix}wheels/{token}" for token in tokens]
         self._wrenches = [outlets.open(f"{group}/{token}/wrench", messages.WrenchStamped) for token in tokens]
+        self._wrench_messages = [Template("6d", partial(_wrench, frame)) for frame in self._frames]
         self._numbers = [
             {number: outlets.open(f"{group}/{token}/{number}", messages.Float64) for number in NUMBERS}
             for token in tokens
         ]
         self._markers = outlets.open(f"{group}/markers", messages.MarkerArray) if self._treads else None
+        self._marker_message = lru_cache(maxsize=64)(self._marker_template)
         self.fixed_transforms = [
             fixed_transform(prefix + tread.carrier, frame, tread.hub)
             for tread, frame in zip(self._treads, self._frames, strict=True)
         ]
 
     def publish(self, frame: Frame, state: RobotState) -> None:
-        stamp = messages.stamp(frame.time_ns)
-        for tread, name, wrench, numbers in zip(self._treads, self._frames, self._wrenches, self._numbers, strict=True):
+        time_ns = frame.time_ns
+        parts = zip(self._treads, self._wrenches, self._wrench_messages, self._numbers, strict=True)
+        for tread, wrench, template, numbers in parts:
             if wrench.heard:
-                wrench.send(messages.WrenchStamped(Header(stamp, name), _wrench(tread, state)), frame.time_ns)
+                wheel = state.wheels[tread.name]
+                wrench.send(template.fill(time_ns, *wheel.hub_force.tolist(), *wheel.hub_torque.tolist()), time_ns)
             for number, outlet in numbers.items():
                 if outlet.heard:
-                    outlet.send(messages.Float64(getattr(state.wheels[tread.name], number)), frame.time_ns)
+                    outlet.send(NUMBER.fill(time_ns, getattr(state.wheels[tread.name], number)), time_ns)
         if self._markers is not None and self._markers.heard:
+            self._markers.send(self._serialize_markers(time_ns, list(state.wheels.values())), time_ns)
+
+    def _serialize_markers(self, time_ns: int, wheels: list[WheelState]) -> bytes:
+        labels = [f"slip {wheel.slip:.2f}\n{1000 * wheel.sinkage:.0f} mm".encode() for wheel in wheels]
+        slips = np.abs([wheel.slip for wheel in wheels])
+        colours = np.concatenate([np.interp(slips, SLIPS, channel) for channel in SLIP_COLOURS.T])
+        return self._marker_message(*map(len, labels)).fill(time_ns, *labels, *colours.tolist())
+
+    def _marker_template(self, *lengths: int) -> Template:
+        """It takes labels of these lengths, then every lamp's red, green and blue, one channel after another."""
+
+        def build(stamp: Message, values: tuple[Any, ...]) -> Message:
             markers = []
-            for index, (tread, name) in enumerate(zip(self._treads, self._frames, strict=True)):
-                markers += _markers(Header(stamp, name), index, tread.radius, state.wheels[tread.name])
-            self._markers.send(messages.MarkerArray(markers), frame.time_ns)
+            for number, (tread, frame) in enumerate(zip(self._treads, self._frames, strict=True)):
+                text, *colour = values[number :: len(lengths)]
+                markers += _markers(Header(stamp, frame), number, tread.radius, text.decode(), colour)
+            return messages.MarkerArray(markers)
+
+        return Template("".join(f"{length}s" for length in lengths) + "3f" * len(lengths), build)
 
 
-def _wrench(tread: Tread, state: RobotState) -> Message:
-    x, y, z, w = state.link_pose(tread.carrier).quaternion.tolist()
-    axes, wheel = quat2mat((w, x, y, z)) @ tread.hub[:3, :3], state.wheels[tread.name]
-    return messages.Wrench(Vector3(*(wheel.force @ axes).tolist()), Vector3(*(wheel.torque @ axes).tolist()))
+def _wrench(frame: str, stamp: Message, values: Numbers) -> Message:
+    return messages.WrenchStamped(Header(stamp, frame), messages.Wrench(Vector3(*values[:3]), Vector3(*values[3:])))
 
 
-def _markers(header: Message, number: int, radius: float, wheel: WheelState) -> list[Message]:
+def _markers(header: Message, number: int, radius: float, text: str, colour: Numbers) -> list[Message]:
     """A lamp above the wheel that goes from green to red as it slips, and the figures above that."""
-    channels = zip(*SLIP_COLOURS.values(), strict=True)
-    colour = [float(np.interp(abs(wheel.slip), list(SLIP_COLOURS), channel)) for channel in channels]
     lamp = messages.marker(header, "slip", number, messages.Marker.SPHERE, 1.4 * radius, 0.4 * radius, colour)
     label = messages.marker(header, "figures", number, messages.Marker.TEXT_VIEW_FACING, 2.2 * radius, 0.4 * radius)
-    label.text = f"slip {wheel.slip:.2f}\n{1000 * wheel.sinkage:.0f} mm"
+    label.text = text
     label.scale.x = 0.15 * radius  # RViz takes it for the width of a space
     return [lamp, label]

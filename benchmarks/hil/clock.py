@@ -1,14 +1,19 @@
 """A rover on soil at 1 kHz with every topic subscribed: drift, lateness, and the time from cmd_vel to joint_states."""
 
+import multiprocessing
+import os
 import random
+import signal
 import statistics
 import sys
 import time
 
+import rclpy
 from geometry_msgs.msg import Twist
+from rclpy.node import Node
 from rclpy.publisher import Publisher
 
-from benchmarks.hil.watching import Watcher, option_parser, watched
+from benchmarks.hil.watching import DISCOVERY, Watcher, option_parser, watched
 from benchmarks.worlds import say_verdict
 from sim_tools.hil_sleep import SleepLoop
 
@@ -16,6 +21,7 @@ SPEEDS, TURN = (0.3, 0.6), 0.2  # m/s and rad/s
 CHANGE = 0.1  # rad/s of the wheels' mean, which is several times its wander
 SETTLING = 0.4  # s after each command, within cmd_vel's timeout
 POLL = 0.0005  # s
+FLOOD, BURST = 5000, 50  # commands a second, and at a time
 MOST_DRIFT, MARGIN = 1.0, 50.0  # ms, and us
 
 
@@ -36,22 +42,68 @@ def response_time(watcher: Watcher, publisher: Publisher, speed: float) -> float
     return time.monotonic() - sent
 
 
-def main() -> None:
-    options = option_parser(__doc__, seconds=60.0).parse_args()
-    sleeper, delays, draw = SleepLoop(0.001, options.priority or None), [], random.Random(0)
-    with watched(1, options) as watcher, sleeper:
-        publisher = watcher.node.create_publisher(Twist, "/cmd_vel", 10)
-        watcher.subscribe_to_all()
-        end = time.monotonic() + options.seconds
-        while time.monotonic() < end:
-            delays.append(1e3 * response_time(watcher, publisher, SPEEDS[len(delays) % 2]))
-            watcher.listen(SETTLING)
-            time.sleep(draw.uniform(0.0, 0.01))  # so that commands fall anywhere between two joint states
-        summary = watcher.finish()
-    print(f"{sum(watcher.counts.values())} messages on {len(watcher.subscriptions)} topics.")
+def time_responses(watcher: Watcher, publisher: Publisher, seconds: float) -> None:
+    delays, draw, end = [], random.Random(0), time.monotonic() + seconds
+    while time.monotonic() < end:
+        delays.append(1e3 * response_time(watcher, publisher, SPEEDS[len(delays) % 2]))
+        watcher.listen(SETTLING)
+        time.sleep(draw.uniform(0.0, 0.01))  # so that commands fall anywhere between two joint states
     print(
         f"From cmd_vel to changed joint_states at 100 Hz: median {statistics.median(delays):.1f} ms, "
         f"least {min(delays):.1f}, worst {max(delays):.1f}, of {len(delays)}."
+    )
+
+
+def stall(topics: dict[str, type]) -> None:
+    """A reliable subscriber whose whole process stops, as at a breakpoint, so that it acknowledges nothing."""
+    rclpy.init()
+    node = Node("stalled")
+    subscriptions = [node.create_subscription(kind, topic, lambda _: None, 10) for topic, kind in topics.items()]
+    while not all(node.count_publishers(each.topic_name) for each in subscriptions):
+        time.sleep(SETTLING)
+    time.sleep(DISCOVERY)  # for the publishers to find it too
+    os.kill(os.getpid(), signal.SIGSTOP)
+    rclpy.shutdown()
+
+
+def harass(watcher: Watcher, publisher: Publisher, seconds: float) -> None:
+    topics = {topic: subscription.msg_type for topic, subscription in watcher.subscriptions.items()}
+    stalled = multiprocessing.get_context("spawn").Process(target=stall, args=(topics,), daemon=True)
+    stalled.start()
+    assert stalled.pid
+    if not os.WIFSTOPPED(os.waitpid(stalled.pid, os.WUNTRACED)[1]):
+        sys.exit("The subscriber that is to stall has ended.")
+    try:
+        watcher.listen(SETTLING)
+        command, sent, began, simulated = Twist(), 0, time.monotonic(), watcher.simulated_time()
+        while (elapsed := time.monotonic() - began) < seconds:
+            for _ in range(BURST):
+                command.linear.x, command.angular.z, sent = SPEEDS[sent % 2], TURN, sent + 1
+                publisher.publish(command)
+            watcher.listen(began + sent / FLOOD - time.monotonic())
+        watcher.listen(POLL)
+        factor = (watcher.simulated_time() - simulated) / elapsed
+    finally:
+        os.kill(stalled.pid, signal.SIGCONT)
+        stalled.join()
+    print(f"Under {sent / elapsed:.0f} commands a second and a stalled subscriber, /clock came at {factor:.3f}.")
+
+
+def main() -> None:
+    parser = option_parser(__doc__, seconds=60.0)
+    parser.add_argument("--harass", action="store_true", help="flood cmd_vel and stall another subscriber meanwhile")
+    options = parser.parse_args()
+    sleeper = SleepLoop(0.001, options.priority or None)
+    with watched(1, options) as watcher, sleeper:
+        publisher = watcher.node.create_publisher(Twist, "/cmd_vel", 10)
+        watcher.subscribe_to_all()
+        began, busy = time.monotonic(), watcher.processor_seconds()
+        (harass if options.harass else time_responses)(watcher, publisher, options.seconds)
+        load, size = (watcher.processor_seconds() - busy) / (time.monotonic() - began), watcher.megabytes()
+        summary = watcher.finish()
+    print(
+        f"{sum(watcher.counts.values())} messages on {len(watcher.subscriptions)} topics, "
+        f"for {load:.0%} of a core and {size:.0f} MB."
     )
     ours, empty, drift = summary["lateness_99"], 1e6 * sleeper.statistics.lateness(0.99), summary["drift"]
     verdicts = [

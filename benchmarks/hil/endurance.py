@@ -3,7 +3,6 @@
 import math
 
 from benchmarks.hil.watching import Watcher, option_parser, watched
-from benchmarks.ros_rates import megabytes
 from benchmarks.worlds import say_verdict
 
 SPEED, TURN = 0.5, 0.25  # m/s and rad/s
@@ -27,7 +26,7 @@ def main() -> None:
         watcher.subscribe_to_all()
         for _ in range(READINGS):
             speeds.append(distance_in(watcher, stretch) / stretch)
-            sizes.append(megabytes(watcher.simulator.pid, "VmRSS"))
+            sizes.append(watcher.megabytes())
             print(f"{watcher.simulated_time():7.1f} s  {sizes[-1]:6.1f} MB  {speeds[-1]:.2f} m/s", flush=True)
         watcher.finish()
     settled, most = sizes[READINGS // 4 - 1], max(sizes[READINGS // 4 :])

@@ -1,43 +1,50 @@
-"""Twelve rovers with lidar and IMU drive on soil, on two cores that they share with a subscriber to their topics."""
+"""Twelve rovers with lidar and IMU drive on soil, on two cores that they share with a subscriber to every topic."""
 
 import os
 import time
 
-from benchmarks.hil.watching import option_parser, watched
+from benchmarks.hil.watching import Watcher, option_parser, watched
 from benchmarks.worlds import say_verdict
 
 ROVERS = 12
-RATES = {"joint_states": 100, "odom": 100, "imu": 100, "scan": 10}  # Hz
+# Hz, by the last word of a topic's name
+RATES = dict.fromkeys(("clock", "tf", "joint_states", "odom", "ground_truth", "imu"), 100) | {"scan": 10}
+RATES |= dict.fromkeys(("wrench", "slip", "slip_angle", "sinkage", "markers"), 20)
+TOPICS = 2 + ROVERS * 22  # with those rates: five of each rover, four of each wheel, and its markers
 LEAST_SHARE = 0.99
 
 
+def clocks(watcher: Watcher) -> list[float]:
+    busy = watcher.processor_seconds(), watcher.processor_seconds(publishing=True), time.process_time()
+    return [time.monotonic(), watcher.simulated_time(), *busy]
+
+
 def main() -> None:
-    parser = option_parser(__doc__, seconds=60.0)
-    parser.add_argument("--wheels", action="store_true", help="subscribe to the 204 topics of single wheels too")
-    options = parser.parse_args()
+    options = option_parser(__doc__, seconds=60.0).parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with watched(ROVERS, options, "--drive", "0.5", "0.25") as watcher:
-        watcher.subscribe_to_all(options.wheels)
+        watcher.subscribe_to_all()
         watcher.counts.clear()
-        began, simulated, busy = time.monotonic(), watcher.simulated_time(), watcher.processor_seconds()
+        before = clocks(watcher)
         watcher.listen(options.seconds)
-        seconds = time.monotonic() - began
-        factor, load = (watcher.simulated_time() - simulated) / seconds, (watcher.processor_seconds() - busy) / seconds
+        seconds, simulated, *busy = (now - then for now, then in zip(clocks(watcher), before, strict=True))
         summary = watcher.finish()
+    whole, publishing, subscriber = (part / simulated for part in busy)
+    print(f"{sum(watcher.counts.values()) / seconds:.0f} messages a second on {len(watcher.subscriptions)} topics.")
     print(
-        f"{sum(watcher.counts.values()) / seconds:.0f} messages a second on {len(watcher.subscriptions)} topics, "
-        f"for {load:.0%} of a core."
+        f"Processor seconds for each simulated one: {whole:.2f} in the simulator, {publishing:.2f} of them in its "
+        f"publishing thread, and {subscriber:.2f} in the subscriber."
     )
-    share = min(
-        watcher.counts[f"/rover{number}/{topic}"] / (rate * seconds)
-        for number in range(ROVERS)
-        for topic, rate in RATES.items()
-    )
+    rates = {topic: RATES.get(topic.rpartition("/")[2]) for topic in watcher.subscriptions}
+    shares = [watcher.counts[topic] / (rate * seconds) for topic, rate in rates.items() if rate]
+    factor, share = simulated / seconds, min(shares) if len(shares) == TOPICS else 0.0
     verdicts = [
         say_verdict(
             "Real time on /clock, as the subscriber sees it", f"a factor of {factor:.3f}", factor >= LEAST_SHARE
         ),
-        say_verdict(f"Each rover's {', '.join(RATES)} at their rates", f"{share:.1%} at worst", share >= LEAST_SHARE),
+        say_verdict(
+            f"{TOPICS} topics at their rates", f"{len(shares)}, and {share:.1%} at worst", share >= LEAST_SHARE
+        ),
         say_verdict("No frame lost", f"{summary['lost_frames']:.0f} lost", not summary["lost_frames"]),
     ]
     raise SystemExit(0 if all(verdicts) else 1)

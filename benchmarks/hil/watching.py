@@ -22,8 +22,6 @@ from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 from rosidl_runtime_py.utilities import get_message
 
-from benchmarks.ros_rates import keep_to_this_host, processor_seconds
-
 ROVER = {
     "description": "package://grouser/urdf/skid_rover.urdf.xacro",
     "drive": {"separation_multiplier": 1.5},
@@ -63,12 +61,11 @@ class Watcher:
         self.counts: Counter[str] = Counter()
         self._latest: dict[str, bytes] = {}
 
-    def subscribe_to_all(self, wheels: bool = True) -> None:
+    def subscribe_to_all(self) -> None:
         quiet_until = time.monotonic() + DISCOVERY
         while time.monotonic() < quiet_until or "/clock" not in self.counts:
             for topic, (kind, *_) in self.node.get_topic_names_and_types():
-                wanted = wheels or "/wheels/" not in topic
-                if wanted and topic not in self.subscriptions and self.node.count_publishers(topic):
+                if topic not in self.subscriptions and self.node.count_publishers(topic):
                     with suppress(ModuleNotFoundError):  # PyPI's wheels lack some types
                         self.subscriptions[topic] = self.node.create_subscription(
                             get_message(kind), topic, lambda _: None, QUEUE, raw=True
@@ -98,8 +95,16 @@ class Watcher:
         clock = self.latest("/clock").clock
         return clock.sec + 1e-9 * clock.nanosec
 
-    def processor_seconds(self) -> float:
-        return processor_seconds(self.simulator.pid)
+    def processor_seconds(self, publishing: bool = False) -> float:
+        """Of the simulator, or of its first thread alone, which publishes."""
+        folder = f"/proc/{self.simulator.pid}" + (f"/task/{self.simulator.pid}" if publishing else "")
+        user, system = Path(folder, "stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def megabytes(self) -> float:
+        """The simulator's resident size."""
+        status = Path(f"/proc/{self.simulator.pid}/status").read_text()
+        return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
 
     def finish(self) -> dict[str, float]:
         """End the run, and give the figures of its closing summary, in the units that it prints."""
@@ -126,7 +131,8 @@ def field_of_rovers(count: int) -> dict[str, Any]:
 @contextmanager
 def watched(rovers: int, options: argparse.Namespace, *arguments: str) -> Iterator[Watcher]:
     """From the moment that the simulator is ready."""
-    keep_to_this_host()
+    # A benchmark sends cmd_vel, so keep it from real robots: this host only, on a domain above those in common use.
+    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "231", "ROS_STATIC_PEERS": ""}
     rclpy.init()
     with tempfile.TemporaryDirectory() as folder:
         world = Path(folder, "field.yaml")

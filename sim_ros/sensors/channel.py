@@ -13,7 +13,7 @@ from sim_ros.messages import Header, Message
 class Channel:
     topic: str  # under the robot's namespace
     message_class: Message
-    build: Callable[[Any], Message | None]  # from a reading; None: there is nothing to send
+    build: Callable[[Any], Message | bytes | None]  # from a reading; None: there is nothing to send
     frame: tuple[str, Floats] | None = None  # another that it needs, with no prefix, and its pose in the sensor's
 
 

@@ -12,7 +12,7 @@ from sim_core.description import data
 from sim_core.description.spatial import extent
 from sim_core.description.treads import treads_of
 from sim_core.grains.packing import Packing
-from sim_core.wheels import pose_matrix
+from sim_core.maths.rotations import Quaternion, matrix_of
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.gantry import Reading, settling_time
 from sim_tools.rigs.progress import progress
@@ -47,7 +47,8 @@ class Rover:
     def read(self) -> Reading:
         """Also steers, since a robot whose weight is off its centre line would veer across the slope."""
         wheels, root = list(self.robot.wheels.values()), self.robot.link_pose(self.robot.description.root)
-        self.robot.command_twist(self._speed, -self._steering * float(pose_matrix(root)[1, 0]))
+        leftward_heading = matrix_of(Quaternion(*root.quaternion.tolist())).x.y
+        self.robot.command_twist(self._speed, -self._steering * leftward_heading)
         travel, speed = (root.position - self._start) @ self._uphill, root.linear_velocity @ self._uphill
         sinkage, forward, leftward, upward = np.mean(
             [(wheel.sinkage, wheel.drawbar_pull, wheel.side_force, wheel.load) for wheel in wheels], axis=0

@@ -1,9 +1,12 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from builders import G, cart, rotation_of
 
+from sim_core import Simulation
+from sim_core.description import load_world
 from sim_core.realtime import Runner
 from sim_core.wheels import slip_ratio
 
@@ -90,6 +93,19 @@ def test_the_grounds_torque_and_the_motors_turn_the_wheel_far_from_the_origin(si
     assert abs(motor) > 0.2
     assert rover.wheels["fl"].torque[1] + motor == pytest.approx(gained, abs=0.01)
     assert rover.wheels["fl"].force == pytest.approx(rover.contact_force("fl_wheel").force)
+
+
+def test_wheels_measure_the_same_on_ground_that_is_centred_elsewhere(world_file):
+    here = load_world(world_file(terrain=SAND | {"slope_deg": 8}, robots=[CART | {"position": [0, 0]}]))
+    robot = replace(here.robots[0], position=(100.0, -60.0))
+    there = replace(here, terrain=replace(here.terrain, centre=(100.0, -60.0)), robots=(robot,))
+    wheels = []
+    for sim in map(Simulation, (here, there)):
+        sim.step(300)
+        wheels.append(sim.robots["cart"].wheels["fl"])
+    assert wheels[0].sinkage > 0.005
+    for field in ("sinkage", "load", "drawbar_pull"):
+        assert getattr(wheels[1], field) == pytest.approx(getattr(wheels[0], field), rel=0.01)
 
 
 def test_skidding_wheels_in_a_turn_have_the_slip_angles_of_their_places(simulate):
