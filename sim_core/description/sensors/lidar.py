@@ -91,7 +91,12 @@ def centred(given: Any) -> Any:
 
 
 def level(given: Any) -> Any:
-    return given if isinstance(given, list | tuple) else [[0, given]]
+    if isinstance(given, list | tuple):
+        return given
+    try:
+        return [[0.0, float(given)]]
+    except (TypeError, ValueError):
+        raise ValueError(f"must be a number, or [range, value] pairs, not {given!r}") from None
 
 
 def by_range(curve: Curve) -> Curve:

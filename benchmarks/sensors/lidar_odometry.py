@@ -1,0 +1,97 @@
+"""KISS-ICP, with its default settings, follows a weaving drive through the outpost from a recording of its VLP-16."""
+
+import argparse
+import math
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.spatial.transform import Rotation
+
+from benchmarks.worlds import say_verdict
+from sim_core import Simulation
+from sim_core.description.data import Floats
+from sim_ros.bus import Bus
+from sim_ros.buses.recording import RecordingBus
+from sim_ros.outputs import Outputs
+from sim_ros.settings import Settings
+
+PICTURE = Path(__file__).parents[2] / "docs/images/sensors/lidar_odometry.png"
+SPEED = 1.0  # m/s
+WEAVE, WAVELENGTH, LOOK_AHEAD = 1.5, 25.0, 2.0  # m
+MOST_ERROR = 0.02
+
+
+def distance_along(path: Floats) -> float:
+    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
+
+
+def record_drive(folder: Path, distance: float) -> Floats:
+    """The lidar's true position at the end of each sweep, in its own frame at the end of the first."""
+    sim = Simulation.from_file("outpost")
+    rover, steps = sim.robots["rover"], round(0.1 / sim.world.timestep)
+    start, poses, driven = rover.pose.position, [], 0.0
+    with closing(RecordingBus(Bus(), folder)) as bus:
+        outputs = Outputs(sim.world, bus, Settings())
+        while driven < distance:
+            if sim.time > 10.0 + 3.0 * distance / SPEED:
+                raise SystemExit(f"The rover is stuck after {driven:.1f} m.")
+            x, y, _ = rover.pose.position - start
+            bearing = math.atan2(WEAVE * math.sin(math.tau * (x + LOOK_AHEAD) / WAVELENGTH) - y, LOOK_AHEAD)
+            heading = Rotation.from_quat(rover.pose.quaternion).as_euler("ZYX")[0]
+            rover.command_twist(SPEED * min(sim.time, 1.0), bearing - heading)
+            sim.step(steps)
+            outputs.publish(sim.frame())
+            poses.append(rover.link_pose("lidar_link"))
+            driven += distance_along(np.array([pose.position for pose in poses[-2:]]))
+        outputs.finish()
+    return Rotation.from_quat(poses[0].quaternion).inv().apply([pose.position - poses[0].position for pose in poses])
+
+
+def follow(folder: Path) -> Floats:
+    """KISS-ICP opens the recording with its own reader. Its poses are those at the end of each sweep."""
+    from kiss_icp.config import load_config
+    from kiss_icp.datasets.rosbag import RosbagDataset
+    from kiss_icp.kiss_icp import KissICP
+
+    clouds, odometry, path = RosbagDataset(folder, "/points"), KissICP(load_config(None)), []
+    for index in range(len(clouds)):
+        odometry.register_frame(*clouds[index])
+        path.append(odometry.last_pose[:3, 3])
+    return np.array(path)
+
+
+def true_and_followed(distance: float) -> tuple[Floats, Floats]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name) / "drive"
+        return record_drive(folder, distance), follow(folder)
+
+
+def draw(truth: Floats, followed: Floats) -> None:
+    figure = Figure(figsize=(9, 4), layout="constrained")
+    for axes, axis in zip(figure.subplots(2, sharex=True), (1, 2), strict=True):
+        axes.plot(truth[:, 0], truth[:, axis], color="#555555", label="true")
+        axes.plot(followed[:, 0], followed[:, axis], color="#d55e00", label="KISS-ICP")
+        axes.set_ylabel(f"{'xyz'[axis]}, m")
+    axes.set_xlabel("x, m, in the lidar's first frame")
+    axes.legend()
+    figure.savefig(PICTURE, dpi=90)
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    truth, followed = true_and_followed(100.0)
+    distance, errors = distance_along(truth), np.linalg.norm(followed - truth, axis=1)
+    print(f"{len(truth)} clouds over {distance:.1f} m")
+    draw(truth, followed)
+    verdicts = [
+        say_verdict(f"{name} under 2%", f"{error:.2f} m, {error / distance:.2%}", error < MOST_ERROR * distance)
+        for name, error in (("Final drift", errors[-1]), ("Worst position error", errors.max()))
+    ]
+    raise SystemExit(0 if all(verdicts) else 1)
+
+
+if __name__ == "__main__":
+    main()
