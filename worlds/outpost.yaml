@@ -8,7 +8,8 @@ terrain:
   soil: dry_sand
   size: [150, 90]
   cell: 0.02
-  dunes: {height: 0.5, wavelength: 26, direction_deg: 35, lee_deg: 8, irregularity: 0.6, seed: 4}
+  spacing: 0.4
+  dunes: {height: 0.4, wavelength: 30, direction_deg: 35, lee_deg: 5, irregularity: 0.6, seed: 4}
   rocks: {abundance: 0.08, diameter: [0.9, 3.0], buried: 0.25, colour: [0.52, 0.42, 0.36], seed: 4}
 
 robots:
@@ -22,6 +23,9 @@ robots:
 
 objects:  # the buildings reach below the sand
   - {name: hangar, box: [14, 9, 7], position: [-38, 13, 2.5], colour: [0.72, 0.74, 0.76]}
+  - {name: garage, box: [6, 10, 5], position: [-63, 1, 1.5], rpy: [0, 0, 0.1], colour: [0.5, 0.55, 0.62]}
+  - {name: shed, box: [5, 4, 3.5], position: [-55, -8, 0.75], rpy: [0, 0, -0.5], colour: [0.6, 0.45, 0.3]}
+  - {name: silo, cylinder: [1.8, 7], position: [-56, 8, 2.5], colour: [0.82, 0.82, 0.8]}
   - {name: hut, box: [5, 4, 4], position: [-43, -9, 1], rpy: [0, 0, 0.3], colour: [0.75, 0.35, 0.2]}
   - {name: red_container, box: [6, 2.4, 3.6], position: [-31, -7, 0.8], rpy: [0, 0, -0.2], colour: [0.65, 0.15, 0.12]}
   - {name: blue_container, box: [6, 2.4, 3.6], position: [-24, -11, 0.8], rpy: [0, 0, 1.2], colour: [0.15, 0.3, 0.6]}

@@ -66,6 +66,7 @@ def ouster_points(reading: "LidarReading", axes: NDArray[np.float32], with_nan: 
 
 def channels(sensor: Lidar, frame: str) -> list[Channel]:
     axes = np.ascontiguousarray(sensor.directions().reshape(-1, 3).T, np.float32)
+    is_timed = sensor.sample_interval > 0.0 and sensor.samples > 1
 
     def scan(reading: "LidarReading") -> Message:
         return messages.LaserScan(
@@ -82,14 +83,17 @@ def channels(sensor: Lidar, frame: str) -> list[Channel]:
         )
 
     def cloud(reading: "LidarReading") -> Message:
-        if sensor.layout == "velodyne":
-            return messages.point_cloud(header(reading.time, frame), velodyne_points(reading, axes))
-        points = ouster_points(reading, axes, with_nan=sensor.layout == "ouster_nan")
-        return messages.point_cloud(header(reading.time, frame), points, is_dense=not np.isnan(points["x"]).any())
+        with_nan = sensor.layout == "ouster_nan"
+        points = velodyne_points(reading, axes) if sensor.layout == "velodyne" else ouster_points(reading, axes, with_nan)
+        is_dense = not with_nan or bool(np.isfinite(reading.ranges).all())
+        message = messages.point_cloud(header(reading.time, frame), points, is_dense)
+        if not is_timed:  # KISS-ICP divides by the span of the times, if there are any
+            message.fields = [field for field in message.fields if field.name not in ("time", "t")]
+        return message
 
     def build(reading: "LidarReading") -> Message | None:
         """At time zero no sweep has been made, and its stamp would be that of the first true one."""
-        if sensor.sample_interval and sensor.samples > 1 and not reading.offsets.any():
+        if is_timed and not reading.offsets.any():
             return None
         return cloud(reading) if sensor.layout else scan(reading)
 

@@ -101,6 +101,12 @@ def test_an_ousters_cloud_is_an_image_with_ring_zero_highest(fly, layout, ring, 
     assert hits["reflectivity"].max() == 50
 
 
+def test_a_cloud_cast_at_once_starts_at_time_zero_and_has_no_times(fly):
+    clouds = fly(**PLAIN, sweep=False)
+    assert [nanoseconds(cloud.header.stamp) for cloud in clouds] == [0, 100_000_000, 200_000_000, 300_000_000]
+    assert fields_of(clouds[0]) == "x:f4@0 y:f4@4 z:f4@8 intensity:f4@12 ring:u2@16"
+
+
 def test_a_cloud_with_no_return_is_empty(fly):
     assert points_of(fly(objects=[], **PLAIN)[-1]).shape == (1, 0)
 

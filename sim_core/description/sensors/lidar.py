@@ -57,7 +57,7 @@ class Lidar(Sensor):
     @property
     def sample_interval(self) -> float:
         """The head turns once in a period, however narrow the field is."""
-        return self.sweep * self.angle_step / math.tau / self.rate
+        return self.sweep * min(self.angle_step / math.tau, 1 / self.samples) / self.rate
 
     @property
     def firing_order(self) -> slice:

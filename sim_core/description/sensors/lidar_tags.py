@@ -12,7 +12,7 @@ VELODYNE_PLUGIN = "rosvelodyne"
 
 
 def read_lidar(tag: Tag, mount: Mount, remark: Callable[[str], None]) -> Lidar:
-    """Defaults are those of SDF's lidar.sdf. The first and last rays lie at the two angles. It does not sweep."""
+    """Defaults are those of SDF's lidar.sdf. The first and last rays lie at the two angles."""
     if not (lidar := tag.find("lidar", "ray")):
         raise TagError("it has no <lidar> or <ray>")
     samples, channels = _count(lidar, "horizontal", 640), _count(lidar, "vertical", 1)
@@ -35,13 +35,16 @@ def read_lidar(tag: Tag, mount: Mount, remark: Callable[[str], None]) -> Lidar:
         raise TagError(f"its range, from {nearest:g} to {farthest:g} m, is empty")
     if channels > 1 and not any(plugin.is_plugin("gazeboros") for plugin in plugins):
         mount = mount | {"topic": f"{mount['topic']}/points"}  # as gz-sensors' GpuLidarSensor names its cloud
+    if is_cloud := _gives_cloud(plugins, channels, remark):
+        remark("a sweep, with a time on each point, where Gazebo casts every ray at once")
     return Lidar(
         **mount,
         samples=samples,
         first_angle=first if samples > 1 else (first + last) / 2,
         angle_step=(last - first) / (samples - 1) if samples > 1 else 0.0,
         elevations=spread_channels(channels, *sorted(vertical)),
-        layout="velodyne" if _gives_cloud(plugins, channels, remark) else None,
+        layout="velodyne" if is_cloud else None,
+        sweep=is_cloud,
         sees="visuals" if tag.get("type").startswith("gpu_") else "collisions",
         min_range=nearest,
         max_range=farthest,

@@ -72,7 +72,7 @@ def test_a_gpu_lidar_sees_visuals_by_their_laser_retro_and_names_its_cloud_as_ga
     for name, expected in (("gpu_lidar", (4, 2000)), ("ray", (3, 70))):
         sensor = sim.robots["post"].sensors[name]
         assert (sensor.read().ranges[1, 2], sensor.read().intensities[1, 2]) == pytest.approx(expected)
-        assert (sensor.description.topic, sensor.description.sweeps) == (f"{name}/points", False)
+        assert (sensor.description.topic, sensor.description.sweeps) == (f"{name}/points", True)
 
 
 def test_a_links_reflectivity_comes_from_laser_retro_unless_the_world_gives_one(urdf, write, read_world):
@@ -82,14 +82,19 @@ def test_a_links_reflectivity_comes_from_laser_retro_unless_the_world_gives_one(
         assert {link.name: link.material.reflectivity for link in robot.links}["base_link"] == expected
 
 
-def test_velodynes_own_description_gives_its_three_clouds(shared_robots, world_file):
-    example = {"description": "package://velodyne_description/urdf/example.urdf.xacro"}
+def test_velodynes_own_macros_give_clouds(shared_robots, write, world_file):
+    macros = "".join(
+        f'<xacro:include filename="$(find velodyne_description)/urdf/{model}.urdf.xacro"/>'
+        f'<xacro:{model} name="{name}" topic="/{name}_points" samples="440"><origin/></xacro:{model}>'
+        for name, model in (("velodyne", "VLP-16"), ("other", "HDL-32E"))
+    )
+    text = f'<robot name="mast" xmlns:xacro="http://www.ros.org/wiki/xacro"><link name="base_link"/>{macros}</robot>'
+    example = {"description": str(write("mast.urdf.xacro", text))}
     (robot,) = load_world(world_file(package_paths=[str(shared_robots)], robots=[example])).robots
     shapes = [(sensor.topic, sensor.channels, sensor.samples, sensor.layout) for sensor in robot.sensors]
     assert shapes == [
         ("velodyne_points", 16, 440, "velodyne"),
-        ("velodyne_points2", 32, 220, "velodyne"),
-        ("velodyne_points3", 32, 1200, "velodyne"),
+        ("other_points", 32, 440, "velodyne"),
     ]
     puck = robot.sensors[0]
     assert (puck.frame, puck.housing, puck.min_range, puck.max_range) == ("velodyne", 0.3, 0.9, 130)
