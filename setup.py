@@ -64,7 +64,7 @@ setup(
         "xacro>=2.1",
     ],
     extras_require={
-        "benchmark": ["allantools", "dartpy>=6.20,<7", "mujoco>=3.13", "pin"],
+        "benchmark": ["allantools", "dartpy>=6.20,<7", "kiss-icp>=1.3,<2", "mujoco>=3.13", "pin"],
         "test-with-ros": CHECKS,  # beside a sourced ROS 2, whose libraries the wheels would shadow
         "test": [*CHECKS, *(f"ros-jazzy-{name}; {HAS_WHEELS}" for name in ROS_WHEELS)],
     },

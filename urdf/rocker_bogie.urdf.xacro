@@ -3,6 +3,7 @@
      four corner wheels. base_link lies on the rockers' axis. -->
 <robot name="rocker_bogie" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:include filename="parts.xacro"/>
+  <xacro:arg name="mast" default="0.165"/>  <!-- the height of the lidar over the deck -->
   <xacro:arg name="corner_steering" default="false"/>
   <xacro:property name="steered" value="$(arg corner_steering)"/>
 
@@ -45,7 +46,7 @@
   </link>
   <xacro:fixed_joint name="chassis" parent="base_link"/>
   <xacro:imu_mount parent="base_link" xyz="0 0 0"/>
-  <xacro:lidar_mount parent="base_link" x="0.25" z="0.095" height="0.165"/>
+  <xacro:lidar_mount parent="base_link" x="0.25" z="0.095" height="$(arg mast)"/>
 
   <!-- A square tube from the link's origin to (x, 0, z). -->
   <xacro:macro name="strut" params="x z">

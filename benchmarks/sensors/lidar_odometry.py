@@ -41,7 +41,7 @@ def record_drive(folder: Path, distance: float) -> Floats:
             x, y, _ = rover.pose.position - start
             bearing = math.atan2(WEAVE * math.sin(math.tau * (x + LOOK_AHEAD) / WAVELENGTH) - y, LOOK_AHEAD)
             heading = Rotation.from_quat(rover.pose.quaternion).as_euler("ZYX")[0]
-            rover.command_twist(SPEED * min(sim.time, 1.0), bearing - heading)
+            rover.command_twist(*min(sim.time, 1.0) * np.array([SPEED, bearing - heading]))
             sim.step(steps)
             outputs.publish(sim.frame())
             poses.append(rover.link_pose("lidar_link"))
