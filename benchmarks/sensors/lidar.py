@@ -14,6 +14,7 @@ from PIL import Image
 
 from benchmarks.worlds import Keys, build_world, say_verdict
 from sim_core import Simulation
+from sim_core.description.packages import own_share
 from sim_core.description.weather import Weather
 from sim_core.description.world import find_world
 from sim_core.sensors.lidar import LidarReading
@@ -30,7 +31,7 @@ def outpost(weather: Weather | None = None, **sensors: Keys) -> Simulation:
     keys = yaml.safe_load(find_world("outpost").read_text(encoding="utf-8"))
     (rover,) = keys.pop("robots")
     rover["sensors"] = [{"name": name, "type": "lidar", "link": "lidar_link"} | own for name, own in sensors.items()]
-    return Simulation(replace(build_world(robot=rover, **keys), weather=weather or Weather()))
+    return Simulation(replace(build_world(own_share(), rover, **keys), weather=weather or Weather()))
 
 
 def drive(sim: Simulation, linear: float, angular: float, seconds: float) -> dict[str, LidarReading]:

@@ -4,6 +4,7 @@ import argparse
 import math
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.worlds import say_verdict
 from sim_core import Simulation
+from sim_core.description import load_world
 from sim_core.description.data import Floats
 from sim_ros.bus import Bus
 from sim_ros.buses.recording import RecordingBus
@@ -28,9 +30,11 @@ def distance_along(path: Floats) -> float:
     return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
 
 
-def record_drive(folder: Path, distance: float) -> Floats:
+def record_drive(folder: Path, distance: float, seed: int) -> Floats:
     """The lidar's true position at the end of each sweep, in its own frame at the end of the first."""
-    sim = Simulation.from_file("outpost")
+    world = load_world("outpost")
+    lidar = tuple(sensor for sensor in world.robots[0].sensors if sensor.name == "points")
+    sim = Simulation(replace(world, seed=seed, robots=(replace(world.robots[0], sensors=lidar),)))
     rover, steps = sim.robots["rover"], round(0.1 / sim.world.timestep)
     start, poses, driven = rover.pose.position, [], 0.0
     with closing(RecordingBus(Bus(), folder)) as bus:
@@ -63,10 +67,10 @@ def follow(folder: Path) -> Floats:
     return np.array(path)
 
 
-def true_and_followed(distance: float) -> tuple[Floats, Floats]:
+def true_and_followed(distance: float, seed: int = 0) -> tuple[Floats, Floats]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name) / "drive"
-        return record_drive(folder, distance), follow(folder)
+        return record_drive(folder, distance, seed), follow(folder)
 
 
 def draw(truth: Floats, followed: Floats) -> None:
@@ -81,11 +85,14 @@ def draw(truth: Floats, followed: Floats) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    truth, followed = true_and_followed(100.0)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="of the lidar's noise; the picture is drawn for 0")
+    seed = parser.parse_args().seed
+    truth, followed = true_and_followed(100.0, seed)
     distance, errors = distance_along(truth), np.linalg.norm(followed - truth, axis=1)
     print(f"{len(truth)} clouds over {distance:.1f} m")
-    draw(truth, followed)
+    if seed == 0:
+        draw(truth, followed)
     verdicts = [
         say_verdict(f"{name} under 2%", f"{error:.2f} m, {error / distance:.2%}", error < MOST_ERROR * distance)
         for name, error in (("Final drift", errors[-1]), ("Worst position error", errors.max()))

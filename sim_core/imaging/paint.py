@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from sim_core.colours import linear
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats, Triple
 from sim_core.description.images import open_image
@@ -60,12 +60,6 @@ class Paint(Struct):
 
 _coats: "WeakKeyDictionary[data.Geometry, Coat]" = WeakKeyDictionary()  # so that a spawn reads no file again
 _paints: "WeakKeyDictionary[Scenery, Paint]" = WeakKeyDictionary()
-
-
-def linear(srgb: ArrayLike) -> Floats:
-    """IEC 61966-2-1."""
-    values = np.asarray(srgb, float)
-    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
 
 
 def _texture_of(image: "Image") -> Texture:

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from sim_core.colours import linear
 from sim_core.description import data
 from sim_core.description.sensors.camera import Camera
 from sim_core.imaging.albedo import albedo_at
 from sim_core.imaging.optics import Optics, Surfaces, look_along, ray_along, recall, slopes_at
-from sim_core.imaging.paint import Paint, linear
+from sim_core.imaging.paint import Paint
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Single, Struct, Table
 from sim_core.maths.vectors import ZERO, Vec3, dot, scaled

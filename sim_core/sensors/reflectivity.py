@@ -1,7 +1,6 @@
 """How much of a beam of light each surface sends back."""
 
-import numpy as np
-
+from sim_core.colours import linear
 from sim_core.description import data
 from sim_core.maths.kernel import inline
 from sim_core.maths.structs import Struct, Table
@@ -22,9 +21,7 @@ class Reflectivities(Struct):
 
 def from_colour(colour: data.Floats | data.Colour) -> float:
     """The mean of the three linear albedos, which stands in for that in the near infrared."""
-    encoded = np.asarray(colour)[:3]
-    linear = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
-    return max(float(linear.mean()), BLACKEST)
+    return max(float(linear(colour[:3]).mean()), BLACKEST)
 
 
 def _first(*choices: float | None) -> float:

@@ -84,7 +84,9 @@ def channels(sensor: Lidar, frame: str) -> list[Channel]:
 
     def cloud(reading: "LidarReading") -> Message:
         with_nan = sensor.layout == "ouster_nan"
-        points = velodyne_points(reading, axes) if sensor.layout == "velodyne" else ouster_points(reading, axes, with_nan)
+        points = (
+            velodyne_points(reading, axes) if sensor.layout == "velodyne" else ouster_points(reading, axes, with_nan)
+        )
         is_dense = not with_nan or bool(np.isfinite(reading.ranges).all())
         message = messages.point_cloud(header(reading.time, frame), points, is_dense)
         if not is_timed:  # KISS-ICP divides by the span of the times, if there are any

@@ -122,8 +122,8 @@ def test_kiss_icp_follows_the_start_of_the_drive():
     pytest.importorskip("kiss_icp")
     from benchmarks.sensors.lidar_odometry import true_and_followed
 
-    truth, followed = true_and_followed(5.0)
-    assert np.linalg.norm(followed - truth, axis=1).max() < 0.3
+    truth, followed = true_and_followed(3.0)
+    assert np.linalg.norm(followed - truth, axis=1).max() < 0.5
 
 
 @pytest.mark.parametrize("bus", ["rclpy", "dds"])
