@@ -1,9 +1,9 @@
-"""/diagnostics: how well the clock keeps time, the active faults and the boards, once a second of the wall clock."""
+"""/diagnostics: how well the clock keeps time, skipped readings, faults and boards, once a wall-clock second."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from sim_ros import messages
@@ -28,9 +28,17 @@ def _status(name: str, warns: bool, summary: str, values: Mapping[str, object]) 
 
 
 class Diagnostics:
-    """`mode` is "paced", "free-running" or "lockstep". `boards` gives each robot's board."""
+    """`mode` is "paced", "free-running" or "lockstep". `skipped` gives the counts of `Outputs.skipped`."""
 
-    def __init__(self, bus: Bus, clock: Clock, mode: str, boards: Mapping[str, Board]) -> None:
+    def __init__(
+        self,
+        bus: Bus,
+        clock: Clock,
+        mode: str,
+        boards: Mapping[str, Board],
+        skipped: Callable[[], Mapping[str, int]] = dict,
+    ) -> None:
+        self._skipped, self._skipped_before = skipped, skipped()
         self._clock, self._mode, self._boards = clock, mode, boards
         self._publish = bus.advertise(DIAGNOSTICS)
         self._before = clock.statistics
@@ -59,8 +67,14 @@ class Diagnostics:
         return [
             self._clock_status(),
             _status("faults", bool(faults), ", ".join(faults) or "none", faults),
+            self._sensors_status(),
             *(_status(f"board {name}", b.tripped, b.summary, b.counters) for name, b in self._boards.items()),
         ]
+
+    def _sensors_status(self) -> Message:
+        before, self._skipped_before = self._skipped_before, (counts := self._skipped())
+        slow = ", ".join(name for name, count in counts.items() if count > before.get(name, 0))
+        return _status("sensors", bool(slow), f"skipping readings: {slow}" if slow else "keeping up", counts)
 
     def _clock_status(self) -> Message:
         clock, total = self._clock, self._clock.statistics

@@ -25,6 +25,7 @@ class Outputs:
 
     def __init__(self, world: data.World, bus: Bus, settings: Settings) -> None:
         self.claims = Claims()  # for `Commands` to fill in
+        self.gives_up: Callable[[], bool] = lambda: False  # whether to stop waiting for a sensor's thread
         self._bus, self._settings = bus, settings
         self._last: Frame | None = None
         self._finished = True  # whether all the state of the last frame is out
@@ -53,14 +54,15 @@ class Outputs:
         for name, state in frame.robots.items():
             self._robots[name].publish_readings(frame, state, repeated, may_skip)
 
-    def finish(self) -> None:
-        """Send what was not due at the last frame, so that the clock and tf reach the stamp of the last reading."""
+    def finish(self) -> bool:
+        """Send what was not due at the last frame, so that the clock and tf reach the stamp of the last reading.
+
+        Returns whether the sensors' threads are at rest.
+        """
         if (frame := self._last) is not None and not self._finished:
             self._finished = True
             self._publish_state(frame, lambda rate: not frame.due(rate))
-        for robot in self._robots.values():
-            for stream in robot.streams.values():
-                stream.finish()
+        return all(stream.finish() for robot in self._robots.values() for stream in robot.streams.values())
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -76,6 +78,8 @@ class Outputs:
         for robot in world.robots:
             if robot.name not in self._robots:
                 self._robots[robot.name] = RobotOutputs(world, robot, self._bus, self._settings, self.claims)
+                for stream in self._robots[robot.name].streams.values():
+                    stream.gives_up = lambda: self.gives_up()
         self._tf = {name: self._open_tf(outputs) for name, outputs in self._robots.items()}
 
     def _open_tf(self, outputs: RobotOutputs) -> tuple[Outlet, Outlet]:

@@ -64,7 +64,7 @@ def run_world(name: str, options: Options, settings: Settings, control: ControlS
             run = Run(name, world, options, settings, control, stack)
             run.prepare(signals)
             ended = run.play(signals)
-        run_report.print_summary(run.runner.statistics, run.mode == "paced", run.runner.boards)
+        run.print_summary()
         if ended:
             return
     except Abandoned:
@@ -107,7 +107,9 @@ class Run:
             self._bus = RecordingBus(self._bus, options.record)
         self._outputs = Outputs(world, self._bus, self._settings)
         self._ground = stack.enter_context(closing(TerrainOutputs(world, self._bus, self._settings)))
-        self._consumers: list[Callable[[Frame], None]] = [self._outputs.publish, self._ground.publish]
+        self._consumers: list[Callable[[Frame], None]] = [self._publish, self._ground.publish]
+        self._worst_lag = 0.0  # s of wall time
+        self._deadline = math.inf  # for what is still to be sent, once a stop was asked for
         if options.vtk:
             self._consumers.append(partial(_write_grains, VtkSeries(options.vtk), options.vtk_rate))
         run_report.print_notes(name, world)
@@ -184,11 +186,12 @@ class Run:
         self._snapshots.offer_services(services, self.clock)
 
     def play(self, signals: Signals) -> bool:
-        """Returns whether the physics has ended. A signal does not wait for a slow step."""
+        """Returns whether the physics and the sensors have ended. A signal does not wait for a slow step or reading."""
         clock, runner = self.clock, self.runner
+        self._outputs.gives_up = partial(self._is_out_of_time, signals)
         # Where the wall clock decides nothing, a recording stays free of it, and so is the same every time.
         reported_on = self._bus if self.mode == "paced" else self._live
-        diagnostics = Diagnostics(reported_on, clock, self.mode, runner.boards)
+        diagnostics = Diagnostics(reported_on, clock, self.mode, runner.boards, lambda: self._outputs.skipped)
         gc.freeze()  # a full collection would otherwise walk every imported object, and hold the topics up meanwhile
         clock.start()
         try:
@@ -203,25 +206,41 @@ class Run:
             ended = runner.stop(POLL_SECONDS if signals.stop and not self._control.save_snapshot else None)
             clock.close()
             diagnostics.close()
-        self._outputs.finish()
+        sent = self._outputs.finish()
         if ended:
             self._snapshots.end(clock.sim)
         else:
             self._ground.abandon()
-        return ended
+        return ended and sent
+
+    def print_summary(self) -> None:
+        runner, paced = self.runner, self.mode == "paced"
+        run_report.print_summary(runner.statistics, paced, runner.boards, self._outputs.skipped, self._worst_lag)
+
+    def _publish(self, frame: Frame) -> None:
+        paced, sim = self.mode == "paced" and not self.clock.paused, self.clock.sim
+        if paced and frame.resets == sim.resets:
+            lag = (sim.time - frame.time) / self._options.speed
+            if lag > run_report.LONGEST_LAG >= self._worst_lag:
+                run_report.warn_of_lag(lag)
+            self._worst_lag = max(self._worst_lag, lag)
+        self._outputs.publish(frame, may_skip=paced)
+
+    def _is_out_of_time(self, signals: Signals) -> bool:
+        if (signals.stop or self.clock.quitting) and self._deadline == math.inf:
+            self._deadline = time.monotonic() + DRAIN_SECONDS
+            self.runner.stop(0.0)
+        return time.monotonic() > self._deadline
 
     def _pump(self, signals: Signals) -> None:
         """After a signal, go on until the frames already made are out, or for as long as a prompt exit allows."""
-        runner, deadline, warned = self.runner, math.inf, self.mode != "paced"
-        while not runner.finished and time.monotonic() <= deadline:
+        runner, warned = self.runner, self.mode != "paced"
+        while not (runner.finished or self._is_out_of_time(signals)):
             if not warned and (warned := runner.too_slow):
                 run_report.warn_of_slowness(self._options.speed, runner.statistics.real_time_factor)
-            if (signals.stop or self.clock.quitting) and deadline == math.inf:
-                deadline = time.monotonic() + DRAIN_SECONDS
-                runner.stop(0.0)
             self._commands.look_at_publishers()
             for frame in self.clock.take(POLL_SECONDS):
-                if time.monotonic() > deadline:
+                if self._is_out_of_time(signals):
                     return
                 for consume in self._consumers:
                     consume(frame)

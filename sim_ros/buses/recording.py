@@ -41,6 +41,7 @@ class RecordingBus(Relay):
         self._connections: dict[tuple[str, str], Connection] = {}
         self._time_ns = 0  # the last stamp
         self._frame_ns: int | None = None
+        self._closed = False
         self._undone_ns = 0  # the simulated time that resets have taken back
         self.summary = f"{live.summary}; recording to {folder}"
         try:
@@ -70,6 +71,8 @@ class RecordingBus(Relay):
 
     def _write(self, connection: Connection, data: bytes, time_ns: int = 0) -> None:
         with self._lock, self._naming_the_folder():
+            if self._closed:  # a stop does not wait for a slow sensor
+                return
             if self._frame_ns is not None:  # a cloud may be from before a reset
                 time_ns = min(time_ns, self._frame_ns)
             self._time_ns = max(self._time_ns, self._undone_ns + time_ns)
@@ -107,7 +110,8 @@ class RecordingBus(Relay):
         try:
             self._live.close()
         finally:
-            with self._naming_the_folder():
+            with self._lock, self._naming_the_folder():
+                self._closed = True
                 self._writer.close()
         if not any(self._writer.counts.values()):
             shutil.rmtree(self._folder)

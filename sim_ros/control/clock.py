@@ -27,7 +27,7 @@ class Clock:
     When the clock has come to rest, the taking thread calls `on_rest`, to publish the state that it rests in.
     """
 
-    def __init__(self, sim: Simulation, runner: Runner, on_rest: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, sim: Simulation, runner: Runner, on_rest: Callable[[], object] = lambda: None) -> None:
         self.sim, self._runner, self._on_rest = sim, runner, on_rest
         self.quitting = False
         self._stopped = False

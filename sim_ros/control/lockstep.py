@@ -53,7 +53,7 @@ class Lockstep(Clock):
         gate: Gate,
         controllers: Controllers,
         speed: float = math.inf,
-        on_rest: Callable[[], None] = lambda: None,
+        on_rest: Callable[[], object] = lambda: None,
         between: Callable[[], None] = lambda: None,
     ) -> None:
         super().__init__(sim, runner, on_rest)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
 from sim_core.description import data
@@ -18,6 +19,7 @@ logger = logging.getLogger("grouser")
 
 MANY_RAYS = 2000
 MOST_WAITING = 3  # readings, that being made included; so a hiccup of two periods loses none
+POLL = 0.05  # s between two questions whether to go on waiting
 
 
 class Stream:
@@ -26,6 +28,7 @@ class Stream:
         self._worker = ThreadPoolExecutor(1, "grouser-sensor", give_way) if sensor.rays > MANY_RAYS else None
         self._waiting: list[Future[None]] = []
         self.skipped = 0
+        self.gives_up: Callable[[], bool] = lambda: False  # asked while waiting for the thread
 
     def send(self, readings: Readings, time_ns: int, may_skip: bool) -> None:
         """With many rays, only what someone listens to is worked out."""
@@ -34,8 +37,9 @@ class Stream:
         if not (heard := [(channel, outlet) for channel, outlet in self._outlets if outlet.heard]):
             return
         if not may_skip:
-            self.finish()
-            return self._send(heard, readings, time_ns)
+            if self.finish():
+                self._send(heard, readings, time_ns)
+            return
         while self._waiting and self._waiting[0].done():
             self._waiting.pop(0).result()
         if len(self._waiting) >= MOST_WAITING and self._waiting[1].cancel():  # the oldest that has not begun
@@ -43,10 +47,14 @@ class Stream:
             self._note_skip()
         self._waiting.append(self._worker.submit(self._send, heard, readings, time_ns))
 
-    def finish(self) -> None:
-        """Wait until all that was handed over has been sent."""
+    def finish(self) -> bool:
+        """Wait until all that was handed over has been sent. False: the wait was given up."""
         while self._waiting:
-            self._waiting.pop(0).result()
+            if wait(self._waiting[:1], POLL).done:
+                self._waiting.pop(0).result()
+            elif self.gives_up():
+                return False
+        return True
 
     def close(self) -> None:
         """Drop what waits, and let the reading that is being made end."""

@@ -78,6 +78,13 @@ def running(monkeypatch, world_file):
 
             runs.callback(finish, stop=True)
             wait_until(lambda: played.done() or (wire.sent["/clock"] and wire.sent["/diagnostics"]))
-            return SimpleNamespace(wire=wire, clock=run.clock, sim=run.clock.sim, finish=finish, signals=signals)
+            return SimpleNamespace(
+                wire=wire,
+                clock=run.clock,
+                sim=run.clock.sim,
+                finish=finish,
+                signals=signals,
+                print_summary=run.print_summary,
+            )
 
         yield start
