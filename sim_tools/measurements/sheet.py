@@ -6,6 +6,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -92,7 +93,9 @@ class Sheet:
             named = (column for group in self.columns.values() for column in group)
             empty = some(repr(column.title) for column in named if not any(row.cell(column.index) for row in self.rows))
             raise self.error("no row has all the values that are needed" + (f": {empty} is empty" if empty else ""))
-        _report(self.file, [row for row, kept in zip(self.rows, whole, strict=True) if not kept], "a value is missing")
+        report_ignored(
+            self.file, [row for row, kept in zip(self.rows, whole, strict=True) if not kept], "a value is missing"
+        )
         return whole
 
     def _readings(self, column: Column) -> list[dict[str, float]]:
@@ -108,15 +111,22 @@ class Sheet:
                 f"its name, as in '{quantity} ({next(filter(None, units))})', or in the row below: "
                 f"{', '.join(filter(None, units))}"
             )
+        return self.values(column, column.unit, in_percent=units is RATIO)
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
         numeric = [each for name, group in self.columns.items() if name not in ("trial", "phase") for each in group]
-        mark = decimal_mark((cell for each in numeric for cell in self._readings(each)), self.delimiter)
-        values = np.full(len(self.rows), np.nan)
+        return decimal_mark((cell for each in numeric for cell in self._readings(each)), self.delimiter)
+
+    def values(self, column: Column, unit: float, *, in_percent: bool) -> Floats:
+        """Those of one column, times its unit. Only one that may be `in_percent` takes cells such as `5%`."""
+        mark, values = self._decimal_mark, np.full(len(self.rows), np.nan)
         for index, (row, meanings) in enumerate(zip(self.rows, self._readings(column), strict=True)):
             text, found = row.cell(column.index), set(meanings.values())
             if text.casefold() in NO_VALUE:
                 continue
             place = f"{text[:40]!r} under {column.title!r}"
-            if not found or (text.endswith("%") and units is not RATIO):
+            if not found or (text.endswith("%") and not in_percent):
                 raise self.error(f"{place} is not a number. Give the number alone, or leave the cell empty", index)
             if len(found) > 1 and mark is None:
                 raise self.error(
@@ -125,19 +135,19 @@ class Sheet:
                     index,
                 )
             value = meanings[mark] if mark in meanings else found.pop()
-            values[index] = value * (0.01 if text.endswith("%") else column.unit)
+            values[index] = value * (0.01 if text.endswith("%") else unit)
             if not abs(values[index]) < LARGEST:
                 raise self.error(f"{place} is too large", index)
         return values
 
 
-def _report(file: Path, rows: list[Row], reason: str) -> None:
+def report_ignored(file: Path, rows: list[Row], reason: str) -> None:
     if rows:
         lines = f"line{'s' * (len(rows) > 1)} {some(str(row.line) for row in rows)}"
         logging.getLogger("grouser").warning("ignored: %s, %s: %s", file, lines, reason)
 
 
-def _rows(file: Path, text: str, delimiter: str) -> Iterator[Row]:
+def csv_rows(file: Path, text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
@@ -157,7 +167,7 @@ def _columns(row: Row) -> dict[str, list[Column]]:
 
 def _find_header(file: Path, text: str) -> tuple[str, Row]:
     """The row that names the most quantities, under whichever delimiter makes it do so."""
-    candidates = [(mark, row) for mark in DELIMITERS for row in islice(_rows(file, text, mark), MOST_TITLE_ROWS)]
+    candidates = [(mark, row) for mark in DELIMITERS for row in islice(csv_rows(file, text, mark), MOST_TITLE_ROWS)]
     if not candidates:
         raise DescriptionError(f"{file}: is empty")
 
@@ -174,17 +184,31 @@ def _find_header(file: Path, text: str) -> tuple[str, Row]:
     return best
 
 
-def read_sheet(file: Path) -> Sheet:
+def read_text(file: Path) -> str:
     content = read_file(file, MOST_MEGABYTES)
     try:
-        text = content.decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise DescriptionError(f"{file}:{line}: is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8") from None
+
+
+def check_table(file: Path, header: Row, rows: list[Row], delimiter: str) -> None:
+    if wide := next((row for row in rows if any(row.cells[len(header.cells) :])), None):
+        advice = ". If the numbers have decimal commas, save it with semicolons" if delimiter == "," else ""
+        raise DescriptionError(
+            f"{file}:{wide.line}: has {len(wide.cells)} cells, but line {header.line} names {len(header.cells)}{advice}"
+        )
+    if not rows:
+        raise DescriptionError(f"{file}: has no numbers under the column names on line {header.line}")
+
+
+def read_sheet(file: Path) -> Sheet:
+    text = read_text(file)
     delimiter, header = _find_header(file, text)
     columns = _columns(header)
     numeric = [(name, each) for name, group in columns.items() if QUANTITIES[name].units is not LABEL for each in group]
-    below = [row for row in _rows(file, text, delimiter) if row.line > header.line]
+    below = [row for row in csv_rows(file, text, delimiter) if row.line > header.line]
     units_row = None
     if below and not any(readings(below[0].cell(column.index)) for _, column in numeric):
         for name, column in numeric:
@@ -206,13 +230,7 @@ def read_sheet(file: Path) -> Sheet:
             )
         else:
             remarks.append(row)
-    if wide := next((row for row in rows if any(row.cells[len(header.cells) :])), None):
-        advice = ". If the numbers have decimal commas, save it with semicolons" if delimiter == "," else ""
-        raise DescriptionError(
-            f"{file}:{wide.line}: has {len(wide.cells)} cells, but line {header.line} names {len(header.cells)}{advice}"
-        )
-    if not rows:
-        raise DescriptionError(f"{file}: has no numbers under the column names on line {header.line}")
-    _report(file, remarks, "no measurement")
-    _report(file, summaries, "a summary of other rows")
+    check_table(file, header, rows, delimiter)
+    report_ignored(file, remarks, "no measurement")
+    report_ignored(file, summaries, "a summary of other rows")
     return Sheet(file, header, rows, columns, delimiter)

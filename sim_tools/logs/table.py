@@ -1,0 +1,130 @@
+"""A log in a CSV file: a column of times, and any others."""
+
+import logging
+import re
+from datetime import datetime, timezone
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from sim_core.description.data import Floats
+from sim_core.description.errors import DescriptionError
+from sim_tools.logs.log import Log, Samples
+from sim_tools.measurements.headings import ANGLE, FORCE, LENGTH, RATIO, SPEED, TORQUE, unit_of
+from sim_tools.measurements.numerals import readings
+from sim_tools.measurements.sheet import (
+    DELIMITERS,
+    MOST_TITLE_ROWS,
+    NO_VALUE,
+    SUMMARY,
+    Column,
+    Row,
+    Sheet,
+    check_table,
+    csv_rows,
+    read_text,
+    report_ignored,
+)
+
+TIME = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "\N{MICRO SIGN}s": 1e-6, "ns": 1e-9}
+TIME |= {"min": 60.0}
+TURNING = {"rad/s": 1.0, "deg/s": ANGLE["deg"], "°/s": ANGLE["deg"], "rpm": 6.0 * ANGLE["deg"]}
+UNITS = RATIO | LENGTH | SPEED | ANGLE | TURNING | FORCE | TORQUE | {"m/s2": 1.0, "g": 9.80665}
+TIME_NAME = re.compile(r"[\W_]*(?:(?:sim|elapsed)[\W_]*)?(?:time[\W_]*stamp|time|stamp|t)(?:[\W_]+(.*))?", re.I)
+BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*[^\d()\[\]][^()\[\]]*)[)\]]")
+LATEST = 1e10  # s, in the year 2286
+
+
+def _time_unit(title: str) -> float | None:
+    match = TIME_NAME.fullmatch(title[:100])
+    return unit_of(match[1] or "", TIME) if match else None
+
+
+def _find_header(file: Path, text: str) -> tuple[str, Row]:
+    rows = [(mark, row) for mark in DELIMITERS for row in islice(csv_rows(file, text, mark), MOST_TITLE_ROWS)]
+    timed = [(mark, row) for mark, row in rows if len(row.cells) > 1 and any(map(_time_unit, row.cells))]
+    if not timed:
+        start = f"It starts with {','.join(rows[0][1].cells)[:80]!r}" if rows else "It is empty"
+        raise DescriptionError(
+            f"{file}: has no row of column names with one such as 'time' or 'time (ms)', and commas, semicolons or "
+            f"tabs between them. {start}"
+        )
+    return max(timed, key=lambda found: sum(map(bool, found[1].cells)))
+
+
+def _name_and_unit(title: str, below: str) -> tuple[str, float | None]:
+    """The unit is in brackets, after a last underscore, or in the row below. With none, the values are in SI."""
+    if match := BRACKETED.fullmatch(title):
+        return match[1], unit_of(match[2], UNITS)
+    for cut in (index for index, letter in enumerate(title) if letter == "_" and index):
+        if (suffix := title[cut + 1 :]) and "/" not in suffix[:-3] and (unit := unit_of(suffix, UNITS)):
+            return title[:cut], unit
+    return title, unit_of(below, UNITS)
+
+
+def _instant(text: str) -> float | None:
+    """Seconds, from an ISO date and time, or from a time of day."""
+    if ":" not in text:
+        return None
+    dated = text if "-" in text[:5] else f"1970-01-01T{text}"
+    padded = re.sub(r"[.,](\d+)", lambda match: f".{match[1]:0<6.6}", dated).replace("Z", "+00:00")  # for Python 3.10
+    try:
+        instant = datetime.fromisoformat(padded)
+    except ValueError:
+        return None
+    return instant.replace(tzinfo=instant.tzinfo or timezone.utc).timestamp()
+
+
+def _times(sheet: Sheet, column: Column, unit: float) -> Floats:
+    instants = [_instant(row.cell(column.index)) for row in sheet.rows]
+    times = sheet.values(column, unit, in_percent=False) if None in instants else np.array(instants)
+    if times.max() > LATEST:
+        raise sheet.error(f"{column.title!r} is too large for seconds. Give its unit, as in 'time (ms)'", 0)
+    # Rows in no order, or newest first, are sorted. A clock that starts again is another run.
+    back = np.flatnonzero(np.diff(times) < -0.5 * np.ptp(times))
+    if back.size and np.mean(np.diff(times) < 0.0) < 0.05 and len(np.unique(times)) > 2:
+        problem = f"the time goes back from {times[back[0]]:g} to {times[back[0] + 1]:g} s"
+        raise sheet.error(f"{problem}. Give each run its own file, or sort the rows by time", int(back[0]) + 1)
+    return np.asarray(times - times.min())
+
+
+def _samples(sheet: Sheet, times: Floats, column: Column) -> Samples:
+    if column.unit is None:
+        known = ", ".join(filter(None, UNITS))
+        raise sheet.error(f"the unit of {column.title!r} is not known. Leave it out for SI, or give one of {known}")
+    return Samples(times, sheet.values(column, column.unit, in_percent=True))
+
+
+def read_table(file: Path) -> Log:
+    text = read_text(file)
+    delimiter, header = _find_header(file, text)
+    clock, *others = [index for index, title in enumerate(header.cells) if _time_unit(title)]
+    if others:
+        logging.getLogger("grouser").warning("assumed: %s: the time is %r", file, header.cells[clock])
+    below = [row for row in csv_rows(file, text, delimiter) if row.line > header.line and row.cells != header.cells]
+    units = Row(header.line, [])
+    if (
+        below
+        and below[0].cell(clock)
+        and unit_of(below[0].cell(clock), TIME)
+        and not any(map(readings, below[0].cells))
+    ):
+        units = below.pop(0)
+    rows, untimed = [], []
+    for row in below:
+        time = row.cell(clock)
+        is_remark = not any(letter.isdigit() for letter in time) or not any(map(readings, row.cells))
+        is_summary = any(SUMMARY.fullmatch(cell) for cell in row.cells)
+        (untimed if time.casefold() in NO_VALUE or is_remark or is_summary else rows).append(row)
+    check_table(file, header, rows, delimiter)
+    report_ignored(file, untimed, "no time, or no sample")
+
+    named = [(index, *_name_and_unit(title[:200], units.cell(index))) for index, title in enumerate(header.cells)]
+    columns = [(name, Column(index, header.cells[index][:60], unit)) for index, name, unit in named if name]
+    sheet = Sheet(file, header, rows, {"": [column for _, column in columns]}, delimiter)
+    unit = unit_of(units.cell(clock), TIME) if units.cells else _time_unit(header.cells[clock])
+    times = _times(sheet, Column(clock, header.cells[clock], unit), unit or 1.0)
+    readers = [(name, partial(_samples, sheet, times, column)) for name, column in columns if column.index != clock]
+    return Log(file, list(readers), is_bag=False)
