@@ -53,7 +53,7 @@ def test_a_robots_mass_is_made_up_by_the_links_that_are_given_none(variants):
 @pytest.mark.parametrize(
     ("path", "message"),
     [
-        ("terrain.soil.kfi", "Did you mean 'kphi'"),
+        ("terrain.soil.kphy", "Did you mean 'kphi'"),
         ("robots.rovr.mass", "Did you mean 'rover'"),
         ("robots[1].mass", r"no entry \[1\]"),
         ("robots.rover.joints.wheel.friction", "nothing there is named 'wheel'"),

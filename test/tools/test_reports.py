@@ -1,0 +1,35 @@
+import csv
+
+import numpy as np
+from lxml import html
+from matplotlib.figure import Figure
+
+from sim_tools.reports import Caution, Plot, Section, Table, write_report, write_table
+
+NAME = '<script>alert("$\\broken{$")</script>'
+
+
+def test_a_table_keeps_every_digit_and_no_name_opens_as_a_formula(tmp_path):
+    rows = [[-0.1 - 0.2, "-2", " @x"], [np.float64("nan"), None, True], ['a,"b"\n', "-a", np.int64(-3)]]
+    write_table(tmp_path / "runs.csv", ["=1+1", "+b", "größe"], rows)
+    with (tmp_path / "runs.csv").open(newline="", encoding="utf-8") as stream:
+        assert list(csv.reader(stream)) == [
+            ["'=1+1", "'+b", "größe"],
+            ["-0.30000000000000004", "-2", "' @x"],
+            ["", "", "1"],
+            ['a,"b"\n', "'-a", "-3"],
+        ]
+
+
+def test_a_page_shows_names_as_text_and_needs_no_other_file(tmp_path):
+    figure = Figure(figsize=(2, 1))
+    axes = figure.subplots()
+    axes.plot([NAME, "b"], [1, 100])
+    axes.set(title=NAME, yscale="log")
+    items = [NAME, Caution(NAME), Table([NAME, "x"], [[NAME, 1 / 3]]), Plot(figure, NAME)]
+    write_report(tmp_path / "report.html", NAME, [Section(NAME, items)])
+    page = html.parse(tmp_path / "report.html")
+    assert not page.xpath("//script | //link")
+    assert [node.text for node in page.xpath("//title | //h1 | //h2 | //p | //figcaption")] == [NAME] * 6
+    assert [node.text for node in page.xpath("//td")] == [NAME, "0.3333"]
+    assert [source[:14] for source in page.xpath("//@src")] == ["data:image/png"]
