@@ -125,7 +125,7 @@ def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, span: Span) -> Lan
 
 @inline
 def to_ground(scene: Scene, origin: Vec3, direction: Vec3, limit: float) -> Landing:
-    """Of a pit, a ray meets only the sides."""
+    """Of a pit, a ray meets only the sides, and those just behind any kerb that lines them."""
     ground = scene.ground
     if ground.kind == NO_GROUND:
         return NO_LANDING
@@ -136,7 +136,7 @@ def to_ground(scene: Scene, origin: Vec3, direction: Vec3, limit: float) -> Land
         enters, leaves = over_pit if over_pit[0] < over_pit[1] else (limit, limit)
     found = _over_relief(scene, origin, direction, (0.0, enters))
     return (
-        _over_relief(scene, origin, direction, (leaves, limit))
+        _over_relief(scene, origin, direction, (leaves + MARGIN, limit))
         if leaves < limit and found.distance == math.inf
         else found
     )
