@@ -53,7 +53,7 @@ def detection() -> bool:
 
 
 def rfid() -> bool:
-    xs, ys = np.arange(-2, 14, 0.25), np.arange(-6, 6.1, 0.25)
+    xs, ys = np.arange(-2, 18, 0.25), np.arange(-6, 6.1, 0.25)
     tags = [{"id": f"{x} {y}", "position": [x, y, 1]} for y in ys.tolist() for x in xs.tolist()]
     boxes = [
         {"box": [0.4, 1, 2], "position": [3.1, y, 1], "radio_loss_db": loss} for y, loss in ((1.4, 4), (-1.4, 100))

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from builders import G, cart, collision, joint, link, robot
+from laid_beds import bed, laid, lattice
 
 from sim_core.contact_rows import MOST_ROWS
 from sim_core.description import DescriptionError, load_entity
@@ -72,6 +73,16 @@ def test_the_ground_bears_a_robots_weight_as_a_bumper_and_a_frame_both_tell(simu
     assert contacts.forces.sum(axis=0) == pytest.approx([0, 0, 20 * G], abs=0.5)
     assert (contacts.of_soil == bool(terrain)).all()
     assert np.abs(contacts.points[:, [0, 2]] - [0.2, 0] * np.sign(contacts.points[:, :1])).max() < 0.02
+
+
+def test_grains_count_as_a_touch_and_their_impulse_is_what_the_robot_lost(world_file):
+    urdf = robot(link("foot", 0.2, (1e-4,) * 3, extra=collision('box size="0.07 0.07 0.02"')))
+    entry = {"urdf": urdf, "position": [0, 0, 0.012], "sensors": [{"type": "bumper", "rate": 20}]}
+    sim = laid(world_file(terrain=bed((0.08, 0.08)), robots=[entry]), lattice((0.08, 0.08)))
+    sim.step(50)
+    reading, speed = sim.robots["test"].sensors["bumper"].read(), sim.robots["test"].link_pose("foot").linear_velocity
+    assert (reading.touched, reading.other) == (True, "terrain")
+    assert reading.force[2] * 0.05 == pytest.approx(0.2 * (speed[2] + G * 0.05), rel=1e-4)
 
 
 def test_a_frames_contacts_are_bounded_and_a_robots_come_first(simulate):
