@@ -32,13 +32,18 @@ POLL = 0.1  # s of wall time between looks for a new subscriber, who is answered
 
 
 class DeformedGround:
-    """The disturbed cells nearest to a point. A tile is read again only after it has changed."""
+    """The disturbed cells nearest to a point. A tile is read again only after it has changed.
 
-    def __init__(self, terrain: Terrain, described: data.Terrain, most_points: int) -> None:
+    `fresh` has the tiles that any robot's cloud has read since the present frame came, so that a fleet reads each once.
+    """
+
+    def __init__(
+        self, terrain: Terrain, described: data.Terrain, most_points: int, fresh: dict[Tile, NDArray[Any]]
+    ) -> None:
         from sim_core.tile_watch import TileWatch  # it loads numba, which faults in the settings need not wait for
 
         self._terrain, self._described, self._most_points = terrain, described, most_points
-        self._watch = TileWatch(terrain)
+        self._fresh, self._watch = fresh, TileWatch(terrain)
         self._points: dict[Tile, NDArray[Any]] = {}
 
     def around(self, point: data.Floats, step: int) -> NDArray[Any]:
@@ -46,7 +51,9 @@ class DeformedGround:
             self._points.pop(tile, None)
         kept, count = {}, 0
         for tile in self._watch.nearest(point, self._most_points // FEWEST_PER_TILE + 1):
-            kept[tile] = self._points[tile] if tile in self._points else self._read(tile)
+            if tile not in self._points and tile not in self._fresh:
+                self._fresh[tile] = self._read(tile)
+            kept[tile] = self._fresh[tile] if tile in self._fresh else self._points[tile]
             count += len(kept[tile])
             if count >= self._most_points:
                 break
@@ -111,10 +118,13 @@ class TerrainOutputs:
         self._bus, self._settings = bus, settings
         self._rates: dict[str, float] = {}  # by the cloud's name
         self._sources: dict[str, Callable[[Terrain], Source]] = {}
+        self._fresh: dict[Tile, NDArray[Any]] = {}
         described = world.terrain
         if described is not None and described.soil is not None and settings.terrain_rate:
             self._rates["deformation"], most = settings.terrain_rate, round(settings.terrain_points)
-            self._sources["deformation"] = partial(DeformedGround, described=described, most_points=most)
+            self._sources["deformation"] = partial(
+                DeformedGround, described=described, most_points=most, fresh=self._fresh
+            )
         if described is not None and described.grains is not None and settings.grain_rate:
             self._rates["grains"] = settings.grain_rate
             self._sources["grains"] = partial(NearbyGrains, most_points=round(settings.grain_points))
@@ -152,6 +162,7 @@ class TerrainOutputs:
         if frame is None or self._terrain is None:
             return
         self._follow(frame.world)
+        self._fresh.clear()
         for (_, name), cloud in self._clouds.items():
             if went_back:
                 cloud.restart()

@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from queue import SimpleQueue
@@ -13,6 +12,7 @@ from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -77,19 +77,27 @@ class NodeBus(Bus):
         if (message_class := _message_class(topic)) is None:
             return super().advertise(topic)
         if topic not in self._publishers:
-            self._publishers[topic] = self._node.create_publisher(message_class, topic.name, _qos(topic))
+            # The executor goes through every publisher's events each time that it wakes, with the interpreter locked.
+            # A subscriber whose QoS does not match is still told so by its own node.
+            silent = PublisherEventCallbacks(use_default_callbacks=False)
+            self._publishers[topic] = self._node.create_publisher(
+                message_class, topic.name, _qos(topic), event_callbacks=silent
+            )
         publisher = self._publishers[topic]
 
         def publish(data: bytes, time_ns: int) -> None:
-            with suppress(InvalidHandle):  # it was withdrawn
+            try:
                 publisher.publish(data)
+            except InvalidHandle:  # it was withdrawn
+                return
 
         return publish
 
     def listeners(self, topic: Topic) -> int:
-        with suppress(KeyError, InvalidHandle):
+        try:
             return self._publishers[topic].get_subscription_count()
-        return 0
+        except (KeyError, InvalidHandle):
+            return 0
 
     def published_types(self, topic: Topic) -> set[str]:
         own = self._node.get_name(), self._node.get_namespace()
