@@ -20,7 +20,9 @@ class Track(NamedTuple):
 
 @inline
 def track_of(start: float, rate: float) -> Track:
-    return Track(start, rate, 1.0 / (rate if abs(rate) > 1e-100 else 1e-100), int(rate >= -1e-100))
+    """One that stands still counts as creeping towards zero, so that it is within a grid whose edge it is on."""
+    creep = rate if abs(rate) > 1e-100 else (-1e-100 if start > 0.0 else 1e-100)
+    return Track(start, rate, 1.0 / creep, int(creep > 0.0))
 
 
 @inline

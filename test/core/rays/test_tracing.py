@@ -108,6 +108,7 @@ def test_the_relief_is_met_where_its_nearest_triangle_is(world_file, shape):
     halves = [np.stack([grid[:-1, :-1], middle, grid[1:, 1:]], axis=2) for middle in (grid[:-1, 1:], grid[1:, :-1])]
     origins, directions = random.uniform(-1, 1, (400, 3)) * [3.9, 2.9, 0], fan(random, 400) * [1, 1, 0.3]
     origins[:10, :2] = 0.0  # on the grid's own lines
+    origins[10:14, :2], directions[10:14] = [(4, 3), (-4, -3), (4, 0), (0, -3)], (0, 0, -1)  # and down its edges
     origins[:, 2] = sim.terrain.height(origins[:, 0], origins[:, 1]) + random.uniform(0.01, 1.0, 400)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     expected = to_triangles(np.reshape(halves, (-1, 3, 3)), origins, directions)
