@@ -11,6 +11,7 @@ from xml.dom import minidom
 import xacro
 
 from .errors import ParseError
+from .xacro_expressions import COUNT, OPERATE, guarded, operate
 
 MOST_MACRO_DEPTH = 300  # a loop is a macro that calls itself, and xacro alone runs out of stack at about this depth
 MOST_INCLUDE_DEPTH = 32
@@ -41,8 +42,9 @@ class Budget:
     def eval_text(self, *arguments: Any, **named: Any) -> Any:
         return self._counted(self.originals["eval_text"](*arguments, **named))
 
-    def safe_eval(self, *arguments: Any, **named: Any) -> Any:
-        return self._counted(self.originals["safe_eval"](*arguments, **named))
+    def safe_eval(self, expression: str, symbols: dict[str, Any], *arguments: Any) -> Any:
+        symbols.update({OPERATE: operate, COUNT: self._counted})
+        return self._counted(self.originals["safe_eval"](guarded(expression), symbols, *arguments))
 
     def parse(self, stream: Any, filename: str | None = None) -> minidom.Document:
         if len(xacro.filestack) > MOST_INCLUDE_DEPTH + 1:

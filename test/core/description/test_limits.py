@@ -38,6 +38,13 @@ PAST_A_LIMIT = {
         ),
         '<link name="${m40}"/>',
     ],
+    "more than 10,000 bits": lambda: ['<link name="${9**9**9}"/>'],
+    "a number of more than": lambda: ['<link name="${1 &lt;&lt; 10**11}"/>'],
+    "more than 1,000,000 items": lambda: ['<link name="${len(10**11 * [0])}"/>'],
+    "come to more than 32,000,000": lambda: ['<link name="${python.sum(python.range(10**12))}"/>'],
+    "32,000,000 characters": lambda: [
+        '<xacro:property name="r" value="${python.range(10**6)}"/><link name="${[0 for a in r for b in r if 0]}"/>'
+    ],
 }
 
 
@@ -48,6 +55,14 @@ def test_a_description_past_a_limit_is_refused_by_that_limit_and_the_next_one_lo
         read_robot(urdf.robot(*PAST_A_LIMIT[expected]()))
     assert sys.getrecursionlimit() == stack
     assert read_robot(urdf.robot(urdf.link("hull", "${3 + 4}"))).links[0].inertial.mass == 7
+
+
+def test_an_expression_within_the_limits_keeps_its_meaning(urdf, read_robot):
+    mass = "${-2**2 * -(1 + 2) + 2**-1 + python.sum([a * n for a in python.range(3)]) + len('ab' * 2) + 1**(10**9)}"
+    (hull,) = read_robot(
+        urdf.robot('<xacro:property name="n" value="${1 &lt;&lt; 1}"/>', urdf.link("hull", mass))
+    ).links
+    assert hull.inertial.mass == 12 + 0.5 + 6 + 4 + 1
 
 
 def test_a_macro_may_loop_almost_to_the_limit(urdf, read_robot):
