@@ -72,12 +72,17 @@ class Conveyor:
     def is_empty(self) -> bool:
         return not self._waiting and self.exchange.taken == self.exchange.written
 
+    def clear_ring(self) -> None:
+        """Its frames wait on, and no longer depend on the simulation's entities."""
+        with self._lock:
+            for _ in range(self.exchange.written - self.exchange.taken):
+                self._unload()
+
     def frame_present(self, *, again: bool = False) -> None:
         """While the loop is at rest: clear the ring, and see that the last frame shows the present."""
         parts = self._simulation.assembly
+        self.clear_ring()
         with self._lock:
-            while self._unload():
-                pass
             if again or self.exchange.framed_step != parts.state.step:
                 grains = is_due(int(parts.state.step), self._grain_samples)
                 frame = self._simulation.present(copy_grains=grains, contacts=self._contact_samples > 0.0)

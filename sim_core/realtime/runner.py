@@ -89,6 +89,7 @@ class Runner:
         self._steps_before = self._time_before = 0  # of the earlier stints; the time in ns
         self._holding = threading.Lock()
         self.holder: int | None = None  # the thread inside `hold`
+        self._taker: int | None = None  # the thread that takes the frames
         self._failure: Exception | None = None
         self._scheduled: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, name="grouser-physics", daemon=True)
@@ -112,7 +113,7 @@ class Runner:
         with self._changed:
             self._stopping = True
             self._interrupt()
-        if self._thread.ident is not None:
+        if self._thread.ident is not None and self.holder != threading.get_ident():  # a held loop ends once let go
             self._thread.join(timeout)
         return not self._thread.is_alive()
 
@@ -135,15 +136,19 @@ class Runner:
                 self._interrupt()
 
     def step(self, count: int = 1, wait: bool = True) -> None:
-        """While paused, take some steps flat out. The thread that takes the frames must not wait for them."""
+        """While paused, take some steps flat out. Unless another thread takes the frames, all of them are kept."""
         if operator.index(count) < 0:
             raise ValueError(f"cannot take {count} steps")
         with self._changed:
             if not self._paused:
                 raise RuntimeError("pause the runner before you step it")
+            if wait and (self._thread.ident is None or self.holder == threading.get_ident()):
+                raise RuntimeError("a runner takes no step before its start or inside `hold`; use the simulation's")
             self._owed = min(self._owed + count, NEVER)
             self._changed.notify_all()
-            self._changed.wait_for(lambda: not (wait and self._owed) or self._ended)
+            while not self._changed.wait_for(lambda: not (wait and self._owed) or self._ended, POLL):
+                if self._taker in (None, threading.get_ident()):
+                    self._conveyor.clear_ring()
 
     @contextmanager
     def hold(self) -> Iterator[None]:
@@ -211,7 +216,7 @@ class Runner:
 
         If a step diverged, the error is raised once the frames before it have been taken.
         """
-        deadline = time.monotonic() + timeout
+        deadline, self._taker = time.monotonic() + timeout, threading.get_ident()
         while True:
             ended, frames = self._ended, self._conveyor.take()
             self.boards.report()
@@ -285,6 +290,7 @@ class Runner:
                 self._scheduled.set_exception(failure)
         finally:
             self.boards.close()
+            self._conveyor.clear_ring()  # after a failure too: the entities may now be changed
             with self._changed:
                 self._simulation.take_back()
                 self._end_stint()

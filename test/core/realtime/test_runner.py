@@ -266,3 +266,26 @@ def test_nothing_compiles_once_the_clock_runs(make_rover):
         frame = frames_until(runner, lambda frame: frame.resets and "scan" in frame.robots["cart"].readings)
         assert frame.robots["cart"].wheels and sim.robots["cart"].energy
     assert compiled.buffer == []
+
+
+def test_the_thread_that_takes_the_frames_may_wait_for_more_steps_than_the_ring_holds(make_rover):
+    runner = Runner(make_rover(), math.inf, rates=[1000])
+    runner.paused, steps = True, []
+    with runner:
+        for _ in range(2):
+            runner.step(200)
+            while frames := runner.take():
+                steps += [frame.step for frame in frames]
+    assert steps == list(range(401))
+
+
+def test_no_call_waits_for_a_loop_that_cannot_run(make_rover):
+    runner = Runner(make_rover())
+    runner.paused = True
+    with pytest.raises(RuntimeError, match="before its start"):
+        runner.step()
+    with runner, runner.hold():
+        with pytest.raises(RuntimeError, match="inside `hold`"):
+            runner.step()
+        assert not runner.stop()
+    assert runner.stop()
