@@ -59,7 +59,7 @@ class Roster:
     """Remembers how each entity began."""
 
     def __init__(self, world: World) -> None:
-        self._loaded, self._first, self._spawned = world, _entities(world), dict[str, Entity]()
+        self.loaded, self._first, self._spawned = world, _entities(world), dict[str, Entity]()
 
     def note_spawn(self, entity: Entity) -> None:
         self._spawned[entity.name] = entity
@@ -68,9 +68,9 @@ class Roster:
         present = _entities(world)
         if not spawned:
             return _holding(world, (self._start_of(entity) for entity in present.values())) if state else world
-        kept = set() if state else set(survivors(self._loaded, world))
+        kept = set() if state else set(survivors(self.loaded, world))
         return _holding(
-            self._loaded, (present[name] if name in kept else entity for name, entity in self._first.items())
+            self.loaded, (present[name] if name in kept else entity for name, entity in self._first.items())
         )
 
     def _start_of(self, entity: Entity) -> Entity:

@@ -64,6 +64,11 @@ class Simulation:
         return cls(load_world(str(world)))
 
     @property
+    def loaded_world(self) -> data.World:
+        """As it was before any spawn or delete."""
+        return self._roster.loaded
+
+    @property
     def time(self) -> float:
         """Simulated seconds."""
         return int(self.assembly.state.step) * self.world.timestep

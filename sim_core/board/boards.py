@@ -16,6 +16,7 @@ from sim_core.description.board import part_counts
 from sim_core.maths.structs import Short, Table
 from sim_core.model.model import NONE
 from sim_core.model.state import Command
+from sim_core.roster import is_same
 from sim_core.sensors.sampling import stream_of
 
 if TYPE_CHECKING:
@@ -68,10 +69,11 @@ def _build_link(world: data.World, robot: data.Robot, settings: board_data.Board
 class Board:
     """One robot's link. It may be read from any thread."""
 
-    def __init__(self, robot: str, settings: board_data.Board, parts: Link, live: Link) -> None:
+    def __init__(self, robot: data.Robot, settings: board_data.Board, parts: Link, live: Link) -> None:
         """`parts` owns the tables, and `live` is the copy of it that the loop works on."""
         self.port = settings.port  # once it is open, with the number that `udp: 0` got
-        self._robot, self._settings, self._parts, self._live = robot, settings, parts, live
+        self._robot, self._settings, self._parts, self._live = robot.name, settings, parts, live
+        self._description = robot
         self._reported_trips, self._reported_tripped = 0, False
         self._unreported = dict(MISTAKES)
 
@@ -105,7 +107,7 @@ class Board:
     def bind(self, assembly: Assembly) -> None:
         """Find the robot's parts, which move in the tables when others come and go."""
         robots, actuators = assembly.world.robots, self._parts.actuators.array
-        number = next((at for at, robot in enumerate(robots) if robot.name == self._robot and robot.board), None)
+        number = next((at for at, robot in enumerate(robots) if is_same(robot, self._description)), None)
         self._live.present = number is not None
         if number is None:
             actuators["mode"] = UNUSED
@@ -140,11 +142,12 @@ class Boards(Mapping[str, Board]):
 
     def __init__(self, simulation: "Simulation") -> None:
         self._simulation, self._resets, world = simulation, simulation.resets, simulation.world
-        wired = [(robot, robot.board) for robot in world.robots if robot.board]
+        robots = [*simulation.loaded_world.robots, *world.robots]  # a reset brings back those that are deleted now
+        wired = list({robot.name: (robot, robot.board) for robot in robots if robot.board}.values())
         parts = [_build_link(world, robot, settings) for robot, settings in wired]
         self.links = Table.of(Link, parts)
         self._boards = {
-            robot.name: Board(robot.name, settings, parts[number], self.links[number])
+            robot.name: Board(robot, settings, parts[number], self.links[number])
             for number, (robot, settings) in enumerate(wired)
         }
         self._closing = ExitStack()

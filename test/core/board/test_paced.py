@@ -229,3 +229,23 @@ def test_a_port_that_is_taken_stops_the_start_and_the_port_is_free_after_a_run(c
     for _ in range(2):
         with Runner(sim) as runner:
             assert runner.boards["pendulum"].port == board.port
+
+
+def test_a_runner_made_while_its_robot_is_deleted_serves_the_board_after_a_reset(simulate, connect):
+    sim = simulate(robots=[PENDULUM | {"board": {"udp": 0, "lockstep": True}}])
+    sim.delete("pendulum")
+    with Runner(sim, math.inf) as runner:
+        with runner.hold():
+            sim.reset()
+        controller = connect(runner.boards["pendulum"])
+        controller.send(HELLO)
+        assert [frame.time_ns for frame in answer(controller, 3)] == [0, 1_000_000, 2_000_000]
+
+
+def test_a_link_takes_no_other_robot_of_the_same_name_for_its_own(run, world_file):
+    sim, runner, board = run({"udp": 0, "lockstep": True})
+    (namesake,) = load_world(world_file(robots=[{"name": "pendulum", "urdf": cart(), "board": {"udp": 0}}])).robots
+    with runner.hold():
+        sim.delete("pendulum")
+        sim.spawn(namesake)
+    assert "its robot is deleted" in board.summary
