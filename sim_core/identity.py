@@ -1,16 +1,19 @@
 """What a world is, as far as a snapshot of it must agree. Gains, friction, noise and the solver may differ."""
 
 import math
+import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from sim_core.assembly.world import Assembly
-from sim_core.description import data
+from sim_core.description import data, spatial
 from sim_core.model.model import WORLD
 
 Identity = dict[str, Any]  # by what a message calls it; each value is text, a number or a flat list of either
 SOIL_CONSTANTS = "n", "kc", "kphi", "cohesion", "friction_angle", "shear_modulus", "density"
+AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 
 def _terrain(terrain: data.Terrain) -> Identity:
@@ -20,12 +23,18 @@ def _terrain(terrain: data.Terrain) -> Identity:
         "the terrain's size and centre": [*terrain.size, *terrain.centre],
         "the terrain's heights": [heights.std(), *heights.ravel()[:: heights.size // 15 + 1]],
         "the soil": [getattr(soil, name) for soil in soils if soil for name in SOIL_CONSTANTS],
+        "the map of soils": 0 if terrain.soil_map is None else zlib.crc32(terrain.soil_map.tobytes()),
         "the soil's cell": terrain.cell if terrain.soil else 0.0,
     }
     if bed := terrain.grains:
         identity["the bed of grains"] = [bed.radius, bed.depth, *bed.size, *bed.position, bed.density]
         identity["the grains' shape"] = [1.0] if bed.clump is None else list(bed.clump.radii)
     return identity
+
+
+def _bounds(shapes: Iterable[data.Geometry]) -> list[float]:
+    """Of each, in its link's or object's frame."""
+    return np.ravel([spatial.extent(shape, np.eye(4), AXES) for shape in shapes]).tolist()
 
 
 def identity_of(parts: Assembly) -> Identity:
@@ -38,24 +47,30 @@ def identity_of(parts: Assembly) -> Identity:
         "the list of objects": list(parts.objects),
     } | (_terrain(world.terrain) if world.terrain else {"the terrain's model": "none"})
 
-    def add_entity(owner: str, mounts: list[int], mass: float) -> None:
+    def add_entity(owner: str, mounts: list[int], mass: float, collisions: Iterable[data.Geometry]) -> None:
         fixed = model.mounts.array[mounts][model.mounts.array["body"][mounts] == WORLD][:1]
         identity[f"the mass of {owner}"] = mass
         identity[f"the number of shapes of {owner}"] = shapes[mounts].tolist()
+        identity[f"the size or place of a shape of {owner}"] = _bounds(collisions)
         identity[f"the fixed pose of {owner}"] = np.append(fixed["position"], fixed["rotation"]).tolist()
 
     for robot in world.robots:
         index, owner = parts.robots[robot.name], f"robot {robot.name!r}"
         identity[f"the list of joints of {owner}"] = [*index.joints, *index.thrusters]
+        identity[f"the kind of each joint of {owner}"] = [joint.kind for joint in robot.joints]
+        placements = [np.append(joint.origin[:3], joint.axis) for joint in robot.joints]
+        identity[f"the origin or axis of a joint of {owner}"] = np.ravel(placements).tolist()
         identity[f"the list of sensors of {owner}"] = [
             f"{s.name}: {s.type} at {s.rate:g} Hz" + ", sweeping" * s.sweeps for s in robot.sensors
         ]
         identity[f"the latency of the sensors of {owner}"] = [sensor.latency for sensor in robot.sensors]
         widths = model.sensors.array["memory_width"][list(index.sensors.values())]
         identity[f"the size of the memory of each sensor of {owner}"] = widths.tolist()
-        add_entity(owner, list(index.links.values()), math.fsum(link.inertial.mass for link in robot.links))
+        mass = math.fsum(link.inertial.mass for link in robot.links)
+        add_entity(owner, list(index.links.values()), mass, (each for link in robot.links for each in link.collisions))
     for thing in world.objects:
-        add_entity(f"object {thing.name!r}", [parts.objects[thing.name]], thing.inertial.mass if thing.inertial else 0)
+        mass = thing.inertial.mass if thing.inertial else 0.0
+        add_entity(f"object {thing.name!r}", [parts.objects[thing.name]], mass, thing.collisions)
     identity["the delay of commands"] = model.channels.array["delay"].tolist()
     identity["the number of commands"] = len(parts.work.commands)
     identity["the number of faces that soil feels"] = model.shapes.array["first_wall"].tolist()[-1:]

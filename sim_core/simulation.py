@@ -3,6 +3,7 @@
 import math
 import operator
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from os import PathLike
@@ -18,7 +19,7 @@ from sim_core.description import data, load_world
 from sim_core.description.fault_data import Fault
 from sim_core.edge import EdgeWatch
 from sim_core.errors import CommandError, SimulationError, checked_vector, unknown_name
-from sim_core.faults.schedule import Faults
+from sim_core.faults.schedule import Faults, resumed_faults
 from sim_core.frame_layout import capture, frame_length
 from sim_core.frames import Frame
 from sim_core.maths.linking import load_stages
@@ -159,6 +160,7 @@ class Simulation:
             world = self._roster.world_after_reset(self.world, state=state, spawned=spawned)
             if state:
                 self.resets += 1
+                self.faults.packets.clear()
                 self._adopt(afresh(self.assembly, world, self._first_grains, compact=bool(self._seat)), world.faults)
             elif world is not self.world:
                 self._carry_on(world)
@@ -172,12 +174,12 @@ class Simulation:
 
     def snapshot(self) -> Snapshot:
         self.require_idle("take a snapshot")
-        return Snapshot.of(self.assembly, self.faults.all)
+        return Snapshot.of(self.assembly, self.faults.record())
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot of this world: its time, state, soil, commands and faults."""
         with self.changing_state("restore a snapshot"), self.commanding():
-            parts, origin = self.assembly, snapshot.origin
+            parts, origin, faults = self.assembly, snapshot.origin, resumed_faults(snapshot.faults, self.world)
             if origin and origin.model.ground is parts.model.ground and origin.world is not parts.world:
                 parts = afresh(
                     parts, origin.world, self._first_grains, compact=bool(self._seat)
@@ -185,10 +187,11 @@ class Simulation:
             with self.terrain.lock if self.terrain else nullcontext():
                 parts = snapshot.write_into(parts)
             self.resets += 1
+            self.faults.packets = Counter(snapshot.faults["packets"])
             if parts is self.assembly:
-                self.faults.replace(snapshot.faults)
+                self.faults.replace(faults)
             else:
-                self._adopt(parts, snapshot.faults)
+                self._adopt(parts, faults)
 
     def recover(self, status: int, control: Control | None = None) -> None:
         """Answer a step that did not succeed, by making room for it or by raising."""

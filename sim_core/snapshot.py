@@ -1,6 +1,5 @@
 """A copy of all that replay needs."""
 
-from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,6 @@ from scipy.spatial.transform import Rotation
 
 from sim_core.assembly.memory import make_room
 from sim_core.assembly.world import Assembly, with_grains
-from sim_core.description.fault_data import Fault
 from sim_core.errors import SnapshotError
 from sim_core.identity import first_difference, identity_of
 from sim_core.maths.vectors import Vec3
@@ -72,7 +70,7 @@ class Snapshot:
         self._scanned = origin.copies.scanned if origin and origin.copies else {}
 
     @classmethod
-    def of(cls, parts: Assembly, faults: tuple[Fault, ...]) -> "Snapshot":
+    def of(cls, parts: Assembly, faults: dict[str, Any]) -> "Snapshot":
         state, control = parts.state, parts.control
         numbers = {name: getattr(state.ruts, name).item() for name in _SOIL_NUMBERS} | {
             "step": int(state.step),
@@ -86,7 +84,7 @@ class Snapshot:
             flag, arrays[f"samples_{index}"], arrays[f"values_{index}"] = held_samples(parts.model, state, index)
             delivered.append(flag)
         header = {"world": parts.world.name, "numbers": numbers, "delivered": delivered}
-        return cls(header | {"faults": [asdict(fault) for fault in faults]}, arrays, "this snapshot", parts)
+        return cls(header | {"faults": faults}, arrays, "this snapshot", parts)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Snapshot":
@@ -97,8 +95,9 @@ class Snapshot:
         write_snapshot(Path(path), *self._portable())
 
     @property
-    def faults(self) -> list[Fault]:
-        return [Fault(**keys | {"values": tuple(keys["values"])}) for keys in self._header["faults"]]
+    def faults(self) -> dict[str, Any]:
+        """As `Faults.record` gave them."""
+        return self._header["faults"]
 
     def write_into(self, parts: Assembly) -> Assembly:
         """Returns the assembly to go on with, which is another if its grains had to be laid anew."""

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import DescriptionError
+from sim_core.description.data import World
 from sim_core.description.fault_data import MOST_FAULTS, Fault
 from sim_core.description.faults import read_fault
-from sim_core.errors import CommandError, unknown_name
+from sim_core.errors import CommandError, SnapshotError, unknown_name
 from sim_core.faults import effects
 from sim_core.maths.vectors import Vec3
 from sim_core.model.state import NEVER
@@ -43,12 +44,26 @@ def _target_of(fault: Fault, parts: Assembly) -> int | None:
     return (index.joints | index.thrusters if fault.type.endswith("_motor") else index.sensors).get(fault.target)
 
 
+def _loaded(entries: list[dict[str, Any]]) -> list[Fault]:
+    return [Fault(**keys | {"values": tuple(keys["values"])}) for keys in entries]
+
+
+def resumed_faults(record: dict[str, Any], world: World) -> list[Fault]:
+    """Those of a record, but that the world's schedule replaces the one which it was made under."""
+    then, now = _loaded(record["scheduled"]), world.faults
+    faults = [fault for fault in _loaded(record["all"]) if fault in now or fault not in then]
+    faults += [fault for fault in now if fault not in then]
+    if len(faults) > MOST_FAULTS:
+        raise SnapshotError(f"the snapshot and the world have {len(faults)} faults, and the limit is {MOST_FAULTS}")
+    return faults
+
+
 class Faults:
     """Those that the world schedules, and those added since. Safe from any thread, also while a runner runs."""
 
     def __init__(self, simulation: "Simulation") -> None:
         self._simulation = simulation
-        self._packets: Counter[str] = Counter()  # by robot
+        self.packets: Counter[str] = Counter()  # by robot, those that a draw was made for
         self.all: tuple[Fault, ...] = ()
 
     @property
@@ -84,8 +99,13 @@ class Faults:
             kept *= 1.0 - fault.values[0] if fault.type == "packet_loss" and fault.robot == robot else 1.0
         if kept == 1.0:
             return False
-        self._packets[robot] += 1
-        return stream_of(self._simulation.world.seed, robot, self._packets[robot]) >= kept * STREAMS
+        self.packets[robot] += 1
+        return stream_of(self._simulation.world.seed, robot, self.packets[robot]) >= kept * STREAMS
+
+    def record(self) -> dict[str, Any]:
+        """For a snapshot, as JSON can hold it."""
+        lists = {"all": self.all, "scheduled": self._simulation.world.faults}
+        return {name: list(map(asdict, faults)) for name, faults in lists.items()} | {"packets": dict(self.packets)}
 
     def replace(self, faults: Iterable[Fault]) -> None:
         with self._simulation.commanding() as control:
@@ -117,7 +137,14 @@ class Faults:
                 fault = read_fault(keys, simulation.world, [fault.name for fault in kept])
             except DescriptionError as error:
                 raise CommandError(str(error)) from None
-            self.replace([*kept, replace(fault, start=simulation.time) if fault.start is None else fault])
+            if fault.start is None:
+                fault = replace(fault, start=simulation.time)
+            elif self._steps(fault).stop <= step:
+                raise CommandError(
+                    f"the fault would have ended at {fault.start + fault.duration:g} s, and the time is "
+                    f"{simulation.time:g} s. `start` is a time on the clock; leave it out to start now"
+                )
+            self.replace([*kept, fault])
         return fault.name
 
     def _steps(self, fault: Fault) -> range:

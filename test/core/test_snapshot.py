@@ -76,6 +76,8 @@ def test_a_snapshot_in_memory_brings_back_the_entities_of_its_time(saved):
         ({"terrain": SAND | {"slope_deg": 3}}, "heights"),
         ({"objects": []}, r"the list of objects is \['crate'\] there and \[\] here"),
         ({"robots": [ROVER | {"urdf": cart(mass=30.0)}]}, "the mass of robot 'cart'"),
+        ({"objects": [CRATE | {"box": [0.2, 0.3, 1]}]}, "the size or place of a shape of object 'crate'"),
+        ({"robots": [ROVER | {"urdf": cart(size=1.1)}]}, "axis of a joint of robot 'cart'"),
     ],
 )
 def test_another_world_is_refused_by_name_and_left_as_it_was(simulate, saved, change, cause):
@@ -83,6 +85,19 @@ def test_another_world_is_refused_by_name_and_left_as_it_was(simulate, saved, ch
     with pytest.raises(SnapshotError, match=f"saved is of the world 'world_0'.*'world_1'.*{cause}"):
         sim.restore(Snapshot.load(saved[1]))
     assert sim.time == 0.0
+
+
+def test_the_faults_that_a_world_schedules_replace_those_of_the_world_that_was_saved(simulate, tmp_path):
+    def loss(name):
+        return {"type": "packet_loss", "name": name, "start": 5}
+
+    first = simulate(**WORLD, faults=[loss("in both"), loss("cleared"), loss("old")])
+    second = simulate(**WORLD, faults=[loss("in both"), loss("cleared"), loss("new")])
+    first.faults.remove("cleared")
+    first.faults.add(**loss("added"))
+    first.snapshot().save(tmp_path / "saved")
+    second.restore(Snapshot.load(tmp_path / "saved"))
+    assert [fault.name for fault in second.faults.all] == ["in both", "added", "new"]
 
 
 def test_another_format_version_is_refused_by_name(saved):

@@ -133,6 +133,28 @@ def test_packets_are_lost_at_the_given_rate_and_only_for_that_robot(simulate):
     assert not any(sim.faults.loses_packet("b") for _ in range(100))
 
 
+def test_the_same_packets_are_lost_after_a_restore_and_after_a_reset(spinner):
+    sim = spinner({"type": "packet_loss", "probability": 0.5})
+
+    def draws():
+        return [sim.faults.loses_packet("arm") for _ in range(40)]
+
+    first, snapshot, second = draws(), sim.snapshot(), draws()
+    sim.restore(snapshot)
+    assert draws() == second != first
+    sim.reset()
+    assert draws() == first
+
+
+def test_a_fault_that_would_be_over_already_is_refused(spinner):
+    sim = spinner()
+    sim.step(3000)
+    with pytest.raises(CommandError, match="would have ended at 3 s, and the time is 3 s"):
+        sim.faults.add(type="dead_motor", joint="hinge", start=1, duration=2)
+    sim.faults.add(type="dead_motor", joint="hinge", start=1, duration=2.5)
+    assert len(sim.faults.active) == 1
+
+
 def test_a_gust_gives_the_impulse_of_its_profile(simulate):
     sail = {"name": "sail", "sphere": 0.1, "mass": 1000, "position": [0, 0, 0], "drag": {"area": 2.0}}
     sim = simulate(gravity=[0, 0, 0], objects=[sail])
