@@ -85,7 +85,8 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
             "position": self._checked(plan.positions, "position"),
             "velocity": self._checked(plan.velocities, "velocity"),
         }
-        self._hold(terms, step_after(self._simulation, timeout, "the timeout"), plan.twist)
+        with self._simulation.lock:  # so that the clock is not set back between reading it and commanding
+            self._hold(terms, step_after(self._simulation, timeout, "the timeout"), plan.twist)
 
     def apply_wrench(
         self,

@@ -1,5 +1,6 @@
 """Spawning, deleting, moving and resetting."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -157,6 +158,19 @@ def test_after_a_time_reset_the_motion_goes_on_and_every_sensor_resumes(simulate
     rover = reset.robots["cart"]
     assert rover.pose.position == pytest.approx(calm.robots["cart"].pose.position, abs=1e-3)
     assert [sensor.read().time for sensor in rover.sensors.values()] == pytest.approx([0.5, 0.5])
+
+
+def test_a_command_that_waits_out_a_time_reset_still_times_out(simulate):
+    sim = simulate(terrain={"size": [20, 20]}, robots=[{"name": "cart", "urdf": cart()}])
+    sim.step(3000)
+    commanding = threading.Thread(target=sim.robots["cart"].command_twist, args=(0.5, 0.0, 0.2))
+    with sim.lock:
+        commanding.start()
+        commanding.join(0.2)
+        sim.reset()
+    commanding.join()
+    sim.step(1500)
+    assert 0.02 < sim.robots["cart"].pose.position[0] < 0.2
 
 
 def test_a_full_reset_gives_the_bytes_of_a_fresh_start(simulate):
