@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 POLL = 0.001  # s between looks for a frame
 STEPS_AT_ONCE = 50  # between which other requests get their turn
+STEPS_AHEAD = 20 * STEPS_AT_ONCE  # of the topics, at most; their frames wait in memory
 SCOPE_TIME, SCOPE_STATE, SCOPE_SPAWNED, SCOPE_ALL = 1, 2, 4, 255  # ResetSimulation.srv
 
 
@@ -103,6 +104,8 @@ class Clock:
                 done += part
                 if progress is not None and not progress(done):
                     break
+                if done % STEPS_AHEAD == 0:
+                    self._flush()
         self._flush()
 
     def reset(self, scope: int) -> None:

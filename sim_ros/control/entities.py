@@ -144,7 +144,7 @@ class Entities:
         except (CommandError, DescriptionError, RosError) as error:
             raise failed(error) from None
         for note in entity.notes:
-            if note.kind in ("repaired", "missing"):
+            if note.kind != "assumed":  # what came as text cannot be given to `grouser check`
                 logger.warning("%s: %s: %s", name, note.kind, note.text)
         return name
 

@@ -21,7 +21,7 @@ def subscribe_to_faults(sim: Simulation, bus: Bus) -> None:
     """A message is one fault in the YAML of a world file, or `clear`, or `clear NAME`."""
 
     def apply(message: messages.Message) -> None:
-        match message.data.split():
+        match message.data.strip().split(maxsplit=1):
             case ["clear"]:
                 sim.faults.clear()
             case ["clear", name]:

@@ -82,6 +82,7 @@ def running(monkeypatch, world_file):
                 wire=wire,
                 clock=run.clock,
                 sim=run.clock.sim,
+                boards=run.runner.boards,
                 finish=finish,
                 signals=signals,
                 print_summary=run.print_summary,

@@ -1,9 +1,11 @@
 import threading
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 from builders import arm, cart
+from controllers import EFFORT, HELLO, PENDULUM, Controller, commands
 
 from sim_core.errors import SnapshotError
 from sim_ros import messages
@@ -153,3 +155,37 @@ def test_each_snapshot_on_request_gets_a_file_of_its_own(running, tmp_path):
         run.signals.on_request()
     run.finish()
     assert sorted(file.stem for file in tmp_path.glob("*.snapshot")) == ["fall", "fall_1", "fall_2"]
+
+
+def test_a_long_request_for_steps_waits_for_stalled_topics_instead_of_hoarding_frames(running):
+    run = running(FALL, paused=True)
+    run.wire.flowing.clear()
+    stepping = threading.Thread(target=run.clock.step, args=(3000,))
+    stepping.start()
+    wait_until(lambda: run.clock.frame.step >= 1000)
+    stepping.join(0.3)
+    ahead = run.clock.frame.step
+    run.wire.flowing.set()
+    stepping.join()
+    assert (ahead, run.wire.stamps("/clock")) == (1000, list(range(0, 3001, 10)))
+
+
+def test_a_fault_whose_name_has_a_space_can_be_cleared(running):
+    run = running(ARM, paused=True)
+    run.wire.send("faults", messages.String("{type: dead_motor, joint: hinge, name: burnt out}"))
+    assert run.sim.faults.all
+    run.wire.send("faults", messages.String("clear burnt out\n"))
+    assert not run.sim.faults.all
+
+
+def test_a_board_is_on_diagnostics_and_warns_once_its_watchdog_has_tripped(running):
+    run = running({"robots": [PENDULUM | {"board": {"udp": 0, "watchdog": 0.01}}]}, paused=True)
+    level, counters = report(run, "board pendulum")
+    assert (level, counters["accepted"]) == (0, "0")
+    with closing(Controller(run.boards["pendulum"].port)) as controller:
+        controller.send(HELLO)
+        run.clock.step(2)
+        controller.send(commands(controller.receive().sequence, (EFFORT, 1.0), (EFFORT, 0.0)))
+        run.clock.step(50)
+    level, counters = report(run, "board pendulum")
+    assert (level, counters["accepted"], counters["watchdog_trips"]) == (1, "1", "1")

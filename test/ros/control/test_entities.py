@@ -55,6 +55,12 @@ def test_a_spawned_robot_has_its_topics_until_it_is_deleted_or_reset_away(yard):
     wait_until(lambda: yard.wire.topics.keys() | yard.wire.receivers.keys() == before)
 
 
+def test_what_is_ignored_in_a_spawned_description_is_logged_once(yard, caplog):
+    own = '<gazebo><plugin name="winch" filename="libwinch.so"/></gazebo></robot>'
+    yard.entities.spawn(at(y=3), text=cart().replace("</robot>", own), name="second")
+    assert len([line for line in caplog.messages if line.startswith("second: ignored") and "winch" in line]) == 1
+
+
 def test_a_failed_spawn_gives_its_code_and_leaves_the_world_as_it_was(yard, tmp_path):
     meshy = robot(link("a", 1.0, extra=collision(f'mesh filename="{tmp_path}/absent.stl"')))
     cases = [
