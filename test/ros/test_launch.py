@@ -128,10 +128,24 @@ def install_into(prefix, packages):
     return os.pathsep.join([str(prefix), os.environ["AMENT_PREFIX_PATH"]])
 
 
-@pytest.mark.skipif(
+needs_ros2_control = pytest.mark.skipif(
     not (find_spec("controller_manager") and find_spec("simulation_interfaces") and installed_plugin()),
     reason="this ROS 2 lacks ros2_control, its topic-based hardware or simulation_interfaces",
 )
+
+
+@needs_ros2_control
+@pytest.mark.parametrize("robot", ["turtlebot4", "jackal"])
+def test_a_gazebo_project_runs_with_one_include_changed(robot, sourced, shared_robots, tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "robots", shared_robots.glob("*_*")))
+    monkeypatch.setenv("ROBOT", robot)
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_gazebo_projects.py"))
+    assert code == 0, output
+    assert "OK (skipped=1)" in output
+
+
+@needs_ros2_control
 def test_the_real_controllers_drive_the_husky_and_the_ur5e(sourced, shared_robots, world_file, tmp_path, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "robots", shared_robots.glob("*_*")))
     monkeypatch.setenv("WORLD", str(world_file(terrain={"model": "rigid"})))
