@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from sim_core.model.model import WORLD
 Identity = dict[str, Any]  # by what a message calls it; each value is text, a number or a flat list of either
 SOIL_CONSTANTS = "n", "kc", "kphi", "cohesion", "friction_angle", "shear_modulus", "density"
 AXES = np.vstack([np.eye(3), -np.eye(3)])
+
+_known: WeakKeyDictionary[data.World, Identity] = WeakKeyDictionary()  # a batch restores again and again
 
 
 def _terrain(terrain: data.Terrain) -> Identity:
@@ -38,6 +41,12 @@ def _bounds(shapes: Iterable[data.Geometry]) -> list[float]:
 
 
 def identity_of(parts: Assembly) -> Identity:
+    if parts.world not in _known:
+        _known[parts.world] = _identify(parts)
+    return _known[parts.world]
+
+
+def _identify(parts: Assembly) -> Identity:
     world, model = parts.world, parts.model
     shapes = np.bincount(model.shapes.array["mount"], minlength=len(model.mounts))
     identity: Identity = {
