@@ -113,7 +113,7 @@ def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
         sweeps=lidar.sweep,
     )
     turns = np.arange(lidar.samples)[lidar.firing_order]  # in which each sample is cast
-    offsets, duration = lidar.sample_interval * turns, lidar.sample_interval * lidar.samples
+    offsets, duration = lidar.sample_interval * turns.astype(float), lidar.sample_interval * lidar.samples
     ages, no_offsets = (duration - offsets) / parts.world.timestep, np.zeros(lidar.samples)
     for shared in (directions, offsets, no_offsets):
         shared.flags.writeable = False
