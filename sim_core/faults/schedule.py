@@ -45,7 +45,7 @@ def _target_of(fault: Fault, parts: Assembly) -> int | None:
 
 
 def _loaded(entries: list[dict[str, Any]]) -> list[Fault]:
-    return [Fault(**keys | {"values": tuple(keys["values"])}) for keys in entries]
+    return [replace(Fault(**keys), values=tuple(keys["values"])) for keys in entries]
 
 
 def resumed_faults(record: dict[str, Any], world: World) -> list[Fault]:
