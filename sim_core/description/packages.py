@@ -106,8 +106,8 @@ class Packages:
     def matches(self, name: str) -> Iterator[Path | None]:
         for folder, depth in self.folders():
             match = search(folder, name, depth)
-            # A user's folder that happens to be called grouser must not hide the shipped files.
-            if match and (name != "grouser" or package_name(match)):
+            # Neither a folder that is called grouser, nor another checkout nearby, may hide the shipped files.
+            if match and (name != "grouser" or (package_name(match) and (folder in self.paths or match == folder))):
                 yield match
         for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
             if os.path.exists(Path(prefix, "share", "ament_index", "resource_index", "packages", name)):
