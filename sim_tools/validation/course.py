@@ -1,0 +1,133 @@
+"""One robot of a world, alone on a plane of that world's ground."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sim_core.assembly.transforms import link_transforms
+from sim_core.description import DescriptionError, data
+from sim_core.description.errors import suggest
+from sim_core.description.spatial import AXES, extent
+from sim_core.drives import plan_twist
+
+CRAWL = 0.07  # a Froude number, at which momentum would lift a robot by 0.25% of its length
+UNLIMITED = 1e3  # m/s
+USUAL_SPEED = 1.0  # m/s, for a robot with no speed limit
+STEEPEST = math.radians(80.0)  # as in a world file
+
+
+def pick_robot(world: data.World, name: str | None) -> data.Robot:
+    robots = {robot.name: robot for robot in world.robots}
+    candidates = [robot for robot in world.robots if not robot.scenery]
+    if name is None and len(candidates) == 1:
+        return candidates[0]
+    if name in robots:
+        return robots[name]
+    if not candidates:
+        raise DescriptionError(f"world {world.name!r} has no robot to test")
+    problem = "has several robots, so name one (--robot)" if name is None else f"has no robot {name!r}"
+    raise DescriptionError(f"world {world.name!r} {problem}. {suggest(name or '', robots)}")
+
+
+def reach_of(robot: data.Robot) -> data.Floats:
+    """How far its collision shapes reach from the root link along +x, +y, +z, -x, -y and -z, as it starts."""
+    frames = link_transforms(robot)
+    reaches = [extent(shape, frames[link.name], AXES) for link in robot.links for shape in link.collisions]
+    return np.max(reaches, axis=0) if reaches else np.zeros(6)
+
+
+def hindrance(world: data.World, robot: data.Robot) -> str | None:
+    """Why the robot cannot be driven through the tests."""
+    if robot.fixed_base:
+        return "its base is fixed"
+    if robot.kinematic:
+        return "it is kinematic, so no slope or step would stop it"
+    if not robot.drive or not any(wheel.driven for wheel in robot.drive.wheels):
+        return "it has no drive. If it has wheels or tracks, name them under `drive` in a world file"
+    if not reach_of(robot).any():
+        return "none of its links has a collision shape"
+    if plan_twist(robot, UNLIMITED, 0.0, 0.0).twist[0] <= 0.0:
+        return "its drive's speed limits do not let it go forwards"
+    if world.terrain and world.terrain.model == "dem":
+        return "its ground is a bed of grains, which is too small for these tests. Choose a soil (--ground)"
+    return None if any(world.gravity) else "its world has no gravity"
+
+
+@dataclass(frozen=True)
+class Course:
+    """It keeps the world's physics, strength of gravity and kind of ground, but not the ground's shape."""
+
+    world: data.World
+    robot: data.Robot
+
+    @classmethod
+    def of(cls, source: "Course | data.World | data.Robot", robot: str | None = None) -> "Course":
+        """A lone robot, or one in a world with no terrain, is on rigid ground."""
+        if isinstance(source, Course):
+            return source
+        world = data.World(source.name, robots=(source,)) if isinstance(source, data.Robot) else source
+        chosen = pick_robot(world, robot)
+        if reason := hindrance(world, chosen):
+            raise DescriptionError(f"robot {chosen.name!r} cannot be driven: {reason}")
+        return cls(world, replace(chosen, position=(0.0, 0.0), rotation=np.eye(3), sensors=(), board=None))
+
+    @cached_property
+    def ground(self) -> data.Terrain:
+        return self.world.terrain or data.Terrain((1.0, 1.0), np.zeros((2, 2)))
+
+    @cached_property
+    def reach(self) -> data.Floats:
+        return reach_of(self.robot)
+
+    @property
+    def length(self) -> float:
+        return float(self.reach[0] + self.reach[3])
+
+    @property
+    def half_width(self) -> float:
+        """Of the lane that the root link must keep to."""
+        return max(1.0, 2.0 * self.length)
+
+    @property
+    def gravity(self) -> float:
+        return math.hypot(*self.world.gravity)
+
+    @cached_property
+    def top_speed(self) -> float:
+        """The most [m/s] that the drive's limits allow and that its DC motors reach with no load; may be infinite."""
+        plan = plan_twist(self.robot, UNLIMITED, 0.0, 0.0)
+        shares = [
+            motor.voltage / abs(motor.back_emf_constant * motor.gear_ratio * plan.velocities[joint.name])
+            for joint in self.robot.joints
+            if (motor := joint.motor) and motor.back_emf_constant and joint.name in plan.velocities
+        ]
+        speed = plan.twist[0] * min([1.0, *shares])
+        return speed if speed < UNLIMITED else math.inf
+
+    @property
+    def dash_speed(self) -> float:
+        return self.top_speed if math.isfinite(self.top_speed) else USUAL_SPEED
+
+    @property
+    def crawl(self) -> float:
+        """A speed [m/s] at which momentum is of next to no help."""
+        return min(CRAWL * math.sqrt(self.gravity * self.length), 0.5 * self.top_speed)
+
+    def laid(self, distance: float, slope: float = 0.0) -> data.World:
+        """With room to drive so far [m] along +x from the origin, on ground that rises that way [rad]."""
+        if not abs(slope) <= STEEPEST + 1e-9:
+            raise DescriptionError(f"a slope of {math.degrees(slope):g}° is past the limit of 80°")
+        cell, margin = self.ground.cell, 2.0 * self.half_width + 2.0 * float(self.reach.max())
+        half_length, half_width = (cell * math.ceil(side / cell) for side in (distance + margin, margin))
+        terrain = data.Terrain(
+            size=(2.0 * half_length, 2.0 * half_width),
+            heights=math.tan(slope) * half_length * np.array([[-1.0, 1.0], [-1.0, 1.0]]),
+            material=self.ground.material,
+            soil=self.ground.soil,
+            cell=cell,
+            model=self.ground.model,
+        )
+        alone = replace(self.world, robots=(self.robot,), objects=(), rfid_tags=(), faults=())
+        return replace(alone, gravity=(0.0, 0.0, -self.gravity), terrain=terrain)
