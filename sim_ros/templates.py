@@ -2,6 +2,8 @@
 
 import struct
 from collections.abc import Callable
+from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -35,8 +37,13 @@ class Template:
             found += weight * (probe(places // weight % BASE) - plain)
             weight *= BASE
         self._constants = plain.astype(np.uint8).tobytes()
-        self._sources = np.where(found, found - 1, size + np.arange(len(plain)))
+        sources = np.where(
+            found, found - 1, size + np.arange(len(plain))
+        ).tolist()  # among the values, then the constants
+        ends = [0, *(np.flatnonzero(np.diff(sources) != 1) + 1), len(sources)]
+        runs = [slice(sources[first], sources[end - 1] + 1) for first, end in pairwise(ends)]
+        self._pieces = itemgetter(slice(0), *runs)  # with a single item it would not give a tuple
 
     def fill(self, time_ns: int, *values: Any) -> bytes:
-        packed = self._values.pack(*divmod(time_ns, 1_000_000_000), *values)
-        return np.frombuffer(packed + self._constants, np.uint8).take(self._sources).tobytes()
+        packed = self._values.pack(time_ns // 1_000_000_000, time_ns % 1_000_000_000, *values)
+        return b"".join(self._pieces(packed + self._constants))
