@@ -91,19 +91,21 @@ class WheelOdometry(Odometry):
             fit = self._straight_fit
             if self._steers:
                 fit = self._fit((self._headings @ (joint_positions + before) / 2).tolist())
-            ahead, left, turn = (fit @ (self._travels @ (joint_positions - before))).tolist()
+            ahead, left, turn = fit.dot(joint_positions - before).tolist()
             self._advance(time - then, *root_twist(self._drive, (ahead, left, turn)))
         self._last = (time, joint_positions.copy())
 
     def _fit(self, headings: list[float]) -> data.Floats:
-        """The least-squares map from the wheels' travels to the robot's. A steered wheel also does not move across."""
+        """The least-squares map from the joints' motion to the robot's. A steered wheel also does not move across."""
         wheels = list(zip(self._drive.wheels, headings, strict=True))
         rows = [rolling(wheel, angle) for wheel, angle in wheels]
         for wheel, angle in wheels:
             if wheel.steering:
                 sine, cosine = math.sin(angle), math.cos(angle)
                 rows.append((-sine, cosine, wheel.x * cosine + wheel.y * sine))
-        return np.linalg.pinv(np.array(rows) * (1.0, float(self._drive.holonomic), 1.0))[:, : len(wheels)]
+        return (
+            np.linalg.pinv(np.array(rows) * (1.0, float(self._drive.holonomic), 1.0))[:, : len(wheels)] @ self._travels
+        )
 
 
 class ExactOdometry(Odometry):

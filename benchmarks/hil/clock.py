@@ -80,8 +80,7 @@ def harass(watcher: Watcher, publisher: Publisher, seconds: float) -> None:
             for _ in range(BURST):
                 command.linear.x, command.angular.z, sent = SPEEDS[sent % 2], TURN, sent + 1
                 publisher.publish(command)
-            watcher.listen(began + sent / FLOOD - time.monotonic())
-        watcher.listen(POLL)
+            watcher.listen(max(began + sent / FLOOD - time.monotonic(), POLL))
         factor = (watcher.simulated_time() - simulated) / elapsed
     finally:
         os.kill(stalled.pid, signal.SIGCONT)

@@ -33,7 +33,7 @@ def _placed(positions: Floats, quaternions: Floats) -> Table[Placed]:
 
 
 def held_at(pose: Pose, count: int) -> Table[Placed]:
-    return _placed(np.tile(pose.position, (count, 1)), np.tile(pose.quaternion, (count, 1)))
+    return Table.over(Placed, _placed(pose.position[None], pose.quaternion[None]).array.repeat(count))
 
 
 def along_trail(trail: Floats, ages: Floats) -> Table[Placed]:
