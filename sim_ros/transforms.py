@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from transforms3d.quaternions import mat2quat, qmult
@@ -65,7 +66,7 @@ class MovingLinks:
     """
 
     def __init__(self, joints: list[data.Joint], prefix: str) -> None:
-        self._joints = []
+        self._joints: list[tuple[Any, ...]] = []  # the edge, whether it turns, and those four as lists
         for joint in joints:
             axes, turns = joint.origin[:3, :3], joint.kind != "prismatic"
             rest, slide = mat2quat(axes), np.zeros(3) if turns else axes @ joint.axis
