@@ -20,6 +20,10 @@ class SnapshotError(ValueError):
     """A snapshot cannot be read or written, or belongs to another world."""
 
 
+class RecordingError(ValueError):
+    """A run's journal cannot be written or read."""
+
+
 class SchedulingError(RuntimeError):
     """The system refused a real-time setting. The message says what to grant."""
 

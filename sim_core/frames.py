@@ -70,6 +70,10 @@ class Frame:
     def view(self) -> View:
         return View(self._assembly, self.step, self._positions, self._velocities, self.spheres)
 
+    @property
+    def has_contacts(self) -> bool:
+        return bool(self._values[layout.CONTACTS] != NONE)
+
     @cached_property
     def contacts(self) -> ContactForces | None:
         """Of the step that led to this frame; None unless they were asked for, as by a runner's `contact_rate`."""

@@ -176,14 +176,17 @@ class Simulation:
         self.require_idle("take a snapshot")
         return Snapshot.of(self.assembly, self.faults.record())
 
-    def restore(self, snapshot: Snapshot) -> None:
-        """Go back to a snapshot of this world: its time, state, soil, commands and faults."""
+    def restore(self, snapshot: Snapshot, world: data.World | None = None) -> None:
+        """Go back to a snapshot of this world: its time, state, soil, commands and faults.
+
+        One from a file does not know which entities it had, so if they were others, `world` must have them.
+        """
         with self.changing_state("restore a snapshot"), self.commanding():
             parts, origin, faults = self.assembly, snapshot.origin, resumed_faults(snapshot.faults, self.world)
-            if origin and origin.model.ground is parts.model.ground and origin.world is not parts.world:
-                parts = afresh(
-                    parts, origin.world, self._first_grains, compact=bool(self._seat)
-                )  # with the entities that it had then
+            if origin and origin.model.ground is parts.model.ground:
+                world = origin.world  # with the entities that it had then
+            if world is not None and world is not parts.world:
+                parts = afresh(parts, world, self._first_grains, compact=bool(self._seat))
             with self.terrain.lock if self.terrain else nullcontext():
                 parts = snapshot.write_into(parts)
             self.resets += 1

@@ -1,5 +1,6 @@
 """A copy of all that replay needs."""
 
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,7 @@ _STATE_TABLES = (
     "sensor_memories"
 )
 _GRAIN_ARRAYS = "positions radii velocities spins orientations contacts"
+GRAIN_BYTES = 1000  # an estimate, with its neighbours and contacts
 
 
 def _views(parts: Assembly, counts: dict[str, Any]) -> Arrays:
@@ -92,12 +94,19 @@ class Snapshot:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Safe from any thread, whatever the simulation has done since."""
-        write_snapshot(Path(path), *self._portable())
+        write_snapshot(Path(path), *self.portable())
 
     @property
     def faults(self) -> dict[str, Any]:
         """As `Faults.record` gave them."""
         return self._header["faults"]
+
+    @cached_property
+    def nbytes(self) -> int:
+        """About how much memory it holds."""
+        bed = self.origin and self.origin.bed
+        grains = len(bed.system.bed.radii) if bed else 0
+        return GRAIN_BYTES * grains + sum(array.nbytes for array in self._arrays.values())
 
     def write_into(self, parts: Assembly) -> Assembly:
         """Returns the assembly to go on with, which is another if its grains had to be laid anew."""
@@ -107,7 +116,7 @@ class Snapshot:
                 parts.bed.restore(self._grains)
                 parts.copies.restore(self._scanned)
             return parts
-        header, arrays = self._portable()
+        header, arrays = self.portable()
         if difference := first_difference(header["identity"], identity_of(parts)):
             raise SnapshotError(
                 f"{self._source} is of the world {header['world']!r}, and does not fit this one, "
@@ -120,7 +129,8 @@ class Snapshot:
             parts.state.positions.array[places] = (Rotation.from_quat(arrays["positions"][places]) * change).as_quat()
         return with_grains(parts, _packing_in(arrays) if parts.bed else None)
 
-    def _portable(self) -> tuple[dict[str, Any], Arrays]:
+    def portable(self) -> tuple[dict[str, Any], Arrays]:
+        """The header and the arrays that a file holds."""
         if (origin := self.origin) is None:
             return self._header, self._arrays
         arrays = self._arrays | {"axes": _free_frames(origin)[1]}

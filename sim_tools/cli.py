@@ -12,6 +12,7 @@ from sim_ros.buses import BusKind
 from sim_ros.control_settings import CONTROL_HELP, ControlSettings
 from sim_ros.settings import HELP, Settings
 from sim_tools.hil_cli import hil
+from sim_tools.replay import replay
 from sim_tools.reporting import reported
 from sim_tools.rig_cli import rig, soil
 from sim_tools.spawn import spawn
@@ -116,6 +117,7 @@ def run(
 
 
 app.command()(spawn)
+app.command()(replay)
 
 
 @app.command()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from sim_core.errors import CommandError, SchedulingError, SimulationError, SnapshotError
+from sim_core.errors import CommandError, RecordingError, SchedulingError, SimulationError, SnapshotError
 from sim_ros.settings import RosError
 
 
@@ -28,6 +28,7 @@ def reported() -> Iterator[None]:
         CommandError,
         DescriptionError,
         OSError,
+        RecordingError,
         RosError,
         SchedulingError,
         SimulationError,

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from sim_core import Simulation
     from sim_core.frames import Frame
     from sim_core.realtime import Runner
+    from sim_core.replay import Journal
     from sim_tools.viewer import Viewer
 
 DRAIN_SECONDS = 0.5
@@ -97,6 +98,7 @@ class Run:
         self._snapshots = SnapshotFiles(self._control)
         self.mode = "free-running" if math.isinf(options.speed) else "paced"
         self._gate = None
+        self._journal: Journal | None = None
         if self._control.lockstep:
             self._check_lockstep()
             self._bus = self._gate = Gate(self._live)
@@ -125,6 +127,8 @@ class Run:
     def prepare(self, signals: Signals) -> None:
         options, bus = self._options, self._bus
         sim, self.runner = signals.wait_for(self._compile)
+        if self._journal is not None:
+            self._stack.callback(self._journal.close)
         for robot in sim.robots.values():
             if options.drive and robot.description.drive:
                 robot.command_twist(*options.drive)
@@ -147,12 +151,18 @@ class Run:
 
         options, control, sim = self._options, self._control, Simulation(self._world)
         self._snapshots.begin(sim)
+        if options.record is not None:
+            from sim_core.replay import Journal
+
+            self._journal = Journal(options.record)
         runner = Runner(
             sim,
             options.speed,
             options.duration,
             self._settings.rates,
             options.vtk_rate if options.vtk else 0.0,
+            contact_rate=0.0 if options.viewer_port is None else self._settings.clock_rate,
+            journal=self._journal,
             overrun=control.overrun,
             lossless=self.mode != "paced" or options.speed > 1 or bool(options.record or options.vtk),
             scheduling=Scheduling(
@@ -160,6 +170,7 @@ class Run:
             ),
         )
         runner.paused = control.paused
+        runner.carry_contacts(False)  # until a browser opens
         return sim, runner
 
     def _make_clock(self, sim: Simulation) -> Clock:

@@ -1,5 +1,6 @@
 """The Python side of the exchange: it hands commands to the loop, and turns what comes back into frames."""
 
+import math
 import threading
 from collections import deque
 from typing import TYPE_CHECKING
@@ -10,9 +11,11 @@ from sim_core.frames import Frame
 from sim_core.maths.structs import Table
 from sim_core.model.model import NONE
 from sim_core.realtime.exchange import Exchange, post_commands, take_frame
+from sim_core.realtime.inputs import InputLog, allocate_log, take_inputs
 from sim_core.sensors.sampling import is_due
 
 if TYPE_CHECKING:
+    from sim_core.replay import Journal
     from sim_core.simulation import Simulation
     from sim_core.spheres.copies import Spheres
 
@@ -22,9 +25,17 @@ WAITING_GRAIN_BYTES = 64 << 20  # in the frames not yet taken, beyond which the 
 
 
 class Conveyor:
-    def __init__(self, simulation: "Simulation", capacity: int, grain_samples: float, contact_samples: float) -> None:
+    def __init__(
+        self,
+        simulation: "Simulation",
+        capacity: int,
+        grain_samples: float,
+        contact_samples: float,
+        journal: "Journal | None",
+    ) -> None:
         self._simulation, self._capacity, self._grain_samples = simulation, capacity, grain_samples
-        self._contact_samples = contact_samples
+        self._contact_samples, self._journal = contact_samples, journal
+        self._carries_contacts = True
         self._lock = threading.Lock()
         self._waiting: deque[Frame] = deque()  # older than any in the ring
         self._grains: dict[int, dict[int, Spheres]] = {}  # by the step of a frame in the ring
@@ -40,9 +51,10 @@ class Conveyor:
         with self._lock:
             self.exchange = Exchange(
                 mailbox=allocate_control(parts.model),
+                inputs=allocate_log(parts.control) if self._journal else InputLog(),
                 frames=Table(float, capacity * length),
                 wheel_slots=simulation.wheel_index.slots,
-                contact_samples=self._contact_samples,
+                contact_samples=self._contact_samples * self._carries_contacts,
                 capacity=capacity,
                 frame_length=length,
                 framed_step=NONE,
@@ -53,6 +65,16 @@ class Conveyor:
 
     def post_commands(self) -> None:
         post_commands(self.exchange, self._simulation.assembly.control)
+
+    def carry_contacts(self, wanted: bool) -> None:
+        with self._lock:
+            self._carries_contacts, self.exchange.contact_samples = wanted, self._contact_samples * wanted
+
+    def note_change(self) -> None:
+        """While the loop is at rest. A chapter of the journal starts with all of its inputs."""
+        if self._journal is not None:
+            self._journal.note_change(self._simulation)
+            self.exchange.inputs.latest.array[:] = math.nan
 
     def keep_grains(self) -> None:
         """For the frame that the loop is about to make."""
@@ -77,6 +99,7 @@ class Conveyor:
         with self._lock:
             for _ in range(self.exchange.written - self.exchange.taken):
                 self._unload()
+            self._write_up(None)
 
     def frame_present(self, *, again: bool = False) -> None:
         """While the loop is at rest: clear the ring, and see that the last frame shows the present."""
@@ -85,11 +108,12 @@ class Conveyor:
         with self._lock:
             if again or self.exchange.framed_step != parts.state.step:
                 grains = is_due(int(parts.state.step), self._grain_samples)
-                frame = self._simulation.present(copy_grains=grains, contacts=self._contact_samples > 0.0)
+                frame = self._simulation.present(copy_grains=grains, contacts=self.exchange.contact_samples > 0.0)
                 frame.repeats = self._newest == (frame.step, frame.resets)
                 self.exchange.framed_step, self.latest, self._newest = frame.step, frame, (frame.step, frame.resets)
                 self._grains.clear()
                 self._waiting.append(frame)
+                self._write_up(frame)
 
     def take(self) -> list[Frame]:
         with self._lock:
@@ -103,7 +127,15 @@ class Conveyor:
             grains = self._grains.pop(int(values[STEP]), {})
             self.latest = Frame(simulation.assembly, simulation.wheel_index, values, grains, simulation.resets)
             self._waiting.append(self.latest)
+            self._write_up(self.latest)
             self._newest = self.latest.step, self.latest.resets
             if self.latest.step not in simulation.edge_watch.looked:
                 simulation.edge_watch.look(self.latest)
         return length > 0
+
+    def _write_up(self, frame: Frame | None) -> None:
+        if (journal := self._journal) is not None:
+            if (log := self.exchange.inputs).written != log.taken:
+                journal.note_inputs(take_inputs(log))
+            if frame is not None:
+                journal.note_frame(frame)

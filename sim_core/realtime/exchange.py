@@ -7,6 +7,7 @@ from sim_core.maths.structs import Struct, Table, copy_table
 from sim_core.maths.system import load_acquire, swap
 from sim_core.model.model import Model
 from sim_core.model.state import Control, State
+from sim_core.realtime.inputs import InputLog
 from sim_core.sensors.sampling import is_due
 
 
@@ -14,6 +15,7 @@ class Exchange(Struct):
     mailbox: Control  # the newest commands; a flood of them only overwrites it
     mailbox_held: int  # a lock that the loop tries and never waits for
     mailbox_fresh: bool
+    inputs: InputLog
     frames: Table[float]  # a ring, (capacity, frame_length)
     wheel_slots: Table[int]  # see WheelIndex
     contact_samples: float  # for each step, of frames that carry the contact forces

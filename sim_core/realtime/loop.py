@@ -15,6 +15,7 @@ from sim_core.model.model import Model
 from sim_core.model.state import Control, State
 from sim_core.model.workspace import OK, Workspace
 from sim_core.realtime.exchange import Exchange, collect_commands, has_room, put_frame
+from sim_core.realtime.inputs import log_inputs
 from sim_core.realtime.statistics import lateness_bin
 from sim_core.sensors.sampling import is_due
 from sim_core.step import advance
@@ -22,6 +23,7 @@ from sim_core.step import advance
 LARGEST_DEBT = 1_000_000_000  # ns
 LONGEST_SLEEP = 20_000_000  # ns; how soon an interruption is seen
 SHORT_WAIT = 200_000  # ns, for room in the ring
+INPUTS_FULL = -1  # a status: nobody has emptied the log of inputs, so the loop's own thread must
 
 
 class Pace(Struct):
@@ -109,7 +111,9 @@ def run_paced(model: Model, state: State, control: Control, work: Workspace, pac
             _wait_for_boards(pace, control)
             continue
         lend_motors(pace.links, control)
-        status = advance(model, state, control, work, state.step + 1)
+        status = INPUTS_FULL
+        if exchange.inputs.capacity == 0 or log_inputs(exchange.inputs, control, state.step):
+            status = advance(model, state, control, work, state.step + 1)
         return_motors(pace.links, control)
         if status != OK:
             return status

@@ -17,11 +17,12 @@ from sim_core.model.model import NONE
 from sim_core.model.state import NEVER
 from sim_core.model.workspace import OK
 from sim_core.realtime.conveyor import Conveyor
-from sim_core.realtime.loop import LARGEST_DEBT, Pace, run_paced
+from sim_core.realtime.loop import INPUTS_FULL, LARGEST_DEBT, Pace, run_paced
 from sim_core.realtime.scheduling import Scheduling
 from sim_core.realtime.statistics import LATENESS_BINS, Statistics
 
 if TYPE_CHECKING:
+    from sim_core.replay import Journal
     from sim_core.simulation import Simulation
 
 Overrun = Literal["catch_up", "slip"]
@@ -38,7 +39,8 @@ class Runner:
 
     A frame is made wherever the loop starts or comes to rest, when a sensor delivers, and when one of `rates` [Hz] is
     due. Those due for a lidar or at `grain_rate` carry the grains, and those due at `contact_rate` the contact forces.
-    If frames are not taken, the loop waits or, when it is paced and not `lossless`, drops them.
+    If frames are not taken, the loop waits or, when it is paced and not `lossless`, drops them. A `journal` is
+    told all that a replay needs.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Runner:
         overrun: Overrun = "catch_up",
         lossless: bool = True,
         scheduling: Scheduling = ORDINARY,
+        journal: "Journal | None" = None,
     ) -> None:
         if not speed > 0.0:
             raise ValueError(f"the speed is {speed}; give a positive factor")
@@ -65,6 +68,7 @@ class Runner:
         if overrun not in get_args(Overrun):
             raise ValueError(f"the overrun policy is {overrun!r}; give {' or '.join(get_args(Overrun))}")
         self._simulation, self._speed, self._scheduling = simulation, speed, scheduling
+        self._journal = journal
         self._lossless = lossless or math.isinf(speed) or simulation.assembly.bed is not None
         timestep = simulation.world.timestep
         self._steps = NEVER if duration is None else round(min(duration / timestep, NEVER))
@@ -78,7 +82,8 @@ class Runner:
             ticks=Table(int, LATENESS_BINS),
         )
         capacity = round(PACED_FRAMES / max(speed, 1.0))
-        self._conveyor = Conveyor(simulation, capacity, *(min(rate * timestep, 1.0) for rate in extras))
+        grain_samples, contact_samples = (min(rate * timestep, 1.0) for rate in extras)
+        self._conveyor = Conveyor(simulation, capacity, grain_samples, contact_samples, journal)
         load_stages()  # so that nothing compiles once the clock runs
 
         # The loop runs in stints, between which its thread rests in Python. The condition guards all that follows.
@@ -102,6 +107,8 @@ class Runner:
         self.boards.open()
         with self._simulation.commanding():
             self.fit()
+            if self._journal is not None:
+                self._journal.begin(self._simulation)
             self._simulation.runner = self
         self._thread.start()
         if refusal := self._scheduled.exception():
@@ -163,13 +170,15 @@ class Runner:
             with self._holding:
                 with self._changed:
                     self._changed.wait_for(lambda: self._began is None)
-                self.holder, changes = threading.get_ident(), self._simulation.changes
+                self.holder, before = threading.get_ident(), self._standing()
                 try:
                     yield
                 finally:
                     if self._simulation.runner is self:
                         self.boards.fit()
-                        self._conveyor.frame_present(again=self._simulation.changes != changes)
+                        if changed := self._standing() != before:
+                            self._conveyor.note_change()
+                        self._conveyor.frame_present(again=changed)
                     self.holder = None
         finally:
             with self._changed:
@@ -220,6 +229,8 @@ class Runner:
         while True:
             ended, frames = self._ended, self._conveyor.take()
             self.boards.report()
+            if self._journal is not None:
+                self._journal.require_sound()
             if ended and not frames and self._failure is not None:
                 failure, self._failure = self._failure, None
                 raise failure
@@ -231,9 +242,16 @@ class Runner:
         """Hand the simulation's commands to the loop."""
         self._conveyor.post_commands()
 
+    def carry_contacts(self, wanted: bool) -> None:
+        """Leave out the contact forces of `contact_rate` while nobody wants them."""
+        self._conveyor.carry_contacts(wanted)
+
     def fit(self) -> None:
         """Follow the simulation, whose entities have changed."""
         self._conveyor.fit()
+
+    def _standing(self) -> tuple[int, float]:
+        return self._simulation.changes, self._simulation.time
 
     def _interrupt(self) -> None:
         self._pace.interrupted = 1
@@ -260,6 +278,9 @@ class Runner:
         parts, conveyor = self._simulation.assembly, self._conveyor
         arguments = parts.model, parts.state, conveyor.control, parts.work, self._pace, conveyor.exchange
         while (status := run_paced(*arguments)) != OK:
+            if status == INPUTS_FULL:
+                conveyor.clear_ring()
+                continue
             self._simulation.recover(status, conveyor.control)
             conveyor.keep_grains()
             while conveyor.is_clogged and not self._pace.interrupted:
@@ -291,6 +312,8 @@ class Runner:
         finally:
             self.boards.close()
             self._conveyor.clear_ring()  # after a failure too: the entities may now be changed
+            if self._journal is not None:
+                self._journal.end(self._simulation)
             with self._changed:
                 self._simulation.take_back()
                 self._end_stint()

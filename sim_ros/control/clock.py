@@ -75,6 +75,9 @@ class Clock:
             return "STATE_QUITTING"
         return "STATE_STOPPED" if self._stopped else "STATE_PAUSED" if self.paused else "STATE_PLAYING"
 
+    def carry_contacts(self, wanted: bool) -> None:
+        self._runner.carry_contacts(wanted)
+
     def set_state(self, state: str) -> None:
         if state == self.state:
             raise Refusal("ALREADY_IN_TARGET_STATE", f"the simulation is in {state} already")

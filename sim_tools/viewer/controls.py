@@ -16,7 +16,9 @@ from sim_core.frames import Frame
 from sim_core.realtime import Runner
 from sim_core.wheels import Wheels
 from sim_ros.control.clock import Clock
+from sim_tools.player import Player
 from sim_tools.viewer import colouring
+from sim_tools.viewer.clocks import LiveClock, Timeline, display
 
 log = logging.getLogger("grouser")
 
@@ -30,10 +32,6 @@ def top_speed(robot: data.Robot) -> float:
     assert robot.drive is not None
     limits = {joint.name: joint.velocity_limit for joint in robot.joints}
     return min([TOP_SPEED, *(limits[wheel.joint] * wheel.radius for wheel in robot.drive.wheels if wheel.driven)])
-
-
-def display(widget: Any, value: str | float) -> None:
-    widget.value = value  # mypy takes viser's `value` to be read-only
 
 
 def wheel_table(wheels: Wheels) -> str:
@@ -53,23 +51,16 @@ def wheel_table(wheels: Wheels) -> str:
 
 
 class Panel:
-    def __init__(self, server: viser.ViserServer, sim: Simulation, runner: Runner | Clock) -> None:
-        self._runner = runner
+    def __init__(self, server: viser.ViserServer, sim: Simulation, runner: Runner | Clock | Player) -> None:
+        self._drives = not isinstance(runner, Player)
         gui = server.gui
         gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(214, 96, 24))
-        self._time = gui.add_text("Simulated time", "", disabled=True)
-        self._factor = gui.add_text("Real-time factor", "", disabled=True)
-        self._overruns = gui.add_text(
-            "Overruns", "", disabled=True, hint="Times that the simulation fell behind the wall clock"
-        )
-        self._pause = gui.add_button("Pause", hint="Key: P")
-        self._pause.on_click(self._toggle_pause)
-        gui.add_command("Pause or resume", hotkey="P").on_trigger(self._toggle_pause)
+        self.clock = Timeline(gui, runner) if isinstance(runner, Player) else LiveClock(gui, runner)
 
         self._robots: tuple[data.Robot, ...] = ()
         self._robot: data.Robot | None = None  # the one followed and driven
         self.follow = gui.add_checkbox("Follow robot", True, visible=False)
-        self.lidar = gui.add_checkbox("Lidar points", True, visible=False)
+        self.forces = gui.add_checkbox("Contact forces", True)
         self._choice = gui.add_dropdown("Robot", [""], visible=False)
         self._choice.on_update(self._choose_robot)
         self._soils = colouring.soils_of(sim.world.terrain)
@@ -99,20 +90,13 @@ class Panel:
             self._choice.options = names or [""]
             display(self._choice, self._robot.name if self._robot else "")
             self._choice.visible = len(names) > 1
-            self.follow.visible = self.lidar.visible = bool(names)
+            self.follow.visible = bool(names)
         robot = self._robot
         return robot.name if robot is not None and robot in world.robots else None
 
     def _attach(self, robot: data.Robot | None) -> None:
         self._robot = robot
-        self._drive.attach(robot)
-
-    def show_clock(self, time: float) -> None:
-        statistics, paused = self._runner.statistics, self._runner.paused
-        display(self._time, f"{time:.2f} s")
-        display(self._factor, "paused" if paused else f"{statistics.real_time_factor:.2f}")
-        display(self._overruns, str(statistics.overruns))
-        self._pause.label = "Resume" if paused else "Pause"
+        self._drive.attach(robot if self._drives else None)
 
     def show_wheels(self, frame: Frame, robot: str | None) -> None:
         wheels = None if robot is None else frame.robots[robot].wheels
@@ -122,9 +106,6 @@ class Panel:
     def close(self) -> None:
         """Stops a robot that the page was driving."""
         self._drive.attach(None)
-
-    async def _toggle_pause(self, _: Any) -> None:
-        self._runner.paused = not self._runner.paused
 
     async def _explain_colours(self, _: Any) -> None:
         self._legend.content = colouring.legend(self._soils, self.colours.value)

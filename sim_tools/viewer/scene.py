@@ -11,18 +11,15 @@ from sim_core import Simulation
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.frames import Frame, Pose
-from sim_core.sensors.lidar import LidarReading
+from sim_tools.viewer.forces import Forces
 from sim_tools.viewer.ground import Ground
 from sim_tools.viewer.scenery import add_sky, choose_palette
 from sim_tools.viewer.shapes import Part, add_parts, link_parts
 
 # Nodes are numbered rather than named, because viser reads a `/` in a name as a step down the tree.
 ROOT = "/world"
-POINT_SIZE = 0.035  # m
 CAMERA_DIRECTION = np.array([-0.66, -0.66, 0.36])  # from the robot: behind it, to its right and above
 CAMERA_DISTANCE = 5.5  # in radii of what it looks at
-
-SensorKey = tuple[str, str]  # robot, sensor
 
 
 def place(node: viser.FrameHandle, pose: Pose) -> None:
@@ -35,17 +32,17 @@ class Scene:
 
     def __init__(self, server: viser.ViserServer, sim: Simulation, frame: Frame) -> None:
         self._server, self._scene, self._sim = server, server.scene, sim
-        self._palette = choose_palette(sim.world)
+        self.palette = choose_palette(sim.world)
         self._root = self._scene.add_frame(ROOT, show_axes=False)
-        self._scans = self._scene.add_frame(f"{ROOT}/scans", show_axes=False)
-        self._scans_drawn: dict[SensorKey, tuple[Frame, viser.PointCloudHandle]] = {}
         self._links: dict[data.Robot, dict[str, viser.FrameHandle]] = {}
         self._objects: dict[data.Object, viser.FrameHandle] = {}
         self._placed: dict[data.Object, bytes] = {}  # most never move, and viser is slow to notice that
         self._numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
         self._world: data.World | None = None
-        add_sky(self._scene, self._palette)
-        self._aim_camera(self._add_robot(frame, frame.world.robots[0]) if frame.world.robots else 1.5)
+        add_sky(self._scene, self.palette)
+        radius = self._add_robot(frame, frame.world.robots[0]) if frame.world.robots else 1.5
+        self._aim_camera(radius)
+        self.forces = Forces(self._scene, f"{ROOT}/forces", frame.world, radius)
         terrain = sim.world.terrain
         self._ground = None if terrain is None or terrain.model == "dem" else Ground(self._scene, f"{ROOT}/ground", sim)
         self._grains = None
@@ -130,23 +127,3 @@ class Scene:
         if self._ground is not None:
             self._ground.painter.colour_by(colours)
             self._ground.update(frame.step, focus)
-
-    def draw_scans(self, scans: dict[SensorKey, Frame], visible: bool) -> None:
-        self._scans.visible = visible
-        for key in self._scans_drawn.keys() - scans.keys():
-            self._scans_drawn.pop(key)[1].remove()
-        for (robot, sensor), frame in scans.items():
-            drawn, node = self._scans_drawn.get((robot, sensor), (None, None))
-            if visible and drawn is not frame:
-                reading = frame.robots[robot].readings[sensor]
-                assert isinstance(reading, LidarReading)
-                node = self._scene.add_point_cloud(
-                    self._new_name("scans") if node is None else node.name,
-                    reading.points(),
-                    self._palette.lidar,
-                    point_size=POINT_SIZE,
-                    point_shape="circle",
-                    point_shading="flat",
-                    precision="float32",
-                )
-                self._scans_drawn[robot, sensor] = frame, node

@@ -4,48 +4,61 @@ import itertools
 import logging
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 from sim_core import Simulation
 from sim_core.frames import Frame
 from sim_core.realtime import Runner
+from sim_core.threads import give_way
 from sim_ros.control.clock import Clock
+from sim_tools.player import Player
 from sim_tools.viewer.controls import Panel
 from sim_tools.viewer.server import HOST, LocalServer
+
+if TYPE_CHECKING:
+    from sim_tools.viewer.readings import Readings
 
 log = logging.getLogger("grouser")
 
 DRAW_PERIOD = 1 / 30  # s of wall time
+READING_PERIOD = 1 / 10
+SHOWN_TYPES = "lidar", "camera"
+STALE_FORCES = 0.2  # simulated s
 SLOW_EVERY = 3  # drawings between updates of the ground and the panel
 IDLE_PERIOD = 0.2  # s between looks for a browser
-BUSY_SHARE = 0.25  # of its time that the thread may spend drawing, since it takes the GIL from the publishers
+BUSY_SHARE = 0.25  # of its time that each thread may spend drawing, since it takes the GIL from the publishers
 
 
 class Viewer:
     """Serves the page at `url`, on `port` or the next free one. Draws only while a browser has the page open."""
 
-    def __init__(self, sim: Simulation, runner: Runner | Clock, port: int = 8080) -> None:
-        self._sim = sim
+    def __init__(self, sim: Simulation, runner: Runner | Clock | Player, port: int = 8080) -> None:
+        self._sim, self._runner = sim, runner
         self._rewinds = 0  # resets and restores
         self._frame: Frame | None = None
+        self._felt: Frame | None = None  # the last with contact forces
         self._scans: dict[tuple[str, str], Frame] = {}  # by robot and sensor, the last frame with a reading
         self._server = LocalServer(port, f"Grouser: {sim.world.name}")
         self.url = f"http://{HOST}:{self._server.get_port()}"
         self._panel = Panel(self._server, sim, runner)
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="viewer", daemon=True)
-        self._thread.start()
+        self._thread = self._start(self._draw_until_closed)
 
     def show(self, frame: Frame) -> None:
-        """Keeps the frame for the next drawing. Give it every frame, or it may miss a lidar's."""
+        """Keeps the frame for the next drawing. Give it every frame, or it may miss a sensor's."""
         last, self._frame = self._frame, frame
         if last is not None and frame.world is not last.world:
             self._scans = {}
         if last is not None and (frame.resets != last.resets or frame.step < last.step):
             self._rewinds, self._scans = self._rewinds + 1, {}
+        if frame.has_contacts:
+            self._felt = frame
         for robot, state in zip(frame.world.robots, frame.robots.values(), strict=True):
             delivered = list(state.readings)  # their names, which casts no ray
             for sensor in robot.sensors:
-                if sensor.type == "lidar" and sensor.name in delivered:
+                if sensor.type in SHOWN_TYPES and sensor.name in delivered:
                     self._scans[robot.name, sensor.name] = frame
 
     def close(self) -> None:
@@ -55,40 +68,63 @@ class Viewer:
             self._panel.close()
             self._server.stop()
 
-    def _run(self) -> None:
-        try:
-            self._draw_until_closed()
-        except Exception:
-            log.exception("The viewer has stopped drawing. The simulation goes on.")
+    def _start(self, work: Callable[[], None]) -> threading.Thread:
+        def run() -> None:
+            try:
+                work()
+            except Exception:
+                log.exception("The viewer has stopped drawing. The simulation goes on.")
+
+        thread = threading.Thread(target=run, name="viewer", daemon=True)
+        thread.start()
+        return thread
+
+    def _want_forces(self, wanted: bool) -> None:
+        if not isinstance(self._runner, Player):
+            self._runner.carry_contacts(wanted)
+
+    def _draw_readings(self, readings: "Readings") -> None:
+        """Its share is of the wall clock, since other threads cast its rays."""
+        give_way()
+        while (frame := self._next_watched_frame()) is not None:
+            started = time.monotonic()
+            readings.draw(frame.world, dict(self._scans))
+            spent = time.monotonic() - started
+            self._closing.wait(max(READING_PERIOD, spent / BUSY_SHARE) - spent)
 
     def _next_watched_frame(self) -> Frame | None:
         """The latest frame, once there is a browser to see it. None when closing."""
         while (self._frame is None or not self._server.get_clients()) and not self._closing.wait(IDLE_PERIOD):
-            pass
+            self._want_forces(False)
         return None if self._closing.is_set() else self._frame
 
     def _draw_until_closed(self) -> None:
         if (frame := self._next_watched_frame()) is None:
             return
-        from sim_tools.viewer.scene import Scene  # its meshes, and trimesh itself, would slow every start
+        from sim_tools.viewer.readings import Readings
+        from sim_tools.viewer.scene import ROOT, Scene  # its meshes, and trimesh itself, would slow every start
 
         scene, panel = Scene(self._server, self._sim, frame), self._panel
         drawn_rewinds = self._rewinds
+        panel.forces.hint = f"An arrow of 1 m is {scene.forces.newtons_per_metre:.3g} N"
+        self._start(partial(self._draw_readings, Readings(self._server, f"{ROOT}/scans", scene.palette.lidar)))
         for count in itertools.count():
             rewinds = self._rewinds  # read before the frame, which is then no older
             if (frame := self._next_watched_frame()) is None:
                 return
             started = time.thread_time()
+            self._want_forces(True)
             with self._server.atomic():
                 robot = panel.follow_robots(frame.world)
                 if rewinds != drawn_rewinds:
                     drawn_rewinds = rewinds
                     scene.restart_ground()
                 scene.move_bodies(frame, robot if panel.follow.value else None)
-                scene.draw_scans(dict(self._scans), panel.lidar.value)
+                felt = self._felt if panel.forces.value else None
+                scene.forces.draw(felt.contacts if felt and abs(frame.time - felt.time) < STALE_FORCES else None)
                 if count % SLOW_EVERY == 0:
                     scene.draw_ground(frame, robot, panel.colours.value, panel.grain_colours.value)
                     panel.show_wheels(frame, robot)
-                    panel.show_clock(frame.time)
+                    panel.clock.show(frame.time)
             spent = time.thread_time() - started
             self._closing.wait(max(DRAW_PERIOD, spent / BUSY_SHARE) - spent)
