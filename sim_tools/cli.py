@@ -16,6 +16,7 @@ from sim_tools.replay import replay
 from sim_tools.reporting import reported
 from sim_tools.rig_cli import rig, soil
 from sim_tools.spawn import spawn
+from sim_tools.study_cli import study
 
 app = typer.Typer(
     help="A ROS 2 robot simulator for soft ground.",
@@ -118,6 +119,7 @@ def run(
 
 app.command()(spawn)
 app.command()(replay)
+app.command()(study)
 
 
 @app.command()

@@ -9,6 +9,7 @@ import typer
 
 from sim_core.errors import CommandError, RecordingError, SchedulingError, SimulationError, SnapshotError
 from sim_ros.settings import RosError
+from sim_tools.extras import ExtraError
 
 
 @contextmanager
@@ -27,6 +28,7 @@ def reported() -> Iterator[None]:
     except (
         CommandError,
         DescriptionError,
+        ExtraError,
         OSError,
         RecordingError,
         RosError,

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .sources import noted
+
 KeyPath = tuple[str | int, ...]
 
 
@@ -80,7 +82,7 @@ def some(names: Iterable[str], most: int = 8) -> str:
 def read_file(path: Path, most_megabytes: int) -> bytes:
     most_bytes = most_megabytes * 2**20
     try:
-        with path.open("rb") as file:
+        with noted(path).open("rb") as file:
             content = file.read(most_bytes + 1)
     except OSError as error:
         kind = NotFoundError if isinstance(error, FileNotFoundError) else DescriptionError

@@ -23,7 +23,7 @@ def read_fault(keys: Any, world: World, taken: Collection[str]) -> Fault:
     if isinstance(keys, str):
         keys, _ = parse_yaml(keys.encode(errors="replace"), GIVEN, "fault", "{type: packet_loss}")
     try:
-        return _build_fault(FaultKeys.model_validate(keys), world, taken, place)
+        return build_fault(FaultKeys.model_validate(keys), world, taken, place)
     except ValidationError as error:
         raise explain(error.errors()[0], place) from None
 
@@ -31,12 +31,12 @@ def read_fault(keys: Any, world: World, taken: Collection[str]) -> Fault:
 def build_faults(entries: Sequence[FaultKeys], world: World, place: Place) -> tuple[Fault, ...]:
     faults: dict[str, Fault] = {}
     for index, keys in enumerate(entries):
-        fault = _build_fault(keys.model_copy(update={"start": keys.start or 0.0}), world, faults, place / index)
+        fault = build_fault(keys.model_copy(update={"start": keys.start or 0.0}), world, faults, place / index)
         faults[fault.name] = fault
     return tuple(faults.values())
 
 
-def _build_fault(keys: FaultKeys, world: World, taken: Collection[str], place: Place) -> Fault:
+def build_fault(keys: FaultKeys, world: World, taken: Collection[str], place: Place) -> Fault:
     if keys.name in taken:
         raise (place / "name").error(f"another fault is named {keys.name!r}; give each its own name")
     usual = (f"{keys.type}_{number}" for number in range(len(taken) + 1))

@@ -11,6 +11,7 @@ from lxml import etree
 
 from .errors import DescriptionError, NotFoundError, some
 from .model_folders import FUEL_ADDRESS, cached_fuel_model, folders_around, fuel_caches, model_file, variable_folders
+from .sources import noted
 
 SEARCH_DEPTH = 4  # folders below a package path: enough for workspace/src/repository/group/package
 IGNORE_MARKERS = ("COLCON_IGNORE", "AMENT_IGNORE", "CATKIN_IGNORE")
@@ -179,4 +180,4 @@ class Packages:
         if not os.path.isfile(path):
             advice = " Separate folders with /, not \\." if "\\" in text else ""
             raise NotFoundError(f"{reference!r} was not found. Searched {path}.{advice}")
-        return path.absolute()
+        return noted(path).absolute()

@@ -65,7 +65,12 @@ class Variants:
 
     def content(self, changes: Changes) -> Any:
         """The file's keys with the changes made, checked against the schema. That takes no time to speak of."""
-        content = copy.deepcopy(self._content)
+        validate(content := self.edited(changes), Place(self.file))
+        return content
+
+    def edited(self, changes: Changes, keys: dict[str, Any] | None = None) -> Any:
+        """The same with only the paths checked. `keys` may take the place of the file's, as a study's scenario does."""
+        content = copy.deepcopy(self._content if keys is None else keys)
         if isinstance(content.get("gravity"), str) and any(path.startswith("gravity[") for path in changes):
             content["air_density"] = content.get("air_density") or str(self.world.air_density)  # that of its planet
         for path, value in changes.items():
@@ -73,7 +78,6 @@ class Variants:
                 self._set(content, _parts_of(path), _as_read(value), ())
             except LookupError as error:
                 raise DescriptionError(f"{self.file}: {path}: {error.args[0]}") from None
-        validate(content, Place(self.file))
         return content
 
     def load(self, changes: Changes) -> World:

@@ -1,0 +1,111 @@
+"""Checks that a scenario and its outputs speak of things that the world has."""
+
+from collections.abc import Collection, Sequence
+
+from sim_core.description import data
+from sim_core.description.errors import Place, suggest
+from sim_core.description.faults import build_fault
+from sim_core.description.treads import treads_of
+
+from .outputs import Output
+from .scenario_schema import Event, Scenario
+
+MOST_STEPS = 100_000_000
+Body = data.Robot | data.Object
+
+
+def _require(name: str, known: Collection[str], kind: str, place: Place) -> None:
+    if name not in known:
+        raise place.error(f"there is no {kind} {name!r}. {suggest(name, known)}")
+
+
+def _bodies(world: data.World) -> dict[str, Body]:
+    return {robot.name: robot for robot in world.robots} | {thing.name: thing for thing in world.objects}
+
+
+def _joints(robot: data.Robot) -> list[str]:
+    return [joint.name for joint in robot.joints if joint.kind != "fixed"]
+
+
+def _as_robot(body: Body, place: Place, *, driven: bool = False) -> data.Robot:
+    if not isinstance(body, data.Robot):
+        raise place.error(f"is for a robot, and {body.name!r} is an object")
+    if driven and body.drive is None:
+        raise place.error(f"needs a drive, and robot {body.name!r} has none; name its wheels under `drive`")
+    return body
+
+
+def _watched(scenario: Scenario, world: data.World, place: Place) -> Body:
+    if scenario.body:
+        _require(scenario.body, _bodies(world), "robot or object", place)
+        return _bodies(world)[scenario.body]
+    candidates: Sequence[Body] = [robot for robot in world.robots if not robot.scenery]
+    candidates = candidates or [thing for thing in world.objects if thing.inertial]
+    if len(candidates) != 1:
+        raise place.error(f"is required: the robot or object to drive and measure. {suggest('', _bodies(world))}")
+    return candidates[0]
+
+
+def _check_event(event: Event, scenario: Scenario, body: Body, world: data.World, place: Place) -> None:
+    if event.robot:
+        _require(event.robot, [robot.name for robot in world.robots], "robot", place / "robot")
+    target = _bodies(world)[event.robot] if event.robot else body
+    if event.twist:
+        _as_robot(target, place / "twist", driven=True)
+        if scenario.waypoints and target is body and event.at >= scenario.waypoints.start:
+            raise (place / "twist").error(f"the waypoints drive {body.name!r} from {scenario.waypoints.start:g} s on")
+    for key in ("positions", "velocities", "efforts"):
+        for joint in getattr(event, key):
+            robot = _as_robot(target, place / key)
+            thrusters = [thruster.name for thruster in robot.thrusters if key == "efforts"]
+            _require(joint, [*_joints(robot), *thrusters], "moving joint", place / key / joint)
+    if event.fault:
+        is_robots = isinstance(target, data.Robot) and event.fault.robot is None
+        build_fault(
+            event.fault.model_copy(update={"robot": target.name} if is_robots else {}), world, (), place / "fault"
+        )
+
+
+def _check_condition(name: str, scenario: Scenario, body: Body, place: Place) -> None:
+    if name == "arrived" and not scenario.waypoints:
+        raise place.error("`arrived` needs the scenario's waypoints")
+    if name == "stuck" and not (isinstance(body, data.Robot) and body.drive):
+        raise place.error(f"`stuck` is for a robot with a drive, which {body.name!r} is not; `at_rest` may serve")
+
+
+def _check_output(output: Output, scenario: Scenario, body: Body, world: data.World, place: Place) -> None:
+    if output.source == "condition":
+        _check_condition(output.quantity, scenario, body, place)
+    elif output.source == "route" and not scenario.waypoints:
+        raise place.error(f"{output.quantity} needs the scenario's waypoints")
+    elif output.source == "body" and output.part:
+        _require(output.part, _bodies(world), "robot or object", place)
+    elif output.source in ("wheel", "joint", "motors"):
+        robot = _as_robot(body, place, driven=output.source == "wheel")
+        parts = _joints(robot)
+        if output.source == "wheel":
+            parts = [name for tread in treads_of(robot) for name in (tread.name, tread.joint)]
+        if not parts:
+            raise place.error(
+                f"robot {robot.name!r} has no {'wheels' if output.source == 'wheel' else 'moving joints'}"
+            )
+        if output.part:
+            _require(output.part, parts, output.source, place)
+
+
+def check_fit(scenario: Scenario, outputs: Sequence[Output], world: data.World, top: Place) -> Body:
+    """Gives the body that the scenario is about."""
+    place = top / "scenario"
+    if not 0.5 < (steps := scenario.duration / world.timestep) <= MOST_STEPS:
+        problem = f"{scenario.duration:g} s is {steps:.3g} steps of {world.timestep:g} s"
+        raise (place / "duration").error(f"{problem}, and a run takes from 1 to {MOST_STEPS:,}")
+    body = _watched(scenario, world, place / "body")
+    if scenario.waypoints:
+        _as_robot(body, place / "waypoints", driven=True)
+    for index, event in enumerate(scenario.events):
+        _check_event(event, scenario, body, world, place / "events" / index)
+    for index, name in enumerate(scenario.stop):
+        _check_condition(name, scenario, body, place / "stop" / index)
+    for index, output in enumerate(outputs):
+        _check_output(output, scenario, body, world, top / "outputs" / index)
+    return body

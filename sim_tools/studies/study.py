@@ -1,0 +1,135 @@
+"""A study file, read and checked, and the job for each of its runs."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sim_core.description import DescriptionError, data
+from sim_core.description.errors import NotFoundError, Place, read_file, some, suggest
+from sim_core.description.packages import own_share
+from sim_core.description.sources import noting_files
+from sim_core.description.variants import Variants
+from sim_core.description.world import find_world, shipped_worlds
+from sim_core.description.yaml_file import read_yaml
+
+from .design import lay_out
+from .errors import StudyError
+from .jobs import Digests, Job, digests_of
+from .outputs import read_output
+from .parameters import Label, label_of, read_parameter
+from .preflight import check_study
+from .scenario_schema import Scenario
+from .schema import StudyKeys, read_keys
+
+OWN_COLUMNS = ("run", "ending", "cause")
+SMALLEST = "{world: room, method: grid, parameters: {seed: [1]}, scenario: {duration: 1}, outputs: [x]}"
+
+
+def find_study(path_or_name: str) -> Path:
+    shipped = {file.stem: file for file in sorted((own_share() / "studies").glob("*.yaml"))}
+    if os.path.isfile(path := Path(os.path.expanduser(path_or_name))):
+        return path
+    if path_or_name in shipped:
+        return shipped[path_or_name]
+    raise NotFoundError(f"{path_or_name}: there is no such file or shipped study. {suggest(path_or_name, shipped)}")
+
+
+def _looks_at_files(world: data.World) -> bool:
+    """Whether a sensor's rays could meet a mesh or a texture, which are read only when they first do."""
+    holders: list[data.Link | data.Object] = [*world.objects, *(link for robot in world.robots for link in robot.links)]
+    shapes = [shape for holder in holders for shape in (*holder.visuals, *holder.collisions)]
+    has_rays = any(sensor.rays for robot in world.robots for sensor in robot.sensors)
+    return has_rays and any(shape.texture or (shape.file and shape.hull is None) for shape in shapes)
+
+
+class Study:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.content, self.top = content, top = read_yaml(file, "study", SMALLEST)
+        if isinstance(content, dict) and "world" not in content and {"terrain", "robots", "objects"} & {*content}:
+            raise DescriptionError(f"{file}: is a world, not a study. Name it in a study file: world: {file.name}")
+        self.keys = keys = read_keys(StudyKeys, content, top)
+        self.parameters = [
+            read_parameter(name, given, keys.method, top / "parameters" / name)
+            for name, given in keys.parameters.items()
+        ]
+        self.design = lay_out(keys, self.parameters, top)
+        self._scripts: dict[Path, bytes] = {}
+        self.files: Digests = {}
+        with noting_files() as files:
+            with (top / "world").blame():
+                self.variants = Variants(self._world_file())
+            self._read_outputs()
+            check_study(self)
+        self.files = digests_of(files)
+
+    def _world_file(self) -> Path:
+        named = self.keys.world
+        beside = self.file.parent / os.path.expanduser(named)
+        if "://" in named:
+            return find_world(named).absolute()
+        if not os.path.isfile(beside) and named in shipped_worlds():
+            return shipped_worlds()[named]
+        if not os.path.isfile(beside):
+            raise NotFoundError(f"{beside} is neither a file nor a shipped world. {suggest(named, shipped_worlds())}")
+        return beside.absolute()
+
+    def _read_outputs(self) -> None:
+        script = self.keys.scenario.get("script")
+        records = script.get("records") or () if isinstance(script, dict) else ()
+        records, place = [name for name in records if isinstance(name, str)], self.top / "outputs"
+        self.outputs = tuple(read_output(name, records, place / index) for index, name in enumerate(self.keys.outputs))
+        taken = set(OWN_COLUMNS)
+        columns = [(name, self.top / "parameters" / name) for name in self.keys.parameters]
+        for name, at in (*columns, *((name, place / index) for index, name in enumerate(self.keys.outputs))):
+            if name in taken:
+                raise at.error(f"the table already has a column {name!r}")
+            taken.add(name)
+
+    def values(self, number: int) -> list[Any]:
+        return [parameter.value(code) for parameter, code in zip(self.parameters, self.design[number], strict=True)]
+
+    def labels(self, number: int) -> tuple[Label, ...]:
+        return tuple(map(label_of, self.values(number)))
+
+    def changes(self, values: list[Any]) -> dict[str, Any]:
+        """The fixed ones, and then the parameters in their order."""
+        varied = {
+            key: value for parameter, value in zip(self.parameters, values, strict=True) for key in parameter.keys
+        }
+        return {key: value for key, value in self.keys.changes.items() if key not in varied} | varied
+
+    def edited(self, changes: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+        """The changes that are the world's, and the scenario's keys with the others made."""
+        own = {path: value for path, value in changes.items() if path.split(".")[0] == "scenario"}
+        scenario = self.variants.edited(own, {"scenario": self.keys.scenario})["scenario"]
+        return {path: value for path, value in changes.items() if path not in own}, scenario
+
+    def job(self, number: int, top: Place | None = None) -> Job:
+        """Without `top`, a fault's message names no place in the study's file, so that it reads the same anywhere."""
+        changes, content = self.edited(self.changes(self.values(number)))
+        place = (top or Place(self.variants.file)) / "scenario"
+        scenario, source = read_keys(Scenario, content, place), b""
+        if scenario.script:
+            if (file := self.file.parent / os.path.expanduser(scenario.script.file)) not in self._scripts:
+                with (place / "script").blame():
+                    self._scripts[file] = read_file(file, 1)
+            source = self._scripts[file]
+        return Job(number, self.keys.seed, scenario, self.outputs, source, self.variants.file, changes, self.files)
+
+    def job_with_world(self, number: int) -> Job:
+        self.require_unchanged()
+        job = self.job(number)
+        world = self.variants.load(job.changes)
+        if job.scenario.script and _looks_at_files(world):
+            raise StudyError(
+                f"{self.file}: the script may read a sensor that sees meshes or textures, and a worker lacks them. "
+                f"Let every worker find the world's files at the same paths as here, such as {self.variants.file}"
+            )
+        return replace(job, world=world)
+
+    def require_unchanged(self) -> None:
+        now = digests_of(self.files)
+        if changed := [str(file) for file, digest in self.files.items() if now.get(file) != digest]:
+            raise StudyError(f"{some(changed)}: changed while the study ran. Undo that to resume, or use --restart")
