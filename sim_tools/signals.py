@@ -2,8 +2,9 @@
 
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -13,6 +14,19 @@ POLL_SECONDS = 0.05  # how long a signal can go unnoticed
 
 class Abandoned(Exception):
     """A signal came during work that cannot be interrupted."""
+
+
+@contextmanager
+def deferring_ctrl_c() -> Iterator[None]:
+    """Ctrl-C takes effect once the block has ended."""
+    came: list[object] = []
+    earlier = signal.signal(signal.SIGINT, lambda *_: came.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    if came:
+        signal.raise_signal(signal.SIGINT)
 
 
 class Signals:

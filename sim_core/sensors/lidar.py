@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
+from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lidar import Lidar
+from sim_core.imaging.labels import Legend, Numbers
 from sim_core.maths.kernel import inline
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rays.data import NOTHING, Hit, Placed, Ray, Scene
+from sim_core.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
 from sim_core.rays.tracing import trace
 from sim_core.sensors.echoes import Receiver, build_receiver, measured_range, strongest_echo
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
 from sim_core.sensors.sight import Reader, Sight
 from sim_core.sensors.sweep import Traffic, along_trail, held_at
+from sim_core.terrain.ruts import soil_at
 from sim_core.threads import spread
 
 WHITE = 100.0  # the intensity of a white wall seen squarely, as Velodyne's calibration has it
@@ -38,6 +41,18 @@ class LidarReading:
     directions: Floats  # (channels, samples, 3), in the lidar's frame
     positions: Floats  # m, (samples, 3); the lidar's, as it cast each sample
     rotations: Floats  # (samples, 3, 3), from its frame to the world's, likewise
+    faces: NDArray[np.int32]  # (channels, samples); a mesh's triangle, or the ground's soil
+    legend: Legend
+
+    @property
+    def labels(self) -> Numbers:
+        """(channels, samples): keys of `legend.label_names`, which are those of the world's first camera."""
+        return self.legend.labels(self.items, self.faces)
+
+    @property
+    def instances(self) -> Numbers:
+        """Likewise, of `legend.instance_names`."""
+        return self.legend.instances(self.items, self.faces)
 
     def points(self) -> Floats:
         """The returns in the world frame, (n, 3), each placed by the lidar's true pose at its own time."""
@@ -67,6 +82,7 @@ class Scan(Struct):
     ranges: Table[float]
     intensities: Table[float]
     items: Table[Short]
+    faces: Table[Short]
 
 
 @inline
@@ -86,6 +102,15 @@ def _first_surface(optics: Optics, scan: Scan, ray: int, sample: int) -> tuple[H
     return hit, 0.0 if hit.item == NOTHING else reflected(optics.surfaces, scene, hit, pose.position, direction)
 
 
+@inline
+def _face_of(optics: Optics, scan: Scan, ray: int, hit: Hit) -> int:
+    if hit.item != GROUND:
+        return hit.face
+    pose = scan.poses[ray % len(scan.poses)]
+    point = pose.position + pose.rotation @ optics.directions[ray] * hit.distance
+    return soil_at(scan.scenes[0].ground, point.x, point.y)
+
+
 @stage
 def _cast(optics: Optics, scan: Scan, first: int, end: int) -> None:
     for ray in range(first, end):
@@ -99,6 +124,7 @@ def _cast(optics: Optics, scan: Scan, first: int, end: int) -> None:
                 WHITE * brightness,
                 hit.item if distance == hit.distance else NOTHING,
             )
+            scan.faces[ray] = _face_of(optics, scan, ray, hit)
 
 
 def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
@@ -115,6 +141,8 @@ def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
     turns = np.arange(lidar.samples)[lidar.firing_order]  # in which each sample is cast
     offsets, duration = lidar.sample_interval * turns.astype(float), lidar.sample_interval * lidar.samples
     ages, no_offsets = (duration - offsets) / parts.world.timestep, np.zeros(lidar.samples)
+    cameras = (sensor for each in parts.world.robots for sensor in each.sensors if isinstance(sensor, Camera))
+    legend = Legend(parts.world, scenery, next((camera.classes for camera in cameras), ()))
     for shared in (directions, offsets, no_offsets):
         shared.flags.writeable = False
 
@@ -127,7 +155,7 @@ def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
         scan.scenes = Table.of(Scene, [view.scene(lidar.sees) for view in views])
         scan.sectors = Table.over(int, turns * len(views) // lidar.samples)
         scan.jitters, scan.ranges, scan.intensities = (Table(float, lidar.rays) for _ in range(3))
-        scan.items = Table(Short, lidar.rays)
+        scan.items, scan.faces = Table(Short, lidar.rays), Table(Short, lidar.rays)
         if is_noisy:
             np.random.default_rng([stream, sight.step]).standard_normal(out=scan.jitters.array)
         spread(partial(_cast, optics, scan), lidar.rays)
@@ -142,6 +170,8 @@ def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
             directions=directions,
             positions=scan.poses.array["position"],
             rotations=scan.poses.array["rotation"].transpose(0, 2, 1),
+            faces=scan.faces.array.reshape(items.shape),
+            legend=legend,
         )
 
     return read

@@ -1,0 +1,128 @@
+"""A sensor's readings as files. Folders are numbered, so that no name from a user's file becomes a path."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from sim_core.assembly.transforms import transform
+from sim_core.description.data import Floats
+from sim_core.imaging.labels import GRAINS, false_colours
+from sim_core.sensors.camera import CameraReading
+from sim_core.sensors.lidar import WHITE, LidarReading
+
+DEEPEST = np.iinfo(np.uint16).max  # mm
+
+
+def add_to(file: Path, content: bytes | str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("ab") as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
+
+
+def run_lengths(mask: NDArray[np.bool_]) -> list[int]:
+    """COCO's: down the columns, and starting with a run of zeros, which may be empty."""
+    return np.diff(np.flatnonzero(np.diff(mask.ravel("F"), prepend=False, append=not mask[-1, -1])), prepend=0).tolist()
+
+
+class ImageSet:
+    """PNG images, and COCO's instance annotations of them."""
+
+    def __init__(self, root: Path, number: int) -> None:
+        self.name = f"cameras/{number:02}"
+        self._folder = root / self.name
+        self._images: list[str] = []  # as JSON, which takes less room than lists do
+        self._annotations: list[str] = []
+
+    def add(self, scene: int, reading: CameraReading) -> dict[str, Any]:
+        millimetres, name, lens = np.rint(1000 * reading.depth), f"{scene:06}.png", reading.lens
+        depth = np.where((millimetres > 0) & (millimetres <= DEEPEST), millimetres, 0).astype(np.uint16)
+        images = {"colour": reading.colour, "depth": depth, "labels": reading.labels, "instances": reading.instances}
+        for kind, pixels in images.items():
+            (self._folder / kind).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(np.ascontiguousarray(pixels)).save(self._folder / kind / name)
+        self._annotate(scene, reading)
+        self._images.append(
+            json.dumps({"id": scene, "file_name": f"colour/{name}", "width": lens.width, "height": lens.height})
+        )
+        return {
+            "time": reading.time,
+            "to_world": transform(reading.rotation, reading.position).tolist(),
+            "width": lens.width,
+            "height": lens.height,
+            "K": [[lens.fx, 0.0, lens.cx], [0.0, lens.fy, lens.cy], [0.0, 0.0, 1.0]],
+            "distortion": list(lens.distortion),
+            "instances": _named(reading.instances, reading.instance_names),
+        }
+
+    def _annotate(self, scene: int, reading: CameraReading) -> None:
+        for instance, box in enumerate(ndimage.find_objects(reading.instances)[GRAINS:], GRAINS + 1):
+            if box is not None:
+                mask, (rows, columns) = reading.instances == instance, box
+                annotation = {
+                    "id": len(self._annotations) + 1,
+                    "image_id": scene,
+                    "category_id": int(reading.labels[mask][0]),
+                    "instance": instance,
+                    "bbox": [columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start],
+                    "area": int(mask.sum()),
+                    "iscrowd": 0,
+                    "segmentation": {"size": mask.shape, "counts": run_lengths(mask)},
+                }
+                self._annotations.append(json.dumps(annotation, separators=(",", ":")))
+
+    def finish(self, classes: dict[int, str]) -> None:
+        categories = [json.dumps({"id": number, "name": name}) for number, name in classes.items() if number]
+        lists = {"licenses": [], "categories": categories, "images": self._images, "annotations": self._annotations}
+        parts = [f'"{key}": [\n' + ",\n".join(entries) + "]" for key, entries in lists.items()]
+        add_to(
+            self._folder / "coco.json", '{"info": {"description": "Simulated by Grouser"}, ' + ", ".join(parts) + "}\n"
+        )
+
+
+class CloudSet:
+    """A sequence of SemanticKITTI. As there, the lidar's own motion is taken out of a sweep."""
+
+    def __init__(self, root: Path, number: int) -> None:
+        self.name = f"sequences/{number:02}"
+        self._folder = root / self.name
+
+    def add(self, scene: int, reading: LidarReading) -> dict[str, Any]:
+        returned, last = np.isfinite(reading.ranges), int(np.argmax(reading.offsets))
+        position, rotation = reading.positions[last], reading.rotations[last]
+        remissions = np.minimum(reading.intensities[returned] / WHITE, 1.0)
+        points = np.column_stack([(reading.points() - position) @ rotation, remissions])
+        instances = reading.instances[returned]
+        labels = np.column_stack([reading.labels[returned], np.where(instances > GRAINS, instances, 0)])
+        add_to(self._folder / "velodyne" / f"{scene:06}.bin", points.astype("<f4").tobytes())
+        add_to(self._folder / "labels" / f"{scene:06}.label", labels.astype("<u2").tobytes())
+        pose, time = transform(rotation, position), reading.time + float(reading.offsets[last])
+        add_to(self._folder / "poses.txt", _in_a_line(pose))
+        add_to(self._folder / "times.txt", f"{time:.6e}\n")
+        return {"time": time, "to_world": pose.tolist(), "instances": _named(instances, reading.legend.instance_names)}
+
+    def finish(self, classes: dict[int, str]) -> None:
+        """With `Tr` the identity, the poses are the lidar's own."""
+        add_to(self._folder / "calib.txt", "Tr: " + _in_a_line(np.eye(4)))
+        numbers, labels = list(classes), classes | {0: "unlabeled"}
+        settings = {
+            "labels": labels,
+            "color_map": dict(zip(numbers, false_colours(np.array(numbers))[:, ::-1].tolist(), strict=True)),
+            "learning_map": {number: place for place, number in enumerate(numbers)},
+            "learning_map_inv": dict(enumerate(numbers)),
+            "learning_ignore": {place: place == 0 for place in range(len(numbers))},
+        }
+        add_to(self._folder / "semantic-kitti.yaml", yaml.safe_dump(settings, default_flow_style=None))
+
+
+def _in_a_line(pose: Floats) -> str:
+    return " ".join(f"{value:.9e}" for value in pose[:3].ravel()) + "\n"
+
+
+def _named(instances: NDArray[np.uint16], names: dict[int, str]) -> dict[int, str]:
+    return {number: names[number] for number in np.unique(instances).tolist()}

@@ -1,0 +1,76 @@
+"""Moves robots and loose objects about in plan, clear of each other and of what is fixed."""
+
+import math
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from sim_core.assembly.transforms import link_transforms
+from sim_core.description import data
+from sim_core.description.data import Floats
+
+Entity = TypeVar("Entity", data.Robot, data.Object)
+
+TRIES = 50  # after which it stays where it is
+CLEARANCE = 0.1  # m
+EDGE_MARGIN = 2.0  # m, for a robot that is about to drive
+_CUBE = np.array(np.meshgrid(*3 * [[-0.5, 0.5]])).reshape(3, 8).T
+
+
+def _clumps(shape: data.Geometry) -> list[Floats]:
+    """Points whose bounding boxes hold a shape, in its own frame: one set for each rock, and otherwise one."""
+    if shape.triangles is not None:
+        return [member.reshape(-1, 3) for member in np.split(shape.triangles, shape.members[1:])]
+    if shape.kind == "mesh":
+        return [points for points in (shape.hull, *shape.parts) if points is not None]
+    width = 2 * shape.radius
+    height = shape.length + width * (shape.kind in ("sphere", "capsule"))
+    return [_CUBE * (shape.size if shape.kind in ("box", "ellipsoid") else (width, width, height))]
+
+
+def clumps_of(entity: data.Robot | data.Object) -> list[Floats]:
+    """Of its collision shapes, in its own frame."""
+    if isinstance(entity, data.Robot):
+        links = link_transforms(entity)
+        placed = [(shape, links[link.name] @ shape.origin) for link in entity.links for shape in link.collisions]
+    else:
+        placed = [(shape, shape.origin) for shape in entity.collisions]
+    return [points @ pose[:3, :3].T + pose[:3, 3] for shape, pose in placed for points in _clumps(shape)]
+
+
+def _plan(clumps: list[Floats], position: tuple[float, ...] | Floats, rotation: Floats) -> Floats:
+    """(n, 4): west, south, east and north of each."""
+    flat = [points @ rotation[:2].T + position[:2] for points in clumps]
+    return np.array([[*points.min(axis=0), *points.max(axis=0)] for points in flat]).reshape(-1, 4)
+
+
+class Layout:
+    def __init__(self, world: data.World, random: np.random.Generator) -> None:
+        self._terrain, self._random = world.terrain, random
+        entities: list[data.Robot | data.Object] = [*world.robots, *world.objects]
+        self._plans = {each.name: _plan(clumps_of(each), each.position, each.rotation) for each in entities}
+
+    def move(self, entity: Entity, reach: float) -> Entity:
+        """To within `reach` of where it is, with any heading, and set down on the terrain if there is one."""
+        if not reach or not (clumps := clumps_of(entity)):
+            return entity
+        others = np.vstack([np.empty((0, 4)), *(plan for name, plan in self._plans.items() if name != entity.name)])
+        for distance, bearing, turn in self._random.random((TRIES, 3)).tolist():
+            way = np.array([math.cos(math.tau * bearing), math.sin(math.tau * bearing)])
+            place = entity.position[:2] + reach * math.sqrt(distance) * way
+            rotation = euler2mat(0.0, 0.0, math.tau * turn) @ entity.rotation
+            plan = _plan([np.vstack(clumps)], place, rotation)
+            low, high = plan[0, :2] - CLEARANCE, plan[0, 2:] + CLEARANCE
+            is_clear = ((others[:, :2] > high) | (others[:, 2:] < low)).any(axis=1).all()
+            if is_clear and self._is_on_ground(plan, EDGE_MARGIN * isinstance(entity, data.Robot)):
+                self._plans[entity.name] = plan
+                height = () if self._terrain else entity.position[2:]
+                return replace(entity, position=(*place.tolist(), *height), rotation=rotation)
+        return entity
+
+    def _is_on_ground(self, plan: Floats, margin: float) -> bool:
+        if (terrain := self._terrain) is None:
+            return True
+        return bool((np.abs(plan.reshape(2, 2) - terrain.centre) + margin <= np.divide(terrain.size, 2)).all())

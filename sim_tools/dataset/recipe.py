@@ -1,0 +1,70 @@
+"""A data set's file: the world, and what varies from scene to scene."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from sim_core.description import DescriptionError
+from sim_core.description.errors import Place
+from sim_core.description.fields import Section, Text, ascending, count, one_of, shorthand, whole
+from sim_core.description.soils import SOILS
+from sim_core.description.validation import explain
+from sim_core.description.world import read_world
+from sim_tools.dataset import MOST_SCENES
+
+
+def span(least: float, most: float) -> Any:
+    """[low, high], or one number for both."""
+    pair = Annotated[tuple[Annotated[float, Field(ge=least, le=most)], ...], count(2), AfterValidator(ascending)]
+    return Annotated[pair, shorthand(float, lambda given: given if isinstance(given, list) else [given, given])]
+
+
+Elevations, Azimuths, Brightnesses, Speeds = span(-90, 90), span(-360, 360), span(0, 100), span(-10, 10)
+Reach = Annotated[float, Field(ge=0, le=1e5)]
+
+
+class VaryKeys(Section):
+    sun: bool = True
+    sun_elevation_deg: Elevations = (10.0, 80.0)  # type: ignore[valid-type]
+    sun_azimuth_deg: Azimuths = (0.0, 360.0)  # type: ignore[valid-type]
+    sun_brightness: Brightnesses = (0.7, 1.2)  # type: ignore[valid-type]
+    terrain: bool = True
+    soils: tuple[Annotated[str, one_of(*SOILS)], ...] | None = None
+    robots: Reach = 5.0
+    objects: Reach = 2.0
+    colours: float = Field(default=0.15, ge=0, le=1)
+    speed: Speeds = (0.2, 0.6)  # type: ignore[valid-type]
+    turn: Speeds = (-0.5, 0.5)  # type: ignore[valid-type]
+
+
+class DatasetKeys(Section):
+    world: Text
+    scenes: Annotated[int, Field(ge=1, le=MOST_SCENES), BeforeValidator(whole)] = 20
+    seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] = 0
+    duration: float = Field(default=2.0, ge=0, le=3600)
+    vary: VaryKeys = VaryKeys()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    keys: DatasetKeys
+    content: dict[str, Any]  # of the world's file
+    top: Place
+
+
+def read_recipe(source: str) -> Recipe:
+    """A file with any key that only a data set has is one. Anything else is a world, to be varied as usual."""
+    content, top = read_world(source)
+    if not (isinstance(content, dict) and content.keys() & {"world", "scenes", "vary"}):
+        return Recipe(DatasetKeys.model_construct(world=source), content, top)
+    try:
+        keys = DatasetKeys.model_validate(content)
+    except ValidationError as error:
+        raise explain(error.errors()[0], top) from None
+    beside = top.file.parent / Path(keys.world).expanduser()
+    try:
+        return Recipe(keys, *read_world(beside if beside.is_file() else keys.world))
+    except DescriptionError as error:
+        raise (top / "world").error(str(error)) from None
