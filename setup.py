@@ -12,6 +12,7 @@ STUDIES = ["dask[distributed]>=2024.1", "emcee>=3.1", "SALib>=1.5"]
 CHECKS = [
     *STUDIES,
     "hypothesis",
+    "mcap",
     "mujoco>=3.13",
     "mypy",
     "opencv-python-headless>=4.10.0.84,<4.12",

@@ -13,7 +13,7 @@ from geometry_msgs.msg import Twist
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 
-from benchmarks.hil.watching import DISCOVERY, Watcher, option_parser, watched
+from benchmarks.hil.watching import DISCOVERY, Watcher, field_of_rovers, option_parser, watched
 from benchmarks.worlds import say_verdict
 from sim_tools.hil_sleep import SleepLoop
 
@@ -93,7 +93,7 @@ def main() -> None:
     parser.add_argument("--harass", action="store_true", help="flood cmd_vel and stall another subscriber meanwhile")
     options = parser.parse_args()
     sleeper = SleepLoop(0.001, options.priority or None)
-    with watched(1, options) as watcher, sleeper:
+    with watched(field_of_rovers(1), options) as watcher, sleeper:
         publisher = watcher.node.create_publisher(Twist, "/cmd_vel", 10)
         watcher.subscribe_to_all()
         began, busy = time.monotonic(), watcher.processor_seconds()

@@ -2,7 +2,7 @@
 
 import math
 
-from benchmarks.hil.watching import Watcher, option_parser, watched
+from benchmarks.hil.watching import Watcher, field_of_rovers, option_parser, watched
 from benchmarks.worlds import say_verdict
 
 SPEED, TURN = 0.5, 0.25  # m/s and rad/s
@@ -22,7 +22,7 @@ def distance_in(watcher: Watcher, seconds: float) -> float:
 def main() -> None:
     options = option_parser(__doc__, seconds=1200.0).parse_args()
     stretch, sizes, speeds = options.seconds / READINGS, [], []
-    with watched(1, options, "--drive", str(SPEED), str(TURN)) as watcher:
+    with watched(field_of_rovers(1), options, "--drive", str(SPEED), str(TURN)) as watcher:
         watcher.subscribe_to_all()
         for _ in range(READINGS):
             speeds.append(distance_in(watcher, stretch) / stretch)

@@ -3,7 +3,7 @@
 import os
 import time
 
-from benchmarks.hil.watching import Watcher, option_parser, watched
+from benchmarks.hil.watching import Watcher, field_of_rovers, option_parser, watched
 from benchmarks.worlds import say_verdict
 
 ROVERS = 12
@@ -22,7 +22,7 @@ def clocks(watcher: Watcher) -> list[float]:
 def main() -> None:
     options = option_parser(__doc__, seconds=60.0).parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    with watched(ROVERS, options, "--drive", "0.5", "0.25") as watcher:
+    with watched(field_of_rovers(ROVERS), options, "--drive", "0.5", "0.25") as watcher:
         watcher.subscribe_to_all()
         watcher.counts.clear()
         before = clocks(watcher)

@@ -1,4 +1,4 @@
-"""Starts `grouser run` on a field of rovers, and subscribes to all its topics as a real rclpy node."""
+"""Starts `grouser run` on a world, and subscribes to all its topics as a real rclpy node."""
 
 import argparse
 import math
@@ -111,7 +111,8 @@ class Watcher:
         assert self.simulator.stdout
         self.simulator.send_signal(signal.SIGINT)
         print(text := self.simulator.stdout.read().strip())
-        return {name: float(re.findall(pattern, text)[-1]) for name, pattern in SUMMARY.items()}
+        skipped = sum(map(int, re.findall(r"(\d+) of \S+/", text)))
+        return {name: float(re.findall(pattern, text)[-1]) for name, pattern in SUMMARY.items()} | {"skipped": skipped}
 
 
 def field_of_rovers(count: int) -> dict[str, Any]:
@@ -129,14 +130,14 @@ def field_of_rovers(count: int) -> dict[str, Any]:
 
 
 @contextmanager
-def watched(rovers: int, options: argparse.Namespace, *arguments: str) -> Iterator[Watcher]:
+def watched(keys: dict[str, Any], options: argparse.Namespace, *arguments: str) -> Iterator[Watcher]:
     """From the moment that the simulator is ready."""
     # A benchmark sends cmd_vel, so keep it from real robots: this host only, on a domain above those in common use.
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "231", "ROS_STATIC_PEERS": ""}
     rclpy.init()
     with tempfile.TemporaryDirectory() as folder:
         world = Path(folder, "field.yaml")
-        world.write_text(yaml.safe_dump(field_of_rovers(rovers)))
+        world.write_text(yaml.safe_dump(keys))
         command = [sys.executable, "-m", "sim_tools", "run", os.fspath(world), "--no-viewer", "--bus", options.bus]
         command += ["--priority", str(options.priority), *arguments]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as simulator:

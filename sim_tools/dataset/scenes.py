@@ -32,11 +32,11 @@ def is_cloud(sensor: data.Sensor) -> bool:
 
 def _lent_sensors(robot: data.Robot, present: list[data.Sensor]) -> list[data.Sensor]:
     """An ideal camera and an ideal 3D lidar, unless the world has its own."""
-    top = max((points[:, 2].max() for points in clumps_of(robot)), default=0.0) + MAST
+    front, _, top = np.vstack([np.zeros(3), *clumps_of(robot)]).max(axis=0) + np.array([0.0, 0.0, MAST])
     tail = "_" * max((len(sensor.name) for sensor in robot.sensors if sensor.name.startswith("dataset_")), default=0)
     lent: list[data.Sensor] = []
     if not any(isinstance(sensor, Camera) for sensor in present):
-        pose, lens = transform(euler2mat(0.0, TILT, 0.0), (0.0, 0.0, top)), Lens.centred(640, 480, math.radians(70))
+        pose, lens = transform(euler2mat(0.0, TILT, 0.0), (front, 0.0, top)), Lens.centred(640, 480, math.radians(70))
         lent.append(Camera(f"dataset_camera{tail}", robot.root, pose, 10.0, lens=lens))
     if not any(map(is_cloud, present)):
         pose, elevations = transform(position=(0.0, 0.0, top)), spread_channels(32, *np.radians([-25.0, 10.0]))
@@ -91,8 +91,8 @@ class Scenes:
 
     def _painted(self, world: data.World, random: np.random.Generator) -> data.World:
         def tinted(part: Any) -> Any:
-            """Lighter or darker, and a third as much towards some hue."""
-            shift = self._vary.colours * (random.uniform(-1, 1) + random.uniform(-1, 1, 3) / 3)
+            """Lighter or darker, and a fifth as much towards some hue."""
+            shift = self._vary.colours * (random.uniform(-1, 1) + random.uniform(-1, 1, 3) / 5)
             if part.colour is None or not self._vary.colours:
                 return part
             return replace(part, colour=(*np.clip(part.colour[:3] + shift, 0, 1).tolist(), *part.colour[3:]))
