@@ -18,6 +18,7 @@ from sim_tools.reporting import reported
 from sim_tools.rig_cli import rig, soil
 from sim_tools.spawn import spawn
 from sim_tools.study_cli import study
+from sim_tools.validate_cli import validate
 
 app = typer.Typer(
     help="A ROS 2 robot simulator for soft ground.",
@@ -122,6 +123,7 @@ app.command()(spawn)
 app.command()(replay)
 app.command()(study)
 app.command()(dataset)
+app.command()(validate)
 
 
 @app.command()

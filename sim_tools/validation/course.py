@@ -12,10 +12,11 @@ from sim_core.description.errors import suggest
 from sim_core.description.spatial import AXES, extent
 from sim_core.drives import plan_twist
 
-CRAWL = 0.07  # a Froude number, at which momentum would lift a robot by 0.25% of its length
+CRAWL = 0.07  # a Froude number, so that small and large robots are tested alike
 UNLIMITED = 1e3  # m/s
 USUAL_SPEED = 1.0  # m/s, for a robot with no speed limit
 STEEPEST = math.radians(80.0)  # as in a world file
+LEVEL = data.Terrain((1.0, 1.0), np.zeros((2, 2)))  # rigid; in place of a terrain that a world lacks
 
 
 def pick_robot(world: data.World, name: str | None) -> data.Robot:
@@ -75,7 +76,7 @@ class Course:
 
     @cached_property
     def ground(self) -> data.Terrain:
-        return self.world.terrain or data.Terrain((1.0, 1.0), np.zeros((2, 2)))
+        return self.world.terrain or LEVEL
 
     @cached_property
     def reach(self) -> data.Floats:
@@ -112,7 +113,7 @@ class Course:
 
     @property
     def crawl(self) -> float:
-        """A speed [m/s] at which momentum is of next to no help."""
+        """The speed [m/s] of a climb."""
         return min(CRAWL * math.sqrt(self.gravity * self.length), 0.5 * self.top_speed)
 
     def laid(self, distance: float, slope: float = 0.0) -> data.World:

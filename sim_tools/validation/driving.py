@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -19,7 +19,7 @@ Outcome = Literal["passed", "slip", "stall", "slip and stall", "tipping", "veere
 PERIOD = 0.02  # s between samples and commands
 SETTLING = 0.5  # s in Earth's gravity, braked, before the start
 STEERING = 2.0  # the rate at which an error of heading is taken out, per robot's length of travel
-SLIPPING = 0.25  # of the crawl, by which a rim outruns the robot
+SLIPPING = 0.25  # of the crawl, or of a slower command, by which a rim outruns the robot
 LAST_LOOK = 0.5  # s, over which the wheels of a robot that has failed are watched
 
 
@@ -73,6 +73,7 @@ class Driver:
         self._steps = max(round(PERIOD / world.timestep), 1)
         self._uphill = np.array([math.cos(slope), 0.0, math.sin(slope)])
         self._normal = np.cross(self._uphill, (0.0, 1.0, 0.0))
+        self._commanded = 0.0  # m/s
         self.robot.command_twist(0.0, 0.0)
         self.simulation.step(math.ceil(SETTLING * math.sqrt(9.81 / course.gravity) / world.timestep))
 
@@ -93,14 +94,14 @@ class Driver:
             if distance >= rules.finish:
                 earlier, short = samples[-2][:2]
                 finished = float(np.interp(rules.finish, (short, distance), (earlier, time)))
-                return Run("passed", *np.transpose(samples), time=finished)  # type: ignore[misc]
+                return replace(Run("passed", *np.transpose(samples)), time=finished)
             if abs(pose.position[1]) > course.half_width:
                 return Run("veered", *np.transpose(samples))
             if distance < -course.length or time - gained_at > rules.patience:
                 return Run(self.cause(), *np.transpose(samples))
             if time >= rules.duration:
                 return Run("out of time", *np.transpose(samples))
-            speed = command(time)
+            self._commanded = speed = command(time)
             self.robot.command_twist(speed, -STEERING * abs(speed) * axes.x.y / course.length)
             self.simulation.step(self._steps)
 
@@ -108,10 +109,12 @@ class Driver:
         """Why it makes no headway: a driven wheel either outruns the ground, or its motor cannot turn it."""
         assert self.course.robot.drive is not None
         driven = [wheel.joint for wheel in self.course.robot.drive.wheels if wheel.driven]
-        leads = []
+        seen = []
         for _ in range(5):
             self.simulation.step(math.ceil(LAST_LOOK / 5 / self.simulation.world.timestep))
             wheels = self.robot.wheels
-            leads.append([wheels[joint].rim_speed - wheels[joint].speed for joint in driven])
-        slipping = np.mean(leads, axis=0) > SLIPPING * self.course.crawl
+            seen.append([(wheels[joint].rim_speed, wheels[joint].speed) for joint in driven])
+        rims, speeds = np.mean(seen, axis=0).T
+        least = SLIPPING * self.course.crawl * min(max(self._commanded / self.course.crawl, 0.05), 1.0)
+        slipping = (rims - speeds > least) & (rims > -least)  # one that is turned backwards may skid too
         return "slip" if slipping.all() else "slip and stall" if slipping.any() else "stall"

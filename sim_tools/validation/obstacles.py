@@ -59,11 +59,14 @@ def _roller(course: Course, x: float, z: float, radius: float) -> data.Robot:
 
 
 def _cross(course: Course, world: data.World, finish: float, speed: float | Command | None) -> Run:
-    """A command that varies is followed for as long as a crawl could take, even if the robot stands."""
-    steady = speed if isinstance(speed, float | int) else course.crawl
+    """A command that varies is followed for ten times as long as a crawl would take, even if the robot stands."""
+    steady = course.crawl if speed is None or callable(speed) else min(speed, course.top_speed)
+    if not 0.0 < steady < math.inf:
+        raise DescriptionError(f"a climb needs a speed above 0, not {speed} m/s")
     command = speed if callable(speed) else lambda time: steady * min(time, 1.0)
-    patience = math.inf if callable(speed) else 1.0 + 2.0 * course.length / steady
-    rules = Rules(finish, 10.0 * finish / steady, math.radians(75.0), patience, 0.02 * course.length)
+    patience = math.inf if callable(speed) else 1.0 + 2.0 * course.length / course.crawl
+    headway = 0.02 * course.length * min(steady / course.crawl, 1.0)
+    rules = Rules(finish, 10.0 * finish / min(steady, course.crawl), math.radians(75.0), patience, headway)
     driver = Driver(course, world)
     run = driver.drive(command, rules)
     if run.outcome in ("passed", "tipping", "veered"):
