@@ -4,7 +4,7 @@ world: worlds/hill.yaml
 method: monte_carlo
 samples: 200
 parameters:
-  slope_deg: {keys: terrain.slope_deg, triangular: [0, 8, 18]}
+  slope_deg: {keys: terrain.slope_deg, triangular: [0, 6, 16]}
   friction_angle_deg: {keys: terrain.soil.friction_angle_deg, normal: [28, 3], within: [20, 36]}
   kphi: {keys: terrain.soil.kphi, log_normal: [1.5e6, 1.6]}
   mass: {keys: robots.rover.mass, uniform: [20, 35]}

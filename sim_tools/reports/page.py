@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from .files import write_whole
 
@@ -92,11 +94,13 @@ def _table(table: Table) -> str:
     return f'<div class="table"><table><thead>{head}</thead><tbody>\n{body}</tbody></table></div>'
 
 
-class _PlainLogFormatter(LogFormatter):
-    """Labels the ticks that matplotlib's own would, without mathtext."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x:g}" if super().__call__(x, pos) else ""
+def _label_plainly(axis: Axis) -> None:
+    """matplotlib labels a logarithmic axis in mathtext."""
+    decades = abs(float(np.ptp(np.log10(axis.get_view_interval()))))
+    if decades < 2:
+        axis.set_major_locator(MaxNLocator(4) if decades < 0.75 else LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(lambda value, _: re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.4g}"))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _plot(plot: Plot) -> str:
@@ -104,8 +108,7 @@ def _plot(plot: Plot) -> str:
     with rc_context({"text.parse_math": False, "text.usetex": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis) if axis.get_scale() == "log"):
-            axis.set_major_formatter(_PlainLogFormatter())
-            axis.set_minor_formatter(_PlainLogFormatter(labelOnlyBase=False))
+            _label_plainly(axis)
         for text in figure.findobj(Text):
             text.set_parse_math(False)
         figure.savefig(picture, format="png", dpi=DOTS_PER_INCH, metadata={"Software": None})

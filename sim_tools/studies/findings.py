@@ -170,6 +170,8 @@ class Findings:
         estimate = (lambda group: Estimate(float(group.mean()))) if is_pooled else self._estimator(index)
         views = [(axis, next((other for other in varied if other != axis and has_curves), None)) for axis in varied]
         views = [view for view in views if view[1] is None or len(parameters[view[1]].levels) <= MOST_CURVES]
+        if has_curves:
+            views = [view for view in views if not parameters[view[0]].has_words] or views
         figure, panels = plots.panels(min(len(views), MOST_PANELS), 3.2)
         for axes, (axis, other) in zip(panels, views, strict=False):
             codes = self._codes[axis][runs]

@@ -95,6 +95,11 @@ def _require_same(stored: Header, present: Header, folder: Path) -> None:
         raise StudyError(f"{folder}: {some(names)} changed since these results were made. {ADVICE}")
 
 
+def _is_harmless(file: Path) -> bool:
+    """A hidden file, or what a study leaves if it is killed before it has written its header."""
+    return file.name.startswith(".") or (file.name == JOURNAL and not file.stat().st_size)
+
+
 class Journal:
     """Holds the folder against any other study, until it is closed or this process ends."""
 
@@ -102,13 +107,15 @@ class Journal:
         if folder.exists() and not folder.is_dir():
             raise StudyError(f"{folder}: is a file. Choose a folder with --output")
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
-        self._lock = os.open(folder, os.O_RDONLY)
+        if (folder / HEADER).exists():
+            _read_header(folder / HEADER)  # only what a study wrote is ever touched
+        elif not all(map(_is_harmless, folder.iterdir())):
+            raise StudyError(f"{folder}: holds other files. Choose a new or empty folder with --output")
+        self._folder, self._stream = folder, (folder / JOURNAL).open("a+b")
         try:
             self.results = self._take_up(study, restart)
-            self._stream = (folder / JOURNAL).open("a+b", buffering=0)
         except BaseException:
-            os.close(self._lock)
+            self._stream.close()
             raise
         size = os.fstat(self._stream.fileno()).st_size
         if size and os.pread(self._stream.fileno(), 1, size - 1) != b"\n":
@@ -117,17 +124,14 @@ class Journal:
     def _take_up(self, study: Study, restart: bool) -> Results:
         folder, header, records = self._folder, header_of(study), {}
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(self._stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StudyError(f"{folder}: a study is writing there now. Wait, or use another --output") from None
-        if not (folder / HEADER).exists():
-            if any(not file.name.startswith(".") for file in folder.iterdir()):
-                raise StudyError(f"{folder}: holds other files. Choose a new or empty folder with --output")
-        elif restart:
-            _read_header(folder / HEADER)  # only what a study wrote is discarded
-            for name in (JOURNAL, TABLE, REPORT):
+        if restart:
+            self._stream.truncate(0)
+            for name in (TABLE, REPORT):
                 (folder / name).unlink(missing_ok=True)
-        else:
+        elif (folder / HEADER).exists():
             stored = read_results(folder)
             _require_same(stored.header, header, folder)
             header, records = header.model_copy(update={"engine": stored.header.engine}), stored.records
@@ -146,8 +150,8 @@ class Journal:
 
     def add(self, record: Record) -> None:
         self._stream.write(json.dumps(record._asdict(), allow_nan=False).encode() + b"\n")
+        self._stream.flush()
         self.results.records[record.run] = record
 
     def close(self) -> None:
         self._stream.close()
-        os.close(self._lock)

@@ -91,4 +91,5 @@ def read_parameter(name: str, given: Any, method: Method, place: Place) -> Param
     if not (distribution.uniform or distribution.log_uniform):
         raise (place / "steps").error(f"divides a uniform or a log_uniform range, not a {distribution.kind}")
     values = (np.geomspace if distribution.logarithmic else np.linspace)(*distribution.bounds, own.steps)
-    return Parameter(name, keys, tuple(float(f"{value:.15g}") for value in values), None, distribution.logarithmic)
+    levels = tuple(dict.fromkeys(label_of(f"{value:.15g}") for value in values))  # 0.3, not 0.30000000000000004
+    return Parameter(name, keys, levels, None, distribution.logarithmic)

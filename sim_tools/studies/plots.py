@@ -18,9 +18,9 @@ Estimator = Callable[[Floats], Estimate]
 
 
 def panels(count: int, height: float = 2.7) -> tuple[Figure, list[Axes]]:
-    columns = min(count, 4)
-    rows = math.ceil(count / columns)
-    figure = Figure(figsize=(min(4.6 * columns, 10.0), height * rows), layout="constrained")
+    rows = math.ceil(count / 4)
+    columns = math.ceil(count / rows)
+    figure = Figure(figsize=(min(6.0 * columns, 10.0), height * rows), layout="constrained")
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for each in axes:
         each.grid(alpha=0.25)
@@ -42,7 +42,7 @@ def _bars(estimates: Sequence[Estimate]) -> tuple[Floats, Floats]:
 def positions(axes: Axes, parameter: StoredParameter, codes: Floats) -> Floats:
     """Lays the x axis out for a parameter, and gives the places of its codes there."""
     axes.set_xlabel(wrapped(parameter.name), fontsize=9)
-    if any(isinstance(level, str) for level in parameter.levels):
+    if parameter.has_words:
         shown = range(0, len(parameter.levels), math.ceil(len(parameter.levels) / MOST_LEVELS))
         axes.set_xticks(shown, [wrapped(parameter.levels[place], 16) for place in shown], rotation=30, ha="right")
         return codes

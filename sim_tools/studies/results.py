@@ -21,6 +21,10 @@ class StoredParameter(BaseModel):
     levels: tuple[Label, ...]  # none for a distribution
     logarithmic: bool
 
+    @property
+    def has_words(self) -> bool:
+        return any(isinstance(level, str) for level in self.levels)
+
 
 class StoredOutput(BaseModel):
     name: str
