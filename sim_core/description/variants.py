@@ -8,7 +8,7 @@ A name that has a dot or a bracket is written `links["a.b"]`.
 import copy
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from .data import Robot, World
+from .data import Object, Robot, World
 from .errors import DescriptionError, KeyPath, Place, suggest
 from .fields import gravity_vector
 from .robot import Documents
@@ -119,7 +119,9 @@ class Variants:
                 "is one value, with no parts" if inner else "is not in the file; write it there, or change it whole"
             )
             raise LookupError(f"`{trail[-1]}` {problem}")
-        return {} if inner is None and trail[-1] not in ("robots", "objects", "sensors", "faults") else inner or []
+        if inner is None:
+            return [] if trail[-1] in ("robots", "objects", "sensors", "faults") else {}
+        return inner
 
     def _keys(self, holder: Any, part: str | int, trail: KeyPath) -> Iterator[str | int]:
         if isinstance(part, int):
@@ -139,7 +141,7 @@ class Variants:
     def _names(self, holder: Any, trail: KeyPath) -> dict[str | int, str] | None:
         """What the entries are called, by their keys; or None where the schema knows the keys."""
         if trail in (("robots",), ("objects",)):
-            bodies = self.world.robots if trail == ("robots",) else self.world.objects
+            bodies: Sequence[Robot | Object] = self.world.robots if trail == ("robots",) else self.world.objects
             return {index: body.name for index, body in zip(range(len(holder)), bodies, strict=False)}
         if isinstance(holder, list):
             entries = (entry if isinstance(entry, dict) else {} for entry in holder)

@@ -75,7 +75,7 @@ def shown(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return "\N{EN DASH}"
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e6 else f"{value + 0.0:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e6 else f"{value + 0.0:.4g}"
     return "\N{EN DASH}" if value is None else str(value)
 
 

@@ -78,7 +78,7 @@ class Play:
     def _apply(self, event: Event) -> None:
         target = self._simulation.robots.get(event.robot or self._body.name)
         if target and event.twist:
-            target.command_twist(*event.twist[:2], lateral=sum(event.twist[2:]))
+            target.command_twist(event.twist[0], event.twist[1], lateral=sum(event.twist[2:]))
         if target and event.moves_joints:
             target.command(event.positions, event.velocities, event.efforts)
         if event.wind:

@@ -73,12 +73,10 @@ def draw_dots(axes: Axes, x: Floats, y: Floats) -> None:
     axes.plot(x[::stride], y[::stride], ".", color="0.55", markersize=3, alpha=0.5)
 
 
-def draw_trend(
-    axes: Axes, x: Floats, y: Floats, sets: Sequence[np.ndarray], estimate: Estimator, **style: object
-) -> None:
+def draw_trend(axes: Axes, x: Floats, y: Floats, sets: Sequence[np.ndarray], estimate: Estimator) -> None:
     sets = sorted(sets, key=lambda runs: np.median(x[runs]))
     value, errors = _bars([estimate(y[runs]) for runs in sets])
-    axes.errorbar([np.median(x[runs]) for runs in sets], value, errors, marker="o", markersize=4, capsize=2.5, **style)
+    axes.errorbar([np.median(x[runs]) for runs in sets], value, errors, marker="o", markersize=4, capsize=2.5)
 
 
 def sobol_figure(names: Sequence[str], indices: Indices) -> Figure:

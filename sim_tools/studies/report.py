@@ -59,7 +59,8 @@ def _parameters(results: Results) -> Section:
 
 def write_out(results: Results, folder: Path) -> Findings:
     header = results.header
-    columns = ["run", *(each.name for each in (*header.parameters, *header.outputs)), "ending", "cause"]
+    names = [each.name for each in header.parameters] + [each.name for each in header.outputs]
+    columns = ["run", *names, "ending", "cause"]
     blank = (None,) * len(header.outputs)
     records = (results.records[number] for number in sorted(results.records))
     write_table(

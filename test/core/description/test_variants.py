@@ -45,6 +45,10 @@ def test_a_written_variant_loads_the_same_from_another_folder(variants, tmp_path
     check(load_world(tmp_path / "other" / "fitted.yaml"), variants.world)
 
 
+def test_an_empty_section_takes_a_key(world_file):
+    assert Variants(world_file(terrain={})).load({"terrain.friction": 0.3}).terrain.material.friction == 0.3
+
+
 def test_a_robots_mass_is_made_up_by_the_links_that_are_given_none(variants):
     links = variants.load({"robots.rover.mass": 30, "robots.rover.links.base_link.mass": 10}).robots[0].links
     assert [link.inertial.mass for link in links] == pytest.approx([10, 5, 5, 5, 5])

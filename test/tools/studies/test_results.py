@@ -102,7 +102,7 @@ def test_results_of_format_1_open_on_their_own_and_a_later_format_is_refused(com
     folder = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "kept")
     status, printed, _ = command("study", folder)
     assert status == 0 and [row["stuck"] for row in rows_of(folder)] == ["0", "1", "", "0", "0"]
-    # Clopper and Pearson's tables: 1 of 4 is 0.6 to 80.6%, 1 of 5 is from 0.5%, and 2 of 5 is up to 85.3%.
-    assert "25.0% 0.6% to 80.6% 1 of 4 0.5% to 85.3%" in " ".join(printed.split())
+    # Clopper and Pearson's tables: 1 of 4 is 0.63 to 80.6%, 1 of 5 is from 0.51%, and 2 of 5 is up to 85.3%.
+    assert "25.0% 0.63% to 80.6% 1 of 4 0.51% to 85.3%" in " ".join(printed.split())
     (folder / "study.json").write_text(json.dumps({"format": 2}))
     assert "has format 2" in command("study", folder)[2]

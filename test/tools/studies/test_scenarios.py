@@ -1,5 +1,3 @@
-import math
-
 import pytest
 from pytest import approx
 
@@ -23,13 +21,12 @@ def test_events_happen_at_their_own_steps_and_measuring_starts_when_told(play):
     assert [found[name] for name in outputs[1:]] == approx([2 * 0.15, 20 * G / 4, 0], rel=0.01, abs=0.002)
 
 
-def test_the_energy_of_a_climb_is_the_height_gained(play):
-    outputs = ["mean_power", "energy", "z", "tilt_deg"]
-    scenario = {"duration": 1, "rate": 250, "measure_from": 0.5, "events": [{"twist": [0.3, 0]}]}
-    found = play("cart", outputs, {"terrain.slope_deg": 10}, **scenario)
-    climbing = 20 * G * 0.3 * math.sin(math.radians(10))
-    assert (found["mean_power"], found["tilt_deg"]) == approx((climbing, 10), rel=0.02)
-    assert climbing < found["energy"] < climbing + 20 * 0.3**2 * 1.5  # the start adds kinetic energy, and skids
+def test_energy_is_the_motors_work_and_braking_gives_none_back(play):
+    events = [{"efforts": dict.fromkeys(WHEELS, 2)}, {"at": 0.4, "efforts": dict.fromkeys(WHEELS, -2)}]
+    outputs = ["energy", "max_kinetic_energy", "max_power", "max_velocity", "tilt_deg"]
+    found = play("cart", outputs, duration=0.7, rate=250, events=events)
+    assert found["energy"] == approx(found["max_kinetic_energy"], rel=0.02)
+    assert (found["max_power"], found["tilt_deg"]) == approx((4 * 2 * found["max_velocity"], 0), abs=0.01)
 
 
 @pytest.mark.parametrize(

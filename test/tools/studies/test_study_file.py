@@ -50,7 +50,7 @@ def scenario(**keys):
         ({"parameters": {FRICTION: [-2, -1]}} | DRAWN, "friction: must be at least 0"),
         ({"parameters": {"seed": [1, 9]}} | DRAWN, "must be a whole number"),
         ({"parameters": {"x": {"keys": FRICTION, "values": [1]}}}, "already has a column 'x'"),
-        ({"parameters": {str(n): {"uniform": [0, 1], "steps": 9999} for n in range(40)}}, "the limit"),
+        ({"parameters": {str(n): {"uniform": [0, 1], "steps": 99} for n in range(40)}}, "the limit"),
         ({"changes": {"timestpe": 1}}, "changes.timestpe.*Did you mean 'timestep'"),
         ({"samples": 5}, "would repeat the same runs"),
         (DRAWN | {"samples": "1e12"}, "at most"),
