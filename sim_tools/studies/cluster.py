@@ -48,8 +48,12 @@ class ClusterCrew:
     def __init__(self, address: str, time_limit: float | None) -> None:
         with needing("studies"):
             from distributed import Client
+            from distributed.comm import resolve_address
         self._address, self._time_limit, self._study = address, time_limit, uuid.uuid4().hex
+        for name in ("distributed.client", "tornado.application"):  # they would add tracebacks to our own message
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
+            resolve_address(address)  # a client that is given nonsense takes 20 s to close
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise StudyError(f"--scheduler {address}: cannot be reached: {error}") from None

@@ -48,16 +48,17 @@ def _say(text: str) -> None:
 def _progress(done: int, total: int, failed: int) -> Iterator[Callable[[Record], None]]:
     """A bar on a terminal, and a line now and then anywhere else."""
     columns, is_terminal = (*Progress.get_default_columns(), MofNCompleteColumn()), sys.stderr.isatty()
-    before = done
-    began = said = time.monotonic()
+    first, began, said = done + 1, 0.0, 0.0
 
     def note(record: Record) -> None:
-        nonlocal done, failed, said
+        nonlocal done, failed, began, said
         done, failed, now = done + 1, failed + (record.ending == FAILED), time.monotonic()
         bar.update(task, completed=done, description=f"{failed:,} failed")
-        if not is_terminal and (now > said + LINE_SECONDS or done == total):
-            left, said = timedelta(seconds=round((now - began) * (total - done) / (done - before))), now
-            _say(f"{done:,} of {total:,} runs, {failed:,} failed" + f", about {left} left" * (done < total))
+        if done == first:  # the workers' start says nothing of the pace
+            began = said = now
+        elif not is_terminal and now > said + LINE_SECONDS:
+            left, said = timedelta(seconds=round((now - began) * (total - done) / (done - first))), now
+            _say(f"{done:,} of {total:,} runs, {failed:,} failed, about {left} left")
 
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, refresh_per_second=4, disable=not is_terminal) as bar:
