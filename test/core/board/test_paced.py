@@ -16,6 +16,7 @@ from sim_core import Simulation
 from sim_core.board.ports import BoardError
 from sim_core.description import load_entity, load_world
 from sim_core.realtime import Runner
+from sim_core.replay import Journal, Replay
 
 FREE = (UNUSED, 0.0)
 IMU = {"type": "imu", "link": "pole_link", "rate": 1000, "gyroscope_noise": 0.01}
@@ -249,3 +250,16 @@ def test_a_link_takes_no_other_robot_of_the_same_name_for_its_own(run, world_fil
         sim.delete("pendulum")
         sim.spawn(namesake)
     assert "its robot is deleted" in board.summary
+
+
+def test_what_a_board_commands_in_real_time_replays_bit_for_bit_without_it(simulate, launch, tmp_path):
+    sim, journal = simulate(robots=[PENDULUM | {"board": {"udp": 0}, "sensors": [IMU]}]), Journal(tmp_path)
+    with Runner(sim, rates=[100], journal=journal) as runner:
+        launch(board := runner.boards["pendulum"])
+        wait_until(runner, lambda: board.counters["accepted"] > 100)
+    journal.close()
+    replay = Replay(tmp_path)
+    replay.seek(replay.length)
+
+    assert replay.difference is None
+    assert joints_of(replay.sim).tobytes() == joints_of(sim).tobytes()
