@@ -51,6 +51,8 @@ class Replay:
         self.checked = 0  # frames
         self.sim = Simulation(self._chapters[0].world)
         self._spacing, self._unmarked = FIRST_SPACING, 0.0
+        self._applied = 0  # of the chapter's rows of inputs
+        self._rows = Table(float, 0)
         self._enter(0)
         self._bookmarks = [_Bookmark(0, 0, self.sim.snapshot())]
         self._last_mark = self._bookmarks[0]  # at or before the present

@@ -59,14 +59,14 @@ class Layout:
         others = np.vstack([np.empty((0, 4)), *(plan for name, plan in self._plans.items() if name != entity.name)])
         for distance, bearing, turn in self._random.random((TRIES, 3)).tolist():
             way = np.array([math.cos(math.tau * bearing), math.sin(math.tau * bearing)])
-            place = entity.position[:2] + reach * math.sqrt(distance) * way
+            place: Floats = entity.position[:2] + reach * math.sqrt(distance) * way
             rotation = euler2mat(0.0, 0.0, math.tau * turn) @ entity.rotation
             plan = _plan([np.vstack(clumps)], place, rotation)
             low, high = plan[0, :2] - CLEARANCE, plan[0, 2:] + CLEARANCE
             is_clear = ((others[:, :2] > high) | (others[:, 2:] < low)).any(axis=1).all()
             if is_clear and self._is_on_ground(plan, EDGE_MARGIN * isinstance(entity, data.Robot)):
                 self._plans[entity.name] = plan
-                height = () if self._terrain else entity.position[2:]
+                height: tuple[float, ...] = () if self._terrain else entity.position[2:]
                 return replace(entity, position=(*place.tolist(), *height), rotation=rotation)
         return entity
 

@@ -60,7 +60,7 @@ class Panel:
         self._robots: tuple[data.Robot, ...] = ()
         self._robot: data.Robot | None = None  # the one followed and driven
         self.follow = gui.add_checkbox("Follow robot", True, visible=False)
-        self.forces = gui.add_checkbox("Contact forces", True)
+        self.forces = gui.add_checkbox("Contact forces", False)
         self._choice = gui.add_dropdown("Robot", [""], visible=False)
         self._choice.on_update(self._choose_robot)
         self._soils = colouring.soils_of(sim.world.terrain)
@@ -75,6 +75,7 @@ class Panel:
         if self._grains is not None:
             self._grain_legend = gui.add_html(colouring.grain_legend(self._grains, self.grain_colours.value))
             self.grain_colours.on_update(self._explain_grains)
+        self.sensors = gui.add_folder("Sensors", visible=False)
         self._drive = DrivePad(server, sim)
         self.follow_robots(sim.world)
         self._wheels_folder = gui.add_folder("Wheels", visible=False)

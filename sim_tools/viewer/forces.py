@@ -10,7 +10,7 @@ from sim_core.description import data
 
 RIGID_COLOUR, SOIL_COLOUR = (225, 40, 130), (30, 110, 240)
 LONGEST, SHORTEST = 3.0, 0.02  # in sizes; a blow is cut to the one, and what is under the other is left out
-WEIGHT_LENGTH = 4.0  # in sizes, of a force as great as the weight
+WEIGHT_LENGTH = 3.0  # in sizes, of a force as great as the weight
 
 
 class Forces:
@@ -41,7 +41,7 @@ class Forces:
             self._name,
             np.stack([starts, starts + shares[:, None] * contacts.forces[kept]], axis=1),
             np.where(contacts.of_soil[kept, None], SOIL_COLOUR, RIGID_COLOUR).astype(np.uint8),
-            shaft_radius=0.012 * size,
-            head_radius=0.04 * size,
-            head_length=0.1 * size,
+            shaft_radius=0.008 * size,
+            head_radius=0.025 * size,
+            head_length=0.07 * size,
         )

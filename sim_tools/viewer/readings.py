@@ -51,9 +51,12 @@ def picture(reading: Any, output: str) -> NDArray[np.uint8]:
 class Readings:
     """Every lidar's cloud, and one camera's image and depth."""
 
-    def __init__(self, server: viser.ViserServer, parent: str, lidar_colour: Rgb) -> None:
+    def __init__(
+        self, server: viser.ViserServer, folder: viser.GuiFolderHandle, parent: str, lidar_colour: Rgb
+    ) -> None:
         self._scene, self._parent, self._lidar_colour = server.scene, parent, lidar_colour
-        with server.gui.add_folder("Sensors", visible=False) as self._folder:
+        self._folder = folder
+        with folder:
             self._lidar = server.gui.add_checkbox("Lidar points", True)
             self._camera = server.gui.add_dropdown("Camera", [NO_CAMERA])
             self._depth = server.gui.add_checkbox("Depth points", False, visible=False)

@@ -36,7 +36,7 @@ def triangulate(geometry: Geometry) -> trimesh.Trimesh:
         mesh.apply_translation((0, 0, -geometry.length / 2))
     elif geometry.kind == "ellipsoid":
         mesh = trimesh.creation.icosphere(3, 0.5).apply_scale(geometry.size)
-    elif geometry.file is None and geometry.triangles is None:  # of a recording whose mesh has gone
+    elif geometry.file is None and geometry.hull is not None:  # of a recording whose mesh has gone
         mesh = trimesh.convex.convex_hull(geometry.hull)
     elif geometry.file is None:
         mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(geometry.triangles))

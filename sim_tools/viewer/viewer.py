@@ -24,6 +24,7 @@ log = logging.getLogger("grouser")
 
 DRAW_PERIOD = 1 / 30  # s of wall time
 READING_PERIOD = 1 / 10
+LONGEST_REST = 2.0  # s; on a busy machine, most of a reading's time is spent waiting for a core
 SHOWN_TYPES = "lidar", "camera"
 STALE_FORCES = 0.2  # simulated s
 SLOW_EVERY = 3  # drawings between updates of the ground and the panel
@@ -90,7 +91,7 @@ class Viewer:
             started = time.monotonic()
             readings.draw(frame.world, dict(self._scans))
             spent = time.monotonic() - started
-            self._closing.wait(max(READING_PERIOD, spent / BUSY_SHARE) - spent)
+            self._closing.wait(min(max(READING_PERIOD, spent / BUSY_SHARE) - spent, LONGEST_REST))
 
     def _next_watched_frame(self) -> Frame | None:
         """The latest frame, once there is a browser to see it. None when closing."""
@@ -107,7 +108,9 @@ class Viewer:
         scene, panel = Scene(self._server, self._sim, frame), self._panel
         drawn_rewinds = self._rewinds
         panel.forces.hint = f"An arrow of 1 m is {scene.forces.newtons_per_metre:.3g} N"
-        self._start(partial(self._draw_readings, Readings(self._server, f"{ROOT}/scans", scene.palette.lidar)))
+        self._start(
+            partial(self._draw_readings, Readings(self._server, panel.sensors, f"{ROOT}/scans", scene.palette.lidar))
+        )
         for count in itertools.count():
             rewinds = self._rewinds  # read before the frame, which is then no older
             if (frame := self._next_watched_frame()) is None:

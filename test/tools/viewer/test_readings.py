@@ -60,6 +60,7 @@ def test_the_arrows_of_the_contact_forces_add_up_to_the_weight(simulate, view, o
     viewer, _ = view(sim)
     viewer.show(sim.present(contacts=True))
     page = open_page(viewer.url)
+    page.set("Contact forces", True)
     page.until(lambda: "/world/forces" in page.nodes and page.widget("Contact forces")["hint"])
 
     arrows, scale = page.nodes["/world/forces"]["points"].reshape(-1, 2, 3), page.widget("Contact forces")["hint"]
