@@ -11,6 +11,7 @@ from typer import Argument, Option
 from sim_ros.buses import BusKind
 from sim_ros.control_settings import CONTROL_HELP, ControlSettings
 from sim_ros.settings import HELP, Settings
+from sim_tools.calibration.command import calibrate
 from sim_tools.dataset import dataset
 from sim_tools.hil_cli import hil
 from sim_tools.replay import replay
@@ -124,6 +125,7 @@ app.command()(replay)
 app.command()(study)
 app.command()(dataset)
 app.command()(validate)
+app.command()(calibrate)
 
 
 @app.command()

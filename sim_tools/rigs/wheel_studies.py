@@ -29,7 +29,7 @@ AXES: dict[str, tuple[str, Callable[[Floats, float], Floats | float]]] = {
 }
 
 
-def _slips(sheet: Sheet) -> Floats:
+def measured_slips(sheet: Sheet) -> Floats:
     slips = sheet.numbers("slip")
     if (beyond := np.flatnonzero(np.abs(slips) > 1.0 + SLIP_MARGIN)).size:
         problem = f"a slip of {slips[beyond[0]]:g} is outside -1 to 1. If it is in percent, name the column 'slip (%)'"
@@ -59,7 +59,11 @@ def _rows_to_run(
 
 def _measured_settings(study: Study, sheet: Sheet, planned: list[Setting]) -> dict[int, Setting]:
     """By row, for those at the rig file's slip angles and within its slips."""
-    slips, planned_slips, planned_angles = _slips(sheet), column(planned, "slip"), column(planned, "slip_angle_deg")
+    slips, planned_slips, planned_angles = (
+        measured_slips(sheet),
+        column(planned, "slip"),
+        column(planned, "slip_angle_deg"),
+    )
     angles = np.degrees(_column_or_shared(sheet, "slip_angle", np.radians(planned_angles))).round(9)
     loads, speeds = (_column_or_shared(sheet, name, column(planned, name)) for name in ("load", "speed"))
     if (idle := np.flatnonzero((loads <= 0.0) | (speeds <= 0.0))).size:
@@ -130,7 +134,7 @@ def slope_study(keys: SlopeRigKeys, bed: Bed, sheet: Sheet | None, robot: Robot 
     slip, sinkage = (Panel("slope (degrees)", label, marked=True) for label in ("slip", "sinkage (mm)"))
     study, name = Study([], [slip, sinkage]), f"rim at {keys.rim_speed:g} m/s"
     if sheet is not None:
-        slopes, slips = np.degrees(sheet.numbers("slope")).round(9), _slips(sheet)
+        slopes, slips = np.degrees(sheet.numbers("slope")).round(9), measured_slips(sheet)
         depths = 1e3 * sheet.numbers("sinkage") if "sinkage" in sheet else None
         covered = (min(keys.slopes_deg) - SLOPE_MARGIN <= slopes) & (slopes <= max(keys.slopes_deg) + SLOPE_MARGIN)
         rows = _rows_to_run(study, sheet, sheet.complete(slopes, slips), covered, "slopes")

@@ -1,0 +1,1 @@
+"""Calibration against hidden worlds, and on measurements."""

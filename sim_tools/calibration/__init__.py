@@ -1,0 +1,1 @@
+"""Fits a world's parameters to logs and to rig measurements."""

@@ -1,0 +1,38 @@
+"""`grouser calibrate`. It imports what it needs when it runs, so that `--help` is answered at once."""
+
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sim_tools.reporting import check_outputs, reported
+
+
+def calibrate(
+    file: Annotated[Path, Argument(metavar="FILE", help="Names a world, its parameters, and logs or rig files.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="For the results. Default: FILE's name + _fit.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the results that are there.")] = False,
+    threads: Annotated[int | None, Option(min=1, max=1024, metavar="N", help="Default: one for each core.")] = None,
+) -> None:
+    """Fit a world's parameters to logs or rig measurements."""
+    with reported():
+        from rich.console import Console
+
+        from sim_tools.calibration import calibration, report
+        from sim_tools.calibration.plan import Plan
+
+        plan = Plan(file, threads or len(os.sched_getaffinity(0)))
+        if plan.keys.method == "mcmc" and not find_spec("emcee"):
+            raise (plan.top / "method").error("needs emcee. Install it with: pip install 'grouser[studies]'")
+        folder = out or file.with_name(f"{file.stem}_fit")
+        if not overwrite and (taken := [name for name in report.FILES if (folder / name).exists()]):
+            raise OSError(f"{folder}: already holds {taken[0]}. Give another --out, or --overwrite")
+        folder.mkdir(parents=True, exist_ok=True)
+        check_outputs([folder / name for name in report.FILES], plan.inputs)
+        with Console(stderr=True, quiet=not sys.stderr.isatty()).status("Starting") as status:
+            result = calibration.calibrate(plan, lambda stage, runs: status.update(f"{stage}: {runs} runs"))
+        print(report.as_text(result))
+        print(f"\nWrote to {folder}: {', '.join(report.write_results(result, folder))}")

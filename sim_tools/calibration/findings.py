@@ -1,0 +1,98 @@
+"""What a fit says of each parameter, and what it cannot say."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from sim_core.description.data import Floats
+from sim_core.description.errors import some
+from sim_tools.calibration.fitting import DIFFERENCE, NEAR, Fit
+from sim_tools.calibration.parameters import Parameter
+from sim_tools.calibration.posterior import FAITHFUL, LONG_ENOUGH, Posterior
+from sim_tools.calibration.problem import Problem
+
+UNDETERMINED = 0.5  # of the prior's standard deviation
+TANGLED = 5.0  # times wider than a parameter's interval would be, were the others known
+TIED = 0.6  # the partial correlation that puts two such parameters in one group
+
+FEWEST_BLOCKS = 5
+UNCONVERGED = 3.0  # standard deviations
+MISFIT = 3.0  # times a signal's stated noise
+
+
+class Estimate(NamedTuple):
+    name: str
+    value: float
+    low: float  # of the 95% interval
+    high: float
+    undetermined: bool
+    at_bound: bool
+    tangled_with: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        remarks = ["not determined"] * self.undetermined + ["at a bound"] * self.at_bound
+        remarks += [f"not told apart from {' and '.join(self.tangled_with)}"] * bool(self.tangled_with)
+        return "; ".join(remarks) or "determined"
+
+
+def correlations(covariance: Floats) -> Floats:
+    deviations = np.sqrt(np.diag(covariance))
+    return np.asarray(covariance / np.outer(deviations, deviations))
+
+
+def _groups(information: Floats) -> list[list[int]]:
+    """For each parameter, those that can make up for a change in it."""
+    tangled = np.diag(information) * np.diag(np.linalg.inv(information)) > TANGLED**2
+    partial = np.abs(correlations(information)) - np.eye(len(information))
+    partners = np.abs(correlations(np.linalg.inv(information))) - np.eye(len(information))
+    ties = tangled[:, None] & ((tangled & (partial > TIED)) | (partners == partners.max(axis=1, keepdims=True)))
+    labels = connected_components(ties, directed=False)[1]
+    return [[other for other in np.flatnonzero(labels == label) if other != own] for own, label in enumerate(labels)]
+
+
+def estimates(parameters: Sequence[Parameter], fit: Fit, posterior: Posterior | None) -> list[Estimate]:
+    points, deviations = fit.point, fit.deviations
+    lows, highs = points - fit.reach * deviations, points + fit.reach * deviations
+    if posterior:
+        (lows, highs), deviations = np.quantile(posterior.points, [0.025, 0.975], axis=0), posterior.points.std(axis=0)
+        points = posterior.centre
+    found = []
+    for index, (parameter, group) in enumerate(zip(parameters, _groups(fit.information), strict=True)):
+        value, low, high = parameter.value([points[index], lows[index], highs[index]]).tolist()
+        undetermined = bool(deviations[index] > UNDETERMINED * parameter.spread)
+        at_bound = bool(abs(fit.point[index] - 0.5) > 0.5 - NEAR * DIFFERENCE)
+        others = tuple(parameters[other].name for other in group)
+        found.append(Estimate(parameter.name, value, low, high, undetermined, at_bound, others))
+    return found
+
+
+def cautions(found: Sequence[Estimate], fit: Fit, posterior: Posterior | None, problem: Problem) -> list[str]:
+    groups = {tuple(sorted({each.name, *each.tangled_with})) for each in found if each.tangled_with}
+    notes = [
+        f"The data cannot tell apart {' and '.join(group)}. Fix one, or add other data." for group in sorted(groups)
+    ]
+    if names := [each.name for each in found if each.undetermined]:
+        notes.append(f"The data say little more than the prior of {', '.join(names)}.")
+    if names := [each.name for each in found if each.at_bound]:
+        notes.append(f"The fit lies at a bound of {', '.join(names)}. Widen it, or look for what the model lacks.")
+    noises = {channel.signal: channel.noise for channel in problem.channels}
+    if names := [name for name, (error, _) in fit.weighting.by_signal.items() if error > MISFIT * noises[name] > 0.0]:
+        notes.append(
+            f"The model misses {some(names, 4)} by over {MISFIT:g} times the stated noise. The parameters may be "
+            "making up for something that it lacks, which no interval allows for."
+        )
+    if fit.blocks < FEWEST_BLOCKS:
+        notes.append(f"The data hold only {fit.blocks} independent blocks, so the intervals are rough. Give more.")
+    if fit.shortfall > UNCONVERGED:
+        notes.append(
+            f"The search stopped {fit.shortfall:.2g} standard deviations short of the optimum that its slopes point "
+            "to, as where runs are rough or chaotic. The intervals are widened by that."
+        )
+    if posterior and not posterior.shift < FAITHFUL:
+        notes.append(f"The emulator's error could move the posterior by {posterior.shift:.2g} standard deviations.")
+    if posterior and posterior.lengths < LONG_ENOUGH:
+        notes.append(f"The chain is only {posterior.lengths:.0f} autocorrelation times long, so its tails are rough.")
+    return notes

@@ -1,0 +1,121 @@
+"""A log as one robot's: its commands, and its signals under the model's names."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from sim_core.description import data
+from sim_core.description.data import Floats
+from sim_core.description.errors import Place, some, suggest
+from sim_ros import names
+from sim_tools.calibration.sources import Source
+from sim_tools.logs import Log, Samples
+
+Command = tuple[float, Callable[[Any], None]]  # its time, and what gives it to a robot
+TERMS = {"position": "positions", "velocity": "velocities", "effort": "efforts"}
+LONG_GAP = 5.0  # times the usual interval
+AT_REST = 0.2  # s at the start, over which the first heading is averaged
+
+
+class RobotLog:
+    def __init__(self, log: Log, robot: data.Robot, renamed: Mapping[str, str]) -> None:
+        """`renamed` has the log's name for any of the model's signals or topics."""
+        self.log, self._robot, self._renamed = log, robot, renamed
+        topic = robot.drive_topics.cmd_vel or "cmd_vel"
+        self._twist_names = [f"{topic}/{field}" for field in ("linear/x", "angular/z", "linear/y")]
+
+    def _column(self, name: str) -> str:
+        for ours in sorted(self._renamed, key=len, reverse=True):
+            if name == ours or name.startswith(f"{ours}/"):
+                return self._renamed[ours] + name[len(ours) :]
+        return spaced if (spaced := names.topic(self._robot, name)) in self.log else name
+
+    def __contains__(self, name: str) -> bool:
+        return self._column(name) in self.log
+
+    def __getitem__(self, name: str) -> Samples:
+        return self.log[self._column(name)]
+
+    def check_renamed(self, sources: Sequence[Source], place: Place) -> None:
+        known = [*self._twist_names, *(f"{source.topic}/{field}" for source in sources for field in source.fields)]
+        known += [f"joint_commands/{joint.name}/{field}" for joint in self._robot.joints for field in TERMS]
+        for ours, theirs in self._renamed.items():
+            if not (meant := [name for name in known if name == ours or name.startswith(f"{ours}/")]):
+                raise (place / ours).error(f"is no signal or command of the model. {suggest(ours, known)}")
+            if not any(name in self for name in meant):
+                raise (place / ours).error(f"{self.log.file} has no {theirs!r}. {suggest(theirs, self.log)}")
+
+    def signal(self, source: Source, field: str) -> Samples:
+        """Angles are unwrapped, and a path is turned to start along the model's heading."""
+        times, values = self[f"{source.topic}/{field}"]
+        is_angle = source.fields[field] == "rad" and (field in source.relative or "/" not in field)
+        if is_angle and np.abs(values).max() <= math.tau + 1e-3:
+            return Samples(times, np.unwrap(values))
+        pose = [f"{source.topic}/{name}" for name in ("position/x", "position/y", "yaw")]
+        if source.heading is None or field not in ("position/x", "position/y") or not all(map(self.__contains__, pose)):
+            return Samples(times, values)
+        x, y, yaw = (self[name] for name in pose)
+        first = np.angle(np.exp(1j * yaw.values[yaw.times <= yaw.times[0] + AT_REST]).mean())
+        path = (np.interp(times, *x) + 1j * np.interp(times, *y)) * np.exp(1j * (source.heading - first))
+        return Samples(times, path.real if field == "position/x" else path.imag)
+
+    def commands(self, timeout: float) -> list[Command]:
+        """Only those that change something."""
+        return sorted([*self._twists(timeout), *self._joint_commands()], key=lambda command: command[0])
+
+    def _twists(self, timeout: float) -> list[Command]:
+        fields = self._twist_names
+        if not (given := [name for name in fields if name in self]):
+            return []
+        if self._robot.drive is None:
+            raise self.log.error(f"has {given[0]}, but robot {self._robot.name!r} has no drive. Give it one")
+        times = np.unique(np.concatenate([self[name].times for name in given]))
+        twists = np.column_stack([self._held(name, times) if name in given else 0.0 * times for name in fields])
+        if timeout:
+            lapses = np.flatnonzero(np.diff(times, append=np.inf) > timeout + 1e-9)
+            times, twists = np.insert(times, lapses + 1, times[lapses] + timeout), np.insert(twists, lapses + 1, 0.0, 0)
+        changed = np.r_[True, np.diff(twists, axis=0).any(axis=1)]
+        return [
+            (time, methodcaller("command_twist", ahead, turn, lateral=left))
+            for time, (ahead, turn, left) in zip(times[changed].tolist(), twists[changed].tolist(), strict=True)
+        ]
+
+    def _joint_commands(self) -> list[Command]:
+        """A bag's message replaces a joint's command whole. In a table, an empty cell holds the value above."""
+        by_time: dict[float, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+        for joint in (joint.name for joint in self._robot.joints):
+            given = {term: name for field, term in TERMS.items() if (name := f"joint_commands/{joint}/{field}") in self}
+            if not given:
+                continue
+            times = np.unique(np.concatenate([self[name].times for name in given.values()]))
+            columns = []
+            for name in given.values():
+                stands = np.isin(times, self[name].times) if self.log.is_bag else times >= self[name].times[0]
+                columns.append(np.where(stands, self._held(name, times), np.nan))
+            last = None
+            for time, row in zip(times.tolist(), np.transpose(columns).tolist(), strict=True):
+                terms = {term: value for term, value in zip(given, row, strict=True) if not math.isnan(value)}
+                for term, value in terms.items() if terms != last else ():
+                    by_time[time][term][joint] = value
+                last = terms
+        return [(time, methodcaller("command", **terms)) for time, terms in by_time.items()]
+
+    def _held(self, name: str, times: Floats) -> Floats:
+        """A command at each of the times, and 0 before its first."""
+        own, values = self[name]
+        intervals = np.diff(own)
+        if not self.log.is_bag and intervals.size:
+            doubtful = np.flatnonzero((intervals > LONG_GAP * np.median(intervals)) & (np.diff(values) != 0.0))
+            if doubtful.size:
+                logging.getLogger("grouser").warning(
+                    "assumed: %s: %s changes at the end of a gap, from %s s. If it changed sooner, the fit is wrong",
+                    self.log.file,
+                    name,
+                    some((f"{own[row]:g} to {own[row + 1]:g}" for row in doubtful), 3),
+                )
+        return np.asarray(np.r_[0.0, values][np.searchsorted(own, times, side="right")])

@@ -1,0 +1,135 @@
+"""Measurements beside the runs that repeat them, as one vector."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.description import DescriptionError, data
+from sim_core.description.data import Floats
+from sim_tools.calibration.parameters import Parameter
+from sim_tools.calibration.residual_force import ResidualForce
+
+AT_ONCE = 32  # candidates in one batch, which bounds the memory for ruts
+
+
+class Candidate(NamedTuple):
+    changes: dict[str, float]  # to the world's keys
+    force: ResidualForce | None = None
+
+
+class Failure(NamedTuple):
+    cause: str  # the same for all that fail alike
+    detail: str
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """One signal of one experiment. A point is the mean of a window of a log, or a row of a rig's file."""
+
+    signal: str
+    unit: str
+    noise: float  # the least standard deviation of a point of weight 1; 0 if it is not known
+    along: Floats  # where each point lies, such as its time
+    measured: Floats
+    weights: Floats  # over the standard deviation, relative to the other points'
+    lags: Floats  # windows or rows since the point before; infinite where the two have no error in common
+    blocks: NDArray[np.int64]  # points of one block, in any of the experiment's channels, may err together
+
+
+class Experiment(Protocol):
+    name: str
+    along: str  # what its channels' points lie along
+    channels: list[Channel]
+
+    def predict(self, candidates: Sequence[Candidate]) -> list[Floats | Failure]:
+        """For each candidate, the points of every channel in one row."""
+        ...
+
+
+def load_each(
+    load: Callable[[dict[str, float]], data.World], candidates: Sequence[Candidate]
+) -> list[data.World | Failure]:
+    worlds: list[data.World | Failure] = []
+    for candidate in candidates:
+        try:
+            worlds.append(load(candidate.changes))
+        except DescriptionError as error:
+            worlds.append(Failure("the world was refused", str(error)))
+    return worlds
+
+
+@dataclass
+class Tally:
+    """A run is one experiment with one candidate."""
+
+    runs: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+    watch: Callable[[int], None] = lambda runs: None
+
+    def count(self, experiment: str, outcomes: Sequence[Floats | Failure]) -> None:
+        self.runs += len(outcomes)
+        for outcome in outcomes:
+            if isinstance(outcome, Failure):
+                self.failures[outcome.cause] += 1
+                self.examples.setdefault(outcome.cause, f"{experiment}: {outcome.detail}")
+        self.watch(self.runs)
+
+    def lines(self) -> list[str]:
+        return [f"{count} x {cause}, such as {self.examples[cause]}" for cause, count in self.failures.most_common()]
+
+
+class Problem:
+    def __init__(
+        self,
+        experiments: Sequence[Experiment],
+        parameters: Sequence[Parameter],
+        candidate: Callable[[Floats], Candidate],
+        tally: Tally,
+    ) -> None:
+        """`candidate` takes the parameters' values."""
+        self.experiments, self.parameters, self._candidate, self.tally = experiments, parameters, candidate, tally
+        self.channels = [channel for experiment in experiments for channel in experiment.channels]
+        self.measured, self.weights, self.lags = (
+            np.concatenate([getattr(channel, name) for channel in self.channels])
+            for name in ("measured", "weights", "lags")
+        )
+        self.signals = np.concatenate([[channel.signal] * len(channel.measured) for channel in self.channels])
+        self.noise = np.concatenate([np.full(len(channel.measured), channel.noise) for channel in self.channels])
+        blocks = [
+            (number, block)
+            for number, experiment in enumerate(experiments)
+            for channel in experiment.channels
+            for block in channel.blocks
+        ]
+        self.blocks = np.unique(blocks, axis=0, return_inverse=True)[1].ravel()
+        self._errors: dict[bytes, Floats] = {}
+
+    def values(self, point: Floats) -> Floats:
+        return np.array([parameter.value(share) for parameter, share in zip(self.parameters, point, strict=True)])
+
+    def candidate(self, point: Floats) -> Candidate:
+        return self._candidate(self.values(point))
+
+    def errors_of(self, candidates: Sequence[Candidate]) -> Floats:
+        """Model less measurement, with a row for each candidate, and NaN where its run failed."""
+        parts = []
+        for experiment in self.experiments:
+            lost = np.full(sum(len(channel.measured) for channel in experiment.channels), np.nan)
+            rows = []
+            for first in range(0, len(candidates), AT_ONCE):
+                outcomes = experiment.predict(candidates[first : first + AT_ONCE])
+                self.tally.count(experiment.name, outcomes)
+                rows += [lost if isinstance(outcome, Failure) else outcome for outcome in outcomes]
+            parts.append(np.array(rows))
+        return np.asarray(np.hstack(parts) - self.measured)
+
+    def errors(self, points: Floats) -> Floats:
+        """The same for rows of coordinates. No point is run twice."""
+        if new := {point.tobytes(): point for point in points if point.tobytes() not in self._errors}:
+            self._errors.update(zip(new, self.errors_of([self.candidate(each) for each in new.values()]), strict=True))
+        return np.array([self._errors[point.tobytes()] for point in points])

@@ -1,0 +1,90 @@
+"""The world that is calibrated, and the parameters that are asked of it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sim_core.description import DescriptionError, data
+from sim_core.description.errors import Place, suggest
+from sim_core.description.spatial import Tree, extent
+from sim_core.description.treads import treads_of
+from sim_core.description.variants import Variants
+from sim_tools.calibration.keys import CalibrationKeys
+from sim_tools.calibration.parameters import Parameter
+from sim_tools.distributions import read_distribution
+
+STIFFNESS = "terrain.soil.stiffness"
+MODULI = "terrain.soil.kc", "terrain.soil.kphi"
+
+
+def _wheel_width(robot: data.Robot) -> float | None:
+    frames = Tree(robot.root, robot.links, robot.joints).frames
+    for tread in treads_of(robot):
+        if tread.outline:
+            axle = (frames[tread.carrier] @ tread.hub)[None, :3, 1]
+            ends = [[extent(shape, frames[link], side * axle)[0] for link, shape in tread.outline] for side in (1, -1)]
+            return round(float(max(ends[0]) + max(ends[1])), 6)
+    return None
+
+
+class Worlds:
+    """Variants that also take the soil's stiffness, kc / b + kphi, which scales those two alike."""
+
+    def __init__(self, keys: CalibrationKeys, top: Place) -> None:
+        self._keys, self._top, beside = keys, top, top.file.parent / Path(keys.world).expanduser()
+        with (top / "world").blame():
+            self.variants = Variants(beside if beside.is_file() or beside.suffix else keys.world)
+        self.patch_width = self._patch_width() if STIFFNESS in keys.parameters else None
+        self.parameters = [self._parameter(name, given) for name, given in keys.parameters.items()]
+        self.middle = {parameter.name: float(parameter.value(parameter.middle)) for parameter in self.parameters}
+        for parameter in self.parameters:
+            self._try(parameter, {parameter.name: self.middle[parameter.name]}, "")
+        for parameter in self.parameters:
+            for end in (parameter.low, parameter.high):
+                self._try(parameter, self.middle | {parameter.name: end}, f"it may reach {end:.4g}, so narrow it: ")
+
+    def robot_in(self, world: data.World) -> data.Robot:
+        robots = {robot.name: robot for robot in world.robots}
+        if self._keys.robot is None and len(robots) == 1:
+            return world.robots[0]
+        if self._keys.robot not in robots:
+            problem = "must name the robot of the logs"
+            raise (self._top / "robot").error(f"{problem}. {suggest(self._keys.robot or '', robots)}")
+        return robots[self._keys.robot]
+
+    def load(self, settings: Mapping[str, Any], changes: Mapping[str, float]) -> data.World:
+        return self.variants.load({**settings, **self._as_keys(changes)})
+
+    def write(self, changes: Mapping[str, float], file: Path, heading: str) -> None:
+        self.variants.write({key: float(f"{x:.6g}") for key, x in self._as_keys(changes).items()}, file, heading)
+
+    def _as_keys(self, changes: Mapping[str, float]) -> dict[str, float]:
+        keys, terrain = dict(changes), self.variants.world.terrain
+        if STIFFNESS in keys and terrain and terrain.soil and self.patch_width:
+            factor = keys.pop(STIFFNESS) / (terrain.soil.kc / self.patch_width + terrain.soil.kphi)
+            keys |= zip(MODULI, (factor * terrain.soil.kc, factor * terrain.soil.kphi), strict=True)
+        return keys
+
+    def _patch_width(self) -> float:
+        keys, world, place = self._keys, self.variants.world, self._top / "parameters" / STIFFNESS
+        if not (world.terrain and world.terrain.soil and world.terrain.soil.law == "bekker"):
+            raise place.error("needs a world whose terrain has a soil with Bekker's law")
+        if any(name in keys.parameters for name in MODULI):
+            raise place.error("stands for kc and kphi together. Fit either it or them")
+        width = keys.patch_width or (_wheel_width(self.robot_in(world)) if keys.logs else None)
+        if not (width := width or next((each.wheel.width for each in keys.wheels), None)):
+            raise place.error("is kc / b + kphi, and no wheel gives b. Give it as `patch_width`, in metres")
+        return width
+
+    def _parameter(self, name: str, given: Any) -> Parameter:
+        place = self._top / "parameters" / name
+        prior = read_distribution(given, place)
+        if prior.integers or name == "timestep":
+            raise place.error("cannot be fitted: a run must change smoothly with a parameter")
+        return Parameter(name, prior)
+
+    def _try(self, parameter: Parameter, changes: dict[str, float], lead: str) -> None:
+        try:
+            self.load({}, changes)
+        except DescriptionError as error:
+            raise (self._top / "parameters" / parameter.name).error(f"{lead}{error}") from None
