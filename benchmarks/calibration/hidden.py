@@ -14,13 +14,15 @@ from sim_core.description.variants import Variants
 from sim_tools.calibration.worlds import STIFFNESS
 from sim_tools.reports import write_table
 
+WHEELS = "front_left", "front_right", "rear_left", "rear_right"
 WORLD = {
     "timestep": 0.005,
-    "terrain": {"soil": "dry_sand", "size": [12, 12], "cell": 0.03},
+    "terrain": {"soil": "dry_sand", "size": [12, 12]},
     "robots": [
         {
             "name": "rover",
             "description": "package://grouser/urdf/skid_rover.urdf.xacro",
+            "links": {f"{name}_wheel_link": {"grousers": {"count": 16, "height": 0.01}} for name in WHEELS},
             "sensors": [{"type": "imu", "rate": 50, "accelerometer_noise": 0.2, "gyroscope_noise": 0.01}],
         }
     ],
@@ -30,7 +32,7 @@ MASS, FRICTION, ANGLE = "robots.rover.mass", "robots.rover.joints.*.friction", "
 BOUNDS = {MASS: [12, 40], FRICTION: [0, 1], STIFFNESS: [3e5, 6e6], ANGLE: [18, 40]}
 HIDDEN = {MASS: (22, 30), FRICTION: (0.3, 0.6), STIFFNESS: (0.8e6, 2.5e6), ANGLE: (22, 34)}  # truths are drawn here
 NOISE = {
-    "joint_states/*/effort": 0.1,
+    "drive/*/effort": 0.14,
     "ground_truth/position/x": 0.005,
     "ground_truth/position/y": 0.005,
     "ground_truth/yaw": 0.01,
@@ -39,11 +41,12 @@ NOISE = {
     "wheels/*/sinkage": 0.002,
 }
 PERIOD = 0.02  # s, between rows
+EFFORT_NOISE = 0.1  # N m, of each wheel
 COLOUR = 0.8  # the correlation of an effort's noise from row to row
-# Seconds, m/s and rad/s. Hard starts and stops show the mass, and turns and slopes the soil's strength.
+# Seconds, m/s and rad/s. A hard ramp, up and down, parts the mass from the friction, and turns load the soil.
 DRIVES = {
-    "straight": [(0.6, 0, 0), (1.2, 0.3, 0), (1.2, 0.8, 0), (0.6, 0, 0), (1.2, -0.6, 0), (0.8, 0.4, 0), (1.4, 0.9, 0)],
-    "turns": [(0.6, 0, 0), (1.6, 0.5, 0.8), (1.2, 0.7, 0), (1.6, 0.5, -1.0), (1.0, 0.2, 0.5), (1.0, 0.8, 0.3)],
+    "ramp": [(0.6, 0, 0), (1.6, 0.4, 0), (1.6, -0.4, 0), (1.6, 0.7, 0), (1.6, -0.7, 0)],
+    "turns": [(0.6, 0, 0), (1.6, 0.5, 0.8), (1.2, 0.7, 0), (1.6, 0.5, -1.0), (1.0, 0.2, 0.5), (2.0, 0.8, 0)],
     "other": [(0.6, 0, 0), (1.5, 0.6, -0.5), (1.5, 0.35, 0.6), (1.5, 0.75, 0)],
 }
 
@@ -75,7 +78,7 @@ def record(world: data.World, drive: list[tuple[float, ...]], file: Path, random
         for _ in range(round(seconds / PERIOD)):
             pose, imu = rover.pose, rover.sensors["imu"].read()
             drift = COLOUR * drift + np.sqrt(1.0 - COLOUR**2) * random.normal(size=len(drift))
-            efforts = rover.joint_efforts + NOISE["joint_states/*/effort"] * drift
+            efforts = rover.joint_efforts + EFFORT_NOISE * drift
             place = [*pose.position[:2], Rotation.from_quat(pose.quaternion).as_euler("xyz")[2]]
             row = {"time": round(sim.time, 6), "cmd_vel/linear/x": linear, "cmd_vel/angular/z": angular}
             row |= {f"joint_states/{name}/effort": x for name, x in zip(rover.joint_names, efforts, strict=True)}
@@ -95,7 +98,7 @@ def set_up(folder: Path, truth: Mapping[str, Any], seed: int, **keys: Any) -> Pa
     folder.mkdir(parents=True, exist_ok=True)
     variants, random = Variants(write_yaml(folder / "world.yaml", WORLD)), np.random.default_rng([seed, 1])
     logs = [
-        {"file": "straight.csv"},
+        {"file": "ramp.csv", "set": {"terrain.model": "rigid", "terrain.slope_deg": 10}},
         {"file": "turns.csv", "set": {"terrain.slope_deg": 4}},
         {"file": "other.csv", "left_out": True},
     ]

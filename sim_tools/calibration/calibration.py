@@ -8,7 +8,7 @@ import numpy as np
 
 from sim_core.description.data import Floats
 from sim_tools.calibration.findings import Estimate, cautions, estimates
-from sim_tools.calibration.fitting import Fit, best_start, fit_least_squares
+from sim_tools.calibration.fitting import Fit, fit_least_squares, refine
 from sim_tools.calibration.parameters import Parameter
 from sim_tools.calibration.plan import Plan
 from sim_tools.calibration.posterior import Posterior, sample_posterior
@@ -97,7 +97,7 @@ def _learn_force(plan: Plan, start: Floats, fitted: Candidate, tally: Tally) -> 
         )
 
     problem = Problem(plan.fitted, [*parameters, *terms], candidate, tally)
-    return problem.candidate(fit_least_squares(problem, np.r_[start, [term.middle for term in terms]]).point)
+    return problem.candidate(refine(problem, np.r_[start, [term.middle for term in terms]]).point)
 
 
 def calibrate(plan: Plan, watch: Callable[[str, int], None] = lambda stage, runs: None) -> Calibration:
@@ -115,7 +115,7 @@ def calibrate(plan: Plan, watch: Callable[[str, int], None] = lambda stage, runs
         return Comparison(own, {name: own.errors_of([model])[0] for name, model in models.items()})
 
     problem = Problem(plan.fitted, parameters, candidate, tally)
-    fit, posterior = fit_least_squares(problem, best_start(problem, keys.starts, keys.seed)), None
+    fit, posterior = fit_least_squares(problem, keys.starts, keys.seed), None
     if keys.method == "mcmc":
         stage = "Posterior"
         posterior = sample_posterior(problem, fit, keys.seed)

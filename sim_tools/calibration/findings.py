@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from sim_core.description.data import Floats
 from sim_core.description.errors import some
-from sim_tools.calibration.fitting import DIFFERENCE, NEAR, Fit
+from sim_tools.calibration.fitting import Fit
 from sim_tools.calibration.parameters import Parameter
 from sim_tools.calibration.posterior import FAITHFUL, LONG_ENOUGH, Posterior
 from sim_tools.calibration.problem import Problem
@@ -17,9 +17,10 @@ UNDETERMINED = 0.5  # of the prior's standard deviation
 TANGLED = 5.0  # times wider than a parameter's interval would be, were the others known
 TIED = 0.6  # the partial correlation that puts two such parameters in one group
 
+AT_BOUND = 0.005  # of a range
 FEWEST_BLOCKS = 5
-UNCONVERGED = 3.0  # standard deviations
-MISFIT = 3.0  # times a signal's stated noise
+UNCONVERGED = 2.0  # standard deviations
+MISFIT = 2.0  # times the stated noise of a sample
 
 
 class Estimate(NamedTuple):
@@ -63,7 +64,7 @@ def estimates(parameters: Sequence[Parameter], fit: Fit, posterior: Posterior | 
     for index, (parameter, group) in enumerate(zip(parameters, _groups(fit.information), strict=True)):
         value, low, high = parameter.value([points[index], lows[index], highs[index]]).tolist()
         undetermined = bool(deviations[index] > UNDETERMINED * parameter.spread)
-        at_bound = bool(abs(fit.point[index] - 0.5) > 0.5 - NEAR * DIFFERENCE)
+        at_bound = bool(abs(fit.point[index] - 0.5) > 0.5 - AT_BOUND)
         others = tuple(parameters[other].name for other in group)
         found.append(Estimate(parameter.name, value, low, high, undetermined, at_bound, others))
     return found
@@ -78,12 +79,15 @@ def cautions(found: Sequence[Estimate], fit: Fit, posterior: Posterior | None, p
         notes.append(f"The data say little more than the prior of {', '.join(names)}.")
     if names := [each.name for each in found if each.at_bound]:
         notes.append(f"The fit lies at a bound of {', '.join(names)}. Widen it, or look for what the model lacks.")
-    noises = {channel.signal: channel.noise for channel in problem.channels}
+    noises = {channel.signal: channel.noise * channel.samples**0.5 for channel in problem.channels}
     if names := [name for name, (error, _) in fit.weighting.by_signal.items() if error > MISFIT * noises[name] > 0.0]:
         notes.append(
             f"The model misses {some(names, 4)} by over {MISFIT:g} times the stated noise. The parameters may be "
             "making up for something that it lacks, which no interval allows for."
         )
+    for rival in fit.rivals:
+        values = ", ".join(f"{each.name} {x:.4g}" for each, x in zip(found, problem.values(rival), strict=True))
+        notes.append(f"Another optimum, outside the intervals, fits about as well: {values}.")
     if fit.blocks < FEWEST_BLOCKS:
         notes.append(f"The data hold only {fit.blocks} independent blocks, so the intervals are rough. Give more.")
     if fit.shortfall > UNCONVERGED:

@@ -1,23 +1,26 @@
-"""Least squares, and the covariance of what it finds. Points are rows of the parameters' coordinates."""
+"""Least squares to the bottom of a valley, and the covariance there.
 
-from dataclasses import dataclass
+Near the optimum the roughness of runs on soil outweighs the fall in the misfit, and a trust region stalls. Steps of
+Gauss and Newton do not, given slopes over enough of a distance.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from scipy import linalg, stats
-from scipy.optimize import least_squares
+from scipy.optimize import lsq_linear
 
-from sim_core.description import DescriptionError
 from sim_core.description.data import Floats
 from sim_tools.calibration.problem import Problem
-from sim_tools.calibration.weighting import Weighting, weighting_for
+from sim_tools.calibration.search import AS_GOOD, DIFFERENCE, best_start, rough_optima
+from sim_tools.calibration.weighting import Weighting, misfit, weighting_for
 
-# Soil's cells make a run a little rough in its parameters, so slopes are taken over this share of a range.
-DIFFERENCE = 0.02
-WIDEST_DIFFERENCE = 0.2
-MOST_ROUNDS = 5
-MOST_TRIALS = 12  # in a round
-NEAR = 0.25  # of a difference: within this, slopes are not taken again
-SETTLED = 0.5  # standard deviations
+SHORTEST, LONGEST = 0.01, 0.25  # differences, as shares of a range
+LEAST_KEPT = 0.2  # of the information along an axis, once roughness's share is taken out
+MOST_STEPS = 6
+HALVINGS = 3
+HOPE = 3.0  # times the gain that a step foretells: a rival valley that would need more is given up
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +28,20 @@ class Fit:
     point: Floats
     weighting: Weighting
     slopes: Floats  # of the residuals, with a column for each parameter
+    roughness: float  # the sum of squares of the part of the residuals that does not change smoothly
     information: Floats  # the inverse of the covariance that independent residuals would give, with the priors
-    covariance: Floats  # allowing for correlated ones
+    scatter: Floats  # the covariance that allows for correlated ones
     blocks: int
-    shortfall: float  # standard deviations that remained to the optimum, by one more step of Gauss and Newton
+    step: Floats  # that remains to the optimum
+    rivals: list[Floats] = field(default_factory=list)  # other optima that fit about as well
+
+    @property
+    def covariance(self) -> Floats:
+        return np.asarray(self.scatter + np.outer(self.step, self.step))
+
+    @property
+    def deviations(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance))
 
     @property
     def reach(self) -> float:
@@ -36,76 +49,16 @@ class Fit:
         return float(stats.t.ppf(0.975, max(self.blocks - 1, 1)))
 
     @property
-    def deviations(self) -> Floats:
-        return np.sqrt(np.diag(self.covariance))
+    def shortfall(self) -> float:
+        """The step's length in standard deviations, as an RMS over the axes."""
+        return float(np.sqrt(self.step @ np.linalg.solve(self.scatter, self.step) / len(self.step)))
 
 
-def _failed(problem: Problem, what: str) -> DescriptionError:
-    return DescriptionError("\n  ".join([f"{what}. Narrow the bounds, or mend the world:", *problem.tally.lines()]))
-
-
-def best_start(problem: Problem, count: int, seed: int) -> Floats:
-    """The best of the priors' middle and a Latin hypercube over them."""
-    middle, spreads = (np.array([getattr(each, name) for each in problem.parameters]) for name in ("middle", "spread"))
-    shares = stats.qmc.LatinHypercube(len(middle), seed=seed).random(count)
-    points = np.vstack([middle, np.clip(middle + 3.0 * spreads * (shares - 0.5), 0.01, 0.99)])
-    volumes = [
-        weighting_for(problem, errors, correlated=False).log_volume if np.isfinite(errors).all() else np.inf
-        for errors in problem.errors(points)
-    ]
-    if min(volumes) == np.inf:
-        raise _failed(problem, f"all {len(points)} of the first candidates failed")
-    return np.asarray(points[np.argmin(volumes)])
-
-
-def slopes_along(problem: Problem, point: Floats, offsets: Floats) -> Floats:
-    """(parameters, points): of the errors, by central differences, or one-sided beside a bound or a failed run."""
-    ends = np.clip(point + np.array([offsets, -offsets]), 0.0, 1.0)
-    errors = problem.errors(ends.reshape(-1, len(point))).reshape(2, len(point), -1)
-    failed = ~np.isfinite(errors).all(axis=2)
-    ends[failed], errors[failed] = point, problem.errors(point[None])[0]
-    if np.linalg.matrix_rank(ends[0] - ends[1]) < len(point):
-        raise _failed(problem, "runs failed on both sides of a candidate")
-    return np.asarray(np.linalg.solve(ends[0] - ends[1], errors[0] - errors[1]))
-
-
-class _Descent:
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.parameters = problem, problem.parameters
-        self.spreads = np.array([parameter.spread for parameter in self.parameters])
-        self._last: tuple[Floats, Floats] | None = None
-
-    def errors(self, point: Floats) -> Floats:
-        return np.asarray(self.problem.errors(point[None])[0])
-
-    def scores(self, point: Floats) -> Floats:
-        return np.array([parameter.score(share) for parameter, share in zip(self.parameters, point, strict=True)])
-
-    def slopes(self, point: Floats) -> Floats:
-        if self._last is None or np.abs(point - self._last[0]).max() > NEAR * DIFFERENCE:
-            self._last = point.copy(), slopes_along(self.problem, point, DIFFERENCE * np.eye(len(point)))
-        return self._last[1]
-
-    def score_slopes(self, point: Floats) -> Floats:
-        above, below = np.minimum(point + 1e-4, 1.0), np.maximum(point - 1e-4, 0.0)
-        return np.diag((self.scores(above) - self.scores(below)) / (above - below))
-
-    def information(self, slopes: Floats) -> Floats:
-        return np.asarray(slopes.T @ slopes + np.diag(self.spreads**-2))
-
-    def descend(self, start: Floats, weighting: Weighting) -> Floats:
-        """Bounds pull a little towards the start, so that what the data leave open is not moved by roughness."""
-        pull = np.array([parameter.is_flat for parameter in self.parameters]) / self.spreads
-        result = least_squares(
-            lambda point: np.r_[weighting(self.errors(point)), self.scores(point), pull * (point - start)],
-            start,
-            lambda point: np.vstack([weighting(self.slopes(point)).T, self.score_slopes(point), np.diag(pull)]),
-            bounds=(0.0, 1.0),
-            xtol=2e-4,
-            ftol=0.1 / len(weighting.scales),  # the sum of squares is about the number of points
-            max_nfev=MOST_TRIALS,
-        )
-        return np.asarray(result.x)
+def _roughness(problem: Problem, point: Floats, weighting: Weighting) -> float:
+    """From a second difference that is too short to hold any curvature."""
+    centre = np.clip(point, SHORTEST, 1.0 - SHORTEST)
+    bend = weighting(np.array([1.0, -2.0, 1.0]) @ problem.errors(centre + SHORTEST * np.array([[-1.0], [0.0], [1.0]])))
+    return float(np.nan_to_num(bend @ bend / 6.0))
 
 
 def _jackknife(problem: Problem, slopes: Floats, residuals: Floats, information: Floats) -> Floats:
@@ -120,26 +73,71 @@ def _jackknife(problem: Problem, slopes: Floats, residuals: Floats, information:
     return np.asarray(plain @ (axes * np.maximum(ratios, 1.0)) @ axes.T @ plain)
 
 
-def fit_least_squares(problem: Problem, start: Floats) -> Fit:
-    """The weights are estimated again after each descent, until the fit stays put."""
-    descent, point = _Descent(problem), start
-    for number in range(MOST_ROUNDS):
-        weighting = weighting_for(problem, descent.errors(point), correlated=number > 0)
-        point, before = descent.descend(point, weighting), point
-        information = descent.information(weighting(descent.slopes(point)).T)
-        if number and (point - before) @ information @ (point - before) < SETTLED**2:
-            break
-    # Along an axis that the data leave open, roughness would pass for information over a short difference.
+def _linearised(problem: Problem, point: Floats, information: Floats, roughness: float) -> Fit:
+    """Slopes are taken along the axes of the information so far, each over enough to stand out from the roughness."""
+    weighting = weighting_for(problem, problem.errors_at(point))
     variances, axes = np.linalg.eigh(np.linalg.inv(information))
-    offsets = (axes * np.clip(2.0 * np.sqrt(variances), DIFFERENCE, WIDEST_DIFFERENCE)).T
-    weighting = weighting_for(problem, descent.errors(point))
-    slopes, residuals = weighting(slopes_along(problem, point, offsets)).T, weighting(descent.errors(point))
-    information = descent.information(slopes)
-    gradient = slopes.T @ residuals + descent.score_slopes(point) @ descent.scores(point)
-    free = ~(((point < NEAR * DIFFERENCE) & (gradient > 0.0)) | ((point > 1.0 - NEAR * DIFFERENCE) & (gradient < 0.0)))
-    step = np.zeros_like(point)
-    step[free] = -np.linalg.solve(information[np.ix_(free, free)], gradient[free])
-    covariance = _jackknife(problem, slopes, residuals, information)
-    shortfall = float(np.sqrt(step @ np.linalg.solve(covariance, step)))
-    covariance += np.outer(step, step)
-    return Fit(point, weighting, slopes, information, covariance, int(problem.blocks.max()) + 1, shortfall)
+    lengths = np.clip(2.0 * np.sqrt((1.0 + roughness) * variances), SHORTEST, LONGEST)
+    slopes, residuals = weighting(problem.slopes(point, (axes * lengths).T)).T, weighting(problem.errors_at(point))
+    ends = np.clip(point + np.array([axes * lengths, -axes * lengths]).transpose(0, 2, 1), 0.0, 1.0)
+    bends = weighting(problem.errors(ends[0]) + problem.errors(ends[1])) - 2.0 * residuals
+    bends -= (ends.sum(axis=0) - 2.0 * point) @ slopes.T
+    false = 0.5 * np.fmin(roughness, (bends**2).sum(axis=1) / 6.0) / lengths**2
+    priors = np.diag(problem.spreads**-2)
+    apparent = slopes.T @ slopes + priors
+    # What roughness is left in the slopes would pass for information.
+    shares, modes = linalg.eigh((axes * false) @ axes.T, apparent)
+    kept = np.maximum(1.0 - shares, np.maximum(LEAST_KEPT, np.diag(modes.T @ priors @ modes)))
+    information = apparent @ (modes * kept) @ modes.T @ apparent
+    widening = np.linalg.solve(information, apparent)
+    scatter = widening @ _jackknife(problem, slopes, residuals, apparent) @ widening.T
+    gradient = slopes.T @ residuals + problem.score_slopes(point) @ problem.scores(point)
+    root = np.linalg.cholesky(information)
+    step = lsq_linear(root.T, -np.linalg.solve(root, gradient), (-point, 1.0 - point), "bvls").x
+    return Fit(point, weighting, slopes, roughness, information, scatter, int(problem.blocks.max()) + 1, step)
+
+
+def _stepped(problem: Problem, fit: Fit) -> Floats | None:
+    """As much of the step as does not raise the sum of squares by more than roughness could."""
+
+    def squares(point: Floats) -> float:
+        return float(np.sum(fit.weighting(problem.errors_at(point)) ** 2) + np.sum(problem.scores(point) ** 2))
+
+    points = (np.clip(fit.point + fit.step / 2**halvings, 0.0, 1.0) for halvings in range(HALVINGS + 1))
+    return next((point for point in points if squares(point) < squares(fit.point) + 6.0 * fit.roughness**0.5), None)
+
+
+def _cost(problem: Problem, point: Floats) -> float:
+    return misfit(problem, problem.errors_at(point)) + 0.5 * float(np.sum(problem.scores(point) ** 2))
+
+
+def refine(problem: Problem, point: Floats, to_beat: float = np.inf) -> Fit:
+    """The weights are estimated again at each step."""
+    weighting = weighting_for(problem, problem.errors_at(point))
+    slopes = weighting(problem.slopes(point, DIFFERENCE * np.eye(len(point)), central=False))
+    information = slopes @ slopes.T + np.diag(problem.spreads**-2)
+    fit = _linearised(problem, point, information, _roughness(problem, point, weighting))
+    for _ in range(MOST_STEPS):
+        hopeless = _cost(problem, fit.point) - HOPE * 0.5 * fit.step @ fit.information @ fit.step > to_beat
+        settled = fit.shortfall < (1.0 if fit.roughness > 1.0 else 0.2)
+        if hopeless or settled or (further := _stepped(problem, fit)) is None:
+            break
+        fit = _linearised(problem, further, fit.information, fit.roughness)
+    return fit
+
+
+def fit_least_squares(problem: Problem, starts: int, seed: int) -> Fit:
+    def limit(fit: Fit) -> float:
+        """The cost up to which another fit is as good."""
+        return _cost(problem, fit.point) + AS_GOOD + 2.0 * float(np.sqrt(fit.roughness))
+
+    def is_apart(point: Floats, fit: Fit) -> bool:
+        return bool((np.abs(point - fit.point) > 3.0 * fit.deviations + DIFFERENCE).any())
+
+    fits: list[Fit] = []
+    for point in sorted(rough_optima(problem, best_start(problem, starts, seed)), key=partial(_cost, problem)):
+        if all(is_apart(point, fit) for fit in fits):
+            fits.append(refine(problem, point, min(map(limit, fits), default=np.inf)))
+    best, *others = sorted(fits, key=lambda fit: _cost(problem, fit.point))
+    rivals = [fit.point for fit in others if _cost(problem, fit.point) < limit(best) and is_apart(fit.point, best)]
+    return replace(best, rivals=rivals)

@@ -4,6 +4,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from operator import methodcaller
 from typing import Any
 
@@ -50,8 +51,18 @@ class RobotLog:
             if not any(name in self for name in meant):
                 raise (place / ours).error(f"{self.log.file} has no {theirs!r}. {suggest(theirs, self.log)}")
 
+    def gives(self, source: Source, field: str) -> bool:
+        terms = source.sums.get(field)
+        return f"{source.topic}/{field}" in self or (terms is not None and all(name in self for name in terms))
+
     def signal(self, source: Source, field: str) -> Samples:
         """Angles are unwrapped, and a path is turned to start along the model's heading."""
+        if f"{source.topic}/{field}" not in self:
+            terms = [(self[name], factor) for name, factor in source.sums[field].items()]
+            times = reduce(np.intersect1d, (samples.times for samples, _ in terms))
+            if not times.size:
+                raise self.log.error(f"{some(source.sums[field])} share no time, so {field} cannot be summed")
+            return Samples(times, np.sum([factor * np.interp(times, *samples) for samples, factor in terms], axis=0))
         times, values = self[f"{source.topic}/{field}"]
         is_angle = source.fields[field] == "rad" and (field in source.relative or "/" not in field)
         if is_angle and np.abs(values).max() <= math.tau + 1e-3:

@@ -85,7 +85,7 @@ class Plan:
             Signal(source, field, log.signal(source, field), noise)
             for source in sources
             for field in source.fields
-            if (name := f"{source.topic}/{field}") in log and (noise := self._noise(name)) is not None
+            if log.gives(source, field) and (noise := self._noise(f"{source.topic}/{field}")) is not None
         ]
         if not signals:
             raise place.error(

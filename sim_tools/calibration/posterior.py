@@ -8,7 +8,6 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from sim_core.description import DescriptionError
 from sim_core.description.data import Floats
 from sim_tools.calibration.fitting import Fit
 from sim_tools.calibration.problem import Problem
@@ -111,8 +110,7 @@ def sample_posterior(problem: Problem, fit: Fit, seed: int) -> Posterior:
         residuals = fit.weighting(problem.errors(points))
         sound = np.isfinite(residuals).all(axis=1)
         if sound.sum() <= terms:
-            problem_lines = ["too many runs failed near the fit for an emulator to be made:", *problem.tally.lines()]
-            raise DescriptionError("\n  ".join(problem_lines))
+            raise problem.failure("too many runs failed near the fit for an emulator to be made")
         emulator = Emulator(fit, points[sound], residuals[sound])
         samples, lengths = _sample(problem, fit, emulator, tempering, random)
         misses = fit.weighting(problem.errors(samples[:CHECKS])) - emulator.residuals(samples[:CHECKS])

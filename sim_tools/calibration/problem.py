@@ -28,7 +28,7 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """One signal of one experiment. A point is the mean of a window of a log, or a row of a rig's file."""
+    """One signal of one experiment. A point is the mean of a window of a log, or a measurement on a rig."""
 
     signal: str
     unit: str
@@ -38,6 +38,7 @@ class Channel:
     weights: Floats  # over the standard deviation, relative to the other points'
     lags: Floats  # windows or rows since the point before; infinite where the two have no error in common
     blocks: NDArray[np.int64]  # points of one block, in any of the experiment's channels, may err together
+    samples: float = 1.0  # in a point of weight 1
 
 
 class Experiment(Protocol):
@@ -98,8 +99,11 @@ class Problem:
             np.concatenate([getattr(channel, name) for channel in self.channels])
             for name in ("measured", "weights", "lags")
         )
-        self.signals = np.concatenate([[channel.signal] * len(channel.measured) for channel in self.channels])
-        self.noise = np.concatenate([np.full(len(channel.measured), channel.noise) for channel in self.channels])
+        self.numbers = np.repeat(np.arange(len(self.channels)), [len(channel.measured) for channel in self.channels])
+        self.signals, self.noise = (
+            np.array([getattr(channel, name) for channel in self.channels])[self.numbers]
+            for name in ("signal", "noise")
+        )
         blocks = [
             (number, block)
             for number, experiment in enumerate(experiments)
@@ -107,6 +111,7 @@ class Problem:
             for block in channel.blocks
         ]
         self.blocks = np.unique(blocks, axis=0, return_inverse=True)[1].ravel()
+        self.spreads = np.array([parameter.spread for parameter in parameters])
         self._errors: dict[bytes, Floats] = {}
 
     def values(self, point: Floats) -> Floats:
@@ -133,3 +138,32 @@ class Problem:
         if new := {point.tobytes(): point for point in points if point.tobytes() not in self._errors}:
             self._errors.update(zip(new, self.errors_of([self.candidate(each) for each in new.values()]), strict=True))
         return np.array([self._errors[point.tobytes()] for point in points])
+
+    def errors_at(self, point: Floats) -> Floats:
+        return np.asarray(self.errors(point[None])[0])
+
+    def slopes(self, point: Floats, offsets: Floats, *, central: bool = True) -> Floats:
+        """(parameters, points): of the errors. A difference is one-sided beside a bound or a failed run."""
+        if not central:
+            inward = offsets * np.where(point < 0.5, 1.0, -1.0)
+            errors = self.errors(np.vstack([point, point + inward]))
+            if np.isfinite(errors).all():
+                return np.asarray(np.linalg.solve(inward, errors[1:] - errors[0]))
+        ends = np.clip(point + np.array([offsets, -offsets]), 0.0, 1.0)
+        errors = self.errors(ends.reshape(-1, len(point))).reshape(2, len(point), -1)
+        failed = ~np.isfinite(errors).all(axis=2)
+        ends[failed], errors[failed] = point, self.errors_at(point)
+        if failed.all(axis=0).any():
+            raise self.failure("runs failed on both sides of a candidate")
+        return np.asarray(np.linalg.lstsq(ends[0] - ends[1], errors[0] - errors[1], rcond=None)[0])
+
+    def scores(self, point: Floats) -> Floats:
+        """The priors' residuals."""
+        return np.array([parameter.score(share) for parameter, share in zip(self.parameters, point, strict=True)])
+
+    def score_slopes(self, point: Floats) -> Floats:
+        above, below = np.minimum(point + 1e-4, 1.0), np.maximum(point - 1e-4, 0.0)
+        return np.diag((self.scores(above) - self.scores(below)) / (above - below))
+
+    def failure(self, what: str) -> DescriptionError:
+        return DescriptionError("\n  ".join([f"{what}. Narrow the bounds, or mend the world:", *self.tally.lines()]))

@@ -73,6 +73,7 @@ class _Windows:
             weights=np.sqrt(np.minimum(self._counts[kept] / usual, 1.0)),
             lags=np.diff(self._numbers[kept], prepend=-np.inf),
             blocks=np.searchsorted(edges, times),
+            samples=float(usual),
         )
 
 

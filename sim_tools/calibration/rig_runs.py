@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from sim_tools.rigs.wheel import MOST_SLIP, Setting, Wheel, run_wheel
 from sim_tools.rigs.wheel_studies import measured_slips
 
 WHEEL_RESULTS = {"drawbar_pull": "N", "side_force": "N", "torque": "N m", "sinkage": "m"}
+PLATE_STEP = 0.1  # s; the push is so slow that the rig's own, shorter step gives the same curve
 FLOOR = 0.2  # a plate's error grows with its pressure, from this share of the error at the greatest
 SAME_SETTING = Setting(load=0.25, slip=0.03, slip_angle_deg=1.0, speed=0.25)  # shares of a load or a speed
 
@@ -70,7 +72,7 @@ class PlateRuns(_RigRuns):
         self.channels = [channel]
 
     def _run(self, bed: Bed) -> Floats:
-        curves = {}
+        curves, bed = {}, replace(bed, timestep=PLATE_STEP)
         for plate in dict.fromkeys(plate for plate, _ in self._trials):
             deepest = max(float(depths.max()) for own, depths in self._trials if own == plate)
             curves[plate] = np.transpose(
@@ -111,7 +113,7 @@ def repeats(settings: Mapping[int, Setting]) -> list[list[int]]:
 
 
 class WheelRuns(_RigRuns):
-    """The repeats of a setting are a block."""
+    """The repeats of a setting are averaged into one point, which is a block."""
 
     along = "slip"
 
@@ -120,35 +122,27 @@ class WheelRuns(_RigRuns):
         name: str,
         load: Callable[[dict[str, float]], data.World],
         wheel: Wheel,
-        groups: Sequence[Sequence[int]],
+        groups: Sequence[list[int]],
         settings: Mapping[int, Setting],
         measured: dict[str, tuple[Floats, float]],
     ) -> None:
         """`groups` has the rows to be run, and `measured` each result's column and noise."""
         super().__init__(name, load)
-        rows, blocks = np.concatenate(groups), np.repeat(np.arange(len(groups)), list(map(len, groups)))
-        self._wheel, self._settings = wheel, [settings[row] for row in rows]
-        self._given = {result: np.isfinite(values[rows]) for result, (values, _) in measured.items()}
-        self.channels = [
-            Channel(
-                signal=f"wheel/{result}",
-                unit=WHEEL_RESULTS[result],
-                noise=measured[result][1],
-                along=np.array([setting.slip for setting in self._settings])[given],
-                measured=measured[result][0][rows][given],
-                weights=np.ones(given.sum()),
-                lags=np.where(np.diff(blocks[given], prepend=-1) == 0, 1.0, np.inf),
-                blocks=blocks[given],
-            )
-            for result, given in self._given.items()
-            if given.any()
-        ]
+        self._wheel, self.channels = wheel, []
+        self._settings = [Setting(*np.mean([settings[row] for row in rows], axis=0).tolist()) for rows in groups]
+        self._given: dict[str, NDArray[np.intp]] = {}  # by result, the settings that have it
+        for result, (values, noise) in measured.items():
+            counts, sums = np.transpose([(np.isfinite(values[rows]).sum(), np.nansum(values[rows])) for rows in groups])
+            if (given := np.flatnonzero(counts)).size:
+                self._given[result] = given
+                slips, ones = np.array([self._settings[number].slip for number in given]), np.ones(len(given))
+                means, unit = sums[given] / counts[given], WHEEL_RESULTS[result]
+                self.channels.append(Channel(f"wheel/{result}", unit, noise, slips, means, ones, np.inf * ones, given))
 
     def _run(self, bed: Bed) -> Floats | Failure:
-        runs = {}
-        for setting in dict.fromkeys(self._settings):
-            runs[setting] = run_wheel(bed, self._wheel, *setting)
-            if runs[setting].status == "buried":
-                return Failure("the wheel was buried", f"under {setting.load:g} N at a slip of {setting.slip:g}")
-        columns = {name: np.array([getattr(runs[each], name) for each in self._settings]) for name in self._given}
-        return np.concatenate([columns[name][given] for name, given in self._given.items()])
+        runs = []
+        for setting in self._settings:
+            runs.append(run_wheel(bed, self._wheel, *setting))
+            if runs[-1].status == "buried":
+                return Failure("the wheel was buried", f"under {setting.load:.4g} N at a slip of {setting.slip:.2g}")
+        return np.array([getattr(runs[number], result) for result, given in self._given.items() for number in given])

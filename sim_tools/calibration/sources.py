@@ -1,6 +1,6 @@
 """The signals that a model can give, under the names that they have in a log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +37,7 @@ class Source:
     fields: dict[str, str]  # their units, by name
     relative: Sequence[str] = ()  # those whose zero is anywhere, so that only their changes are compared
     heading: float | None = None  # for a pose, the yaw at which the model starts
+    sums: Mapping[str, Mapping[str, float]] = {}  # fields that a log may give as other signals, each with a factor
     period = 0.0  # s: it is read no more often
 
     def read(self, robots: Any) -> Floats:
@@ -60,6 +61,26 @@ class Joints(Source):
 
     def read(self, robots: Any) -> Floats:
         return np.hstack([robots.joint_positions, robots.joint_velocities, robots.joint_efforts])
+
+
+class Sides(Source):
+    """Wheels that are held to one speed share their effort by chance, but the sum on a side is sound."""
+
+    topic = "drive"
+
+    def __init__(self, robot: data.Robot) -> None:
+        wheels = [wheel for wheel in robot.drive.wheels if wheel.driven] if robot.drive else []
+        self.sums = {
+            f"{side}/effort": own
+            for side, is_left in (("left", True), ("right", False))
+            if (own := {f"joint_states/{w.joint}/effort": w.direction for w in wheels if (w.y > 0.0) == is_left})
+        }
+        self.fields = dict.fromkeys(self.sums, "N m")
+        names = [f"joint_states/{joint.name}/effort" for joint in robot.joints if joint.kind != "fixed"]
+        self._matrix = np.array([[terms.get(name, 0.0) for terms in self.sums.values()] for name in names])
+
+    def read(self, robots: Any) -> Floats:
+        return np.asarray(robots.joint_efforts @ self._matrix)
 
 
 class Truth(Source):
@@ -140,7 +161,7 @@ class Wheels(Source):
 def sources_of(robot: data.Robot) -> list[Source]:
     sources = [Joints(robot), Truth(robot), *(Inertial(each) for each in robot.sensors if isinstance(each, Imu))]
     rolls = robot.drive is not None and not (robot.fixed_base or robot.kinematic)
-    return [*sources, Odometry(robot), Wheels(robot)] if rolls else sources
+    return [*sources, Sides(robot), Odometry(robot), Wheels(robot)] if rolls else sources
 
 
 def without_noise(robot: data.Robot) -> data.Robot:

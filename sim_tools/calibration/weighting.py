@@ -12,6 +12,7 @@ from sim_core.description.data import Floats
 from sim_tools.calibration.problem import Problem
 
 MOST_CORRELATION = 0.98
+POOLED = 5.0  # points: each file's scatter of a signal leans on that of all files as on so many of its own
 LEAST_NOISE = 1e-6  # in SI, and
 LEAST_SHARE = 1e-3  # of a signal's own spread: a log with no noise must not get an infinite weight
 
@@ -26,11 +27,6 @@ class Weighting:
         """Along the last axis."""
         return np.asarray((errors - self.carried * np.roll(errors, 1, axis=-1)) * self.scales)
 
-    @property
-    def log_volume(self) -> float:
-        """The likelihood's normalising term: the lower, the more closely the model follows the measurements."""
-        return -float(np.log(self.scales).sum())
-
 
 def weighting_for(problem: Problem, errors: Floats, *, correlated: bool = True) -> Weighting:
     """No signal is trusted beyond its stated noise, nor beyond how closely the model follows it."""
@@ -44,8 +40,18 @@ def weighting_for(problem: Problem, errors: Floats, *, correlated: bool = True) 
             rho = float(np.clip(2.0 * now @ then / power, 0.0, MOST_CORRELATION))  # Burg's estimate; a bias counts too
         carried[own] = rho ** problem.lags[own]
         fresh = problem.weights[own] / np.sqrt(1.0 - carried[own] ** 2)
-        deviation = float(np.sqrt(np.mean(((errors - carried * before)[own] * fresh) ** 2)))
+        squares, channels = ((errors - carried * before)[own] * fresh) ** 2, problem.numbers[own]
+        sums, counts = np.bincount(channels, squares)[channels], np.bincount(channels)[channels]
+        deviations = np.sqrt((sums + POOLED * squares.mean()) / (counts + POOLED))
         least = max(LEAST_SHARE * float(problem.measured[own].std()), LEAST_NOISE)
-        scales[own] = fresh / np.maximum(problem.noise[own], max(deviation, least))
-        by_signal[signal] = deviation, rho
+        scales[own] = fresh / np.maximum(problem.noise[own], np.maximum(deviations, least))
+        by_signal[signal] = float(np.sqrt(squares.mean())), rho
     return Weighting(carried, scales, by_signal)
+
+
+def misfit(problem: Problem, errors: Floats, *, correlated: bool = True) -> float:
+    """Minus the log-likelihood, under the weights that suit these errors; infinite if their run failed."""
+    if not np.isfinite(errors).all():
+        return np.inf
+    weighting = weighting_for(problem, errors, correlated=correlated)
+    return float(0.5 * np.sum(weighting(errors) ** 2) - np.log(weighting.scales).sum())
