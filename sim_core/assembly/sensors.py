@@ -7,7 +7,7 @@ from sim_core.assembly.flaws import draw_imu
 from sim_core.assembly.gauges import build_gauge
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.transforms import Seat, as_fields
-from sim_core.description import data
+from sim_core.description import DescriptionError, data
 from sim_core.description.fault_data import LONGEST_DELAY
 from sim_core.description.sensors import imu
 from sim_core.description.sensors.bumper import Bumper
@@ -21,6 +21,7 @@ from sim_core.sensors.imu import IMU_MEMORY, IMU_WIDTH
 from sim_core.sensors.sampling import stream_of
 from sim_core.sensors.trail import TRAIL
 
+MOST_BYTES = 4e9  # of room for samples on their way; it is touched only as latency or a fault delays them
 KINDS = {"imu": IMU, "encoder": ENCODER, "force_torque": WRENCH, "bumper": BUMPER}
 MEMORIES = {IMU: IMU_MEMORY, SWEEP: TRAIL, WRENCH: WRENCH_VALUES, BUMPER: BUMPER_VALUES}
 
@@ -75,3 +76,9 @@ class Sensors:
         self.slot_count += sensor.slots
         self.value_count += sensor.slots * sensor.width
         self.memory_count += memory
+        if 8 * self.value_count > MOST_BYTES:
+            raise DescriptionError(
+                f"{world.name}: with {described.name!r} of {robot.name!r}, the sensors need over "
+                f"{1e-9 * MOST_BYTES:g} GB for samples on their way, each of which notes {self.view_width:,} positions "
+                "and velocities. Lower their `rate` or `latency`, or have fewer sensors or moving objects."
+            )

@@ -15,7 +15,7 @@ from .packages import Packages
 from .robot import robot_from
 from .robot_schema import RobotKeys
 from .sdf.entities import lone_body, lone_object, lone_robot
-from .sensors.camera import require_few_pixels
+from .sensors.building import require_few_rays
 from .validation import explain
 
 TEXT = Path("the given text")  # stands for a file in messages; its paths start from the working folder
@@ -59,7 +59,7 @@ def load_entity(
             return lone_object(body, keys, report)
         (document, keys), scenery = lone_robot(body, keys, report), body.is_scenery
     robot = robot_from(document, keys, 1 / world.timestep, place, {}, footing_of(world.terrain))
-    require_few_pixels([*world.robots, robot], place)
+    require_few_rays([*world.robots, robot], place)
     alone = all(other.namespace and (other.scenery or not has_topics(other)) for other in world.robots)
     return with_names(replace(robot, scenery=scenery), keys, alone)
 

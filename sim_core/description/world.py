@@ -23,7 +23,7 @@ from .rocks import build_rocks
 from .schema import WorldKeys
 from .sdf.base import open_base
 from .sdf.scene import is_sdf
-from .sensors.camera import require_few_pixels
+from .sensors.building import require_few_rays
 from .soil_checks import require_support
 from .spatial import triple
 from .sun import build_sun
@@ -114,7 +114,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
 
     robots = name_robots([body for body in bodies.values() if isinstance(body, Robot)], keys.robots, top / "robots")
     planet = named if (named := str(content.get("gravity"))) in AIR_DENSITIES else "earth"
-    require_few_pixels(robots, top / "robots")
+    require_few_rays(robots, top / "robots")
     world = World(
         name=file.absolute().stem,
         timestep=keys.timestep,

@@ -1,11 +1,16 @@
-"""The sensors that a world file adds to a robot."""
+"""The sensors that a world file adds to a robot, and how many rays a world's may have."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ..data import Sensor
+from ..data import Robot, Sensor
 from ..errors import Place, suggest
 from ..spatial import Tree, transform
+from .camera import Camera
 from .common import SensorKeys, Site
+from .lens import MOST_PIXELS
+
+MOST_WORLD_PIXELS = 8 * MOST_PIXELS
+MOST_WORLD_RAYS = 2**24  # of all but cameras
 
 
 def build_sensors(
@@ -35,3 +40,19 @@ def build_sensors(
         sensors[name] = keys.build(mount, Site(tree, step_rate, here))
     kept = (sensor for sensor in described if sensors.keys().isdisjoint((sensor.name, sensor.topic, sensor.frame)))
     return (*kept, *sensors.values())
+
+
+def require_few_rays(robots: Iterable[Robot], place: Place) -> None:
+    """Each sensor may be at work on a reading at once, so their sum bounds the memory."""
+    sensors = [sensor for robot in robots for sensor in robot.sensors]
+    cameras = [sensor for sensor in sensors if isinstance(sensor, Camera)]
+    if (pixels := sum(camera.lens.width * camera.lens.height for camera in cameras)) > MOST_WORLD_PIXELS:
+        raise place.error(
+            f"the world's {len(cameras)} cameras have {pixels:,} pixels in all, and may have {MOST_WORLD_PIXELS:,}. "
+            "Lower their width and height, or leave a description's out with `ignore_tags: [sensors]`."
+        )
+    if (rays := sum(sensor.rays for sensor in sensors if not isinstance(sensor, Camera))) > MOST_WORLD_RAYS:
+        raise place.error(
+            f"the world's lidars, radars and rangers have {rays:,} rays in all, and may have {MOST_WORLD_RAYS:,}. "
+            "Lower their `samples` and `channels`, or raise their `ray_spacing_deg`."
+        )

@@ -1,25 +1,22 @@
 """A camera, which gives any of colour, depth, normals and segmentation through one lens."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ..data import Floats, Robot, Sensor
-from ..errors import Place
+from ..data import Floats, Sensor
 from ..fields import Label, Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
 from ..spatial import Tree
-from .common import Mount, SensorKeys, Site
+from .common import Mount, SensorKeys, Site, listed
 from .lens import MOST_PIXELS, NO_DISTORTION, OPTICAL, WIDEST, Lens, size_problem
 
 Output = Literal["colour", "depth", "points", "normals", "segmentation"]
 Encoding = Literal["rgb8", "bgr8", "mono8", "bayer_rggb8", "bayer_bggr8", "bayer_gbrg8", "bayer_grbg8"]
 
 MOST_SAMPLES = 4 * MOST_PIXELS  # of one colour image
-MOST_IN_WORLD = 8 * MOST_PIXELS
 # What each output sends, by topic under the camera's name. image_transport looks for camera_info beside an image.
 TOPICS = {
     "colour": {"image_raw": "image", "camera_info": "info"},
@@ -92,20 +89,6 @@ class Camera(Sensor):
 def is_optical_frame(tree: Tree, name: str, link: str, origin: Floats) -> bool:
     """Whether the link of that name lies where a camera's optical frame does."""
     return bool(np.allclose(tree.frames[name], tree.frames[link] @ origin @ OPTICAL, atol=2e-3))  # 1.57 for pi / 2
-
-
-def require_few_pixels(robots: Iterable[Robot], place: Place) -> None:
-    """Each camera may be at work on an image at once, so their sum bounds the memory."""
-    cameras = [sensor for robot in robots for sensor in robot.sensors if isinstance(sensor, Camera)]
-    if (pixels := sum(camera.lens.width * camera.lens.height for camera in cameras)) > MOST_IN_WORLD:
-        raise place.error(
-            f"the world's {len(cameras)} cameras have {pixels:,} pixels in all, and may have {MOST_IN_WORLD:,}. "
-            "Lower their width and height, or leave a description's out with `ignore_tags: [sensors]`."
-        )
-
-
-def listed(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
 
 
 def worded(word: str) -> BeforeValidator:
