@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -51,6 +52,16 @@ def parse_speed(text: str) -> float:
     return speed
 
 
+def parse_exclusion(text: str, record: Path | None) -> re.Pattern[str] | None:
+    if text and record is None:
+        raise typer.BadParameter("it has no use without --record", param_hint="--record-exclude")
+    try:
+        return re.compile(text) if text else None
+    except re.error as error:
+        problem = f"{text!r} is not a regular expression such as 'camera|points': {error}"
+        raise typer.BadParameter(problem, param_hint="--record-exclude") from None
+
+
 @app.command()
 def run(
     context: typer.Context,
@@ -65,6 +76,7 @@ def run(
         Option(metavar="LINEAR ANGULAR", help="Drive at these m/s and rad/s for the whole run."),
     ] = None,
     record: Annotated[Path | None, Option(metavar="DIR", help="Record every topic to this new rosbag2 folder.")] = None,
+    record_exclude: Annotated[str, Option(metavar="REGEX", help="Record no topic whose name has a match.")] = "",
     vtk: Annotated[Path | None, Option(metavar="DIR", help="Write the grains for ParaView to this new folder.")] = None,
     vtk_rate: Annotated[float, Option(metavar="HZ", help="Rate of those files, in simulated Hz.")] = 20.0,
     open_network: Annotated[bool, Option("--open-network", help="Let other hosts reach the embedded bus.")] = False,
@@ -99,7 +111,7 @@ def run(
         raise typer.BadParameter(f"{drive} is not two finite numbers", param_hint="--drive")
     if not 0 < vtk_rate < math.inf:
         raise typer.BadParameter(f"{vtk_rate} is not a rate above 0", param_hint="--vtk-rate")
-    pace = parse_speed(speed)
+    pace, excluded = parse_speed(speed), parse_exclusion(record_exclude, record)
     with reported():
         from sim_tools.run import Options, run_world
 
@@ -114,6 +126,7 @@ def run(
             viewer_port=port if viewer else None,
             drive=drive,
             record=record,
+            record_exclude=excluded,
             vtk=vtk,
             vtk_rate=vtk_rate,
         )

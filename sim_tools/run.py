@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -55,6 +56,7 @@ class Options:
     record: Path | None
     vtk: Path | None
     vtk_rate: float
+    record_exclude: re.Pattern[str] | None = None
 
 
 def run_world(name: str, options: Options, settings: Settings, control: ControlSettings) -> None:
@@ -106,7 +108,7 @@ class Run:
         if options.record is not None:
             from sim_ros.buses.recording import RecordingBus
 
-            self._bus = RecordingBus(self._bus, options.record)
+            self._bus = RecordingBus(self._bus, options.record, options.record_exclude)
         self._outputs = Outputs(world, self._bus, self._settings)
         self._ground = stack.enter_context(closing(TerrainOutputs(world, self._bus, self._settings)))
         self._consumers: list[Callable[[Frame], None]] = [self._publish, self._ground.publish]

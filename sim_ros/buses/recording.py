@@ -3,8 +3,11 @@
 Players sort by that stamp, so after a reset it goes on from where it was, while the messages' own stamps go back.
 """
 
+import logging
+import re
 import shutil
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +19,10 @@ from sim_ros.bus import Bus, Publish, Receive, Relay, Topic
 from sim_ros.messages import TYPES
 from sim_ros.settings import RosError
 
+logger = logging.getLogger("grouser")
+
 FOREVER = QosTime(9223372036, 854775807)  # RMW_DURATION_INFINITE
+HEAVY = 5e6  # bytes a simulated second, past which the user is told
 
 
 def _qos(topic: Topic) -> Qos:
@@ -34,9 +40,12 @@ def _qos(topic: Topic) -> Qos:
 
 
 class RecordingBus(Relay):
-    def __init__(self, live: Bus, folder: Path) -> None:
+    def __init__(self, live: Bus, folder: Path, excluded: re.Pattern[str] | None = None) -> None:
+        """A topic is left out if `excluded` is found in its full name."""
         super().__init__(live)
-        self._folder = folder
+        self._folder, self._excluded = folder, excluded
+        self._sizes, self._has_warned = Counter[str](), False  # bytes, by topic
+        self._start_ns: int | None = None
         self._lock = threading.Lock()  # commands and the terrain's clouds come on threads of their own
         self._connections: dict[tuple[str, str], Connection] = {}
         self._time_ns = 0  # the last stamp
@@ -51,6 +60,9 @@ class RecordingBus(Relay):
                 self._writer.open()
         except WriterError as error:
             raise RosError(f"{folder} exists, and a recording never overwrites. Give --record a new name.") from error
+
+    def _keeps(self, topic: Topic) -> bool:
+        return not (self._excluded and self._excluded.search(self.resolve(topic)))
 
     def _connect(self, topic: Topic) -> Connection:
         key = self.resolve(topic), topic.type
@@ -77,8 +89,11 @@ class RecordingBus(Relay):
                 time_ns = min(time_ns, self._frame_ns)
             self._time_ns = max(self._time_ns, self._undone_ns + time_ns)
             self._writer.write(connection, self._time_ns, data)
+            self._sizes[connection.topic] += len(data)
 
     def advertise(self, topic: Topic) -> Publish:
+        if not self._keeps(topic):
+            return self._live.advertise(topic)
         connection, publish = self._connect(topic), self._live.advertise(topic)
 
         def record_and_publish(data: bytes, time_ns: int) -> None:
@@ -88,9 +103,11 @@ class RecordingBus(Relay):
         return record_and_publish
 
     def listeners(self, topic: Topic) -> int:
-        return 1 + self._live.listeners(topic)
+        return self._keeps(topic) + self._live.listeners(topic)
 
     def subscribe(self, topic: Topic, receive: Receive) -> None:
+        if not self._keeps(topic):
+            return self._live.subscribe(topic, receive)
         connection = self._connect(topic)
 
         def record_and_receive(data: bytes) -> None:
@@ -103,7 +120,21 @@ class RecordingBus(Relay):
         with self._lock:
             self._undone_ns += max((self._frame_ns or 0) - time_ns, 0)
             self._frame_ns = time_ns
+            if self._start_ns is None:
+                self._start_ns = time_ns
+            if not self._has_warned:
+                self._warn_if_heavy(1e-9 * (self._undone_ns + time_ns - self._start_ns))
         self._live.follow_time(time_ns)
+
+    def _warn_if_heavy(self, seconds: float) -> None:
+        if seconds >= 1.0 and (rate := self._sizes.total() / seconds) > HEAVY:
+            self._has_warned = True
+            logger.warning(
+                "The recording grows by %.0f MB a simulated second, most of all from %s. To leave topics out, and "
+                "spare the work of making them, give --record-exclude.",
+                1e-6 * rate,
+                ", ".join(topic for topic, _ in self._sizes.most_common(3)),
+            )
 
     def close(self) -> None:
         """Finish the recording. If the run never began, remove it, so that the same command can be given again."""
@@ -113,5 +144,5 @@ class RecordingBus(Relay):
             with self._lock, self._naming_the_folder():
                 self._closed = True
                 self._writer.close()
-        if not any(self._writer.counts.values()):
+        if self._frame_ns is None and not self._sizes:
             shutil.rmtree(self._folder)

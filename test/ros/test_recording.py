@@ -1,10 +1,15 @@
 import os
+import re
 import signal
 import time
+from contextlib import closing
 
 import pytest
 from rosbags.interfaces import QosDurability, QosReliability
 from rosbags.rosbag2 import Reader
+
+from sim_ros.bus import Bus, Topic
+from sim_ros.buses.recording import RecordingBus
 
 STREAMS = {"/clock", "/tf", "/joint_states", "/odom", "/ground_truth", "/imu", "/scan", "/wheels/markers"} | {
     f"/wheels/{end}_{side}/{quantity}"
@@ -76,3 +81,21 @@ def test_a_signal_while_compiling_does_not_wait_for_the_compiler(number, grouser
         os.killpg(run.process.pid, 0)
     assert "Stopped before the run began" in run.output
     assert not (tmp_path / "bag").exists()
+
+
+def test_a_heavy_recording_names_its_largest_topics_once_and_an_excluded_one_has_no_listener(tmp_path, caplog):
+    image, cloud = Topic("image", "sensor_msgs/msg/Image"), Topic("eye/points", "sensor_msgs/msg/PointCloud2")
+    with closing(RecordingBus(Bus(), tmp_path / "bag", re.compile("^/eye/"))) as bus:
+        assert (bus.listeners(image), bus.listeners(cloud)) == (1, 0)
+        publish = bus.advertise(image)
+        for second in (100, 101, 102):  # as from a snapshot
+            bus.follow_time(second * 10**9)
+            publish(bytes(6_000_000), second * 10**9)
+    (warning,) = caplog.messages
+    assert "grows by 6 MB a simulated second, most of all from /image." in warning
+
+
+def test_a_run_that_excludes_every_topic_keeps_its_folder_for_the_journal(tmp_path):
+    with closing(RecordingBus(Bus(), tmp_path / "bag", re.compile("."))) as bus:
+        bus.follow_time(0)
+    assert (tmp_path / "bag" / "metadata.yaml").exists()

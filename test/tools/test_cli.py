@@ -50,6 +50,8 @@ def test_check_prints_the_report():
     [
         (["check", "absent.urdf"], "absent.urdf"),
         (["run", "absent.yaml", *QUIET], "absent.yaml"),
+        (["run", "room", *QUIET, "--record-exclude", "scan"], "no use without --record"),
+        (["run", "room", *QUIET, "--record", "unused", "--record-exclude", "*scan"], "not a regular expression"),
         (["run", "room", *QUIET, "--speed", "0"], "--speed"),
         (["run", "room", *QUIET, "--speed", "nan"], "--speed"),
         (["run", "room", *QUIET, "--duration", "-1"], "--duration"),
