@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from sim_core import Simulation
 from sim_core.description import data
-from sim_core.errors import SchedulingError
+from sim_core.errors import CommandError, SchedulingError
 from sim_core.realtime import Runner, Scheduling, Statistics
 from sim_ros.settings import Settings
 from sim_tools.hil_sleep import SleepLoop
@@ -15,6 +15,7 @@ from sim_tools.hil_sleep import SleepLoop
 TWIST = 0.3, 0.3  # m/s and rad/s: a circle that most worlds have room for
 LARGEST_LOAD = 0.8  # of a timestep; the rest is for waking up and for dearer steps
 COSTED_STEPS, BATCH = 2000, 10
+FEWEST_STEPS = 100  # so that one overrun in a hundred can show
 USUAL_PRIORITY = 80
 
 
@@ -31,6 +32,10 @@ class Trial:
 
 def measure(world: data.World, seconds: float, scheduling: Scheduling) -> Trial:
     """Without the world's boards, so that no port is opened and no real motor is told anything."""
+    if seconds < (least := FEWEST_STEPS * world.timestep) * (1 - 1e-9):
+        raise CommandError(
+            f"--seconds {seconds:g} is too short to judge by. Give {least:g} ({FEWEST_STEPS} steps) or more."
+        )
     if refusal := _refusal(scheduling):
         raise SchedulingError(refusal)
     refusals = _refusal(Scheduling(scheduling.priority or USUAL_PRIORITY)), _refusal(Scheduling(lock_memory=True))

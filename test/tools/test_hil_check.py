@@ -47,11 +47,11 @@ def test_a_miss_says_what_to_change(trial, changes, advice):
 
 def test_the_command_neither_opens_nor_waits_for_a_board(command, world_file):
     robot = {"urdf": cart(), "board": {"serial": "absent", "lockstep": True}}
-    world = world_file(timestep=0.005, terrain={}, robots=[robot])
+    world = world_file(timestep=0.002, terrain={}, robots=[robot])
     status, output, _ = command("hil", "check", world, "--seconds", 0.2, "--overruns", 100)
     assert status == 0
     assert "an empty sleep loop" in output
-    assert "can hold world_0 at 200 Hz" in output
+    assert "can hold world_0 at 500 Hz" in output
 
 
 def test_a_world_that_no_machine_could_hold_exits_with_1(command, world_file):
@@ -59,6 +59,12 @@ def test_a_world_that_no_machine_could_hold_exits_with_1(command, world_file):
     status, output, _ = command("hil", "check", world, "--seconds", 0.1)
     assert status == 1
     assert "cannot hold" in output
+
+
+def test_a_trial_of_under_a_hundred_steps_gives_no_verdict(command):
+    status, output, errors = command("hil", "check", "pendulum", "--seconds", 0.0001)
+    assert (status, output) == (1, "")
+    assert "Give 0.1 (100 steps) or more" in errors
 
 
 def test_scheduling_that_is_refused_ends_the_check_with_the_reason(command):
