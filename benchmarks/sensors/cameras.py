@@ -3,19 +3,18 @@
 import argparse
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
 from benchmarks.sensors import camera_trials as trials
+from benchmarks.sensors.pictures import PICTURES
 from benchmarks.worlds import Keys, say_verdict
 from sim_core.imaging.labels import false_colours
 from sim_ros import messages
 from sim_ros.sensors.camera import channels
 
-PICTURES = Path(__file__).parents[2] / "docs" / "images" / "sensors"
 ROCKS = {"abundance": 0.1, "diameter": [0.3, 1.5], "seed": 5}
 GROUNDS = {"flat": {}, "dunes": {"dunes": trials.DUNES}, "dunes and rocks": {"dunes": trials.DUNES, "rocks": ROCKS}}
 FLAWS = {"distortion": trials.DISTORTION, "vignetting": 4, "mosaic": True, "full_well": 400, "read_noise": 3}

@@ -5,7 +5,7 @@ Draws docs/images/sensors/gnss.png.
 
 import numpy as np
 
-from benchmarks.sensors.imu import PICTURE, STAND
+from benchmarks.sensors.imu import STAND
 from benchmarks.worlds import Keys, build_world, say_verdict
 from sim_core import Simulation
 from sim_core.description.data import Floats
@@ -44,6 +44,8 @@ def whitened(readings: list[GnssReading]) -> Floats:
 def draw(days: dict[int, list[GnssReading]]) -> None:
     from matplotlib.figure import Figure
 
+    from benchmarks.sensors.pictures import save
+
     figure = Figure(figsize=(10, 4.1), layout="constrained")
     sky = figure.add_subplot(1, 3, 1, projection="polar")
     ground = figure.add_subplot(1, 3, 2, aspect=1, xlim=(-15, 15), ylim=(-15, 15), title="Fixes")
@@ -59,7 +61,7 @@ def draw(days: dict[int, list[GnssReading]]) -> None:
     ground.set(xlabel="east [m]", ylabel="north [m]")
     ground.legend(markerscale=4)
     counts.axhline(3.5, color="k", linewidth=0.8)
-    figure.savefig(PICTURE.with_stem("gnss"), dpi=90)
+    save(figure, "gnss")
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from sim_core.description.sensors.common import LONGEST_LATENCY
 from sim_core.sensors.imu import ANGULAR_VELOCITY, PERIOD
 from sim_core.sensors.rings import held_samples
 
-PICTURE = Path(__file__).parents[2] / "docs/images/sensors/imu.png"
 STAND = '<robot name="stand"><link name="world"/></robot>'
 RATE = 400.0  # Hz, so that periods are two and three steps long by turns
 PARTS = {"gyroscope": slice(0, 3), "accelerometer": slice(3, 6)}
@@ -58,6 +56,8 @@ def settings(**tables: dict[str, tuple[object, float]]) -> Keys:
 def draw(times: Floats, walking: Floats, flickering: Floats) -> None:
     from matplotlib.figure import Figure
 
+    from benchmarks.sensors.pictures import save
+
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     for plot, (part, axes) in zip(figure.subplots(1, 2), PARTS.items(), strict=True):
         (scale, unit), white = UNITS[part], DENSITIES[part][1] ** 2 / times
@@ -70,7 +70,7 @@ def draw(times: Floats, walking: Floats, flickering: Floats) -> None:
         line.set_label("the settings")
         plot.set(title=part.capitalize(), xlabel="averaging time [s]", ylabel=f"Allan deviation [{unit}]")
         plot.legend()
-    figure.savefig(PICTURE, dpi=100)
+    save(figure, "imu")
 
 
 def main() -> None:

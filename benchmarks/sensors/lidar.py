@@ -4,14 +4,13 @@ import argparse
 import os
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import yaml
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
 
+from benchmarks.sensors.pictures import save
 from benchmarks.worlds import Keys, build_world, say_verdict
 from sim_core import Simulation
 from sim_core.description.packages import own_share
@@ -21,7 +20,6 @@ from sim_core.sensors.lidar import LidarReading
 from sim_ros import messages
 from sim_ros.sensors.lidar import channels
 
-PICTURES = Path(__file__).parents[2] / "docs/images/sensors"
 PRESETS = ("lms200", "vlp16", "os1_64")
 BUDGET = 0.012  # s, for a VLP-16
 DUST = Weather(visibility=60.0)
@@ -58,11 +56,6 @@ def from_above(axes: Axes, reading: LidarReading, title: str, size: float = 0.4)
     x, y, _ = (reading.points() - reading.positions[0]).T
     axes.scatter(x, y, size, reading.intensities[np.isfinite(reading.ranges)], cmap="turbo", vmin=0, vmax=70, lw=0)
     axes.set(title=title, xlim=(-14, 26), ylim=(-16, 16), aspect="equal", xlabel="m")
-
-
-def save(figure: Figure, name: str) -> None:
-    figure.savefig(file := PICTURES / f"{name}.png", dpi=100)
-    Image.open(file).convert("RGB").quantize(96).save(file, optimize=True)
 
 
 def draw(clear: dict[str, LidarReading], dusty: LidarReading) -> None:

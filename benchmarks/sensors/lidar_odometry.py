@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 
+from benchmarks.sensors.pictures import save
 from benchmarks.worlds import say_verdict
 from sim_core import Simulation
 from sim_core.description import load_world
@@ -20,7 +21,6 @@ from sim_ros.buses.recording import RecordingBus
 from sim_ros.outputs import Outputs
 from sim_ros.settings import Settings
 
-PICTURE = Path(__file__).parents[2] / "docs/images/sensors/lidar_odometry.png"
 SPEED = 1.0  # m/s
 WEAVE, WAVELENGTH, LOOK_AHEAD = 1.5, 25.0, 2.0  # m
 MOST_ERROR = 0.02
@@ -81,7 +81,7 @@ def draw(truth: Floats, followed: Floats) -> None:
         axes.set_ylabel(f"{'xyz'[axis]}, m")
     axes.set_xlabel("x, m, in the lidar's first frame")
     axes.legend()
-    figure.savefig(PICTURE, dpi=90)
+    save(figure, "lidar_odometry")
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.sensors.imu import PICTURE
+from benchmarks.sensors.pictures import save
 from benchmarks.worlds import build_world
 from sim_core import Simulation
 
@@ -37,14 +37,14 @@ def main() -> None:
     plot.plot(*(1e6 * np.array([row["field"].field[:2] for row in readings]).T), ".", markersize=2, label="with iron")
     plot.set(aspect=1, xlabel="x [µT]", ylabel="y [µT]", title="A magnetometer turns on the spot")
     plot.legend(loc="center", markerscale=4)
-    plot.figure.figure.savefig(PICTURE.with_stem("magnetometer"), dpi=90)
+    save(plot.figure.figure, "magnetometer")
 
     plot, times = Figure(figsize=(6, 3.4), layout="constrained").subplots(), [row["pressure"].time for row in readings]
     plot.plot(times, [row["pressure"].pressure for row in readings], linewidth=0.6, label="with noise and drift")
     plot.plot(times, [row["true_pressure"].pressure for row in readings], "k", label="the pressure")
     plot.set(xlabel="time [s]", ylabel="Pa", title="A barometer rises two floors of 3 m")
     plot.legend()
-    plot.figure.figure.savefig(PICTURE.with_stem("barometer"), dpi=90)
+    save(plot.figure.figure, "barometer")
 
 
 if __name__ == "__main__":

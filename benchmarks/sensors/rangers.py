@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from benchmarks.sensors.stands import gather, new_figure, save, stand
+from benchmarks.sensors.pictures import new_figure, save
+from benchmarks.sensors.stands import gather, stand
 from benchmarks.worlds import say_verdict
 
 HALF_ROOM = 2.0, 1.5  # m

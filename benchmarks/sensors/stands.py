@@ -1,15 +1,10 @@
-"""A sensor on a stand that can be put anywhere, and the saving of small pictures."""
+"""A sensor on a stand that can be put anywhere."""
 
-from pathlib import Path
 from typing import Any
-
-from matplotlib.figure import Figure
-from PIL import Image
 
 from benchmarks.worlds import Keys, build_world
 from sim_core import Simulation
 
-PICTURES = Path(__file__).parents[2] / "docs/images/sensors"
 INERTIAL = '<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>'
 
 
@@ -33,12 +28,3 @@ def gather(sim: Simulation, count: int, steps: int) -> dict[str, list[Any]]:
         for name, sensor in sensors.items():
             readings[name].append(sensor.read())
     return readings
-
-
-def new_figure(height: float = 3.4) -> Figure:
-    return Figure(figsize=(8.0, height), layout="constrained")
-
-
-def save(figure: Figure, name: str) -> None:
-    figure.savefig(file := PICTURES / f"{name}.png", dpi=100)
-    Image.open(file).convert("RGB").quantize(96).save(file, optimize=True)

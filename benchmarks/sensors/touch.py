@@ -6,7 +6,8 @@ import time
 
 import numpy as np
 
-from benchmarks.sensors.stands import gather, new_figure, save, stand
+from benchmarks.sensors.pictures import new_figure, save
+from benchmarks.sensors.stands import gather, stand
 from benchmarks.worlds import Keys, build_world, say_verdict
 from sim_core import Simulation
 
