@@ -30,6 +30,7 @@ from sim_core.model.workspace import DIVERGED, GRAINS_DUE, OK, TOO_STIFF
 from sim_core.objects import Object
 from sim_core.robot import Robot
 from sim_core.roster import Roster, is_same, survivors, world_moving, world_with, world_without
+from sim_core.scales import NOMINAL
 from sim_core.snapshot import Snapshot
 from sim_core.step import advance
 from sim_core.wheels import WheelMeter
@@ -267,6 +268,7 @@ class Simulation:
         _ = parts.readers
         load_stages()  # so that nothing compiles once a clock runs
         self.assembly, self.world = parts, parts.world
+        self.scales = NOMINAL  # by which a batch's `Scaler` has changed the model since
         self._frame = None
         self.wheel_index, self.edge_watch = WheelMeter(parts), EdgeWatch(parts)
         self.robots = _handles(self, Robot, self.robots, parts.world.robots)

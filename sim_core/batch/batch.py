@@ -47,7 +47,7 @@ class Batch:
         self.errors: dict[int, SimulationError] = {}  # by the number of each world that has diverged
         self.robots = {robot.name: Robots(self, robot) for robot in worlds[0].robots}
         self.objects = {name: Objects(self, thing.description) for name, thing in self.worlds[0].objects.items()}
-        self.terrain = worlds[0].terrain and Terrains(self)
+        self.terrain = Terrains(self) if worlds[0].terrain else None
         self._starts = self.snapshot()
         self._shift, self._pool = Shift(members=self.seats.members), ThreadPoolExecutor(threads, "grouser-batch")
 

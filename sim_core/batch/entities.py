@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.memory import allocate_kinematics
-from sim_core.batch.kernels import locate_in_members, read_imus
+from sim_core.batch.kernels import locate_in_members, probe_grounds, read_imus
 from sim_core.batch.stacking import Each, stacked
 from sim_core.commanded import Commanded, Targets
 from sim_core.description import data
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 
 def _for_each(batch: "Batch", value: Any, meaning: str, shape: tuple[int, ...] = ()) -> Floats:
     """One value for all the worlds, or one for each."""
+    usual = isinstance(value, np.ndarray) and value.dtype == float and value.shape == (len(batch), *shape)
+    if usual and np.abs(value).max() <= LARGEST_VALUE:
+        return value  # type: ignore[no-any-return]
     try:
         given = np.asarray(value)
         values = np.broadcast_to(given.astype(float, casting="same_kind"), (len(batch), *shape))
@@ -201,3 +204,14 @@ class Terrains(Each):
         return np.stack(
             [terrain.height(*own) for terrain, *own in zip(self._items, *np.broadcast_arrays(x, y), strict=True)]
         )
+
+    def probe_each(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[np.int64]]:
+        """`undisturbed_height` and `soil_index` at each world's own points, in one call. It sees no bed of grains."""
+        xs, ys = np.broadcast_arrays(x, y)
+        if xs.shape[:1] != (len(self._batch),):
+            raise ValueError(f"the points have the shape {xs.shape}; give {len(self._batch)} rows, one for each world")
+        heights, soils = Table(float, xs.size), Table(int, xs.size)
+        probe_grounds(
+            self._batch.seats.members, Table.of(float, xs.ravel()), Table.of(float, ys.ravel()), heights, soils
+        )
+        return heights.array.reshape(xs.shape), soils.array.reshape(xs.shape)

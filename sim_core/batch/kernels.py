@@ -1,5 +1,7 @@
 """What is done for every world in one compiled call."""
 
+import math
+
 from sim_core.dynamics.kinematics import forward_kinematics
 from sim_core.maths.linking import stage
 from sim_core.maths.structs import Struct, Table
@@ -9,6 +11,8 @@ from sim_core.model.state import Control, State
 from sim_core.model.workspace import OK, Kinematics, Workspace
 from sim_core.sensors.imu import IMU_WIDTH, delivered_imu
 from sim_core.step import advance
+from sim_core.terrain.relief import covers, surface_at
+from sim_core.terrain.ruts import soil_at
 from sim_core.view import Located, locate_mount
 
 
@@ -64,3 +68,15 @@ def read_imus(members: Table[Member], imu: int, stamps: Table[int], values: Tabl
         stamps[index], place = delivered_imu(members[index].model, state, imu)
         for part in range(IMU_WIDTH):
             values[index * IMU_WIDTH + part] = state.sample_values[place + part]
+
+
+@stage
+def probe_grounds(
+    members: Table[Member], xs: Table[float], ys: Table[float], heights: Table[float], soils: Table[int]
+) -> None:
+    each = len(xs) // len(members)
+    for index in range(len(xs)):
+        ground, x, y = members[index // each].model.ground, xs[index], ys[index]
+        heights[index] = math.nan
+        if covers(ground.relief, x, y):
+            heights[index], soils[index] = surface_at(ground.relief, x, y).height, soil_at(ground, x, y)

@@ -24,7 +24,7 @@ class Mechanism:
 
     def __init__(self, assembly: Assembly, surveyor: Surveyor, mounts: Sequence[int], joints: Iterable[int]) -> None:
         model, parts = assembly.model, surveyor.parts.array
-        self._model, self._gravity = model, np.array(assembly.world.gravity)
+        self._model, self._gravity = model, np.array(model.gravity)
         self._mounts, self._root = np.array(mounts), int(parts["root"][mounts[0]])
         self._mass = float(parts["mass"][self._mounts].sum())
         floating = self._path(model.bodies[model.mounts[self._root].body].last_freedom)[::-1]

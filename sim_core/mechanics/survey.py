@@ -13,6 +13,7 @@ from sim_core.frames import Frame
 from sim_core.maths.structs import Table
 from sim_core.mechanics.newton_euler import FreedomTerms, LinkTerms, Part, newton_euler, rewind
 from sim_core.mechanics.reactions import Reactions, list_owners
+from sim_core.scales import Scales
 
 if TYPE_CHECKING:
     from sim_core.mechanics.mechanism import Mechanism
@@ -27,17 +28,17 @@ class Survey(NamedTuple):
     freedoms: NDArray[Any]  # of FreedomTerms
 
 
-def _part(root: int, inertial: Inertial | None) -> Part:
+def _part(root: int, inertial: Inertial | None, scale: float = 1.0) -> Part:
     if inertial is None:
         return Part(root=root)
-    return Part(root=root, mass=inertial.mass, centre=inertial.centre, inertia=inertial.tensor)
+    return Part(root=root, mass=scale * inertial.mass, centre=inertial.centre, inertia=scale * inertial.tensor)
 
 
-def _list_parts(assembly: Assembly) -> Table[Part]:
+def _list_parts(assembly: Assembly, scales: Scales) -> Table[Part]:
     parts: dict[int, Part] = {}
     for robot in assembly.world.robots:
         mounts = assembly.robots[robot.name].links
-        parts |= {mounts[link.name]: _part(mounts[robot.root], link.inertial) for link in robot.links}
+        parts |= {mounts[link.name]: _part(mounts[robot.root], link.inertial, scales.mass) for link in robot.links}
     for thing in assembly.world.objects:
         parts[assembly.objects[thing.name]] = _part(assembly.objects[thing.name], thing.inertial)
     return Table.of(Part, [parts[mount] for mount in range(len(assembly.model.mounts))])
@@ -46,9 +47,9 @@ def _list_parts(assembly: Assembly) -> Table[Part]:
 class Surveyor:
     """It has scratch of its own, so it can work while a runner steps."""
 
-    def __init__(self, assembly: Assembly) -> None:
-        self._assembly, model = assembly, assembly.model
-        self.parts = _list_parts(assembly)
+    def __init__(self, assembly: Assembly, scales: Scales) -> None:
+        self._assembly, self._scales, model = assembly, scales, assembly.model
+        self.parts = _list_parts(assembly, scales)
         self._lock = threading.Lock()
         self._positions = Table(float, len(assembly.state.positions))
         self._velocities, self._steady = Table(float, len(model.freedoms)), Table(float, len(model.freedoms))
@@ -92,6 +93,7 @@ _surveyors: "WeakKeyDictionary[Simulation, Surveyor]" = WeakKeyDictionary()
 
 def surveyor_of(simulation: "Simulation") -> Surveyor:
     """The one that a simulation's robots and objects share."""
-    if simulation not in _surveyors or _surveyors[simulation]._assembly is not simulation.assembly:
-        _surveyors[simulation] = Surveyor(simulation.assembly)
+    known = _surveyors.get(simulation)
+    if known is None or known._assembly is not simulation.assembly or known._scales is not simulation.scales:
+        _surveyors[simulation] = Surveyor(simulation.assembly, simulation.scales)
     return _surveyors[simulation]

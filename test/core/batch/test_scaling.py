@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sim_core import Batch, Simulation
+from sim_core.batch.scaling import Scaler, with_delay
+from sim_core.description import load_world
+from sim_core.description.variants import Variants
+from sim_core.scales import Scales
+
+ROVER = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf.xacro"}
+SOIL = {"n": 1.1, "kc": 1e3, "kphi": 1.5e6, "cohesion": 1e3, "friction_angle_deg": 30, "shear_modulus": 0.02}
+
+
+def drive(simulation):
+    simulation.robots["rover"].command_twist(0.6, 0.5)
+    simulation.step(100)
+    return simulation.robots["rover"].pose.position
+
+
+def test_a_world_scaled_in_place_moves_as_one_built_with_those_values(world_file):
+    terrain = {"soil": SOIL | {"density": 1600, "repose_angle_deg": 30}, "size": [4, 4], "cell": 0.04}
+    variants = Variants(world_file(timestep=0.005, terrain=terrain, robots=[ROVER]))
+    batch = Batch([with_delay(variants.world, 0.1)])
+    scaler, model = Scaler(batch, 0.1), batch.worlds[0].assembly.model
+    soil = {"soil_stiffness": 0.5, "soil_friction": 3**0.5, "soil_cohesion": 2.0, "soil_shear_modulus": 0.5}
+    scaler.reset(0, Scales(mass=3.0, gravity=2.0, damping=7.0), seed=0)
+    scaler.reset(0, Scales(mass=1.5, gravity=0.5, damping=10.0, delay=0.05, **soil), seed=0)
+    assert batch.worlds[0].assembly.model is model
+
+    keys = {"kc": 500, "kphi": 7.5e5, "cohesion": 2e3, "friction_angle_deg": 45, "shear_modulus": 0.01}
+    world = variants.load(
+        {f"terrain.soil.{key}": value for key, value in keys.items()}
+        | {"gravity[2]": -4.905, "robots.rover.mass": 30, "robots.rover.joints.*.damping": 0.2}
+    )
+    built = Simulation(with_delay(world, 0.05))
+    assert drive(batch.worlds[0]) == pytest.approx(drive(built), abs=1e-6)
+    assert drive(Simulation(variants.world))[0] != pytest.approx(built.robots["rover"].pose.position[0], abs=0.01)
+
+
+def test_mechanics_follow_a_scaled_worlds_mass_and_gravity_and_go_back():
+    batch = Batch.from_file("pendulum", 1)
+    scaler, robot = Scaler(batch), batch.worlds[0].robots["pendulum"]
+    nominal = np.array([robot.mass, robot.mass_matrix()[1, 1], robot.gravity_forces()[1], robot.potential_energy])
+    for scales, factors in (Scales(mass=2.0, gravity=3.0), [2, 2, 6, 6]), (Scales(), 1):
+        scaler.reset(0, scales, seed=0)
+        found = [robot.mass, robot.mass_matrix()[1, 1], robot.gravity_forces()[1], robot.potential_energy]
+        assert found == pytest.approx(nominal * factors)
+
+
+def test_a_delay_that_there_is_no_room_for_is_refused():
+    with pytest.raises(ValueError, match=r"the delay is 0\.1 s; give from 0 to 0\.0"):
+        Scaler(Batch.from_file("pendulum", 1)).reset(0, Scales(delay=0.1), seed=0)
+
+
+def test_each_worlds_ground_is_probed_as_it_is_alone():
+    world = replace(load_world("sand_trap"), robots=())
+    batch = Batch([world, replace(world, terrain=replace(world.terrain, centre=(-4.0, 0.0)))])
+    xs = np.array([[0.0, 4.0, 99.0]] * 2)
+    heights, soils = batch.terrain.probe_each(xs, 0.0)
+    assert soils.tolist() == [[0, 1, 0], [1, 0, 0]]
+    np.testing.assert_array_equal(heights, batch.terrain.undisturbed_height(xs[0], 0.0))
+    with pytest.raises(ValueError, match="give 2 rows"):
+        batch.terrain.probe_each(xs[0], 0.0)
