@@ -1,0 +1,31 @@
+"""Gymnasium environments. Importing this registers them under `grouser/`."""
+
+try:
+    import gymnasium
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "the environments need Gymnasium; in Grouser's checkout, run: pip install '.[learning]'", name=error.name
+    ) from None
+
+from .single import TaskEnv
+from .task import Outcome, Task
+from .tasks import CartPole, Quadruped, Rover
+from .vector import TaskVectorEnv
+
+__all__ = ["CartPole", "Outcome", "Quadruped", "Rover", "Task", "TaskEnv", "TaskVectorEnv", "register"]
+
+
+def register(name: str, task: type[Task], max_episode_steps: int) -> None:
+    """Let `gymnasium.make` and `make_vec` find a task by an id such as `lab/Dig-v0`."""
+    gymnasium.register(
+        name,
+        entry_point=f"{__name__}:TaskEnv",
+        vector_entry_point=f"{__name__}:TaskVectorEnv",
+        max_episode_steps=max_episode_steps,
+        kwargs={"task": task},
+    )
+
+
+register("grouser/CartPole-v0", CartPole, 500)
+register("grouser/Quadruped-v0", Quadruped, 500)
+register("grouser/Rover-v0", Rover, 48)

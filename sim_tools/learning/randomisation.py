@@ -1,0 +1,101 @@
+"""What is drawn anew for each episode."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sim_core.description import data
+from sim_core.description.errors import Place, suggest
+from sim_core.description.fault_data import LONGEST_DELAY, MOST_FAULTS
+from sim_core.description.schema import WorldKeys
+from sim_core.scales import Scales
+from sim_tools.distributions import Distribution, read_distribution
+
+from .worlds import Source
+
+Drawn = dict[str, float]
+
+SCALES = [field.name for field in fields(Scales)]
+# The least and the most that may be drawn
+LIMITS = dict.fromkeys(SCALES, (0.0, 100.0)) | {
+    "mass": (0.01, 100.0),
+    "soil_stiffness": (0.001, 1000.0),
+    "soil_friction": (0.01, 10.0),
+    "soil_shear_modulus": (0.01, 100.0),
+    "delay": (0.0, LONGEST_DELAY),
+    "noise": (0.0, 1000.0),
+    "dropout": (0.0, 1.0),
+}
+VARIABLE_KEYS = set(WorldKeys.model_fields) - {"timestep", "seed"}  # with which a path may begin
+BLOCK = 64  # episodes drawn at once, since scipy takes as long for one as for these
+
+
+def _lack(name: str, world: data.World) -> str | None:
+    """Why a factor would change nothing in this world, if it would not."""
+    joints = [joint for robot in world.robots for joint in robot.joints if joint.kind != "fixed"]
+    motors = len(joints) + sum(len(robot.thrusters) for robot in world.robots)
+    soils = [soil for soil in (world.terrain.soil, *world.terrain.other_soils) if soil] if world.terrain else []
+    if name.startswith("soil_") and not soils:
+        return "the world has no soil"
+    if name == "soil_cohesion" and not any(soil.cohesion for soil in soils):
+        return "no soil has any cohesion"
+    if name in ("soil_cohesion", "soil_shear_modulus") and world.terrain and world.terrain.model == "rft":
+        return "`rft` does not use it"
+    if name in ("joint_friction", "damping") and not any(getattr(j, name.removeprefix("joint_")) for j in joints):
+        return f"no joint has any. Give some by `changes`, as robots.*.joints.*.{name.removeprefix('joint_')}"
+    if (name == "delay" and not joints) or (name == "motor_strength" and not motors):
+        return "the world has no moving joint"
+    if name == "motor_strength" and motors + len(world.faults) > MOST_FAULTS:
+        return f"it takes a fault for each of {motors} motors, and a world may have {MOST_FAULTS}"
+    return "the world has no gravity" if name == "gravity" and not any(world.gravity) else None
+
+
+class Randomisation:
+    """By the name of a quantity, or by the path of a world's key: a number, a range or a distribution."""
+
+    def __init__(self, given: Mapping[str, Any], source: Source) -> None:
+        top = Place(Path("randomise"))
+        if not isinstance(given, Mapping):
+            raise top.error(f"must be a mapping, such as {{'mass': [0.8, 1.2]}}; found {given!r}")
+        self._fixed: Drawn = {}
+        self._distributions: dict[str, Distribution] = {}
+        self.paths = [name for name in given if name not in LIMITS]
+        self.longest_delay = 0.0
+        for name in sorted(given, key=str):  # so that their order changes no draw
+            place = top / name
+            if name in self.paths and re.split(r"[.\[]", str(name))[0] not in VARIABLE_KEYS:
+                raise place.error(f"is neither a quantity nor a key that can vary. {suggest(str(name), LIMITS)}")
+            low, *_, high = examples = self._read(name, given[name], place)
+            if name in self.paths:
+                with place.blame():
+                    for example in examples:
+                        source.load({name: example})
+            elif low < LIMITS[name][0] or high > LIMITS[name][1]:
+                raise place.error("must stay from {:g} to {:g}; found {}".format(*LIMITS[name], given[name]))
+            elif lack := _lack(name, source.world):
+                raise place.error(f"cannot be varied: {lack}")
+            if name == "delay":
+                self.longest_delay = high
+
+    def _read(self, name: str, value: Any, place: Place) -> list[float]:
+        """Returns the least that can be drawn, something between, and the most."""
+        if isinstance(value, int | float | np.number) and not isinstance(value, bool):
+            self._fixed[name] = float(value)
+            examples = 3 * [float(value)]
+        else:
+            law = self._distributions[name] = read_distribution(value, place)
+            examples = [law.bounds[0], law.quantile(1 / math.e).item(), law.bounds[1]]
+        if not np.isfinite(examples).all():
+            raise place.error("must be finite; give a normal or a log_normal its ends, as `within: [low, high]`")
+        return examples
+
+    def episodes(self, random: np.random.Generator) -> Iterator[Drawn]:
+        while True:
+            columns = {name: law.quantile(random.random(BLOCK)).tolist() for name, law in self._distributions.items()}
+            for row in range(BLOCK):
+                yield self._fixed | {name: column[row] for name, column in columns.items()}

@@ -1,0 +1,116 @@
+"""A task as a Gymnasium vector environment, whose worlds step in one compiled call."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import EzPickle, seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from sim_core.description.data import Floats
+
+from .episodes import Columns, Episodes, Flags, Observations
+from .task import Task
+
+Info = dict[str, Any]
+
+
+def _masked(columns: Columns, mask: Flags) -> Info:
+    """As Gymnasium lays out info: `_key` says which worlds have `key`, and the others hold zero."""
+    info: Info = {}
+    for key, column in columns.items() if mask.any() else ():
+        info[key], info[f"_{key}"] = np.zeros_like(column), mask.copy()
+        info[key][mask] = column[mask]
+    return info
+
+
+class TaskVectorEnv(VectorEnv[Observations, Any, Any], EzPickle):
+    """World i under the seed s gives what a single environment gives under s + i."""
+
+    def __init__(
+        self,
+        task: type[Task],
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        EzPickle.__init__(self, task, num_envs, max_episode_steps, autoreset_mode, render_mode, **options)
+        if max_episode_steps is not None and max_episode_steps < 1 and max_episode_steps != -1:
+            raise ValueError(f"max_episode_steps is {max_episode_steps}; give 1 or more, or -1 for no limit")
+        self._mode = AutoresetMode(autoreset_mode)
+        self._most_steps = math.inf if max_episode_steps in (None, -1) else max_episode_steps
+        self._episodes = episodes = Episodes(task, num_envs, render_mode=render_mode, **options)
+        self.task, self.num_envs, self.render_mode = episodes.task, num_envs, render_mode
+        self.metadata = {"autoreset_mode": self._mode, "render_modes": ["rgb_array"], "render_fps": 1.0 / task.period}
+        self.single_action_space, self.single_observation_space = episodes.action_space, episodes.observation_space
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self._randoms = [seeding.np_random()[0] for _ in range(num_envs)]
+        self._ages, self._over = np.zeros(num_envs, int), np.zeros(num_envs, bool)
+        self._none = np.zeros(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Info]:
+        """`options={"reset_mask": flags}` resets only those worlds."""
+        options = dict(options or {})
+        mask = np.asarray(options.pop("reset_mask", ~self._none))
+        if options:
+            raise ValueError(f"reset takes no option but reset_mask; found {list(options)}")
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask is {mask}; give True or False for each of the {self.num_envs} worlds")
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+            seed = range(seed, seed + self.num_envs)
+        if seed is not None and len(seed) != self.num_envs:
+            raise ValueError(f"there are {len(seed)} seeds for {self.num_envs} worlds; give one, or one for each")
+        for index, own in enumerate(() if seed is None else seed):
+            if own is not None and mask[index]:
+                self._randoms[index] = seeding.np_random(int(own))[0]
+        info = self._start(mask)
+        return self._episodes.observe(self._none, mask), info
+
+    def step(self, actions: ArrayLike) -> tuple[Observations, Floats, Flags, Flags, Info]:
+        due, stepped = self._over.copy(), ~self._over
+        if self._mode == AutoresetMode.DISABLED and due.any():
+            raise ResetNeeded(f"the episodes of worlds {np.flatnonzero(due)} are over; reset those by `reset_mask`")
+        rewards, ended, diverged, columns = self._episodes.advance(actions)  # those that are due take an idle turn
+        self._ages += 1
+        rewards[due] = 0.0
+        ended, truncated = ended & stepped, (diverged | (self._ages >= self._most_steps)) & stepped
+        self._over = ended | truncated
+        errors = {index: str(error) for index, error in self.task.batch.errors.items()}
+
+        def told(mask: Flags) -> Info:
+            info = _masked(columns, mask)
+            for index in errors:
+                info = self._add_info(info, {"error": errors[index]}, index) if mask[index] else info
+            return info
+
+        if self._mode != AutoresetMode.SAME_STEP:
+            info = told(stepped) | self._start(due)
+            return self._episodes.observe(stepped, due), rewards, ended, truncated, info
+        over, observations = self._over.copy(), self._episodes.observe(stepped, self._none)
+        info = told(~over)
+        if over.any():
+            for index in np.flatnonzero(over).tolist():
+                info = self._add_info(info, {"final_obs": observations[index]}, index)
+            info |= {"final_info": told(over), "_final_info": over.copy()} | self._start(over)
+            observations = self._episodes.observe(self._none, over)
+        return observations, rewards, ended, truncated, info
+
+    def render(self) -> tuple[NDArray[np.uint8], ...] | None:  # type: ignore[override]
+        return tuple(map(self._episodes.picture, range(self.num_envs))) if self.render_mode else None
+
+    def _start(self, mask: Flags) -> Info:
+        info: Info = {}
+        for index in np.flatnonzero(mask).tolist():
+            info = self._add_info(info, {"drawn": self._episodes.start(index, self._randoms[index])}, index)
+            self._ages[index], self._over[index] = 0, False
+        return info
