@@ -15,8 +15,11 @@ from .vector import TaskVectorEnv
 __all__ = ["CartPole", "Outcome", "Quadruped", "Rover", "Task", "TaskEnv", "TaskVectorEnv", "register"]
 
 
-def register(name: str, task: type[Task], max_episode_steps: int) -> None:
-    """Let `gymnasium.make` and `make_vec` find a task by an id such as `lab/Dig-v0`."""
+def register(name: str, task: type[Task] | str, max_episode_steps: int) -> None:
+    """Let `gymnasium.make` and `make_vec` find a task by an id such as `lab/Dig-v0`.
+
+    A task that is named as `module:Class` keeps the environment's spec fit for JSON.
+    """
     gymnasium.register(
         name,
         entry_point=f"{__name__}:TaskEnv",
@@ -26,6 +29,6 @@ def register(name: str, task: type[Task], max_episode_steps: int) -> None:
     )
 
 
-register("grouser/CartPole-v0", CartPole, 500)
-register("grouser/Quadruped-v0", Quadruped, 500)
-register("grouser/Rover-v0", Rover, 48)
+register("grouser/CartPole-v0", f"{__name__}:CartPole", 500)
+register("grouser/Quadruped-v0", f"{__name__}:Quadruped", 500)
+register("grouser/Rover-v0", f"{__name__}:Rover", 48)

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class _Chance:
 class Episodes:
     def __init__(
         self,
-        task: type[Task],
+        task: type[Task] | str,
         count: int,
         *,
         threads: int = 1,
@@ -49,7 +50,8 @@ class Episodes:
         randomise: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        """The options go to the task."""
+        """The task may be named as `module:Class`. The options go to it."""
+        task = pkgutil.resolve_name(task) if isinstance(task, str) else task
         if not (isinstance(task, type) and issubclass(task, Task)):
             raise TypeError(f"the task is {task!r}; give a subclass of Task, and not an instance")
         if render_mode not in (None, "rgb_array"):

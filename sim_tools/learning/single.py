@@ -18,12 +18,12 @@ class TaskEnv(gymnasium.Env[Observations, Any], EzPickle):
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
-    def __init__(self, task: type[Task], render_mode: str | None = None, **options: Any) -> None:
+    def __init__(self, task: type[Task] | str, render_mode: str | None = None, **options: Any) -> None:
         EzPickle.__init__(self, task, render_mode, **options)
         self._episodes = Episodes(task, 1, render_mode=render_mode, **options)
         self.task, self.render_mode = self._episodes.task, render_mode
         self.action_space, self.observation_space = self._episodes.action_space, self._episodes.observation_space
-        self.metadata = self.metadata | {"render_fps": 1.0 / task.period}
+        self.metadata = self.metadata | {"render_fps": 1.0 / self.task.period}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -33,7 +33,7 @@ class TaskVectorEnv(VectorEnv[Observations, Any, Any], EzPickle):
 
     def __init__(
         self,
-        task: type[Task],
+        task: type[Task] | str,
         num_envs: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -47,7 +47,11 @@ class TaskVectorEnv(VectorEnv[Observations, Any, Any], EzPickle):
         self._most_steps = math.inf if max_episode_steps in (None, -1) else max_episode_steps
         self._episodes = episodes = Episodes(task, num_envs, render_mode=render_mode, **options)
         self.task, self.num_envs, self.render_mode = episodes.task, num_envs, render_mode
-        self.metadata = {"autoreset_mode": self._mode, "render_modes": ["rgb_array"], "render_fps": 1.0 / task.period}
+        self.metadata = {
+            "autoreset_mode": self._mode,
+            "render_modes": ["rgb_array"],
+            "render_fps": 1.0 / self.task.period,
+        }
         self.single_action_space, self.single_observation_space = episodes.action_space, episodes.observation_space
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)

@@ -43,6 +43,10 @@ class Rover(Task):
         drive = self._robot.description.drive
         if batch.terrain is None or drive is None or not drive.wheels or any(w.steering for w in drive.wheels):
             raise ValueError("the rover's task needs a terrain, and a robot with wheels or tracks that do not steer")
+        if len(self._robot.description.position) != 2:
+            raise ValueError(
+                "give the rover's `position` as two numbers, so that it starts at its height on the ground"
+            )
         if np.shape(distance) != (2,) or not ARRIVED < distance[0] <= distance[1] < math.inf:
             raise ValueError(f"the distance is {distance}; give the least and the most, both above {ARRIVED} m")
         self._terrain, self._distance = batch.terrain, distance

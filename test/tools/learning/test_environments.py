@@ -3,6 +3,7 @@ import copy
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
@@ -15,7 +16,9 @@ NAMES = ["grouser/CartPole-v0", "grouser/Quadruped-v0", "grouser/Rover-v0"]
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.filterwarnings("error:.*WARN")
 def test_gymnasiums_checker_has_nothing_to_say(name):
-    check_env(gymnasium.make(name, randomise=RANDOMISE).unwrapped)
+    env = gymnasium.make(name, randomise=RANDOMISE)
+    check_env(env.unwrapped)
+    assert EnvSpec.from_json(env.spec.to_json()) == env.spec
 
 
 @pytest.mark.parametrize(

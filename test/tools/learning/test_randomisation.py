@@ -14,7 +14,15 @@ BLOCK = f"""<link name="block"><inertial><mass value="{MASS}"/>
 SLIDER = f"""<robot name="it"><link name="world"/>{BLOCK}<joint name="slide" type="prismatic"><parent link="world"/>
   <child link="block"/><axis xyz="1 0 0"/><limit lower="-99" upper="99" effort="50" velocity="99"/></joint></robot>"""
 LOOSE = f'<robot name="it">{BLOCK}</robot>'
-SOIL = {"n": 1, "kc": 0, "kphi": 2e5, "cohesion": 100, "friction_angle_deg": 20, "shear_modulus": 0.001, "density": 1500}
+SOIL = {
+    "n": 1,
+    "kc": 0,
+    "kphi": 2e5,
+    "cohesion": 100,
+    "friction_angle_deg": 20,
+    "shear_modulus": 0.001,
+    "density": 1500,
+}
 
 
 class Push(Task):
