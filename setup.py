@@ -20,6 +20,7 @@ CHECKS = [
     "opencv-python-headless>=4.10.0.84,<4.12",
     "pin",
     "pytest<9.1",
+    "pytest-xdist",
     "ruff",
     "types-PyYAML",
 ]

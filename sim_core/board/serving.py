@@ -228,9 +228,9 @@ def lend_motors(links: Table[Link], control: Control) -> None:
     """Put the boards' commands in place of the others, for one step."""
     for number in range(len(links)):
         link = links[number]
-        link.holds_start = False
         if not link.present:
             continue
+        link.holds_start = False
         _watch(link)
         for place in range(len(link.actuators)):
             actuator = link.actuators[place]

@@ -236,6 +236,7 @@ def test_a_runner_made_while_its_robot_is_deleted_serves_the_board_after_a_reset
     sim = simulate(robots=[PENDULUM | {"board": {"udp": 0, "lockstep": True}}])
     sim.delete("pendulum")
     with Runner(sim, math.inf) as runner:
+        wait_until(runner, lambda: runner.statistics.steps > 0)
         with runner.hold():
             sim.reset()
         controller = connect(runner.boards["pendulum"])
