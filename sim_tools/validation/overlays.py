@@ -23,6 +23,7 @@ COMMANDS = ("cmd_vel/linear/x", "command")
 SETTINGS = {"dash": (-80.0, 80.0, "a slope in degrees"), "step": (0.001, 2.0, "a rise in metres")}
 SETTINGS["stairs"] = SETTINGS["step"]
 UNDER_WAY = 0.1  # m of travel, at which a log with no commands is lined up with the simulation
+STIRRED = 0.005  # m
 ARRIVED = 0.98  # of its farthest, after which a log shows only the stop
 SMOOTHING = 0.2  # s, over which a speed is taken from distances
 LONGEST = 600.0  # s
@@ -139,7 +140,8 @@ def overlay(course: Course, recording: Recording, speed: float) -> Overlay:
     run, times = _simulate(course, recording, speed), recording.times
     if not recording.commands:
         times = times - _under_way(times, recording.distances) + _under_way(run.times, run.distances)
-    both = (times >= 0.0) & (times <= run.times[-1])
+    stirred = times[recording.distances <= STIRRED].max(initial=times[0])  # lest a slow real start go uncounted
+    both = (times >= min(stirred, 0.0)) & (times <= run.times[-1])
     times, distances = times[both], recording.distances[both]
     if len(times) < 2 or distances[-1] <= distances[0]:
         ending = f"ended by {run.outcome} after {run.times[-1]:.2g} s"

@@ -11,10 +11,10 @@ from sim_tools.validation.driving import Command, Driver, Outcome, Rules, Run
 Source = Course | data.World | data.Robot
 
 DISTANCE = 5.0  # m
-LONGEST_DASH = 60.0  # s, or three times what the commanded speed would take
 RESOLUTION = math.radians(0.1)
 CLIMB = 4.0  # robot's lengths: a climb lasts as long as these would take at the crawl
 HEADWAY = 0.1  # of the crawl: the least speed that counts as climbing
+FALLEN = math.radians(60.0)  # in a dash, where a robot may rear up and come down again
 
 
 class Steepest(NamedTuple):
@@ -35,16 +35,15 @@ def dash(
     commanded = course.dash_speed if speed is None else speed
     if not (0.0 < commanded < math.inf and 0.0 < distance < math.inf):
         raise DescriptionError(f"a dash needs a speed ({commanded:g} m/s) and a distance ({distance:g} m) above 0")
-    attainable = min(commanded, course.top_speed)
-    duration, patience = max(LONGEST_DASH, 3.0 * distance / attainable), 2.0 * course.length / course.crawl
-    headway = 0.5 * HEADWAY * min(course.crawl, attainable) * patience
-    rules = Rules(distance, duration, math.radians(60.0), patience, headway)
+    # Half of a climb's least speed, so that a slope which can only just be climbed can be timed too.
+    slowest, patience = 0.5 * HEADWAY * min(course.crawl, commanded), 2.0 * course.length / course.crawl
+    rules = Rules(distance, math.inf, FALLEN, patience, slowest * patience)
     return Driver(course, course.laid(distance, slope), slope).drive(lambda _: commanded, rules)
 
 
 def follow(course: Course, slope: float, command: Command, duration: float, distance: float) -> Run:
     """The same with any commands, for so many seconds or until it has gone so far."""
-    rules = Rules(distance, duration, math.radians(60.0))
+    rules = Rules(distance, duration, FALLEN)
     return Driver(course, course.laid(distance, slope), slope).drive(command, rules)
 
 
