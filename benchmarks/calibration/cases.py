@@ -40,11 +40,12 @@ def recovery(folder: Path, seeds: int) -> bool:
     errors, inside, dashes = [], [], []
     for seed in range(seeds):
         truth, own = hidden.draw_truth(np.random.default_rng(seed)), folder / f"seed_{seed}"
-        result = _calibrated(hidden.set_up(own, truth, seed))
+        result = calibrate(Plan(hidden.set_up(own, truth, seed)))
+        result.plan.worlds.write(result.models[AFTER].changes, own / "fitted.yaml", "")
         errors.append([each.value / truth[each.name] - 1.0 for each in result.estimates])
         inside += [each.low <= truth[each.name] <= each.high for each in result.estimates]
         variants = Variants(own / "world.yaml")
-        worlds = variants.load(hidden.true_keys(variants, truth)), variants.world, load_world(own / "fit/fitted.yaml")
+        worlds = variants.load(hidden.true_keys(variants, truth)), variants.world, load_world(own / "fitted.yaml")
         real, *modelled = map(_dash_speed, worlds)
         dashes.append(np.abs(np.divide(modelled, real) - 1.0))
         print(f"Seed {seed}: {result.tally.runs} runs. The dash, at {real:.3f} m/s, is missed by", end=" ")
@@ -86,7 +87,7 @@ def pavlov(folder: Path, measurements: Path) -> bool:
         "parameters": {
             "terrain.soil.n": {"normal": [1.4, 0.2]},
             "terrain.soil.stiffness": {"log_normal": [6e6, 2.5]},
-            "terrain.soil.cohesion": {"log_normal": [200, 3]},
+            "terrain.soil.cohesion": {"log_normal": [200, 3], "within": [10, 5000]},
             "terrain.soil.shear_modulus": {"log_normal": [0.015, 2]},
         },
         "signals": {"plate/pressure": None, "wheel/drawbar_pull": 0.3, "wheel/sinkage": 0.0005},

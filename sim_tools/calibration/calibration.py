@@ -103,8 +103,6 @@ def _learn_force(plan: Plan, start: Floats, fitted: Candidate, tally: Tally) -> 
 def calibrate(plan: Plan, watch: Callable[[str, int], None] = lambda stage, runs: None) -> Calibration:
     """`watch` is told the stage and the number of runs so far."""
     keys, parameters, stage = plan.keys, plan.worlds.parameters, "Least squares"
-    if keys.residual_force and plan.worlds.robot_in(plan.worlds.variants.world).fixed_base:
-        raise (plan.top / "residual_force").error("acts on the root link, and this robot's is fixed")
     tally = Tally(watch=lambda runs: watch(stage, runs))
 
     def candidate(values: Floats) -> Candidate:

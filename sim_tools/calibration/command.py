@@ -13,9 +13,11 @@ from sim_tools.reporting import check_outputs, reported
 
 def calibrate(
     file: Annotated[Path, Argument(metavar="FILE", help="Names a world, its parameters, and logs or rig files.")],
-    out: Annotated[Path | None, Option(metavar="DIR", help="For the results. Default: FILE's name + _fit.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="Left out: NAME_fit, beside FILE.")
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the results that are there.")] = False,
-    threads: Annotated[int | None, Option(min=1, max=1024, metavar="N", help="Default: one for each core.")] = None,
+    threads: Annotated[int | None, Option(min=1, max=1024, metavar="N", help="Left out: one for each core.")] = None,
 ) -> None:
     """Fit a world's parameters to logs or rig measurements."""
     with reported():
@@ -27,9 +29,9 @@ def calibrate(
         plan = Plan(file, threads or len(os.sched_getaffinity(0)))
         if plan.keys.method == "mcmc" and not find_spec("emcee"):
             raise (plan.top / "method").error("needs emcee. Install it with: pip install 'grouser[studies]'")
-        folder = out or file.with_name(f"{file.stem}_fit")
+        folder = output or file.with_name(f"{file.stem}_fit")
         if not overwrite and (taken := [name for name in report.FILES if (folder / name).exists()]):
-            raise OSError(f"{folder}: already holds {taken[0]}. Give another --out, or --overwrite")
+            raise OSError(f"{folder}: already holds {taken[0]}. Give another --output, or --overwrite")
         folder.mkdir(parents=True, exist_ok=True)
         check_outputs([folder / name for name in report.FILES], plan.inputs)
         with Console(stderr=True, quiet=not sys.stderr.isatty()).status("Starting") as status:

@@ -17,7 +17,7 @@ from sim_tools.calibration.search import AS_GOOD, DIFFERENCE, best_start, rough_
 from sim_tools.calibration.weighting import Weighting, misfit, weighting_for
 
 SHORTEST, LONGEST = 0.01, 0.25  # differences, as shares of a range
-LEAST_KEPT = 0.2  # of the information along an axis, once roughness's share is taken out
+SWAMPED = 0.6  # roughness's share of what seems to be information
 MOST_STEPS = 6
 HALVINGS = 3
 HOPE = 3.0  # times the gain that a step foretells: a rival valley that would need more is given up
@@ -73,8 +73,11 @@ def _jackknife(problem: Problem, slopes: Floats, residuals: Floats, information:
     return np.asarray(plain @ (axes * np.maximum(ratios, 1.0)) @ axes.T @ plain)
 
 
-def _linearised(problem: Problem, point: Floats, information: Floats, roughness: float) -> Fit:
-    """Slopes are taken along the axes of the information so far, each over enough to stand out from the roughness."""
+def _linearised(problem: Problem, point: Floats, information: Floats, roughness: float, *, again: bool = True) -> Fit:
+    """Slopes are taken along the axes of the information so far, each over enough to stand out from the roughness.
+
+    Where one does not, they are taken once again, over more.
+    """
     weighting = weighting_for(problem, problem.errors_at(point))
     variances, axes = np.linalg.eigh(np.linalg.inv(information))
     lengths = np.clip(2.0 * np.sqrt((1.0 + roughness) * variances), SHORTEST, LONGEST)
@@ -85,16 +88,18 @@ def _linearised(problem: Problem, point: Floats, information: Floats, roughness:
     false = 0.5 * np.fmin(roughness, (bends**2).sum(axis=1) / 6.0) / lengths**2
     priors = np.diag(problem.spreads**-2)
     apparent = slopes.T @ slopes + priors
-    # What roughness is left in the slopes would pass for information.
+    # What roughness is left in the slopes would pass for information. A mode that it swamps has only the priors'.
     shares, modes = linalg.eigh((axes * false) @ axes.T, apparent)
-    kept = np.maximum(1.0 - shares, np.maximum(LEAST_KEPT, np.diag(modes.T @ priors @ modes)))
-    information = apparent @ (modes * kept) @ modes.T @ apparent
-    widening = np.linalg.solve(information, apparent)
+    sound, duals, least = shares < SWAMPED, apparent @ modes, np.diag(modes.T @ priors @ modes)
+    kept = np.maximum(sound * (1.0 - shares), least)
+    information, widening = (duals * kept) @ duals.T, (modes * sound / kept) @ duals.T
     scatter = widening @ _jackknife(problem, slopes, residuals, apparent) @ widening.T
-    gradient = slopes.T @ residuals + problem.score_slopes(point) @ problem.scores(point)
+    scatter += (modes * ~sound / kept) @ modes.T
+    gradient = (duals * sound) @ modes.T @ slopes.T @ residuals + problem.score_slopes(point) @ problem.scores(point)
     root = np.linalg.cholesky(information)
     step = lsq_linear(root.T, -np.linalg.solve(root, gradient), (-point, 1.0 - point), "bvls").x
-    return Fit(point, weighting, slopes, roughness, information, scatter, int(problem.blocks.max()) + 1, step)
+    fit = Fit(point, weighting, slopes, roughness, information, scatter, int(problem.blocks.max()) + 1, step)
+    return _linearised(problem, point, information, roughness, again=False) if again and not sound.all() else fit
 
 
 def _stepped(problem: Problem, fit: Fit) -> Floats | None:

@@ -42,6 +42,8 @@ class Plan:
         except ValidationError as error:
             raise explain(error.errors()[0], self.top) from None
         self.worlds, self._threads = Worlds(keys, self.top), threads
+        if keys.residual_force and self.worlds.robot_in(self.worlds.variants.world).fixed_base:
+            raise (self.top / "residual_force").error("acts on the root link, and this robot's is fixed")
         self.fitted: list[Experiment] = []
         self.left_out: list[Experiment] = []
         self.inputs = [file, self.worlds.variants.file]

@@ -76,7 +76,8 @@ def _other_valleys(descent: Descent, point: Floats) -> list[Floats]:
         rises = np.nan_to_num((residuals**2).sum(axis=1) - least, nan=np.inf)
         foretold = (shares - point[number]) ** 2 / np.linalg.inv(information)[number, number]
         beside = np.minimum(np.r_[np.inf, rises[:-1]], np.r_[rises[1:], np.inf])
-        hopeful = (rises + 2.0 * AS_GOOD < np.maximum(beside, SURPRISE * foretold)) & (rises < least)
+        dips = np.isfinite(beside) & (rises + 2.0 * AS_GOOD < beside)
+        hopeful = dips | ((rises + 2.0 * AS_GOOD < SURPRISE * foretold) & (rises < least))
         for side in (shares < point[number], shares > point[number]):
             if (rows := np.flatnonzero(hopeful & side)).size:
                 found.append((rises[rows].min(), points[rows[rises[rows].argmin()]]))

@@ -115,16 +115,16 @@ class Odometry(Source):
         return np.asarray(robots.joint_positions)
 
     def finish(self, readings: Floats, times: Floats, robots: Sequence[data.Robot]) -> Floats:
-        places = np.zeros((*readings.shape[:2], 8))
+        places = np.zeros((*readings.shape[:2], 13))
         for world, robot in enumerate(robots):
             assert robot.drive is not None
             odometry = WheelOdometry(robot.drive, [joint.name for joint in robot.joints if joint.kind != "fixed"])
             base = Base(robot)
             for row, time in enumerate(times.tolist()):
                 odometry.update(time, readings[row, world])
-                position, quaternion, linear, angular = base.place(odometry)[1]
-                places[row, world] = position[0], position[1], *quaternion, linear[0], angular[2]
-        return np.concatenate([places[..., :2], _angles(places[..., 2:6])[..., 2:], places[..., 6:]], axis=-1)
+                places[row, world] = base.place(odometry)[1]
+        position, quaternion, linear, angular = np.split(places, [3, 7, 10], axis=-1)
+        return np.concatenate([position[..., :2], _angles(quaternion)[..., 2:], linear[..., :1], angular[..., 2:]], -1)
 
 
 class Inertial(Source):

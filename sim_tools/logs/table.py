@@ -79,9 +79,9 @@ def _instant(text: str) -> float | None:
 
 def _times(sheet: Sheet, column: Column, unit: float) -> Floats:
     instants = [_instant(row.cell(column.index)) for row in sheet.rows]
-    times = sheet.values(column, unit, in_percent=False) if None in instants else np.array(instants)
-    if times.max() > LATEST:
+    if unit * min(readings(sheet.rows[0].cell(column.index)).values(), default=0.0) > LATEST:
         raise sheet.error(f"{column.title!r} is too large for seconds. Give its unit, as in 'time (ms)'", 0)
+    times = sheet.values(column, unit, in_percent=False) if None in instants else np.array(instants)
     # Rows in no order, or newest first, are sorted. A clock that starts again is another run.
     back = np.flatnonzero(np.diff(times) < -0.5 * np.ptp(times))
     if back.size and np.mean(np.diff(times) < 0.0) < 0.05 and len(np.unique(times)) > 2:

@@ -1,0 +1,69 @@
+import math
+
+import numpy as np
+import pytest
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_typestore
+
+from sim_core.description import DescriptionError
+from sim_tools.logs import read_log
+
+TYPES = get_typestore(Stores.ROS2_JAZZY)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,odom/position/x\n0,0.0015\n0.25,0.002\n1,0.004\n",
+        "\ufeffR3\r\n\r\nTime (ms);Odom position X [mm];n\r\n0;1,5;a\r\n250;2;\r\n;;\r\n1000;4;b\r\nTotal;7,5;\r\n",
+        "t\todom.position.x\ns\tmm\n11\t4\n10.25\t2\n10\t1.5\n",
+        "__time,/odom/pose/pose/position/x,other\n0,0.0015,\n0.1,,5\n0.25,0.002,\n0.3,NaN,6\n1,0.004,\n",
+        "timestamp,odom_position_x_cm\n2026-05-01T23:59:59.5Z,.15\n2026-05-01T23:59:59.75Z,.2\n2026-05-02T00:00:00.5Z,.4",
+        "time_ns,odom/position/x\n1700000000000000000,0.0015\n1700000000250000000,0.002\n1700000001000000000,0.004\n",
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_same_column(save, text):
+    times, values = read_log(save("log.csv", text))["odom/position/x"]
+    assert times == pytest.approx([0.0, 0.25, 1.0], abs=1e-6)
+    assert values == pytest.approx([0.0015, 0.002, 0.004])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,x\n0,1\n", "such as 'time'"),
+        ("time,y\n0,1\n", "has no column 'x'"),
+        ("time,x,X\n0,1,2\n", "name the same column"),
+        ("time,x (furlong)\n0,1\n", "unit of 'x .furlong.' is not known"),
+        ("time,x\n0,1\n1,oops\n", "log.csv:3: 'oops' under 'x' is not a number"),
+        ("time,x\n1.7E+09,1\n1.7E+09,2\n1.7E+09,3\n", "rounded the times"),
+        ("time,x\n1700000000000,1\n1700000000010,2\n", "too large for seconds"),
+        ("time,x\n" + "".join(f"{row % 30 + row / 100},1\n" for row in range(60)), "log.csv:32: the time goes back"),
+    ],
+)
+def test_a_table_that_cannot_be_trusted_is_refused_with_the_cause(save, text, message):
+    with pytest.raises(DescriptionError, match=message):
+        read_log(save("log.csv", text))["x"]
+
+
+def test_a_bags_unstamped_commands_are_put_on_the_clock_of_its_stamps(tmp_path):
+    def make(name, *fields):
+        return TYPES.types[name.replace("/", "/msg/")](*fields)
+
+    with Writer(tmp_path / "bag", version=8) as writer:
+        poses = writer.add_connection("/mocap", "geometry_msgs/msg/PoseStamped", typestore=TYPES)
+        twists = writer.add_connection("/cmd_vel", "geometry_msgs/msg/Twist", typestore=TYPES)
+        for second in range(5):  # of a simulation at half speed, received by the wall clock
+            header = make("std_msgs/Header", make("builtin_interfaces/Time", 10 + second, 0), "world")
+            turn = make("geometry_msgs/Quaternion", 0.0, 0.0, math.sin(0.1 * second), math.cos(0.1 * second))
+            pose = make("geometry_msgs/Pose", make("geometry_msgs/Point", float(second), 0.0, 0.0), turn)
+            message = make("geometry_msgs/PoseStamped", header, pose)
+            writer.write(poses, (1000 + 2 * second) * 10**9, TYPES.serialize_cdr(message, poses.msgtype))
+        twist = make("geometry_msgs/Twist", *[make("geometry_msgs/Vector3", 0.5, 0.0, 0.25)] * 2)
+        writer.write(twists, 1003 * 10**9, TYPES.serialize_cdr(twist, twists.msgtype))
+    log = read_log(tmp_path / "bag")
+    assert np.ravel(log["cmd_vel/linear/x"]) == pytest.approx([1.5, 0.5])
+    assert log["mocap/yaw"].values == pytest.approx(0.2 * log["mocap/yaw"].times)
+    next((tmp_path / "bag").glob("*.db3")).write_bytes(b"damaged")
+    with pytest.raises(DescriptionError, match="cannot be read as a rosbag2 recording"):
+        read_log(tmp_path / "bag")
