@@ -88,7 +88,7 @@ def pavlov(folder: Path, measurements: Path) -> bool:
             "terrain.soil.n": {"normal": [1.4, 0.2]},
             "terrain.soil.stiffness": {"log_normal": [6e6, 2.5]},
             "terrain.soil.cohesion": {"log_normal": [200, 3], "within": [10, 5000]},
-            "terrain.soil.shear_modulus": {"log_normal": [0.015, 2]},
+            "terrain.soil.shear_modulus": {"log_normal": [0.015, 2], "within": [0.001, 0.1]},
         },
         "signals": {"plate/pressure": None, "wheel/drawbar_pull": 0.3, "wheel/sinkage": 0.0005},
         "plates": [str(measurements.resolve() / name) for name in PLATES],

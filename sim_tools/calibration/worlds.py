@@ -40,8 +40,9 @@ class Worlds:
         for parameter in self.parameters:
             self._try(parameter, {parameter.name: self.middle[parameter.name]}, "")
         for parameter in self.parameters:
+            advice = "narrow it" if parameter.is_flat else "narrow it, or give `within`"
             for end in (parameter.low, parameter.high):
-                self._try(parameter, self.middle | {parameter.name: end}, f"it may reach {end:.4g}, so narrow it: ")
+                self._try(parameter, self.middle | {parameter.name: end}, f"it may reach {end:.4g}, so {advice}: ")
 
     def robot_in(self, world: data.World) -> data.Robot:
         robots = {robot.name: robot for robot in world.robots}
