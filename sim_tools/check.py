@@ -79,8 +79,7 @@ def describe_world(world: World) -> Iterator[str]:
     yield row(
         "air", f"{world.air_density:g} kg/m^3, " + (f"wind {vector(world.wind)} m/s" if any(world.wind) else "still")
     )
-    if world.weather.extinction:
-        yield row("weather", ", ".join([*changed(world.weather), f"extinction {world.weather.extinction:.3g} /m"]))
+    yield from describe_surroundings(world)
     yield from describe_terrain(world.terrain)
     if world.terrain and world.terrain.grains:
         yield from describe_grains(world.terrain.grains, world.timestep)
@@ -93,6 +92,22 @@ def describe_world(world: World) -> Iterator[str]:
         yield from describe_robot(robot if first == robot.name else replace(robot, notes=()))
         if robot.notes and first != robot.name:
             yield row("notes", f"the same as for {first}")
+
+
+def describe_surroundings(world: World) -> Iterator[str]:
+    """What sensors alone feel, where it is given or there is one to feel it."""
+    types, sun = {sensor.type for robot in world.robots for sensor in robot.sensors}, world.sun
+    if world.weather.extinction:
+        yield row("weather", ", ".join([*changed(world.weather), f"extinction {world.weather.extinction:.3g} /m"]))
+    if changed(world.location) or "gnss" in types:
+        yield row("location", ", ".join(f"{name} {value:.10g}" for name, value in vars(world.location).items()))
+    if "magnetometer" in types:
+        yield row("field", f"{vector(world.magnetic_field)} T, east, north and up")
+    if "camera" in types:
+        angles = f"azimuth {math.degrees(sun.azimuth):.4g} deg, elevation {math.degrees(sun.elevation):.4g} deg"
+        yield row("sun", ", ".join([angles, *changed(sun, "brightness", "sky_light")]))
+    if world.rfid_tags or "rfid" in types:
+        yield row("rfid_tags", str(len(world.rfid_tags)))
 
 
 def describe_engine(world: World) -> str:

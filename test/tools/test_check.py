@@ -84,6 +84,16 @@ def test_the_report_gives_the_soil_with_its_units_and_the_grousers(world_file, c
         assert text in report
 
 
+def test_the_report_gives_the_location_field_sun_and_tags_that_sensors_feel(world_file, capsys):
+    sensors = [{"type": kind} for kind in ("magnetometer", "camera", "rfid")]
+    robot = {"urdf": '<robot name="post"><link name="world"/></robot>', "position": [0, 0, 0], "sensors": sensors}
+    given = {"location": {"latitude_deg": 47.3769123}, "sun": {"elevation_deg": 5}, "magnetic_field": [0, 2e-5, 0]}
+    check(str(world_file(robots=[robot], **given)))
+    report = " ".join(capsys.readouterr().out.split())
+    assert "location latitude_deg 47.3769123, longitude_deg 0," in report
+    assert "field [0, 2e-05, 0] T, east, north and up sun azimuth 200 deg, elevation 5 deg rfid_tags 0" in report
+
+
 def test_a_name_cannot_forge_a_line(tmp_path, capsys):
     (tmp_path / "arm.urdf").write_text(ARM.replace("[/red]", "a&#10;Robot b"))
     check(str(tmp_path / "arm.urdf"))
