@@ -19,8 +19,10 @@ MOST_NOTES = 5
 LONGEST_LAG = 1.0  # s of wall time, of the topics behind the physics, that goes unremarked
 # How the notes of URDF's and SDF's readers name one that is left out whole.
 DEVICES = {
-    "sensors": re.compile(r"<sensor type=|a <sensor> of|\bsensor '[^']*': (?!its )"),
-    "plug-ins": re.compile(r"<plugin filename=|a plug-in of|the plug-in |\bplug-in '[^']*': (?!its |not needed)"),
+    "sensors": re.compile(r"(?<!in )<sensor type=|a <sensor> of|\bsensor '[^']*': (?!its )"),
+    "plug-ins": re.compile(
+        r"(?<!in )<plugin filename=|a plug-in of|the plug-in |\bplug-in '[^']*': (?!its |not needed)"
+    ),
 }
 
 

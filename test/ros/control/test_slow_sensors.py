@@ -91,7 +91,10 @@ def test_the_start_says_in_one_line_that_sensors_and_plug_ins_were_ignored(world
         <gazebo reference="a"><sensor name="nose" type="smell"/></gazebo>
         <gazebo><plugin name="fan" filename="libfan.so"/></gazebo></robot>"""
     run_report.print_notes("mine.yaml", load_world(world_file(robots=[{"urdf": urdf, "fixed_base": True}])))
-    run_report.print_notes("room", load_world("room"))
+    read = urdf.replace('"smell"/>', '"imu"><visualize>1</visualize></sensor>').replace(
+        "libfan", "joint_state_publisher"
+    )
+    run_report.print_notes("other.yaml", load_world(world_file(robots=[{"urdf": read, "fixed_base": True}])))
 
     assert [line for line in caplog.messages if "were ignored" in line] == [
         "Some sensors and plug-ins were ignored: see `grouser check mine.yaml`"
