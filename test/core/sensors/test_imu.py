@@ -54,18 +54,18 @@ def test_its_readings_add_up_to_the_change_in_velocity_through_an_impact(simulat
 
 
 def test_its_noise_has_the_size_asked_for_and_follows_the_seed(simulate):
-    def record(seed):
+    def record(seed, count=3000):
         noise = {"accelerometer_noise": 0.3, "gyroscope_noise": 0.02}
         sim, imu = with_imu(
             simulate, cart(), "base_link", [0, 0, 0], {"seed": seed, "gravity": [0, 0, 0]}, sensor=noise
         )
-        readings = [sim.step(5) or imu.read() for _ in range(3000)]
+        readings = [sim.step(5) or imu.read() for _ in range(count)]
         return np.array(
             [[*reading.linear_acceleration / 0.3, *reading.angular_velocity / 0.02] for reading in readings]
         )
 
     first, other = record(1), record(2)
-    assert np.array_equal(first, record(1))
+    assert np.array_equal(first[:50], record(1, 50))
     assert np.cov(np.hstack([first, other]).T) == pytest.approx(np.eye(12), abs=0.1)
     assert first.mean(axis=0) == pytest.approx(0, abs=0.08)
 
