@@ -94,7 +94,7 @@ def draw(file: Path, episodes: Floats, others: dict[str, Floats]) -> None:
         levels = [Series(name, [0, episodes[-1, 0]], 2 * [rows[:, column].mean()]) for name, rows in others.items()]
         errors = [(curve, [margin(group[:, column + 1]) for group in groups])]
         panels.append(Panel("training, s of CPU", label, [curve, *levels], errors=errors))
-    save_plot(file, "grouser/Rover-v0, with 95% intervals. Level lines are on the seeds held out.", panels)
+    save_plot(file, "grouser/Rover-v0. Bars are 95% intervals; level lines are on unseen seeds.", panels)
 
 
 def main() -> None:
