@@ -36,6 +36,8 @@ def checked_image(file: Path) -> Path:
     try:
         with open_image(file, 1) as image:
             image.load()
+            if image.mode in ("F", "I") and image.format != "PNG":
+                raise ValueError("its 32-bit numbers have no set white; save it as PNG")
     except DescriptionError as error:
         raise DescriptionError(f"{file}: {error}") from None
     return file

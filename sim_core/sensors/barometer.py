@@ -15,6 +15,7 @@ from sim_core.sensors.sight import Reader, Sight
 # The standard atmosphere cools by 6.5 K a kilometre from 288.15 K, and then stays at 216.65 K.
 COOLING = 0.0065 * (8314.32 / 28.9644) / 9.80665  # the temperature goes as the pressure to this power
 COLDEST = 216.65 / 288.15
+VACUUM = 1e-12  # Pa
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ def pressure_at(world: data.World, potential: float) -> float:
     pressure, weight = world.air_pressure, world.air_density * potential
     if world.air_density > LIQUID:
         return pressure - min(weight, 0.0)
-    if pressure == 0:
+    if pressure < VACUUM:
         return 0.0
     warmth = 1 - COOLING * weight / pressure
     if warmth >= COLDEST:

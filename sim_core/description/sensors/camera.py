@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ..data import Floats, Sensor
-from ..fields import Label, Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
+from ..fields import Label, Noise, WrongKeyError, count, one_of, shorthand, whole
 from ..spatial import Tree
-from .common import Mount, SensorKeys, Site, listed
+from .common import Mount, SensorKeys, Site, Span, listed
 from .lens import MOST_PIXELS, NO_DISTORTION, OPTICAL, WIDEST, Lens, size_problem
 
 Output = Literal["colour", "depth", "points", "normals", "segmentation"]
@@ -105,7 +105,6 @@ def worded(word: str) -> BeforeValidator:
 
 Pixels = Annotated[int, Field(ge=2), BeforeValidator(whole)]
 Outputs = Annotated[tuple[Annotated[Output, one_of(*get_args(Output))], ...], count(1, 5)]
-Depths = Annotated[tuple[Annotated[float, Field(ge=0, le=1e5)], ...], count(2), AfterValidator(ascending)]
 
 
 class CameraKeys(SensorKeys):
@@ -139,7 +138,7 @@ class CameraKeys(SensorKeys):
         default=None, description="1 is linear. Left out: srgb."
     )
 
-    range: Depths = Field(default=(0.1, 100.0), description="Of depth, in m along the axis.")
+    range: Span = Field(default=(0.1, 100.0), description="Of depth, in m along the axis.")
     depth_noise: Noise = Field(default=0.0, description="Standard deviation at 1 m, in m.")
     depth_noise_power: float = Field(default=2.0, ge=0, le=4, description="It grows as this power of the depth.")
     max_incidence_deg: float = Field(default=90.0, gt=0, le=90, description="A more slanted surface has no depth.")
@@ -158,8 +157,6 @@ class CameraKeys(SensorKeys):
             raise WrongKeyError("intrinsics", f"fx and fy are in pixels, so not {min(self.intrinsics[:2]):g}")
         if self.read_noise and not self.full_well:
             raise WrongKeyError("read_noise", "is in electrons, so it needs a full_well")
-        if self.range[0] == self.range[1]:
-            raise WrongKeyError("range", f"the farthest must be beyond the nearest, {self.range[0]:g}")
         if len(set(self.classes)) < len(self.classes) or any(label.isdecimal() for label in self.classes):
             raise WrongKeyError("classes", "must list each label once, and none that is a number already")
         return self

@@ -1,18 +1,29 @@
 """The keys that every sensor has."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ..data import Sensor
 from ..errors import Place
-from ..fields import ZERO, Section, SensorName, Text, Vector
+from ..fields import ZERO, Section, SensorName, Text, Vector, ascending, count
 from ..spatial import Tree
 
 MOST_SENSORS = 64
 LONGEST_LATENCY = 2.0  # s
 
 Mount = dict[str, Any]  # the fields of `Sensor` itself
+
+
+def _spanning(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[1] - pair[0] < 1e-3:
+        raise ValueError(f"the farthest must be at least 1 mm beyond the nearest, {pair[0]:g}")
+    return pair
+
+
+Span = Annotated[
+    tuple[Annotated[float, Field(ge=0, le=1e5)], ...], count(2), AfterValidator(ascending), AfterValidator(_spanning)
+]
 
 
 class Site(NamedTuple):

@@ -7,9 +7,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, ValidationError, model_validator
 
 from ..data import Sensor
+from ..errors import read_file
 from ..fields import ZERO, Text, WrongKeyError, one_of
 from ..packages import Packages
-from ..yaml_file import read_yaml
+from ..yaml_file import MOST_MEGABYTES, parse_yaml
 from .common import Mount, SensorKeys, Site
 from .flaws import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, summarise, triad
 from .units import per_axis
@@ -146,7 +147,8 @@ def read_kalibr(reference: str, site: Site, *, needs_rate: bool) -> tuple[dict[s
     from ..validation import explain  # which imports every sensor
 
     file = Packages(files=[site.place.file]).locate(reference, site.place.file.parent)
-    content, place = read_yaml(file, "Kalibr file", "{" + ", ".join(f"{key}: 0" for key in KALIBR_KEYS) + "}")
+    text = read_file(file, MOST_MEGABYTES).replace(b"%YAML:1.0", b"", 1)  # OpenCV's heading, which is not YAML
+    content, place = parse_yaml(text, file, "Kalibr file", "{" + ", ".join(f"{key}: 0" for key in KALIBR_KEYS) + "}")
     if isinstance(content, dict) and "imu0" in content:
         content, place = content["imu0"], place / "imu0"
     for key in KALIBR_KEYS:

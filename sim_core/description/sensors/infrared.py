@@ -7,8 +7,8 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from ..fields import Noise
-from .common import Mount, Site
-from .ranger import Ranger, RangerKeys, Span
+from .common import Mount, Site, Span
+from .ranger import Ranger, RangerKeys
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..data import Floats, Sensor
 from ..fields import Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
-from .common import Mount, SensorKeys, Site
+from .common import Mount, SensorKeys, Site, Span
 from .lidar_presets import PRESETS, preset_name
 
 MOST_SAMPLES = 100_000
@@ -141,7 +141,7 @@ class LidarKeys(SensorKeys):
     )
     sweep: bool | None = Field(default=None, description="Rays are cast as the head turns. Left out: for a cloud.")
     sees: Annotated[Literal["collisions", "visuals"], one_of("collisions", "visuals")] = "collisions"
-    range: Annotated[tuple[Distance, ...], count(2), AfterValidator(ascending)] = (0.1, 100.0)
+    range: Span = (0.1, 100.0)
     housing: Distance | None = Field(
         default=None, description="Within this, a ray passes through its own robot. Left out: the nearest range."
     )
@@ -179,8 +179,6 @@ class LidarKeys(SensorKeys):
         if self.channels * self.samples > MOST_RAYS:
             rays = f"{self.channels} channels of {self.samples:,}"
             raise WrongKeyError("samples", f"{rays} are past the limit of {MOST_RAYS:,} rays; give fewer")
-        if self.range[0] == self.range[1]:
-            raise WrongKeyError("range", f"the farthest must be beyond the nearest, {self.range[0]:g}")
         return self
 
     def build(self, mount: Mount, site: Site) -> Lidar:

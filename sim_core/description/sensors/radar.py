@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field
 
 from ..data import Sensor
 from ..fields import Decibels, whole
-from .common import Mount, SensorKeys, Site
-from .ranger import Sees, Span
+from .common import Mount, SensorKeys, Site, Span
+from .ranger import Sees
 
 MOST_RAYS = 2**20
 MOST_CELLS = 1e15
@@ -90,8 +90,6 @@ class RadarKeys(SensorKeys):
     sees: Sees = "collisions"
 
     def build(self, mount: Mount, site: Site) -> Radar:
-        if self.range[0] == self.range[1]:
-            raise (site.place / "range").error(f"the farthest must be beyond the nearest, {self.range[0]:g}")
         widths = self.horizontal_fov_deg, self.vertical_fov_deg
         columns, rows = (math.ceil(width / self.ray_spacing_deg) for width in widths)
         across, up = (math.radians(0.5 * width) for width in widths)

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from ..data import Floats, Sensor
-from ..fields import Noise, WrongKeyError, ascending, count, one_of
-from .common import SensorKeys
+from ..fields import Noise, WrongKeyError, one_of
+from .common import SensorKeys, Span
 
 MOST_RINGS = 180
 
 Sees = Annotated[Literal["collisions", "visuals"], one_of("collisions", "visuals")]
-Span = Annotated[tuple[Annotated[float, Field(ge=0, le=1e5)], ...], count(2), AfterValidator(ascending)]
 
 
 @dataclass(frozen=True, eq=False)

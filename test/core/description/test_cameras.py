@@ -44,6 +44,9 @@ def test_a_world_has_a_limit_on_the_pixels_of_all_its_cameras(read_world, refusa
 def test_a_bad_texture_or_label_is_refused_by_name(read_world, refusal, write):
     write("tag.png", "not an image")
     assert "tag.png: it is not in an image" in refusal(read_world, "objects: [{box: [1, 1, 1], texture: tag.png}]")
+    Image.new("F", (4, 4)).save(write("tag.tif", ""))
+    assert "save it as PNG" in refusal(read_world, "objects: [{box: [1, 1, 1], texture: tag.tif}]")
+    assert "1 mm beyond" in refusal(read_world, with_camera("range: [0, 1e-300]"))
     assert "texture: only a box" in refusal(read_world, "objects: [{sphere: 1, texture: tag.png}]")
     assert "label: 70000 does not fit" in refusal(read_world, "objects: [{sphere: 1, label: 70000}]")
 

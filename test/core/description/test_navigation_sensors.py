@@ -75,7 +75,9 @@ def test_a_wrong_setting_is_refused_by_name(sensor, refusal, keys, message):
     assert message in refusal(sensor, keys)
 
 
-@pytest.mark.parametrize("text", [KALIBR, "imu0:\n  model: calibrated\n  " + KALIBR.replace("\n", "\n  ")])
+@pytest.mark.parametrize(
+    "text", [KALIBR, "%YAML:1.0\n---\n" + KALIBR, "imu0:\n  model: calibrated\n  " + KALIBR.replace("\n", "\n  ")]
+)
 def test_a_kalibr_file_lies_over_a_preset_and_under_the_sensors_own_keys(sensor, write, text):
     write("imu.yaml", text)
     imu = sensor("type: imu, preset: adis16448, kalibr: imu.yaml, gyroscope_random_walk: 0")
