@@ -131,7 +131,7 @@ def _check_cluster(folder: Path, runs: int) -> list[bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=256, help="for the indices; 0 leaves them out")
+    parser.add_argument("--samples", type=int, default=1024, help="for the indices; 0 leaves them out")
     parser.add_argument("--runs", type=int, default=1000, help="for the cluster; 0 leaves it out")
     arguments, began = parser.parse_args(), time.monotonic()
     with tempfile.TemporaryDirectory() as folder:

@@ -18,6 +18,7 @@ from .statistics import Estimate, Floats, known
 MOST_PANELS = 8
 MOST_POINTS = 200  # of a grid, in the summary
 MOST_CURVES = 10
+ENOUGH_SAMPLES = 128  # for the bootstrap of Sobol indices
 
 
 def _span(estimate: Estimate, as_percent: bool = False) -> str:
@@ -42,8 +43,8 @@ class Findings:
         self._is_yes_or_no = [results.is_yes_or_no(index) for index in range(len(header.outputs))]
         self._codes = [results.parameter(index) for index in range(len(header.parameters))]
         self._counted = statistics.independent(header) & ~np.isnan(self._codes[0])
-        self._is_grid = header.method == "grid"
-        self._axes = [index for index, each in enumerate(header.parameters) if each.levels and self._is_grid]
+        self._failed, is_grid = {failure.run for failure in results.failures}, header.method == "grid"
+        self._axes = [index for index, each in enumerate(header.parameters) if each.levels and is_grid]
         self._level = f"{100 * header.confidence:g}% interval"
 
     def _estimator(self, index: int) -> plots.Estimator:
@@ -100,9 +101,8 @@ class Findings:
             runs = start + np.flatnonzero(self._counted[start : start + samples])
             if len(runs):
                 point = [header.parameters[axis].levels[int(self._codes[axis][runs[0]])] for axis in self._axes]
-                good = max(len(known(values[runs])) for values in self._outputs)
                 cells = [self._grid_cell(index, values[runs]) for index, values in enumerate(self._outputs)]
-                rows.append([*point, *cells, len(runs) - good])
+                rows.append([*point, *cells, sum(run in self._failed for run in runs)])
         names = [*(header.parameters[axis].name for axis in self._axes), *(each.heading for each in header.outputs)]
         width = len(names) + any(row[-1] for row in rows)
         return Table([*names, "failed"][:width], [row[:width] for row in rows])
@@ -224,6 +224,8 @@ class Findings:
         if not found.first:
             yield "There are no Sobol indices: too few samples remain, or the output does not vary among them."
             return
+        if found.samples < ENOUGH_SAMPLES:
+            yield Caution(f"From {found.samples} samples the indices are rough, and their intervals may be too narrow.")
         names = [parameter.name for parameter in header.parameters]
         caption = "Sobol indices: the share of the variance that a parameter causes alone, and with the others."
         yield Plot(plots.sobol_figure(names, found), caption)

@@ -36,15 +36,15 @@ def _paths(study: "Study") -> Iterator[tuple[str, Place]]:
 
 
 def _blamed(study: "Study", problem: str) -> DescriptionError:
-    """At the line of the path whose last key the problem names, and which has most else in common with it."""
+    """At the line of the path that has most in common with the key that the problem names."""
 
-    def likeness(entry: tuple[str, Place]) -> tuple[bool, int]:
+    def likeness(entry: tuple[str, Place]) -> tuple[bool, bool, int]:
         found = [key.split("[")[0] in named for key in entry[0].split(".")]
-        return found[-1], sum(found)
+        return problem.startswith((f"{entry[0]}: ", repr(entry[0]))), found[-1], sum(found)
 
     named = problem.split(": ")[0].replace("[", ".").split(".")
     path, place = entry = max(_paths(study), key=likeness)
-    if not any(likeness(entry)) and not problem.startswith(repr(path)):
+    if not any(likeness(entry)):
         return (study.top / "parameters").error(problem)
     return place.error(problem.removeprefix(f"{path}: ") if place.keys[-1] == path else problem)
 

@@ -87,7 +87,7 @@ def listed(given: Any) -> Any:
 class Scenario(Section):
     duration: Period
     body: Text | None = None
-    rate: float = Field(default=50.0, gt=0, le=1e6)
+    rate: float = Field(default=50.0, ge=1e-6, le=1e6)
     measure_from: Seconds = 0.0
     events: tuple[Event, ...] = Field(default=(), max_length=10_000)
     waypoints: Waypoints | None = None
