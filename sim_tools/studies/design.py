@@ -20,7 +20,8 @@ def sobol_block(parameters: int, second_order: bool) -> int:
 
 def sobol_problem(parameters: int) -> dict[str, object]:
     """For SALib, which is given shares: a monotonic change of a parameter changes no index."""
-    return {"num_vars": parameters, "names": list(map(str, range(parameters))), "bounds": [[0.0, 1.0]] * parameters}
+    names = np.arange(parameters).astype(str)  # SALib 1.5.1, the last for numpy 1, fails on a list beside pandas 3
+    return {"num_vars": parameters, "names": names, "bounds": [[0.0, 1.0]] * parameters}
 
 
 def _count_runs(keys: StudyKeys, parameters: Sequence[Parameter], top: Place) -> int:
