@@ -12,15 +12,15 @@ SHARES = 4  # for each thread, since some rays cost more than others
 NICENESS = 10
 
 
-def give_way() -> None:
-    """Lower the calling thread's priority. Linux keeps a niceness for each thread."""
+def _give_way() -> None:
+    """Lower the calling thread's priority. Only for one that stays in kernels: it would hold up the interpreter."""
     thread = threading.get_native_id()
     os.setpriority(os.PRIO_PROCESS, thread, max(os.getpriority(os.PRIO_PROCESS, thread), NICENESS))
 
 
 @cache
 def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "grouser-rays", give_way)
+    return ThreadPoolExecutor(threads, "grouser-rays", _give_way)
 
 
 def spread(work: Callable[[int, int], None], count: int, rays_each: int = 1, threads: int | None = None) -> None:

@@ -8,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
 from sim_core.description import data
-from sim_core.threads import give_way
 from sim_ros.outlets import Outlet
 from sim_ros.sensors.channel import Channel
 
@@ -25,7 +24,7 @@ POLL = 0.05  # s between two questions whether to go on waiting
 class Stream:
     def __init__(self, robot: data.Robot, sensor: data.Sensor, outlets: list[tuple[Channel, Outlet]]) -> None:
         self._robot, self._sensor, self._outlets = robot, sensor, outlets
-        self._worker = ThreadPoolExecutor(1, "grouser-sensor", give_way) if sensor.rays > MANY_RAYS else None
+        self._worker = ThreadPoolExecutor(1, "grouser-sensor") if sensor.rays > MANY_RAYS else None
         self._waiting: list[Future[None]] = []
         self.skipped = 0
         self.gives_up: Callable[[], bool] = lambda: False  # asked while waiting for the thread

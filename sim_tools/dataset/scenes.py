@@ -45,6 +45,15 @@ def _lent_sensors(robot: data.Robot, present: list[data.Sensor]) -> list[data.Se
     return lent
 
 
+def _sampling_at(world: data.World, time: float) -> data.World:
+    """With each rate shifted a little, so that every sensor delivers at that very time."""
+
+    def shifted(sensor: data.Sensor) -> data.Sensor:
+        return replace(sensor, latency=0.0, rate=max(round(sensor.rate * time), 1) / time if time else sensor.rate)
+
+    return replace(world, robots=tuple(replace(r, sensors=tuple(map(shifted, r.sensors))) for r in world.robots))
+
+
 class Scenes:
     """A scene depends on the seed and its own number alone."""
 
@@ -66,11 +75,13 @@ class Scenes:
         keys, random = self._recipe.keys, np.random.default_rng([self._recipe.keys.seed, number])
         seed = int(random.integers(2**31))
         world = replace(self._with_ground(seed, random), seed=seed, faults=())
-        sim = Simulation(self._equipped(self._lit(self._painted(self._moved(world, random), random), random)))
+        world = self._equipped(self._lit(self._painted(self._moved(world, random), random), random))
+        steps = round(keys.duration / world.timestep)
+        sim = Simulation(_sampling_at(world, steps * world.timestep))
         for robot in sim.robots.values():
             if robot.description.drive:
                 robot.command_twist(random.uniform(*self._vary.speed), random.uniform(*self._vary.turn))
-        sim.step(round(keys.duration / world.timestep))
+        sim.step(steps)
         return sim
 
     def _with_ground(self, seed: int, random: np.random.Generator) -> data.World:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from sim_core import Simulation
 from sim_core.frames import Frame
 from sim_core.realtime import Runner
-from sim_core.threads import give_way
 from sim_ros.control.clock import Clock
 from sim_tools.player import Player
 from sim_tools.viewer.controls import Panel
@@ -86,7 +85,6 @@ class Viewer:
 
     def _draw_readings(self, readings: "Readings") -> None:
         """Its share is of the wall clock, since other threads cast its rays."""
-        give_way()
         while (frame := self._next_watched_frame()) is not None:
             started = time.monotonic()
             readings.draw(frame.world, dict(self._scans))

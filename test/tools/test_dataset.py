@@ -28,7 +28,7 @@ SAND = {"model": "bekker", "size": [12, 12], "dunes": {"height": 0.2, "wavelengt
 @pytest.fixture
 def recipe(world_file, save):
     world = world_file(terrain=SAND, robots=[ROVER], objects=BALLS)
-    return save("set.yaml", f"world: {world.name}\nscenes: 2\nduration: 0.1\nvary: {{robots: 0.3}}")
+    return save("set.yaml", f"world: {world.name}\nscenes: 2\nduration: 0.13\nvary: {{robots: 0.3}}")
 
 
 def contents(folder):
@@ -45,6 +45,8 @@ def test_depths_clouds_masks_and_poses_agree_with_the_balls_that_they_show(comma
     classes = json.loads((out / "dataset.json").read_text())["classes"]
     coco = json.loads((out / "cameras/00/coco.json").read_text())
     scenes = [json.loads(line) for line in (out / "scenes.jsonl").read_text().splitlines()]
+
+    assert [sensor["time"] for sensor in scenes[0]["sensors"].values()] == pytest.approx([0.13, 0.13])
 
     def off_ball(points, scene, sensor, instance):
         to_world, name = np.array(sensor["to_world"]), sensor["instances"][str(instance)]
