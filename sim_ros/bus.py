@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sim_ros.control_settings import ControlSettings
 from sim_ros.settings import Settings
+from sim_ros.twin_settings import TwinSettings
 
 if TYPE_CHECKING:
     from sim_ros.buses.services import Services
@@ -14,16 +15,17 @@ NODE_NAME = "grouser"
 
 Publish = Callable[[bytes, int], None]  # a message, and the simulated time in nanoseconds
 Receive = Callable[[bytes], None]
-Configured = TypeVar("Configured", Settings, ControlSettings)
+Configured = TypeVar("Configured", Settings, ControlSettings, TwinSettings)
 
 
 @dataclass(frozen=True)
 class Topic:
-    """Every topic is reliable, which reliable and best-effort subscribers both match."""
+    """A reliable publisher matches any subscriber, and a subscriber that is not reliable matches any publisher."""
 
     name: str  # relative to the node's namespace, unless it starts with a slash
     type: str  # such as sensor_msgs/msg/Imu
     latched: bool = False  # transient local: a late subscriber gets the last message
+    reliable: bool = True
 
     @property
     def depth(self) -> int:

@@ -22,9 +22,13 @@ DIAGNOSTICS = Topic("/diagnostics", Report.__msgtype__)
 PERIOD = 1.0  # s
 
 
-def _status(name: str, warns: bool, summary: str, values: Mapping[str, object]) -> Message:
+def status(name: str, level: int, summary: str, values: Mapping[str, object], node: str = NODE_NAME) -> Message:
     pairs = [Pair(key, f"{value:.6g}" if isinstance(value, float) else str(value)) for key, value in values.items()]
-    return Status(Status.WARN if warns else Status.OK, f"{NODE_NAME}: {name}", summary, NODE_NAME, pairs)
+    return Status(level, f"{node}: {name}", summary, node, pairs)
+
+
+def _status(name: str, warns: bool, summary: str, values: Mapping[str, object]) -> Message:
+    return status(name, Status.WARN if warns else Status.OK, summary, values)
 
 
 class Diagnostics:

@@ -20,6 +20,7 @@ from sim_tools.reporting import reported
 from sim_tools.rig_cli import rig, soil
 from sim_tools.spawn import spawn
 from sim_tools.study_cli import study
+from sim_tools.twin_cli import twin
 from sim_tools.validate_cli import validate
 
 app = typer.Typer(
@@ -134,6 +135,7 @@ def run(
 
 
 app.command()(spawn)
+app.command()(twin)
 app.command()(replay)
 app.command()(study)
 app.command()(dataset)

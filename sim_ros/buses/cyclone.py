@@ -69,7 +69,7 @@ def _sample(dds_type: Any, cdr: bytes, **_: object) -> Any:
 
 def _qos(topic: Topic) -> Qos:
     return Qos(
-        Policy.Reliability.Reliable(duration(milliseconds=100)),
+        Policy.Reliability.Reliable(duration(milliseconds=100)) if topic.reliable else Policy.Reliability.BestEffort,
         Policy.Durability.TransientLocal if topic.latched else Policy.Durability.Volatile,
         Policy.History.KeepLast(topic.depth),
         Policy.DataRepresentation(use_cdrv0_representation=True),
@@ -103,7 +103,8 @@ class _Writer(DataWriter):
 
 
 class CycloneBus(Bus):
-    def __init__(self, open_network: bool = False) -> None:
+    def __init__(self, open_network: bool = False, name: str = NODE_NAME) -> None:
+        self._name = name
         domain_id = discovery.read_domain_id()
         try:
             with nullcontext() if open_network else discovery.confined_to_this_host():
@@ -189,7 +190,7 @@ class CycloneBus(Bus):
 
         node = message_class("rmw_dds_common/msg/NodeEntitiesInfo")(
             node_namespace="/",
-            node_name=NODE_NAME,
+            node_name=self._name,
             reader_gid_seq=[gid(reader) for reader, _ in self._readers.values()],
             writer_gid_seq=[gid(writer) for writer in self._writers.values()],
         )

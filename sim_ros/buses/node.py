@@ -22,6 +22,7 @@ from sim_ros.bus import NODE_NAME, Bus, Configured, Publish, Receive, Topic
 from sim_ros.buses.services import Services
 from sim_ros.control_settings import CONTROL_HELP
 from sim_ros.settings import HELP, RosError
+from sim_ros.twin_settings import TWIN_HELP
 
 logger = logging.getLogger("grouser")
 
@@ -30,7 +31,8 @@ LAST_ANSWERS = 0.2  # s for the requests in hand at the end, such as the one to 
 
 def _qos(topic: Topic) -> QoSProfile:
     durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
-    return QoSProfile(depth=topic.depth, reliability=ReliabilityPolicy.RELIABLE, durability=durability)
+    reliability = ReliabilityPolicy.RELIABLE if topic.reliable else ReliabilityPolicy.BEST_EFFORT
+    return QoSProfile(depth=topic.depth, reliability=reliability, durability=durability)
 
 
 def _message_class(topic: Topic) -> Any:
@@ -44,11 +46,11 @@ def _message_class(topic: Topic) -> Any:
 
 
 class NodeBus(Bus):
-    def __init__(self, ros_arguments: Sequence[str] = ()) -> None:
+    def __init__(self, ros_arguments: Sequence[str] = (), name: str = NODE_NAME) -> None:
         self._context = rclpy.Context()
         try:
             rclpy.init(args=list(ros_arguments), context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-            self._node = rclpy.create_node(NODE_NAME, context=self._context)
+            self._node = rclpy.create_node(name, context=self._context)
         except RuntimeError as error:
             raise RosError(f"ROS 2 did not start: {error}") from error
         self._executor = SingleThreadedExecutor(context=self._context)
@@ -65,7 +67,7 @@ class NodeBus(Bus):
         for name, default in asdict(settings).items():
             # Dynamic typing lets `clock_rate:=50` through, which ROS reads as an integer. Settings checks the value.
             descriptor = ParameterDescriptor(
-                description=(HELP | CONTROL_HELP)[name], read_only=True, dynamic_typing=True
+                description=(HELP | CONTROL_HELP | TWIN_HELP)[name], read_only=True, dynamic_typing=True
             )
             values[name] = self._node.declare_parameter(name, default, descriptor).value
         return type(settings)(**values)

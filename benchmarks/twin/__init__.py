@@ -1,0 +1,1 @@
+"""The twin, fed by a second simulator."""

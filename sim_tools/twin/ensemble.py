@@ -1,0 +1,63 @@
+"""Copies of the robot in a batch, each on a soil of its own."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sim_core import Batch
+from sim_core.assembly.ground import build_ground
+from sim_core.description import data
+from sim_core.description.data import Floats
+from sim_core.maths.vectors import Vec3
+from sim_tools.twin.feed import TICK, Tick
+from sim_tools.twin.vehicle import Vehicle
+
+
+class Ensemble:
+    """Soils and gravity are written into the worlds' models, since building a world takes longer than these runs do."""
+
+    def __init__(self, vehicle: Vehicle, world: data.World, count: int, timestep: float) -> None:
+        self.steps = math.ceil(TICK / timestep - 1e-9)  # in a tick
+        joints = tuple(replace(joint, delay=0.0) for joint in vehicle.robot.joints)  # what they are given is past it
+        robot = replace(vehicle.robot, joints=joints, sensors=(), board=None)
+        assert world.terrain is not None
+        robot = replace(robot, position=world.terrain.centre)
+        world = replace(world, timestep=TICK / self.steps, robots=(robot,), faults=(), rfid_tags=(), sleep=False)
+        self._vehicle, self._gravity = vehicle, math.hypot(*world.gravity)
+        self._swatch = data.Terrain((1.0, 1.0), np.zeros((2, 2)), model="bekker")
+        self.batch = Batch([world] * count)
+        self.robots = self.batch.robots[robot.name]
+
+    def begin(self, soils: Sequence[Sequence[data.Soil]], tick: Tick, place: Floats, rotation: Floats) -> None:
+        """On untouched ground, each with its soils, and with the tick's joints and motion, standing at an x and y."""
+        vehicle, first = self._vehicle, self.batch.worlds[0]
+        self.batch.reset([0])
+        robot, motion = first.robots[self.robots.name], np.nan_to_num(tick.motion)
+        positions, speeds = (
+            {name: value for name, value in zip(vehicle.joints, values, strict=True) if not math.isnan(value)}
+            for values in (tick.positions, tick.speeds)
+        )
+        wheels = {vehicle.joints[index] for index in vehicle.wheels}
+        robot.set_joint_state(positions, {name: speed for name, speed in speeds.items() if name in wheels})
+        robot.set_state(np.r_[place, 0.0], Rotation.from_matrix(rotation).as_quat())
+        centres = np.array([wheel.centre for wheel in robot.wheels.values()])
+        assert first.terrain is not None
+        ground = first.terrain.undisturbed_height(centres[:, 0], centres[:, 1])
+        lift = np.nanmax(np.r_[ground + vehicle.drop / max(rotation[2, 2], 0.5) - centres[:, 2], -1e6])
+        robot.set_state(np.r_[place, lift], None, rotation[:, :2] @ motion[:2], rotation[:, 2] * motion[2])
+        self.batch.restore(first.snapshot())
+        for world, (soil, *others) in zip(self.batch.worlds, soils, strict=True):
+            built = build_ground(replace(self._swatch, soil=soil, other_soils=tuple(others)), self._gravity)
+            world.assembly.model.ground.soils.array[:] = built.soils.array
+
+    def poses(self) -> tuple[Floats, Floats]:
+        """Positions (members, 3) and rotations (members, 3, 3)."""
+        pose = self.robots.pose
+        return pose.position, Rotation.from_quat(pose.quaternion).as_matrix()
+
+    def turn_gravity(self, directions: Floats) -> None:
+        for world, gravity in zip(self.batch.worlds, (self._gravity * directions).tolist(), strict=True):
+            world.assembly.model.gravity = Vec3(*gravity)
