@@ -9,10 +9,8 @@ from benchmarks.measurements import comparison_parser
 def main() -> None:
     names, files = ["recovery", "force", "pavlov"], [*cases.PLATES, cases.WHEEL]
     parser = comparison_parser("python -m benchmarks.calibration", __doc__, files, "docs/calibration.md", names)
-    parser.add_argument("--seeds", type=int, default=6, metavar="N", help="hidden worlds; default: %(default)s")
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(6), metavar="N", help="default: 0 to 5")
     options, verdicts = parser.parse_args(), []
-    if options.seeds < 1:
-        parser.error("--seeds must be at least 1")
     folder = options.out / "calibration"
     runs = {
         "recovery": lambda: cases.recovery(folder, options.seeds),

@@ -35,10 +35,10 @@ def _dash_speed(world: data.World) -> float:
     return run.mean_speed or run.distance / float(run.times[-1])
 
 
-def recovery(folder: Path, seeds: int) -> bool:
+def recovery(folder: Path, seeds: list[int]) -> bool:
     """Each seed draws a hidden world and the noise of its logs."""
     errors, inside, dashes = [], [], []
-    for seed in range(seeds):
+    for seed in seeds:
         truth, own = hidden.draw_truth(np.random.default_rng(seed)), folder / f"seed_{seed}"
         result = calibrate(Plan(hidden.set_up(own, truth, seed)))
         result.plan.worlds.write(result.models[AFTER].changes, own / "fitted.yaml", "")

@@ -44,7 +44,7 @@ PERIOD = 0.02  # s, between rows
 EFFORT_NOISE = 0.1  # N m, of each wheel
 COLOUR = 0.8  # the correlation of an effort's noise from row to row
 # Seconds, m/s and rad/s. A hard ramp, up and down, parts the mass from the friction, and turns load the soil.
-DRIVES = {
+DRIVES: dict[str, list[tuple[float, ...]]] = {
     "ramp": [(0.6, 0, 0), (1.6, 0.4, 0), (1.6, -0.4, 0), (1.6, 0.7, 0), (1.6, -0.7, 0)],
     "turns": [(0.6, 0, 0), (1.6, 0.5, 0.8), (1.2, 0.7, 0), (1.6, 0.5, -1.0), (1.0, 0.2, 0.5), (2.0, 0.8, 0)],
     "other": [(0.6, 0, 0), (1.5, 0.6, -0.5), (1.5, 0.35, 0.6), (1.5, 0.75, 0)],
@@ -62,9 +62,9 @@ def draw_truth(random: np.random.Generator) -> dict[str, float]:
 
 def true_keys(variants: Variants, truth: Mapping[str, Any]) -> dict[str, Any]:
     """All of the stiffness goes to kphi, so the hidden soil is not one that the fit can reach exactly."""
-    keys = dict(truth)
-    if STIFFNESS in keys:
-        keys["terrain.soil.kphi"] = keys.pop(STIFFNESS) - variants.world.terrain.soil.kc / WIDTH
+    keys, terrain = dict(truth), variants.world.terrain
+    if STIFFNESS in keys and terrain and terrain.soil:
+        keys["terrain.soil.kphi"] = keys.pop(STIFFNESS) - terrain.soil.kc / WIDTH
     return keys
 
 
@@ -97,7 +97,7 @@ def set_up(folder: Path, truth: Mapping[str, Any], seed: int, **keys: Any) -> Pa
     """Writes the world as it is believed to be, the hidden world's logs, and the calibration file, which it returns."""
     folder.mkdir(parents=True, exist_ok=True)
     variants, random = Variants(write_yaml(folder / "world.yaml", WORLD)), np.random.default_rng([seed, 1])
-    logs = [
+    logs: list[dict[str, Any]] = [
         {"file": "ramp.csv", "set": {"terrain.model": "rigid", "terrain.slope_deg": 10}},
         {"file": "turns.csv", "set": {"terrain.slope_deg": 4}},
         {"file": "other.csv", "left_out": True},

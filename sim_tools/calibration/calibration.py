@@ -8,18 +8,20 @@ import numpy as np
 
 from sim_core.description.data import Floats
 from sim_tools.calibration.findings import Estimate, cautions, estimates
-from sim_tools.calibration.fitting import Fit, fit_least_squares, refine
+from sim_tools.calibration.fitting import Fit, fit_least_squares
 from sim_tools.calibration.parameters import Parameter
 from sim_tools.calibration.plan import Plan
 from sim_tools.calibration.posterior import Posterior, sample_posterior
 from sim_tools.calibration.problem import Candidate, Experiment, Problem, Tally
 from sim_tools.calibration.replay import Replay
 from sim_tools.calibration.residual_force import TERMS, ResidualForce
+from sim_tools.calibration.search import Descent
 from sim_tools.distributions import Distribution
 
 BEFORE, AFTER, WITH_FORCE = "before", "after", "with the force"
 LIKELY_FORCE = 0.1  # of the weight: the standard deviation of each term's prior
 LEAST_SCALES = (0.05, 0.05, 0.1)  # m/s, m/s, rad/s
+WORTHWHILE = 0.95  # of the error without the force
 LEAST_ARM = 0.1  # m
 
 
@@ -65,7 +67,7 @@ class Calibration:
 
     @property
     def force_helps(self) -> bool:
-        return WITH_FORCE in self.models and (self.left_out or self.fitted).ratio(WITH_FORCE, AFTER) < 1.0
+        return WITH_FORCE in self.models and (self.left_out or self.fitted).ratio(WITH_FORCE, AFTER) < WORTHWHILE
 
     @property
     def cautions(self) -> list[str]:
@@ -75,7 +77,7 @@ class Calibration:
         elif self.left_out.ratio(AFTER, BEFORE) > 1.0:
             found.append("On the data left out, the fitted world is worse than the one that was given.")
         if WITH_FORCE in self.models and not self.force_helps:
-            found.append("The residual force does not lower the error, so it is not written.")
+            found.append("The residual force hardly lowers the error, so it is not written.")
         return found + [f"Failed runs: {line}" for line in self.tally.lines()]
 
 
@@ -84,7 +86,7 @@ def _learn_force(plan: Plan, start: Floats, fitted: Candidate, tally: Tally) -> 
     world, parameters = plan.worlds.load({}, fitted.changes), plan.worlds.parameters
     robot = plan.worlds.robot_in(world)
     motions = [each.greatest_motion(fitted) for each in plan.fitted if isinstance(each, Replay)]
-    blank = ResidualForce(robot.name, np.max([*motions, LEAST_SCALES], axis=0).tolist(), np.zeros(len(TERMS)))
+    blank = ResidualForce(robot.name, np.maximum(np.max(motions, axis=0), LEAST_SCALES).tolist(), np.zeros(len(TERMS)))
     weight = sum(link.inertial.mass for link in robot.links) * max(float(np.linalg.norm(world.gravity)), 1.0)
     arm = max([LEAST_ARM, *(abs(wheel.y) for wheel in (robot.drive.wheels if robot.drive else ()))])
     sizes = {name: LIKELY_FORCE * weight * (arm if name.startswith("torque") else 1.0) for name in TERMS}
@@ -97,7 +99,8 @@ def _learn_force(plan: Plan, start: Floats, fitted: Candidate, tally: Tally) -> 
         )
 
     problem = Problem(plan.fitted, [*parameters, *terms], candidate, tally)
-    return problem.candidate(refine(problem, np.r_[start, [term.middle for term in terms]]).point)
+    descend, point = Descent(problem), np.r_[start, [term.middle for term in terms]]
+    return problem.candidate(descend(descend(point)))  # the second time, with weights from errors that have fallen
 
 
 def calibrate(plan: Plan, watch: Callable[[str, int], None] = lambda stage, runs: None) -> Calibration:

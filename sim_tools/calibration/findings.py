@@ -48,10 +48,10 @@ def _groups(information: Floats) -> list[list[int]]:
     """For each parameter, those that can make up for a change in it."""
     tangled = np.diag(information) * np.diag(np.linalg.inv(information)) > TANGLED**2
     partial = np.abs(correlations(information)) - np.eye(len(information))
-    partners = np.abs(correlations(np.linalg.inv(information))) - np.eye(len(information))
+    partners = np.abs(correlations(np.asarray(np.linalg.inv(information), float))) - np.eye(len(information))
     ties = tangled[:, None] & ((tangled & (partial > TIED)) | (partners == partners.max(axis=1, keepdims=True)))
     labels = connected_components(ties, directed=False)[1]
-    return [[other for other in np.flatnonzero(labels == label) if other != own] for own, label in enumerate(labels)]
+    return [np.setdiff1d(np.flatnonzero(labels == label), [own]).tolist() for own, label in enumerate(labels)]
 
 
 def estimates(parameters: Sequence[Parameter], fit: Fit, posterior: Posterior | None) -> list[Estimate]:

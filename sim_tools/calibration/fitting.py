@@ -18,7 +18,8 @@ from sim_tools.calibration.weighting import Weighting, misfit, weighting_for
 
 SHORTEST, LONGEST = 0.01, 0.25  # differences, as shares of a range
 SWAMPED = 0.6  # roughness's share of what seems to be information
-MOST_STEPS = 6
+MOST_STEPS = 4
+JITTERS = 8  # runs beside the fit, which show how far roughness moves it
 HALVINGS = 3
 HOPE = 3.0  # times the gain that a step foretells: a rival valley that would need more is given up
 
@@ -27,7 +28,7 @@ HOPE = 3.0  # times the gain that a step foretells: a rival valley that would ne
 class Fit:
     point: Floats
     weighting: Weighting
-    slopes: Floats  # of the residuals, with a column for each parameter
+    response: Floats  # (parameters, points): how far each residual moves the fit, against its own sign
     roughness: float  # the sum of squares of the part of the residuals that does not change smoothly
     information: Floats  # the inverse of the covariance that independent residuals would give, with the priors
     scatter: Floats  # the covariance that allows for correlated ones
@@ -95,10 +96,12 @@ def _linearised(problem: Problem, point: Floats, information: Floats, roughness:
     information, widening = (duals * kept) @ duals.T, (modes * sound / kept) @ duals.T
     scatter = widening @ _jackknife(problem, slopes, residuals, apparent) @ widening.T
     scatter += (modes * ~sound / kept) @ modes.T
-    gradient = (duals * sound) @ modes.T @ slopes.T @ residuals + problem.score_slopes(point) @ problem.scores(point)
+    heeded = (duals * sound) @ modes.T @ slopes.T
+    gradient = heeded @ residuals + problem.score_slopes(point) @ problem.scores(point)
     root = np.linalg.cholesky(information)
     step = lsq_linear(root.T, -np.linalg.solve(root, gradient), (-point, 1.0 - point), "bvls").x
-    fit = Fit(point, weighting, slopes, roughness, information, scatter, int(problem.blocks.max()) + 1, step)
+    response = np.asarray(np.linalg.solve(information, heeded))
+    fit = Fit(point, weighting, response, roughness, information, scatter, int(problem.blocks.max()) + 1, step)
     return _linearised(problem, point, information, roughness, again=False) if again and not sound.all() else fit
 
 
@@ -123,12 +126,24 @@ def refine(problem: Problem, point: Floats, to_beat: float = np.inf) -> Fit:
     information = slopes @ slopes.T + np.diag(problem.spreads**-2)
     fit = _linearised(problem, point, information, _roughness(problem, point, weighting))
     for _ in range(MOST_STEPS):
-        hopeless = _cost(problem, fit.point) - HOPE * 0.5 * fit.step @ fit.information @ fit.step > to_beat
-        settled = fit.shortfall < (1.0 if fit.roughness > 1.0 else 0.2)
+        gain = 0.5 * fit.step @ fit.information @ fit.step
+        hopeless = _cost(problem, fit.point) - HOPE * gain > to_beat
+        settled = gain < len(point) * (0.5 if fit.roughness > 1.0 else 0.02)
         if hopeless or settled or (further := _stepped(problem, fit)) is None:
             break
         fit = _linearised(problem, further, fit.information, fit.roughness)
     return fit
+
+
+def _with_jitter(problem: Problem, fit: Fit, seed: int) -> Fit:
+    """Roughness can move a whole path, which no block shows. It counts twice: a measured run has its own luck."""
+    if fit.roughness < 1.0:
+        return fit
+    offsets = np.random.default_rng(seed).uniform(-SHORTEST, SHORTEST, (JITTERS, len(fit.point)))
+    points = np.clip(fit.point + offsets, 0.0, 1.0)
+    optima = points - fit.weighting(problem.errors(points)) @ fit.response.T
+    optima = optima[np.isfinite(optima).all(axis=1)]
+    return replace(fit, scatter=fit.scatter + 2.0 * np.cov(optima.T)) if len(optima) > 1 else fit
 
 
 def fit_least_squares(problem: Problem, starts: int, seed: int) -> Fit:
@@ -144,5 +159,6 @@ def fit_least_squares(problem: Problem, starts: int, seed: int) -> Fit:
         if all(is_apart(point, fit) for fit in fits):
             fits.append(refine(problem, point, min(map(limit, fits), default=np.inf)))
     best, *others = sorted(fits, key=lambda fit: _cost(problem, fit.point))
+    best = _with_jitter(problem, best, seed)
     rivals = [fit.point for fit in others if _cost(problem, fit.point) < limit(best) and is_apart(fit.point, best)]
     return replace(best, rivals=rivals)

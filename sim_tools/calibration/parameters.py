@@ -16,11 +16,12 @@ class Parameter:
         self.name, self.prior = name, prior
         self.is_flat = prior.kind in ("uniform", "log_uniform")  # least squares then has only the bounds to go by
         quantiles = prior.quantile(norm.cdf(SCORES))
-        self.low, self.high = prior.bounds if self.is_flat else quantiles[[0, -1]].tolist()
+        self.low, self.high = prior.bounds if self.is_flat else (float(quantiles[0]), float(quantiles[-1]))
         self.is_logarithmic = prior.logarithmic or (self.low > 0.0 and self.high >= WIDE * self.low)
         self._quantiles = self.coordinate(quantiles)
-        below, middle, above = np.interp([-1.0, 0.0, 1.0], SCORES, self._quantiles).tolist()
-        self.middle, self.spread = (0.5, 12.0**-0.5) if self.is_flat else (middle, 0.5 * (above - below))
+        below, middle, above = (float(np.interp(score, SCORES, self._quantiles)) for score in (-1.0, 0.0, 1.0))
+        self.middle = 0.5 if self.is_flat else middle
+        self.spread: float = 12.0**-0.5 if self.is_flat else 0.5 * (above - below)
 
     def value(self, coordinate: ArrayLike) -> Floats:
         share, low, high = np.asarray(coordinate), self.low, self.high

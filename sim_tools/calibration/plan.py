@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import compress
 from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
@@ -133,7 +134,7 @@ class Plan:
         aside = entry.left_out | (np.diff(counts) > 0)
         for experiments, chosen in ((self.fitted, ~aside), (self.left_out, aside)):
             if chosen.any():
-                experiments.append(build(entry.file, [parts[index] for index in np.flatnonzero(chosen)]))
+                experiments.append(build(entry.file, list(compress(parts, chosen))))
 
     def _soil_loader(self, entry: FileKeys, place: Place) -> Callable[[dict[str, float]], data.World]:
         load, world = self._loader(entry, place)
@@ -158,7 +159,8 @@ class Plan:
         measured = {name: (sheet.numbers(name), noise) for name, noise in noises.items() if noise is not None}
         if not measured:
             raise place.error(f"{entry.file} has none of the `signals`, such as wheel/drawbar_pull or wheel/sinkage")
-        settings = wheel_settings(sheet, entry, np.isfinite([values for values, _ in measured.values()]).any(axis=0))
+        has_result = np.asarray(np.isfinite([values for values, _ in measured.values()]).any(axis=0))
+        settings = wheel_settings(sheet, entry, has_result)
         wheel = entry.wheel.build()
         self._add_rig(
             entry, repeats(settings), lambda name, groups: WheelRuns(name, load, wheel, groups, settings, measured)

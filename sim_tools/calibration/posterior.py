@@ -121,7 +121,7 @@ def sample_posterior(problem: Problem, fit: Fit, seed: int) -> Posterior:
         emulator = Emulator(fit, tempering * plain, points[sound], residuals[sound])
         samples, lengths = _sample(problem, fit, emulator, tempering, random)
         misses = fit.weighting(problem.errors(samples[:CHECKS])) - emulator.residuals(samples[:CHECKS])
-        shifts = misses[np.isfinite(misses).all(axis=1)] @ fit.slopes @ plain / samples.std(axis=0)
+        shifts = misses[np.isfinite(misses).all(axis=1)] @ fit.response.T / samples.std(axis=0)
         shift = float(np.sqrt(np.mean(shifts**2, axis=0)).max()) if len(shifts) else np.inf
         if shift < FAITHFUL or number == MOST_ROUNDS:
             break

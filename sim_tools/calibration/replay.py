@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from sim_tools.calibration.logged import Command
 from sim_tools.calibration.problem import Candidate, Channel, Failure, load_each
 from sim_tools.calibration.sources import Source, Truth, without_noise
 from sim_tools.logs import Samples
+
+LEAD_PERIOD = 0.02  # s between readings of odometry, before the part that is compared
 
 
 class Signal(NamedTuple):
@@ -90,6 +93,9 @@ class Replay:
         self._steps: dict[Source, NDArray[np.int64]] = {}
         for windows in self._windows:
             self._steps[windows.source] = np.union1d(self._steps.get(windows.source, windows.steps), windows.steps)
+        for source in [source for source in self._steps if source.integrates]:
+            lead = np.arange(0, self._steps[source][0], max(round(LEAD_PERIOD / script.timestep), 1))
+            self._steps[source] = np.r_[lead, self._steps[source]]
         self._end = round(end / script.timestep)
 
     def predict(self, candidates: Sequence[Candidate]) -> list[Floats | Failure]:
@@ -119,12 +125,13 @@ class Replay:
         script = self._script
         worlds = [replace(world, robots=tuple(map(without_noise, world.robots))) for world in worlds]
         batch = sim_core.Batch(worlds, script.threads)
-        robots, advance = batch.robots[script.robot], batch.step
+        robots = batch.robots[script.robot]
+        advance: Callable[[int], None] = batch.step
         if force := candidates[0].force:
             forces = replace(
                 force, coefficients=np.array([each.force.coefficients for each in candidates if each.force])
             )
-            advance = lambda count: forces.step(batch, count)  # noqa: E731
+            advance = partial(forces.step, batch)
         readings: dict[Source, list[Floats]] = {source: [] for source in wanted}
         due, commands, now = defaultdict(list), defaultdict(list), 0
         for source, steps in wanted.items():
@@ -140,7 +147,8 @@ class Replay:
             for give in commands[step]:
                 give(robots)
         own = [world.robots[script.robot].description for world in batch.worlds]
-        fields = {each: each.finish(np.array(readings[each]), wanted[each] * script.timestep, own) for each in wanted}
+        times = {source: np.asarray(steps * script.timestep, float) for source, steps in wanted.items()}
+        fields = {source: source.finish(np.array(readings[source]), times[source], own) for source in wanted}
         failures = {number: Failure("it diverged", str(error)) for number, error in batch.errors.items()}
         return fields, _off_the_ground(worlds, robots) | failures
 

@@ -38,6 +38,7 @@ class Source:
     relative: Sequence[str] = ()  # those whose zero is anywhere, so that only their changes are compared
     heading: float | None = None  # for a pose, the yaw at which the model starts
     sums: Mapping[str, Mapping[str, float]] = {}  # fields that a log may give as other signals, each with a factor
+    integrates = False  # whether it must be read from the start, whichever part is compared
     period = 0.0  # s: it is read no more often
 
     def read(self, robots: Any) -> Floats:
@@ -107,6 +108,7 @@ class Odometry(Source):
 
     fields = {"position/x": "m", "position/y": "m", "yaw": "rad", "linear/x": "m/s", "angular/z": "rad/s"}  # noqa: RUF012
     relative, heading = ("position/x", "position/y", "yaw"), 0.0
+    integrates = True
 
     def __init__(self, robot: data.Robot) -> None:
         self.topic = robot.drive_topics.odom or "odom"

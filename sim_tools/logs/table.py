@@ -112,7 +112,8 @@ def read_table(file: Path) -> Log:
         and not any(map(readings, below[0].cells))
     ):
         units = below.pop(0)
-    rows, untimed = [], []
+    rows: list[Row] = []
+    untimed: list[Row] = []
     for row in below:
         time = row.cell(clock)
         is_remark = not any(letter.isdigit() for letter in time) or not any(map(readings, row.cells))

@@ -110,6 +110,15 @@ def test_a_path_is_compared_in_any_frame_and_a_bags_kind_of_timeout_brakes(save)
     assert len(problem.channels) == 4 and np.abs(problem.errors_of([Candidate({})])).max() < 0.03
 
 
+def test_odometry_is_reckoned_from_the_logs_beginning_also_for_the_part_left_out(save):
+    times = np.arange(0.0, 2.0, 0.05)
+    save("log.csv", table("time,odom/position/y", times, 0.5 * (1.0 - np.cos(times))))  # a circle of radius 0.5 m
+    hidden.write_yaml(save("world.yaml", ""), hidden.WORLD | {"terrain": {}})
+    content = {"world": "world.yaml", "parameters": {hidden.MASS: [10, 30]}, "signals": "odom", "leave_out": 0.4}
+    plan = Plan(save("fit.yaml", yaml.safe_dump(content | {"logs": [{"file": "log.csv", "drive": [0.5, 1.0]}]})))
+    assert np.abs(Problem(plan.left_out, [], None, Tally()).errors_of([Candidate({})])).max() < 0.005
+
+
 def test_plates_give_the_stiffness_of_bekkers_law_and_wheel_repeats_are_averaged(save):
     depths = np.tile(np.linspace(0.002, 0.02, 6), 4)
     pressures = 2e6 * depths**1.1 * np.random.default_rng(0).normal(1.0, 0.01, 24)
