@@ -1,4 +1,4 @@
-"""Walk straight ahead at a given speed."""
+"""Walk forwards at a given speed, on no set heading."""
 
 import math
 from collections.abc import Mapping
