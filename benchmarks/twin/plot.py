@@ -25,5 +25,5 @@ def save_plot(file: Path, change: Record, truth: list[float], risks: dict[str, R
     for axes in (soil, risk, travel):
         axes.set(xlabel="time (s)")
         axes.grid(alpha=0.3)
-        axes.legend(fontsize="small")
+        axes.legend(fontsize="small", loc="center left" if axes is risk else "best")
     figure.savefig(file, dpi=100)

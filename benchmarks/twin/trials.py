@@ -57,13 +57,20 @@ def weaving(time: float) -> tuple[float, float]:
     return ((0.4, 0.0), (0.4, 0.3), (0.55, 0.0), (0.35, -0.3))[int(time / 3.0) % 4]
 
 
+def erratic(time: float) -> tuple[float, float]:
+    """With stops, reversing in its own ruts, and turning on the spot."""
+    twists = (0.5, 0.0), (0.5, 0.2), (0.0, 0.0), (-0.4, 0.0), (0.0, 0.8), (0.8, 0.0), (0.15, -0.1), (0.6, -0.5)
+    return twists[int(time / 2.3) % len(twists)]
+
+
 def measure(sim: Simulation, driver: Driver, seconds: float, seed: int = 0) -> Iterator[list[Call]]:
     """What a twin would be told in each fiftieth of a second."""
     (robot,), noise = sim.robots.values(), np.random.default_rng(seed).normal
     limits = [joint.effort_limit * EFFORT_NOISE for joint in robot.description.joints if joint.kind != "fixed"]
+    spreads = np.array(np.broadcast_arrays(ENCODER_NOISE, SPEED_NOISE, limits))
     for index in range(round(seconds * RATE)):
         states = robot.joint_positions, robot.joint_velocities, robot.joint_efforts
-        noisy = [noise(*each) for each in zip(states, (ENCODER_NOISE, SPEED_NOISE, limits), strict=True)]
+        noisy = noise(states, spreads)
         calls: list[Call] = [("joints", (sim.time, *(dict(zip(robot.joint_names, x, strict=True)) for x in noisy)))]
         if index % 2 == 0:
             turn = Rotation.from_quat(robot.pose.quaternion) * Rotation.from_rotvec(noise(0.0, ANGLE_NOISE, 3))

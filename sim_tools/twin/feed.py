@@ -116,9 +116,7 @@ class Feed:
         last = math.floor((max(min([newest, *others]), newest - POSE_PATIENCE) - PATIENCE) / TICK)
         if self._count is None or self._jumps != self._joints.jumps:
             self._count, self._jumps, self._last = math.ceil(self._joints.oldest / TICK), self._joints.jumps, None
-            self._expiries[np.isfinite(self._expiries)] = -math.inf
-            while self._commands and abs(self._commands[0][0] - self._count * TICK) > LONGEST_BACKLOG + JUMP:
-                self._commands.popleft()
+            self._expiries[:] = -math.inf
             self._commands = deque((each for each in self._commands if each[0] <= newest + JUMP), self._commands.maxlen)
         if (excess := last - self._count - round(LONGEST_BACKLOG / TICK)) > 0:
             self._count, self._last, self.skipped = self._count + excess, None, self.skipped + excess * TICK

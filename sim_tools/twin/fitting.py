@@ -27,6 +27,7 @@ CHANGE_ERROR = 0.2  # of a pull's variation; ticks blur a sudden change of speed
 SURPRISE = 16.0  # a chi-square on up to five degrees of freedom; past it, the soil has changed
 MISFIT = 36.0  # past it, no soil explains the window
 MEMORY = 8.0  # robot lengths, over which evidence fades by the factor e
+ASTRIDE = 0.05  # the share that is kept of the first evidence on a new soil, which may be partly of the old one
 # A start that is far off may stick fast, and then no nudge shows the way. Sinkage in wheel radii, grip, and K in m.
 SURVEY = [
     *itertools.product((0.02, 0.07, 0.2), (0.55,), (0.003, 0.025)),
@@ -114,7 +115,8 @@ class Fitter:
         self._vehicle, self._hindcast = vehicle, Hindcast(vehicle, MEMBERS, timestep)
 
     def fit(self, belief: Belief, window: Window) -> Fit:
-        belief = belief.faded(math.exp(-window.distance / (MEMORY * self._vehicle.span)))
+        span = self._vehicle.span
+        belief = belief.faded(ASTRIDE if belief.distance < 2.0 * span else math.exp(-window.distance / (MEMORY * span)))
         start, changed = belief.mean, False
         line = self._line(belief, start, window) if belief.distance else None
         if line is None or not line.surprise(belief) < SURPRISE:

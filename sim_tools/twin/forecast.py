@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 from scipy.special import ndtri
 from scipy.stats.qmc import LatinHypercube
@@ -25,7 +26,7 @@ LOOK_AHEAD = 1.5  # robot lengths, at which a plan is steered for
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """In the pose's frame. The path is that on the likeliest soil, and ends at the map's edge, or once all are stuck."""
+    """In the pose's frame. The path is on the likeliest soil, and ends at the map's edge or once all are stuck."""
 
     times: Floats
     positions: Floats
@@ -128,7 +129,7 @@ class Forecaster:
         factor = np.linalg.cholesky(belief.uncertainty) * (1.0 if belief.distance else TRUST_IN_MAP)
         return [belief.space.soil(numbers, belief.base) for numbers in belief.mean + self._draws @ factor.T]
 
-    def _on_map(self, positions: Floats) -> Floats:
+    def _on_map(self, positions: Floats) -> NDArray[np.bool_]:
         terrain = self._vehicle.terrain
         inside = np.abs(positions[..., :2] - terrain.centre) < 0.5 * np.array(terrain.size) - self._vehicle.span
         return inside.all(axis=-1)

@@ -14,6 +14,7 @@ from sim_ros.commands import LOOK_SECONDS, TwistInlet
 from sim_ros.diagnostics import DIAGNOSTICS, PERIOD, Report, status
 from sim_ros.inlets import Inlet
 from sim_ros.messages import Message
+from sim_tools.twin.feed import Values
 from sim_tools.twin.forecast import Forecast
 from sim_tools.twin.report import STALE, WARN, Narrator, Status, soil_file, statuses
 from sim_tools.twin.soils import Belief
@@ -35,10 +36,13 @@ def _quaternion(turn: Message) -> list[float]:
     return [turn.x, turn.y, turn.z, turn.w]
 
 
-def _by_joint(message: Message) -> list[dict[str, float]]:
+def _by_joint(message: Message) -> tuple[Values, Values, Values]:
     """An array of another length than the names says nothing."""
-    arrays = message.position.tolist(), message.velocity.tolist(), message.effort.tolist()
-    return [dict(zip(message.name, each, strict=True)) if len(each) == len(message.name) else {} for each in arrays]
+    positions, velocities, efforts = (
+        dict(zip(message.name, each.tolist(), strict=True)) if len(each) == len(message.name) else None
+        for each in (message.position, message.velocity, message.effort)
+    )
+    return positions, velocities, efforts
 
 
 class TwinNode:

@@ -61,7 +61,7 @@ def _twists(log: Log, topic: str, feed: Feed) -> Events:
     for time, row in zip(
         *_vectors(log, [f"{topic}/{x}" for x in ("linear/x", "angular/z", "linear/y")], []), strict=True
     ):
-        yield time, partial(feed.twist, *row, time=time)
+        yield time, partial(feed.twist, row[0], row[1], row[2], time)
 
 
 def follow_log(twin: Twin, log: Log) -> Iterator[float]:

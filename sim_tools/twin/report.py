@@ -65,7 +65,8 @@ def _risk(twin: Twin) -> Status:
         return Status(OK, "turned off", {})
     if (forecast := twin.forecast) is None:
         return Status(STALE, "unknown: there is no pose, or none on the world's terrain", {})
-    values = {"risk": forecast.risk, "spread": forecast.spread, "along": "plan" if forecast.on_plan else "command"}
+    values: dict[str, object] = {"risk": forecast.risk, "spread": forecast.spread}
+    values["along"] = "plan" if forecast.on_plan else "command"
     return Status(
         *((WARN, "likely to get stuck") if forecast.risk >= HIGH_RISK else (OK, "likely to get through")), values
     )

@@ -26,6 +26,7 @@ STRIKES = 3  # windows in a row that make a finding
 SUSPECT = 2.5  # s before a motor's finding, from which what was learned is taken back
 DRAG = 0.6  # of the model's mean pull, by which one wheel's excess must stand out
 LEAST_DRAG = 0.02  # of the weight
+MOST_BEND = 0.17  # rad of change in tilt; hindcasts are on a plane, and a rock or the foot of a slope is none
 ON_RAILS = 0.01  # of the wheels' motion: a flat pose that keeps as near to it as this is made from it
 
 LEARNING = "learning"
@@ -39,7 +40,9 @@ class Twin:
 
     def __init__(self, world: data.World | str | PathLike[str], settings: TwinSettings | None = None) -> None:
         self.settings = settings = settings or TwinSettings()
-        self.vehicle = vehicle = Vehicle(world if isinstance(world, data.World) else load_world(world), settings.robot)
+        self.vehicle = vehicle = Vehicle(
+            world if isinstance(world, data.World) else load_world(str(world)), settings.robot
+        )
         self.feed = Feed(vehicle, settings)
         space, terrain = SoilSpace(vehicle), vehicle.terrain
         self.beliefs = [Belief.of(space, soil) for soil in (terrain.soil, *terrain.other_soils) if soil]  # by the map's
@@ -103,6 +106,9 @@ class Twin:
         self._fresh = 0
         ends = [self._soil_at(tick, side) for tick in (window.run_up[0], window.ticks[-1]) for side in (-0.5, 0.5)]
         if len(set(ends)) > 1:  # astride two of the map's soils
+            return False
+        downs = np.array([tick.down for tick in (*window.run_up, *window.ticks)])
+        if np.linalg.norm(downs - downs[-1], axis=1).max() > MOST_BEND:
             return False
         fit = self._fitter.fit(self.beliefs[ends[0]], window)
         self.misfit = fit.misfit

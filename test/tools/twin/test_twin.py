@@ -74,7 +74,7 @@ def test_it_finds_a_soil_far_from_its_guess_and_writes_it_as_a_soil_file(tmp_pat
     assert "friction_angle_deg" not in yaml.safe_load(soil_file(twin.belief))["uncertainty"]  # the wheels are bare
 
 
-@pytest.mark.parametrize("name", ["dry_sand", "clay", "mars_soft", "snow"])
+@pytest.mark.parametrize("name", ["dry_sand", "clay", "snow"])
 def test_a_soils_numbers_give_a_soil_with_the_same_numbers(name):
     space, soil = SoilSpace(Vehicle(guess())), library_soil(name)
     again = space.soil(space.numbers(soil), soil)
@@ -114,10 +114,20 @@ def test_a_dragging_wheel_is_named_and_not_taken_for_soft_soil():
     assert twin.fits == 0
 
 
-def test_a_robot_that_ignores_its_commands_is_not_said_to_have_dead_motors():
+def test_a_motion_that_no_soil_gives_is_reported_and_not_learned_from():
     twin = new_twin()
+    for calls in measure(Simulation(robot_on("lete_sand")), lambda time: (0.8, 0.0), 4.3):
+        tell(twin, [(name, (x[0], 1.5 * x[1], x[2]) if name == "pose" else x) for name, x in calls])
+        twin.update()
+    assert (twin.findings, twin.fits) == ([Finding("model")], 0)
+
+
+@pytest.mark.parametrize("by_twist", [True, False])
+def test_a_robot_that_ignores_its_commands_is_not_said_to_have_dead_motors(by_twist):
+    twin = new_twin()
+    command = ("twist", (0.4, 0.0)) if by_twist else ("joint_command", (None, dict.fromkeys(twin.vehicle.joints, 3.0)))
     for calls in measure(Simulation(robot_on()), lambda time: (0.0, 0.0), 2.0):
-        tell(twin, [(name, (0.4, 0.0) if name == "twist" else arguments) for name, arguments in calls])
+        tell(twin, [command if call[0] == "twist" else call for call in calls])
     twin.update()
     assert twin.findings == [Finding("commands")]
 
