@@ -36,6 +36,7 @@ def comparison_plots(comparison: Comparison) -> list[Plot]:
             axes.set_xlabel(experiment.along, fontsize=8)
             axes.set_ylabel(channel.unit, fontsize=8)
             axes.tick_params(labelsize=8)
+            axes.locator_params(nbins=4 if len(channel.along) == 1 else 6)
         figure.legend(handles=figure.axes[0].lines, loc="outside upper center", ncols=4, frameon=False, fontsize=9)
         cut = f" (the first {len(shown)} signals)" if len(shown) < len(experiment.channels) else ""
         plots.append(Plot(figure, experiment.name + cut))

@@ -15,6 +15,7 @@ from sim_tools.calibration.problem import Problem
 
 UNDETERMINED = 0.5  # of the prior's standard deviation
 TANGLED = 5.0  # times wider than a parameter's interval would be, were the others known
+LOOSE = 0.1  # of the prior's standard deviation: a parameter that is known better is not called tangled
 TIED = 0.6  # the partial correlation that puts two such parameters in one group
 
 AT_BOUND = 0.005  # of a range
@@ -44,9 +45,10 @@ def correlations(covariance: Floats) -> Floats:
     return np.asarray(covariance / np.outer(deviations, deviations))
 
 
-def _groups(information: Floats) -> list[list[int]]:
+def _groups(information: Floats, spreads: Floats) -> list[list[int]]:
     """For each parameter, those that can make up for a change in it."""
-    tangled = np.diag(information) * np.diag(np.linalg.inv(information)) > TANGLED**2
+    variances = np.diag(np.linalg.inv(information))
+    tangled = (np.diag(information) * variances > TANGLED**2) & (variances > (LOOSE * spreads) ** 2)
     partial = np.abs(correlations(information)) - np.eye(len(information))
     partners = np.abs(correlations(np.asarray(np.linalg.inv(information), float))) - np.eye(len(information))
     ties = tangled[:, None] & ((tangled & (partial > TIED)) | (partners == partners.max(axis=1, keepdims=True)))
@@ -60,8 +62,8 @@ def estimates(parameters: Sequence[Parameter], fit: Fit, posterior: Posterior | 
     if posterior:
         (lows, highs), deviations = np.quantile(posterior.points, [0.025, 0.975], axis=0), posterior.points.std(axis=0)
         points = posterior.centre
-    found = []
-    for index, (parameter, group) in enumerate(zip(parameters, _groups(fit.information), strict=True)):
+    found, groups = [], _groups(fit.information, np.array([parameter.spread for parameter in parameters]))
+    for index, (parameter, group) in enumerate(zip(parameters, groups, strict=True)):
         value, low, high = parameter.value([points[index], lows[index], highs[index]]).tolist()
         undetermined = bool(deviations[index] > UNDETERMINED * parameter.spread)
         at_bound = bool(abs(fit.point[index] - 0.5) > 0.5 - AT_BOUND)
