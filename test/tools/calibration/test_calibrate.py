@@ -119,6 +119,17 @@ def test_odometry_is_reckoned_from_the_logs_beginning_also_for_the_part_left_out
     assert np.abs(Problem(plan.left_out, [], None, Tally()).errors_of([Candidate({})])).max() < 0.005
 
 
+def test_a_gap_in_the_commands_is_noted_and_a_run_off_the_terrain_is_a_failure(save, caplog):
+    times = np.r_[0.0:1.0:0.05, 1.5:2.0:0.05]
+    save("log.csv", table("time,cmd_vel/linear/x,ground_truth/linear/x", times, 1.0 + (times > 1.0), times))
+    hidden.write_yaml(save("world.yaml", ""), hidden.WORLD | {"terrain": {"size": [2, 2]}})
+    content = {"world": "world.yaml", "parameters": {hidden.MASS: [10, 30]}, "signals": "ground_truth", "starts": 1}
+    plan = Plan(save("fit.yaml", yaml.safe_dump(content | {"logs": ["log.csv"], "leave_out": 0})))
+    assert "changes at the end of a gap, from 0.95 to 1.5 s" in caplog.text
+    with pytest.raises(DescriptionError, match="2 x the robot left the terrain, such as log"):
+        calibrate(plan)
+
+
 def test_plates_give_the_stiffness_of_bekkers_law_and_wheel_repeats_are_averaged(save):
     depths = np.tile(np.linspace(0.002, 0.02, 6), 4)
     pressures = 2e6 * depths**1.1 * np.random.default_rng(0).normal(1.0, 0.01, 24)
