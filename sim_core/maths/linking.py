@@ -37,7 +37,7 @@ def _source_of(module: str) -> tuple[bytes, list[str]]:
     """A module's text, and the modules of the engine that it may import at its top level."""
     path = Path(__file__).parents[2].joinpath(*module.split("."))
     file = next((file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()), None)
-    if file is None or module.startswith("sim_core.description"):
+    if file is None:
         return b"", []
     text, imported = file.read_bytes(), []
     for package, names in _IMPORT.findall(text.decode()):
