@@ -70,15 +70,7 @@ setup(
         "xacro>=2.1",
     ],
     extras_require={
-        "benchmark": [
-            *LEARNING,
-            "allantools",
-            "dartpy>=6.20,<7",
-            "kiss-icp>=1.3,<2",
-            "mujoco>=3.13",
-            "pin",
-            "stable-baselines3>=2.6",
-        ],
+        "benchmark": [*LEARNING, "allantools", "dartpy>=6.20,<7", "kiss-icp>=1.3,<2", "mujoco>=3.13", "pin"],
         "learning": LEARNING,
         "studies": STUDIES,
         "test-with-ros": CHECKS,  # beside a sourced ROS 2, whose libraries the wheels would shadow

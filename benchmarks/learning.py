@@ -13,6 +13,7 @@ from scipy import stats
 
 from benchmarks.worlds import say_verdict
 from sim_core.description.data import Floats
+from sim_tools.extras import ExtraError, needing_learner
 from sim_tools.plots import Panel, Series, save_plot
 
 Policy = Callable[[Floats], Floats]
@@ -60,8 +61,9 @@ def straight_for_the_goal(observations: Floats) -> Floats:
 
 def train(steps: int, seed: int, threads: int) -> tuple[Policy, Floats]:
     """Also gives, for each episode of the training, the seconds of CPU so far, its return and whether it arrived."""
-    import torch
-    from stable_baselines3 import PPO
+    with needing_learner():
+        import torch
+        from stable_baselines3 import PPO
 
     from sim_tools.learning.stable_baselines import make_vec_env
 
@@ -108,7 +110,10 @@ def main() -> None:
     arguments = parser.parse_args()
 
     wall, cpu = time.perf_counter(), time.process_time()
-    learned, episodes = train(arguments.steps, arguments.seed, arguments.threads)
+    try:
+        learned, episodes = train(arguments.steps, arguments.seed, arguments.threads)
+    except ExtraError as error:
+        sys.exit(f"error: {error}")
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     print(f"trained for {arguments.steps:,} steps and {len(episodes):,} episodes", flush=True)
 

@@ -1,18 +1,29 @@
 """Packages that the base install leaves out."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 class ExtraError(ImportError):
-    """A command needs an extra that is not installed."""
+    """A command needs a package that is not installed."""
 
 
 @contextmanager
-def needing(extra: str) -> Iterator[None]:
-    """Round the import of a package that one of setup.py's extras brings."""
+def _advising(advice: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        advice = f"In Grouser's checkout, run: pip install '.[{extra}]'"
-        raise ExtraError(f"this needs the Python package {error.name!r}, of the extra `{extra}`. {advice}") from None
+        raise ExtraError(f"this needs the Python package {str(error.name).split('.')[0]!r}. {advice}") from None
+
+
+def needing(extra: str) -> AbstractContextManager[None]:
+    """Round the import of a package that one of setup.py's extras brings."""
+    return _advising(f"In Grouser's checkout, run: pip install '.[{extra}]'")
+
+
+def needing_learner() -> AbstractContextManager[None]:
+    """Round the import of Stable-Baselines3, which is in no extra."""
+    return _advising(
+        "Install PyTorch's CPU build first, since the usual one brings gigabytes of CUDA, and then run: "
+        "pip install 'stable-baselines3>=2.6'"
+    )

@@ -2,12 +2,13 @@
 
 import os
 import sys
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from sim_tools.extras import needing
 from sim_tools.reporting import check_outputs, reported
 
 
@@ -27,8 +28,9 @@ def calibrate(
         from sim_tools.calibration.plan import Plan
 
         plan = Plan(file, threads or len(os.sched_getaffinity(0)))
-        if plan.keys.method == "mcmc" and not find_spec("emcee"):
-            raise (plan.top / "method").error("needs emcee. Install it with: pip install 'grouser[studies]'")
+        if plan.keys.method == "mcmc":
+            with needing("studies"):  # now, and not once the fit is done
+                import_module("emcee")
         folder = output or file.with_name(f"{file.stem}_fit")
         if not overwrite and (taken := [name for name in report.FILES if (folder / name).exists()]):
             raise OSError(f"{folder}: already holds {taken[0]}. Give another --output, or --overwrite")

@@ -1,11 +1,9 @@
 """Gymnasium environments. Importing this registers them under `grouser/`."""
 
-try:
+from sim_tools.extras import needing
+
+with needing("learning"):
     import gymnasium
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "the environments need Gymnasium; in Grouser's checkout, run: pip install '.[learning]'", name=error.name
-    ) from None
 
 from .single import TaskEnv
 from .task import Outcome, Task

@@ -7,7 +7,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import DictInfoToList
 from numpy.typing import NDArray
-from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+
+from sim_tools.extras import needing_learner
+
+with needing_learner():
+    from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 
 def make_vec_env(name: str, num_envs: int, **options: Any) -> VecEnv:

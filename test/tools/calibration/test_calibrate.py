@@ -1,5 +1,6 @@
 import csv
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -170,3 +171,9 @@ def test_a_residual_force_learns_a_drag_that_the_world_lacks_and_is_applied_from
 def test_a_residual_force_grows_no_more_beyond_the_speeds_that_it_was_learned_on():
     force = ResidualForce("rover", (1.0, 1.0, 1.0), np.array([-2.0 * (name == "force_x.vx_squared") for name in TERMS]))
     assert force.wrench(np.array([[-0.5, 0, 0], [30.0, 0, 0]])).tolist() == [[0.5, 0, 0], [-2.0, 0, 0]]
+
+
+def test_a_posterior_without_its_extra_is_refused_before_any_run(command, slider, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "emcee", None)
+    status, _, error = command("calibrate", slider(method="mcmc"))
+    assert status == 1 and "pip install '.[studies]'" in error and not (tmp_path / "fit_fit").exists()

@@ -2,7 +2,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-pytest.importorskip("stable_baselines3", reason="it brings PyTorch, and is only in the benchmark extra")
+pytest.importorskip("stable_baselines3", reason="it brings PyTorch, so it is in no extra")
 
 from stable_baselines3.common.vec_env import DummyVecEnv
 
