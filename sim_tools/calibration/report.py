@@ -11,8 +11,8 @@ from sim_tools.calibration.findings import correlations
 from sim_tools.calibration.residual_force import TERMS
 from sim_tools.calibration.worlds import STIFFNESS
 from sim_tools.reports import Caution, Section, Table, write_report, write_table
-from sim_tools.reports.page import Item, shown
-from sim_tools.rigs.tables import aligned
+from sim_tools.reports.page import Item
+from sim_tools.reports.text import table_text
 
 WORLD, REPORT, PARAMETERS, POSTERIOR = "fitted.yaml", "report.html", "parameters.csv", "posterior.csv"
 FORCE, FORCE_WORLD = "residual_force.yaml", "fitted_with_force.yaml"
@@ -78,12 +78,10 @@ def _sections(calibration: Calibration) -> list[Section]:
 
 
 def as_text(calibration: Calibration) -> str:
-    def table(content: Table) -> str:
-        return aligned([content.columns, *(list(map(shown, row)) for row in content.rows)], "<")
-
     errors = f"RMS error on data {'left out' if calibration.left_out else 'fitted'}:"
     notes = (textwrap.fill(f"- {note}", 110, subsequent_indent="  ") for note in calibration.cautions)
-    parts = [table(_parameters(calibration)), f"{errors}\n{table(_errors(calibration.left_out or calibration.fitted))}"]
+    compared = table_text(_errors(calibration.left_out or calibration.fitted))
+    parts = [table_text(_parameters(calibration)), f"{errors}\n{compared}"]
     return "\n\n".join([*parts, "\n".join([*_summary(calibration), *notes])])
 
 

@@ -13,8 +13,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from sim_tools.reports import Table
-from sim_tools.reports.page import shown
-from sim_tools.rigs.tables import aligned
+from sim_tools.reports.text import table_text
 
 from .cluster import ClusterCrew
 from .crews import Crew, LocalCrew
@@ -92,8 +91,8 @@ def _complete(study: Study, journal: Journal, options: Options) -> None:
 
 
 def _print(table: Table) -> None:
-    rows = [[" ".join(shown(cell).split()) for cell in row] for row in (table.columns, *table.rows[:MOST_ROWS])]
-    print(aligned(rows, "<") + f"\nand {len(table.rows) - MOST_ROWS:,} more" * (len(table.rows) > MOST_ROWS) + "\n")
+    more = f"\nand {len(table.rows) - MOST_ROWS:,} more" * (len(table.rows) > MOST_ROWS)
+    print(table_text(Table(table.columns, table.rows[:MOST_ROWS])) + more + "\n")
 
 
 def _present(results: Results, folder: Path) -> None:

@@ -1,7 +1,6 @@
 """A validation's results, as text and as a page. Both have the same tables."""
 
 import math
-import re
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -9,8 +8,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from sim_tools.reports import Caution, Plot, Section, Table
-from sim_tools.reports.page import Item, shown
-from sim_tools.rigs.tables import aligned
+from sim_tools.reports.page import Item
+from sim_tools.reports.text import plain, table_text
 from sim_tools.validation.obstacles import GOING, RUN_UP, STAIRS
 from sim_tools.validation.overlays import Overlay
 from sim_tools.validation.suite import Validation
@@ -149,19 +148,14 @@ def sections(result: Validation) -> list[Section]:
     return parts
 
 
-def _plain(value: Any) -> str:
-    """A name must not be able to move the cursor or forge a line."""
-    return "-" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], shown(value))
-
-
 def as_text(title: str, parts: list[Section]) -> str:
     blocks = []
     for section in parts:
-        lines = [_plain(section.heading or title)]
+        lines = [plain(section.heading or title)]
         for item in section.items:
             if isinstance(item, Table):
-                lines.append(aligned([list(map(_plain, row)) for row in (item.columns, *item.rows)], "<"))
+                lines.append(table_text(item))
             elif isinstance(item, str | Caution):
-                lines.append(textwrap.fill(_plain(item if isinstance(item, str) else item.text), 116))
+                lines.append(textwrap.fill(plain(item if isinstance(item, str) else item.text), 116))
         blocks.append("\n".join([lines[0], textwrap.indent("\n".join(lines[1:]), "  ")]))
     return "\n\n".join(blocks)

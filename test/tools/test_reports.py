@@ -1,10 +1,12 @@
 import csv
+import os
 
 import numpy as np
 from lxml import html
 from matplotlib.figure import Figure
 
 from sim_tools.reports import Caution, Plot, Section, Table, write_report, write_table
+from sim_tools.reports.text import table_text
 
 NAME = '<script>alert("$\\broken{$")</script>'
 
@@ -33,3 +35,17 @@ def test_a_page_shows_names_as_text_and_needs_no_other_file(tmp_path):
     assert [node.text for node in page.xpath("//title | //h1 | //h2 | //p | //figcaption")] == [NAME] * 6
     assert [node.text for node in page.xpath("//td")] == [NAME, "0.3333"]
     assert [source[:14] for source in page.xpath("//@src")] == ["data:image/png"]
+
+
+def test_a_name_cannot_move_a_terminals_cursor_or_forge_a_line():
+    assert table_text(Table(["a\x1b[2J", "b"], [["c\nd", None]])).split() == ["a\\x1b[2J", "b", "c\\nd", "-"]
+
+
+def test_a_link_or_a_pipe_is_written_through_and_stays_what_it_is(tmp_path):
+    (link := tmp_path / "link").symlink_to("target")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        for path in (link, pipe):
+            write_table(path, ["x"], [[1]])
+        assert reader.read() == (tmp_path / "target").read_bytes() == b"x\r\n1\r\n"
+    assert link.is_symlink() and pipe.is_fifo()
