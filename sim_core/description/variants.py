@@ -19,8 +19,10 @@ import yaml
 from .data import Object, Robot, World
 from .errors import DescriptionError, KeyPath, Place, suggest
 from .fields import gravity_vector
+from .packages import Packages
 from .robot import Documents
 from .sdf.scene import is_sdf
+from .soils import SOILS
 from .validation import validate
 from .world import build_world, read_world
 
@@ -30,6 +32,7 @@ _PART = re.compile(r"""\.?(?:\[(\d{1,9})\]|\["([^"]+)"\]|([^.\[\]]+))""")
 # The key that a bare word stands for, where a mapping may be written as one.
 SHORTHANDS = {"soil": "base", "heightmap": "file", "soil_map": "file", "mesh": "file", "drive": "type"}
 PATH_KEYS = {*SHORTHANDS, "base", "description", "file", "kalibr", "package_paths", "sdf", "texture"} - {"drive"}
+SPARE_DOCUMENTS = 32  # expansions that are kept, since a xacro argument that is drawn gives a new one each time
 
 
 class _PlainDumper(yaml.SafeDumper):
@@ -81,12 +84,21 @@ class Variants:
         return content
 
     def load(self, changes: Changes) -> World:
+        if len(self._documents) > len(self.world.robots) + SPARE_DOCUMENTS:
+            self._documents = {}
         documents = {} if "package_paths" in "".join(changes) else self._documents
         return build_world(self.content(changes), Place(self.file), documents)
 
     def write(self, changes: Changes, file: Path, heading: str = "") -> None:
         """As a world file, whose paths lead to the same files from where it lies. Comments are not kept."""
-        content = self._moved(self.content(changes), file.absolute().parent, "")
+        content = self._moved(self.content(changes), folder := file.absolute().parent, "")
+        try:
+            build_world(content, Place(file), {})
+        except DescriptionError:  # a package or a model was found by lying near the first file
+            near = (
+                os.path.relpath(each.resolve(), folder.resolve()) for each, _ in Packages((), [self.file]).folders()
+            )
+            content["package_paths"] = [*content.get("package_paths", ()), *dict.fromkeys(near)]
         text = yaml.dump(content, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
         file.write_text("".join(f"# {line}\n" for line in heading.splitlines()) + text, encoding="utf-8")
 
@@ -95,6 +107,8 @@ class Variants:
             return {name: self._moved(part, folder, name) for name, part in value.items() if part is not None}
         if isinstance(value, list):
             return [self._moved(part, folder, key) for part in value]
+        if key in ("soil", "base") and value in SOILS:  # even beside a folder of that name
+            return value
         if key in PATH_KEYS and not os.path.isabs(value) and os.path.exists(self.file.parent / value):
             return os.path.relpath((self.file.parent / value).resolve(), folder.resolve())
         return value

@@ -70,3 +70,26 @@ def test_a_robots_mass_is_made_up_by_the_links_that_are_given_none(variants):
 def test_a_wrong_path_or_value_is_refused_by_name(variants, path, message):
     with pytest.raises(DescriptionError, match=message):
         variants.content({path: 5})
+
+
+def test_a_xacro_argument_that_is_drawn_does_not_fill_the_memory(variants, monkeypatch):
+    monkeypatch.setattr("sim_core.description.variants.SPARE_DOCUMENTS", 1)
+    for value in range(6):
+        variants.load({"robots.rover.xacro_args.width": value})
+    assert 0 < len(variants._documents) <= 3
+
+
+def test_a_written_variant_keeps_a_package_from_beside_its_world_and_a_soil_that_a_folder_is_named_after(tmp_path):
+    for folder in ("lab/mine", "lab/worlds/clay", "far/away"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "lab/mine/cart.urdf").write_text(cart())
+    (file := tmp_path / "lab/worlds/yard.yaml").write_text(
+        "{terrain: {soil: clay}, robots: [{description: 'package://mine/cart.urdf'}]}"
+    )
+    Variants(file).write({"terrain.soil.n": 0.7}, tmp_path / "far/away/fitted.yaml")
+    world = load_world(tmp_path / "far/away/fitted.yaml")
+    assert (len(world.robots), world.terrain.soil.n, world.terrain.soil.kphi) == (
+        1,
+        0.7,
+        load_world(file).terrain.soil.kphi,
+    )
