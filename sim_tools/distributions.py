@@ -108,9 +108,6 @@ class Distribution(Section):
         values = np.clip(np.exp(values) if self.logarithmic else values, *self.bounds)
         return values.astype(np.int64) if self.integers else values
 
-    def draw(self, random: np.random.Generator) -> float:
-        return self.quantile(random.random()).item()  # type: ignore[no-any-return]
-
     def log_density(self, values: ArrayLike) -> NDArray[np.float64]:
         """Minus infinity outside the bounds."""
         if not self.logarithmic:

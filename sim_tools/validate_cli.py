@@ -39,6 +39,8 @@ def validate(
     _within(step_speed, 0.01, 10.0, "--step-speed")
     _within(distance, 0.1, 200.0, "--distance")
     _within(rise, 0.005, 1.0, "--rise")
+    if column and not log:
+        raise typer.BadParameter("it has no use without --log", param_hint="--column")
     with reported():
         from sim_core.description.naming import usable_name
         from sim_core.description.world import find_world

@@ -95,3 +95,8 @@ def test_a_bare_description_is_read_onto_the_ground_that_is_asked_for(save):
     assert Course.of(load_platform(file, "dry_sand")).ground.soil.name == "dry_sand"
     with pytest.raises(DescriptionError, match=r"--ground.*dry_sand"):
         load_platform(file, "dry_snad")
+
+
+def test_a_column_with_no_log_is_refused(command):
+    status, _, error = command("validate", "room", "--column", "speed")
+    assert status == 2 and "no use without --log" in error
