@@ -101,6 +101,8 @@ class Scenario(Section):
     def possible(self) -> "Scenario":
         if self.measure_from >= self.duration:
             raise WrongKeyError("measure_from", f"{self.measure_from:g} s is not before the end, {self.duration:g} s")
+        if (last := max((event.at for event in self.events), default=0.0)) > self.duration:
+            raise WrongKeyError("events", f"one at {last:g} s would never happen: the end is at {self.duration:g} s")
         if sum(event.fault is not None for event in self.events) > MOST_FAULTS:
             raise WrongKeyError("events", f"has more than the limit of {MOST_FAULTS} faults")
         return self
