@@ -58,3 +58,9 @@ def simulate(world_file):
     from sim_core import Simulation
 
     return lambda **world: Simulation.from_file(world_file(**world))
+
+
+@pytest.fixture
+def record_property(record_property):
+    """Records a plain float, since numpy's cannot be sent from a test worker."""
+    return lambda name, value: record_property(name, float(value))
