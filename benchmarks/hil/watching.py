@@ -102,9 +102,9 @@ class Watcher:
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self) -> float:
-        """The simulator's resident size."""
+        """The simulator's own memory. Pages of files are left out: the system takes those back, which hides growth."""
         status = Path(f"/proc/{self.simulator.pid}/status").read_text()
-        return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
+        return int(status.partition("RssAnon:")[2].split()[0]) * 1024 / 1e6
 
     def finish(self) -> dict[str, float]:
         """End the run, and give the figures of its closing summary, in the units that it prints."""

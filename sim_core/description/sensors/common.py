@@ -21,9 +21,8 @@ def _spanning(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
-Span = Annotated[
-    tuple[Annotated[float, Field(ge=0, le=1e5)], ...], count(2), AfterValidator(ascending), AfterValidator(_spanning)
-]
+Distances = Annotated[tuple[Annotated[float, Field(ge=0, le=1e5)], ...], count(2), AfterValidator(ascending)]
+Span = Annotated[Distances, AfterValidator(_spanning)]
 
 
 class Site(NamedTuple):

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from ..fields import Noise
-from .common import Mount, Site, Span
+from .common import Distances, Mount, Site
 from .ranger import Ranger, RangerKeys
 
 
@@ -27,7 +27,7 @@ class InfraredKeys(RangerKeys):
 
     type: Literal["infrared"]
     fov_deg: float = Field(default=3.0, ge=0, le=180, description="The cone's whole width.")
-    range: Span = (0.1, 0.8)
+    range: Distances = (0.1, 0.8)
     noise_at_1_m: Noise = Field(default=0.0, description="Of a triangulating sensor; it grows with the range squared.")
     range_at_10_percent: float | None = Field(
         default=None, ge=0.001, le=1e5, description="How far it sees a reflectivity of 0.1. Left out: none is too dark."

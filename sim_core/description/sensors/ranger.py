@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from ..data import Floats, Sensor
 from ..fields import Noise, WrongKeyError, one_of
-from .common import SensorKeys, Span
+from .common import Distances, SensorKeys
 
 MOST_RINGS = 180
 
@@ -56,7 +56,7 @@ class RangerKeys(SensorKeys):
 
     fov_deg: float
     ray_spacing_deg: float = Field(default=1.5, ge=0.001, le=45, description="A thinner thing may be missed.")
-    range: Span
+    range: Distances
     noise: Noise = Field(default=0.0, description="Standard deviation of a range, in m.")
     resolution: Noise = Field(default=0.0, description="A range is rounded to a multiple of this, in m.")
     loss: float = Field(default=0.0, ge=0, le=1, description="The chance that an echo is lost.")

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from .common import Mount, Site, Span
+from .common import Distances, Mount, Site
 from .ranger import Ranger, RangerKeys
 
 
@@ -27,7 +27,7 @@ class SonarKeys(RangerKeys):
 
     type: Literal["sonar"]
     fov_deg: float = Field(default=30.0, ge=0, le=180, description="The cone's whole width.")
-    range: Span = (0.02, 4.0)
+    range: Distances = (0.02, 4.0)
     max_incidence_deg: float = Field(
         default=20.0, gt=0, le=90, description="Sound that strikes more aslant glances off."
     )
