@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any, cast, get_type_hints
 
 import numba
-from llvmlite.binding import add_symbol, newpassmanagers
+from llvmlite.binding import Linkage, add_symbol, newpassmanagers
 from numba import types
 from numba.core import cgutils, event
+from numba.core.codegen import CPUCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import lower_builtin, type_callable
 
@@ -81,13 +82,38 @@ def _numba_setting(name: str, value: object) -> Iterator[None]:
         setattr(numba.config, name, usual)
 
 
+@contextmanager
+def _own_copies(name: str) -> Iterator[None]:
+    """Keep the stage of that name to its own copies of the kernels that it calls.
+
+    Otherwise it calls whichever copy the process got first, and a first start rounds differently from later ones.
+    """
+    optimise = CPUCodeLibrary._optimize_final_module
+
+    def optimise_and_hide(library: Any) -> None:
+        optimise(library)
+        for function in library._final_module.functions if library.name == name else ():
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+
+    CPUCodeLibrary._optimize_final_module = optimise_and_hide
+    try:
+        yield
+    finally:
+        CPUCodeLibrary._optimize_final_module = optimise
+
+
 def load_stages() -> None:
     """Load every stage defined so far from the cache, or compile it and tell the user so."""
     with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
         while _waiting:
             dispatcher, signature, symbol = _waiting[0]
             # The loops are too short to repay vectorising, but a vector's three parts are worth doing together.
-            with _numba_setting("LOOP_VECTORIZE", 0), _numba_setting("SLP_VECTORIZE", 1):
+            with (
+                _numba_setting("LOOP_VECTORIZE", 0),
+                _numba_setting("SLP_VECTORIZE", 1),
+                _own_copies(dispatcher.py_func.__qualname__),
+            ):
                 dispatcher.compile(signature)
             dispatcher.disable_compile()
             compiled = dispatcher.overloads[signature.args]
