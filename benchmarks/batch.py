@@ -105,9 +105,9 @@ def race(name: str, scene: scenes.Scene, count: int, seconds: float, rounds: int
 
 def main() -> int:
     parser = argument_parser(__doc__)
-    parser.add_argument("--count", type=int, default=256)
-    parser.add_argument("--seconds", type=float, default=0.6, help="simulated, in each world")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--count", type=int, default=128)
+    parser.add_argument("--seconds", type=float, default=2.0, help="simulated, in each world")
+    parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     if not (packages := options.robots):
         say_skipped("the batch")

@@ -107,7 +107,8 @@ def move_bodies(model: Model, state: State, control: Control, work: Workspace) -
     if status != OK:
         work.placed = False
         return status
-    feel_step(model, state, work)
+    if len(model.imus) > 0:
+        feel_step(model, state, work)
     _commit(model, state, control, work)
     if len(model.gauges) > 0:
         feel_forces(model, state, work)
@@ -119,7 +120,8 @@ def move_bodies(model: Model, state: State, control: Control, work: Workspace) -
 @stage
 def end_step(model: Model, state: State, control: Control, work: Workspace) -> None:
     state.step += 1
-    sample_sensors(model, state, control, work)
+    if len(model.sensors) > 0:
+        sample_sensors(model, state, control, work)
     if model.sleeps:
         fall_asleep(model, state, work)
 

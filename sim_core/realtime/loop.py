@@ -22,6 +22,7 @@ from sim_core.step import advance
 
 LARGEST_DEBT = 1_000_000_000  # ns
 LONGEST_SLEEP = 20_000_000  # ns; how soon an interruption is seen
+EARLY = 50_000  # ns before a tick, from which the loop watches the clock, since waking takes about that long
 SHORT_WAIT = 200_000  # ns, for room in the ring
 INPUTS_FULL = -1  # a status: nobody has emptied the log of inputs, so the loop's own thread must
 
@@ -63,7 +64,8 @@ def _wait_for_tick(pace: Pace, step: int) -> None:
     moment, due = now(), pace.origin + int((step - pace.first_step) * pace.period)
     behind = moment > due
     while moment < due and not load_acquire(pace, "interrupted"):
-        sleep_until(min(due, moment + LONGEST_SLEEP))
+        if moment < due - EARLY:
+            sleep_until(min(due - EARLY, moment + LONGEST_SLEEP))
         moment = now()
     pace.moment, pace.waited_step = moment, step
     if pace.period > 0.0 and step > pace.first_step and moment >= due:

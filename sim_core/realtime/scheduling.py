@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import platform
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +11,9 @@ from dataclasses import dataclass
 from sim_core.errors import SchedulingError
 
 PR_SET_TIMERSLACK = 29  # <linux/prctl.h>
+SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # the system call's number
+SCHED_ATTR = struct.Struct("IIQiIQQQ")  # size, policy, flags, nice, priority, runtime, deadline and period
+SHORTEST_SLICE = 100_000  # ns
 # MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT. Without the last, all the room reserved for ruts would be filled at once.
 LOCK_AS_USED = 1 | 2 | 4
 LIMITS = "in /etc/security/limits.conf and log in again, or give a container"
@@ -31,6 +36,8 @@ class Scheduling:
             os.sched_setaffinity(0, {self.cpu})
         if self.priority is not None:
             _take_priority(self.priority)
+        else:
+            _shorten_slice(libc)
         if self.lock_memory and libc.mlockall(LOCK_AS_USED):
             raise SchedulingError(
                 f"locking memory is not permitted ({os.strerror(ctypes.get_errno())}). Grant your user "
@@ -41,6 +48,14 @@ class Scheduling:
         finally:
             if self.lock_memory:
                 libc.munlockall()
+
+
+def _shorten_slice(libc: ctypes.CDLL) -> None:
+    """From Linux 6.12, an ordinary thread that asks for short turns gets the processor sooner when it wakes."""
+    if platform.machine() in SCHED_SETATTR and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        niceness = os.getpriority(os.PRIO_PROCESS, 0)
+        request = SCHED_ATTR.pack(SCHED_ATTR.size, os.SCHED_OTHER, 0, niceness, 0, SHORTEST_SLICE, 0, 0)
+        libc.syscall(SCHED_SETATTR[platform.machine()], 0, request, 0)
 
 
 def _take_priority(priority: int) -> None:
