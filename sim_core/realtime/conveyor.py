@@ -95,7 +95,7 @@ class Conveyor:
         return not self._waiting and self.exchange.taken == self.exchange.written
 
     def clear_ring(self) -> None:
-        """Its frames wait on, and no longer depend on the simulation's entities."""
+        """Its frames wait on, whatever becomes of the simulation's entities."""
         with self._lock:
             for _ in range(self.exchange.written - self.exchange.taken):
                 self._unload()

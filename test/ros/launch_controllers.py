@@ -39,7 +39,7 @@ def spawner(*arguments, namespace=None):
     return Node(
         package="controller_manager",
         executable="spawner",
-        arguments=[*arguments, "--switch-timeout", "300", "--service-call-timeout", "300"],
+        arguments=[*arguments, "--switch-timeout", "300", "--service-call-timeout", "30"],
         namespace=namespace,
         additional_env={"ROS_HOME": tempfile.mkdtemp(dir=os.environ["ROS_HOME"])},
     )

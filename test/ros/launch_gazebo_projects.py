@@ -39,7 +39,7 @@ def generate_test_description():
     parameters = {"robot_description": ParameterValue(urdf, value_type=str), "use_sim_time": True}
     nodes = [Node(package="robot_state_publisher", executable="robot_state_publisher", parameters=[parameters])]
     if ROBOT == "jackal":
-        arguments = ["joint_state_broadcaster", DRIVE, "--switch-timeout", "300", "--service-call-timeout", "300"]
+        arguments = ["joint_state_broadcaster", DRIVE, "--switch-timeout", "300", "--service-call-timeout", "30"]
         nodes.append(Node(package="controller_manager", executable="spawner", arguments=arguments))
     world = include_world(str(Path(__file__).with_name("walled.sdf")), entity_topic="robot_description")
     return LaunchDescription([world, *nodes, ReadyToTest()])
