@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from sim_core.errors import SnapshotError
 
-FORMAT = (
-    1  # raise it with any change to what a snapshot holds, and have `read_snapshot` bring the earlier ones up to it
-)
+# Raise it with any change to what a snapshot holds, and have `read_snapshot` bring the earlier ones up to it.
+FORMAT = 1
 MOST_GIGABYTES = 16
 
 Arrays = dict[str, NDArray[Any]]
