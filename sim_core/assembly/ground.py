@@ -1,6 +1,7 @@
 """The ground and its empty history, from a described terrain."""
 
 import math
+from collections.abc import Iterable
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -106,6 +107,10 @@ def _soil(soil: data.Soil, gravity: float) -> Soil:
     )
 
 
+def build_soils(soils: Iterable[data.Soil], gravity: float) -> Table[Soil]:
+    return Table.of(Soil, [_soil(soil, gravity) for soil in soils])
+
+
 def _soil_map(terrain: data.Terrain) -> SoilMap:
     if terrain.soil_map is None:
         return SoilMap()
@@ -126,7 +131,7 @@ def build_ground(terrain: data.Terrain | None, gravity: float) -> Ground:
         ground.pit_low, ground.pit_high = Vec3(*(middle - half)), Vec3(*(middle + half))
     if terrain is not None and terrain.soil is not None:
         ground.kind, ground.cell = RFT if terrain.model == "rft" else BEKKER, terrain.cell
-        ground.soils = Table.of(Soil, [_soil(soil, gravity) for soil in (terrain.soil, *terrain.other_soils)])
+        ground.soils = build_soils((terrain.soil, *terrain.other_soils), gravity)
         ground.soil_map = _soil_map(terrain)
         ground.cell_columns, ground.cell_rows = (math.ceil(side / terrain.cell - 1e-9) for side in terrain.size)
         ground.tile_columns = math.ceil(ground.cell_columns / TILE_SIDE)

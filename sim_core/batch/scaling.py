@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sim_core.assembly.ground import build_ground
+from sim_core.assembly.ground import build_soils
+from sim_core.assembly.materials import build_material
 from sim_core.batch.batch import Batch
 from sim_core.description import data
 from sim_core.description.fault_data import Fault
@@ -129,12 +130,11 @@ class Scaler:
 def _scale_ground(simulation: Simulation, terrain: data.Terrain, scales: Scales) -> None:
     model = simulation.assembly.model
     soils = [_scaled_soil(soil, scales) for soil in (terrain.soil, *terrain.other_soils) if soil]
-    scaled = replace(terrain, soil=next(iter(soils), None), other_soils=tuple(soils[1:]), soil_map=None)
-    ground = build_ground(scaled, math.hypot(*model.gravity))
+    material = build_material(terrain.material)
     for name in FRICTIONS:
-        setattr(model.ground.material, name, scales.friction * getattr(ground.material, name))
+        setattr(model.ground.material, name, scales.friction * getattr(material, name))
     if soils:
-        model.ground.soils.array[:] = ground.soils.array
+        model.ground.soils.array[:] = build_soils(soils, math.hypot(*model.gravity)).array
         model.ground.soils.array["resistance"] *= scales.soil_stiffness
 
 

@@ -1,6 +1,7 @@
 """A rig's measurements, repeated on the world's soil."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -26,12 +27,12 @@ FLOOR = 0.2  # a plate's error grows with its pressure, from this share of the e
 SAME_SETTING = Setting(load=0.25, slip=0.03, slip_angle_deg=1.0, speed=0.25)  # shares of a load or a speed
 
 
-class _RigRuns:
+class _RigRuns(ABC):
     def __init__(self, name: str, load: Callable[[dict[str, float]], data.World]) -> None:
         self.name, self._load = name, load
 
-    def _run(self, bed: Bed) -> Floats | Failure:
-        raise NotImplementedError
+    @abstractmethod
+    def _run(self, bed: Bed) -> Floats | Failure: ...
 
     def _outcome(self, world: data.World) -> Floats | Failure:
         assert world.terrain is not None

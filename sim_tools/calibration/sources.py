@@ -1,5 +1,6 @@
 """The signals that a model can give, under the names that they have in a log."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -30,7 +31,7 @@ def _angles(quaternions: Floats) -> Floats:
     return np.unwrap(np.stack([roll, np.arcsin(np.clip(2.0 * (w * y - z * x), -1.0, 1.0)), yaw], axis=-1), axis=0)
 
 
-class Source:
+class Source(ABC):
     """What one topic holds. It is read from a batch as it runs, and turned into the topic's fields afterwards."""
 
     topic: str
@@ -41,9 +42,9 @@ class Source:
     integrates = False  # whether it must be read from the start, whichever part is compared
     period = 0.0  # s: it is read no more often
 
+    @abstractmethod
     def read(self, robots: Any) -> Floats:
         """With a row for each world."""
-        raise NotImplementedError
 
     def finish(self, readings: Floats, times: Floats, robots: Sequence[data.Robot]) -> Floats:
         """From (times, worlds, what was read) to (times, worlds, fields)."""

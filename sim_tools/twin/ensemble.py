@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sim_core import Batch
-from sim_core.assembly.ground import build_ground
+from sim_core.assembly.ground import build_soils
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.maths.vectors import Vec3
@@ -27,7 +27,6 @@ class Ensemble:
         robot = replace(robot, position=world.terrain.centre)
         world = replace(world, timestep=TICK / self.steps, robots=(robot,), faults=(), rfid_tags=(), sleep=False)
         self._vehicle, self._gravity = vehicle, math.hypot(*world.gravity)
-        self._swatch = data.Terrain((1.0, 1.0), np.zeros((2, 2)), model="bekker")
         self.batch = Batch([world] * count)
         self.robots = self.batch.robots[robot.name]
 
@@ -49,9 +48,8 @@ class Ensemble:
         lift = np.nanmax(np.r_[ground + vehicle.drop / max(rotation[2, 2], 0.5) - centres[:, 2], -1e6])
         robot.set_state(np.r_[place, lift], None, rotation[:, :2] @ motion[:2], rotation[:, 2] * motion[2])
         self.batch.restore(first.snapshot())
-        for world, (soil, *others) in zip(self.batch.worlds, soils, strict=True):
-            built = build_ground(replace(self._swatch, soil=soil, other_soils=tuple(others)), self._gravity)
-            world.assembly.model.ground.soils.array[:] = built.soils.array
+        for world, own in zip(self.batch.worlds, soils, strict=True):
+            world.assembly.model.ground.soils.array[:] = build_soils(own, self._gravity).array
 
     def poses(self) -> tuple[Floats, Floats]:
         """Positions (members, 3) and rotations (members, 3, 3)."""

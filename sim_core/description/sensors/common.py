@@ -1,5 +1,6 @@
 """The keys that every sensor has."""
 
+from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import AfterValidator, Field
@@ -44,8 +45,8 @@ class SensorKeys(Section):
     rate: float | None = Field(default=None, ge=1e-3, description="Hz. Left out: what is usual for its type.")
     latency: float = Field(default=0.0, ge=0, le=LONGEST_LATENCY, description="From a sample to its delivery, in s.")
 
-    def build(self, mount: Mount, site: Site) -> Sensor:
-        raise NotImplementedError
+    @abstractmethod
+    def build(self, mount: Mount, site: Site) -> Sensor: ...
 
 
 def listed(given: Any) -> Any:
