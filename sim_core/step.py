@@ -1,28 +1,28 @@
 """One step of the simulation."""
 
-from sim_core.collision.pairs import collide_shapes
-from sim_core.collision.solids import follow_bodies, place_solids, widen_margins
-from sim_core.constraints.history import inherit_impulses
-from sim_core.constraints.loops import book_loops, correct_loops
-from sim_core.constraints.velocities import solve_velocities
-from sim_core.dynamics.commands import condition_commands
-from sim_core.dynamics.forces import apply_forces, book_resistances, has_forces, read_resistances
-from sim_core.dynamics.inertia import gather_loads, waking_loads
-from sim_core.dynamics.kinematics import follow_state, forward_kinematics
-from sim_core.integration.integrate import integrate
-from sim_core.integration.sleep import fall_asleep, keep_sleepers_loads, wake_pushed, wake_touched
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import copy_table
 from sim_core.maths.spatial import AT_REST
-from sim_core.maths.structs import copy_table
-from sim_core.model.ground import BEKKER
-from sim_core.model.model import PENALTY, Model
-from sim_core.model.state import Control, State
-from sim_core.model.workspace import AGAIN, GRAINS_DUE, OK, Workspace
-from sim_core.sensors.feeling import feel_forces
+from sim_core.rigid.collision.pairs import collide_shapes
+from sim_core.rigid.collision.solids import follow_bodies, place_solids, widen_margins
+from sim_core.rigid.constraints.history import inherit_impulses
+from sim_core.rigid.constraints.loops import correct_loops, record_loops
+from sim_core.rigid.constraints.velocities import solve_velocities
+from sim_core.rigid.control.commands import condition_commands
+from sim_core.rigid.dynamics.inertia import gather_loads, waking_loads
+from sim_core.rigid.dynamics.kinematics import follow_state, forward_kinematics
+from sim_core.rigid.forces.applied import apply_forces, has_forces, read_resistances, record_resistances
+from sim_core.rigid.integration.integrate import integrate
+from sim_core.rigid.integration.sleep import fall_asleep, keep_sleepers_loads, wake_pushed, wake_touched
+from sim_core.rigid.model.ground import BEKKER
+from sim_core.rigid.model.model import PENALTY, Model
+from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.model.workspace import AGAIN, GRAINS_DUE, OK, Workspace
+from sim_core.rigid.sampling.forces import feel_forces
+from sim_core.rigid.sampling.stage import sample_sensors, start_sensors
 from sim_core.sensors.imu import feel_step
-from sim_core.sensors.taking import sample_sensors, start_sensors
-from sim_core.terrain.ground import meet_ground, trim_lining
+from sim_core.terrain.ground import drop_contacts_outside_pit, meet_ground
 from sim_core.terrain.spoil import move_soil
 
 LOOP_PASSES = 4
@@ -38,7 +38,7 @@ def _find_loads(model: Model, state: State, control: Control, work: Workspace) -
     if status == OK:
         status = collide_shapes(model, state, work)
     if model.has_grains:
-        trim_lining(model, work.contacts)
+        drop_contacts_outside_pit(model, work.contacts)
     return wake_touched(model, state, work) if status == OK and model.sleeps else status
 
 
@@ -59,8 +59,8 @@ def _find_motion(model: Model, state: State, work: Workspace) -> int:
             break
     if model.has_pairs and model.contact_model != PENALTY and widen_margins(model, state, work):
         return AGAIN
-    book_loops(model, work)
-    book_resistances(model, work)
+    record_loops(model, work)
+    record_resistances(model, work)
     return keep_sleepers_loads(model, state, work) if model.sleeps else OK
 
 

@@ -20,8 +20,8 @@ from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
     from sim_core import Simulation
-    from sim_core.frames import Frame
-    from sim_core.robot import Robot
+    from sim_core.api.frames import Frame
+    from sim_core.api.robot import Robot
 
 logger = logging.getLogger("grouser")
 

@@ -11,7 +11,7 @@ from sim_ros.bus import NODE_NAME, Bus, Topic
 from sim_ros.messages import Message
 
 if TYPE_CHECKING:
-    from sim_core.board.boards import Board
+    from sim_core.realtime.board.boards import Board
     from sim_ros.control.clock import Clock
 
 Report, Status, Pair = (

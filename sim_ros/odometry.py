@@ -14,14 +14,14 @@ from transforms3d.quaternions import mat2quat, quat2mat
 from sim_core.description import data
 from sim_core.description.drive_data import Drive
 from sim_core.description.spatial import Tree
-from sim_core.drives import Twist, rolling, root_twist
+from sim_core.rigid.control.drives import Twist, rolling, root_twist
 from sim_ros import messages
 from sim_ros.messages import Message, Numbers, Vector3
 from sim_ros.templates import Template
 from sim_ros.transforms import XYZW
 
 if TYPE_CHECKING:
-    from sim_core.frames import Pose
+    from sim_core.api.frames import Pose
 
 NO_COVARIANCE = np.zeros(36)
 # Nominal, as a drive controller's are: a filter takes a variance of zero for a perfect measurement.

@@ -17,7 +17,7 @@ from sim_ros.settings import Settings
 from sim_ros.transforms import Transforms
 
 if TYPE_CHECKING:
-    from sim_core.frames import Frame
+    from sim_core.api.frames import Frame
 
 
 class Outputs:

@@ -19,7 +19,7 @@ from sim_ros.trajectories import Trajectory
 
 if TYPE_CHECKING:
     from sim_core import Simulation
-    from sim_core.robot import Robot
+    from sim_core.api.robot import Robot
 
 HELD = "--drive holds the wheels for the whole run"
 

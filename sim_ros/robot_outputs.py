@@ -22,7 +22,7 @@ from sim_ros.transforms import MovingLinks, Transforms, fixed_transform, into_fr
 from sim_ros.wheel_outputs import WheelOutputs
 
 if TYPE_CHECKING:
-    from sim_core.frames import Frame, RobotState
+    from sim_core.api.frames import Frame, RobotState
 
 logger = logging.getLogger("grouser")
 

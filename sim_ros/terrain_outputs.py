@@ -21,7 +21,7 @@ from sim_ros.grain_cloud import NearbyGrains
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from sim_core.frames import Frame
+    from sim_core.api.frames import Frame
     from sim_core.terrain.view import Terrain, Tile
 
 POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("sinkage", "<f4"), ("soil", "u1")], align=True)
@@ -40,7 +40,9 @@ class DeformedGround:
     def __init__(
         self, terrain: Terrain, described: data.Terrain, most_points: int, fresh: dict[Tile, NDArray[Any]]
     ) -> None:
-        from sim_core.tile_watch import TileWatch  # it loads numba, which faults in the settings need not wait for
+        from sim_core.terrain.tile_watch import (
+            TileWatch,  # it loads numba, which faults in the settings need not wait for
+        )
 
         self._terrain, self._described, self._most_points = terrain, described, most_points
         self._fresh, self._watch = fresh, TileWatch(terrain)

@@ -16,8 +16,8 @@ from sim_ros.templates import Template
 from sim_ros.transforms import fixed_transform
 
 if TYPE_CHECKING:
-    from sim_core.frames import Frame, RobotState
-    from sim_core.wheels import WheelState
+    from sim_core.api.frames import Frame, RobotState
+    from sim_core.api.wheels import WheelState
 
 NUMBERS = ("slip", "slip_angle", "sinkage")
 SLIPS = np.array([0.0, 0.3, 0.6])

@@ -2,9 +2,9 @@
 
 import threading
 
-from sim_core.maths.linking import load_stages, stage
-from sim_core.maths.structs import Struct, Table
-from sim_core.maths.system import load_acquire, now, sleep_until
+from sim_core.jit.atomics import load_acquire, now, sleep_until
+from sim_core.jit.stages import load_stages, stage
+from sim_core.jit.structs import Struct, Table
 from sim_core.realtime.scheduling import Scheduling
 from sim_core.realtime.statistics import LATENESS_BINS, Statistics, lateness_bin
 

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
-from sim_core.frames import Frame
+from sim_core.api.frames import Frame
 from sim_core.replay import Replay
 
 POLL = 0.02  # s

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from sim_core.description import data
 
 if TYPE_CHECKING:
-    from sim_core.board.boards import Board
+    from sim_core.realtime.board.boards import Board
     from sim_core.realtime.statistics import Statistics
 
 logger = logging.getLogger("grouser")

@@ -11,7 +11,7 @@ from PIL import Image
 from benchmarks.sensors import camera_trials as trials
 from benchmarks.sensors.pictures import PICTURES
 from benchmarks.worlds import Keys, say_verdict
-from sim_core.imaging.labels import false_colours
+from sim_core.sensors.imaging.labels import false_colours
 from sim_ros import messages
 from sim_ros.sensors.camera import channels
 

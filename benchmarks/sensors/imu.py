@@ -9,8 +9,8 @@ from benchmarks.worlds import Keys, build_world, say_verdict
 from sim_core import Simulation
 from sim_core.description.data import Floats
 from sim_core.description.sensors.common import LONGEST_LATENCY
+from sim_core.rigid.sampling.queues import held_samples
 from sim_core.sensors.imu import ANGULAR_VELOCITY, PERIOD
-from sim_core.sensors.rings import held_samples
 
 STAND = '<robot name="stand"><link name="world"/></robot>'
 RATE = 400.0  # Hz, so that periods are two and three steps long by turns

@@ -24,16 +24,16 @@ from sim_core.assembly.transforms import (
 from sim_core.description import data
 from sim_core.description.data import Floats, Inertial
 from sim_core.description.inertia import combined, parallel_axis
-from sim_core.model.devices import Mount
-from sim_core.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Freedom, Joint, Passive, Tree
-from sim_core.model.shapes import Material, Shape
+from sim_core.rigid.model.devices import Mount
+from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Dof, Joint, Passive, Tree
+from sim_core.rigid.model.shapes import Material, Shape
 
 
 @dataclass
 class Forest:
     on_soil: bool
-    bodies: list[Body] = field(default_factory=lambda: [Body(parent=NONE, tree=NONE, last_freedom=NONE)])
-    freedoms: list[Freedom] = field(default_factory=list)
+    bodies: list[Body] = field(default_factory=lambda: [Body(parent=NONE, tree=NONE, last_dof=NONE)])
+    dofs: list[Dof] = field(default_factory=list)
     trees: list[Tree] = field(default_factory=list)
     joints: list[Joint] = field(default_factory=list)
     passives: list[Passive] = field(default_factory=lambda: [Passive(ball_axis=NONE)])
@@ -111,7 +111,7 @@ class Forest:
             for shape in self._attach(seat, link.collisions, material, self_collision=robot.self_collision):
                 shape.neighbour = neighbour
                 if track := tracks.get(link.name):
-                    shape.belt, shape.belt_radius = self.joints[index_of[track.joint]].freedom, track.radius
+                    shape.belt, shape.belt_radius = self.joints[index_of[track.joint]].dof, track.radius
         return seats
 
     def _attach(
@@ -158,16 +158,16 @@ class Forest:
         return index, turn.T
 
     def _add_body(self, name: str, kind: int, seat: Seat, inertial: Inertial, coordinates: list[float]) -> int:
-        (parent, offset), index, first = seat, len(self.bodies), len(self.freedoms)
+        (parent, offset), index, first = seat, len(self.bodies), len(self.dofs)
         if parent == WORLD:
-            self.trees.append(Tree(first_body=index, first_freedom=first))
-        above = self.bodies[parent].last_freedom
+            self.trees.append(Tree(first_body=index, first_dof=first))
+        above = self.bodies[parent].last_dof
         for _ in range(6 if kind == FREE else 1):
-            self.freedoms.append(Freedom(body=index, parent=above, joint=NONE))
+            self.dofs.append(Dof(body=index, parent=above, joint=NONE))
             while above != NONE:
-                self.freedoms[above].descendants += 1
-                above = self.freedoms[above].parent
-            above = len(self.freedoms) - 1
+                self.dofs[above].descendants += 1
+                above = self.dofs[above].parent
+            above = len(self.dofs) - 1
         self.bodies.append(
             Body(
                 parent=parent,
@@ -175,15 +175,15 @@ class Forest:
                 tree=len(self.trees) - 1,
                 joint_kind=kind,
                 coordinate=len(self.positions),
-                first_freedom=first,
-                last_freedom=above,
+                first_dof=first,
+                last_dof=above,
                 mass=inertial.mass,
                 centre=inertial.centre,
                 inertia=inertial.tensor,
                 **as_fields(offset),
             )
         )
-        self.trees[-1].end_body, self.trees[-1].end_freedom = index + 1, above + 1
+        self.trees[-1].end_body, self.trees[-1].end_dof = index + 1, above + 1
         self.positions += coordinates
         self.velocities += [0.0] * (above + 1 - first)
         self.body_names.append(name)
@@ -196,8 +196,8 @@ class Forest:
         armature = motor.gear_ratio**2 * motor.rotor_inertia if motor else 0.0
         inertia += armature
         kp, kd = motor_gains(joint, inertia)
-        freedom = self.freedoms[body.first_freedom]
-        freedom.joint = len(self.joints)
+        dof = self.dofs[body.first_dof]
+        dof.joint = len(self.joints)
         spring = {name: getattr(joint, name) for name in ("damping", "stiffness", "rest_position")}
         self.passives.append(
             Passive(
@@ -209,7 +209,7 @@ class Forest:
         )
         self.joints.append(
             Joint(
-                freedom=body.first_freedom,
+                dof=body.first_dof,
                 coordinate=body.coordinate,
                 lower=joint.lower,
                 upper=joint.upper,

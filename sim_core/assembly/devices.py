@@ -12,10 +12,10 @@ from sim_core.assembly.placement import Placed
 from sim_core.assembly.transforms import Seat, as_fields
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.integration.gliders import ground_under
 from sim_core.maths.vectors import Vec3
-from sim_core.model.devices import Channel, Drag, Glider, Loop, Mount, Rotor, Thruster
-from sim_core.model.ground import NO_GROUND, Ground
+from sim_core.rigid.integration.kinematic import ground_under
+from sim_core.rigid.model.devices import DelayLine, Drag, KinematicBase, Loop, Mount, Rotor, Thruster
+from sim_core.rigid.model.ground import NO_GROUND, Ground
 
 LOOP_GAIN = 1e4  # times the robot's mass; what the loop then gives is made up by its corrections
 LEAST_REACH = 0.05  # m
@@ -29,11 +29,11 @@ class Devices:
     command_count: int  # the joints' come first
     exclusions: list[int] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
-    channels: list[Channel] = field(default_factory=list)
+    channels: list[DelayLine] = field(default_factory=list)
     thrusters: list[Thruster] = field(default_factory=list)
     rotors: list[Rotor] = field(default_factory=list)
     drags: list[Drag] = field(default_factory=list)
-    gliders: list[Glider] = field(default_factory=list)
+    kinematic_bases: list[KinematicBase] = field(default_factory=list)
     queue_length: int = 0
 
     def add_drag(self, mount: int, drag: data.Drag | None, inertial: data.Inertial | None) -> None:
@@ -52,7 +52,7 @@ class Devices:
             if joint.delay > 0.0 or joint.rate_limit < math.inf:
                 delay, number = round(joint.delay / self.timestep), index.joints[joint.name]
                 self.channels.append(
-                    Channel(joint=number, delay=delay, queue=self.queue_length, rate_limit=joint.rate_limit)
+                    DelayLine(joint=number, delay=delay, queue=self.queue_length, rate_limit=joint.rate_limit)
                 )
                 self.queue_length += delay + 1
         for thruster in robot.thrusters:
@@ -68,20 +68,24 @@ class Devices:
             self.rotors.append(
                 Rotor(
                     link=index.links[children[rotor.joint]],
-                    freedom=self.forest.joints[index.joints[rotor.joint]].freedom,
+                    dof=self.forest.joints[index.joints[rotor.joint]].dof,
                     thrust_coefficient=rotor.thrust_coefficient,
                     torque_coefficient=rotor.torque_coefficient,
                 )
             )
 
-    def add_glider(self, index: RobotIndex, root: str, pose: Floats, shapes: list[Placed], ground: Ground) -> None:
+    def add_kinematic_base(
+        self, index: RobotIndex, root: str, pose: Floats, shapes: list[Placed], ground: Ground
+    ) -> None:
         link, index.twist = index.links[root], self.command_count
         reach, height = max([LEAST_REACH, *(float(np.hypot(*at[:2, 3])) for _, at in shapes)]), 0.0
         if ground.kind != NO_GROUND:
             level, up = ground_under(ground.relief, Vec3(*pose[:3, 3].tolist()), reach)
             height = (pose[2, 3] - level) * up.z
         tree = self.forest.bodies[self.forest.mounts[link].body].tree
-        self.gliders.append(Glider(link=link, tree=tree, command=self.command_count, reach=reach, height=height))
+        self.kinematic_bases.append(
+            KinematicBase(link=link, tree=tree, command=self.command_count, reach=reach, height=height)
+        )
         self.command_count += 3
 
     def _add_loop(self, loop: data.Loop, index: RobotIndex, seats: Mapping[str, Seat], mass: float) -> None:

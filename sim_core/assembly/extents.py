@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim_core.assembly.world import Assembly
-from sim_core.model.model import FREE, NONE, WORLD
+from sim_core.rigid.model.model import FREE, NONE, WORLD
 
 Indices = NDArray[np.int64]
 
@@ -16,7 +16,7 @@ class Extents(NamedTuple):
     mounts: Indices
     trees: Indices
     coordinates: Indices
-    freedoms: Indices
+    dofs: Indices
     joints: Indices
     commands: Indices
     channels: Indices
@@ -56,7 +56,7 @@ def extents_of(parts: Assembly, names: Iterable[str]) -> Extents:
         mounts=mounts,
         trees=np.setdiff1d(bodies["tree"], NONE),
         coordinates=_runs(bodies["coordinate"], np.where(free, 7, 1)),
-        freedoms=_runs(bodies["first_freedom"], np.where(free, 6, 1)),
+        dofs=_runs(bodies["first_dof"], np.where(free, 6, 1)),
         joints=joints,
         commands=np.concatenate([joints, listed("thrusters"), _runs(twists, np.full_like(twists, 3))]),
         channels=channels,

@@ -9,9 +9,9 @@ import numpy as np
 from sim_core.description import data
 from sim_core.description.sensors import imu
 from sim_core.description.sensors.flaws import Flaws
-from sim_core.maths.structs import Table
-from sim_core.model.model import Axis, Drift
-from sim_core.sensors.flaws import DRIFTS
+from sim_core.jit.structs import Table
+from sim_core.rigid.model.model import Axis, Drift
+from sim_core.rigid.sampling.noise import DRIFTS
 
 # Flicker noise is a sum of first-order drifts of equal variance v, with these correlation times [s]. Their spectrum is
 # v / (f ln 10), so their Allan variance is flat at 2 ln 2 v / ln 10.

@@ -4,9 +4,9 @@ from sim_core.assembly.index import RobotIndex
 from sim_core.description import data
 from sim_core.description.sensors.bumper import Bumper
 from sim_core.description.sensors.force_torque import ForceTorque
-from sim_core.maths.structs import Table
-from sim_core.model.devices import OWN, Gauge, Member
-from sim_core.sensors.sampling import stream_of
+from sim_core.jit.structs import Table
+from sim_core.rigid.model.devices import OWN, Gauge, Member
+from sim_core.rigid.sampling.noise import stream_of
 
 Party = tuple[str, str | None]  # a robot and its link, or an object
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from sim_core.assembly.materials import build_material
 from sim_core.description import data
-from sim_core.maths.structs import Short, Table
+from sim_core.jit.structs import Short, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.ground import (
+from sim_core.rigid.model.ground import (
     BEKKER,
     CLIFF_SLOPE,
     NO_GROUND,
@@ -30,8 +30,8 @@ from sim_core.model.ground import (
     Tile,
     Wall,
 )
-from sim_core.model.model import NONE
-from sim_core.model.shapes import CYLINDER, Shape
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.model.shapes import CYLINDER, Shape
 from sim_core.terrain.patch import breadth
 from sim_core.terrain.rft import FLAT_PLATE
 from sim_core.terrain.walls import POST_FACES

@@ -8,7 +8,7 @@ class RobotIndex:
     joints: dict[str, int]  # also into the commands
     links: dict[str, int]  # into the mounts
     coordinates: list[int]  # of its joints, into the positions
-    freedoms: list[int]  # into the velocities
+    dofs: list[int]  # into the velocities
     sensors: dict[str, int] = field(default_factory=dict)
     imus: dict[str, int] = field(default_factory=dict)
     thrusters: dict[str, int] = field(default_factory=dict)  # into the commands

@@ -6,8 +6,8 @@ import numpy as np
 
 from sim_core.assembly.transforms import Seat
 from sim_core.description import data
-from sim_core.model.model import NONE, WORLD
-from sim_core.model.shapes import Material
+from sim_core.rigid.model.model import NONE, WORLD
+from sim_core.rigid.model.shapes import Material
 
 IN_THE_WORLD: Seat = (WORLD, np.eye(4))
 

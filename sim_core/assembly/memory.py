@@ -1,41 +1,41 @@
 """Allocates the state, the control and the workspace, and enlarges whatever a step finds too small."""
 
 from sim_core.assembly.meshes import allocate_hierarchy
-from sim_core.collision.manifold import MAX_POINTS
-from sim_core.collision.penetration import MAX_FACETS, MAX_VERTICES
-from sim_core.collision.solids import CAP_CORNERS
-from sim_core.constraints.contacts import CONSTRAINTS_PER_CONTACT
-from sim_core.constraints.joints import CONSTRAINTS_PER_JOINT, TERMS_PER_JOINT
-from sim_core.constraints.loops import CONSTRAINTS_PER_LOOP
 from sim_core.description.fault_data import MOST_FAULTS
+from sim_core.jit.structs import Table
 from sim_core.maths.spatial import Spatial
-from sim_core.maths.structs import Table
 from sim_core.maths.vectors import IDENTITY, Mat3, Vec3
-from sim_core.model.ground import TILE_CELLS, Patch, Ruts, Touch, Touches, Wall
-from sim_core.model.model import NONE, Model
-from sim_core.model.problem import Constraint, Problem, Sweep, Term
-from sim_core.model.shapes import HULL, Contact, Contacts, Face, Shape, Solid
-from sim_core.model.state import (
+from sim_core.rigid.collision.manifold import MAX_POINTS
+from sim_core.rigid.collision.penetration import MAX_FACETS, MAX_VERTICES
+from sim_core.rigid.collision.solids import CAP_CORNERS
+from sim_core.rigid.constraints.contacts import CONSTRAINTS_PER_CONTACT
+from sim_core.rigid.constraints.joints import CONSTRAINTS_PER_JOINT, TERMS_PER_JOINT
+from sim_core.rigid.constraints.loops import CONSTRAINTS_PER_LOOP
+from sim_core.rigid.model.ground import TILE_CELLS, Patch, Ruts, Touch, Touches, Wall
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.problem import Constraint, Problem, Sweep, Term
+from sim_core.rigid.model.shapes import HULL, Contact, Contacts, Face, Shape, Solid
+from sim_core.rigid.model.state import (
     NEVER,
     Command,
     Control,
     Fault,
     ImuState,
     JointMemory,
-    Outlet,
     Push,
     Rest,
     Sample,
+    SampleQueue,
     State,
 )
-from sim_core.model.workspace import (
+from sim_core.rigid.model.workspace import (
     CONTACTS_FULL,
     MATRIX_FULL,
     PAIRS_FULL,
     TERMS_FULL,
     TILES_FULL,
     TOUCHES_FULL,
-    Ailment,
+    ActuatorFault,
     Broad,
     Closure,
     Edge,
@@ -75,7 +75,7 @@ def allocate_state(model: Model, positions: list[float], velocities: list[float]
         contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)),
         ruts=ruts,
         imus=Table(ImuState, len(model.imus)),
-        outlets=Table(Outlet, len(model.sensors)),
+        sample_queues=Table(SampleQueue, len(model.sensors)),
         samples=Table(Sample, int(sensors["slots"].sum())),
         sample_values=Table(float, int(sensors["slots"] @ sensors["width"])),
         sensor_memories=Table(float, int(sensors["memory_width"].sum())),
@@ -84,13 +84,13 @@ def allocate_state(model: Model, positions: list[float], velocities: list[float]
 
 
 def allocate_control(model: Model) -> Control:
-    commands = Table(Command, len(model.joints) + len(model.thrusters) + 3 * len(model.gliders))
+    commands = Table(Command, len(model.joints) + len(model.thrusters) + 3 * len(model.kinematic_bases))
     commands.array["expires"] = NEVER
     return Control(commands=commands, pushes=Table(Push, len(model.mounts)), faults=Table(Fault, MOST_FAULTS))
 
 
 def allocate_kinematics(model: Model) -> Kinematics:
-    return Kinematics(bodies=Table(Placement, len(model.bodies)), motions=Table(Spatial, len(model.freedoms)))
+    return Kinematics(bodies=Table(Placement, len(model.bodies)), motions=Table(Spatial, len(model.dofs)))
 
 
 def allocate_loads(model: Model) -> Table[Load]:
@@ -135,7 +135,7 @@ def _fit_contacts(model: Model, state: State, work: Workspace) -> None:
 
 def _allocate_trial(model: Model, state: State) -> Trial:
     vectors = {
-        name: Table(float, len(model.freedoms)) for name, kind in Trial.__annotations__.items() if kind == Table[float]
+        name: Table(float, len(model.dofs)) for name, kind in Trial.__annotations__.items() if kind == Table[float]
     }
     vectors["positions"] = Table(float, len(state.positions))
     return Trial(kinematics=allocate_kinematics(model), loads=allocate_loads(model), **vectors)
@@ -146,14 +146,14 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
         int(model.shapes.array[table][:, 1].max(initial=0)) for table in ("corners", "faces")
     )  # their lengths
     terms = TERMS_PER_JOINT * len(model.joints) + 16 * len(state.contacts.items)
-    freedoms, trees, shapes, joints = len(model.freedoms), len(model.trees), len(model.shapes), len(model.joints)
-    vectors = {name: Table(float, freedoms) for name in ("velocity", "impulse", "change", "gradient", "direction")}
+    dofs, trees, shapes, joints = len(model.dofs), len(model.trees), len(model.shapes), len(model.joints)
+    vectors = {name: Table(float, dofs) for name in ("velocity", "impulse", "change", "gradient", "direction")}
     work = Workspace(
         kinematics=allocate_kinematics(model),
         loads=allocate_loads(model),
         solids=Table(Solid, shapes),
         commands=(commands := allocate_control(model).commands),
-        ailments=Table(Ailment, len(commands)),
+        actuator_faults=Table(ActuatorFault, len(commands)),
         broad=Broad(hierarchy=allocate_hierarchy(shapes), pairs=Table(Pair, FIRST_PAIRS), stale=True),
         narrow=allocate_narrow(corners),
         earlier_contact=Table(int, shapes),
@@ -168,26 +168,26 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
             pressed=Table(bool, trees),
             restless=Table(bool, trees),
             members=Table(int, trees),
-            unknowns=Table(int, freedoms),
+            unknowns=Table(int, dofs),
         ),
         problem=Problem(
-            parents=Table(int, freedoms),
-            own_first=Table(int, freedoms),
-            first=Table(int, freedoms),
-            row_start=Table(int, freedoms),
-            matrix=Table(float, 32 * freedoms),
-            factor=Table(float, 32 * freedoms),
+            parents=Table(int, dofs),
+            own_first=Table(int, dofs),
+            first=Table(int, dofs),
+            row_start=Table(int, dofs),
+            matrix=Table(float, 32 * dofs),
+            factor=Table(float, 32 * dofs),
             terms=Table(Term, terms),
             scaled_terms=Table(Term, terms),
-            scratch=Table(Vec3, freedoms),
-            marked=Table(bool, freedoms),
+            scratch=Table(Vec3, dofs),
+            marked=Table(bool, dofs),
             **vectors,
         ),
         closures=Table(Closure, len(model.loops)),
         trial=_allocate_trial(model, state),
         joint_rows=Table(int, joints),
         positions=Table(float, len(state.positions)),
-        velocities=Table(float, freedoms),
+        velocities=Table(float, dofs),
         joints=Table(JointMemory, joints),
         slewed=Table(Command, len(model.channels)),
         thrusts=Table(float, len(model.thrusters)),

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from sim_core.collision.hierarchy import build_hierarchy
 from sim_core.description.data import Floats
-from sim_core.maths.structs import Table
-from sim_core.model.shapes import Box, Hierarchy, Node, Triangle
+from sim_core.jit.structs import Table
+from sim_core.rigid.collision.hierarchy import build_hierarchy
+from sim_core.rigid.model.shapes import Box, Hierarchy, Node, Triangle
 
 
 def allocate_hierarchy(items: int) -> Hierarchy:

@@ -13,13 +13,13 @@ from sim_core.description.sensors import imu
 from sim_core.description.sensors.bumper import Bumper
 from sim_core.description.sensors.encoder import Encoder
 from sim_core.description.sensors.force_torque import ForceTorque
-from sim_core.maths.structs import Table
-from sim_core.model.devices import Gauge, Mount
-from sim_core.model.model import BUMPER, ENCODER, IMU, SWEEP, VIEW, WRENCH, Imu, Sensor
-from sim_core.sensors.feeling import BUMPER_VALUES, WRENCH_VALUES
+from sim_core.jit.structs import Table
+from sim_core.rigid.model.devices import Gauge, Mount
+from sim_core.rigid.model.model import BUMPER, ENCODER, IMU, SWEEP, VIEW, WRENCH, Imu, Sensor
+from sim_core.rigid.sampling.forces import BUMPER_VALUES, WRENCH_VALUES
+from sim_core.rigid.sampling.noise import stream_of
+from sim_core.rigid.sampling.trail import TRAIL
 from sim_core.sensors.imu import IMU_MEMORY, IMU_WIDTH
-from sim_core.sensors.sampling import stream_of
-from sim_core.sensors.trail import TRAIL
 
 MOST_BYTES = 4e9  # of room for samples on their way; it is touched only as latency or a fault delays them
 KINDS = {"imu": IMU, "encoder": ENCODER, "force_torque": WRENCH, "bumper": BUMPER}

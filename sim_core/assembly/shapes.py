@@ -11,9 +11,9 @@ import numpy as np
 from sim_core.assembly.meshes import mesh_fields
 from sim_core.assembly.transforms import as_fields, transform, z_along
 from sim_core.description.data import Floats, Geometry
-from sim_core.maths.structs import Table
+from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HULL, MESH, SPHERE, Face, Shape
+from sim_core.rigid.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HULL, MESH, SPHERE, Face, Shape
 
 _KINDS = {
     "sphere": SPHERE,

@@ -4,12 +4,12 @@ import logging
 
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.memory import enlarge
-from sim_core.collision.pairs import collide_shapes
 from sim_core.description import data
-from sim_core.maths.structs import Table
-from sim_core.model.model import Model
-from sim_core.model.state import Control, State
-from sim_core.model.workspace import OK, Workspace
+from sim_core.jit.structs import Table
+from sim_core.rigid.collision.pairs import collide_shapes
+from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.model.workspace import OK, Workspace
 
 OVERLAP = 1e-6  # m
 

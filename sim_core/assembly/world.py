@@ -10,18 +10,18 @@ from sim_core.assembly.bodies import Forest
 from sim_core.assembly.devices import Devices
 from sim_core.assembly.ground import add_shapes, allocate_ruts, build_ground
 from sim_core.assembly.index import RobotIndex
-from sim_core.assembly.lightness import measure_lightness
+from sim_core.assembly.inverse_mass import measure_inverse_masses
 from sim_core.assembly.memory import allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.placement import starting_pose
 from sim_core.assembly.sensors import Sensors
 from sim_core.assembly.start import exclude_overlaps, hold_joints
 from sim_core.assembly.transforms import link_transforms
 from sim_core.description import data
-from sim_core.maths.structs import Table
+from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.devices import Channel, Drag, Gauge, Glider, Loop, Mount, Rotor, Thruster
-from sim_core.model.ground import BEKKER, Ground
-from sim_core.model.model import (
+from sim_core.rigid.model.devices import DelayLine, Drag, Gauge, KinematicBase, Loop, Mount, Rotor, Thruster
+from sim_core.rigid.model.ground import BEKKER, Ground
+from sim_core.rigid.model.model import (
     COMPLEMENTARITY,
     CONVEX,
     EXPLICIT_EULER,
@@ -31,7 +31,7 @@ from sim_core.model.model import (
     RK4,
     SYMPLECTIC_EULER,
     Body,
-    Freedom,
+    Dof,
     Imu,
     Joint,
     Model,
@@ -39,18 +39,18 @@ from sim_core.model.model import (
     Sensor,
     Tree,
 )
-from sim_core.model.shapes import Shape
-from sim_core.model.state import Control, State
-from sim_core.model.workspace import Workspace
+from sim_core.rigid.model.shapes import Shape
+from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.model.workspace import Workspace
 from sim_core.step import advance, start_from_state
 from sim_core.terrain.view import Terrain
 
 if TYPE_CHECKING:
-    from sim_core.grain_bed import GrainBed
+    from sim_core.grains.copies import Copies
+    from sim_core.grains.coupling import GrainBed
     from sim_core.grains.packing import Packing
-    from sim_core.rays.scenery import Layer, Scenery
+    from sim_core.sensors.rays.scenery import Layer, Scenery
     from sim_core.sensors.sight import Reader
-    from sim_core.spheres.copies import Copies
 
 CONTACT_MODELS = {"convex": CONVEX, "penalty": PENALTY, "complementarity": COMPLEMENTARITY}
 INTEGRATORS = {
@@ -92,7 +92,9 @@ class Assembly:
 
     def scenery(self, layer: "Layer") -> "Scenery":
         if layer not in self._sceneries:
-            from sim_core.rays.scenes import Scenery  # a world that casts no rays does not compile their kernels
+            from sim_core.sensors.rays.scenes import (
+                Scenery,  # a world that casts no rays does not compile their kernels
+            )
 
             self._sceneries[layer] = Scenery(self, layer)
         return self._sceneries[layer]
@@ -120,7 +122,7 @@ def _index_robot(robot: data.Robot, forest: Forest) -> RobotIndex:
         joints=joints,
         links={link.name: number for number, link in enumerate(robot.links, len(forest.mounts) - len(robot.links))},
         coordinates=[int(forest.joints[joint].coordinate) for joint in joints.values()],
-        freedoms=[int(forest.joints[joint].freedom) for joint in joints.values()],
+        dofs=[int(forest.joints[joint].dof) for joint in joints.values()],
     )
 
 
@@ -146,7 +148,7 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: S
         sleeps=world.sleep and not grains and any(tree.may_sleep for tree in forest.trees),
         computes_torques=any(joint.inverse_dynamics for joint in forest.joints),
         bodies=Table.of(Body, forest.bodies),
-        freedoms=Table.of(Freedom, forest.freedoms),
+        dofs=Table.of(Dof, forest.dofs),
         trees=Table.of(Tree, forest.trees),
         joints=Table.of(Joint, forest.joints),
         passives=Table.of(Passive, forest.passives),
@@ -154,11 +156,11 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: S
         mounts=Table.of(Mount, forest.mounts),
         exclusions=Table.of(int, devices.exclusions),
         loops=Table.of(Loop, devices.loops),
-        channels=Table.of(Channel, devices.channels),
+        channels=Table.of(DelayLine, devices.channels),
         thrusters=Table.of(Thruster, devices.thrusters),
         rotors=Table.of(Rotor, devices.rotors),
         drags=Table.of(Drag, devices.drags),
-        gliders=Table.of(Glider, devices.gliders),
+        kinematic_bases=Table.of(KinematicBase, devices.kinematic_bases),
         ground=ground,
         gauges=Table.of(Gauge, sensors.gauges),
         sensors=Table.of(Sensor, sensors.all),
@@ -196,14 +198,14 @@ def assemble(
         index = robots[robot.name]
         devices.add_robot(robot, index, seats)
         if robot.kinematic:
-            devices.add_glider(index, robot.root, pose, shapes, ground)
+            devices.add_kinematic_base(index, robot.root, pose, shapes, ground)
         for described in robot.sensors:
             sensors.add(robot, described, index, seats[described.link])
     for thing in world.objects:
         devices.add_drag(objects[thing.name], thing.drag, thing.inertial)
 
     if forest.on_soil:
-        endless = {int(forest.freedoms[j.freedom].body) for j in forest.joints if j.upper - j.lower >= math.tau}
+        endless = {int(forest.dofs[j.dof].body) for j in forest.joints if j.upper - j.lower >= math.tau}
         add_shapes(ruts, forest.shapes, {body for body in endless if forest.bodies[body].joint_kind == REVOLUTE})
     lining = {objects[thing.name] for thing in world.objects if thing.lines_pit}
     for shape in forest.shapes if lining else ():
@@ -217,7 +219,7 @@ def assemble(
     for robot in world.robots:
         hold_joints(robot, robots[robot.name], model, state, control)
     if model.contact_model == PENALTY or grains is not None:
-        measure_lightness(model, work)
+        measure_inverse_masses(model, work)
     return Assembly(
         world, model, state, control, work, terrain, robots, objects, forest.body_names, forest.shapes, sensors.mounts
     )
@@ -228,8 +230,8 @@ def with_grains(parts: Assembly, packing: "Packing | None") -> Assembly:
     terrain, described = parts.terrain, parts.world.terrain
     if terrain is None or described is None or described.grains is None:
         return parts
-    from sim_core.grain_bed import GrainBed  # a world without grains does not compile their kernels
-    from sim_core.spheres.copies import Copies
+    from sim_core.grains.copies import Copies
+    from sim_core.grains.coupling import GrainBed  # a world without grains does not compile their kernels
 
     start_from_state(parts.model, parts.state, parts.work)
     sensors = [sensor for robot in parts.world.robots for sensor in robot.sensors]

@@ -10,14 +10,14 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sim_core.api.simulation import Simulation
 from sim_core.batch.entities import Objects, Robots, Terrains
 from sim_core.batch.kernels import Shift, advance_members, read_steps
 from sim_core.batch.seats import Seats
 from sim_core.batch.stacking import Each
 from sim_core.description import data, load_world
 from sim_core.errors import SimulationError
-from sim_core.maths.structs import Table
-from sim_core.simulation import Simulation
+from sim_core.jit.structs import Table
 from sim_core.snapshot import Snapshot
 
 Chosen = ArrayLike | None  # a mask, or the numbers of some worlds; None for all

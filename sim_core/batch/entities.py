@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sim_core.api.commanded import Commanded, Targets
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.memory import allocate_kinematics
 from sim_core.batch.kernels import locate_in_members, probe_grounds, read_imus
 from sim_core.batch.stacking import Each, stacked
-from sim_core.commanded import Commanded, Targets
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.imu import Imu
 from sim_core.errors import LARGEST_VALUE, CommandError, unknown_name
-from sim_core.maths.structs import Table
+from sim_core.jit.structs import Table
 from sim_core.maths.vectors import ZERO
-from sim_core.model.model import NONE
+from sim_core.rigid.model.model import NONE
 from sim_core.sensors.imu import IMU_WIDTH, imu_reading
-from sim_core.view import Located, Pose
+from sim_core.sensors.view import Located, Pose
 
 if TYPE_CHECKING:
     from sim_core.batch.batch import Batch, Chosen
@@ -117,7 +117,7 @@ class Robots(_Entity, Commanded):
 
     @property
     def joint_velocities(self) -> Floats:
-        return self._batch.seats.rows["velocities"][:, self._index.freedoms]
+        return self._batch.seats.rows["velocities"][:, self._index.dofs]
 
     @property
     def joint_efforts(self) -> Floats:

@@ -2,18 +2,18 @@
 
 import math
 
-from sim_core.dynamics.kinematics import forward_kinematics
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Struct, Table
-from sim_core.maths.system import add_to
-from sim_core.model.model import Model
-from sim_core.model.state import Control, State
-from sim_core.model.workspace import OK, Kinematics, Workspace
+from sim_core.jit.atomics import add_to
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
+from sim_core.rigid.collision.relief import covers, surface_at
+from sim_core.rigid.dynamics.kinematics import forward_kinematics
+from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.model.workspace import OK, Kinematics, Workspace
 from sim_core.sensors.imu import IMU_WIDTH, delivered_imu
+from sim_core.sensors.view import Located, locate_mount
 from sim_core.step import advance
-from sim_core.terrain.relief import covers, surface_at
 from sim_core.terrain.ruts import soil_at
-from sim_core.view import Located, locate_mount
 
 
 class Member(Struct):

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from sim_core.api.simulation import Simulation
 from sim_core.assembly.ground import build_soils
 from sim_core.assembly.materials import build_material
+from sim_core.assembly.scales import NOMINAL, Scales
 from sim_core.batch.batch import Batch
 from sim_core.description import data
 from sim_core.description.fault_data import Fault
 from sim_core.maths.vectors import Vec3
-from sim_core.scales import NOMINAL, Scales
-from sim_core.simulation import Simulation
 
 FRICTIONS = "friction", "kinetic_friction", "cross_friction"
 

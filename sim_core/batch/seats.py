@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sim_core.assembly.world import Assembly
 from sim_core.batch.kernels import Member
-from sim_core.maths.structs import Table
+from sim_core.jit.structs import Table
 
 CACHE_LINE = 128  # bytes between rows, at least, so that two threads never write to one line
 

@@ -1,4 +1,4 @@
-"""Rewrites each joint with several freedoms as a chain of simple joints and massless links.
+"""Rewrites each joint with several DoFs as a chain of simple joints and massless links.
 
 This is done in the XML, so that `robot_description` names the same joints as `joint_states`.
 """

@@ -15,8 +15,9 @@ import numpy as np
 from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection, QhullError
 
+from sim_core.host.cache import cache_root, read_arrays, write_arrays
+
 from . import coacd_worker
-from .cache import cache_root, read_arrays, write_arrays
 from .data import Floats
 from .errors import DescriptionError
 from .meshes import simplify

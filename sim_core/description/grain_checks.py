@@ -2,9 +2,10 @@
 
 import math
 
+from sim_core.host.memory import memory_at_hand
+
 from .errors import Place
 from .grain_data import STABLE_SHARE, Grains
-from .memory import memory_at_hand
 
 BYTES_PER_SPHERE = 950
 NARROWEST = 4  # of the largest grain's diameters

@@ -131,7 +131,7 @@ def is_inner_part(joint: Joint, tree: Tree) -> bool:
 
 def unit_mass_matrix(tree: Tree) -> Floats:
     """(6 + joints, 6 + joints): M'M, where each column of M stacks the twists about the root's origin that every
-    link with mass has at unit speed of one freedom of the base or of one joint."""
+    link with mass has at unit speed of one DoF of the base or of one joint."""
     twists = np.eye(6, 6 + len(tree.moving))
     for column, joint in enumerate(tree.moving.values(), start=6):
         axis = tree.axis(joint)

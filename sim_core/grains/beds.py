@@ -12,12 +12,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from sim_core.description import data
-from sim_core.description.cache import cache_root, read_arrays, write_arrays
 from sim_core.grains import tiling
 from sim_core.grains.packing import Packing
 from sim_core.grains.pouring import pour
 from sim_core.grains.settling import usual_strides
-from sim_core.maths.linking import load_stages
+from sim_core.host.cache import cache_root, read_arrays, write_arrays
+from sim_core.jit.stages import load_stages
 
 FORMAT = 2  # of the cache; raise it when a bed would come out differently, or the contact law changes
 KEPT = ("positions", "radii", "orientations", "contacts")

@@ -6,12 +6,12 @@ enough for the shift, however long the bed.
 
 from typing import Final, NamedTuple
 
+from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.maths.lanes import Indices, Quad, Singles, SingleVectors
 from sim_core.maths.rotations import Quaternion
 from sim_core.maths.spatial import Spatial
-from sim_core.maths.structs import Short, Single, Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
-from sim_core.model.shapes import Shape
+from sim_core.rigid.model.shapes import Shape
 
 WALLS: Final = 5  # the first obstacles: the floor, then the sides at least x, greatest x, least y and greatest y
 PLANE: Final = -1  # a kind of obstacle beside the shapes' own; its normal is its z axis
@@ -36,7 +36,7 @@ class Sphere(Struct):
     spin: Quad  # m/s, its angular velocity times its radius
     force: Quad  # N, summed during a substep
     torque: Quad  # N, over its radius
-    lightness: Singles  # 1/kg in every lane; zero while it sleeps
+    inverse_mass: Singles  # 1/kg in every lane; zero while it sleeps
 
 
 class Slot(Struct):
@@ -45,7 +45,7 @@ class Slot(Struct):
     sphere: int  # its number in the whole bed
     origin: Vec3  # m
     radius: float  # m
-    lightness: float  # 1/kg, of its grain; zero while it sleeps
+    inverse_mass: float  # 1/kg, of its grain; zero while it sleeps
 
 
 class Link(Struct):

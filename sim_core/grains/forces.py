@@ -5,11 +5,11 @@ import math
 from sim_core.grains.data import WALLS, Brush, Grains, Obstacle, Sphere
 from sim_core.grains.law import Meeting, resist_rolling, respond
 from sim_core.grains.surfaces import distance_from, distance_from_wall
-from sim_core.maths.kernel import inline
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
 from sim_core.maths.lanes import any_lane, quad_of, quads_of, singles, vector_of, vectors_of, where
-from sim_core.maths.linking import stage
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
-from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3, cross, dot, square
 
 
@@ -72,7 +72,7 @@ def _brush(grains: Grains, brush: Brush, obstacle: Obstacle, centre: Vec3, overl
     spin, offset = vector_of(sphere.spin), centre - normal * slot.radius - obstacle.position
     surface = at_point(obstacle.velocity, offset) + cross(obstacle.belt, normal)
     velocity = vector_of(sphere.velocity) - cross(spin, normal) - surface
-    meeting = Meeting(overlap, normal, velocity, slot.radius, 1.0 / slot.lightness, obstacle.friction)
+    meeting = Meeting(overlap, normal, velocity, slot.radius, 1.0 / slot.inverse_mass, obstacle.friction)
     response = respond(law, meeting, brush.spring, brush.circle, grains.timestep)
     brush.spring, brush.circle = response.spring, response.circle
     force = quad_of((normal * response.pressing + response.shear) * obstacle.firmness)

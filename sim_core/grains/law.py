@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sim_core.description import data
 from sim_core.grains.data import Law
-from sim_core.maths.kernel import inline
+from sim_core.jit.kernel import inline
 from sim_core.maths.vectors import Vec3, dot, norm, reject
 
 TINY = 1e-30

@@ -12,9 +12,9 @@ from sim_core.grains.data import WALLS, Clump, Grains, Slab
 from sim_core.grains.memories import recall_brushes
 from sim_core.grains.neighbours import Grid, link_slabs, list_brushes, list_wall_brushes
 from sim_core.grains.packing import Packing, masses_of, rotated, spheres_of
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.lanes import quad_of, singles, vector_of
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
 
 SLOTS_PER_THREAD = 1500  # with fewer, threads spend longer waiting for each other than working
@@ -39,7 +39,7 @@ class _Spheres(Struct):
     velocities: Table[Vec3]
     spins: Table[Vec3]
     radii: Table[float]
-    lightness: Table[float]
+    inverse_mass: Table[float]
 
 
 @stage
@@ -47,17 +47,17 @@ def _fill_slots(grains: Grains, order: Table[int], given: _Spheres) -> None:
     for index in range(len(order)):
         row, slot, sphere = order[index], grains.slots[index], grains.spheres[index]
         slot.sphere, slot.origin = given.numbers[row], given.centres[row]
-        slot.radius, slot.lightness = given.radii[row], given.lightness[row]
+        slot.radius, slot.inverse_mass = given.radii[row], given.inverse_mass[row]
         sphere.velocity, sphere.spin = quad_of(given.velocities[row]), quad_of(given.spins[row] * slot.radius)
         sphere.shift = sphere.force = sphere.torque = singles(0.0)
-        sphere.lightness = singles(slot.lightness)
+        sphere.inverse_mass = singles(slot.inverse_mass)
 
 
 @stage
 def _empty_slots(grains: Grains, positions: Table[Vec3], velocities: Table[Vec3], spins: Table[Vec3]) -> None:
     for index in range(grains.slabs[grains.slab_count].first_slot):
         slot, sphere = grains.slots[index], grains.spheres[index]
-        if slot.lightness > 0.0:
+        if slot.inverse_mass > 0.0:
             positions[slot.sphere] = slot.origin + vector_of(sphere.shift)
             velocities[slot.sphere] = vector_of(sphere.velocity)
             spins[slot.sphere] = vector_of(sphere.spin) * (1.0 / slot.radius)
@@ -96,10 +96,10 @@ def load(
     clump, rows = material.clump, rows_of(bed, near)
     centres, radii, velocities, spins = bed.positions[rows], bed.radii[rows], bed.velocities[rows], bed.spins[rows]
     masses, numbers, sphere_radii = masses_of(material, radii), near, radii
-    lightness, each = awake / masses, material.spheres_each
+    inverse_mass, each = awake / masses, material.spheres_each
     if clump is not None:
         centres, sphere_radii = spheres_of(clump, centres, radii, bed.orientations[rows])
-        spins, lightness = np.repeat(spins, each, axis=0), np.repeat(lightness, each)
+        spins, inverse_mass = np.repeat(spins, each, axis=0), np.repeat(inverse_mass, each)
         arms = centres - np.repeat(bed.positions[rows], each, axis=0)
         velocities = np.repeat(velocities, each, axis=0) + np.cross(spins, arms)
         numbers = (near[:, None] * each + np.arange(each)).ravel()
@@ -110,7 +110,7 @@ def load(
     grains.slots, grains.spheres = with_room(grains.slots, len(order)), with_room(grains.spheres, len(order))
     given = _Spheres(numbers=Table.over(int, numbers), centres=Table.over(Vec3, placed))
     given.velocities, given.spins = Table.over(Vec3, velocities), Table.over(Vec3, spins)
-    given.radii, given.lightness = Table.over(float, sphere_radii), Table.over(float, lightness)
+    given.radii, given.inverse_mass = Table.over(float, sphere_radii), Table.over(float, inverse_mass)
     _fill_slots(grains, Table.over(int, order), given)
     if clump is not None:
         slots = np.empty_like(order)

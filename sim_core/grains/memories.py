@@ -1,10 +1,10 @@
 """Keeps the contacts' history from one listing of neighbours to the next, and while their grains sleep."""
 
 from sim_core.grains.data import Brush, Grains, Link, Memories
-from sim_core.maths.kernel import inline
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
 from sim_core.maths.lanes import WIDTH, quad_of, singles_of, vector_of
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Table
 from sim_core.maths.vectors import ZERO, Vec3, square
 
 

@@ -1,16 +1,16 @@
 """Lists what each sphere may touch, from a grid of upright columns in which the spheres are sorted by height."""
 
-from sim_core.collision.hierarchy import item_at, next_overlap
 from sim_core.grains.data import WALLS, Brush, Grains, Link, Obstacle
 from sim_core.grains.memories import recall_link
 from sim_core.grains.surfaces import distance_from, distance_from_wall
-from sim_core.maths.kernel import inline
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.lanes import WIDTH, singles_of
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, clamp, into, square
-from sim_core.model.model import NONE
-from sim_core.model.shapes import MESH
+from sim_core.rigid.collision.hierarchy import item_at, next_overlap
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.model.shapes import MESH
 
 NEARLY_TOUCHING = 0.05  # of the skin
 
@@ -43,7 +43,7 @@ def _link_columns(grains: Grains, grid: Grid, column: int, other: int, wrap: flo
             separation, reach = origin - another.origin, one.radius + another.radius
             if separation.z < -window:
                 break
-            if square(separation) >= (reach + skin) ** 2 or one.lightness + another.lightness == 0.0:
+            if square(separation) >= (reach + skin) ** 2 or one.inverse_mass + another.inverse_mass == 0.0:
                 continue
             if len(grains.pattern) > 1 and one.sphere // len(grains.pattern) == another.sphere // len(grains.pattern):
                 continue
@@ -63,7 +63,10 @@ def _pack(grains: Grains, links: Table[Link], count: int, place: int, touching: 
         link = links[index]
         one, another = grains.slots[link.first], grains.slots[link.second]
         link.first_curvature, link.second_curvature = 1.0 / one.radius, 1.0 / another.radius
-        link.radius, link.mass = one.radius * another.radius / link.reach, 1.0 / (one.lightness + another.lightness)
+        link.radius, link.mass = (
+            one.radius * another.radius / link.reach,
+            1.0 / (one.inverse_mass + another.inverse_mass),
+        )
         link.spring, link.roll, link.circle = ZERO, ZERO, 0.0
         if touching:
             recall_link(grains, link)
@@ -118,7 +121,7 @@ def list_wall_brushes(grains: Grains, grid: Grid) -> int:
     for slab in range(grains.slab_count):
         for index in range(grains.slabs[slab].first_slot, grains.slabs[slab + 1].first_slot):
             slot = grains.slots[index]
-            for number in range(0 if slot.lightness == 0.0 else (WALLS - 2 if grid.period > 0.0 else WALLS)):
+            for number in range(0 if slot.inverse_mass == 0.0 else (WALLS - 2 if grid.period > 0.0 else WALLS)):
                 wall = grains.obstacles[number]
                 if distance_from_wall(wall, slot.origin, grains.spills)[0] < slot.radius + 0.5 * grains.skin:
                     count = _add_brush(grains.wall_brushes, count, index, number, 0)
@@ -175,7 +178,7 @@ def list_brushes(grains: Grains, grid: Grid) -> int:
         for slab in range(int(clamp(west, 0.0, slabs)), int(clamp(east, 0.0, slabs))):
             first = grid.starts[slab * grid.columns + int(clamp(south, 0.0, columns))]
             for index in range(first, grid.starts[slab * grid.columns + int(clamp(north, 0.0, columns))]):
-                if low.z < grains.slots[index].origin.z < high.z and grains.slots[index].lightness > 0.0:
+                if low.z < grains.slots[index].origin.z < high.z and grains.slots[index].inverse_mass > 0.0:
                     count = _brush_slot(grains, number, index, margin, count)
     return count
 

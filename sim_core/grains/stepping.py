@@ -7,11 +7,11 @@ as its last force is in, while it is still in the cache.
 
 from sim_core.grains.data import WALLS, Crew, Grains
 from sim_core.grains.forces import press_obstacles, press_pairs, press_walls
-from sim_core.maths.kernel import inline
+from sim_core.jit.atomics import add_to, give_way, load_acquire, swap
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
 from sim_core.maths.lanes import quad_of, singles, total, vector_of
-from sim_core.maths.linking import stage
 from sim_core.maths.rotations import matrix_of, turned
-from sim_core.maths.system import add_to, give_way, load_acquire, swap
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, into, scaled
 
 PATIENCE = 2000  # looks at a barrier before a thread starts to give way
@@ -38,7 +38,7 @@ def _move_spheres(grains: Grains, slab: int) -> None:
     farthest, zero, spoilt = 0.0, singles(0.0), singles(0.0)
     for index in range(grains.slabs[slab].first_slot, grains.slabs[slab + 1].first_slot):
         sphere = spheres[index]
-        kick = sphere.lightness * timestep
+        kick = sphere.inverse_mass * timestep
         velocity = sphere.velocity + sphere.force * kick + fall * min(kick * 1e30, 1.0)
         shift, spin = sphere.shift + velocity * timestep, sphere.spin + sphere.torque * (2.5 * kick)
         sphere.shift, sphere.velocity, sphere.spin, sphere.force, sphere.torque = shift, velocity, spin, zero, zero

@@ -3,11 +3,11 @@
 import math
 
 from sim_core.grains.data import Obstacle
-from sim_core.maths.kernel import inline, kernel
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Table
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
 from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, absolute, clamp, cross, dot, into, maximum, norm, square, unit
-from sim_core.model.shapes import BOX, CAPSULE, CYLINDER, MESH, Face, Triangle
+from sim_core.rigid.model.shapes import BOX, CAPSULE, CYLINDER, MESH, Face, Triangle
 
 
 @inline

@@ -35,11 +35,11 @@ from sim_core.grains.neighbours import Grid
 from sim_core.grains.packing import CONTACT, Packing, masses_of, spheres_of
 from sim_core.grains.sleep import Sleep
 from sim_core.grains.stepping import dismiss, needs_listing, serve, take_substeps
-from sim_core.maths.linking import load_stages
-from sim_core.maths.structs import Short, Struct, Table
+from sim_core.jit.stages import load_stages
+from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.model import NONE
-from sim_core.model.state import NEVER
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.model.state import NEVER
 
 SKIN = 0.4  # of the smallest sphere's radius
 USUAL_THREADS = 8

@@ -26,8 +26,8 @@ from numba.extending import (
     type_callable,
 )
 
-from sim_core.maths.kernel import inline
-from sim_core.maths.layout import StructType, element_pointer, field_pointer
+from sim_core.jit.kernel import inline
+from sim_core.jit.lowering import StructType, element_pointer, field_pointer
 from sim_core.maths.vectors import Vec3
 
 WIDTH = 4

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from sim_core.maths.kernel import inline, kernel
+from sim_core.jit.kernel import inline, kernel
 from sim_core.maths.vectors import UNIT_X, UNIT_Y, UNIT_Z, Mat3, Vec3, compose, cross, dot, norm
 
 

@@ -5,7 +5,7 @@ All are in world axes and taken about one reference point, so they add without t
 
 from typing import NamedTuple
 
-from sim_core.maths.kernel import inline
+from sim_core.jit.kernel import inline
 from sim_core.maths.vectors import (
     IDENTITY,
     ZERO,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from numba.extending import overload
 
-from sim_core.maths.kernel import OPTIONS, inline
+from sim_core.jit.kernel import OPTIONS, inline
 
 Value = TypeVar("Value", bound=type)
 
@@ -32,7 +32,7 @@ def with_operators(value: Value) -> Value:
         def binary(self, other):  # type: ignore[no-untyped-def]
             return method if is_value(self) else None
 
-        options = {**OPTIONS, "forceinline": True, "no_cfunc_wrapper": True}
+        options = OPTIONS | {"forceinline": True}
         overload(operation, jit_options=options, strict=False)(unary if operation is operator.neg else binary)
 
     for name, operations in _OPERATORS.items():

@@ -5,19 +5,19 @@ import threading
 from collections import deque
 from typing import TYPE_CHECKING
 
+from sim_core.api.frame_layout import STEP, frame_length
+from sim_core.api.frames import Frame
 from sim_core.assembly.memory import allocate_control
-from sim_core.frame_layout import STEP, frame_length
-from sim_core.frames import Frame
-from sim_core.maths.structs import Table
-from sim_core.model.model import NONE
+from sim_core.jit.structs import Table
 from sim_core.realtime.exchange import Exchange, post_commands, take_frame
-from sim_core.realtime.inputs import InputLog, allocate_log, take_inputs
-from sim_core.sensors.sampling import is_due
+from sim_core.replay.inputs import InputLog, allocate_log, take_inputs
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.sampling.noise import is_due
 
 if TYPE_CHECKING:
+    from sim_core.api.simulation import Simulation
+    from sim_core.grains.copies import Spheres
     from sim_core.replay import Journal
-    from sim_core.simulation import Simulation
-    from sim_core.spheres.copies import Spheres
 
 FEWEST_FRAMES = 32  # in the ring, and the most that are taken at a time
 RING_BYTES = 64 << 20

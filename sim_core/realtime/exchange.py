@@ -1,14 +1,14 @@
 """The buffers through which commands reach the paced loop and frames leave it."""
 
-from sim_core.frame_layout import LENGTH, pack_frame
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Struct, Table, copy_table
-from sim_core.maths.system import load_acquire, swap
-from sim_core.model.model import Model
-from sim_core.model.state import Control, State
-from sim_core.realtime.inputs import InputLog
-from sim_core.sensors.sampling import is_due
+from sim_core.api.frame_layout import LENGTH, pack_frame
+from sim_core.jit.atomics import load_acquire, swap
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table, copy_table
+from sim_core.replay.inputs import InputLog
+from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.sampling.noise import is_due
 
 
 class Exchange(Struct):

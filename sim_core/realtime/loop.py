@@ -5,19 +5,19 @@ an overrun no step is skipped. Either the loop steps without sleeping until it h
 up, and writes off only a debt of more than a second; or it slips, and keeps its period from where it finds itself.
 """
 
-from sim_core.board.link import Link
-from sim_core.board.serving import await_answers, lend_motors, receive_commands, return_motors, send_sensors
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Struct, Table
-from sim_core.maths.system import load_acquire, now, sleep_until
-from sim_core.model.model import Model
-from sim_core.model.state import Control, State
-from sim_core.model.workspace import OK, Workspace
+from sim_core.jit.atomics import load_acquire, now, sleep_until
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
+from sim_core.realtime.board.link import Link
+from sim_core.realtime.board.serving import await_answers, lend_motors, receive_commands, return_motors, send_sensors
 from sim_core.realtime.exchange import Exchange, collect_commands, has_room, put_frame
-from sim_core.realtime.inputs import log_inputs
 from sim_core.realtime.statistics import lateness_bin
-from sim_core.sensors.sampling import is_due
+from sim_core.replay.inputs import log_inputs
+from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.model.workspace import OK, Workspace
+from sim_core.rigid.sampling.noise import is_due
 from sim_core.step import advance
 
 LARGEST_DEBT = 1_000_000_000  # ns

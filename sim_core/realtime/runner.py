@@ -9,21 +9,21 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, get_args
 
-from sim_core.board.boards import Boards
-from sim_core.frames import Frame
-from sim_core.maths.linking import load_stages
-from sim_core.maths.structs import Table
-from sim_core.model.model import NONE
-from sim_core.model.state import NEVER
-from sim_core.model.workspace import OK
+from sim_core.api.frames import Frame
+from sim_core.jit.stages import load_stages
+from sim_core.jit.structs import Table
+from sim_core.realtime.board.boards import Boards
 from sim_core.realtime.conveyor import Conveyor
 from sim_core.realtime.loop import INPUTS_FULL, LARGEST_DEBT, Pace, run_paced
 from sim_core.realtime.scheduling import Scheduling
 from sim_core.realtime.statistics import LATENESS_BINS, Statistics
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.model.state import NEVER
+from sim_core.rigid.model.workspace import OK
 
 if TYPE_CHECKING:
+    from sim_core.api.simulation import Simulation
     from sim_core.replay import Journal
-    from sim_core.simulation import Simulation
 
 Overrun = Literal["catch_up", "slip"]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sim_core.maths.kernel import inline
+from sim_core.jit.kernel import inline
 
 BINS_PER_OCTAVE = 16  # so a quantile is within 4.4%
 LATENESS_BINS = 32 * BINS_PER_OCTAVE  # from a microsecond to an hour

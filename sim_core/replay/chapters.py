@@ -11,10 +11,10 @@ import numpy as np
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import RecordingError
-from sim_core.realtime.inputs import ROW
+from sim_core.replay.inputs import ROW
 from sim_core.replay.plain import Builder
 from sim_core.replay.records import FILE_NAME, Kind, Record, read_records
-from sim_core.snapshot_file import Arrays
+from sim_core.snapshot.file import Arrays
 
 logger = logging.getLogger("grouser")
 

@@ -7,7 +7,7 @@ import numpy as np
 from sim_core.assembly.extents import extents_of
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import Floats
-from sim_core.model.ground import TILE_CELLS
+from sim_core.rigid.model.ground import TILE_CELLS
 
 
 def motion_checksum(positions: Floats, velocities: Floats) -> int:
@@ -28,7 +28,7 @@ def largest_difference(parts: Assembly, recorded: Floats) -> str:
     gap = np.abs(np.append(state.positions.array, state.velocities.array) - recorded)
     for name in (*parts.robots, *parts.objects):
         own = extents_of(parts, [name])
-        moved, sped = gap[own.coordinates], gap[len(state.positions) + own.freedoms]
+        moved, sped = gap[own.coordinates], gap[len(state.positions) + own.dofs]
         gaps.append((moved.max(initial=0.0), sped.max(initial=0.0), name))
     position, velocity, name = max(gaps)
     return f"{name!r} differs most, by {position:.3g} in position and {velocity:.3g} in velocity"

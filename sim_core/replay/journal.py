@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sim_core.api.frames import Frame
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import RecordingError
-from sim_core.frames import Frame
-from sim_core.realtime.inputs import ROW
 from sim_core.replay.checks import motion_checksum, soil_checksum
+from sim_core.replay.inputs import ROW
 from sim_core.replay.plain import Flattener
 from sim_core.replay.records import FILE_NAME, FIRST_LINE, Kind, pack
 from sim_core.snapshot import Snapshot
-from sim_core.snapshot_file import Arrays
+from sim_core.snapshot.file import Arrays
 
 if TYPE_CHECKING:
-    from sim_core.simulation import Simulation
+    from sim_core.api.simulation import Simulation
 
 WRITING_PERIOD = 0.5  # s of wall time, and so the most that a crash loses
 WHOLE_STATE_RATE = 1.0  # simulated Hz; every other frame leaves only a checksum

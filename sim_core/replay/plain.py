@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sim_core.description import data
-from sim_core.snapshot_file import Arrays
+from sim_core.snapshot.file import Arrays
 
 logger = logging.getLogger("grouser")
 

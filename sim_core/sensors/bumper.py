@@ -7,8 +7,8 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.bumper import Bumper
-from sim_core.model.devices import TERRAIN
-from sim_core.sensors import feeling
+from sim_core.rigid.model.devices import TERRAIN
+from sim_core.rigid.sampling import forces
 from sim_core.sensors.draws import draws
 from sim_core.sensors.sight import Reader, Sight
 
@@ -33,22 +33,22 @@ def build_reader(bumper: Bumper, robot: data.Robot, parts: Assembly) -> Reader:
     parties = {mark_of(party): party for party in parties_of(parts.world)} | {TERRAIN: ("terrain", None)}
 
     def read(sight: Sight) -> BumperReading:
-        values, touched = sight.values, bool(sight.values[feeling.PRESSED])
-        force, torque = values[feeling.IMPULSE : feeling.WRENCH_VALUES].reshape(2, 3) / values[feeling.FELT]
+        values, touched = sight.values, bool(sight.values[forces.PRESSED])
+        force, torque = values[forces.IMPULSE : forces.WRENCH_VALUES].reshape(2, 3) / values[forces.FELT]
         force += sight.bias
         if bumper.noise:
             force += draws(stream, sight.step).normal(0.0, bumper.noise, 3)
-        other, other_link = (touched and parties.get(int(values[feeling.OTHER]))) or (None, None)
+        other, other_link = (touched and parties.get(int(values[forces.OTHER]))) or (None, None)
         return BumperReading(
             time=sight.time,
             touched=touched,
-            touching=bool(values[feeling.TOUCHING]),
-            duration=float(values[feeling.PRESSED]),
-            touches=int(values[feeling.TOUCHES]),
+            touching=bool(values[forces.TOUCHING]),
+            duration=float(values[forces.PRESSED]),
+            touches=int(values[forces.TOUCHES]),
             force=force,
             torque=torque,
-            peak=float(values[feeling.PEAK]),
-            point=values[feeling.POINT : feeling.OTHER].copy() if touched else None,
+            peak=float(values[forces.PEAK]),
+            point=values[forces.POINT : forces.OTHER].copy() if touched else None,
             other=other,
             other_link=other_link,
         )

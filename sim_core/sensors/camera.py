@@ -16,16 +16,16 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import OPTICAL, Lens
-from sim_core.imaging import chip
-from sim_core.imaging.chip import Bytes, Singles
-from sim_core.imaging.labels import Legend, Numbers
-from sim_core.imaging.optics import Optics, Surfaces, allocate_surfaces, find_surfaces, fixed_optics
-from sim_core.maths.structs import Single, Table
+from sim_core.host.threads import spread
+from sim_core.jit.structs import Single, Table
+from sim_core.sensors.imaging import chip
+from sim_core.sensors.imaging.chip import Bytes, Singles
+from sim_core.sensors.imaging.labels import Legend, Numbers
+from sim_core.sensors.imaging.optics import Optics, Surfaces, allocate_surfaces, find_surfaces, fixed_optics
 from sim_core.sensors.sight import Reader, Sight
-from sim_core.threads import spread
 
 if TYPE_CHECKING:
-    from sim_core.imaging.shading import Lighting
+    from sim_core.sensors.imaging.shading import Lighting
 
 COLOUR_NOISE, DEPTH_NOISE = range(2)
 
@@ -138,7 +138,7 @@ class CameraReading:
     def _developed(self) -> Bytes:
         if (lighting := self._setup.lighting) is None:
             raise ValueError(f"camera {self._camera.name!r} has no colour image; add colour to its `outputs`")
-        from sim_core.imaging.shading import shade_finely, shade_surfaces
+        from sim_core.sensors.imaging.shading import shade_finely, shade_surfaces
 
         light = Table(Single, 3 * self.lens.width * self.lens.height)
         if self._camera.supersampling == 1:
@@ -160,8 +160,8 @@ class CameraReading:
 def build_reader(camera: Camera, robot: data.Robot, parts: Assembly) -> Reader:
     scenery, lighting = parts.scenery("visuals"), None
     if "colour" in camera.outputs:  # others neither compile the shading nor load textures
-        from sim_core.imaging.paint import paint_of
-        from sim_core.imaging.shading import build_lighting
+        from sim_core.sensors.imaging.paint import paint_of
+        from sim_core.sensors.imaging.shading import build_lighting
 
         lighting = build_lighting(parts.world.sun, camera, paint_of(parts.world, scenery))
     legend = Legend(parts.world, scenery, camera.classes)

@@ -8,12 +8,11 @@ import numpy as np
 from sim_core.assembly.flaws import draw_axes
 from sim_core.description.data import Floats
 from sim_core.description.sensors.flaws import Flaws
-from sim_core.maths.kernel import kernel
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Struct, Table
-from sim_core.model.model import Axis, Drift
-from sim_core.sensors.flaws import FIRST_DRIFT_CHANNEL, growth, measured
-from sim_core.sensors.sampling import gaussian
+from sim_core.jit.kernel import kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
+from sim_core.rigid.model.model import Axis, Drift
+from sim_core.rigid.sampling.noise import FIRST_DRIFT_CHANNEL, gaussian, growth, measured
 
 LAST_STEP = 2**44
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from sim_core.description.sensors.lidar import Curve, Lidar
 from sim_core.description.weather import Weather
-from sim_core.maths.kernel import inline
-from sim_core.maths.structs import Struct, Table
-from sim_core.sensors.sampling import uniform
+from sim_core.jit.kernel import inline
+from sim_core.jit.structs import Struct, Table
+from sim_core.rigid.sampling.noise import uniform
 
 DARK = 0.1  # the reflectivity that datasheets give a range for
 FADING = 0.2  # the weakest echo that is heard varies by this share either way, from pulse to pulse

@@ -8,8 +8,8 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.force_torque import ForceTorque
+from sim_core.rigid.sampling.forces import FELT, IMPULSE
 from sim_core.sensors.drifting import build_device
-from sim_core.sensors.feeling import FELT, IMPULSE
 from sim_core.sensors.sight import Reader, Sight
 
 

@@ -10,15 +10,15 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.gnss import Gnss
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Struct, Table
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rays.data import NOTHING, Ray, Scene
-from sim_core.rays.tracing import trace
+from sim_core.rigid.sampling.noise import gaussian, stream_of
 from sim_core.sensors.drifting import drift_at
 from sim_core.sensors.geodesy import geodetic, world_on_earth
 from sim_core.sensors.orbits import Constellation
-from sim_core.sensors.sampling import gaussian, stream_of
+from sim_core.sensors.rays.data import NOTHING, Ray, Scene
+from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.sight import Reader, Sight
 
 FEWEST_SATELLITES = 4  # for three coordinates and the clock

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from sim_core.description import data
-from sim_core.sensors.rings import held_samples
+from sim_core.rigid.sampling.queues import held_samples
 from sim_core.sensors.sight import Delivery, Sight
 
 if TYPE_CHECKING:
-    from sim_core.simulation import Simulation
+    from sim_core.api.simulation import Simulation
 
 
 class Sensor:

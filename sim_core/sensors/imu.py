@@ -7,19 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sim_core.dynamics.kinematics import mount_pose, put_quaternion, put_vector
-from sim_core.faults.effects import Trouble
-from sim_core.maths.kernel import inline, kernel
-from sim_core.maths.linking import stage
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
 from sim_core.maths.rotations import Quaternion, quaternion_of, turned
 from sim_core.maths.spatial import at_point
 from sim_core.maths.vectors import ZERO, Vec3, cross, into, scaled, square
-from sim_core.model.model import NONE, Imu, Model, Sensor
-from sim_core.model.state import State
-from sim_core.model.workspace import Kinematics, Workspace
-from sim_core.sensors.flaws import DRIFTS, FIRST_DRIFT_CHANNEL, growth, measured
-from sim_core.sensors.outlets import sample_in, values_in
-from sim_core.sensors.sampling import gaussian
+from sim_core.rigid.dynamics.faults import SensorFault
+from sim_core.rigid.dynamics.kinematics import mount_pose, put_quaternion, put_vector
+from sim_core.rigid.model.model import NONE, Imu, Model, Sensor
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import Kinematics, Workspace
+from sim_core.rigid.sampling.noise import DRIFTS, FIRST_DRIFT_CHANNEL, gaussian, growth, measured
+from sim_core.rigid.sampling.queues import sample_in, values_in
 
 if TYPE_CHECKING:
     from sim_core.assembly.world import Assembly
@@ -64,11 +63,11 @@ def feel_step(model: Model, state: State, work: Workspace) -> None:
     """Add the specific force and angular velocity of the step just solved to each IMU's sums."""
     for index in range(len(model.imus)):
         mount = model.imus[index].mount
-        acceleration, freedom = work.loads[mount.body].drift, model.bodies[mount.body].last_freedom
-        while freedom != NONE:
-            change = work.velocities[freedom] - state.velocities[freedom]
-            acceleration += work.kinematics.motions[freedom] * (change / model.timestep)
-            freedom = model.freedoms[freedom].parent
+        acceleration, dof = work.loads[mount.body].bias_acceleration, model.bodies[mount.body].last_dof
+        while dof != NONE:
+            change = work.velocities[dof] - state.velocities[dof]
+            acceleration += work.kinematics.motions[dof] * (change / model.timestep)
+            dof = model.dofs[dof].parent
         position, rotation = mount_pose(mount, work.kinematics)
         body = work.kinematics.bodies[mount.body]
         offset = position - body.reference
@@ -108,12 +107,12 @@ def _orientation(imu: Imu, kinematics: Kinematics, step: int) -> Quaternion:
 
 @kernel
 def sample_imu(
-    model: Model, sensor: Sensor, trouble: Trouble, kinematics: Kinematics, state: State, place: int
+    model: Model, sensor: Sensor, fault: SensorFault, kinematics: Kinematics, state: State, place: int
 ) -> None:
     imu, memory, values = model.imus[sensor.part], state.imus[sensor.part], state.sample_values
     put_quaternion(values, place + ORIENTATION, _orientation(imu, kinematics, state.step))
-    put_vector(values, place + ANGULAR_VELOCITY, imu.gyroscope_matrix @ memory.spin + trouble.second_bias)
-    put_vector(values, place + LINEAR_ACCELERATION, imu.accelerometer_matrix @ memory.force + trouble.bias)
+    put_vector(values, place + ANGULAR_VELOCITY, imu.gyroscope_matrix @ memory.spin + fault.second_bias)
+    put_vector(values, place + LINEAR_ACCELERATION, imu.accelerometer_matrix @ memory.force + fault.bias)
     values[place + PERIOD], first = memory.period, place + ANGULAR_VELOCITY
     for index in range(len(imu.drifts)):
         values[first + imu.drifts[index].axis] += state.sensor_memories[sensor.first_memory + imu.drifts[index].number]
@@ -136,5 +135,5 @@ def start_imus(model: Model, state: State, kinematics: Kinematics) -> None:
 @kernel
 def delivered_imu(model: Model, state: State, index: int) -> tuple[int, int]:
     """The stamp of an IMU's latest delivery, or NONE, and where its IMU_VALUES are among the state's sample values."""
-    sensor, outlet = model.sensors[model.imus[index].sensor], state.outlets[model.imus[index].sensor]
-    return sample_in(sensor, state, outlet.slot).stamp if outlet.has_delivered else NONE, values_in(sensor, outlet.slot)
+    sensor, queue = model.sensors[model.imus[index].sensor], state.sample_queues[model.imus[index].sensor]
+    return sample_in(sensor, state, queue.slot).stamp if queue.has_delivered else NONE, values_in(sensor, queue.slot)

@@ -5,13 +5,13 @@ import math
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.sensors.infrared import Infrared
-from sim_core.maths.linking import stage
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of
-from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rays.data import Ray, Scene
-from sim_core.rays.tracing import trace
 from sim_core.sensors.ranging import RangeReading, measure
+from sim_core.sensors.rays.data import Ray, Scene
+from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
 from sim_core.sensors.sight import Reader, Sight
 

@@ -12,19 +12,19 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lidar import Lidar
-from sim_core.imaging.labels import Legend, Numbers
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Short, Struct, Table
+from sim_core.host.threads import spread
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
-from sim_core.rays.tracing import trace
 from sim_core.sensors.echoes import Receiver, build_receiver, measured_range, strongest_echo
+from sim_core.sensors.imaging.labels import Legend, Numbers
+from sim_core.sensors.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
+from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
 from sim_core.sensors.sight import Reader, Sight
 from sim_core.sensors.sweep import Traffic, along_trail, held_at
 from sim_core.terrain.ruts import soil_at
-from sim_core.threads import spread
 
 WHITE = 100.0  # the intensity of a white wall seen squarely, as Velodyne's calibration has it
 

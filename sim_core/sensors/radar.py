@@ -11,17 +11,17 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.radar import Radar
-from sim_core.maths.linking import stage
+from sim_core.host.threads import spread
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of
-from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3, dot
-from sim_core.rays.data import Ray, Scene
-from sim_core.rays.tracing import trace, velocity_at
+from sim_core.rigid.sampling.noise import uniform
 from sim_core.sensors.draws import draws
 from sim_core.sensors.radar_cells import detect, two_way_pattern
-from sim_core.sensors.sampling import uniform
+from sim_core.sensors.rays.data import Ray, Scene
+from sim_core.sensors.rays.tracing import trace, velocity_at
 from sim_core.sensors.sight import Reader, Sight
-from sim_core.threads import spread
 
 PLAIN_SHAPE = 1.0  # which gives a sphere the cross-section of a metal one
 PLAIN_GROUND = 0.001

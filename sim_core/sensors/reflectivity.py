@@ -1,12 +1,12 @@
 """How much of a beam of light each surface sends back."""
 
-from sim_core.colours import linear
 from sim_core.description import data
-from sim_core.maths.kernel import inline
-from sim_core.maths.structs import Struct, Table
+from sim_core.jit.kernel import inline
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Vec3, dot
-from sim_core.rays.data import GROUND, Hit, Scene
-from sim_core.rays.scenery import Scenery
+from sim_core.sensors.colours import linear
+from sim_core.sensors.rays.data import GROUND, Hit, Scene
+from sim_core.sensors.rays.scenery import Scenery
 from sim_core.terrain.ruts import soil_at
 
 PLAIN_GROUND = 0.3

@@ -9,15 +9,15 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.rfid import Rfid
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of
-from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import Vec3, clamp, dot, norm
-from sim_core.model.model import NONE
-from sim_core.rays.data import NOTHING, Ray, Scene
-from sim_core.rays.tracing import trace
-from sim_core.sensors.sampling import gaussian, stream_of, uniform
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.sampling.noise import gaussian, stream_of, uniform
+from sim_core.sensors.rays.data import NOTHING, Ray, Scene
+from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.sight import Reader, Sight
 
 POLARISATION_LOSS = 3.0  # dB each way, from a circular antenna to a linear one

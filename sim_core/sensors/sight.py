@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import Floats
-from sim_core.view import Pose, View
+from sim_core.sensors.view import Pose, View
 
 if TYPE_CHECKING:
-    from sim_core.spheres.copies import Spheres
+    from sim_core.grains.copies import Spheres
 
 
 class Delivery(NamedTuple):

@@ -5,15 +5,15 @@ import math
 import numpy as np
 
 from sim_core.description.data import Floats
-from sim_core.maths.linking import stage
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
 from sim_core.maths.rotations import Quaternion, matrix_of, normalized
-from sim_core.maths.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.model.model import WORLD
-from sim_core.rays.data import Placed
-from sim_core.rays.scenery import Scenery
-from sim_core.sensors.trail import GAP, KNOT, POSITION, QUATERNION
-from sim_core.view import Pose, View
+from sim_core.rigid.model.model import WORLD
+from sim_core.rigid.sampling.trail import GAP, KNOT, POSITION, QUATERNION
+from sim_core.sensors.rays.data import Placed
+from sim_core.sensors.rays.scenery import Scenery
+from sim_core.sensors.view import Pose, View
 
 MOST_SECTORS = 16
 SECTOR_TRAVEL = 0.01  # m, of any other body in one sector, while there are sectors enough

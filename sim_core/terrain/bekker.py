@@ -6,10 +6,9 @@ at the end of the step if no velocity changed; an impedance tells the solver how
 
 import math
 
-from sim_core.constraints.surfaces import belt_motion
-from sim_core.maths.kernel import inline
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
 from sim_core.maths.lanes import WIDTH, doubles_of, exp2, log2, singles, singles_of, total, where
-from sim_core.maths.linking import stage
 from sim_core.maths.spatial import (
     AT_REST,
     NO_IMPEDANCE,
@@ -25,9 +24,10 @@ from sim_core.maths.spatial import (
     point_inertia,
 )
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, dot, norm, reject, square
-from sim_core.model.ground import Patch, Soil
-from sim_core.model.model import NONE, Model
-from sim_core.model.workspace import Workspace
+from sim_core.rigid.constraints.surfaces import belt_motion
+from sim_core.rigid.model.ground import Patch, Soil
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.workspace import Workspace
 from sim_core.terrain.patch import STEEPEST_COSINE
 from sim_core.terrain.ruts import LEAST_REBOUND, REBOUND, rut_left_by
 

@@ -8,11 +8,11 @@ Everything here is relative to the solid's centre, in world axes.
 import math
 from typing import NamedTuple
 
-from sim_core.maths.kernel import inline, kernel
+from sim_core.jit.kernel import inline, kernel
 from sim_core.maths.vectors import UNIT_Z, Vec3, clamp, dot, into
-from sim_core.model.shapes import CAPSULE, CYLINDER, Solid
-from sim_core.model.workspace import Narrow
-from sim_core.terrain.relief import HalfSpace
+from sim_core.rigid.collision.relief import HalfSpace
+from sim_core.rigid.model.shapes import CAPSULE, CYLINDER, Solid
+from sim_core.rigid.model.workspace import Narrow
 
 FLOOR_COSINE = 0.5  # a face is a floor up to 60 degrees from the ground
 

@@ -1,18 +1,18 @@
 """The one seam between bodies and the ground: every kind of terrain answers with contacts or with loads."""
 
-from sim_core.dynamics.forces import book
-from sim_core.dynamics.inertia import add_impedance
-from sim_core.dynamics.kinematics import is_asleep
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
 from sim_core.maths.spatial import NO_IMPEDANCE, moved_force
-from sim_core.model.ground import BEKKER, CLIFF_SLOPE, NO_GROUND, RIGID, Ground
-from sim_core.model.model import NONE, Model
-from sim_core.model.shapes import GROUND, Contacts
-from sim_core.model.state import State
-from sim_core.model.workspace import OK, TILES_FULL, Workspace
-from sim_core.terrain.relief import in_pit, may_touch
-from sim_core.terrain.rigid import collide_ground
+from sim_core.rigid.collision.ground import collide_ground
+from sim_core.rigid.collision.relief import in_pit, may_touch
+from sim_core.rigid.dynamics.inertia import add_impedance
+from sim_core.rigid.dynamics.kinematics import is_asleep
+from sim_core.rigid.forces.applied import record_wrench
+from sim_core.rigid.model.ground import BEKKER, CLIFF_SLOPE, NO_GROUND, RIGID, Ground
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.shapes import GROUND, Contacts
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import OK, TILES_FULL, Workspace
 from sim_core.terrain.soil import press_soil
 
 KERB_EDGE = 1e-4  # m
@@ -23,13 +23,13 @@ SPARE_TILES = 64  # for the heaps that follow a step, when it is too late to mak
 def _bear_grains(model: Model, work: Workspace) -> None:
     for index in range(len(work.grain_loads)):
         shape, load, centre = model.shapes[index], work.grain_loads[index], work.solids[index].position
-        book(model, work, work.soil_wrenches, shape.mount, load.force, centre)
+        record_wrench(model, work, work.soil_wrenches, shape.mount, load.force, centre)
         if shape.tree != NONE:
             work.loads[shape.body].force += moved_force(
                 load.force, centre - work.kinematics.bodies[shape.body].reference
             )
         if shape.tree != NONE and shape.belt != NONE:
-            sprocket = work.loads[model.freedoms[shape.belt].body]
+            sprocket = work.loads[model.dofs[shape.belt].body]
             add_impedance(sprocket, NO_IMPEDANCE)
             sprocket.extra.belt_force += load.belt_force
 
@@ -48,7 +48,7 @@ def _open_pit(ground: Ground, contacts: Contacts, first: int) -> None:
 
 
 @stage
-def trim_lining(model: Model, contacts: Contacts) -> None:
+def drop_contacts_outside_pit(model: Model, contacts: Contacts) -> None:
     """Drop the contacts with a pit's lining that lie outside it, where the ground itself answers."""
     low, high, count = model.ground.pit_low, model.ground.pit_high, 0
     for index in range(contacts.count):

@@ -4,14 +4,14 @@ The theory gives the stress on a moving surface from its depth, its tilt and its
 has no direction, so each touch keeps a short elastic displacement that trails its motion, and that stands in for it.
 """
 
-from sim_core.constraints.surfaces import belt_motion
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
 from sim_core.maths.spatial import AT_REST, NO_INERTIA, at_point, force_at, impedance_of, point_inertia
 from sim_core.maths.vectors import ZERO, Vec3, dot, norm, reject, square
-from sim_core.model.ground import Patch
-from sim_core.model.model import NONE, Model
-from sim_core.model.workspace import Workspace
+from sim_core.rigid.constraints.surfaces import belt_motion
+from sim_core.rigid.model.ground import Patch
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.workspace import Workspace
 from sim_core.terrain.bekker import REBOUND_SPEED, SHEAR_RELAXATION, TINY, shear_strength
 from sim_core.terrain.ruts import LEAST_REBOUND, REBOUND, rut_left_by
 

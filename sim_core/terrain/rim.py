@@ -2,16 +2,16 @@
 
 import math
 
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
 from sim_core.maths.vectors import Vec3, clamp, dot, unit
-from sim_core.model.ground import CLIFF_SLOPE, TILE_SIDE, Ground, Patch, Ruts, Touches
-from sim_core.model.model import NONE
-from sim_core.model.shapes import Solid
-from sim_core.model.workspace import OK, TILES_FULL, TOUCHES_FULL
+from sim_core.rigid.collision.relief import HalfSpace, Surface, in_pit, surface_at, upward
+from sim_core.rigid.model.ground import CLIFF_SLOPE, TILE_SIDE, Ground, Patch, Ruts, Touches
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.model.shapes import Solid
+from sim_core.rigid.model.workspace import OK, TILES_FULL, TOUCHES_FULL
 from sim_core.terrain.columns import Lie, lie_of
 from sim_core.terrain.patch import STEEPEST_COSINE, start_touch
-from sim_core.terrain.relief import HalfSpace, Surface, in_pit, surface_at, upward
 from sim_core.terrain.ruts import claim_cell, soil_at, span
 
 

@@ -2,12 +2,12 @@
 
 import math
 
-from sim_core.maths.kernel import inline, kernel
-from sim_core.maths.linking import stage
-from sim_core.maths.system import fence
+from sim_core.jit.atomics import fence
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
 from sim_core.maths.vectors import Vec3, clamp
-from sim_core.model.ground import BEKKER, TILE_CELLS, TILE_SHIFT, TILE_SIDE, Cell, Ground, Ruts
-from sim_core.model.model import NONE
+from sim_core.rigid.model.ground import BEKKER, TILE_CELLS, TILE_SHIFT, TILE_SIDE, Cell, Ground, Ruts
+from sim_core.rigid.model.model import NONE
 
 REBOUND = 0.05  # the share of its deepest sinkage that soil recovers when unloaded
 LEAST_REBOUND = 1e-4  # m; with less, a body on very hard soil would hop in and out of contact from step to step

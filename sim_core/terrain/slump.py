@@ -2,11 +2,11 @@
 
 import math
 
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
-from sim_core.model.ground import TILE_SIDE, Ground, Ruts
-from sim_core.model.model import NONE
-from sim_core.terrain.relief import surface_at
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.rigid.collision.relief import surface_at
+from sim_core.rigid.model.ground import TILE_SIDE, Ground, Ruts
+from sim_core.rigid.model.model import NONE
 from sim_core.terrain.ruts import claim_cell, cover_cell, enqueue, find_cell, lower_cell, place_of, soil_at
 
 ROUND = 0.05  # s, in which every cell of the queue is looked at once

@@ -2,25 +2,25 @@
 
 import math
 
-from sim_core.collision.solids import support
-from sim_core.dynamics.forces import book, resist
-from sim_core.dynamics.inertia import add_impedance
-from sim_core.dynamics.kinematics import point_velocity
-from sim_core.maths.kernel import inline
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
 from sim_core.maths.lanes import WIDTH
-from sim_core.maths.linking import stage
 from sim_core.maths.rotations import rotation_by
 from sim_core.maths.spatial import AT_REST, NO_IMPEDANCE, force_at, impedance_along, power
 from sim_core.maths.vectors import ZERO, Vec3, clamp, compose, dot, norm
-from sim_core.model.ground import RFT, Patch, Touches
-from sim_core.model.model import NONE, Model
-from sim_core.model.shapes import CYLINDER, Solid
-from sim_core.model.state import State
-from sim_core.model.workspace import OK, TOUCHES_FULL, Placement, Workspace
+from sim_core.rigid.collision.relief import HalfSpace, envelope, surface_at
+from sim_core.rigid.collision.solids import support
+from sim_core.rigid.dynamics.inertia import add_impedance
+from sim_core.rigid.dynamics.kinematics import point_velocity
+from sim_core.rigid.forces.applied import record_wrench, resist
+from sim_core.rigid.model.ground import RFT, Patch, Touches
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.shapes import CYLINDER, Solid
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import OK, TOUCHES_FULL, Placement, Workspace
 from sim_core.terrain.bekker import TINY, advance_history, bekker_stresses
 from sim_core.terrain.columns import FLOOR_COSINE
 from sim_core.terrain.patch import breadth, sample_patch
-from sim_core.terrain.relief import HalfSpace, envelope, surface_at
 from sim_core.terrain.rft import rft_stresses
 from sim_core.terrain.rim import sample_rim
 from sim_core.terrain.ruts import highest_heap
@@ -112,11 +112,11 @@ def _press_floors(model: Model, work: Workspace, solid: Solid, patch: Patch) -> 
 def _load_body(model: Model, work: Workspace, patch: Patch, reference: Vec3) -> None:
     shape = model.shapes[patch.shape]
     work.loads[shape.body].force += patch.force
-    book(model, work, work.soil_wrenches, shape.mount, patch.force, reference)
+    record_wrench(model, work, work.soil_wrenches, shape.mount, patch.force, reference)
     part = resist(model, work, shape.mount, patch.impedance)
     part.of_soil = True
     if shape.belt != NONE:
-        sprocket = work.loads[model.freedoms[shape.belt].body]
+        sprocket = work.loads[model.dofs[shape.belt].body]
         add_impedance(sprocket, NO_IMPEDANCE)
         part.sprocket, part.belt_coupling = shape.belt, patch.belt_coupling
         sprocket.extra.belt_force += patch.belt_force

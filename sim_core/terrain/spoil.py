@@ -2,16 +2,16 @@
 
 import math
 
-from sim_core.constraints.surfaces import belt_motion
-from sim_core.dynamics.kinematics import is_asleep
-from sim_core.maths.kernel import inline
-from sim_core.maths.linking import stage
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
 from sim_core.maths.spatial import at_point
 from sim_core.maths.vectors import UNIT_X, ZERO, Vec3, clamp, dot, norm, square
-from sim_core.model.ground import Ground, Patch, Ruts, Touches
-from sim_core.model.model import NONE, Model
-from sim_core.model.state import State
-from sim_core.model.workspace import Workspace
+from sim_core.rigid.constraints.surfaces import belt_motion
+from sim_core.rigid.dynamics.kinematics import is_asleep
+from sim_core.rigid.model.ground import Ground, Patch, Ruts, Touches
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import Workspace
 from sim_core.terrain.patch import breadth
 from sim_core.terrain.ruts import claim_cell, cover_cell, find_cell, lower_cell, rut_left_by, soil_at, survey_tile
 from sim_core.terrain.slump import slump

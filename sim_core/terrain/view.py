@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sim_core.description import data
-from sim_core.maths.linking import stage
-from sim_core.maths.structs import Table
-from sim_core.model.ground import TILE_SIDE, Ground, Ruts
-from sim_core.terrain.relief import covers, surface_at
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
+from sim_core.rigid.collision.relief import covers, surface_at
+from sim_core.rigid.model.ground import TILE_SIDE, Ground, Ruts
 from sim_core.terrain.ruts import soil_at, soil_rise
 
 if TYPE_CHECKING:
-    from sim_core.grain_bed import GrainBed
-    from sim_core.spheres.copies import Copies, Spheres
+    from sim_core.grains.copies import Copies, Spheres
+    from sim_core.grains.coupling import GrainBed
 
 
 class Tile(NamedTuple):

@@ -7,18 +7,18 @@ stress. The soil's height, heaps included, is read amid the wedge that the face 
 import math
 from typing import NamedTuple
 
-from sim_core.maths.kernel import inline, kernel
-from sim_core.maths.linking import stage
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
 from sim_core.maths.spatial import at_point, force_at, impedance_along, impedance_of, point_inertia
 from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, into, norm, reject, square, unit
-from sim_core.model.ground import CLIFF_SLOPE, RFT, Patch
-from sim_core.model.model import Model
-from sim_core.model.shapes import CAPSULE, CYLINDER, Face, Solid
-from sim_core.model.state import State
-from sim_core.model.workspace import Workspace
+from sim_core.rigid.collision.relief import covers, in_pit, surface_at
+from sim_core.rigid.model.ground import CLIFF_SLOPE, RFT, Patch
+from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.shapes import CAPSULE, CYLINDER, Face, Solid
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import Workspace
 from sim_core.terrain.bekker import SHEAR_RELAXATION, SOFTENING, TINY
 from sim_core.terrain.columns import FLOOR_COSINE, lie_of
-from sim_core.terrain.relief import covers, in_pit, surface_at
 from sim_core.terrain.rft import resistive_stress
 from sim_core.terrain.ruts import soil_at, soil_rise
 

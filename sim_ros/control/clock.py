@@ -12,7 +12,7 @@ from sim_ros.control.results import Refusal, failed, unsupported
 
 if TYPE_CHECKING:
     from sim_core import Simulation
-    from sim_core.frames import Frame
+    from sim_core.api.frames import Frame
     from sim_core.realtime import Runner
     from sim_core.realtime.statistics import Statistics
 

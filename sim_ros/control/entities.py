@@ -13,9 +13,9 @@ import numpy as np
 from transforms3d.euler import mat2euler
 
 from sim_core import CommandError
+from sim_core.api.frames import Pose
 from sim_core.description import DescriptionError, data, errors, naming, spatial
 from sim_core.errors import unknown_name
-from sim_core.frames import Pose
 from sim_ros.control.placing import checked, in_world, rotation_of
 from sim_ros.control.reader import EntityReader
 from sim_ros.control.results import Refusal, failed
@@ -23,7 +23,7 @@ from sim_ros.names import WORLD_FRAME
 from sim_ros.settings import RosError
 
 if TYPE_CHECKING:
-    from sim_core.frames import Frame
+    from sim_core.api.frames import Frame
     from sim_ros.control.clock import Clock
 
 logger = logging.getLogger("grouser")

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from rosbags.serde import SerdeError
 
-from sim_core.sensors.sampling import is_due
+from sim_core.rigid.sampling.noise import is_due
 from sim_ros import messages
 from sim_ros.bus import Topic
 from sim_ros.control.clock import Clock
@@ -22,7 +22,7 @@ from sim_ros.control.gate import STAMPED, Arrival, Gate
 
 if TYPE_CHECKING:
     from sim_core import Simulation
-    from sim_core.frames import Frame
+    from sim_core.api.frames import Frame
     from sim_core.realtime import Runner
 
 logger = logging.getLogger("grouser")

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from transforms3d.quaternions import qmult, quat2mat
 
+from sim_core.api.frames import Pose
 from sim_core.description.data import Floats
-from sim_core.frames import Pose
 from sim_ros.control.results import Refusal
 
 FARTHEST = 1e6  # m

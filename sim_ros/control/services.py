@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sim_core import CommandError
-from sim_core.frames import Pose
+from sim_core.api.frames import Pose
 from sim_ros.control import entities
 from sim_ros.control.clock import Clock
 from sim_ros.control.results import Refusal, failed, unsupported
 from sim_ros.names import WORLD_FRAME
 
 if TYPE_CHECKING:
-    from sim_core.frames import Frame
+    from sim_core.api.frames import Frame
     from sim_ros.buses.services import Services
 
 logger = logging.getLogger("grouser")

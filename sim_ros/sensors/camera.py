@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import OPTICAL
-from sim_core.imaging.labels import false_colours
+from sim_core.sensors.imaging.labels import false_colours
 from sim_ros import messages
 from sim_ros.messages import Message, PointCloud2, PointField
 from sim_ros.sensors.channel import Channel, header

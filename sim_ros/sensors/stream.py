@@ -12,7 +12,7 @@ from sim_ros.outlets import Outlet
 from sim_ros.sensors.channel import Channel
 
 if TYPE_CHECKING:
-    from sim_core.frames import Readings
+    from sim_core.api.frames import Readings
 
 logger = logging.getLogger("grouser")
 

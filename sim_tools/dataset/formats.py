@@ -12,8 +12,8 @@ from scipy import ndimage
 
 from sim_core.assembly.transforms import transform
 from sim_core.description.data import Floats
-from sim_core.imaging.labels import GRAINS, false_colours
 from sim_core.sensors.camera import CameraReading
+from sim_core.sensors.imaging.labels import GRAINS, false_colours
 from sim_core.sensors.lidar import WHITE, LidarReading
 
 DEEPEST = np.iinfo(np.uint16).max  # mm

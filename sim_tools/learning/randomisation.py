@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from sim_core.assembly.scales import Scales
 from sim_core.description import data
 from sim_core.description.errors import Place, suggest
 from sim_core.description.fault_data import LONGEST_DELAY, MOST_FAULTS
 from sim_core.description.schema import WorldKeys
-from sim_core.scales import Scales
 from sim_tools.distributions import Distribution, read_distribution
 
 from .worlds import Source

@@ -27,9 +27,9 @@ class Estimate:
         """From the jackknife's replicates, with Student's t for their number."""
         if replicates is None:
             return cls(float(value))
-        freedom = len(replicates) - 1
-        error = math.sqrt(freedom * float(np.var(replicates)))
-        reach = error * float(stdtrit(freedom, 0.975))
+        dof = len(replicates) - 1
+        error = math.sqrt(dof * float(np.var(replicates)))
+        reach = error * float(stdtrit(dof, 0.975))
         return cls(float(value), "fitted", error, (max(float(value) - reach, least), float(value) + reach))
 
 

@@ -4,8 +4,8 @@ import math
 from collections import deque
 from collections.abc import Callable
 
-from sim_core.robot import Robot
-from sim_core.simulation import Simulation
+from sim_core.api.robot import Robot
+from sim_core.api.simulation import Simulation
 
 from .motion import Motion
 from .scenario_schema import AtRest, Scenario, Stuck

@@ -5,7 +5,7 @@ import pickle
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
-from sim_core.description.memory import memory_at_hand
+from sim_core.host.memory import memory_at_hand
 
 from .errors import StudyError
 from .jobs import Answer, Job

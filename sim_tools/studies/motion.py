@@ -2,8 +2,8 @@
 
 import math
 
-from sim_core.objects import Object
-from sim_core.robot import Robot
+from sim_core.api.objects import Object
+from sim_core.api.robot import Robot
 
 
 class Motion:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sim_core.api.objects import Object
+from sim_core.api.robot import Robot
+from sim_core.api.simulation import Simulation
 from sim_core.description import data
-from sim_core.objects import Object
-from sim_core.robot import Robot
-from sim_core.simulation import Simulation
 
 from .conditions import watch
 from .errors import RunError

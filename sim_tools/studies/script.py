@@ -18,9 +18,9 @@ from .parameters import label_of
 from .scenario_schema import Script
 
 if TYPE_CHECKING:
-    from sim_core.objects import Object
-    from sim_core.robot import Robot
-    from sim_core.simulation import Simulation
+    from sim_core.api.objects import Object
+    from sim_core.api.robot import Robot
+    from sim_core.api.simulation import Simulation
 
 MODULE = "grouser_study_script"
 

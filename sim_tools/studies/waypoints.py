@@ -3,7 +3,7 @@
 import math
 
 from sim_core.description.drive_data import Drive
-from sim_core.drives import reachable
+from sim_core.rigid.control.drives import reachable
 
 from .scenario_schema import Waypoints
 

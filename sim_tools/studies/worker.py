@@ -14,7 +14,7 @@ from sim_core.description.errors import Place
 from sim_core.description.sources import noting_files
 from sim_core.description.variants import Variants
 from sim_core.errors import SimulationError
-from sim_core.maths.linking import load_stages
+from sim_core.jit.stages import load_stages
 
 from .errors import RunError
 from .fitness import check_fit

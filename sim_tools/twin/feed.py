@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from sim_core.description.data import Floats
-from sim_core.drives import plan_twist
+from sim_core.rigid.control.drives import plan_twist
 from sim_ros.twin_settings import TwinSettings
 from sim_tools.twin.stream import JUMP, LARGEST, LONGEST_GAP, Stream, mean_around
 from sim_tools.twin.vehicle import Vehicle

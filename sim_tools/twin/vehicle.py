@@ -9,8 +9,8 @@ from sim_core.description.data import Floats
 from sim_core.description.sensors.imu import Imu
 from sim_core.description.spatial import Tree, extent
 from sim_core.description.treads import Tread, treads_of
-from sim_core.drives import rolling, root_twist
 from sim_core.errors import unknown_name
+from sim_core.rigid.control.drives import rolling, root_twist
 from sim_core.terrain.soil import SMOOTH_RIM
 
 ROLLING = 0.05  # of a wheel's radius a second: slower than this, wheels stand still

@@ -10,7 +10,7 @@ from sim_core.assembly.transforms import link_transforms
 from sim_core.description import DescriptionError, data
 from sim_core.description.errors import suggest
 from sim_core.description.spatial import AXES, extent
-from sim_core.drives import plan_twist
+from sim_core.rigid.control.drives import plan_twist
 
 CRAWL = 0.07  # a Froude number, so that small and large robots are tested alike
 UNLIMITED = 1e3  # m/s

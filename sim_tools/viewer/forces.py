@@ -5,7 +5,7 @@ import math
 import numpy as np
 import viser
 
-from sim_core.contact_forces import ContactForces
+from sim_core.api.contact_forces import ContactForces
 from sim_core.description import data
 
 RIGID_COLOUR, SOIL_COLOUR = (225, 40, 130), (30, 110, 240)

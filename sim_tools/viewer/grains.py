@@ -9,7 +9,7 @@ from scipy.ndimage import minimum_filter
 
 from sim_core import Simulation
 from sim_core.description.data import Floats
-from sim_core.spheres.copies import Spheres
+from sim_core.grains.copies import Spheres
 from sim_tools.viewer import colouring, surface
 from sim_tools.viewer.surface import Grid, Mesh
 

@@ -8,9 +8,9 @@ import numpy as np
 import viser
 
 from sim_core import Simulation
+from sim_core.api.frames import Frame, Pose
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.frames import Frame, Pose
 from sim_tools.viewer.forces import Forces
 from sim_tools.viewer.ground import Ground
 from sim_tools.viewer.scenery import add_sky, choose_palette

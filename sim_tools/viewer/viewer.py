@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sim_core import Simulation
-from sim_core.frames import Frame
+from sim_core.api.frames import Frame
 from sim_core.realtime import Runner
 from sim_ros.control.clock import Clock
 from sim_tools.player import Player

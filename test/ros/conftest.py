@@ -14,7 +14,7 @@ from unittest.mock import patch
 import pytest
 from rosbags.rosbag2 import Reader
 
-from sim_core.description.cache import cache_root
+from sim_core.host.cache import cache_root
 from sim_ros.messages import TYPES
 from sim_ros.testing import use_private_domain
 from sim_ros.testing.waiting import PATIENCE

@@ -3,7 +3,7 @@ import math
 import pytest
 from direct_bus import HEADER, DirectBus, by_joint, joints, numbers, twist
 
-from sim_core.robot import Robot
+from sim_core.api.robot import Robot
 from sim_ros import commands, inlets, messages
 from sim_ros.testing import wait_until
 

@@ -6,7 +6,7 @@ import pytest
 
 from sim_core.description import load_world
 from sim_core.description.drive_data import Drive, Wheel
-from sim_core.drives import plan_twist
+from sim_core.rigid.control.drives import plan_twist
 from sim_ros.odometry import ExactOdometry, WheelOdometry
 
 DRIVE = Drive(

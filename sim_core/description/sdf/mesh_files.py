@@ -11,7 +11,8 @@ from typing import Any, cast
 import numpy as np
 import trimesh
 
-from ..cache import cache_root
+from sim_core.host.cache import cache_root
+
 from ..data import Floats
 from ..errors import DescriptionError, suggest
 from ..meshes import file_version, load_mesh

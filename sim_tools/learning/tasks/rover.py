@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from sim_core import Batch, Simulation
 from sim_core.description.data import Floats
-from sim_core.drives import rolling
+from sim_core.rigid.control.drives import rolling
 
 from ..task import Outcome, Task, in_own_axes, unit_box
 

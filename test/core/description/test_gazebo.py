@@ -7,7 +7,7 @@ from sim_core.description import load_robot
 from sim_core.description.control_data import ControlledJoint, DriveTopics
 from sim_core.description.data import Material, Mimic, Rotor
 from sim_core.description.notes import grouped
-from sim_core.drives import plan_twist
+from sim_core.rigid.control.drives import plan_twist
 
 SCAN = """<scan><horizontal><samples>5</samples><min_angle>-1</min_angle><max_angle>1</max_angle></horizontal></scan>
 <range><min>0.2</min><max>8</max></range>"""

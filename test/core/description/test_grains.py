@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 
 from sim_core.description import grain_checks
 from sim_core.description.clumps import SHAPES, build_clump, union_moments
-from sim_core.description.memory import memory_at_hand
+from sim_core.host.memory import memory_at_hand
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import numba
 import numpy as np
 import pytest
 
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.lanes import WIDTH, doubles_of, exp2, log2, singles, singles_of, total, where
 from sim_core.maths.spatial import force_at, impedance_along, moved_impedance
-from sim_core.maths.structs import Struct, Table
 from sim_core.maths.vectors import ZERO, Vec3, cross, norm
 
 

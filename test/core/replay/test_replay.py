@@ -9,8 +9,8 @@ import trimesh
 from sim_core import Simulation
 from sim_core.description import load_entity, load_world
 from sim_core.errors import RecordingError
-from sim_core.realtime import Runner, inputs
-from sim_core.replay import Journal, Replay, records
+from sim_core.realtime import Runner
+from sim_core.replay import Journal, Replay, inputs, records
 
 ROVER = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf.xacro"}
 SAND = {"model": "bekker", "soil": "dry_sand", "size": [8, 8]}

@@ -5,7 +5,7 @@ import pytest
 from builders import G, cart, collision, joint, link, robot
 from laid_beds import bed, laid, lattice
 
-from sim_core.contact_rows import MOST_ROWS
+from sim_core.api.contact_forces import MOST_ROWS
 from sim_core.description import DescriptionError, load_entity
 from sim_core.realtime import Runner
 from sim_core.snapshot import Snapshot

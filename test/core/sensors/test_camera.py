@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.sensors import camera_trials as trials
 from benchmarks.sensors.camera_trials import on_tripod, picture
-from sim_core import threads
 from sim_core.description import load_entity
+from sim_core.host import threads
 from sim_core.sensors import camera as camera_module
 
 SMALL = {"width": 64, "height": 48}

@@ -1,0 +1,1 @@
+"""What users hold: a simulation, its robots and objects, their mechanics, and frames."""

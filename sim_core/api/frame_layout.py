@@ -1,0 +1,83 @@
+"""How a frame lies in a row of numbers, so that the compiled loop can make one.
+
+After its step and its length come the positions, velocities and efforts, the wheels' loads, and a heading for each
+sensor's latest delivery. The deliveries' values follow, and the contact forces, if they were asked for, close it.
+"""
+
+from sim_core.api.contact_forces import CONTACT_VALUES, pack_contacts
+from sim_core.api.wheel_loads import LOAD_VALUES, WheelIndex, pack_wheel_loads
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
+from sim_core.rigid.dynamics.kinematics import put_vector
+from sim_core.rigid.model.model import NONE, VIEW, Model
+from sim_core.rigid.model.state import State
+from sim_core.rigid.sampling.queues import sample_in, values_in
+
+STEP = 0
+LENGTH = 1
+CONTACTS = 2  # where they start, or NONE
+MOTION = 3
+
+# In a heading, as in a Sample
+DUE = 0  # NONE before the first delivery
+STAMP = 1
+SOURCE = 2
+VALUES = 3  # where they start in the frame; NONE for a view that was delivered at an earlier step
+BIAS = 4
+HEADING = 7
+
+
+def frame_length(model: Model, state: State, wheels: WheelIndex, contacts: bool = False) -> int:
+    """The most that a frame may need."""
+    motion = len(state.positions) + len(state.velocities) + len(state.joints)
+    deliveries = HEADING * len(model.sensors) + int(model.sensors.array["width"].sum())
+    return MOTION + motion + LOAD_VALUES * wheels.count + deliveries + CONTACT_VALUES * contacts
+
+
+@inline
+def _pack_deliveries(model: Model, state: State, values: Table[float], start: int, heading: int) -> int:
+    end = heading + HEADING * len(model.sensors)
+    for index in range(len(model.sensors)):
+        sensor, queue = model.sensors[index], state.sample_queues[index]
+        sample = sample_in(sensor, state, queue.slot)
+        values[heading + DUE] = sample.due if queue.has_delivered else NONE
+        values[heading + STAMP], values[heading + SOURCE] = sample.stamp, sample.source
+        put_vector(values, heading + BIAS, sample.bias)
+        if sensor.is_view and sample.due != state.step:
+            values[heading + VALUES] = NONE
+        elif sensor.kind == VIEW and sample.source == state.step:
+            values[heading + VALUES] = MOTION
+        else:
+            values[heading + VALUES] = end - start
+            for place in range(sensor.width):
+                values[end + place] = state.sample_values[values_in(sensor, queue.slot) + place]
+            end += sensor.width
+        heading += HEADING
+    return end
+
+
+@kernel
+def pack_frame(
+    model: Model, state: State, wheel_slots: Table[int], contacts: bool, values: Table[float], start: int
+) -> None:
+    place = start + MOTION
+    for table in (state.positions, state.velocities):
+        for index in range(len(table)):
+            values[place + index] = table[index]
+        place += len(table)
+    for index in range(len(state.joints)):
+        values[place + index] = state.joints[index].effort
+    place += len(state.joints)
+    pack_wheel_loads(model, state, wheel_slots, values, place)
+    for mount in range(len(wheel_slots)):
+        place += LOAD_VALUES if wheel_slots[mount] != NONE else 0
+    values[start + STEP] = state.step
+    end = _pack_deliveries(model, state, values, start, place)
+    values[start + CONTACTS] = end - start if contacts else NONE
+    values[start + LENGTH] = (pack_contacts(model, state, values, end) if contacts else end) - start
+
+
+@stage
+def capture(model: Model, state: State, wheel_slots: Table[int], contacts: bool, values: Table[float]) -> None:
+    pack_frame(model, state, wheel_slots, contacts, values, 0)

@@ -1,0 +1,254 @@
+"""How each wheel meets the ground: its slip, its sinkage and the force on it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sim_core.api.wheel_loads import (
+    CONTACT_FORCE,
+    CONTACT_SUPPORT,
+    CONTACT_TORQUE,
+    LOAD_VALUES,
+    SOIL_FORCE,
+    SOIL_TORQUE,
+    WheelIndex,
+)
+from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.shapes import build_shape
+from sim_core.assembly.transforms import as_fields
+from sim_core.description.data import Floats
+from sim_core.description.treads import Tread
+from sim_core.errors import unknown_name
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.vectors import UNIT_Z, ZERO, Mat3, Vec3, clamp, compose, cross, dot, into, norm
+from sim_core.rigid.collision.relief import covers, in_pit, surface_at
+from sim_core.rigid.collision.solids import support
+from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity, vector_at
+from sim_core.rigid.model.ground import BEKKER, NO_GROUND, Ground
+from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.shapes import Solid
+from sim_core.rigid.model.workspace import Kinematics
+
+if TYPE_CHECKING:
+    from sim_core.assembly.world import Assembly
+    from sim_core.sensors.view import View
+
+STANDSTILL = 1e-3  # m/s; slower than this, a ratio of speeds would be one of rounding errors
+TINY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class WheelState:
+    """A wheel or a track. Vectors are in world axes, and forces are the ground's over the last step."""
+
+    joint: str
+    centre: Floats  # m, of the rim or belt
+    rim_speed: float  # m/s, forwards
+    speed: float  # m/s, of the centre over the ground, along the wheel's heading
+    slip: float  # from -1, locked and skidding, to 1, spinning on the spot; the same in reverse
+    slip_angle: float  # rad, positive when the wheel drifts to its left
+    sinkage: float  # m, of the rim's lowest point below the undisturbed surface, along its normal
+    force: Floats  # N
+    torque: Floats  # N m, about the centre
+    drawbar_pull: float  # N, the force along the heading
+    side_force: float  # N, to the left
+    load: float  # N, along the ground's normal
+    hub_force: Floats  # N, the force in the hub's axes, which steer but do not spin: x forwards, y along the axle
+    hub_torque: Floats  # N m, likewise
+
+
+class _Measured(Struct):
+    """The numbers of a `WheelState`, in its order."""
+
+    centre: Vec3
+    rim_speed: float
+    speed: float
+    slip: float
+    slip_angle: float
+    sinkage: float
+    force: Vec3
+    torque: Vec3
+    drawbar_pull: float
+    side_force: float
+    load: float
+    hub_force: Vec3
+    hub_torque: Vec3
+
+
+class _Wheel(Struct):
+    carrier: int  # into the mounts
+    position: Vec3  # m, of the hub in the carrier's frame
+    rotation: Mat3  # likewise
+    dof: int
+    direction: float  # these three as a tread's
+    radius: float
+    is_track: bool
+    links: Table[int]  # into the mounts
+    outline: Table[Solid]  # each in the frame of its shape's mount
+
+
+class _Setting(Struct):
+    wheels: Table[_Wheel]
+    slots: Table[int]  # see WheelIndex
+    bed_height: float  # m, of undisturbed grains where x is zero
+    bed_slope: float  # along x
+
+
+class Wheels(dict[str, WheelState]):
+    """By name, in the drive's order. A wheel is also found by its joint."""
+
+    def __init__(self, robot: str, wheels: Mapping[str, WheelState]) -> None:
+        super().__init__(wheels)
+        self._robot = robot
+
+    def __missing__(self, name: str) -> WheelState:
+        for wheel in self.values():
+            if wheel.joint == name:
+                return wheel
+        raise KeyError(unknown_name(f"the drive of robot '{self._robot}'", "wheel", name, self))
+
+
+@inline
+def slip_ratio(rim: float, carriage: float) -> float:
+    """(rim - carriage) / max(rim, carriage), with speeds counted in the direction of the faster of the two."""
+    faster = rim if abs(rim) >= abs(carriage) else carriage
+    return 0.0 if abs(faster) < STANDSTILL else clamp((rim - carriage) / faster, -1.0, 1.0)
+
+
+@inline
+def _unit(vector: Vec3) -> Vec3:
+    return vector * (1.0 / max(norm(vector), TINY**2))
+
+
+@kernel
+def _height(ground: Ground, setting: _Setting, x: float, y: float) -> float:
+    """Undisturbed, or NaN where there is no ground."""
+    if ground.kind == NO_GROUND or not covers(ground.relief, x, y):
+        return math.nan
+    if in_pit(ground, x, y):
+        return setting.bed_height + setting.bed_slope * x
+    return surface_at(ground.relief, x, y).height
+
+
+@kernel
+def _normal(ground: Ground, setting: _Setting, point: Vec3, span: float) -> Vec3:
+    """The undisturbed surface's mean, within `span` of a point."""
+    x, y, relief = point.x, point.y, ground.relief
+    if math.isnan(_height(ground, setting, x, y)):
+        return UNIT_Z
+    west, east = max(x - span, relief.west), min(x + span, relief.east)
+    south, north = max(y - span, relief.south), min(y + span, relief.north)
+    along_x = (_height(ground, setting, east, y) - _height(ground, setting, west, y)) / (east - west)
+    along_y = (_height(ground, setting, x, north) - _height(ground, setting, x, south)) / (north - south)
+    return _unit(Vec3(-along_x, -along_y, 1.0))
+
+
+@kernel
+def _sinkage(model: Model, setting: _Setting, wheel: _Wheel, kinematics: Kinematics, centre: Vec3, up: Vec3) -> float:
+    if model.ground.kind < BEKKER and not in_pit(model.ground, centre.x, centre.y):
+        return 0.0
+    reach = -math.inf if len(wheel.outline) else wheel.radius
+    for index in range(len(wheel.outline)):
+        position, rotation = mount_pose(model.mounts[wheel.outline[index].shape.mount], kinematics)
+        farthest = position + rotation @ support(wheel.outline[index], into(rotation, -up))
+        reach = max(reach, dot(centre - farthest, up))
+    lowest = centre - up * reach
+    height = _height(model.ground, setting, lowest.x, lowest.y)
+    return (height - lowest.z) * up.z if height > lowest.z else 0.0
+
+
+@kernel
+def _sum_loads(
+    model: Model, setting: _Setting, wheel: _Wheel, kinematics: Kinematics, loads: Table[float], about: Vec3
+) -> tuple[Vec3, Vec3, Vec3, Vec3]:
+    """The soil's force, the contacts' force, their support, and the torque of all about a point a step ago.
+
+    The loads acted where the last step found the links, so those are taken a step back too.
+    """
+    soil = contact = bearing = torque = ZERO
+    for index in range(len(wheel.links)):
+        mount, load = model.mounts[wheel.links[index]], LOAD_VALUES * setting.slots[wheel.links[index]]
+        origin, _ = mount_pose(mount, kinematics)
+        origin -= point_velocity(kinematics.bodies[mount.body], origin) * model.timestep
+        of_soil, of_contacts = vector_at(loads, load + 3 * SOIL_FORCE), vector_at(loads, load + 3 * CONTACT_FORCE)
+        soil, contact = soil + of_soil, contact + of_contacts
+        bearing += vector_at(loads, load + 3 * CONTACT_SUPPORT)
+        torque += vector_at(loads, load + 3 * SOIL_TORQUE) + cross(origin - about, of_soil)
+        torque += vector_at(loads, load + 3 * CONTACT_TORQUE) - cross(about, of_contacts)
+    return soil, contact, bearing, torque
+
+
+@stage
+def _measure(
+    model: Model,
+    setting: _Setting,
+    kinematics: Kinematics,
+    velocities: Table[float],
+    loads: Table[float],
+    measured: Table[_Measured],
+) -> None:
+    for index in range(len(measured)):
+        wheel, out = setting.wheels[index], measured[index]
+        carrier = kinematics.bodies[model.mounts[wheel.carrier].body]
+        position, rotation = mount_pose(model.mounts[wheel.carrier], kinematics)
+        centre, hub = position + rotation @ wheel.position, compose(rotation, wheel.rotation)
+        velocity = point_velocity(carrier, centre)
+        before = centre - velocity * model.timestep
+        soil, contact, bearing, torque = _sum_loads(model, setting, wheel, kinematics, loads, before)
+
+        # On a rock or a ramp the wheel rolls along that, so each surface counts by the load that it bears.
+        normal = _normal(model.ground, setting, centre, wheel.radius)
+        up = _unit(bearing + normal * max(dot(soil, normal), TINY))
+        heading = _unit(cross(hub.y, up))
+        left, force = cross(up, heading), soil + contact
+        speed, drift = dot(velocity, heading), dot(velocity, left)
+        # A wheel rolls by its turn against the ground, to which its carrier's pitching adds. A belt runs on its frame.
+        pitching = 0.0 if wheel.is_track else dot(carrier.velocity.angular, hub.y)
+        rim_speed = (wheel.direction * velocities[wheel.dof] + pitching) * wheel.radius
+
+        out.centre, out.rim_speed, out.speed, out.slip = centre, rim_speed, speed, slip_ratio(rim_speed, speed)
+        out.slip_angle = math.atan2(drift, abs(speed)) if math.hypot(speed, drift) >= STANDSTILL else 0.0
+        out.sinkage = _sinkage(model, setting, wheel, kinematics, centre, normal)
+        out.force, out.torque, out.hub_force, out.hub_torque = force, torque, into(hub, force), into(hub, torque)
+        out.drawbar_pull, out.side_force, out.load = dot(force, heading), dot(force, left), dot(force, up)
+
+
+def _build_wheel(tread: Tread, index: RobotIndex) -> _Wheel:
+    shapes = [build_shape(geometry, np.eye(4), mount=index.links[link]) for link, geometry in tread.outline]
+    return _Wheel(
+        carrier=index.links[tread.carrier],
+        **as_fields(tread.hub),
+        dof=index.dofs[list(index.joints).index(tread.joint)],
+        direction=tread.direction,
+        radius=tread.radius,
+        is_track=tread.is_track,
+        links=Table.of(int, [index.links[link] for link in tread.links]),
+        outline=Table.of(Solid, [Solid(shape=each, position=each.position, rotation=each.rotation) for each in shapes]),
+    )
+
+
+class WheelMeter(WheelIndex):
+    """Measures all the wheels of a world at once."""
+
+    def __init__(self, assembly: "Assembly") -> None:
+        super().__init__(assembly)
+        wheels = [_build_wheel(tread, assembly.robots[robot]) for robot, own in self.treads.items() for tread in own]
+        self._setting = _Setting(wheels=Table.of(_Wheel, wheels), slots=self.slots)
+        if assembly.world.terrain is not None and (bed := assembly.world.terrain.grains) is not None:
+            self._setting.bed_slope = math.tan(bed.slope)
+            self._setting.bed_height = bed.height - bed.position[0] * math.tan(bed.slope)
+
+    def measure(self, view: "View", loads: Floats) -> dict[str, Wheels]:
+        """By robot. The loads are as `wheel_loads` lays them out."""
+        measured, velocities = Table(_Measured, len(self._setting.wheels)), Table.over(float, view.velocities)
+        _measure(view.parts.model, self._setting, view.kinematics, velocities, Table.over(float, loads), measured)
+        rows = iter(measured.array.tolist())
+        return {
+            robot: Wheels(robot, {tread.name: WheelState(tread.joint, *next(rows)) for tread in treads})
+            for robot, treads in self.treads.items()
+        }

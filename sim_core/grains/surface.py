@@ -1,0 +1,91 @@
+"""The surface of a bed, as heights on a grid in the bed's frame."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.description import data
+from sim_core.description.data import Floats
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.vectors import Vec3, bounded
+
+SPACING = 1.5  # of the largest grain's radius; the four squares round a node then hold a grain of every layer
+WIDEST_GAP = 3.0  # likewise; a grain with more room than this beneath it is in the air, or is being carried
+MOST_NODES = 4_000_000
+TILT_PASSES = 6
+
+
+class Nodes(Struct):
+    """The outermost are one spacing inside the bed's sides."""
+
+    heights: Table[float]  # m, (rows, columns)
+    columns: int
+    rows: int
+    spacing_x: float  # m
+    spacing_y: float
+
+
+@inline
+def _place(nodes: Nodes, x: float, y: float) -> tuple[float, float]:
+    return x / nodes.spacing_x + 0.5 * (nodes.columns - 1), y / nodes.spacing_y + 0.5 * (nodes.rows - 1)
+
+
+@stage
+def _pile_up(nodes: Nodes, upwards: Table[int], centres: Table[Vec3], radii: Table[float], gap: float) -> None:
+    for rank in range(len(upwards)):
+        centre, radius = centres[upwards[rank]], radii[upwards[rank]]
+        u, v = _place(nodes, centre.x, centre.y)
+        if not (-1.0 <= u <= nodes.columns and -1.0 <= v <= nodes.rows):  # spilt
+            continue
+        for row in range(int(bounded(v, nodes.rows - 1.0)), int(bounded(v + 1.0, nodes.rows - 1.0)) + 1):
+            for column in range(int(bounded(u, nodes.columns - 1.0)), int(bounded(u + 1.0, nodes.columns - 1.0)) + 1):
+                height = nodes.heights[row * nodes.columns + column]
+                if centre.z - radius <= height + gap and centre.z + radius > height:
+                    nodes.heights[row * nodes.columns + column] = centre.z + radius
+
+
+@stage
+def _blend(nodes: Nodes, xs: Table[float], ys: Table[float], out: Table[float]) -> None:
+    for index in range(len(out)):
+        u, v = _place(nodes, xs[index], ys[index])
+        u, v = bounded(u, nodes.columns - 1.0), bounded(v, nodes.rows - 1.0)
+        column, row = min(int(u), nodes.columns - 2), min(int(v), nodes.rows - 2)
+        south, north, east = row * nodes.columns + column, (row + 1) * nodes.columns + column, u - column
+        near = nodes.heights[south] + east * (nodes.heights[south + 1] - nodes.heights[south])
+        far = nodes.heights[north] + east * (nodes.heights[north + 1] - nodes.heights[north])
+        out[index] = near + (v - row) * (far - near)
+
+
+class Surface:
+    """At each node, the top of the pile of spheres that stands on the floor in the four squares round it."""
+
+    def __init__(self, material: data.Grains, reach: float, centres: NDArray[np.float32], radii: Table[float]) -> None:
+        self._material, (length, width) = material, material.size
+        spacing = max(SPACING * reach, math.sqrt(length * width / MOST_NODES))
+        columns, rows = (max(round(side / spacing) - 1, 2) for side in material.size)
+        spacings = {"spacing_x": length / (columns + 1), "spacing_y": width / (rows + 1)}
+        self._nodes = Nodes(heights=Table(float, rows * columns), columns=columns, rows=rows, **spacings)
+        self.heights = self._nodes.heights.array.reshape(rows, columns)
+        self.heights[:] = -material.depth
+        # numpy sorts 16-bit keys by radix, in linear time.
+        levels = np.fmin(np.fmax((centres[:, 2] + material.depth) * (4.0 / reach), 0.0), 65535.0).astype(np.uint16)
+        upwards = Table.of(int, np.argsort(levels, kind="stable"))
+        _pile_up(self._nodes, upwards, Table.of(Vec3, centres), radii, WIDEST_GAP * reach)
+
+    def at(self, x: Floats, y: Floats) -> Floats:
+        """In the bed's frame, for flat arrays."""
+        out = Table(float, len(x))
+        _blend(self._nodes, Table.of(float, x), Table.of(float, y), out)
+        return out.array
+
+    def in_world(self, x: Floats, y: Floats) -> Floats:
+        """Where vertical lines meet it. On a tilted bed, the place along the bed depends on the height found there."""
+        material = self._material
+        sine, cosine = math.sin(material.slope), math.cos(material.slope)
+        x, y, height = x - material.position[0], y - material.position[1], np.zeros(len(x))
+        for _ in range(TILT_PASSES if sine else 1):
+            height = self.at((x + height * sine) / cosine, y)
+        return material.height + (x * sine + height) / cosine

@@ -1,0 +1,1 @@
+"""What the machine gives: a folder for slow results, memory and threads."""

@@ -1,0 +1,1 @@
+"""The kernel compiler: decorators, structs, cached stages and atomics."""

@@ -1,0 +1,161 @@
+"""Teaches numba to treat a struct as one pointer and a table as a pointer and a length.
+
+Neither is reference-counted, so kernels pass them for free, and a table index has no wrap-around to test for.
+"""
+
+import hashlib
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    type_callable,
+    unbox,
+)
+
+_WORD = ir.IntType(64)
+_BYTES = ir.IntType(8).as_pointer()
+
+
+class StructType(types.Type):
+    def __init__(self, name: str, size: int, fields: dict[str, tuple[Any, int]]) -> None:
+        self.size = size
+        self.fields = fields  # name: (type, offset in bytes)
+        places = [(field, getattr(kind, "layout", kind), offset) for field, (kind, offset) in fields.items()]
+        self.layout = hashlib.sha256(repr((name, size, places)).encode()).hexdigest()
+        super().__init__(name)
+
+    @property
+    def key(self) -> str:
+        """Structs of one name are of one type only if their fields agree."""
+        return self.layout
+
+
+class TableType(types.Type):
+    def __init__(self, element: Any) -> None:
+        self.element, self.layout = element, f"Table[{getattr(element, 'layout', element)}]"
+        super().__init__(f"Table[{element}]")
+
+    @property
+    def key(self) -> Any:
+        return self.element
+
+
+@register_model(StructType)
+class _StructModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, struct: StructType) -> None:
+        super().__init__(manager, struct, _BYTES)
+
+
+@register_model(TableType)
+class _TableModel(models.StructModel):
+    def __init__(self, manager: Any, table: TableType) -> None:
+        super().__init__(manager, table, [("address", types.voidptr), ("length", types.int64)])
+
+
+def _unbox_integer(boxing: Any, instance: Any, name: str) -> Any:
+    attribute = boxing.pyapi.object_getattr_string(instance, name)
+    value = boxing.pyapi.long_as_longlong(attribute)
+    boxing.pyapi.decref(attribute)
+    return value
+
+
+@unbox(StructType)
+def _unbox_struct(_struct: StructType, instance: Any, boxing: Any) -> Any:
+    return NativeValue(boxing.builder.inttoptr(_unbox_integer(boxing, instance, "address"), _BYTES))
+
+
+@unbox(TableType)
+def _unbox_table(table: TableType, instance: Any, boxing: Any) -> Any:
+    value = cgutils.create_struct_proxy(table)(boxing.context, boxing.builder)
+    value.address = boxing.builder.inttoptr(_unbox_integer(boxing, instance, "address"), _BYTES)
+    value.length = _unbox_integer(boxing, instance, "length")
+    return NativeValue(value._getvalue())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, struct: StructType, name: str) -> Any:
+        return struct.fields[name][0] if name in struct.fields else None
+
+
+def field_pointer(context: Any, builder: Any, struct: StructType, value: Any, name: str) -> Any:
+    field, offset = struct.fields[name]
+    pointer = builder.gep(value, [_WORD(offset)], inbounds=True)
+    return builder.bitcast(pointer, context.get_data_type(field).as_pointer())
+
+
+@lower_getattr_generic(StructType)
+def _get_field(context: Any, builder: Any, struct: StructType, value: Any, name: str) -> Any:
+    return context.unpack_value(builder, struct.fields[name][0], field_pointer(context, builder, struct, value, name))
+
+
+@lower_setattr_generic(StructType)
+def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    struct, given = signature.args
+    field = struct.fields[name][0]
+    value = context.cast(builder, arguments[1], given, field)
+    context.pack_value(builder, field, value, field_pointer(context, builder, struct, arguments[0], name))
+
+
+def element_pointer(context: Any, builder: Any, table: TableType, value: Any, index: Any) -> Any:
+    if context.enable_boundscheck:
+        with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, builder.extract_value(value, 1))):
+            context.call_conv.return_user_exc(builder, IndexError, (f"an index is outside a {table}",))
+    start = builder.extract_value(value, 0)
+    if isinstance(table.element, StructType):
+        return builder.gep(start, [builder.mul(index, _WORD(table.element.size), flags=["nsw"])], inbounds=True)
+    start = builder.bitcast(start, context.get_data_type(table.element).as_pointer())
+    return builder.gep(start, [index], inbounds=True)
+
+
+@type_callable(operator.getitem)
+def _type_getitem(_context: Any) -> Any:
+    return lambda table, index: table.element(table, types.int64) if isinstance(table, TableType) else None
+
+
+@lower_builtin(operator.getitem, TableType, types.int64)
+def _getitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    table = signature.args[0]
+    pointer = element_pointer(context, builder, table, *arguments)
+    return pointer if isinstance(table.element, StructType) else context.unpack_value(builder, table.element, pointer)
+
+
+@type_callable(operator.setitem)
+def _type_setitem(_context: Any) -> Any:
+    return lambda table, index, value: (
+        types.none(table, types.int64, table.element) if isinstance(table, TableType) else None
+    )
+
+
+@lower_builtin(operator.setitem, TableType, types.int64, types.Any)
+def _setitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    table = signature.args[0]
+    pointer = element_pointer(context, builder, table, *arguments[:2])
+    if isinstance(table.element, StructType):
+        cgutils.raw_memmove(builder, pointer, arguments[2], _WORD(1), table.element.size, align=8)
+    else:
+        context.pack_value(builder, table.element, arguments[2], pointer)
+    return context.get_dummy_value()
+
+
+@type_callable(len)
+def _type_len(_context: Any) -> Any:
+    return lambda table: types.int64 if isinstance(table, TableType) else None
+
+
+@lower_builtin(len, TableType)
+def _len(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    return builder.extract_value(arguments[0], 1)

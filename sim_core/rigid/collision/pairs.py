@@ -1,0 +1,80 @@
+"""Finds the contacts between shapes."""
+
+import math
+
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.maths.vectors import dot, norm
+from sim_core.rigid.collision.boxes import separating_axis
+from sim_core.rigid.collision.broad import update_pairs
+from sim_core.rigid.collision.distance import separation
+from sim_core.rigid.collision.hierarchy import overlap
+from sim_core.rigid.collision.manifold import add_candidate, add_contact_region, add_manifold, emit_contacts
+from sim_core.rigid.collision.meshes import find_mesh_candidates
+from sim_core.rigid.collision.solids import centroid
+from sim_core.rigid.dynamics.kinematics import is_asleep
+from sim_core.rigid.model.model import NONE, WORLD, Model
+from sim_core.rigid.model.shapes import BOX, MESH, Shape, Solid
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import CONTACTS_FULL, OK, Narrow, Workspace
+
+
+@inline
+def _is_still(state: State, shape: Shape) -> bool:
+    return shape.body == WORLD or is_asleep(state, shape.tree)
+
+
+@inline
+def _find_candidates(a: Solid, b: Solid, narrow: Narrow) -> None:
+    margin, narrow.candidate_count = a.margin + b.margin, 0
+    if b.shape.kind == MESH:
+        find_mesh_candidates(a, b, margin, narrow)
+        return
+    if a.shape.kind == BOX and b.shape.kind == BOX:
+        gap, normal = separating_axis(a, b, margin)
+        if gap > margin or add_manifold(a, b, normal, margin, narrow) < math.inf:
+            return
+    nearest = separation(a, b, margin, narrow)
+    if nearest.distance <= margin:
+        add_contact_region(a, b, nearest, margin, narrow)
+
+
+@kernel
+def _guard_core(solid: Solid, side: float, narrow: Narrow) -> None:
+    """Also stop the middle of a body that outruns its own size in a step, or it could swing round its contact point."""
+    x, y, z = solid.shape.half_size
+    if solid.margin > min(x, y, z) and solid.shape.tree != NONE:
+        nearest = narrow.candidates[0]
+        for index in range(1, narrow.candidate_count):
+            nearest = narrow.candidates[index] if narrow.candidates[index].distance < nearest.distance else nearest
+        surface = nearest.point if side > 0.0 else nearest.point - nearest.normal * nearest.distance
+        depth = side * dot(nearest.normal, centroid(solid) - surface) - 0.25 * min(x, y, z)
+        if depth > 0.0:
+            point = centroid(solid) - nearest.normal * (0.25 * side * min(x, y, z))
+            add_candidate(narrow, point, nearest.normal, nearest.distance + depth)
+
+
+@stage
+def collide_shapes(model: Model, state: State, work: Workspace) -> int:
+    """A contact's first shape is always one that its force can move."""
+    if not model.has_pairs:
+        return OK
+    solids, broad, narrow = work.solids, work.broad, work.narrow
+    status = update_pairs(model, solids, broad)
+    if status != OK:
+        return status
+    for index in range(broad.pair_count):
+        first, second = broad.pairs[index].first, broad.pairs[index].second
+        if solids[first].shape.tree == NONE:
+            first, second = second, first
+        a, b = solids[first], solids[second]
+        if not overlap(a.low, a.high, b.low, b.high) or (_is_still(state, a.shape) and _is_still(state, b.shape)):
+            continue
+        _find_candidates(a, b, narrow)
+        if narrow.candidate_count == 0:
+            continue
+        _guard_core(a, 1.0, narrow)
+        _guard_core(b, -1.0, narrow)
+        if emit_contacts(narrow, first, second, norm(a.shape.half_size), work.contacts) != OK:
+            return CONTACTS_FULL
+    return OK

@@ -1,0 +1,101 @@
+"""Closed loops.
+
+A loop's rows ask for the velocity that would close its gap within the step if the bodies moved in straight lines.
+They move on curves, so the step is solved again with the gap that it would have left added to the demand (as in SHAKE).
+"""
+
+import math
+
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.maths.rotations import quaternion_of
+from sim_core.maths.spatial import Spatial
+from sim_core.maths.vectors import IDENTITY, ZERO, Mat3, Vec3, compose, cross, into, norm, transpose
+from sim_core.rigid.constraints.rows import End, add_constraint, add_jacobian
+from sim_core.rigid.dynamics.kinematics import forward_kinematics, mount_pose
+from sim_core.rigid.forces.applied import record_wrench
+from sim_core.rigid.model.devices import Loop, Mount
+from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.workspace import OK, TERMS_FULL, Kinematics, Workspace
+
+CONSTRAINTS_PER_LOOP = 2
+TOLERANCE = 1e-9  # m or rad
+LARGEST_RECOVERY = 2.0  # m/s or rad/s, for a loop that was torn open by setting a joint's state
+
+
+@kernel
+def _gap(loop: Loop, kinematics: Kinematics) -> Spatial:
+    """How the first frame lies off the second: an angle about the first's z, x and y, and a distance."""
+    position, rotation = mount_pose(loop.first, kinematics)
+    other_position, other_rotation = mount_pose(loop.second, kinematics)
+    angle = cross(other_rotation.z, rotation.z) if loop.holds_axis else ZERO
+    if loop.holds_turn:
+        x, y, z, _ = quaternion_of(compose(rotation, transpose(other_rotation)))
+        angle = Vec3(x, y, z) * 2.0
+    x, y, z = into(rotation, angle)
+    return Spatial(Vec3(z, x, y), position - other_position)
+
+
+@inline
+def _end(model: Model, mount: Mount, kinematics: Kinematics) -> End:
+    offset = mount_pose(mount, kinematics)[0] - kinematics.bodies[mount.body].reference
+    return End(model.bodies[mount.body].last_dof, offset, ZERO)
+
+
+@inline
+def _turning_axes(loop: Loop, kinematics: Kinematics) -> Mat3:
+    _, rotation = mount_pose(loop.first, kinematics)
+    return Mat3(rotation.z, rotation.x, rotation.y)
+
+
+@stage
+def add_loops(model: Model, island: int, work: Workspace) -> int:
+    problem, kinematics = work.problem, work.kinematics
+    for index in range(len(model.loops)):
+        loop, closure = model.loops[index], work.closures[index]
+        if work.islands.island_of[loop.tree] != island:
+            continue
+        if problem.term_count + CONSTRAINTS_PER_LOOP * problem.size > len(problem.terms):
+            return TERMS_FULL
+        target = closure.correction - _gap(loop, kinematics) * (1.0 / model.timestep)
+        target *= loop.gain * min(1.0, LARGEST_RECOVERY / (norm(target.linear) + norm(target.angular) + 1e-300))
+        first, second = _end(model, loop.first, kinematics), _end(model, loop.second, kinematics)
+        closure.row = problem.constraint_count
+        for angular in (False, True):
+            most = math.inf if not angular or loop.holds_turn else 0.0
+            row = add_constraint(problem, 0.0, loop.gain, -most, most)
+            row.bias, row.tangent_gain = target.angular if angular else target.linear, loop.gain
+            row.tangent_limit = math.inf if not angular or loop.holds_axis else 0.0
+            axes = _turning_axes(loop, kinematics) if angular else IDENTITY
+            add_jacobian(model, first, second, axes, angular, row, work)
+    return OK
+
+
+@stage
+def read_loops(model: Model, island: int, work: Workspace) -> None:
+    for index in range(len(model.loops)):
+        loop, closure = model.loops[index], work.closures[index]
+        if work.islands.island_of[loop.tree] == island:
+            torque = _turning_axes(loop, work.kinematics) @ work.problem.constraints[closure.row + 1].impulse
+            closure.wrench = Spatial(torque, work.problem.constraints[closure.row].impulse) * (1.0 / model.timestep)
+
+
+@stage
+def correct_loops(model: Model, work: Workspace) -> bool:
+    """Add to each loop's demand the gap that the next positions leave. Returns whether any is too wide."""
+    forward_kinematics(model, work.positions, work.velocities, work.trial.kinematics)
+    is_open = False
+    for index in range(len(model.loops)):
+        gap = _gap(model.loops[index], work.trial.kinematics)
+        work.closures[index].correction -= gap * (1.0 / model.timestep)
+        is_open |= norm(gap.linear) + norm(gap.angular) > TOLERANCE
+    return is_open
+
+
+@stage
+def record_loops(model: Model, work: Workspace) -> None:
+    for index in range(len(model.loops)):
+        loop, wrench = model.loops[index], work.closures[index].wrench
+        point = mount_pose(loop.first, work.kinematics)[0]
+        record_wrench(model, work, work.other_wrenches, loop.first_link, wrench, point)
+        record_wrench(model, work, work.other_wrenches, loop.second_link, wrench * -1.0, point)

@@ -1,0 +1,1 @@
+"""From commands to what the motors get."""

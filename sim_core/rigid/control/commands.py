@@ -1,0 +1,78 @@
+"""From the user's commands to those that the motors get: timeouts, limits, delays, inverse dynamics and faults."""
+
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.maths.vectors import clamp
+from sim_core.rigid.dynamics.faults import apply_faults
+from sim_core.rigid.dynamics.inertia import inverse_dynamics
+from sim_core.rigid.model.model import Joint, Model
+from sim_core.rigid.model.state import Command, Control, State
+from sim_core.rigid.model.workspace import Workspace
+
+
+@inline
+def _towards(start: float, target: float, reach: float) -> float:
+    return clamp(target, start - reach, start + reach)
+
+
+@inline
+def _limit_rate(joint: Joint, state: State, last: Command, command: Command, reach: float) -> None:
+    """Slow the leading term. A new kind of command starts from where the joint is."""
+    if command.holds_voltage:
+        command.voltage = _towards(last.voltage, command.voltage, reach)
+    elif command.holds_position:
+        start = last.position if last.holds_position else state.positions[joint.coordinate]
+        command.position = _towards(start, command.position, reach)
+    elif command.holds_velocity:
+        start = last.velocity if last.holds_velocity else state.velocities[joint.dof]
+        command.velocity = _towards(start, command.velocity, reach)
+    else:
+        command.effort = _towards(last.effort, command.effort, reach)
+
+
+@inline
+def _compute_torques(model: Model, state: State, work: Workspace) -> None:
+    """Turn a position or velocity command into the effort that makes its error decay as e'' + kd e' + kp e = 0."""
+    trial = work.trial
+    for dof in range(len(trial.accelerations)):
+        trial.accelerations[dof] = 0.0
+    for index in range(len(model.joints)):
+        joint, command = model.joints[index], work.commands[index]
+        if joint.inverse_dynamics and (command.holds_position or command.holds_velocity):
+            error = command.position - state.positions[joint.coordinate] if command.holds_position else 0.0
+            lag = command.velocity - state.velocities[joint.dof]
+            trial.accelerations[joint.dof] = command.acceleration + joint.kp * error + joint.kd * lag
+    inverse_dynamics(
+        model, state.positions, state.velocities, trial.accelerations, trial.kinematics, trial.loads, trial.held
+    )
+    for index in range(len(model.joints)):
+        joint, command = model.joints[index], work.commands[index]
+        if joint.inverse_dynamics and (command.holds_position or command.holds_velocity):
+            command.effort += trial.held[joint.dof]
+            command.holds_position = command.holds_velocity = False
+
+
+@stage
+def condition_commands(model: Model, state: State, control: Control, work: Workspace) -> None:
+    for index in range(len(work.commands)):
+        work.commands[index] = control.commands[index]
+        command = work.commands[index]
+        if state.step >= command.expires:
+            command.velocity = 0.0
+        if index < len(model.joints):
+            joint = model.joints[index]
+            command.position = clamp(command.position, joint.lower, joint.upper)
+            command.velocity = clamp(command.velocity, -joint.velocity_limit, joint.velocity_limit)
+    for index in range(len(model.channels)):
+        channel = model.channels[index]
+        # The slot written has been read already, so a step that fails and is taken again finds the same queue.
+        state.queues[channel.queue + state.step % (channel.delay + 1)] = work.commands[channel.joint]
+        work.commands[channel.joint] = state.queues[channel.queue + (state.step + 1) % (channel.delay + 1)]
+        command, reach = work.commands[channel.joint], channel.rate_limit * model.timestep * model.substeps
+        _limit_rate(model.joints[channel.joint], state, state.slewed[index], command, reach)
+        work.slewed[index] = command
+    if model.computes_torques:
+        _compute_torques(model, state, work)
+    work.wind, work.has_faults = control.wind, control.fault_count > 0
+    if work.has_faults:
+        apply_faults(control, state.step, work)

@@ -1,0 +1,200 @@
+"""The equations of motion of a tree: recursive Newton-Euler for the forces, composite bodies for the mass matrix."""
+
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
+from sim_core.maths.rotations import matrix_of_euler_angles, rotation_vector_of
+from sim_core.maths.spatial import (
+    AT_REST,
+    NO_IMPEDANCE,
+    Impedance,
+    Inertia,
+    Spatial,
+    cross_force,
+    cross_motion,
+    point_inertia,
+    power,
+)
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, compose, cross, transpose
+from sim_core.rigid.dynamics.kinematics import forward_kinematics, is_asleep, vector_at
+from sim_core.rigid.model.model import FREE, IMPLICIT_EULER, NONE, WORLD, Body, Model, Passive, Tree
+from sim_core.rigid.model.problem import Problem
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import Kinematics, Load, Workspace
+
+
+@inline
+def is_lone(model: Model, body: Body) -> bool:
+    """Whether a body is free and has no children. The integrator then sees to its gyroscopic motion."""
+    tree = model.trees[body.tree]
+    return body.joint_kind == FREE and tree.end_body - tree.first_body == 1
+
+
+@inline
+def turned_tensor(tensor: Mat3, rotation: Mat3) -> Mat3:
+    return compose(compose(rotation, tensor), transpose(rotation))
+
+
+@inline
+def load_body(model: Model, index: int, kinematics: Kinematics, loads: Table[Load]) -> None:
+    """A body's own inertia, and the force of gravity and of its motion."""
+    body, placed, load = model.bodies[index], kinematics.bodies[index], loads[index]
+    velocity = placed.velocity
+    if body.joint_kind == FREE:
+        bias_acceleration = Spatial(ZERO, cross(velocity.linear, velocity.angular) - model.gravity)
+    else:
+        own = velocity - kinematics.bodies[body.parent].velocity
+        bias_acceleration = loads[body.parent].bias_acceleration + cross_motion(
+            kinematics.bodies[body.anchor].velocity, own
+        )
+    point = point_inertia(body.mass, placed.position - placed.reference + placed.rotation @ body.centre)
+    inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(body.inertia, placed.rotation))
+    load.bias_acceleration, load.inertia, load.resisted = bias_acceleration, inertia, False
+    if is_lone(model, body):
+        load.force = Spatial(ZERO, model.gravity * body.mass)
+    else:
+        load.force = (inertia @ bias_acceleration + cross_force(velocity, inertia @ velocity)) * -1.0
+
+
+@stage
+def body_loads(model: Model, kinematics: Kinematics, loads: Table[Load]) -> None:
+    loads[WORLD].bias_acceleration = Spatial(ZERO, -model.gravity)
+    for index in range(1, len(model.bodies)):
+        load_body(model, index, kinematics, loads)
+
+
+@stage
+def waking_loads(model: Model, state: State, kinematics: Kinematics, loads: Table[Load]) -> None:
+    """As `body_loads`, for the bodies that are awake."""
+    loads[WORLD].bias_acceleration = Spatial(ZERO, -model.gravity)
+    for index in range(1, len(model.bodies)):
+        if not is_asleep(state, model.bodies[index].tree):
+            load_body(model, index, kinematics, loads)
+
+
+@inline
+def add_impedance(load: Load, impedance: Impedance) -> None:
+    extra = load.extra
+    if not load.resisted:
+        extra.impedance, extra.belt_force, extra.belt_impedance, extra.belt_coupling = NO_IMPEDANCE, 0.0, 0.0, AT_REST
+    extra.impedance += impedance
+    load.resisted = True
+
+
+@stage
+def gather_loads(model: Model, loads: Table[Load]) -> None:
+    """Sum the bodies' loads over each subtree."""
+    for index in range(len(model.bodies) - 1, 0, -1):
+        parent_index = model.bodies[index].parent
+        if parent_index != WORLD:
+            load, parent = loads[index], loads[parent_index]
+            parent.force += load.force
+            parent.inertia += load.inertia
+            if load.resisted:
+                add_impedance(parent, load.extra.impedance)
+
+
+@inline
+def passive_of(model: Model, dof: int) -> Passive:
+    return model.passives[model.dofs[dof].joint + 1]
+
+
+@stage
+def ball_stretch(model: Model, dof: int, positions: Table[float]) -> float:
+    """One part of the rotation vector by which a ball joint is turned from its spring's rest."""
+    axis = passive_of(model, dof).ball_axis
+    x, y, z = (
+        passive_of(model, dof - axis),
+        passive_of(model, dof - axis + 1),
+        passive_of(model, dof - axis + 2),
+    )
+    rest = matrix_of_euler_angles(Vec3(x.rest_position, y.rest_position, z.rest_position))
+    return rotation_vector_of(compose(matrix_of_euler_angles(vector_at(positions, x.coordinate)), transpose(rest)))[
+        axis
+    ]
+
+
+@inline
+def passive_force(model: Model, dof: int, positions: Table[float], velocity: float) -> float:
+    """Of a joint's spring and damper."""
+    passive = passive_of(model, dof)
+    if passive.stiffness == 0.0:
+        return -passive.damping * velocity
+    plain = positions[passive.coordinate] - passive.rest_position
+    stretch = plain if passive.ball_axis == NONE else ball_stretch(model, dof, positions)
+    return -passive.damping * velocity - passive.stiffness * stretch
+
+
+@stage
+def inverse_dynamics(
+    model: Model,
+    positions: Table[float],
+    velocities: Table[float],
+    accelerations: Table[float],
+    kinematics: Kinematics,
+    loads: Table[Load],
+    out: Table[float],
+) -> None:
+    """The force that each DoF needs for these accelerations, springs and dampers allowed for.
+
+    The kinematics and the gathered loads are left as those of this state.
+    """
+    forward_kinematics(model, positions, velocities, kinematics)
+    body_loads(model, kinematics, loads)
+    for index in range(1, len(model.bodies)):
+        body, load = model.bodies[index], loads[index]
+        load.extra.acceleration = loads[body.parent].extra.acceleration
+        for own in range(body.first_dof, body.last_dof + 1):
+            load.extra.acceleration += kinematics.motions[own] * accelerations[own]
+        load.force -= load.inertia @ load.extra.acceleration
+    gather_loads(model, loads)
+    for index in range(len(out)):
+        dof, passive = model.dofs[index], passive_of(model, index)
+        inertial = passive.armature * accelerations[index] - power(kinematics.motions[index], loads[dof.body].force)
+        out[index] = inertial - passive_force(model, index, positions, velocities[index])
+
+
+@inline
+def _implicit_share(model: Model, passive: Passive) -> float:
+    """What a joint's spring and damper add to its inertia, by acting on the velocity at the end of the step.
+
+    Under symplectic Euler the spring acts at (q- + 2 q + q+) / 4, which is stable at any stiffness and loses no energy.
+    """
+    if model.integrator > IMPLICIT_EULER:
+        return 0.0
+    lead = model.timestep if model.integrator == IMPLICIT_EULER else 0.25 * model.timestep
+    return model.timestep * (passive.damping + lead * passive.stiffness)
+
+
+@stage
+def add_inertia(
+    model: Model, tree: Tree, kinematics: Kinematics, loads: Table[Load], unknowns: Table[int], problem: Problem
+) -> None:
+    """Write a tree's part of the problem's matrix."""
+    dofs, motions, matrix, row_start = model.dofs, kinematics.motions, problem.matrix, problem.row_start
+    for index in range(tree.first_dof, tree.end_dof):
+        dof, motion, unknown = dofs[index], motions[index], unknowns[index]
+        load = loads[dof.body]
+        momentum = load.inertia @ motion
+        own = passive_of(model, index).armature + _implicit_share(model, passive_of(model, index))
+        if load.resisted:
+            momentum += load.extra.impedance @ motion + load.extra.belt_coupling
+            own += load.extra.belt_impedance - power(motion, load.extra.belt_coupling)
+        matrix[row_start[unknown] + unknown] = power(motion, momentum) + own
+        ancestor = dof.parent
+        while ancestor != NONE:
+            matrix[row_start[unknowns[ancestor]] + unknown] = power(motions[ancestor], momentum)
+            ancestor = dofs[ancestor].parent
+
+
+@kernel
+def add_forces(model: Model, tree: Tree, state: State, work: Workspace) -> None:
+    """Write a tree's velocities and known impulses into the problem."""
+    lead = model.timestep if model.integrator == IMPLICIT_EULER else 0.0
+    for index in range(tree.first_dof, tree.end_dof):
+        dof, velocity, unknown = model.dofs[index], state.velocities[index], work.islands.unknowns[index]
+        load = work.loads[dof.body]
+        passive = passive_of(model, index)
+        force = passive_force(model, index, state.positions, velocity) - passive.stiffness * lead * velocity
+        force += power(work.kinematics.motions[index], load.force) + (load.extra.belt_force if load.resisted else 0.0)
+        work.problem.velocity[unknown], work.problem.impulse[unknown] = velocity, model.timestep * force

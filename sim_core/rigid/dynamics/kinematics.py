@@ -1,0 +1,93 @@
+"""Where each body is and how it moves, from the generalized coordinates."""
+
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
+from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z
+from sim_core.maths.spatial import AT_REST, Spatial, at_point
+from sim_core.maths.vectors import IDENTITY, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Mat3, Vec3, compose, cross
+from sim_core.rigid.model.devices import Mount
+from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, WORLD, Model
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import Kinematics, Placement
+
+
+@inline
+def vector_at(values: Table[float], start: int) -> Vec3:
+    return Vec3(values[start], values[start + 1], values[start + 2])
+
+
+@inline
+def quaternion_at(values: Table[float], start: int) -> Quaternion:
+    return Quaternion(values[start], values[start + 1], values[start + 2], values[start + 3])
+
+
+@inline
+def put_vector(values: Table[float], start: int, vector: Vec3) -> None:
+    values[start], values[start + 1], values[start + 2] = vector
+
+
+@inline
+def put_quaternion(values: Table[float], start: int, quaternion: Quaternion) -> None:
+    values[start], values[start + 1], values[start + 2], values[start + 3] = quaternion
+
+
+@inline
+def point_velocity(body: Placement, point: Vec3) -> Vec3:
+    return at_point(body.velocity, point - body.reference)
+
+
+@inline
+def mount_pose(mount: Mount, kinematics: Kinematics) -> tuple[Vec3, Mat3]:
+    body = kinematics.bodies[mount.body]
+    return body.position + body.rotation @ mount.position, compose(body.rotation, mount.rotation)
+
+
+@inline
+def is_asleep(state: State, tree: int) -> bool:
+    return tree != NONE and state.rests[tree].group != 0
+
+
+@inline
+def _place_body(model: Model, index: int, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
+    body, placed = model.bodies[index], out.bodies[index]
+    dof, motions = body.first_dof, out.motions
+    if body.joint_kind == FREE:
+        placed.position = placed.reference = vector_at(positions, body.coordinate)
+        placed.rotation = matrix_of(quaternion_at(positions, body.coordinate + 3))
+        placed.velocity = Spatial(vector_at(velocities, dof + 3), vector_at(velocities, dof))
+        for offset, axis in enumerate((UNIT_X, UNIT_Y, UNIT_Z)):
+            motions[dof + offset] = Spatial(ZERO, axis)
+            motions[dof + offset + 3] = Spatial(axis, ZERO)
+        return
+    parent = out.bodies[body.parent]
+    position = parent.position + parent.rotation @ body.position
+    rotation = compose(parent.rotation, body.rotation)
+    reference = position if body.parent == WORLD else parent.reference
+    if body.joint_kind == PRISMATIC:
+        position += rotation.z * positions[body.coordinate]
+        motion = Spatial(ZERO, rotation.z)
+    else:
+        rotation = spun_about_z(rotation, positions[body.coordinate])
+        axis = out.bodies[body.anchor].rotation @ body.axis if body.joint_kind == BALL else rotation.z
+        motion = Spatial(axis, cross(position - reference, axis))
+    placed.position, placed.rotation, placed.reference = position, rotation, reference
+    placed.velocity = parent.velocity + motion * velocities[dof]
+    motions[dof] = motion
+
+
+@stage
+def forward_kinematics(model: Model, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
+    world = out.bodies[WORLD]
+    world.rotation = IDENTITY
+    world.velocity = AT_REST
+    for index in range(1, len(model.bodies)):
+        _place_body(model, index, positions, velocities, out)
+
+
+@stage
+def follow_state(model: Model, state: State, out: Kinematics) -> None:
+    """Bring kinematics that were right before a step up to date. Sleepers have not moved."""
+    for index in range(1, len(model.bodies)):
+        if not is_asleep(state, model.bodies[index].tree):
+            _place_body(model, index, state.positions, state.velocities, out)

@@ -1,0 +1,1 @@
+"""Forces from outside a robot's own joints and contacts."""

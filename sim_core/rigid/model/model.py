@@ -1,0 +1,204 @@
+"""Everything about a world that stays the same while it runs."""
+
+from typing import Final
+
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.rigid.model.devices import DelayLine, Drag, Gauge, KinematicBase, Loop, Mount, Rotor, Thruster
+from sim_core.rigid.model.ground import Ground
+from sim_core.rigid.model.shapes import Shape
+
+WORLD: Final = 0  # the body that carries everything static
+NONE: Final = -1  # in place of an index
+
+FREE: Final = 1
+REVOLUTE: Final = 2
+PRISMATIC: Final = 3
+BALL: Final = 4
+
+CONVEX: Final = 0
+PENALTY: Final = 1
+COMPLEMENTARITY: Final = 2
+
+SYMPLECTIC_EULER: Final = 0
+IMPLICIT_EULER: Final = 1
+EXPLICIT_EULER: Final = 2
+RK4: Final = 3
+
+# Kinds of sensor, by what they do in a step
+VIEW: Final = 0
+SWEEP: Final = 1  # a view, followed by the sensor's own trail
+IMU: Final = 2
+ENCODER: Final = 3
+WRENCH: Final = 4
+BUMPER: Final = 5
+
+
+class Body(Struct):
+    """Links that fixed joints make one. Parents come before children, and a subtree's bodies stand together.
+
+    A free body's frame is its principal axes at its centre of mass, least moment first. Its coordinates are that point
+    and a quaternion, and its velocities are linear then angular, in the world frame.
+    Any other body turns about, or slides along, its own z axis.
+
+    A ball joint is three bodies in a row whose coordinates are Euler angles about x, y and z. Their velocities are
+    about axes fixed in the body above the three, so no pose is singular.
+    """
+
+    parent: int
+    tree: int
+    joint_kind: int
+    coordinate: int  # first index into the positions
+    first_dof: int  # first index into the velocities
+    last_dof: int  # NONE for the world
+    position: Vec3  # m, in the parent's frame with the joint at zero
+    rotation: Mat3  # likewise
+    anchor: int  # the body in which its joint's axis is fixed: its parent, unless it is part of a ball
+    axis: Vec3  # for part of a ball, in the anchor's frame
+    mass: float  # kg
+    centre: Vec3  # m, of mass, in the body's frame
+    inertia: Mat3  # kg m^2, about the centre, in the body's axes
+
+
+class Dof(Struct):
+    """A degree of freedom."""
+
+    body: int
+    parent: int  # the next DoF towards the world, or NONE
+    joint: int  # NONE for a free body's
+    descendants: int  # how many DoFs hang from this one; they follow it directly
+
+
+class Passive(Struct):
+    """What a joint adds to its DoF's equation of motion."""
+
+    coordinate: int
+    ball_axis: int  # 0, 1 or 2 for part of a ball, whose spring acts on the rotation vector; otherwise NONE
+    damping: float  # N s/m or N m s/rad
+    stiffness: float  # N/m or N m/rad
+    rest_position: float  # m or rad
+    armature: float  # kg or kg m^2, a motor's rotor as the joint feels it
+
+
+class Tree(Struct):
+    """A child of the world with all that hangs from it."""
+
+    first_body: int
+    end_body: int
+    first_dof: int
+    end_dof: int
+    kinematic: bool
+    may_sleep: bool
+    reach: float  # m, from its root to its farthest surface; for one that may sleep
+
+
+class Joint(Struct):
+    """A joint with one degree of freedom. Units are those of a hinge; for a slider read m for rad and N for N m."""
+
+    dof: int
+    coordinate: int
+    lower: float  # rad
+    upper: float  # rad
+    friction: float  # N m
+    effort_limit: float  # N m
+    velocity_limit: float  # rad/s
+    stiffness: float  # N m/rad, of its stops, its friction before it slips, and its mimic
+    kp: float  # N m/rad
+    kd: float  # N m s/rad
+    planned: bool  # whether the motor plans its approach to a position, or is a plain PD law
+    inverse_dynamics: bool  # whether kp and kd give an acceleration
+    voltage: float  # V, of its DC motor's supply; zero for an ideal motor
+    effort_per_volt: float  # N m/V
+    back_emf: float  # V s/rad
+    saturation: float  # N m
+    leader: int  # the joint that this one mimics, or NONE
+    multiplier: float
+    offset: float  # rad
+
+
+class Sensor(Struct):
+    """When a sensor samples, and where its samples wait to be delivered."""
+
+    samples_per_step: float
+    latency: int  # steps
+    stream: int  # names its noise
+    mount: Mount
+    kind: int
+    part: int  # into the model's table for its kind
+    joints: Table[int]  # of encoders
+    is_view: bool  # whether a sample starts with the world's positions and velocities, to be looked at when it is read
+    casts_rays: bool  # so that the soil must remember how it was
+    first_memory: int  # into the state's sensor memories
+    memory_width: int
+    first_slot: int  # into the state's samples
+    slots: int
+    first_value: int  # into the state's sample values
+    width: int  # values in each slot
+
+
+class Axis(Struct):
+    """The flaws of one number that a sensor measures, in that number's unit."""
+
+    bias: float
+    noise: float  # standard deviation of one sample
+    noise_density: float  # per sqrt(Hz)
+    range: float
+    resolution: float
+
+
+class Drift(Struct):
+    """A slow part of an axis's bias, which starts at zero: dx = -decay x dt + density dW."""
+
+    axis: int
+    number: int  # names its noise, and its place in the sensor's memory
+    decay: float  # 1/s
+    density: float  # per sqrt(s)
+
+
+class Imu(Struct):
+    mount: Mount  # as the sensor's
+    sensor: int
+    stream: int  # likewise
+    starts_supported: bool  # before the first step, it reads gravity if so and nothing if not
+    has_orientation: bool
+    orientation_noise: Vec3  # rad, about the world's axes
+    gyroscope_matrix: Mat3  # from the true vector to the measured one
+    accelerometer_matrix: Mat3
+    axes: Table[Axis]  # the gyroscope's, then the accelerometer's
+    drifts: Table[Drift]
+
+
+class Model(Struct):
+    timestep: float  # s, of the dynamics
+    substeps: int  # of the dynamics in one step of the world; more than one only among grains
+    has_grains: bool
+    gravity: Vec3  # m/s^2
+    weight: float  # N, of all that moves
+    integrator: int
+    contact_model: int
+    contact_stiffness: float  # N/m; for penalty contact N/m^exponent, or zero to size it for each pair
+    penalty_exponent: float
+    penalty_damping: float  # of critical; negative to follow the restitution
+    air_density: float  # kg/m^3
+    has_outside_forces: bool  # of soil, air, thrusters or loops
+    has_pairs: bool  # whether any two shapes might ever collide
+    sleeps: bool  # whether any tree may
+    computes_torques: bool  # whether any joint has inverse-dynamics control
+    bodies: Table[Body]
+    dofs: Table[Dof]
+    trees: Table[Tree]
+    joints: Table[Joint]  # robot by robot, in file order
+    passives: Table[Passive]  # one of zeros for the DoFs of free bodies, then one for each joint
+    shapes: Table[Shape]
+    mounts: Table[Mount]  # every link, robot by robot, then every object
+    exclusions: Table[int]  # pairs of mounts that never collide, as the greater * the number of mounts + the lesser
+    loops: Table[Loop]
+    channels: Table[DelayLine]
+    thrusters: Table[Thruster]
+    rotors: Table[Rotor]
+    drags: Table[Drag]
+    kinematic_bases: Table[KinematicBase]
+    ground: Ground
+    gauges: Table[Gauge]
+    sensors: Table[Sensor]
+    imus: Table[Imu]

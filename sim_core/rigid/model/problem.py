@@ -1,0 +1,78 @@
+"""The velocity problem that one island of touching bodies hands to the solver."""
+
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.vectors import Vec3
+
+
+class Term(Struct):
+    """One non-zero column of a constraint's Jacobian."""
+
+    unknown: int
+    column: Vec3
+
+
+class Constraint(Struct):
+    """Up to three rows with velocity u = J v: one axial (x), and two tangential (y, z) that share a round limit.
+
+    axial impulse = clamp(bias.x - gain u.x, lower, upper)
+    tangential impulse = (bias.yz - tangent_gain u.yz), shortened to tangent_limit
+
+    Impulses are in N s or N m s, and gains in kg or kg m^2.
+    """
+
+    first_term: int
+    end_term: int  # the terms are in ascending order of their unknowns
+    bias: Vec3
+    gain: float
+    lower: float
+    upper: float
+    tangent_gain: float
+    tangent_limit: float
+    normal_row: int  # for friction, the constraint whose axial impulse its limits follow; otherwise negative
+    axial_ratio: float  # upper over that impulse, or zero if the axial limits are fixed
+    tangent_ratio: float  # tangent_limit over that impulse
+    impulse: Vec3  # the solver's answer; a guess on the way in
+    stuck: bool  # a guess that the tangential impulse is inside its limit
+    limits: Vec3  # the solver's own: lower, upper and tangent_limit, while it sets them aside
+    predicted: Vec3  # the solver's own: the impulse, or its change, if it were linear
+    target: Vec3  # the solver's own: the bias without any spring's present load
+    trial: Vec3  # the solver's own: the impulse before it is limited
+    change: Vec3  # the solver's own: how a full Newton step changes u
+
+
+class Sweep(Struct):
+    """A constraint in the coordinates that make the matrix the identity."""
+
+    first_term: int
+    end_term: int
+    response: Vec3  # u from a unit axial impulse
+    tangent_response: float  # the most tangential u from a unit tangential impulse
+
+
+class Problem(Struct):
+    """Find the change dv with matrix dv = impulse + sum(J^T constraint impulse at velocity + dv).
+
+    Symmetric matrices are stored as skylines: row i holds columns first[i] to i, column j at row_start[i] + j.
+    """
+
+    size: int
+    parents: Table[int]  # each unknown's nearest ancestor in its tree, or negative
+    own_first: Table[int]  # the skyline of the trees alone
+    first: Table[int]
+    row_start: Table[int]
+    matrix: Table[float]  # the mass matrix with all linear implicit terms
+    velocity: Table[float]  # at the start of the step
+    impulse: Table[float]  # of the forces that are known in advance
+    constraints: Table[Constraint]
+    constraint_count: int
+    terms: Table[Term]
+    term_count: int
+    change: Table[float]  # the solver's answer, dv
+    factor: Table[float]  # the solver's own, from here on
+    gradient: Table[float]
+    direction: Table[float]
+    bending: Table[int]  # the constraints that are not linear along the present direction
+    sweeps: Table[Sweep]
+    scaled_terms: Table[Term]
+    scratch: Table[Vec3]
+    marked: Table[bool]

@@ -1,0 +1,136 @@
+"""Collision shapes, as built and as placed in the world."""
+
+from typing import Final
+
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.spatial import Impedance
+from sim_core.maths.vectors import Mat3, Vec3
+
+SPHERE: Final = 0
+CAPSULE: Final = 1
+CYLINDER: Final = 2
+BOX: Final = 3
+HULL: Final = 4
+CONE: Final = 5
+ELLIPSOID: Final = 6
+MESH: Final = 7  # static, concave, and made of triangles
+
+GROUND: Final = -1  # stands for a shape's index where the other party is the terrain
+
+
+class Face(Struct):
+    normal: Vec3  # outward, in the shape's frame
+    offset: float  # m; the face lies on normal . x = offset
+    outline: Table[Vec3]  # m, in the shape's frame, anticlockwise from outside
+
+
+class Box(Struct):
+    low: Vec3  # m
+    high: Vec3  # m
+
+
+class Node(Struct):
+    """A box around `size` items. Its subtree is the next 2 size - 1 nodes, itself included."""
+
+    low: Vec3  # m
+    high: Vec3  # m
+    start: int  # into the order
+    size: int
+
+
+class Hierarchy(Struct):
+    """A bounding volume hierarchy."""
+
+    boxes: Table[Box]  # one for each item
+    order: Table[int]  # the items, leaf by leaf
+    nodes: Table[Node]
+
+
+class Triangle(Struct):
+    corners: Mat3  # m, in the world frame
+    beyond: Mat3  # for the edge from each corner to the next, the unit direction in which the surface goes on, or zero
+
+
+class Material(Struct):
+    friction: float
+    kinetic_friction: float
+    cross_friction: float  # across the direction
+    direction: Vec3  # of `friction`, in the frame of direction_body
+    direction_body: int  # negative where friction is alike in all directions
+    restitution: float
+    rolling_friction: float  # m
+    spinning_friction: float  # m
+    resists_turning: bool  # whether it has either
+
+
+class Mobility(Struct):
+    matrix: Impedance  # a shape's motion from a unit impulse, in its own frame
+
+
+class Shape(Struct):
+    """A solid whose bounding box is centred on its own frame. Round ones lie along z."""
+
+    kind: int
+    body: int
+    mount: int  # its link or object
+    tree: int  # that contact forces move; negative for a static or kinematic shape
+    neighbour: int  # the nearest body above it that has a shape of the same owner, or negative
+    owner: int  # its robot or object
+    self_collision: bool  # whether it collides with its owner's other shapes
+    position: Vec3  # m, in the body's frame
+    rotation: Mat3  # in the body's frame
+    half_size: Vec3  # m, of the bounding box
+    centroid: Vec3  # m, in its own frame; near its centre of mass
+    radius: float  # m; sphere, capsule, cylinder and cone
+    half_length: float  # m; capsule, cylinder and cone
+    swing: float  # m, the farthest that a turn of one radian can push the surface outwards
+    material: Material
+    belt: int  # the DoF of the sprocket that drives its surface, or negative
+    belt_radius: float  # m
+    grousers: float  # from 0 for a bare surface to 1 where grousers shear all the soil between them
+    grouser_count: int
+    grouser_height: float  # m
+    lines_pit: bool  # a floor or kerb of a bed of grains, which have walls of their own
+    is_lug: bool  # a small part of a wheel, which takes no soil from under the rest
+    first_wall: int  # into the soil's walls
+    inverse_mass: float  # 1/kg, the most that a unit impulse on its surface moves it; for penalty contact
+    mobility: Mobility  # likewise
+    corners: Table[Vec3]  # m, in the shape's frame; box and hull
+    faces: Table[Face]  # box and hull; for a cone or an ellipsoid, the polyhedron that soil feels
+    triangles: Table[Triangle]  # mesh
+    hierarchy: Hierarchy  # mesh
+
+
+class Solid(Struct):
+    """A shape at its present pose, in the world frame."""
+
+    shape: Shape
+    position: Vec3  # m
+    rotation: Mat3
+    margin: float  # m, how far its surface may move within a step
+    low: Vec3  # m, least corner of its bounding box, margin included
+    high: Vec3  # m, greatest corner
+
+
+class Contact(Struct):
+    """A point at which two surfaces touch or may touch within the step. All in the world frame."""
+
+    first: int  # shape
+    second: int  # shape, or GROUND
+    point: Vec3  # m, on the first shape
+    normal: Vec3  # from the second towards the first
+    distance: float  # m, negative where they overlap
+    normal_impulse: float  # N s, on the first shape over one step
+    friction_impulse: Vec3  # N s, likewise
+    torque_impulse: Vec3  # N m s, likewise, of rolling and spinning friction
+    siblings: int  # how many contacts its pair has
+    spring: Vec3  # N, the part of penalty contact's friction that is not damping
+    row: int  # its first constraint in its island's problem
+    rolls: bool  # whether a second follows, for torque
+    bounced: bool
+    sliding: bool
+
+
+class Contacts(Struct):
+    items: Table[Contact]  # the contacts of one pair of shapes stand together
+    count: int

@@ -1,0 +1,230 @@
+"""Scratch memory. No result depends on what an earlier call left here, and a step allocates nothing else."""
+
+from typing import Final
+
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.spatial import Impedance, Inertia, Spatial
+from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.rigid.model.ground import Patch, Touches, Wall
+from sim_core.rigid.model.problem import Problem
+from sim_core.rigid.model.shapes import Contact, Contacts, Hierarchy, Solid
+from sim_core.rigid.model.state import Command, JointMemory
+
+# How a stage ended. After anything but OK the state is as it was; where a table is full, enlarge it and try again.
+OK: Final = 0
+DIVERGED: Final = 1
+CONTACTS_FULL: Final = 2
+TOUCHES_FULL: Final = 3
+TILES_FULL: Final = 4
+TERMS_FULL: Final = 5
+MATRIX_FULL: Final = 6
+PAIRS_FULL: Final = 7
+TOO_STIFF: Final = 8
+AGAIN: Final = 9  # a sleeper was touched or a margin widened, so the step begins again
+GRAINS_DUE: Final = 10  # the next step has grains in it, and is Python's to lead
+
+
+class Placement(Struct):
+    """Where a body is and how it moves, in the world frame."""
+
+    position: Vec3  # m
+    rotation: Mat3
+    reference: Vec3  # m, the origin of its tree's root; spatial quantities are taken about this point
+    velocity: Spatial  # rad/s, m/s
+
+
+class Kinematics(Struct):
+    bodies: Table[Placement]
+    motions: Table[Spatial]  # for each DoF, the motion at unit velocity
+
+
+class ExtraLoad(Struct):
+    """The part of a load that few bodies need. All but the last hold only if the load is resisted."""
+
+    impedance: Impedance  # how the impulse of soil and air falls with the subtree's change in velocity
+    belt_force: float  # N m, for a sprocket: from soil under its belt
+    belt_impedance: float  # kg m^2
+    belt_coupling: Spatial  # the impedance between the sprocket and its parent
+    acceleration: Spatial  # scratch for inverse dynamics
+
+
+class Load(Struct):
+    """What acts on a body during one step, about its reference point."""
+
+    bias_acceleration: Spatial  # its acceleration if no velocity changed, less gravity
+    force: Spatial  # N m, N; on its whole subtree, less what that acceleration takes
+    inertia: Inertia  # of its whole subtree
+    resisted: bool
+    extra: ExtraLoad
+
+
+class Resistance(Struct):
+    """One part of a load's impedance, kept so that the force it took away can be recorded against its link."""
+
+    link: int
+    of_soil: bool
+    impedance: Impedance  # about the reference point
+    sprocket: int  # the DoF that drives its surface, or NONE
+    belt_coupling: Spatial
+    wrench: Spatial  # N m, N; from the solver's change in velocity
+
+
+class GrainLoad(Struct):
+    """What grains put on one shape."""
+
+    force: Spatial  # N m about the shape's centre, and N
+    belt_force: float  # N m, on its sprocket
+
+
+class Edge(Struct):
+    """An entry in a linked list."""
+
+    item: int
+    next: int
+
+
+class Islands(Struct):
+    """Groups of trees that constraints join."""
+
+    neighbours: Table[int]  # for each tree, the head of a list of the trees it is joined to
+    contacts: Table[int]  # for each tree, the head of a list of the contacts it answers for
+    edges: Table[Edge]
+    edge_count: int
+    island_of: Table[int]  # for each tree, its island's first tree, or NONE
+    pressed: Table[bool]  # for each tree, whether a contact, soil, a loop or a stop holds it
+    restless: Table[bool]  # for each island's first tree
+    members: Table[int]  # the trees of the present island
+    member_count: int
+    unknowns: Table[int]  # for each DoF of the present island, its place in the problem
+
+
+class Vertex(Struct):
+    """A corner of the difference of two solids."""
+
+    difference: Vec3  # m
+    on_first: Vec3  # m
+
+
+class Facet(Struct):
+    """A triangle of vertices, anticlockwise from outside."""
+
+    a: int
+    b: int
+    c: int
+    normal: Vec3
+    offset: float  # m
+
+
+class Plane(Struct):
+    """A face of a solid that stands in soil, in the world frame about the solid's centre."""
+
+    face: int
+    normal: Vec3
+    offset: float  # m
+    rise: float  # m, from its lowest corner to its highest
+
+
+class Narrow(Struct):
+    """Scratch for one solid or one pair of solids."""
+
+    vertices: Table[Vertex]
+    facets: Table[Facet]
+    horizon: Table[Edge]
+    reference: Table[Vec3]  # m, polygons in the world frame
+    incident: Table[Vec3]
+    clipped: Table[Vec3]
+    triangle: Solid  # one triangle of the terrain
+    ahead: Solid  # a solid where its present velocity would take it
+    candidates: Table[Contact]
+    candidate_count: int
+    spacing: Table[float]  # m^2, from each candidate to the nearest chosen one
+    planes: Table[Plane]  # floors first, then walls
+    floor_count: int
+    plane_count: int
+
+
+class Pair(Struct):
+    first: int  # shape
+    second: int
+
+
+class Broad(Struct):
+    """The pairs of shapes whose padded boxes overlap, in ascending order. They hold until a shape leaves its box."""
+
+    hierarchy: Hierarchy
+    pairs: Table[Pair]
+    pair_count: int
+    stale: bool
+
+
+class Closure(Struct):
+    """One loop during a step."""
+
+    correction: Spatial  # m/s and rad/s, for the curve of the motion within the step
+    wrench: Spatial  # on its first link, about its point
+    row: int
+
+
+class Trial(Struct):
+    """A state that is only being tried, for the integrators of higher order and for closing loops."""
+
+    positions: Table[float]
+    velocities: Table[float]
+    accelerations: Table[float]
+    kinematics: Kinematics
+    loads: Table[Load]
+    held: Table[float]  # N and N m; the forces of the constraints and of the outside, constant over the step
+    needed: Table[float]  # what the accelerations would take
+    displacement: Table[float]
+    rates: Table[float]  # of the displacement
+    mean_rates: Table[float]
+    mean_accelerations: Table[float]
+
+
+class ActuatorFault(Struct):
+    strength: float  # the share of its effort that a motor has left
+    stuck: bool
+
+
+class Workspace(Struct):
+    placed: bool  # whether the kinematics and solids are those of the state
+    kinematics: Kinematics
+    loads: Table[Load]  # for each body
+    solids: Table[Solid]  # for each shape
+    commands: Table[Command]  # as the motors get them
+    actuator_faults: Table[ActuatorFault]  # for each command
+    has_faults: bool  # whether the faults are those of this step; if not, there are none
+    wind: Vec3  # m/s, gusts included
+    broad: Broad
+    narrow: Narrow
+    contacts: Contacts
+    earlier_contact: Table[int]  # for each shape, the first of the last step's contacts that it is first in
+    next_pair: Table[int]  # for each of those that begins a pair, where the same shape's next pair begins
+    touches: Touches
+    patches: Table[Patch]  # room for each shape
+    patch_count: int
+    walls: Table[Wall]  # those in the soil
+    wall_count: int
+    grain_loads: Table[GrainLoad]  # for each shape, where there are grains
+    islands: Islands
+    problem: Problem
+    bouncing: bool  # whether a contact of the present island bounces
+    axes: Table[Mat3]  # of each contact's constraint: the normal, and the friction ellipse over its longer axis
+    all_stops: bool  # whether the present island has a row for every stop, however far
+    closures: Table[Closure]
+    trial: Trial
+    joint_rows: Table[int]  # for each joint of the present island, its first constraint
+    positions: Table[float]  # the next state, until it is known to be good
+    velocities: Table[float]
+    joints: Table[JointMemory]
+    slewed: Table[Command]
+    thrusts: Table[float]
+    soil_wrenches: Table[Spatial]
+    other_wrenches: Table[Spatial]
+    resistances: Table[Resistance]  # room for each shape, rotor and drag
+    resistance_count: int
+    failed_body: int  # after DIVERGED or TOO_STIFF
+    safe_timestep: float  # s, after TOO_STIFF
+    iterations: int  # of Newton's method, in all
+    sweeps: int
+    unconverged: int  # solves that stopped at the iteration limit

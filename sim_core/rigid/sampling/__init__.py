@@ -1,0 +1,1 @@
+"""What sensors do during a step. `sim_core.sensors` turns their samples into readings."""

@@ -1,0 +1,114 @@
+"""What force-torque sensors and bumpers gather in every step, so that no blow between two samples is missed."""
+
+from typing import Final
+
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
+from sim_core.maths.spatial import AT_REST, Inertia, Spatial, cross_force, moved_force, point_inertia
+from sim_core.maths.vectors import ZERO, Vec3, cross, into, norm
+from sim_core.rigid.dynamics.inertia import turned_tensor
+from sim_core.rigid.dynamics.kinematics import mount_pose, put_vector, vector_at
+from sim_core.rigid.model.devices import OWN, TERRAIN, Gauge, Member
+from sim_core.rigid.model.model import BUMPER, NONE, Model, Sensor
+from sim_core.rigid.model.shapes import GROUND
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import Workspace
+
+# In a sensor's memory, and in its sample. Vectors are in the sensor's frame.
+FELT: Final = 0  # s since the last sample
+IMPULSE: Final = 1  # N s
+ANGULAR_IMPULSE: Final = 4  # N m s
+WRENCH_VALUES: Final = 7
+PRESSED: Final = 7  # s of that time in which the load was over the threshold
+PEAK: Final = 8  # N, the greatest load
+POINT: Final = 9  # m, where the greatest force then acted
+OTHER: Final = 12  # the mark of what exerted it
+TOUCHING: Final = 13  # in the latest step. This and the next last from sample to sample.
+TOUCHES: Final = 14  # that have begun
+BUMPER_VALUES: Final = 15
+
+
+@inline
+def _needed(model: Model, state: State, work: Workspace, member: Member, origin: Vec3) -> Spatial:
+    """All but gravity that must act on a link for it to move as it did, about a point."""
+    mount = model.mounts[member.link]
+    body, (position, rotation) = work.kinematics.bodies[mount.body], mount_pose(mount, work.kinematics)
+    acceleration, dof = work.loads[mount.body].bias_acceleration, model.bodies[mount.body].last_dof
+    while dof != NONE:
+        acceleration += work.kinematics.motions[dof] * state.accelerations[dof]
+        dof = model.dofs[dof].parent
+    point = point_inertia(member.mass, position - body.reference + rotation @ member.centre)
+    inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(member.inertia, rotation))
+    force = inertia @ acceleration + cross_force(body.velocity, inertia @ body.velocity)
+    return moved_force(force, body.reference - origin) - moved_force(
+        state.other_wrenches[member.link], position - origin
+    )
+
+
+@inline
+def _touches(
+    model: Model, state: State, work: Workspace, gauge: Gauge, origin: Vec3
+) -> tuple[Spatial, float, Vec3, int]:
+    """Of contacts, soil and grains: the wrench, the load, and where the greatest force acts and whose it is."""
+    wrench, load, greatest, point, other = AT_REST, 0.0, 0.0, ZERO, TERRAIN
+    for index in range(state.contacts.count):
+        contact = state.contacts.items[index]
+        first = gauge.marks[model.shapes[contact.first].mount]
+        second = TERRAIN if contact.second == GROUND else gauge.marks[model.shapes[contact.second].mount]
+        if (first == OWN) == (second == OWN):
+            continue
+        impulse = Spatial(contact.torque_impulse, contact.normal * contact.normal_impulse + contact.friction_impulse)
+        wrench += moved_force(impulse, contact.point - origin) * ((1.0 if first == OWN else -1.0) / model.timestep)
+        pressing = contact.normal_impulse / model.timestep
+        load += pressing
+        if pressing > greatest:
+            greatest, point, other = pressing, contact.point - origin, max(first, second)
+    for index in range(len(gauge.members)):
+        link = gauge.members[index].link
+        soil, offset = state.soil_wrenches[link], mount_pose(model.mounts[link], work.kinematics)[0] - origin
+        pressing = norm(soil.linear)
+        wrench, load = wrench + moved_force(soil, offset), load + pressing
+        if pressing > greatest:
+            greatest, point, other = pressing, offset + cross(soil.linear, soil.angular) * pressing**-2.0, TERRAIN
+    return wrench, load, point, other
+
+
+@inline
+def _add(values: Table[float], place: int, vector: Vec3) -> None:
+    put_vector(values, place, vector_at(values, place) + vector)
+
+
+@stage
+def feel_forces(model: Model, state: State, work: Workspace) -> None:
+    """The state must hold the forces of a step, and the workspace the kinematics that the step began with."""
+    values = state.sensor_memories
+    for index in range(len(model.gauges)):
+        gauge = model.gauges[index]
+        sensor = model.sensors[gauge.sensor]
+        first, (origin, rotation) = sensor.first_memory, mount_pose(sensor.mount, work.kinematics)
+        wrench, load, point, other = _touches(model, state, work, gauge, origin)
+        if sensor.kind == BUMPER:
+            touching = load > gauge.threshold
+            values[first + TOUCHES] += touching and values[first + TOUCHING] == 0.0
+            values[first + TOUCHING] = touching
+            values[first + PRESSED] += touching * model.timestep
+            if load > values[first + PEAK]:
+                values[first + PEAK], values[first + OTHER] = load, other
+                put_vector(values, first + POINT, into(rotation, point))
+        else:  # what the links beyond the joint hand on to it
+            for member in range(len(gauge.members)):
+                wrench -= _needed(model, state, work, gauge.members[member], origin)
+        values[first + FELT] += model.timestep
+        _add(values, first + IMPULSE, into(rotation, wrench.linear) * model.timestep)
+        _add(values, first + ANGULAR_IMPULSE, into(rotation, wrench.angular) * model.timestep)
+
+
+@kernel
+def sample_forces(sensor: Sensor, state: State, place: int) -> None:
+    """Hand over what was gathered, unless the place is NONE, and begin again."""
+    for index in range(sensor.width):
+        if place != NONE:
+            state.sample_values[place + index] = state.sensor_memories[sensor.first_memory + index]
+        if index < TOUCHING:
+            state.sensor_memories[sensor.first_memory + index] = 0.0

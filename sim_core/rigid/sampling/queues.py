@@ -1,0 +1,93 @@
+"""The way from a sensor's sample to its delivery, on which latency and faults act."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.description.data import Floats
+from sim_core.jit.kernel import inline, kernel
+from sim_core.rigid.dynamics.faults import SensorFault
+from sim_core.rigid.model.model import NONE, Model, Sensor
+from sim_core.rigid.model.state import Sample, SampleQueue, State
+from sim_core.rigid.sampling.noise import uniform
+
+LOSS_CHANNEL = -1  # of a sensor's noise
+
+
+@inline
+def sample_in(sensor: Sensor, state: State, slot: int) -> Sample:
+    return state.samples[sensor.first_slot + slot % sensor.slots]
+
+
+@inline
+def values_in(sensor: Sensor, slot: int) -> int:
+    """Where a slot's values start, among the state's."""
+    return sensor.first_value + slot % sensor.slots * sensor.width
+
+
+@kernel
+def admit_sample(sensor: Sensor, queue: SampleQueue, fault: SensorFault, state: State) -> int:
+    """Enter this step's sample. Returns where its values are to be written, or NONE if it is lost or frozen."""
+    step = state.step
+    if fault.loss > 0.0 and uniform(sensor.stream, step, LOSS_CHANNEL) < fault.loss:
+        return NONE
+    due, newest = step + sensor.latency + fault.delay, queue.slot + queue.waiting
+    frozen = fault.frozen and (queue.has_delivered or queue.waiting > 0)
+    while queue.waiting > 0 and sample_in(sensor, state, queue.slot + queue.waiting).due >= due:
+        queue.waiting -= 1  # overtaken, as a delay ends
+    if due == step:  # in place, so that the rest of the ring is never touched
+        queue.has_delivered, state.delivery_step = True, step
+    else:
+        queue.waiting += 1
+    sample, earlier = sample_in(sensor, state, queue.slot + queue.waiting), sample_in(sensor, state, newest)
+    place = values_in(sensor, queue.slot + queue.waiting)
+    sample.due, sample.stamp = due, step
+    sample.source, sample.bias = (earlier.source, earlier.bias) if frozen else (step, fault.bias)
+    if not frozen:
+        return place
+    for index in range(sensor.width):
+        state.sample_values[place + index] = state.sample_values[values_in(sensor, newest) + index]
+    return NONE
+
+
+@inline
+def deliver_due(sensor: Sensor, queue: SampleQueue, state: State) -> None:
+    if queue.waiting > 0 and sample_in(sensor, state, queue.slot + 1).due <= state.step:
+        queue.slot, queue.waiting = (queue.slot + 1) % sensor.slots, queue.waiting - 1
+        queue.has_delivered, state.delivery_step = True, state.step
+
+
+@inline
+def record_view(sensor: Sensor, state: State, place: int) -> None:
+    """The positions, the velocities and the sensor's memory."""
+    if sensor.casts_rays:
+        state.ruts.watched_step = state.step
+    for table in (state.positions, state.velocities):
+        for index in range(len(table)):
+            state.sample_values[place + index] = table[index]
+        place += len(table)
+    for index in range(sensor.memory_width):
+        state.sample_values[place + index] = state.sensor_memories[sensor.first_memory + index]
+
+
+Held = tuple[bool, NDArray[Any], Floats]  # whether the first was delivered, the samples, and a row of values for each
+
+
+def _ring(model: Model, state: State, index: int) -> tuple[NDArray[Any], Floats]:
+    sensor = model.sensors[index]
+    values = state.sample_values.array[sensor.first_value :][: sensor.slots * sensor.width]
+    return state.samples.array[sensor.first_slot :][: sensor.slots], values.reshape(sensor.slots, sensor.width)
+
+
+def held_samples(model: Model, state: State, index: int) -> Held:
+    """Copies of the sample last delivered, and of those that wait."""
+    queue, (samples, values) = state.sample_queues[index], _ring(model, state, index)
+    slots = (queue.slot + np.arange(queue.waiting + 1)) % len(samples)
+    return bool(queue.has_delivered), samples[slots], values[slots]
+
+
+def put_samples(model: Model, state: State, index: int, held: Held) -> None:
+    queue, (samples, values), count = state.sample_queues[index], _ring(model, state, index), len(held[1])
+    queue.slot, queue.waiting = 0, count - 1
+    queue.has_delivered, samples[:count], values[:count] = held

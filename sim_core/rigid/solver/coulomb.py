@@ -1,0 +1,54 @@
+"""Friction limits that follow this step's own normal impulses, and contacts that do not give at all.
+
+Both come from solving the convex problem again and again. Each pass sets the limits from the last pass's normal
+impulses. For rigid contact it also moves each bias to the last impulse (the method of multipliers), so that at the
+fixed point a contact that pushes has exactly its target velocity, and one that sticks has none.
+"""
+
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.maths.vectors import Vec3, square
+from sim_core.rigid.model.problem import Constraint, Problem
+from sim_core.rigid.solver.convex import MAX_ITERATIONS, apply_impulse, iterate, limited
+
+MAX_PASSES = 60
+LARGEST_MULTIPLIER = 1.0  # m/s, times the gain
+TOLERANCE = 1e-6  # on the change in the impulses over a pass, relative to their size
+
+
+@inline
+def multiplier(constraint: Constraint, impulse: Vec3) -> Vec3:
+    """The part of an impulse that the next pass starts from. A wedged body has no solution, so it must be bounded."""
+    return Vec3(min(impulse.x, constraint.gain * LARGEST_MULTIPLIER), impulse.y, impulse.z)
+
+
+@stage
+def refine(problem: Problem, rigid: bool) -> int:
+    """Go on from a solved problem. Returns the most iterations that a pass took, or MAX_ITERATIONS if it stalls."""
+    constraints, most = problem.constraints, 0
+    for _ in range(MAX_PASSES):
+        for index in range(problem.constraint_count):
+            constraint = constraints[index]
+            if constraint.normal_row >= 0:
+                pressed = constraints[constraint.normal_row].impulse.x
+                constraint.tangent_limit = constraint.tangent_ratio * pressed
+                if constraint.normal_row != index:
+                    constraint.upper = constraint.axial_ratio * pressed
+                    constraint.lower = -constraint.upper
+        moved = size = 0.0
+        for index in range(problem.constraint_count):
+            constraint = constraints[index]
+            if constraint.normal_row >= 0:
+                before = constraint.impulse
+                if rigid:
+                    constraint.trial += constraint.target + multiplier(constraint, before) - constraint.bias
+                    constraint.bias = constraint.target + multiplier(constraint, before)
+                constraint.impulse = limited(constraint, constraint.trial)
+                apply_impulse(problem, constraint, constraint.impulse - before)
+                moved, size = moved + square(constraint.impulse - before), size + square(before)
+        if moved == 0.0:
+            return most
+        most = max(most, iterate(problem))
+        if not moved > TOLERANCE**2 * size:
+            return most
+    return MAX_ITERATIONS

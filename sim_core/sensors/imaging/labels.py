@@ -1,0 +1,78 @@
+"""The numbers that segmentation gives to classes and to instances."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.description import data
+
+if TYPE_CHECKING:
+    from sim_core.sensors.rays.scenery import Scenery
+
+Numbers = NDArray[np.uint16]
+Indices = NDArray[np.int32]
+
+SKY, TERRAIN, GRAINS = range(3)  # the first instances; the robots follow, then the objects, then each rock
+
+
+def label_of(entity: data.Robot | data.Object) -> str:
+    """Unless it is given one, crate_2 is a crate."""
+    if isinstance(entity, data.Robot) and not entity.scenery:
+        return entity.label or "robot"
+    if isinstance(entity, data.Object) and entity.lines_pit:
+        return "ground"
+    return entity.label or re.sub(r"[\d_ -]+$", "", entity.name) or "object"
+
+
+def number_labels(labels: Iterable[str]) -> dict[str, int]:
+    """One that is a number keeps it. The others are numbered from 1 as they come."""
+    distinct = dict.fromkeys(labels)
+    numbers = {"sky": 0} | {label: int(label) for label in distinct if label.isdecimal()}
+    taken = set(numbers.values())
+    free = (number for number in count(1) if number not in taken)
+    return numbers | {label: next(free) for label in distinct if label not in numbers}
+
+
+class Legend:
+    def __init__(self, world: data.World, scenery: "Scenery", classes: Sequence[str]) -> None:
+        terrain = world.terrain
+        entities: list[data.Robot | data.Object] = [*world.robots, *world.objects]
+        soils = [soil.label or soil.name for soil in (terrain.soil, *terrain.other_soils) if soil] if terrain else []
+        ground = soils or ["ground"] * bool(terrain)
+        grains = ["grains"] * bool(terrain and terrain.grains)
+        own, owners = [label_of(entity) for entity in entities], scenery.items.array["owner"]
+        numbers = number_labels([*classes, *ground, *grains, *own])
+        self.label_names = dict(sorted({number: label for label, number in reversed(numbers.items())}.items()))
+        self._soils = np.array([numbers[label] for label in ground] or [0], np.uint16)
+
+        # An item that is GRAIN, GROUND or NOTHING is negative, and so counts from the end.
+        self._instances = np.append(owners + GRAINS + 1, [GRAINS, TERRAIN, SKY]).astype(np.uint16)
+        labels = np.array([0, 0, numbers.get("grains", 0), *(numbers[label] for label in own)], np.uint16)
+        self._labels, names = labels[self._instances], ["sky", "terrain", "grains", *(each.name for each in entities)]
+        self._crowds: list[tuple[int, int, NDArray[np.int64]]] = []  # an item, the last instance before its members'
+        for item, shape in enumerate(scenery.shapes):
+            if shape.members:
+                self._crowds.append((item, len(names) - 1, np.array(shape.members)))
+                names += [f"{entities[owners[item]].name}/{number}" for number in range(len(shape.members))]
+        self.instance_names = dict(enumerate(names))
+
+    def instances(self, items: Indices, faces: Indices) -> Numbers:
+        instances = self._instances[items]
+        for item, before, members in self._crowds:
+            seen = items == item
+            instances[seen] = before + np.searchsorted(members, faces[seen], "right")
+        return instances
+
+    def labels(self, items: Indices, faces: Indices) -> Numbers:
+        on_ground = self._instances[items] == TERRAIN
+        return np.where(on_ground, self._soils.take(faces, mode="clip"), self._labels[items])
+
+
+def false_colours(numbers: NDArray[np.integer]) -> NDArray[np.uint8]:
+    """Black for zero, and for each other number a colour of its own, far from its neighbours'."""
+    packed = (numbers.astype("<u4") * np.uint32(0x9E5FC5)).astype("<u4")  # odd, so no two of 2^24 numbers share one
+    return np.ascontiguousarray(packed[..., None].view(np.uint8)[..., :3])

@@ -1,0 +1,139 @@
+"""A bounding volume hierarchy with four children to a node, whose boxes a ray meets in one go."""
+
+import math
+from typing import Final, NamedTuple
+
+from sim_core.assembly.meshes import allocate_hierarchy
+from sim_core.description.data import Floats
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Short, Table
+from sim_core.maths.lanes import WIDTH, any_lane, quad_of, singles, vectors_of, where
+from sim_core.maths.vectors import Vec3, absolute, maximum, scaled
+from sim_core.rigid.collision.hierarchy import build_hierarchy, past
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.model.shapes import Hierarchy, Node
+from sim_core.sensors.rays.data import Bvh, BvhNode
+from sim_core.sensors.rays.intrinsics import floats_on_stack, lanes_of
+
+STACK: Final = 512  # floats: for each child that waits, the distance at which the ray enters it, and its number
+ROUNDING = 1e-6  # of single precision, with room to spare
+NOWHERE = Vec3(1e30, 1e30, 1e30)  # the box of a child that is not there
+FARTHEST = 1e9  # m
+
+
+class Probe(NamedTuple):
+    """A ray, the same in every lane."""
+
+    origin: Vec3
+    slowness: Vec3  # the reciprocals of its direction
+
+
+@inline
+def _reciprocal(value: float) -> float:
+    return 1.0 / (value if abs(value) > 1e-20 else 1e-20)
+
+
+@inline
+def probe_of(origin: Vec3, direction: Vec3) -> Probe:
+    slowness = Vec3(_reciprocal(direction.x), _reciprocal(direction.y), _reciprocal(direction.z))
+    return Probe(singles(origin), singles(slowness))
+
+
+@inline
+def _insert(stack: Table[float], bottom: int, top: int, entry: float, child: int) -> int:
+    if entry == math.inf:
+        return top
+    place = top
+    while place > bottom and stack[place - 2] < entry:
+        stack[place], stack[place + 1] = stack[place - 2], stack[place - 1]
+        place -= 2
+    stack[place], stack[place + 1] = entry, child
+    return top + 2
+
+
+@inline
+def push_children(bvh: Bvh, index: int, probe: Probe, nearest: float, stack: Table[float], top: int) -> int:
+    """Stack the children that a ray enters before `nearest`, with the first that it enters on top."""
+    one = scaled(bvh.nodes[index].low - probe.origin, probe.slowness)
+    other = scaled(bvh.nodes[index].high - probe.origin, probe.slowness)
+    enters = max(max(min(one.x, other.x), min(one.y, other.y)), max(min(one.z, other.z), 0.0))
+    leaves = min(min(max(one.x, other.x), max(one.y, other.y)), min(max(one.z, other.z), min(nearest, FARTHEST)))
+    enters = enters * (1.0 - ROUNDING)
+    if not any_lane(enters < leaves) or top > STACK - 2 * WIDTH:
+        return top
+    entries, first, bottom = lanes_of(where(enters < leaves, enters, math.inf)), WIDTH * index, top
+    top = _insert(stack, bottom, top, entries[0], bvh.children[first])
+    top = _insert(stack, bottom, top, entries[1], bvh.children[first + 1])
+    top = _insert(stack, bottom, top, entries[2], bvh.children[first + 2])
+    return _insert(stack, bottom, top, entries[3], bvh.children[first + 3])
+
+
+@inline
+def leaf_range(child: int) -> tuple[int, int]:
+    """A leaf's places in the order."""
+    return ~child >> 2, (~child >> 2) + (~child & 3)
+
+
+@inline
+def _area(node: Node) -> float:
+    x, y, z = node.high - node.low
+    return x * y + y * z + z * x
+
+
+@inline
+def _widened(binary: Hierarchy, node: float, sign: float) -> Vec3:
+    if node == NONE:
+        return NOWHERE
+    low, high = binary.nodes[int(node)].low, binary.nodes[int(node)].high
+    margin = (maximum(absolute(low), absolute(high)) + Vec3(1.0, 1.0, 1.0)) * ROUNDING
+    return high + margin if sign > 0.0 else low - margin
+
+
+@inline
+def _bounds(binary: Hierarchy, chosen: Table[float], sign: float) -> Vec3:
+    return vectors_of(
+        quad_of(_widened(binary, chosen[0], sign)),
+        quad_of(_widened(binary, chosen[1], sign)),
+        quad_of(_widened(binary, chosen[2], sign)),
+        quad_of(_widened(binary, chosen[3], sign)),
+    )
+
+
+@stage
+def _collapse(binary: Hierarchy, leaf_size: int, sources: Table[int], bvh: Bvh) -> None:
+    """Make each node of a binary node, by opening its largest descendants."""
+    nodes, chosen, count, index = binary.nodes, floats_on_stack(4), 1, 0
+    while index < count:
+        chosen[0] = sources[index]
+        for lane in range(1, WIDTH):
+            chosen[lane], largest, area = NONE, NONE, -1.0
+            for earlier in range(lane):
+                node = int(chosen[earlier])
+                if node != NONE and nodes[node].size > leaf_size and not _area(nodes[node]) <= area:
+                    largest, area = earlier, _area(nodes[node])
+            if largest != NONE:
+                chosen[largest] += 1.0
+                chosen[lane] = past(binary, int(chosen[largest]))
+        bvh.nodes[index].low, bvh.nodes[index].high = _bounds(binary, chosen, -1.0), _bounds(binary, chosen, 1.0)
+        for lane in range(WIDTH):
+            node, child = int(chosen[lane]), ~0
+            if node != NONE and nodes[node].size > leaf_size:
+                sources[count], child = node, count
+                count += 1
+            elif node != NONE:
+                child = ~(4 * nodes[node].start + nodes[node].size)
+            bvh.children[WIDTH * index + lane] = child
+        index += 1
+
+
+def build_bvh(lows: Floats, highs: Floats, leaf_size: int) -> Bvh:
+    """Over the boxes between these corners, with up to three in a leaf."""
+    if (count := len(lows)) == 0:
+        return Bvh()
+    binary = allocate_hierarchy(count)
+    binary.boxes.array["low"], binary.boxes.array["high"] = lows, highs
+    build_hierarchy(binary)
+    bvh = Bvh(nodes=Table(BvhNode, count), children=Table(Short, WIDTH * count), order=binary.order)
+    _collapse(binary, leaf_size, Table(int, count), bvh)
+    return bvh

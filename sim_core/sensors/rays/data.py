@@ -1,0 +1,122 @@
+"""What rays meet. Scenery is constant, and a scene is scenery placed as it was at one step."""
+
+import math
+from typing import Final, NamedTuple
+
+from sim_core.jit.structs import Short, Single, Struct, Table
+from sim_core.maths.lanes import SingleVectors
+from sim_core.maths.vectors import ZERO, Mat3, Vec3
+from sim_core.rigid.model.ground import Cell, Change, Ground
+from sim_core.rigid.model.workspace import Kinematics
+
+# In place of an item
+NOTHING: Final = -1
+GROUND: Final = -2
+GRAIN: Final = -3
+
+
+class Ray(NamedTuple):
+    origin: Vec3  # m, in the world frame
+    direction: Vec3  # of unit length
+    limit: float  # m
+    owner: int  # the robot that casts it, or NONE
+    clip: float  # m, within which it passes through that robot, as it would through its own housing
+
+
+class Hit(NamedTuple):
+    distance: float  # m; infinite for nothing
+    item: int
+    face: int  # a mesh's triangle, in the order given, or a grain's sphere
+    normal: Vec3  # of unit length, in the world frame, and against the ray
+
+
+MISS = Hit(math.inf, NOTHING, 0, ZERO)
+
+
+class BvhNode(Struct):
+    """Four boxes side by side, in single precision and rounded outwards."""
+
+    low: SingleVectors
+    high: SingleVectors
+
+
+class Bvh(Struct):
+    nodes: Table[BvhNode]  # the root comes first; none if it holds nothing
+    children: Table[Short]  # (nodes, 4); a node, or the complement of a leaf's 4 * first + count
+    order: Table[int]  # the items, leaf by leaf
+
+
+class Facet(Struct):
+    corner: Vec3  # m
+    first_side: Vec3
+    second_side: Vec3
+
+
+class Mesh(Struct):
+    facets: Table[Facet]  # in the order of the leaves
+    bvh: Bvh
+    is_solid: bool  # whether it is closed and faces outwards, so that a ray from inside passes
+
+
+class Item(Struct):
+    """A shape. Round ones lie along z."""
+
+    kind: int  # SPHERE, CAPSULE, CYLINDER, BOX, CONE, ELLIPSOID or MESH
+    radius: float  # m
+    half_length: float  # m
+    centre: Vec3  # m, of its bounding box in its own frame; zero but for a mesh
+    half_size: Vec3  # m
+    mesh: Mesh
+    body: int
+    position: Vec3  # m, in the body's frame
+    rotation: Mat3
+    mount: int  # its link or object
+    owner: int  # its robot or object, by its place among the world's robots and then objects
+    colour: Vec3  # sRGB, from 0 to 1
+
+
+class Placed(Struct):
+    position: Vec3  # m, in the world frame
+    rotation: Mat3
+
+
+class Level(Struct):
+    """One storey of a pyramid, whose squares each cover 2^level of the relief's along a side."""
+
+    start: int  # into the peaks
+    columns: int
+
+
+class Pyramid(Struct):
+    levels: Table[Level]  # from 1; the first entry is not used
+    peaks: Table[Single]  # m, the greatest height in each square
+
+
+class Cells(Struct):
+    """A grid over a bed of grains, in the bed's frame. A sphere is listed in every cell that its box meets."""
+
+    origin: Vec3  # m, of the bed in the world
+    axes: Mat3
+    low: Vec3  # m
+    side: float  # m
+    counts: Vec3  # along each axis
+    centres: Table[Vec3]
+    radii: Table[float]
+    starts: Table[Short]  # for each cell and one more, into `members`
+    members: Table[Short]
+
+
+class Scene(Struct):
+    items: Table[Item]
+    placed: Table[Placed]
+    bvh: Bvh
+    kinematics: Kinematics
+    grains: Cells
+    ground: Ground
+    pyramid: Pyramid
+    # The soil's own tables, which the step goes on changing. The changes give each cell as it was.
+    directory: Table[int]
+    cells: Table[Cell]
+    changes: Table[Change]
+    serial: int  # of the last change that this scene shows
+    heaps: float  # m, a bound on the soil's rise

@@ -1,0 +1,116 @@
+"""Where a ray meets grains. It walks a grid of cells, nearest first (Amanatides and Woo 1987)."""
+
+import math
+
+import numpy as np
+
+from sim_core.description import data
+from sim_core.description.data import Floats
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Short, Table
+from sim_core.maths.vectors import Vec3, bounded, dot, square
+from sim_core.sensors.rays.data import Cells
+from sim_core.sensors.rays.solids import within_slab
+
+SIDE = 4.0  # of a cell, in the largest sphere's radii, at least
+
+
+@inline
+def _first_crossing(coordinate: float, rate: float, start: float) -> tuple[float, float]:
+    """When coordinate + rate * distance is next a whole number after `start`, and how long each further one takes."""
+    if rate == 0.0:
+        return math.inf, math.inf
+    now = coordinate + rate * start
+    ahead = math.floor(now) + 1.0 - now if rate > 0.0 else now - math.ceil(now) + 1.0
+    return start + ahead / abs(rate), 1.0 / abs(rate)
+
+
+@inline
+def _cell_of(cells: Cells, point: Vec3) -> tuple[int, int, int]:
+    place, counts = (point - cells.low) * (1.0 / cells.side), cells.counts
+    return (
+        int(bounded(place.x, counts.x - 1.0)),
+        int(bounded(place.y, counts.y - 1.0)),
+        int(bounded(place.z, counts.z - 1.0)),
+    )
+
+
+@inline
+def _number(cells: Cells, x: int, y: int, z: int) -> int:
+    return (x * int(cells.counts.y) + y) * int(cells.counts.z) + z
+
+
+@stage
+def _enter(cells: Cells, counting: bool) -> None:
+    """A counting sort. The second pass starts from each cell's end, and leaves its start."""
+    for sphere in range(len(cells.radii)):
+        extent = Vec3(1.0, 1.0, 1.0) * cells.radii[sphere]
+        first, last = _cell_of(cells, cells.centres[sphere] - extent), _cell_of(cells, cells.centres[sphere] + extent)
+        for x in range(first[0], last[0] + 1):
+            for y in range(first[1], last[1] + 1):
+                for cell in range(_number(cells, x, y, first[2]), _number(cells, x, y, last[2]) + 1):
+                    cells.starts[cell] += 1 if counting else -1
+                    if not counting:
+                        cells.members[cells.starts[cell]] = sphere
+
+
+@inline
+def _to_sphere(offset: Vec3, direction: Vec3, radius: float) -> float:
+    """For a centre at an offset from the ray's origin. From inside, it is zero."""
+    middle = dot(offset, direction)
+    room = radius * radius - square(offset - direction * middle)
+    if room >= 0.0 and middle + math.sqrt(room) > 0.0:
+        return max(middle - math.sqrt(room), 0.0)
+    return math.inf
+
+
+@kernel
+def to_bed(cells: Cells, origin: Vec3, direction: Vec3, limit: float) -> tuple[float, int]:
+    """The distance, or `limit` if no sphere is nearer, and the sphere. The ray is in the bed's frame."""
+    nearest, found = limit, 0
+    start, rate = (origin - cells.low) * (1.0 / cells.side), direction * (1.0 / cells.side)
+    span = within_slab((0.0, limit), start.x, rate.x, 0.0, cells.counts.x)
+    span = within_slab(span, start.y, rate.y, 0.0, cells.counts.y)
+    near, end = within_slab(span, start.z, rate.z, 0.0, cells.counts.z)
+    if not near < end:
+        return nearest, found
+    next_x, stride_x = _first_crossing(start.x, rate.x, near)
+    next_y, stride_y = _first_crossing(start.y, rate.y, near)
+    next_z, stride_z = _first_crossing(start.z, rate.z, near)
+    while near < min(end, nearest):
+        far = min(next_x, next_y, next_z, end)
+        x, y, z = _cell_of(cells, origin + direction * (0.5 * (near + far)))
+        cell = _number(cells, x, y, z)
+        for member in range(cells.starts[cell], cells.starts[cell + 1]):
+            sphere = cells.members[member]
+            distance = _to_sphere(cells.centres[sphere] - origin, direction, cells.radii[sphere])
+            if distance < nearest:
+                nearest, found = distance, int(sphere)
+        next_x += stride_x if next_x == far else 0.0
+        next_y += stride_y if next_y == far else 0.0
+        next_z += stride_z if next_z == far else 0.0
+        near = far
+    return nearest, found
+
+
+def sort_into_cells(
+    material: data.Grains, origin: Floats, axes: Floats, centres: Table[Vec3], radii: Table[float]
+) -> Cells:
+    """A sparse bed, or one with a grain high above it, gets larger cells, so that they never outnumber the spheres."""
+    largest, finite = float(radii.array.max(initial=material.radius * 1e-3)), np.isfinite(centres.array)
+    low = np.array([part.min(initial=0.0, where=known) for part, known in zip(centres.array.T, finite.T, strict=True)])
+    high = np.array([part.max(initial=0.0, where=known) for part, known in zip(centres.array.T, finite.T, strict=True)])
+    low, extent = low - largest, high - low + 2.0 * largest
+    side = SIDE * largest
+    while np.ceil(extent / side).prod() > max(len(radii), 1):
+        side *= 1.26
+    counts = np.ceil(extent / side)
+    cells = Cells(origin=origin, axes=axes, low=low, side=side, counts=counts)
+    cells.centres, cells.radii = centres, radii
+    cells.starts, cells.members = Table(Short, int(counts.prod()) + 1), Table(Short, 0)
+    _enter(cells, True)
+    cells.starts.array[:] = np.cumsum(cells.starts.array)
+    cells.members = Table(Short, int(cells.starts.array[-1]))
+    _enter(cells, False)
+    return cells

@@ -1,0 +1,102 @@
+"""What a world is, as far as a snapshot of it must agree. Gains, friction, noise and the solver may differ."""
+
+import math
+import zlib
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from sim_core.assembly.world import Assembly
+from sim_core.description import data, spatial
+from sim_core.rigid.model.model import WORLD
+
+Identity = dict[str, Any]  # by what a message calls it; each value is text, a number or a flat list of either
+SOIL_CONSTANTS = "n", "kc", "kphi", "cohesion", "friction_angle", "shear_modulus", "density"
+AXES = np.vstack([np.eye(3), -np.eye(3)])
+
+_known: WeakKeyDictionary[data.World, Identity] = WeakKeyDictionary()  # a batch restores again and again
+
+
+def _terrain(terrain: data.Terrain) -> Identity:
+    heights, soils = terrain.heights, [terrain.soil, *terrain.other_soils]
+    identity = {
+        "the terrain's model": terrain.model,
+        "the terrain's size and centre": [*terrain.size, *terrain.centre],
+        "the terrain's heights": [heights.std(), *heights.ravel()[:: heights.size // 15 + 1]],
+        "the soil": [getattr(soil, name) for soil in soils if soil for name in SOIL_CONSTANTS],
+        "the map of soils": 0 if terrain.soil_map is None else zlib.crc32(terrain.soil_map.tobytes()),
+        "the soil's cell": terrain.cell if terrain.soil else 0.0,
+    }
+    if bed := terrain.grains:
+        identity["the bed of grains"] = [bed.radius, bed.depth, *bed.size, *bed.position, bed.density]
+        identity["the grains' shape"] = [1.0] if bed.clump is None else list(bed.clump.radii)
+    return identity
+
+
+def _bounds(shapes: Iterable[data.Geometry]) -> list[float]:
+    """Of each, in its link's or object's frame."""
+    return np.ravel([spatial.extent(shape, np.eye(4), AXES) for shape in shapes]).tolist()
+
+
+def identity_of(parts: Assembly) -> Identity:
+    if parts.world not in _known:
+        _known[parts.world] = _identify(parts)
+    return _known[parts.world]
+
+
+def _identify(parts: Assembly) -> Identity:
+    world, model = parts.world, parts.model
+    shapes = np.bincount(model.shapes.array["mount"], minlength=len(model.mounts))
+    identity: Identity = {
+        "the timestep": world.timestep,
+        "gravity": list(world.gravity),
+        "the list of robots": list(parts.robots),
+        "the list of objects": list(parts.objects),
+    } | (_terrain(world.terrain) if world.terrain else {"the terrain's model": "none"})
+
+    def add_entity(owner: str, mounts: list[int], mass: float, collisions: Iterable[data.Geometry]) -> None:
+        fixed = model.mounts.array[mounts][model.mounts.array["body"][mounts] == WORLD][:1]
+        identity[f"the mass of {owner}"] = mass
+        identity[f"the number of shapes of {owner}"] = shapes[mounts].tolist()
+        identity[f"the size or place of a shape of {owner}"] = _bounds(collisions)
+        identity[f"the fixed pose of {owner}"] = np.append(fixed["position"], fixed["rotation"]).tolist()
+
+    for robot in world.robots:
+        index, owner = parts.robots[robot.name], f"robot {robot.name!r}"
+        identity[f"the list of joints of {owner}"] = [*index.joints, *index.thrusters]
+        identity[f"the kind of each joint of {owner}"] = [joint.kind for joint in robot.joints]
+        placements = [np.append(joint.origin[:3], joint.axis) for joint in robot.joints]
+        identity[f"the origin or axis of a joint of {owner}"] = np.ravel(placements).tolist()
+        identity[f"the list of sensors of {owner}"] = [
+            f"{s.name}: {s.type} at {s.rate:g} Hz" + ", sweeping" * s.sweeps for s in robot.sensors
+        ]
+        identity[f"the latency of the sensors of {owner}"] = [sensor.latency for sensor in robot.sensors]
+        widths = model.sensors.array["memory_width"][list(index.sensors.values())]
+        identity[f"the size of the memory of each sensor of {owner}"] = widths.tolist()
+        mass = math.fsum(link.inertial.mass for link in robot.links)
+        add_entity(owner, list(index.links.values()), mass, (each for link in robot.links for each in link.collisions))
+    for thing in world.objects:
+        mass = thing.inertial.mass if thing.inertial else 0.0
+        add_entity(f"object {thing.name!r}", [parts.objects[thing.name]], mass, thing.collisions)
+    identity["the delay of commands"] = model.channels.array["delay"].tolist()
+    identity["the number of commands"] = len(parts.work.commands)
+    identity["the number of faces that soil feels"] = model.shapes.array["first_wall"].tolist()[-1:]
+    return identity
+
+
+def _agree(saved: Any, present: Any) -> bool:
+    if isinstance(saved, list) and isinstance(present, list):
+        return len(saved) == len(present) and all(map(_agree, saved, present))
+    if isinstance(saved, float) and isinstance(present, float):  # another machine may round differently
+        return math.isclose(saved, present, rel_tol=1e-7, abs_tol=1e-9)
+    return bool(saved == present)
+
+
+def first_difference(saved: Identity, present: Identity) -> str | None:
+    for key, value in saved.items():
+        if not _agree(value, here := present.get(key)):
+            short = max(len(str(value)), len(str(here))) < 80
+            return f"{key} is {value} there and {here} here" if short else f"{key} differs"
+    return None
