@@ -8,7 +8,7 @@
   <maintainer email="maintainers@grouser.invalid">Grouser maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- The PyPI dependencies are in setup.py; docs/install.md puts them in a virtual environment. -->
+  <!-- The PyPI dependencies are in setup.py; docs/guides/install.md puts them in a virtual environment. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>

@@ -109,7 +109,9 @@ def race(rigs: dict[str, Rig], load: float) -> None:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     if not (importlib.util.find_spec("pychrono") and importlib.util.find_spec("pychrono.vehicle")):
-        print("Chrono's SCM: skipped, since it needs the vehicle module of pychrono 7.0.0 (see docs/benchmarks.md)")
+        print(
+            "Chrono's SCM: skipped, since it needs the vehicle module of pychrono 7.0.0 (see docs/theory/benchmarks.md)"
+        )
         return
     print(f"{SOIL.name}, {100 * CELL:g} cm cells, {1e3 * TIMESTEP:g} ms steps, slip {SLIP}; {platform.machine()}")
     for name, (wheel, mass) in WHEELS.items():

@@ -60,4 +60,4 @@ def say_verdict(claim: str, figure: str, passed: bool) -> bool:
 
 
 def say_skipped(name: str) -> None:
-    print(f"{name}: skipped, since it needs --robots FOLDER (see docs/benchmarks.md)")
+    print(f"{name}: skipped, since it needs --robots FOLDER (see docs/theory/benchmarks.md)")

@@ -9,7 +9,7 @@ In a colcon workspace, put the dependencies in a virtual environment that also s
     . .venv/bin/activate
     pip install src/grouser 'numpy<2'
     python -m colcon build
-See docs/install.md."""
+See docs/guides/install.md."""
 
 
 def main() -> None:

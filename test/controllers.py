@@ -1,4 +1,4 @@
-"""The controller's side of a board link, written from docs/hil.md alone."""
+"""The controller's side of a board link, written from docs/guides/hil.md alone."""
 
 import os
 import select

@@ -1,5 +1,5 @@
 # The scout rover in a boarded pit of gravel, in which every grain is simulated: grouser run grains --drive 0.2 0
-# The grains are coarse and soft so that it runs near real time. docs/beds.md says what finer ones cost.
+# The grains are coarse and soft so that it runs near real time. docs/guides/beds.md says what finer ones cost.
 timestep: 0.002
 
 terrain:

@@ -8,7 +8,7 @@ from benchmarks.measurements import comparison_parser
 
 def main() -> None:
     names, files = ["recovery", "force", "pavlov"], [*cases.PLATES, cases.WHEEL]
-    parser = comparison_parser("python -m benchmarks.calibration", __doc__, files, "docs/calibration.md", names)
+    parser = comparison_parser("python -m benchmarks.calibration", __doc__, files, "docs/guides/calibration.md", names)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(6), metavar="N", help="default: 0 to 5")
     options, verdicts = parser.parse_args(), []
     folder = options.out / "calibration"

@@ -4,7 +4,7 @@ from benchmarks.grains.cases import FILES, Bench, ball, closed_forms, curves, he
 from benchmarks.measurements import comparison_parser
 
 CASES = {case.__name__: case for case in (closed_forms, curves, weight, hopper, heap, ball, wheel, sleep)}
-PAGE = "docs/grain_validation.md"
+PAGE = "docs/theory/grain_validation.md"
 
 
 def main() -> None:

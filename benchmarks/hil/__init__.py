@@ -1,1 +1,1 @@
-"""The clock and the board link against the wall clock. docs/hil.md has the figures."""
+"""The clock and the board link against the wall clock. docs/guides/hil.md has the figures."""

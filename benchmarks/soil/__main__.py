@@ -9,7 +9,11 @@ UNMEASURED = {case.__name__: case for case in (behaviour.grousers, behaviour.hal
 
 def main() -> None:
     parser = comparison_parser(
-        "python -m benchmarks.soil", __doc__, trials.FILES.values(), "docs/validation.md", [*MEASURED, *UNMEASURED]
+        "python -m benchmarks.soil",
+        __doc__,
+        trials.FILES.values(),
+        "docs/theory/validation.md",
+        [*MEASURED, *UNMEASURED],
     )
     parser.add_argument("--fit", action="store_true", help="only repeat the fit of pavlov_sand's cohesion and K")
     options, verdicts = parser.parse_args(), []
@@ -25,7 +29,7 @@ def main() -> None:
             options.out.mkdir(parents=True, exist_ok=True)
             verdicts += MEASURED[name](options.measurements, options.out)
         else:
-            print(f"{name}: skipped, since it needs --measurements FOLDER (see docs/validation.md)")
+            print(f"{name}: skipped, since it needs --measurements FOLDER (see docs/theory/validation.md)")
     raise SystemExit(0 if all(verdicts) else 1)
 
 

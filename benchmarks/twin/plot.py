@@ -1,4 +1,4 @@
-"""The plot of docs/twin.md."""
+"""The plot of docs/guides/twin.md."""
 
 from pathlib import Path
 

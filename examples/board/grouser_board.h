@@ -1,4 +1,4 @@
-/* The frames of Grouser's board link, version 1. docs/hil.md describes them.
+/* The frames of Grouser's board link, version 1. docs/guides/hil.md describes them.
  *
  * C99 or C++, in either byte order. It allocates nothing, does no input or output, and needs only memcpy.
  * Define the three limits before including it, to fit your robot and your memory.

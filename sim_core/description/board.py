@@ -22,7 +22,7 @@ def part_counts(robot: Robot) -> tuple[int, int, int]:
 
 
 def serial_bytes(robot: Robot) -> int:
-    """The most that the longer of a robot's two frames takes on a serial line. docs/hil.md has the layout."""
+    """The most that the longer of a robot's two frames takes on a serial line. docs/guides/hil.md has the layout."""
     joints, thrusters, imus = part_counts(robot)
     longer = max(24 + 16 * joints + 44 * imus, 16 + 9 * (joints + thrusters))
     return longer + longer // 254 + 3

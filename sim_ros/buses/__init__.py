@@ -48,6 +48,6 @@ def _open_rclpy(ros_arguments: Sequence[str], name: str) -> Bus:
     except ImportError as error:
         raise RosError(
             f"rclpy does not load in {sys.executable}: {str(error).splitlines()[0]}. Source ROS 2 and use a virtual "
-            "environment made from its Python with --system-site-packages (docs/install.md), or pass --bus dds."
+            "environment made from its Python with --system-site-packages (docs/guides/install.md), or pass --bus dds."
         ) from error
     return NodeBus(ros_arguments, name)

@@ -116,7 +116,7 @@ class Handlers:
         features = response.features
         features.features = [getattr(features, name) for name in FEATURES]
         features.spawn_formats = ["urdf", "xacro", "sdf"]
-        features.custom_info = "Grouser. Its docs/control.md describes each service."
+        features.custom_info = "Grouser. Its docs/guides/control.md describes each service."
 
     def get_simulation_state(self, _request: Any, response: Any) -> None:
         response.state.state = getattr(response.state, self._clock.state)

@@ -1,4 +1,4 @@
-"""Helpers for launch_testing tests of a robot in a world (docs/testing.md).
+"""Helpers for launch_testing tests of a robot in a world (docs/guides/testing.md).
 
 `launch_test` runs on the system's Python, so this package needs only the standard library, and ROS 2 once it is used.
 """

@@ -1,4 +1,4 @@
-"""The physics thresholds of docs/benchmarks.md, on the benchmarks' own scenes. Nothing here is timed."""
+"""The physics thresholds of docs/theory/benchmarks.md, on the benchmarks' own scenes. Nothing here is timed."""
 
 import dataclasses
 

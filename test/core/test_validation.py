@@ -1,4 +1,4 @@
-"""The headline limits of docs/validation.md, on the benchmark's own runs."""
+"""The headline limits of docs/theory/validation.md, on the benchmark's own runs."""
 
 from benchmarks.soil import trials
 

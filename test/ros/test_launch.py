@@ -62,7 +62,7 @@ def test_the_launch_testing_tests_pass(sourced):
 
 def test_the_documented_example_passes_ten_times_in_a_row_and_leaves_no_process(sourced, monkeypatch):
     example = Path(__file__).with_name("launch_example.py")
-    assert example.read_text() in (CHECKOUT / "docs" / "testing.md").read_text()
+    assert example.read_text() in (CHECKOUT / "docs/guides/testing.md").read_text()
     monkeypatch.setenv("STARTED_BY_TEST", mark := uuid.uuid4().hex)
     for _ in range(10):
         code, output = output_of(*sourced, "launch_test", example)

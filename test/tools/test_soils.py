@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 from sim_core.description.soils import SOILS
 from sim_tools.cli import app
 
-MANUAL = Path(__file__).parents[2] / "docs/soils.md"
+MANUAL = Path(__file__).parents[2] / "docs/guides/soils.md"
 
 
 def soils(*arguments):
@@ -39,5 +39,5 @@ def test_an_unknown_soil_is_an_error_that_offers_the_nearest():
 
 def test_the_manual_shows_the_library_as_it_is():
     manual = MANUAL.read_text()
-    assert soils().stdout in manual, "paste the output of `grouser soils` into docs/soils.md"
+    assert soils().stdout in manual, "paste the output of `grouser soils` into docs/guides/soils.md"
     assert [name for name, soil in SOILS.items() if f"| `{name}` | {soil.summary} |" not in manual] == []

@@ -1,4 +1,4 @@
-"""Real lidars, as the keys of a world file. docs/sensors/lidar.md gives the sources, and marks the estimates."""
+"""Real lidars, as the keys of a world file. docs/guides/sensors/lidar.md gives the sources, and marks the estimates."""
 
 import re
 from typing import Any

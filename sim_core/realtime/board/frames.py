@@ -1,4 +1,4 @@
-"""The frames of docs/hil.md and examples/board/grouser_board.h: sensors are written, and commands are checked."""
+"""The frames of docs/guides/hil.md and examples/board/grouser_board.h: writes sensors, and checks commands."""
 
 from typing import Final
 

@@ -6,7 +6,7 @@ from sim_core.jit.structs import Short, Struct, Table
 from sim_core.realtime.board.octets import Byte
 from sim_core.rigid.model.state import Command
 
-# What becomes of a frame. docs/hil.md says what each means.
+# What becomes of a frame. docs/guides/hil.md says what each means.
 COUNTERS: Final = (
     *("sent", "accepted", "missed", "watchdog_trips", "hellos", "unsent", "lost"),
     *("corrupt", "truncated", "wrong_version", "wrong_size", "invalid", "late", "repeated", "foreign"),

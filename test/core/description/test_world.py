@@ -25,7 +25,7 @@ def sensor(keys):
 
 
 def test_the_manuals_full_example_loads(write, urdf, tmp_path):
-    example = re.search(r"```yaml\n(timestep:.*?)```", (ROOT / "docs/worlds.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```yaml\n(timestep:.*?)```", (ROOT / "docs/guides/worlds.md").read_text(), re.DOTALL)[1]
     write("robots/my_rover/package.xml", "<package><name>my_rover</name></package>")
     write("robots/my_rover/urdf/rover.urdf.xacro", urdf.cart('<xacro:arg name="is_sim" default="false"/>'))
     file = write("worlds/yard.yaml", example)
