@@ -13,8 +13,8 @@ from scipy import stats
 
 from benchmarks.worlds import say_verdict
 from sim_core.description.data import Floats
-from sim_tools.extras import ExtraError, needing_learner
-from sim_tools.plots import Panel, Series, save_plot
+from sim_tools.common.extras import ExtraError, needing_learner
+from sim_tools.reports.plots import Panel, Series, save_plot
 
 Policy = Callable[[Floats], Floats]
 

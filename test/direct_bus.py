@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 
 from sim_ros import messages
-from sim_ros.bus import Bus
-from sim_ros.commands import Commands
+from sim_ros.buses.bus import Bus
+from sim_ros.commands.topics import Commands
 from sim_ros.messages import Vector3
-from sim_ros.outputs import Outputs
+from sim_ros.publishers.world import Outputs
 from sim_ros.settings import Settings
 
 HEADER = messages.Header(messages.stamp(0), "")

@@ -15,7 +15,7 @@ from rclpy.publisher import Publisher
 
 from benchmarks.hil.watching import DISCOVERY, Watcher, field_of_rovers, option_parser, watched
 from benchmarks.worlds import say_verdict
-from sim_tools.hil_sleep import SleepLoop
+from sim_tools.hil.sleep import SleepLoop
 
 SPEEDS, TURN = (0.3, 0.6), 0.2  # m/s and rad/s
 CHANGE = 0.1  # rad/s of the wheels' mean, which is several times its wander

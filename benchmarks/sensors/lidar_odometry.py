@@ -16,9 +16,9 @@ from benchmarks.worlds import say_verdict
 from sim_core import Simulation
 from sim_core.description import load_world
 from sim_core.description.data import Floats
-from sim_ros.bus import Bus
+from sim_ros.buses.bus import Bus
 from sim_ros.buses.recording import RecordingBus
-from sim_ros.outputs import Outputs
+from sim_ros.publishers.world import Outputs
 from sim_ros.settings import Settings
 
 SPEED = 1.0  # m/s

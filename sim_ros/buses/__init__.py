@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum
 from importlib.util import find_spec
 
-from sim_ros.bus import NODE_NAME, Bus
+from sim_ros.buses.bus import NODE_NAME, Bus
 from sim_ros.settings import RosError
 
 logger = logging.getLogger("grouser")

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from rosbags.interfaces import Nodetype
 
-from sim_ros.bus import NODE_NAME, Bus, Publish, Receive, Topic
 from sim_ros.buses import discovery
+from sim_ros.buses.bus import NODE_NAME, Bus, Publish, Receive, Topic
 from sim_ros.install_cyclone import HOME
 from sim_ros.messages import TYPES, message_class, serialize
 from sim_ros.settings import RosError

@@ -18,7 +18,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from sim_ros.bus import NODE_NAME, Bus, Configured, Publish, Receive, Topic
+from sim_ros.buses.bus import NODE_NAME, Bus, Configured, Publish, Receive, Topic
 from sim_ros.buses.services import Services
 from sim_ros.control_settings import CONTROL_HELP
 from sim_ros.settings import HELP, RosError

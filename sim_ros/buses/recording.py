@@ -15,7 +15,7 @@ from pathlib import Path
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import StoragePlugin, Writer, WriterError
 
-from sim_ros.bus import Bus, Publish, Receive, Relay, Topic
+from sim_ros.buses.bus import Bus, Publish, Receive, Relay, Topic
 from sim_ros.messages import TYPES
 from sim_ros.settings import RosError
 

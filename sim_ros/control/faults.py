@@ -6,8 +6,8 @@ import logging
 from typing import TYPE_CHECKING
 
 from sim_ros import messages
-from sim_ros.bus import Bus, Topic
-from sim_ros.inlets import Inlet
+from sim_ros.buses.bus import Bus, Topic
+from sim_ros.commands.subscription import Inlet
 
 if TYPE_CHECKING:
     from sim_core import Simulation

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from sim_ros import messages
-from sim_ros.bus import Bus, Publish, Receive, Relay, Topic
+from sim_ros.buses.bus import Bus, Publish, Receive, Relay, Topic
 
 MOST_WAITING = 10_000  # commands; beyond it the oldest go
 STAMPED = (messages.JointState.__msgtype__, messages.TwistStamped.__msgtype__)  # a trajectory's stamp is its start

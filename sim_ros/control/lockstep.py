@@ -16,7 +16,7 @@ from rosbags.serde import SerdeError
 
 from sim_core.rigid.sampling.noise import is_due
 from sim_ros import messages
-from sim_ros.bus import Topic
+from sim_ros.buses.bus import Topic
 from sim_ros.control.clock import Clock
 from sim_ros.control.gate import STAMPED, Arrival, Gate
 

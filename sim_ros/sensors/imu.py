@@ -7,9 +7,8 @@ import numpy as np
 
 from sim_core.description.sensors.imu import Imu
 from sim_ros import messages
-from sim_ros.messages import Header, Message, Numbers, Quaternion, Vector3
+from sim_ros.messages import Header, Message, Numbers, Quaternion, Template, Vector3
 from sim_ros.sensors.channel import Channel
-from sim_ros.templates import Template
 
 if TYPE_CHECKING:
     from sim_core.sensors.imu import ImuReading

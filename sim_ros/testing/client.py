@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from sim_ros.bus import NODE_NAME
+from sim_ros.buses.bus import NODE_NAME
 from sim_ros.testing.waiting import PATIENCE, Result, wait_until
 
 SPIN_SECONDS = 0.05

@@ -16,7 +16,7 @@ from sim_tools.calibration.problem import Candidate, Experiment, Problem, Tally
 from sim_tools.calibration.replay import Replay
 from sim_tools.calibration.residual_force import TERMS, ResidualForce
 from sim_tools.calibration.search import Descent
-from sim_tools.distributions import Distribution
+from sim_tools.common.distributions import Distribution
 
 BEFORE, AFTER, WITH_FORCE = "before", "after", "with the force"
 LIKELY_FORCE = 0.1  # of the weight: the standard deviation of each term's prior

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import norm
 
 from sim_core.description.data import Floats
-from sim_tools.distributions import Distribution
+from sim_tools.common.distributions import Distribution
 
 SCORES = np.linspace(-4.0, 4.0, 161)  # in standard deviations; a prior's tails are cut off beyond these
 WIDE = 10.0  # a range of this ratio or more is searched in logarithms

@@ -14,7 +14,7 @@ from sim_core.description.sensors.flaws import Flaws
 from sim_core.description.sensors.imu import Imu, Instrument
 from sim_core.description.treads import treads_of
 from sim_ros.names import tokens
-from sim_ros.odometry import Base, WheelOdometry
+from sim_ros.publishers.odometry import Base, WheelOdometry
 
 ANGLES = dict.fromkeys(("roll", "pitch", "yaw"), "rad")
 

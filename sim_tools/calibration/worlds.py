@@ -11,7 +11,7 @@ from sim_core.description.treads import treads_of
 from sim_core.description.variants import Variants
 from sim_tools.calibration.keys import CalibrationKeys
 from sim_tools.calibration.parameters import Parameter
-from sim_tools.distributions import read_distribution
+from sim_tools.common.distributions import read_distribution
 
 STIFFNESS = "terrain.soil.stiffness"
 MODULI = "terrain.soil.kc", "terrain.soil.kphi"

@@ -8,12 +8,12 @@ from typing import Any
 
 from sim_core import Simulation, SimulationError
 from sim_core.description import data
+from sim_tools.common.console import progress
+from sim_tools.common.notes import print_notes
+from sim_tools.common.signals import deferring_ctrl_c
 from sim_tools.dataset.formats import CloudSet, ImageSet, add_to
 from sim_tools.dataset.recipe import read_recipe
 from sim_tools.dataset.scenes import Scenes, is_cloud
-from sim_tools.rigs.progress import progress
-from sim_tools.run_report import print_notes
-from sim_tools.signals import deferring_ctrl_c
 
 FORMAT = 1
 

@@ -1,6 +1,6 @@
 """Gymnasium environments. Importing this registers them under `grouser/`."""
 
-from sim_tools.extras import needing
+from sim_tools.common.extras import needing
 
 with needing("learning"):
     import gymnasium

@@ -14,7 +14,7 @@ from sim_core.description import data
 from sim_core.description.errors import Place, suggest
 from sim_core.description.fault_data import LONGEST_DELAY, MOST_FAULTS
 from sim_core.description.schema import WorldKeys
-from sim_tools.distributions import Distribution, read_distribution
+from sim_tools.common.distributions import Distribution, read_distribution
 
 from .worlds import Source
 

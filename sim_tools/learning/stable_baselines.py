@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import DictInfoToList
 from numpy.typing import NDArray
 
-from sim_tools.extras import needing_learner
+from sim_tools.common.extras import needing_learner
 
 with needing_learner():
     from stable_baselines3.common.vec_env import VecEnv, VecMonitor

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from .files import write_whole
+from sim_tools.common.files import write_whole
 
 DOTS_PER_INCH = 144  # shown at 96, so that plots stay sharp on dense screens
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

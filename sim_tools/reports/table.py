@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .files import write_whole
+from sim_tools.common.files import write_whole
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")  # the openings in OWASP's page on CSV injection
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

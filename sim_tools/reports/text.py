@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from sim_tools.rigs.tables import aligned
+from sim_tools.reports.columns import aligned
 
 from .page import Table, shown
 

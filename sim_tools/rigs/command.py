@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sim_tools.common.files import check_outputs
 from sim_tools.measurements import Sheet, read_sheet
-from sim_tools.plots import save_plot
-from sim_tools.reporting import check_outputs
-from sim_tools.rigs import schema, tables
+from sim_tools.reports import columns as tables
+from sim_tools.reports.plots import save_plot
+from sim_tools.rigs import schema
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.files import find_rig, load_rig, load_rig_robot
 from sim_tools.rigs.plate_studies import plate_study, shear_study

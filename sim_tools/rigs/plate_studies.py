@@ -9,7 +9,7 @@ import numpy as np
 from sim_core.description.data import Floats
 from sim_tools.measurements import Sheet
 from sim_tools.measurements.trials import PlateTrial, plate_trials, shear_trials
-from sim_tools.plots import Panel, Series
+from sim_tools.reports.plots import Panel, Series
 from sim_tools.rigs.bed import Bed
 from sim_tools.rigs.plate import Plate, run_plate
 from sim_tools.rigs.schema import PlateRigKeys, ShearRigKeys

@@ -7,10 +7,10 @@ import numpy as np
 
 from sim_core.description import data
 from sim_core.description.data import Floats
+from sim_tools.common.console import progress
 from sim_tools.rigs.averages import grains_of
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.gantry import GrainGantry, Tool, placed
-from sim_tools.rigs.progress import progress
 from sim_tools.rigs.trough import Need, Room, Trough, slow_speed
 
 # In the grains' diameters:

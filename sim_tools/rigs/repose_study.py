@@ -4,7 +4,7 @@ import math
 from statistics import mean, stdev
 
 from sim_tools.measurements import Sheet
-from sim_tools.plots import Panel, Series
+from sim_tools.reports.plots import Panel, Series
 from sim_tools.rigs.bed import Bed
 from sim_tools.rigs.repose import run_repose
 from sim_tools.rigs.schema import ReposeRigKeys

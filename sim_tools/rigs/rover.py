@@ -13,9 +13,9 @@ from sim_core.description.spatial import extent
 from sim_core.description.treads import treads_of
 from sim_core.grains.packing import Packing
 from sim_core.maths.rotations import Quaternion, matrix_of
+from sim_tools.common.console import progress
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.gantry import Reading, settling_time
-from sim_tools.rigs.progress import progress
 from sim_tools.rigs.slope import RUNAWAY, GrainClimb, SlopeResult, climb
 from sim_tools.rigs.steady import FEWEST_STRETCHES, MOST_STRETCHES
 from sim_tools.rigs.trough import Need, Room, Trough

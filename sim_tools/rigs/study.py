@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_core.description.data import Floats
-from sim_tools.plots import Panel, Series
+from sim_tools.reports.plots import Panel, Series
 
 
 @dataclass

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sim_core.description.data import Floats, Robot
 from sim_tools.measurements import Sheet
-from sim_tools.plots import Panel, Series
+from sim_tools.reports.plots import Panel, Series
 from sim_tools.rigs.bed import Bed
 from sim_tools.rigs.schema import MOST_RUNS, SlopeRigKeys, WheelRigKeys
 from sim_tools.rigs.slope import SlopeResult, run_slope

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any
 
-from sim_tools.extras import needing
+from sim_tools.common.extras import needing
 
 from .errors import StudyError
 from .jobs import FAILED, Answer, Job, Outcome, engine_digest

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim_core.description.errors import Place
-from sim_tools.extras import needing
+from sim_tools.common.extras import needing
 
 from .parameters import Parameter
 from .schema import MOST_CELLS, MOST_RUNS, StudyKeys

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from sim_core.description.errors import some
-from sim_tools.reports.files import write_whole
+from sim_tools.common.files import write_whole
 
 from .errors import StudyError
 from .jobs import FAILED, engine_digest

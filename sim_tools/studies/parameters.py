@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim_core.description.errors import Place, some, suggest
-from sim_tools.distributions import Distribution, read_distribution
+from sim_tools.common.distributions import Distribution, read_distribution
 
 from .schema import Method, ParameterKeys, read_keys
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from sim_tools.extras import needing
+from sim_tools.common.extras import needing
 
 from .design import sobol_block, sobol_problem
 from .results import Header

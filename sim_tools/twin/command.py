@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from sim_ros.bus import Bus, Topic
 from sim_ros.buses import BusKind, open_bus
+from sim_ros.buses.bus import Bus, Topic
 from sim_ros.settings import RosError
 from sim_ros.twin_settings import TwinSettings
+from sim_tools.common.signals import POLL_SECONDS, Abandoned, Signals
 from sim_tools.logs import read_log
-from sim_tools.signals import POLL_SECONDS, Abandoned, Signals
 from sim_tools.twin.node import NODE_NAME, TwinNode
 from sim_tools.twin.recorded import follow_log
 from sim_tools.twin.report import Narrator, soil_file, statuses

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 
 from sim_ros import messages, names
-from sim_ros.bus import Bus, Topic
-from sim_ros.commands import LOOK_SECONDS, TwistInlet
-from sim_ros.diagnostics import DIAGNOSTICS, PERIOD, Report, status
-from sim_ros.inlets import Inlet
+from sim_ros.buses.bus import Bus, Topic
+from sim_ros.commands.subscription import Inlet
+from sim_ros.commands.topics import LOOK_SECONDS, TwistInlet
+from sim_ros.control.diagnostics import DIAGNOSTICS, PERIOD, Report, status
 from sim_ros.messages import Message
 from sim_tools.twin.feed import Values
 from sim_tools.twin.forecast import Forecast

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from sim_core.description import DescriptionError, data
-from sim_tools.rigs.progress import Report
+from sim_tools.common.console import Report
 from sim_tools.validation.course import Course, hindrance, pick_robot
 from sim_tools.validation.driving import Run
 from sim_tools.validation.measures import Measures, measure

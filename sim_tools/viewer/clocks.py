@@ -6,7 +6,7 @@ import viser
 
 from sim_core.realtime import Runner
 from sim_ros.control.clock import Clock
-from sim_tools.player import Player
+from sim_tools.viewer.player import Player
 
 SPEEDS = {f"{speed:g}x": speed for speed in (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)}
 

@@ -16,9 +16,9 @@ from sim_core.api.wheels import Wheels
 from sim_core.description import data
 from sim_core.realtime import Runner
 from sim_ros.control.clock import Clock
-from sim_tools.player import Player
 from sim_tools.viewer import colouring
 from sim_tools.viewer.clocks import LiveClock, Timeline, display
+from sim_tools.viewer.player import Player
 
 log = logging.getLogger("grouser")
 

@@ -12,8 +12,8 @@ from sim_core import Simulation
 from sim_core.api.frames import Frame
 from sim_core.realtime import Runner
 from sim_ros.control.clock import Clock
-from sim_tools.player import Player
 from sim_tools.viewer.controls import Panel
+from sim_tools.viewer.player import Player
 from sim_tools.viewer.server import HOST, LocalServer
 
 if TYPE_CHECKING:

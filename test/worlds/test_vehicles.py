@@ -5,7 +5,7 @@ import pytest
 from builders import G, rotation_of, yaw_of
 
 from sim_core import Simulation
-from sim_ros.odometry import WheelOdometry
+from sim_ros.publishers.odometry import WheelOdometry
 
 HARD = {"size": [200, 200], "friction": 0.8}
 SAND = {"model": "bekker", "soil": "dry_sand", "size": [30, 30]}

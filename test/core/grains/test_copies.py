@@ -164,7 +164,7 @@ def test_a_world_without_grains_imports_none_of_their_code():
     script = """
 import sys
 from sim_core import Simulation
-import sim_tools.run, sim_tools.viewer.scene
+import sim_tools.running.run, sim_tools.viewer.scene
 sim = Simulation.from_file("room")
 sim.robots["rover"].sensors["scan"].read(), sim.terrain.height(0, 0)
 print([name for name in sys.modules if name.startswith(("sim_core.grain", "sim_core.spheres"))])

@@ -11,12 +11,12 @@ import pytest
 
 from sim_core.description import load_world
 from sim_ros import messages
-from sim_ros.bus import Bus
 from sim_ros.buses import BusKind
+from sim_ros.buses.bus import Bus
 from sim_ros.control_settings import ControlSettings
 from sim_ros.settings import Settings
 from sim_ros.testing import wait_until
-from sim_tools.run import Options, Run
+from sim_tools.running.run import Options, Run
 
 
 class Wire(Bus):
@@ -62,7 +62,7 @@ def running(monkeypatch, world_file):
 
         def start(keys, speed=math.inf, duration=None, record=None, drive=None, settings=None, **control):
             wire, stack = Wire(), runs.enter_context(ExitStack())
-            monkeypatch.setattr("sim_tools.run.open_bus", lambda *_: wire)
+            monkeypatch.setattr("sim_tools.running.run.open_bus", lambda *_: wire)
             options = Options(duration, speed, BusKind.AUTO, (), False, None, drive, record, None, 20.0)
             world = load_world(world_file(**keys))
             run = Run("world", world, options, Settings(**settings or {}), ControlSettings(**control), stack)

@@ -9,8 +9,8 @@ import pytest
 from builders import arm, cart
 
 from sim_ros import messages
-from sim_ros.bus import Topic
 from sim_ros.buses import BusKind, open_bus
+from sim_ros.buses.bus import Topic
 from sim_ros.testing import wait_until
 
 ARM = {"name": "arm", "urdf": arm()}

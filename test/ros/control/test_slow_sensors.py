@@ -7,9 +7,9 @@ from builders import arm
 
 from sim_core.description import load_world
 from sim_ros import messages
-from sim_ros.sensors.stream import Stream
+from sim_ros.publishers.sensor import Stream
 from sim_ros.testing import wait_until
-from sim_tools import run_report
+from sim_tools.common.notes import print_notes
 
 DEPTH = "eye/depth/image_raw"
 EYE = {"type": "camera", "name": "eye", "outputs": "depth", "rate": 100, "width": 64, "height": 48}
@@ -90,11 +90,11 @@ def test_the_start_says_in_one_line_that_sensors_and_plug_ins_were_ignored(world
     urdf = """<robot name="r"><link name="a"><collision><geometry><box size="1 1 1"/></geometry></collision></link>
         <gazebo reference="a"><sensor name="nose" type="smell"/></gazebo>
         <gazebo><plugin name="fan" filename="libfan.so"/></gazebo></robot>"""
-    run_report.print_notes("mine.yaml", load_world(world_file(robots=[{"urdf": urdf, "fixed_base": True}])))
+    print_notes("mine.yaml", load_world(world_file(robots=[{"urdf": urdf, "fixed_base": True}])))
     read = urdf.replace('"smell"/>', '"imu"><visualize>1</visualize></sensor>').replace(
         "libfan", "joint_state_publisher"
     )
-    run_report.print_notes("other.yaml", load_world(world_file(robots=[{"urdf": read, "fixed_base": True}])))
+    print_notes("other.yaml", load_world(world_file(robots=[{"urdf": read, "fixed_base": True}])))
 
     assert [line for line in caplog.messages if "were ignored" in line] == [
         "Some sensors and plug-ins were ignored: see `grouser check mine.yaml`"

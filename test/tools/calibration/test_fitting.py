@@ -10,7 +10,7 @@ from sim_tools.calibration.fitting import fit_least_squares, refine
 from sim_tools.calibration.parameters import Parameter
 from sim_tools.calibration.posterior import sample_posterior
 from sim_tools.calibration.problem import Candidate, Channel, Failure, Problem, Tally
-from sim_tools.distributions import Distribution
+from sim_tools.common.distributions import Distribution
 
 X = np.linspace(0.0, 1.0, 160)
 

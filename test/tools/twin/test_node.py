@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 from sim_core import Simulation
 from sim_core.description import load_world
 from sim_ros import messages
-from sim_ros.bus import Bus, Topic
+from sim_ros.buses.bus import Bus, Topic
 from sim_ros.buses.recording import RecordingBus
-from sim_ros.outputs import Outputs
+from sim_ros.publishers.world import Outputs
 from sim_ros.settings import Settings
 from sim_tools.cli import app
 from sim_tools.twin import Twin, TwinSettings

@@ -9,8 +9,8 @@ from PIL import Image
 
 from sim_core.realtime import Runner
 from sim_core.replay import Journal, Replay
-from sim_tools.player import Player
 from sim_tools.viewer import Viewer, readings
+from sim_tools.viewer.player import Player
 
 SENSORS = [
     {"type": "lidar", "link": "lidar_link", "channels": 8, "vertical_fov_deg": [-30, -10], "samples": 200},

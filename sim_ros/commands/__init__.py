@@ -1,0 +1,1 @@
+"""Topics that command the robots."""

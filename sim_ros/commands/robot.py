@@ -1,0 +1,148 @@
+"""Each kind of command message, checked and handed to one robot."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sim_core import CommandError
+from sim_core.errors import unknown_name
+from sim_ros import messages
+from sim_ros.commands import hardware
+from sim_ros.commands.hardware import INTERFACES, Terms
+from sim_ros.commands.trajectories import Trajectory
+from sim_ros.messages import Message
+from sim_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from sim_core import Simulation
+    from sim_core.api.robot import Robot
+
+HELD = "--drive holds the wheels for the whole run"
+
+
+class RobotCommands:
+    """The newest command for a joint wins, whichever topic it came on. One that is refused raises CommandError."""
+
+    def __init__(
+        self, sim: Simulation, robot: Robot, settings: Settings, wheels_held: bool, claims: hardware.Claims
+    ) -> None:
+        self._sim, self._robot, self._settings, self._claims = sim, robot, settings, claims
+        described = robot.description
+        self._drive_joints = described.drive.joints if described.drive else set()
+        self._wheels_held = wheels_held
+        self._unpacker = hardware.Unpacker(described)
+        self._continuous = {joint.name for joint in described.joints if joint.kind == "continuous"}
+        motors = [joint.name for joint in described.joints if joint.kind != "fixed" and not joint.mimic]
+        self._array_joints = {
+            name: [joint.name for joint in described.ros_control.joints if name in joint.commands] or motors
+            for name in INTERFACES
+        }
+        self._lock = threading.Lock()  # messages and frames come on different threads
+        self._trajectories: list[Trajectory] = []  # no two share a joint
+        self._time = 0.0  # at which they were last sampled
+
+    def twist(self, message: Message) -> None:
+        if self._wheels_held:
+            raise CommandError(HELD)
+        twist = message.twist if isinstance(message, messages.TwistStamped) else message
+        for part, vector in (("linear", twist.linear), ("angular", twist.angular)):
+            for axis in "xyz":
+                if not math.isfinite(value := getattr(vector, axis)):
+                    raise CommandError(f"{part}.{axis} is {value}")
+        timeout = self._settings.cmd_vel_timeout or None
+        with self._lock:
+            self._robot.command_twist(twist.linear.x, twist.angular.z, timeout=timeout, lateral=twist.linear.y)
+            self._interrupt(self._drive_joints)
+
+    def joints(self, message: Message) -> None:
+        self._check_free(message.name)
+        terms = {}
+        for field in INTERFACES:
+            if values := getattr(message, field).tolist():
+                if len(values) != len(message.name):
+                    raise CommandError(
+                        f"the length of {field} is {len(values)}, but that of name is {len(message.name)}"
+                    )
+                terms[field] = dict(zip(message.name, values, strict=True))
+        if not terms:
+            raise CommandError("position, velocity and effort are all empty")
+        self._command(terms)
+
+    def array(self, interface: str, message: Message) -> None:
+        joints = self._array_joints[interface]
+        if len(message.data) != len(joints):
+            raise CommandError(f"it has {len(message.data)} numbers; give one for each of {', '.join(joints)}")
+        self._command({interface: dict(zip(joints, message.data.tolist(), strict=True))})
+
+    def packed(self, message: Message) -> None:
+        described = self._robot.description
+        commanded = self._command(self._unpacker.terms(message))
+        self._claims[described] = self._claims.get(described, frozenset()) | commanded
+
+    def trajectory(self, message: Message) -> None:
+        """One with no points stops those that are under way."""
+        joints, known = message.joint_names, self._robot.joint_names
+        self._check_free(joints)
+        if unknown := [joint for joint in joints if joint not in known]:
+            raise CommandError(unknown_name(f"robot '{self._robot.name}'", "moving joint", unknown[0], known))
+        if not message.points:
+            with self._lock:
+                self._interrupt(joints or known, stop_all=True)
+            return
+        if not joints:
+            raise CommandError("joint_names is empty")
+        frame, indices = self._sim.frame(), [known.index(joint) for joint in joints]
+        if (state := frame.robots.get(self._robot.name)) is None:
+            raise CommandError("the robot is not in the world")
+        motion = state.joint_positions[indices], state.joint_velocities[indices]
+        trajectory = Trajectory(message, frame.time, *motion, np.array([joint in self._continuous for joint in joints]))
+        with self._lock:
+            self._interrupt(joints)
+            self._trajectories.append(trajectory)
+            self._time = frame.time
+            self._robot.command(*self._sample(trajectory))
+
+    def advance(self, time: float, interval: float) -> None:
+        """A sample is held until the next frame, so it is taken for the middle of an interval like the last."""
+        with self._lock:
+            self._time = time + interval / 2
+            for trajectory in self._trajectories:
+                self._robot.command(*self._sample(trajectory))
+            self._trajectories = [trajectory for trajectory in self._trajectories if self._time < trajectory.end]
+
+    def forget(self, keep_commands: bool) -> None:
+        """End the trajectories, whose times a reset has made void. A state reset has set the commands itself."""
+        with self._lock:
+            if not keep_commands:
+                self._interrupt(self._robot.joint_names, stop_all=True)
+            self._trajectories = []
+
+    def _check_free(self, joints: Collection[str]) -> None:
+        if len(set(joints)) < len(joints):
+            raise CommandError("a joint is named twice")
+        if self._wheels_held and self._drive_joints.intersection(joints):
+            raise CommandError(HELD)
+
+    def _command(self, terms: Terms) -> set[str]:
+        joints = {joint for values in terms.values() for joint in values}
+        self._check_free(joints)
+        if joints:
+            with self._lock:
+                self._robot.command(*map(terms.get, INTERFACES))
+                self._interrupt(joints)
+        return joints
+
+    def _sample(self, trajectory: Trajectory) -> list[dict[str, float]]:
+        return [dict(zip(trajectory.joints, part.tolist(), strict=True)) for part in trajectory.sample(self._time)]
+
+    def _interrupt(self, joints: Collection[str], stop_all: bool = False) -> None:
+        """End the trajectories that move any of these joints. Their other joints, or all, stop where they are."""
+        for trajectory in [t for t in self._trajectories if not set(joints).isdisjoint(t.joints)]:
+            self._trajectories.remove(trajectory)
+            positions = self._sample(trajectory)[0]
+            self._robot.command({joint: positions[joint] for joint in positions if stop_all or joint not in joints})

@@ -1,0 +1,64 @@
+"""A command topic: decoding, reports of what was dropped, and a bound on the work that a flood can cause."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from rosbags.serde import SerdeError
+
+from sim_core import CommandError
+from sim_ros import messages
+from sim_ros.buses.bus import Bus, Topic
+from sim_ros.messages import Message
+
+logger = logging.getLogger("grouser")
+
+QUIET_SECONDS = 5.0  # between two reports about one topic
+WINDOW = 0.01  # s of wall time
+MOST_IN_WINDOW = 20  # messages that are applied at once; of any more, only the newest is, at the window's end
+
+
+class Inlet:
+    """A message that cannot be applied whole is dropped, and reported without flooding the log."""
+
+    def __init__(self, bus: Bus, topic: Topic, apply: Callable[[Message], None], thin_floods: bool) -> None:
+        self.topic, self._bus, self._apply = topic, bus, apply
+        self._lock = threading.Lock()
+        self._window_ends = self._quiet_until = -math.inf
+        self._in_window = self._dropped = 0
+        self._waiting: bytes | None = None
+        bus.subscribe(topic, self._receive if thin_floods else self._handle)
+
+    def withdraw(self) -> None:
+        self._bus.withdraw(self.topic)
+        self._waiting = None
+
+    def _receive(self, data: bytes) -> None:
+        with self._lock:
+            if (now := time.monotonic()) >= self._window_ends:
+                self._window_ends, self._in_window = now + WINDOW, 0
+            self._in_window += 1
+            if self._in_window <= MOST_IN_WINDOW:
+                self._waiting = None
+                self._handle(data)
+                return
+            self._waiting = data
+            if self._in_window == MOST_IN_WINDOW + 1:
+                threading.Timer(self._window_ends - now, self._handle_waiting).start()
+
+    def _handle_waiting(self) -> None:
+        with self._lock:
+            data, self._waiting = self._waiting, None
+            if data is not None:
+                self._handle(data)
+
+    def _handle(self, data: bytes) -> None:
+        try:
+            self._apply(messages.TYPES.deserialize_cdr(data, self.topic.type))
+        except (CommandError, SerdeError) as error:
+            self._dropped += 1
+            if time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + QUIET_SECONDS
+                logger.warning("Dropped a command on %s (%d so far): %s", self.topic.name, self._dropped, error)

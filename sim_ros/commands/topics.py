@@ -1,0 +1,156 @@
+"""Command topics, which come and go with the robots."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sim_core import CommandError
+from sim_ros import messages, names
+from sim_ros.buses.bus import Bus, Topic
+from sim_ros.commands import hardware
+from sim_ros.commands.robot import RobotCommands
+from sim_ros.commands.subscription import Inlet
+from sim_ros.messages import Message
+from sim_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from sim_core import Simulation
+    from sim_core.api.frames import Frame
+    from sim_core.api.robot import Robot
+
+logger = logging.getLogger("grouser")
+
+LOOK_SECONDS = 0.25  # of wall time, between two looks at who publishes cmd_vel
+
+Subscribe = Callable[[Message], Inlet]  # from a message class
+
+
+class Commands:
+    """With `wheels_held`, commands that would take over a drive's wheels or steering are dropped.
+
+    `claims` are those of `Outputs`. Without `thin_floods`, as lockstep needs, every message is applied as it comes.
+    """
+
+    def __init__(
+        self,
+        sim: Simulation,
+        bus: Bus,
+        settings: Settings,
+        wheels_held: bool = False,
+        claims: hardware.Claims | None = None,
+        thin_floods: bool = True,
+    ) -> None:
+        self._sim, self._bus, self._settings, self._thin_floods = sim, bus, settings, thin_floods
+        self._owners: dict[str, str] = {}  # the robot of each topic's name
+        self._held = set(sim.robots) if wheels_held else set()  # --drive does not reach those that are spawned
+        self._claims = hardware.Claims() if claims is None else claims
+        self._robots: dict[Robot, tuple[RobotCommands, list[Inlet]]] = {}
+        self._twists: dict[Robot, TwistInlet] = {}
+        self._next_look = -math.inf
+        self._last: Frame | None = None
+        self._follow_robots()
+
+    def follow(self, frame: Frame) -> None:
+        """Call it with every frame. It also moves trajectories on."""
+        last, self._last = self._last, frame
+        if self._sim.robots is not self._known:
+            self._follow_robots()
+        for commands, _ in self._robots.values():
+            if last is not None and (frame.resets != last.resets or frame.step < last.step):
+                commands.forget(keep_commands=frame.resets != last.resets)
+            with suppress(CommandError):  # the robot was deleted a moment ago
+                commands.advance(frame.time, 0.0 if last is None else max(frame.time - last.time, 0.0))
+        self.look_at_publishers()
+
+    def robot_of(self, topic: Topic) -> str | None:
+        """The name of the robot that a topic commands. It is known from just before the topic is subscribed."""
+        return self._owners.get(topic.name)
+
+    def look_at_publishers(self) -> None:
+        """`follow` does this. Call it, from the same thread, also while no frames come."""
+        if time.monotonic() < self._next_look:
+            return
+        self._next_look = time.monotonic() + LOOK_SECONDS
+        for robot, twists in list(self._twists.items()):
+            if self._claims.has_drive(robot.description):
+                self._twists.pop(robot).withdraw()
+            else:
+                twists.match_publishers()
+
+    def _follow_robots(self) -> None:
+        self._known = self._sim.robots
+        for robot in self._robots.keys() - set(self._known.values()):
+            for inlet in self._robots.pop(robot)[1]:
+                inlet.withdraw()
+            if robot in self._twists:
+                self._twists.pop(robot).withdraw()
+            self._owners = {topic: owner for topic, owner in self._owners.items() if owner != robot.name}
+        for robot in self._known.values():
+            if robot not in self._robots:
+                self._add(robot)
+
+    def _add(self, robot: Robot) -> None:
+        described = robot.description
+        commands = RobotCommands(self._sim, robot, self._settings, robot.name in self._held, self._claims)
+
+        def subscribe(name: str, apply: Callable[[Message], None], message_class: Message) -> Inlet:
+            topic = Topic(names.topic(described, name), message_class.__msgtype__)
+            self._owners[topic.name] = robot.name
+            return Inlet(self._bus, topic, partial(self._deliver, robot, apply), self._thin_floods)
+
+        inlets = []
+        if robot.joint_names or described.thrusters:
+            inlets.append(subscribe("joint_commands", commands.joints, messages.JointState))
+        if robot.joint_names:
+            inlets.append(subscribe("joint_trajectory", commands.trajectory, messages.JointTrajectory))
+            for name in hardware.INTERFACES:
+                apply = partial(commands.array, name)
+                inlets.append(subscribe(f"joint_commands/{name}", apply, messages.Float64MultiArray))
+        if described.ros_control.joints:
+            inlets.append(subscribe(hardware.COMMANDS, commands.packed, messages.JointState))
+        self._robots[robot] = commands, inlets
+        if described.drive is not None:
+            either = partial(subscribe, described.drive_topics.cmd_vel or "cmd_vel", commands.twist)
+            self._twists[robot] = TwistInlet(self._bus, either, self._settings.stamped_cmd_vel)
+
+    def _deliver(self, robot: Robot, apply: Callable[[Message], None], message: Message) -> None:
+        if not self._sim.faults.loses_packet(robot.name):
+            apply(message)
+
+
+class TwistInlet:
+    """Takes Twist or TwistStamped, whichever is published: a node cannot subscribe to one topic with two types."""
+
+    def __init__(self, bus: Bus, subscribe: Subscribe, stamped: bool) -> None:
+        self._bus, self._subscribe = bus, subscribe
+        self._class = messages.TwistStamped if stamped else messages.Twist
+        self._inlet: Inlet | None = subscribe(self._class)
+        self._name = self._inlet.topic.name
+        self._reported: set[str] = set()
+
+    def withdraw(self) -> None:
+        if self._inlet is not None:
+            self._inlet.withdraw()
+            self._inlet = None
+
+    def match_publishers(self) -> None:
+        if self._inlet is None:
+            with suppress(RuntimeError):  # rclpy refuses the new type until the old subscription has gone
+                self._inlet = self._subscribe(self._class)
+            return
+        own = self._class.__msgtype__
+        other = messages.Twist if self._class is messages.TwistStamped else messages.TwistStamped
+        published = self._bus.published_types(Topic(self._name, own))
+        if own not in published and other.__msgtype__ in published:
+            self.withdraw()
+            self._class = other
+            return
+        for ignored in published - {own} - self._reported:
+            self._reported.add(ignored)
+            logger.warning("%s takes %s, so its publisher of %s is not heard. Use one type.", self._name, own, ignored)

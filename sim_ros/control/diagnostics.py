@@ -1,0 +1,104 @@
+"""/diagnostics: how well the clock keeps time, skipped readings, faults and boards, once a wall-clock second."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from sim_ros import messages
+from sim_ros.buses.bus import NODE_NAME, Bus, Topic
+from sim_ros.messages import Message
+
+if TYPE_CHECKING:
+    from sim_core.realtime.board.boards import Board
+    from sim_ros.control.clock import Clock
+
+Report, Status, Pair = (
+    messages.message_class(f"diagnostic_msgs/msg/{name}")
+    for name in ("DiagnosticArray", "DiagnosticStatus", "KeyValue")
+)
+DIAGNOSTICS = Topic("/diagnostics", Report.__msgtype__)
+PERIOD = 1.0  # s
+
+
+def status(name: str, level: int, summary: str, values: Mapping[str, object], node: str = NODE_NAME) -> Message:
+    pairs = [Pair(key, f"{value:.6g}" if isinstance(value, float) else str(value)) for key, value in values.items()]
+    return Status(level, f"{node}: {name}", summary, node, pairs)
+
+
+def _status(name: str, warns: bool, summary: str, values: Mapping[str, object]) -> Message:
+    return status(name, Status.WARN if warns else Status.OK, summary, values)
+
+
+class Diagnostics:
+    """`mode` is "paced", "free-running" or "lockstep". `skipped` gives the counts of `Outputs.skipped`."""
+
+    def __init__(
+        self,
+        bus: Bus,
+        clock: Clock,
+        mode: str,
+        boards: Mapping[str, Board],
+        skipped: Callable[[], Mapping[str, int]] = dict,
+    ) -> None:
+        self._skipped, self._skipped_before = skipped, skipped()
+        self._clock, self._mode, self._boards = clock, mode, boards
+        self._publish = bus.advertise(DIAGNOSTICS)
+        self._before = clock.statistics
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="diagnostics", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        while True:
+            time_ns = self._clock.frame.time_ns
+            report = Report(messages.Header(messages.stamp(time_ns), ""), self.statuses())
+            self._publish(messages.serialize(report), time_ns)
+            if self._closing.wait(PERIOD):
+                return
+
+    def statuses(self) -> list[Message]:
+        """The recent figures are of the time since the last call."""
+        faults = {f.name: " ".join(filter(None, (f.type, f.robot, f.target))) for f in self._clock.sim.faults.active}
+        return [
+            self._clock_status(),
+            _status("faults", bool(faults), ", ".join(faults) or "none", faults),
+            self._sensors_status(),
+            *(_status(f"board {name}", b.tripped, b.summary, b.counters) for name, b in self._boards.items()),
+        ]
+
+    def _sensors_status(self) -> Message:
+        before, self._skipped_before = self._skipped_before, (counts := self._skipped())
+        slow = ", ".join(name for name, count in counts.items() if count > before.get(name, 0))
+        return _status("sensors", bool(slow), f"skipping readings: {slow}" if slow else "keeping up", counts)
+
+    def _clock_status(self) -> Message:
+        clock, total = self._clock, self._clock.statistics
+        recent, self._before = total - self._before, total
+        state = clock.state.removeprefix("STATE_").lower()
+        values = {
+            "state": state,
+            "mode": self._mode,
+            "time": clock.frame.time,
+            "real_time_factor": recent.real_time_factor,
+            "steps": total.steps,
+            "overruns": total.overruns,
+            "lost_frames": total.lost_frames,
+            "lateness_median": recent.lateness(0.5),
+            "lateness_99": recent.lateness(0.99),
+            "lateness_worst": total.worst_lateness,
+            "drift": total.drift,
+        }
+        if self._mode == "lockstep":
+            values["waiting_for"] = ", ".join(clock.awaited)
+        counts = {"overruns": recent.overruns, "lost frames": recent.lost_frames}
+        troubles = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+        return _status("clock", bool(troubles), f"{state}, {troubles}" if troubles else state, values)

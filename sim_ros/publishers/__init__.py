@@ -1,0 +1,1 @@
+"""Frames of the simulation, published as topics."""

@@ -1,0 +1,195 @@
+"""One robot's topics and transforms."""
+
+from __future__ import annotations
+
+import logging
+import math
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sim_core.description import data
+from sim_ros import messages, names
+from sim_ros.buses.bus import Bus
+from sim_ros.commands import hardware
+from sim_ros.messages import Header, Message, Template
+from sim_ros.publishers.odometry import (
+    NO_COVARIANCE,
+    NOMINAL_COVARIANCE,
+    Base,
+    ExactOdometry,
+    WheelOdometry,
+    odometry_template,
+)
+from sim_ros.publishers.publisher import Outlet, Outlets
+from sim_ros.publishers.sensor import Stream
+from sim_ros.publishers.transforms import MovingLinks, Transforms, fixed_transform, into_frame
+from sim_ros.publishers.wheels import WheelOutputs
+from sim_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from sim_core.api.frames import Frame, RobotState
+
+logger = logging.getLogger("grouser")
+
+LOOK_RATE = 10.0  # Hz, of looks for a joint_state_broadcaster
+
+
+def _joint_template(joints: list[str]) -> Template:
+    """It takes the positions, then the velocities, then the efforts."""
+    return Template(
+        f"{3 * len(joints)}d",
+        lambda stamp, values: messages.JointState(Header(stamp, ""), joints, *np.reshape(values, (3, len(joints)))),
+    )
+
+
+class RobotOutputs:
+    """Its moving transforms are added to those that it is given, so that all robots share one tf message."""
+
+    def __init__(
+        self, world: data.World, robot: data.Robot, bus: Bus, settings: Settings, claims: hardware.Claims
+    ) -> None:
+        self.robot, self.outlets = robot, Outlets(bus)
+        self._settings, self._claims = settings, claims
+        self._prefix = prefix = names.frame_prefix(robot, settings)
+        self._frames = {link.name for link in robot.links}  # without the prefix
+        self._root_frame = prefix + robot.root
+        self.fixed_transforms: list[Message] = []
+        self._descriptions: dict[Outlet, str] = {}
+
+        moving = [joint for joint in robot.joints if joint.kind != "fixed"]
+        self._joint_names = [joint.name for joint in moving]
+        self._links = MovingLinks(moving, prefix)
+        self._joint_states = self._open("joint_states", messages.JointState)
+        self._joint_message = _joint_template(self._joint_names)
+        self._passive: list[int] | None = None  # the joints that are left to us once ros2_control runs
+        self._ground_truth = self._open("ground_truth", messages.Odometry)
+        self._truth_message = odometry_template(names.WORLD_FRAME, self._root_frame, NO_COVARIANCE)
+        self._hardware = None
+        if robot.ros_control.joints:
+            self._hardware = hardware.States(robot), self._open(hardware.STATES, messages.JointState)
+            self._descriptions[self._open(hardware.DESCRIPTION, messages.String, True)] = hardware.description(robot)
+        if settings.link_tf:
+            self._descriptions[self._open("robot_description", messages.String, True)] = robot.urdf
+            fixed = (joint for joint in robot.joints if joint.kind == "fixed")
+            self.fixed_transforms += [fixed_transform(prefix + j.parent, prefix + j.child, j.origin) for j in fixed]
+
+        self._odom = None
+        if robot.drive is not None and not robot.fixed_base:
+            self._odom = self._open(robot.drive_topics.odom or "odom", messages.Odometry)
+            self._base, odom_frame = Base(robot), robot.drive_topics.odom_frame or "odom"
+            self._odom_frame = prefix + odom_frame
+            self._odom_message = odometry_template(self._odom_frame, prefix + self._base.link, NOMINAL_COVARIANCE)
+            self._odom_tf = settings.odom_tf and robot.drive_topics.odom_tf is not False and self._take(odom_frame)
+            self.restart_odometry()
+        self.streams = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
+        # It hangs below the robot, so that `odom` stays without a parent, for a localiser to give it one.
+        self._terrain_tf = bool(world.terrain and settings.terrain_tf and self._take(names.TERRAIN_FRAME))
+        self._wheels = WheelOutputs(robot, prefix, self.outlets) if settings.wheel_rate else None
+        if self._wheels:
+            self.fixed_transforms += self._wheels.fixed_transforms
+
+    def _open(self, name: str, message_class: Message, latched: bool = False) -> Outlet:
+        return self.outlets.open(names.topic(self.robot, name), message_class, latched)
+
+    def _take(self, frame: str) -> bool:
+        """Whether a frame of our own can have this name. One that is taken would get two parents."""
+        if frame in self._frames:
+            logger.warning("%s has a link or sensor named %s, so that transform is left out.", self.robot.name, frame)
+            return False
+        self._frames.add(frame)
+        return True
+
+    def _open_sensor(self, sensor: data.Sensor) -> Stream:
+        frame = sensor.frame or sensor.name
+        channels = import_module(f"sim_ros.sensors.{sensor.type}").channels(sensor, self._prefix + frame)
+        self._add_frame(sensor.link, frame, sensor.origin)
+        for name, pose in (channel.frame for channel in channels if channel.frame):
+            self._add_frame(frame, name, pose)
+        return Stream(self.robot, sensor, [(each, self._open(each.topic, each.message_class)) for each in channels])
+
+    def _add_frame(self, parent: str, frame: str, pose: data.Floats) -> None:
+        if frame not in self._frames:  # the URDF lacks it, so robot_state_publisher would not give it
+            self._frames.add(frame)
+            self.fixed_transforms.append(fixed_transform(self._prefix + parent, self._prefix + frame, pose))
+
+    def close(self) -> None:
+        for stream in self.streams.values():
+            stream.close()
+        self.outlets.withdraw()
+
+    def restart_odometry(self) -> None:
+        drive = self.robot.drive
+        self._odometry = (
+            WheelOdometry(drive, self._joint_names) if drive and not self.robot.kinematic else ExactOdometry()
+        )
+        self._odom_period = -1  # the number of the period in which it was last sent
+
+    def publish_descriptions(self, frame: Frame) -> None:
+        """Once only: controller_manager and RViz take each message for a new robot."""
+        while self._descriptions:
+            outlet, text = self._descriptions.popitem()
+            outlet.send(messages.String(text), frame.time_ns)
+
+    def publish_joints(self, frame: Frame, state: RobotState, transforms: Transforms) -> None:
+        arrays = [state.joint_positions, state.joint_velocities, state.joint_efforts]
+        if self._settings.link_tf:
+            self._links.place(arrays[0].tolist(), transforms)
+        if self._hardware is not None:
+            states, outlet = self._hardware
+            outlet.send(states.message(Header(messages.stamp(frame.time_ns), ""), arrays), frame.time_ns)
+            if self._passive is None and self._broadcaster_runs(frame):
+                self._passive = states.passive
+                self._joint_message = _joint_template([self._joint_names[index] for index in self._passive])
+                if not self._passive:
+                    self._joint_states.withdraw()
+        if self._passive is not None:
+            arrays = [array[self._passive] for array in arrays]
+        if self._passive != []:
+            values = np.concatenate(arrays).tolist()
+            self._joint_states.send(self._joint_message.fill(frame.time_ns, *values), frame.time_ns)
+
+    def _broadcaster_runs(self, frame: Frame) -> bool:
+        return self.robot in self._claims and frame.due(LOOK_RATE) and self._joint_states.shared
+
+    def publish_ground_truth(self, frame: Frame, state: RobotState, transforms: Transforms) -> None:
+        pose = state.link_pose(self.robot.root)
+        position, quaternion = pose.position.tolist(), pose.quaternion.tolist()
+        linear, angular = pose.linear_velocity.tolist(), pose.angular_velocity.tolist()
+        velocities = *into_frame(quaternion, linear), *into_frame(quaternion, angular)
+        truth = self._truth_message.fill(frame.time_ns, *position, *quaternion, *velocities)
+        self._ground_truth.send(truth, frame.time_ns)
+        if self._terrain_tf:
+            (a, b, c), (x, y, z, w) = into_frame(quaternion, position), quaternion
+            transforms.add((self._root_frame, self._prefix + names.TERRAIN_FRAME), -a, -b, -c, -x, -y, -z, w)
+
+    def publish_odometry(self, frame: Frame, state: RobotState, transforms: Transforms, at_once: bool) -> None:
+        """A drive plug-in's lower rate thins it out, unless it is wanted `at_once`."""
+        if self._odom is not None and self._claims.has_drive(self.robot):
+            self._odom.withdraw()
+            self._odom = None
+        if self._odom is None:
+            return
+        odometry = self._odometry
+        if isinstance(odometry, ExactOdometry):
+            odometry.update(frame.time, state.link_pose(self.robot.root))
+        else:
+            odometry.update(frame.time, state.joint_positions)
+        if rate := self.robot.drive_topics.odom_rate:
+            before, self._odom_period = self._odom_period, math.floor(frame.time * rate + 1e-6)
+            if before == self._odom_period and not at_once:
+                return
+        root, base = self._base.place(odometry)
+        self._odom.send(self._odom_message.fill(frame.time_ns, *base), frame.time_ns)
+        if self._odom_tf:
+            transforms.add((self._odom_frame, self._root_frame), *root)
+
+    def publish_readings(self, frame: Frame, state: RobotState, repeated: bool, may_skip: bool) -> None:
+        """A step that is `repeated` has sent its own already."""
+        if repeated:
+            return
+        for name in (readings := state.readings):
+            self.streams[name].send(readings, frame.time_ns, may_skip)
+        if self._wheels and frame.due(self._settings.wheel_rate):
+            self._wheels.publish(frame, state)

@@ -1,0 +1,77 @@
+"""Sends one sensor's readings. One that casts many rays has a thread of its own while the clock is paced."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING
+
+from sim_core.description import data
+from sim_ros.publishers.publisher import Outlet
+from sim_ros.sensors.channel import Channel
+
+if TYPE_CHECKING:
+    from sim_core.api.frames import Readings
+
+logger = logging.getLogger("grouser")
+
+MANY_RAYS = 2000
+MOST_WAITING = 3  # readings, that being made included; so a hiccup of two periods loses none
+POLL = 0.05  # s between two questions whether to go on waiting
+
+
+class Stream:
+    def __init__(self, robot: data.Robot, sensor: data.Sensor, outlets: list[tuple[Channel, Outlet]]) -> None:
+        self._robot, self._sensor, self._outlets = robot, sensor, outlets
+        self._worker = ThreadPoolExecutor(1, "grouser-sensor") if sensor.rays > MANY_RAYS else None
+        self._waiting: list[Future[None]] = []
+        self.skipped = 0
+        self.gives_up: Callable[[], bool] = lambda: False  # asked while waiting for the thread
+
+    def send(self, readings: Readings, time_ns: int, may_skip: bool) -> None:
+        """With many rays, only what someone listens to is worked out."""
+        if self._worker is None:
+            return self._send(self._outlets, readings, time_ns)
+        if not (heard := [(channel, outlet) for channel, outlet in self._outlets if outlet.heard]):
+            return
+        if not may_skip:
+            if self.finish():
+                self._send(heard, readings, time_ns)
+            return
+        while self._waiting and self._waiting[0].done():
+            self._waiting.pop(0).result()
+        if len(self._waiting) >= MOST_WAITING and self._waiting[1].cancel():  # the oldest that has not begun
+            del self._waiting[1]
+            self._note_skip()
+        self._waiting.append(self._worker.submit(self._send, heard, readings, time_ns))
+
+    def finish(self) -> bool:
+        """Wait until all that was handed over has been sent. False: the wait was given up."""
+        while self._waiting:
+            if wait(self._waiting[:1], POLL).done:
+                self._waiting.pop(0).result()
+            elif self.gives_up():
+                return False
+        return True
+
+    def close(self) -> None:
+        """Drop what waits, and let the reading that is being made end."""
+        if self._worker is not None:
+            self._worker.shutdown(cancel_futures=True)
+
+    def _send(self, outlets: list[tuple[Channel, Outlet]], readings: Readings, time_ns: int) -> None:
+        reading = readings[self._sensor.name]
+        for channel, outlet in outlets:
+            if (message := channel.build(reading)) is not None:
+                outlet.send(message, time_ns)
+
+    def _note_skip(self) -> None:
+        self.skipped += 1
+        if self.skipped == 1:
+            logger.warning(
+                "%s: %s is too slow for this clock, and skips readings. Lower its rate or resolution, or run in "
+                "lockstep or with --speed max, which skip none.",
+                self._robot.name,
+                self._sensor.name,
+            )

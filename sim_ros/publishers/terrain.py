@@ -1,0 +1,221 @@
+"""The ruts, heaps and grains around each robot, as point clouds.
+
+They are made and sent on a thread of their own, from the ground as it then is. That thread skips what it has no time
+for, so neither a large cloud nor a slow subscriber holds up the frames, and through them the physics.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.description import data
+from sim_ros import messages, names
+from sim_ros.buses.bus import Bus, Topic
+from sim_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from sim_core.api.frames import Frame
+    from sim_core.terrain.view import Terrain, Tile
+
+POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("sinkage", "<f4"), ("soil", "u1")], align=True)
+GRAIN = np.dtype([(name, "<f4") for name in ("x", "y", "z", "radius", "speed")])
+LEAST_CHANGE = 5e-4  # m; a cell nearer than this to the undisturbed surface is left out
+FEWEST_PER_TILE = 32  # points; it bounds how many tiles a cloud can take
+REPEAT = 5.0  # simulated seconds after which a cloud is sent again though nothing changed
+POLL = 0.1  # s of wall time between looks for a new subscriber, who is answered during a pause too
+
+
+class DeformedGround:
+    """The disturbed cells nearest to a point. A tile is read again only after it has changed.
+
+    `fresh` has the tiles that any robot's cloud has read since the present frame came, so that a fleet reads each once.
+    """
+
+    def __init__(
+        self, terrain: Terrain, described: data.Terrain, most_points: int, fresh: dict[Tile, NDArray[Any]]
+    ) -> None:
+        from sim_core.terrain.tile_watch import (
+            TileWatch,  # it loads numba, which faults in the settings need not wait for
+        )
+
+        self._terrain, self._described, self._most_points = terrain, described, most_points
+        self._fresh, self._watch = fresh, TileWatch(terrain)
+        self._points: dict[Tile, NDArray[Any]] = {}
+
+    def around(self, point: data.Floats, step: int) -> NDArray[Any]:
+        for tile in self._watch.changed(step):
+            self._points.pop(tile, None)
+        kept, count = {}, 0
+        for tile in self._watch.nearest(point, self._most_points // FEWEST_PER_TILE + 1):
+            if tile not in self._points and tile not in self._fresh:
+                self._fresh[tile] = self._read(tile)
+            kept[tile] = self._fresh[tile] if tile in self._fresh else self._points[tile]
+            count += len(kept[tile])
+            if count >= self._most_points:
+                break
+        self._points = kept
+        # Joined as bytes, since numpy would leave the padding between points unset.
+        joined = b"".join(points.data for points in kept.values())
+        return np.frombuffer(joined, POINT)[: self._most_points]
+
+    def _read(self, tile: Tile) -> NDArray[Any]:
+        cell = self._described.cell
+        centres = cell * (np.arange(round(tile.size / cell)) + 0.5)
+        x, y = np.meshgrid(tile.x + centres, tile.y + centres)
+        z = self._terrain.height_without_pit(x, y)
+        sinkage = self._terrain.undisturbed_height(x, y) - z
+        moved = np.abs(sinkage) > LEAST_CHANGE  # false beyond the edge, where it is NaN
+        moved &= ~self._terrain.over_grains(x, y)
+        points = np.zeros(np.count_nonzero(moved), POINT)
+        points["x"], points["y"], points["z"], points["sinkage"] = x[moved], y[moved], z[moved], sinkage[moved]
+        points["soil"] = self._terrain.soil_index(x[moved], y[moved])
+        return points
+
+
+class NearbyGrains:
+    def __init__(self, terrain: Terrain, most_points: int) -> None:
+        self._terrain, self._most_points = terrain, most_points
+
+    def around(self, point: data.Floats, _step: int) -> NDArray[Any]:
+        spheres = self._terrain.spheres()
+        rows = spheres.nearest(point, self._most_points)
+        speeds = np.linalg.norm(spheres.velocities(rows), axis=1)
+        points = np.column_stack([spheres.centres(rows), spheres.radii(rows), speeds]).astype("<f4")
+        # The cloud is declared dense. A grain that is not finite ends the run, with its own error.
+        return points[np.isfinite(points).all(axis=1)].view(GRAIN).ravel()
+
+
+Source = DeformedGround | NearbyGrains
+
+
+class Cloud:
+    """One robot's topic or, in a world without robots, that of the ground about the origin."""
+
+    def __init__(self, bus: Bus, settings: Settings, robot: data.Robot | None, name: str) -> None:
+        prefix, name = "", f"terrain/{name}"
+        if robot is not None:
+            prefix, name = names.frame_prefix(robot, settings), names.topic(robot, name)
+        self._bus, self._robot, self._frame_name = bus, robot, prefix + names.TERRAIN_FRAME
+        self.topic = Topic(name, messages.PointCloud2.__msgtype__, latched=True)
+        self._publish = bus.advertise(self.topic)
+        self._ground: Source | None = None
+        self._listeners = 0
+        self._sent, self._sent_at = b"", 0.0
+
+    def restart(self) -> None:
+        """Forget the ground, and send it again at the next update."""
+        self._ground, self._listeners = None, 0
+
+    def update(self, source: Callable[[], Source], frame: Frame, due: bool) -> None:
+        before, self._listeners = self._listeners, self._bus.listeners(self.topic)
+        joined = self._listeners > before  # what is latched may be old, and a volatile subscriber does not get it
+        if not (joined or (due and self._listeners)):
+            return
+        robot, self._ground = self._robot, self._ground or source()
+        centre = np.zeros(3) if robot is None else frame.robots[robot.name].link_pose(robot.root).position
+        points = self._ground.around(centre, frame.step)
+        if joined or points.tobytes() != self._sent or frame.time >= self._sent_at + REPEAT:
+            self._sent, self._sent_at = points.tobytes(), frame.time
+            header = messages.Header(messages.stamp(frame.time_ns), self._frame_name)
+            self._publish(messages.serialize(messages.point_cloud(header, points)), frame.time_ns)
+
+
+class TerrainOutputs:
+    """`start` it with the simulation's terrain, and close it before the bus. A robot's clouds come and go with it."""
+
+    def __init__(self, world: data.World, bus: Bus, settings: Settings) -> None:
+        self._bus, self._settings = bus, settings
+        self._rates: dict[str, float] = {}  # by the cloud's name
+        self._sources: dict[str, Callable[[Terrain], Source]] = {}
+        self._fresh: dict[Tile, NDArray[Any]] = {}
+        described = world.terrain
+        if described is not None and described.soil is not None and settings.terrain_rate:
+            self._rates["deformation"], most = settings.terrain_rate, round(settings.terrain_points)
+            self._sources["deformation"] = partial(
+                DeformedGround, described=described, most_points=most, fresh=self._fresh
+            )
+        if described is not None and described.grains is not None and settings.grain_rate:
+            self._rates["grains"] = settings.grain_rate
+            self._sources["grains"] = partial(NearbyGrains, most_points=round(settings.grain_points))
+        self._clouds: dict[tuple[data.Robot | None, str], Cloud] = {}
+        self._follow(world)
+        self._terrain: Terrain | None = None
+        self._frame: Frame | None = None
+        self._lock = threading.Lock()  # over the frame, what is due, and whether the ground went back
+        self._due: set[str] = set()
+        self._went_back = self._closing = False
+        self._wake = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="terrain", daemon=True)
+        self._failure: Exception | None = None
+
+    def start(self, terrain: Terrain | None, own_thread: bool = True) -> None:
+        """Without its own thread it sends only in `update`, and so always the same."""
+        self._terrain = terrain
+        if self._rates and own_thread:
+            self._thread.start()
+
+    def publish(self, frame: Frame) -> None:
+        self._raise_failure()
+        due = {name for name, rate in self._rates.items() if frame.due(rate)}
+        with self._lock:
+            last, self._frame = self._frame, frame
+            self._went_back |= last is not None and (frame.resets != last.resets or frame.step < last.step)
+            self._due |= due
+        if due:
+            self._wake.set()
+
+    def update(self) -> None:
+        with self._lock:
+            frame, due, went_back = self._frame, self._due, self._went_back
+            self._due, self._went_back = set(), False
+        if frame is None or self._terrain is None:
+            return
+        self._follow(frame.world)
+        self._fresh.clear()
+        for (_, name), cloud in self._clouds.items():
+            if went_back:
+                cloud.restart()
+            if self._frame is not None:
+                cloud.update(partial(self._sources[name], self._terrain), frame, name in due)
+
+    def abandon(self) -> None:
+        """Begin no more clouds, not even at `close`."""
+        self._frame = None
+
+    def close(self) -> None:
+        """Sends the ground as the run left it."""
+        self._closing = True
+        self._wake.set()
+        if self._thread.ident is not None:
+            self._thread.join()
+        self._raise_failure()
+        self._due = set(self._rates)
+        self.update()
+
+    def _follow(self, world: data.World) -> None:
+        wanted = [(robot, name) for robot in world.robots or (None,) for name in self._rates]
+        for key in self._clouds.keys() - wanted:
+            self._bus.withdraw(self._clouds.pop(key).topic)
+        for key in wanted:
+            if key not in self._clouds:
+                self._clouds[key] = Cloud(self._bus, self._settings, *key)
+
+    def _raise_failure(self) -> None:
+        if self._failure is not None:
+            failure, self._failure = self._failure, None
+            raise failure
+
+    def _run(self) -> None:
+        try:
+            while not self._closing:
+                if self._wake.wait(POLL):
+                    self._wake.clear()
+                self.update()
+        except Exception as failure:
+            self._failure = failure

@@ -1,0 +1,139 @@
+"""The `rig` and `soil` commands."""
+
+import math
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sim_tools.cli.reporting import reported
+from sim_tools.common.files import check_outputs
+
+rig = typer.Typer(help="Test a wheel, a plate or grains on the engine.", no_args_is_help=True, rich_markup_mode=None)
+soil = typer.Typer(help="Make a soil from measurements.", no_args_is_help=True, rich_markup_mode=None)
+
+RIGS = {
+    "wheel": "A wheel's steady pull, side force, torque and sinkage at a set slip.",
+    "plate": "Pressure against sinkage, under round and rectangular plates.",
+    "shear": "Shear stress and sinkage against displacement, at several pressures.",
+    "slope": "A driven wheel's or a robot's steady slip against the slope.",
+}
+PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+
+class PressureLaw(str, Enum):
+    BEKKER = "bekker"
+    REECE = "reece"
+
+
+def plot_file(file: Path | None) -> Path | None:
+    if file and file.suffix.lower() not in PLOT_FORMATS:
+        raise typer.BadParameter(f"{str(file)!r} must end in one of {', '.join(PLOT_FORMATS)}")
+    return file
+
+
+def soil_file(file: Path | None) -> Path | None:
+    if file and file.suffix.lower() not in (".yaml", ".yml"):
+        raise typer.BadParameter(f"{str(file)!r} must end in .yaml")
+    return file
+
+
+def above_zero(value: float | None) -> float | None:
+    if value is not None and not 0.0 < value < math.inf:
+        raise typer.BadParameter(f"{value:g} is not a number above 0")
+    return value
+
+
+Json = Annotated[bool, Option("--json", help="Print JSON in SI units, in place of the table.")]
+Csv = Annotated[Path | None, Option(metavar="FILE", help="Save the table as CSV.")]
+SoilFile = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", callback=soil_file, help="Save the soil, as .yaml.")
+]
+Plot = Annotated[Path | None, Option(metavar="FILE", callback=plot_file, help="Save a plot: .png, .svg or .pdf.")]
+
+
+def add_rig(name: str) -> None:
+    @rig.command(name, help=RIGS[name])
+    def command(
+        file: Annotated[str, Argument(metavar="FILE", help=f"A rig file, or '{name}' for the shipped example.")],
+        as_json: Json = False,
+        csv: Csv = None,
+        plot: Plot = None,
+        measured: Annotated[
+            Path | None, Option(metavar="CSV", help="Print the RMS error against these measurements, and plot them.")
+        ] = None,
+    ) -> None:
+        with reported():
+            from sim_tools.rigs.command import run_rig
+
+            run_rig(name, file, as_json, csv, plot, measured)
+
+
+for rig_name in RIGS:
+    add_rig(rig_name)
+
+
+@rig.command()
+def repose(
+    file: Annotated[str, Argument(metavar="FILE", help="A rig file, or 'repose' for the shipped example.")],
+    as_json: Json = False,
+    csv: Csv = None,
+    plot: Plot = None,
+) -> None:
+    """The angle at which a heap of grains stands."""
+    with reported():
+        from sim_tools.rigs.command import run_rig
+
+        run_rig("repose", file, as_json, csv, plot, None)
+
+
+@rig.command()
+def bevameter(
+    file: Annotated[str, Argument(metavar="FILE", help="A rig file, or 'bevameter' for the shipped example.")],
+    output: SoilFile = None,
+    as_json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Run plates and shear on grains, and fit a Bekker soil to them."""
+    with reported():
+        from sim_tools.rigs.bevameter import run_bevameter
+        from sim_tools.rigs.files import find_rig
+        from sim_tools.soil_fit.report import deliver
+
+        check_outputs([output, plot], [find_rig(file)])
+        deliver(run_bevameter(file), output, plot, as_json)
+
+
+@soil.command()
+def fit(
+    files: Annotated[list[Path], Argument(metavar="CSV...", help="Plate and shear files, in any order.")],
+    output: SoilFile = None,
+    law: Annotated[PressureLaw, Option(help="Of pressure against sinkage.")] = PressureLaw.BEKKER,
+    base: Annotated[
+        str | None, Option(metavar="SOIL", help="The library soil that gives what the files cannot; else dry_sand.")
+    ] = None,
+    density: Annotated[float | None, Option(metavar="KG/M3", callback=above_zero, help="The bulk density.")] = None,
+    max_pressure: Annotated[
+        float | None, Option(metavar="PA", callback=above_zero, help="Fit the plates only up to this pressure.")
+    ] = None,
+    keep_failure: Annotated[bool, Option("--keep-failure", help="Fit the points after the soil gave way too.")] = False,
+    as_json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Fit a soil, with standard errors, to a bevameter's CSV files."""
+    with reported():
+        from sim_tools.soil_fit import fit_soil
+        from sim_tools.soil_fit.report import deliver
+
+        check_outputs([output, plot], files)
+        result = fit_soil(
+            files,
+            law=law.value,
+            base=base,
+            density=density,
+            max_pressure=max_pressure or math.inf,
+            keep_failure=keep_failure,
+        )
+        deliver(result, output, plot, as_json)

@@ -1,0 +1,106 @@
+"""`grouser run`."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sim_ros.buses import BusKind
+from sim_ros.control_settings import CONTROL_HELP, ControlSettings
+from sim_ros.settings import HELP, Settings
+from sim_tools.cli.reporting import reported
+
+World = Annotated[str, Argument(metavar="WORLD", help="A YAML or SDF world, or the name of a shipped world.")]
+
+
+def parse_speed(text: str) -> float:
+    try:
+        speed = math.inf if text.lower() == "max" else float(text)
+    except ValueError:
+        speed = math.nan
+    if not speed > 0:
+        raise typer.BadParameter(f"{text!r} is neither a number above 0 nor 'max'", param_hint="--speed")
+    return speed
+
+
+def parse_exclusion(text: str, record: Path | None) -> re.Pattern[str] | None:
+    if text and record is None:
+        raise typer.BadParameter("it has no use without --record", param_hint="--record-exclude")
+    try:
+        return re.compile(text) if text else None
+    except re.error as error:
+        problem = f"{text!r} is not a regular expression such as 'camera|points': {error}"
+        raise typer.BadParameter(problem, param_hint="--record-exclude") from None
+
+
+def run(
+    context: typer.Context,
+    world: World,
+    duration: Annotated[float | None, Option(metavar="S", help="Stop after this many simulated seconds.")] = None,
+    speed: Annotated[str, Option(metavar="X|max", help="Simulated seconds per second of the wall clock.")] = "1",
+    bus: Annotated[BusKind, Option(help="auto: rclpy if ROS 2 is sourced, else the embedded DDS.")] = BusKind.AUTO,
+    viewer: Annotated[bool, Option(help="Serve the viewer on 127.0.0.1.")] = True,
+    port: Annotated[int, Option(min=1, max=65535, help="The viewer's port; the next free one if it is taken.")] = 8080,
+    drive: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LINEAR ANGULAR", help="Drive at these m/s and rad/s for the whole run."),
+    ] = None,
+    record: Annotated[Path | None, Option(metavar="DIR", help="Record every topic to this new rosbag2 folder.")] = None,
+    record_exclude: Annotated[str, Option(metavar="REGEX", help="Record no topic whose name has a match.")] = "",
+    vtk: Annotated[Path | None, Option(metavar="DIR", help="Write the grains for ParaView to this new folder.")] = None,
+    vtk_rate: Annotated[float, Option(metavar="HZ", help="Rate of those files, in simulated Hz.")] = 20.0,
+    open_network: Annotated[bool, Option("--open-network", help="Let other hosts reach the embedded bus.")] = False,
+    paused: Annotated[bool, Option("--paused", help=CONTROL_HELP["paused"])] = False,
+    lockstep: Annotated[bool, Option("--lockstep", help=CONTROL_HELP["lockstep"])] = False,
+    lockstep_robots: Annotated[str, Option(metavar="NAMES", help=CONTROL_HELP["lockstep_robots"])] = "",
+    overrun: Annotated[str, Option(metavar="catch_up|slip", help=CONTROL_HELP["overrun"])] = ControlSettings.overrun,
+    priority: Annotated[int, Option(metavar="N", help=CONTROL_HELP["priority"])] = ControlSettings.priority,
+    cpu: Annotated[int, Option(metavar="N", help=CONTROL_HELP["cpu"])] = ControlSettings.cpu,
+    lock_memory: Annotated[bool, Option("--lock-memory", help=CONTROL_HELP["lock_memory"])] = False,
+    from_snapshot: Annotated[str, Option(metavar="FILE", help=CONTROL_HELP["from_snapshot"])] = "",
+    save_snapshot: Annotated[str, Option(metavar="FILE", help=CONTROL_HELP["save_snapshot"])] = "",
+    clock_rate: Annotated[float, Option(metavar="HZ", help=HELP["clock_rate"])] = Settings.clock_rate,
+    joint_state_rate: Annotated[float, Option(metavar="HZ", help=HELP["joint_state_rate"])] = Settings.joint_state_rate,
+    odom_rate: Annotated[float, Option(metavar="HZ", help=HELP["odom_rate"])] = Settings.odom_rate,
+    stamped_cmd_vel: Annotated[bool, Option(help=HELP["stamped_cmd_vel"])] = Settings.stamped_cmd_vel,
+    cmd_vel_timeout: Annotated[float, Option(metavar="S", help=HELP["cmd_vel_timeout"])] = Settings.cmd_vel_timeout,
+    odom_tf: Annotated[bool, Option(help=HELP["odom_tf"])] = Settings.odom_tf,
+    link_tf: Annotated[bool, Option(help=HELP["link_tf"])] = Settings.link_tf,
+    namespaced_tf: Annotated[bool, Option(help=HELP["namespaced_tf"])] = Settings.namespaced_tf,
+    terrain_tf: Annotated[bool, Option(help=HELP["terrain_tf"])] = Settings.terrain_tf,
+    wheel_rate: Annotated[float, Option(metavar="HZ", help=HELP["wheel_rate"])] = Settings.wheel_rate,
+    terrain_rate: Annotated[float, Option(metavar="HZ", help=HELP["terrain_rate"])] = Settings.terrain_rate,
+    terrain_points: Annotated[int, Option(metavar="N", help=HELP["terrain_points"])] = Settings.terrain_points,
+    grain_rate: Annotated[float, Option(metavar="HZ", help=HELP["grain_rate"])] = Settings.grain_rate,
+    grain_points: Annotated[int, Option(metavar="N", help=HELP["grain_points"])] = Settings.grain_points,
+) -> None:
+    """Simulate a world and publish it on ROS 2. Arguments after --ros-args go to ROS."""
+    if duration is not None and not 0 < duration < math.inf:
+        raise typer.BadParameter(f"{duration} is not a number of seconds above 0", param_hint="--duration")
+    if drive is not None and not all(map(math.isfinite, drive)):
+        raise typer.BadParameter(f"{drive} is not two finite numbers", param_hint="--drive")
+    if not 0 < vtk_rate < math.inf:
+        raise typer.BadParameter(f"{vtk_rate} is not a rate above 0", param_hint="--vtk-rate")
+    pace, excluded = parse_speed(speed), parse_exclusion(record_exclude, record)
+    with reported():
+        from sim_tools.running.run import Options, run_world
+
+        settings = Settings(**{name: context.params[name] for name in HELP})
+        control = ControlSettings(**{name: context.params[name] for name in CONTROL_HELP})
+        options = Options(
+            duration=duration,
+            speed=pace,
+            bus=bus,
+            ros_arguments=context.obj or (),
+            open_network=open_network,
+            viewer_port=port if viewer else None,
+            drive=drive,
+            record=record,
+            record_exclude=excluded,
+            vtk=vtk,
+            vtk_rate=vtk_rate,
+        )
+        run_world(world, options, settings, control)

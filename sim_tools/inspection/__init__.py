@@ -1,0 +1,1 @@
+"""What `grouser check` and `grouser soils` print."""

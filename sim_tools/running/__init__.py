@@ -1,0 +1,1 @@
+"""A world, its bus, the paced loop and the viewer, put together."""

@@ -1,0 +1,271 @@
+"""`grouser run`: a world, its bus, the paced loop and the viewer, put together."""
+
+from __future__ import annotations
+
+import gc
+import math
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sim_core import CommandError
+from sim_core.description import data, load_world
+from sim_core.errors import unknown_name
+from sim_ros.buses import BusKind, open_bus
+from sim_ros.buses.bus import Bus
+from sim_ros.commands.topics import Commands
+from sim_ros.control.clock import Clock
+from sim_ros.control.diagnostics import Diagnostics
+from sim_ros.control.faults import subscribe_to_faults
+from sim_ros.control.gate import Gate
+from sim_ros.control.snapshots import SnapshotFiles
+from sim_ros.control_settings import ControlSettings
+from sim_ros.publishers.terrain import TerrainOutputs
+from sim_ros.publishers.world import Outputs
+from sim_ros.settings import Settings
+from sim_tools.common.notes import print_notes
+from sim_tools.common.signals import POLL_SECONDS, Abandoned, Signals
+from sim_tools.running import report as run_report
+from sim_tools.vtk_series import VtkSeries
+
+if TYPE_CHECKING:
+    from sim_core import Simulation
+    from sim_core.api.frames import Frame
+    from sim_core.realtime import Runner
+    from sim_core.replay import Journal
+    from sim_tools.viewer import Viewer
+
+DRAIN_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Options:
+    duration: float | None
+    speed: float
+    bus: BusKind
+    ros_arguments: Sequence[str]
+    open_network: bool
+    viewer_port: int | None  # None: no viewer
+    drive: tuple[float, float] | None
+    record: Path | None
+    vtk: Path | None
+    vtk_rate: float
+    record_exclude: re.Pattern[str] | None = None
+
+
+def run_world(name: str, options: Options, settings: Settings, control: ControlSettings) -> None:
+    signals = Signals()
+    try:
+        world = signals.wait_for(lambda: load_world(name))
+        with ExitStack() as stack:
+            run = Run(name, world, options, settings, control, stack)
+            run.prepare(signals)
+            ended = run.play(signals)
+        run.print_summary()
+        if ended:
+            return
+    except Abandoned:
+        print("Stopped before the run began.")
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)  # an orderly exit would tear LLVM down under the thread that is still compiling, pouring or stepping
+
+
+class Run:
+    """Making it finds what is wrong with the options, before `prepare` compiles anything. The stack closes it."""
+
+    def __init__(
+        self,
+        name: str,
+        world: data.World,
+        options: Options,
+        settings: Settings,
+        control: ControlSettings,
+        stack: ExitStack,
+    ) -> None:
+        if options.drive and not any(robot.drive for robot in world.robots):
+            raise CommandError(f"{name}: --drive needs a robot with a drive. Give one a `drive` key.")
+        if options.vtk and (world.terrain is None or world.terrain.grains is None):
+            raise CommandError(f"{name}: --vtk writes grains, and this world has none. Give its terrain `model: dem`.")
+        self._world, self._options, self._stack = world, options, stack
+        self._bus = self._live = open_bus(options.bus, options.ros_arguments, options.open_network)
+        stack.callback(lambda: self._bus.close())
+        self._settings, self._control = self._live.configure(settings), self._live.configure(control)
+        self._snapshots = SnapshotFiles(self._control)
+        self.mode = "free-running" if math.isinf(options.speed) else "paced"
+        self._gate = None
+        self._journal: Journal | None = None
+        if self._control.lockstep:
+            self._check_lockstep()
+            self._bus = self._gate = Gate(self._live)
+            self.mode = "lockstep"
+        if options.record is not None:
+            from sim_ros.buses.recording import RecordingBus
+
+            self._bus = RecordingBus(self._bus, options.record, options.record_exclude)
+        self._outputs = Outputs(world, self._bus, self._settings)
+        self._ground = stack.enter_context(closing(TerrainOutputs(world, self._bus, self._settings)))
+        self._consumers: list[Callable[[Frame], None]] = [self._publish, self._ground.publish]
+        self._worst_lag = 0.0  # s of wall time
+        self._deadline = math.inf  # for what is still to be sent, once a stop was asked for
+        if options.vtk:
+            self._consumers.append(partial(_write_grains, VtkSeries(options.vtk), options.vtk_rate))
+        print_notes(name, world)
+
+    def _check_lockstep(self) -> None:
+        if type(self._live) is Bus:
+            raise CommandError("lockstep waits for commands, and without a bus none can come")
+        known = [robot.name for robot in self._world.robots]
+        for name in self._control.awaited_robots:
+            if name not in known and self._live.services is None:  # or else it may be spawned later
+                raise CommandError("lockstep_robots: " + unknown_name("the world", "robot", name, known))
+
+    def prepare(self, signals: Signals) -> None:
+        options, bus = self._options, self._bus
+        sim, self.runner = signals.wait_for(self._compile)
+        if self._journal is not None:
+            self._stack.callback(self._journal.close)
+        for robot in sim.robots.values():
+            if options.drive and robot.description.drive:
+                robot.command_twist(*options.drive)
+        held, claims = options.drive is not None, self._outputs.claims
+        self._commands = Commands(sim, bus, self._settings, held, claims, thin_floods=self._gate is None)
+        self._consumers[:0] = [lambda frame: bus.follow_time(frame.time_ns), self._commands.follow]
+        subscribe_to_faults(sim, bus)
+        self.clock = self._make_clock(sim)
+        if options.viewer_port is not None:
+            viewer = signals.wait_for(partial(_open_viewer, sim, self.clock, options.viewer_port))
+            self._stack.callback(viewer.close)
+            self._consumers.append(viewer.show)
+            print(f"Viewer: {viewer.url}")
+        self._ground.start(sim.terrain, own_thread=self._gate is None)
+        self._offer_services()
+
+    def _compile(self) -> tuple[Simulation, Runner]:
+        from sim_core import Simulation
+        from sim_core.realtime import Runner, Scheduling
+
+        options, control, sim = self._options, self._control, Simulation(self._world)
+        self._snapshots.begin(sim)
+        if options.record is not None:
+            from sim_core.replay import Journal
+
+            self._journal = Journal(options.record)
+        runner = Runner(
+            sim,
+            options.speed,
+            options.duration,
+            self._settings.rates,
+            options.vtk_rate if options.vtk else 0.0,
+            contact_rate=0.0 if options.viewer_port is None else self._settings.clock_rate,
+            journal=self._journal,
+            overrun=control.overrun,
+            lossless=self.mode != "paced" or options.speed > 1 or bool(options.record or options.vtk),
+            scheduling=Scheduling(
+                control.priority or None, None if control.cpu < 0 else control.cpu, control.lock_memory
+            ),
+        )
+        runner.paused = control.paused
+        runner.carry_contacts(False)  # until a browser opens
+        return sim, runner
+
+    def _make_clock(self, sim: Simulation) -> Clock:
+        if self._gate is None:
+            return Clock(sim, self.runner, self._outputs.finish)
+        from sim_ros.control.lockstep import Controllers, Lockstep
+
+        controllers = Controllers(
+            self._settings.joint_state_rate, self._control.awaited_robots, self._commands.robot_of
+        )
+        speed = self._options.speed
+        return Lockstep(sim, self.runner, self._gate, controllers, speed, self._outputs.finish, self._ground.update)
+
+    def _offer_services(self) -> None:
+        if (services := self._live.services) is None:
+            return
+        from sim_ros.control.entities import Entities
+        from sim_ros.control.services import offer_services
+
+        def try_topics(robot: data.Robot) -> None:
+            Outputs(replace(self._world, robots=(robot,)), Bus(), self._settings)
+
+        offer_services(services, self.clock, self._stack.enter_context(closing(Entities(self.clock, try_topics))))
+        self._snapshots.offer_services(services, self.clock)
+
+    def play(self, signals: Signals) -> bool:
+        """Returns whether the physics and the sensors have ended. A signal does not wait for a slow step or reading."""
+        clock, runner = self.clock, self.runner
+        self._outputs.gives_up = partial(self._is_out_of_time, signals)
+        # Where the wall clock decides nothing, a recording stays free of it, and so is the same every time.
+        reported_on = self._bus if self.mode == "paced" else self._live
+        diagnostics = Diagnostics(reported_on, clock, self.mode, runner.boards, lambda: self._outputs.skipped)
+        gc.freeze()  # a full collection would otherwise walk every imported object, and hold the topics up meanwhile
+        clock.start()
+        try:
+            self._bus.start()
+            signals.on_request = partial(self._snapshots.save_and_say, clock)
+            doing = "paused" if clock.paused else "in lockstep" if self._gate else "running"
+            print(f"Grouser is ready: {self._world.name} is {doing}; {self._bus.summary}. Ctrl-C stops it.", flush=True)
+            run_report.print_boards(runner.boards)
+            diagnostics.start()
+            self._pump(signals)
+        finally:
+            ended = runner.stop(POLL_SECONDS if signals.stop and not self._control.save_snapshot else None)
+            clock.close()
+            diagnostics.close()
+        sent = self._outputs.finish()
+        if ended:
+            self._snapshots.end(clock.sim)
+        else:
+            self._ground.abandon()
+        return ended and sent
+
+    def print_summary(self) -> None:
+        runner, paced = self.runner, self.mode == "paced"
+        run_report.print_summary(runner.statistics, paced, runner.boards, self._outputs.skipped, self._worst_lag)
+
+    def _publish(self, frame: Frame) -> None:
+        paced, sim = self.mode == "paced" and not self.clock.paused, self.clock.sim
+        if paced and frame.resets == sim.resets:
+            lag = (sim.time - frame.time) / self._options.speed
+            if lag > run_report.LONGEST_LAG >= self._worst_lag:
+                run_report.warn_of_lag(lag)
+            self._worst_lag = max(self._worst_lag, lag)
+        self._outputs.publish(frame, may_skip=paced)
+
+    def _is_out_of_time(self, signals: Signals) -> bool:
+        if (signals.stop or self.clock.quitting) and self._deadline == math.inf:
+            self._deadline = time.monotonic() + DRAIN_SECONDS
+            self.runner.stop(0.0)
+        return time.monotonic() > self._deadline
+
+    def _pump(self, signals: Signals) -> None:
+        """After a signal, go on until the frames already made are out, or for as long as a prompt exit allows."""
+        runner, warned = self.runner, self.mode != "paced"
+        while not (runner.finished or self._is_out_of_time(signals)):
+            if not warned and (warned := runner.too_slow):
+                run_report.warn_of_slowness(self._options.speed, runner.statistics.real_time_factor)
+            self._commands.look_at_publishers()
+            for frame in self.clock.take(POLL_SECONDS):
+                if self._is_out_of_time(signals):
+                    return
+                for consume in self._consumers:
+                    consume(frame)
+
+
+def _write_grains(series: VtkSeries, rate: float, frame: Frame) -> None:
+    if frame.spheres is not None and frame.due(rate):
+        series.write(frame.spheres)
+
+
+def _open_viewer(sim: Simulation, clock: Clock, port: int) -> Viewer:
+    from sim_tools.viewer import Viewer
+
+    return Viewer(sim, clock, port=port)

@@ -1,0 +1,171 @@
+"""The package in a real ROS 2 workspace: colcon build, ros2 launch, and the launch_testing tests."""
+
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from sim_ros.commands.hardware import installed_plugin
+
+CHECKOUT = Path(__file__).parents[3]
+ROVER = {"description": "package://grouser/urdf/skid_rover.urdf.xacro"}
+
+pytestmark = pytest.mark.skipif(
+    not (find_spec("launch_testing") and find_spec("colcon_core")),
+    reason="no ROS 2 with launch_testing and colcon is sourced",
+)
+
+
+@pytest.fixture(scope="module")
+def sourced(tmp_path_factory):
+    """Builds a workspace, and gives the command that runs another in it."""
+    workspace = tmp_path_factory.mktemp("workspace")
+    built = shutil.ignore_patterns(".*", "build", "install", "log", "*.egg-info", "__pycache__")
+    shutil.copytree(CHECKOUT, workspace / "src" / "grouser", ignore=built)
+    subprocess.run([sys.executable, "-m", "colcon", "build"], cwd=workspace, check=True)
+    return ["sh", "-c", 'cd "$0" && . install/local_setup.sh && exec "$@"', str(workspace)]
+
+
+@pytest.fixture(autouse=True)
+def activated(monkeypatch, tmp_path):
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / "log"))
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+
+
+def output_of(*command):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900)
+    return done.returncode, done.stdout
+
+
+def processes_with(mark):
+    """Those that have it in their environment, whoever their parent is now."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if mark.encode() in (process / "environ").read_bytes():
+                found.append((process / "cmdline").read_text())
+    return found
+
+
+def test_the_launch_testing_tests_pass(sourced):
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_drive.py"))
+    assert code == 0, output
+    assert "Ran 4 tests" in output
+
+
+def test_the_documented_example_passes_ten_times_in_a_row_and_leaves_no_process(sourced, monkeypatch):
+    example = CHECKOUT / "test/ros/launch_example.py"
+    assert example.read_text() in (CHECKOUT / "docs/guides/testing.md").read_text()
+    monkeypatch.setenv("STARTED_BY_TEST", mark := uuid.uuid4().hex)
+    for _ in range(10):
+        code, output = output_of(*sourced, "launch_test", example)
+        assert code == 0, output
+        assert "test_it_drives_a_metre_in_two_seconds" in output
+        assert not processes_with(mark)
+
+
+def test_the_shipped_rover_drives_over_grains(sourced, own_bed_cache):
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_grains.py"))
+    assert code == 0, output
+    assert "test_cmd_vel_drives_the_rover_over_grains_that_give_way" in output
+
+
+def test_two_launched_robots_each_have_a_state_publisher(sourced, start, world_file):
+    robots = [ROVER | {"name": "a"}, ROVER | {"name": "b", "position": [0, 3]}]
+    world = world_file(terrain={"model": "rigid"}, robots=robots)
+    arguments = [f"world:={world}", "viewer:=false", "odom_tf:=false", "terrain_tf:=false"]
+    start(*sourced, "ros2", "launch", "grouser", "world.launch.py", *arguments).wait_for("Grouser is ready")
+
+    echo = ["ros2", "topic", "echo", "--no-daemon", "--once", "/tf", "tf2_msgs/msg/TFMessage", "--filter"]
+    for name in "ab":
+        code, output = output_of(*sourced, *echo, f"m.transforms[0].child_frame_id.startswith('{name}/')")
+        assert code == 0, output
+        assert f"child_frame_id: {name}/front_left_wheel" in output
+        assert "odom" not in output
+
+
+def test_a_launch_without_the_dependencies_names_the_recipe(sourced, tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "bare"))
+    code, output = output_of(*sourced, "ros2", "launch", "grouser", "world.launch.py")
+    assert code != 0
+    assert "venv --system-site-packages" in output
+    assert "Traceback" not in output
+
+
+@pytest.mark.parametrize(
+    ("argument", "named"), [("world:=absent.yaml", "absent.yaml"), ("odom_rate:=0", "odom_rate is 0")]
+)
+def test_a_wrong_launch_argument_fails_the_launch_with_its_message(argument, named, sourced):
+    code, output = output_of(*sourced, "ros2", "launch", "grouser", "world.launch.py", argument, "viewer:=false")
+    assert code != 0
+    assert named in output
+    assert "Traceback" not in output
+
+
+@pytest.mark.skipif(not find_spec("simulation_interfaces"), reason="this ROS 2 has no simulation_interfaces")
+def test_a_failed_spawn_fails_the_launch_with_its_message(sourced):
+    code, output = output_of(*sourced, "ros2", "launch", "grouser", "spawn.launch.py", "entity_file:=absent.urdf")
+    assert code != 0
+    assert "'absent.urdf' was not found" in output
+    assert "Traceback" not in output
+
+
+def install_into(prefix, packages):
+    """Make folders the shared data of installed packages."""
+    index = prefix / "share" / "ament_index" / "resource_index" / "packages"
+    index.mkdir(parents=True)
+    for package in packages:
+        (index / package.name).touch()
+        (prefix / "share" / package.name).symlink_to(package)
+    return os.pathsep.join([str(prefix), os.environ["AMENT_PREFIX_PATH"]])
+
+
+needs_ros2_control = pytest.mark.skipif(
+    not (find_spec("controller_manager") and find_spec("simulation_interfaces") and installed_plugin()),
+    reason="this ROS 2 lacks ros2_control, its topic-based hardware or simulation_interfaces",
+)
+
+
+@needs_ros2_control
+@pytest.mark.parametrize("robot", ["turtlebot4", "jackal"])
+def test_a_gazebo_project_runs_with_one_include_changed(robot, sourced, shared_robots, tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "robots", shared_robots.glob("*_*")))
+    monkeypatch.setenv("ROBOT", robot)
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_gazebo_projects.py"))
+    assert code == 0, output
+    assert "OK (skipped=1)" in output
+
+
+@needs_ros2_control
+def test_the_real_controllers_drive_the_husky_and_the_ur5e(sourced, shared_robots, world_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "robots", shared_robots.glob("*_*")))
+    monkeypatch.setenv("WORLD", str(world_file(terrain={"model": "rigid"})))
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_controllers.py"))
+    assert code == 0, output
+    assert "Ran 2 tests" in output
+
+
+def test_an_included_rviz_shows_one_robot_and_keeps_its_defaults_to_itself(sourced, tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "viewer", [tmp_path / "rviz2"]))
+    printer = tmp_path / "viewer" / "lib" / "rviz2" / "rviz2"  # there is no display: it prints what RViz would open
+    printer.parent.mkdir(parents=True)
+    printer.write_text(f'#!/bin/sh\ncat "$2" > {tmp_path}/opened.rviz\n')
+    printer.chmod(0o755)
+    (tmp_path / "own.launch.xml").write_text("""<launch>
+      <include file="$(find-pkg-share grouser)/launch/rviz.launch.py"><arg name="rviz_robot" value="a"/></include>
+      <arg name="rviz_frame" default="map"/><log message="the frame is $(var rviz_frame)"/></launch>""")
+    code, output = output_of(*sourced, "ros2", "launch", tmp_path / "own.launch.xml")
+    assert code == 0, output
+    assert "the frame is map" in output
+    opened = (tmp_path / "opened.rviz").read_text()
+    assert all(line in opened for line in ("Fixed Frame: a/terrain", "Value: /a/scan", "TF Prefix: a"))
