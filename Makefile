@@ -9,7 +9,7 @@ EXTRA ?= test
 WORLD ?= dunes
 BIN := .venv/bin
 
-.PHONY: setup run test benchmark validate
+.PHONY: setup run test docs benchmark validate
 
 setup: .venv/installed
 
@@ -29,6 +29,9 @@ test: setup
 	$(BIN)/python -m ruff format --check
 	$(BIN)/python -m mypy
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+docs: setup
+	$(BIN)/python -m mkdocs build --strict
 
 benchmark: setup
 	$(BIN)/python -m pip install --editable '.[benchmark]'

@@ -6,11 +6,13 @@ from setuptools import find_packages, setup
 HAS_WHEELS = "python_version < '3.14' and platform_machine == 'x86_64' and sys_platform == 'linux'"
 MESSAGES = ["diagnostic", "nav", "rosgraph", "sensor", "trajectory", "visualization"]
 ROS_WHEELS = ["rclpy[fastrtps]", *(f"{name}-msgs" for name in MESSAGES)]
+DOCS = ["mkdocs>=1.6,<2", "mkdocs-material>=9.5,<10", "mkdocstrings[python]>=1,<2"]
 LEARNING = ["gymnasium>=1.1,<2"]
 STUDIES = ["dask[distributed]>=2024.1", "emcee>=3.1", "SALib>=1.5"]
 # launch_testing's plug-in crashes pytest 9.1 and later.
 # OpenCV 4.12 and later need numpy 2, which ROS 2 does not have.
 CHECKS = [
+    *DOCS,
     *LEARNING,
     *STUDIES,
     "hypothesis",
@@ -71,6 +73,7 @@ setup(
     ],
     extras_require={
         "benchmark": [*LEARNING, "allantools", "dartpy>=6.20,<7", "kiss-icp>=1.3,<2", "mujoco>=3.13", "pin"],
+        "docs": DOCS,
         "learning": LEARNING,
         "studies": STUDIES,
         "test-with-ros": CHECKS,  # beside a sourced ROS 2, whose libraries the wheels would shadow

@@ -179,13 +179,6 @@ def test_the_published_json_schema_is_current():
     assert published == json.loads(json_schema()), "python -m sim_core.description.json_schema > docs/world.schema.json"
 
 
-def test_the_manual_names_every_key():
-    schema = json.loads(json_schema())
-    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
-    keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
-    assert [key for key in keys if not re.search(rf"[`{{ ]{key}[`:,}}]", manual)] == []
-
-
 def test_a_world_with_no_robot_imports_nothing_heavy(write):
     file = write("plain.yaml", "terrain: {soil: snow}\nobjects: [{sphere: 1, mass: 1}]")
     script = "import sys, sim_core.description as d; d.load_world(sys.argv[1]); print(*sys.modules)"

@@ -1,0 +1,120 @@
+site_name: Grouser
+site_description: A ROS 2 robot simulator for soft ground
+use_directory_urls: false  # so that site/index.html opens with no server
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks: [docs/reference/generate.py]
+extra_css: [style.css]
+
+theme:
+  name: material
+  font: false  # nothing is fetched from other hosts
+  palette: {primary: brown, accent: deep orange}
+  features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy, search.highlight]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - attr_list
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            preload_modules: [sim_core, sim_ros]
+            separate_signature: true
+            show_attribute_values: false
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+
+nav:
+  - Home: index.md
+  - Tutorials:
+      - tutorials/first_rover.md
+  - Guides:
+      - Running:
+          - guides/install.md
+          - guides/running.md
+          - guides/viewer.md
+          - guides/replay.md
+      - Building a world:
+          - guides/worlds.md
+          - guides/terrain.md
+          - guides/soils.md
+          - guides/beds.md
+          - guides/robots.md
+          - guides/vehicles.md
+          - guides/faults.md
+          - guides/gazebo.md
+          - guides/sdf.md
+      - Sensors:
+          - guides/sensors.md
+          - guides/sensors/lidar.md
+          - guides/sensors/cameras.md
+          - guides/sensors/imu.md
+          - guides/sensors/gnss.md
+          - guides/sensors/magnetometer_barometer.md
+          - guides/sensors/touch.md
+          - guides/sensors/rangers.md
+          - guides/sensors/radio.md
+      - ROS 2 and hardware:
+          - guides/ros2.md
+          - guides/launch.md
+          - guides/ros2_control.md
+          - guides/control.md
+          - guides/testing.md
+          - guides/hil.md
+      - Python:
+          - guides/python.md
+          - guides/mechanics.md
+          - guides/batch.md
+          - guides/learning.md
+          - guides/examples.md
+      - Experiments:
+          - guides/studies.md
+          - guides/scenarios.md
+          - guides/datasets.md
+          - guides/rigs.md
+          - guides/calibration.md
+          - guides/platforms.md
+          - guides/twin.md
+  - Theory:
+      - Models:
+          - theory/physics.md
+          - theory/contact.md
+          - theory/soil.md
+          - theory/grains.md
+      - Evidence:
+          - theory/validation.md
+          - theory/grain_validation.md
+          - theory/benchmarks.md
+      - Code:
+          - theory/architecture.md
+  - Reference:
+      - reference/world.md
+      - reference/rigs.md
+      - reference/study.md
+      - reference/calibration.md
+      - reference/dataset.md
+      - reference/cli.md
+      - reference/python.md
+      - reference/python_tools.md
