@@ -10,7 +10,7 @@ from scipy.stats import binom
 from benchmarks.calibration import hidden
 from benchmarks.worlds import say_verdict
 from sim_core.description import data, load_world
-from sim_core.description.variants import Variants
+from sim_core.description.world.variants import Variants
 from sim_tools.calibration import report
 from sim_tools.calibration.calibration import AFTER, BEFORE, WITH_FORCE, Calibration, calibrate
 from sim_tools.calibration.plan import Plan

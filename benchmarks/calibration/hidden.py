@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from sim_core import Simulation
 from sim_core.description import data
-from sim_core.description.variants import Variants
+from sim_core.description.world.variants import Variants
 from sim_tools.calibration.worlds import STIFFNESS
 from sim_tools.reports import write_table
 

@@ -14,8 +14,7 @@ from scipy.stats import linregress
 from benchmarks.grains import bulk, impacts, plots, wheels
 from benchmarks.grains.plots import LAW, OTHER, OURS, PUBLISHED
 from benchmarks.worlds import say_verdict
-from sim_core.description.data import Floats
-from sim_core.description.grain_data import SUBSTEP_SHARE
+from sim_core.description.data import SUBSTEP_SHARE, Floats
 
 FILES = {name: f"dem_chung_ooi_{name}.csv" for name in ("t4_dem", "t4_experiment", "t5_dem", "t6_dem", "t8_dem")}
 FILES["mgru3"] = "slope_mgru3.csv"

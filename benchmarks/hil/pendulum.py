@@ -10,8 +10,8 @@ from pathlib import Path
 from benchmarks.worlds import say_verdict
 from sim_core import Simulation
 from sim_core.description import load_world
-from sim_core.description.board_data import Pty, Udp
-from sim_core.description.packages import own_share
+from sim_core.description.data import Pty, Udp
+from sim_core.description.files.packages import own_share
 from sim_core.realtime import Runner, Scheduling
 
 SETTLING = 3.0  # s

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from benchmarks.sensors.pictures import save
 from benchmarks.worlds import Keys, build_world, say_verdict
 from sim_core import Simulation
-from sim_core.description.packages import own_share
-from sim_core.description.weather import Weather
-from sim_core.description.world import find_world
+from sim_core.description.data import Weather
+from sim_core.description.files.packages import own_share
+from sim_core.description.world.loading import find_world
 from sim_core.sensors.lidar import LidarReading
 from sim_ros import messages
 from sim_ros.sensors.lidar import channels

@@ -8,7 +8,7 @@ import yaml
 
 from benchmarks.hil.watching import option_parser, watched
 from benchmarks.worlds import say_verdict
-from sim_core.description.world import find_world
+from sim_core.description.world.loading import find_world
 
 CAMERA = {"name": "camera", "type": "camera", "outputs": "depth", "width": 320, "height": 240, "rate": 10}
 RATES = {"/points": 10, "/imu": 400, "/camera/depth/image_raw": 10}  # Hz

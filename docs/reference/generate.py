@@ -16,7 +16,7 @@ import yaml
 from mkdocs.structure.pages import Page
 from sim_tools.distributions import Distribution
 
-from sim_core.description.schema import WorldKeys
+from sim_core.description.world.keys import WorldKeys
 from sim_tools.calibration.keys import CalibrationKeys
 from sim_tools.cli import app
 from sim_tools.dataset.recipe import DatasetKeys

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import DescriptionError
-from sim_core.description.data import World
-from sim_core.description.fault_data import MOST_FAULTS, Fault
-from sim_core.description.faults import read_fault
+from sim_core.description.data import MOST_FAULTS, Fault, World
+from sim_core.description.world.faults import read_fault
 from sim_core.errors import CommandError, SnapshotError, unknown_name
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.dynamics import faults as kinds

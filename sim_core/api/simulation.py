@@ -25,7 +25,7 @@ from sim_core.assembly.scales import NOMINAL
 from sim_core.assembly.transfer import afresh, carried_on, move_clock
 from sim_core.assembly.world import Assembly, assemble, with_grains
 from sim_core.description import data, load_world
-from sim_core.description.fault_data import Fault
+from sim_core.description.data import Fault
 from sim_core.errors import CommandError, SimulationError, checked_vector, unknown_name
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table

@@ -1,7 +1,7 @@
 """What the ground did to the links of wheels and tracks over the last step, in the form that frames carry."""
 
 from sim_core.assembly.world import Assembly
-from sim_core.description.treads import treads_of
+from sim_core.description.robot.wheels import treads_of
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import ZERO, Vec3, cross

@@ -20,7 +20,7 @@ from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.shapes import build_shape
 from sim_core.assembly.transforms import as_fields
 from sim_core.description.data import Floats
-from sim_core.description.treads import Tread
+from sim_core.description.robot.wheels import Tread
 from sim_core.errors import unknown_name
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage

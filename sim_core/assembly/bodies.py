@@ -23,7 +23,7 @@ from sim_core.assembly.transforms import (
 )
 from sim_core.description import data
 from sim_core.description.data import Floats, Inertial
-from sim_core.description.inertia import combined, parallel_axis
+from sim_core.description.geometry.inertia import combined, parallel_axis
 from sim_core.rigid.model.devices import Mount
 from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Dof, Joint, Passive, Tree
 from sim_core.rigid.model.shapes import Material, Shape

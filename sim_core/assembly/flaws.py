@@ -8,7 +8,7 @@ import numpy as np
 
 from sim_core.description import data
 from sim_core.description.sensors import imu
-from sim_core.description.sensors.flaws import Flaws
+from sim_core.description.sensors.noise import Flaws
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.model import Axis, Drift
 from sim_core.rigid.sampling.noise import DRIFTS

@@ -1,7 +1,7 @@
 """Allocates the state, the control and the workspace, and enlarges whatever a step finds too small."""
 
 from sim_core.assembly.meshes import allocate_hierarchy
-from sim_core.description.fault_data import MOST_FAULTS
+from sim_core.description.data import MOST_FAULTS
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.vectors import IDENTITY, Mat3, Vec3

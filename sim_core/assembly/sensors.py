@@ -8,7 +8,7 @@ from sim_core.assembly.gauges import build_gauge
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.transforms import Seat, as_fields
 from sim_core.description import DescriptionError, data
-from sim_core.description.fault_data import LONGEST_DELAY
+from sim_core.description.data import LONGEST_DELAY
 from sim_core.description.sensors import imu
 from sim_core.description.sensors.bumper import Bumper
 from sim_core.description.sensors.encoder import Encoder

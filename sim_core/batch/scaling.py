@@ -12,7 +12,7 @@ from sim_core.assembly.materials import build_material
 from sim_core.assembly.scales import NOMINAL, Scales
 from sim_core.batch.batch import Batch
 from sim_core.description import data
-from sim_core.description.fault_data import Fault
+from sim_core.description.data import Fault
 from sim_core.maths.vectors import Vec3
 
 FRICTIONS = "friction", "kinetic_friction", "cross_friction"

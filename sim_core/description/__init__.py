@@ -1,8 +1,8 @@
 """World YAML, URDF, xacro, SDF and meshes, read into the validated plain data of `data`."""
 
-from .entity import load_entity
 from .errors import DescriptionError
-from .robot import load_robot
-from .world import load_world
+from .world.entity import load_entity
+from .world.loading import load_world
+from .world.robots import load_robot
 
 __all__ = ["DescriptionError", "load_entity", "load_robot", "load_world"]

@@ -4,25 +4,26 @@ Units are SI, angles are radians, and a transform is a 4 x 4 homogeneous matrix.
 """
 
 import math
+import re
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .board_data import Board
-from .control_data import DriveTopics, RosControl
-from .drive_data import Drive, Track
-from .fault_data import Fault
-from .grain_data import Clump as Clump
-from .grain_data import Grains
-from .location import AIR_PRESSURES, EARTH_FIELD, Location
-from .weather import Weather
-
 Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
 Colour = tuple[float, float, float, float]  # red, green, blue and alpha, each 0 to 1
+
+# m/s^2 at the surface
+GRAVITIES = {"earth": 9.81, "moon": 1.62, "mars": 3.71}
+AIR_DENSITIES = {"earth": 1.225, "moon": 0.0, "mars": 0.020}  # kg/m^3
+# Pa at altitude zero: the standard atmosphere's, and that of NASA Glenn's model of Mars
+AIR_PRESSURES = {"earth": 101_325.0, "moon": 0.0, "mars": 699.0}
+EARTH_FIELD = 5.5645e-6, 22.8758e-6, -42.3884e-6  # T, east, north and up; the default of SDF's <magnetic_field>
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,21 @@ class Note:
 
     kind: Literal["repaired", "assumed", "ignored", "missing"]
     text: str
+
+
+SUBJECT = re.compile(r"""(link|joint|sensor|plug-in) ('[^']*'|"[^"]*"): (.*)""", re.DOTALL)
+
+
+def grouped(notes: Iterable[Note]) -> list[Note]:
+    """Each remark once, with all the links, joints, sensors or plug-ins that it is about."""
+    names: dict[tuple[Note, str], dict[str, None]] = {}
+    for note in notes:
+        noun, name, remark = match.groups() if (match := SUBJECT.fullmatch(note.text)) else ("", "", note.text)
+        names.setdefault((Note(note.kind, remark), noun), {})[name] = None
+    return [
+        Note(note.kind, f"{noun}{'s' * (len(owners) > 1)} {', '.join(owners)}: {note.text}") if noun else note
+        for (note, noun), owners in names.items()
+    ]
 
 
 @dataclass(frozen=True)
@@ -223,6 +239,141 @@ class Sensor:
         return []
 
 
+DriveType = Literal["differential", "ackermann", "corner_steering", "mecanum", "tracked", "unicycle", "bicycle"]
+
+
+@dataclass(frozen=True)
+class Steering:
+    """As in every part of a drive, x is forward, y is left, and a heading is about z."""
+
+    joint: str
+    direction: float  # +1 if a positive joint position turns the wheel to the left, otherwise -1
+    lower: float  # the least and the greatest heading
+    upper: float
+    offset: float = 0.0  # of the wheel to the left of the steering axis, when it points ahead
+
+
+@dataclass(frozen=True)
+class Wheel:
+    """A wheel or a sprocket."""
+
+    joint: str
+    radius: float
+    direction: float  # +1 if a positive joint velocity rolls the robot along its +x, otherwise -1
+    x: float = 0.0  # from the drive's centre to the wheel or, if it steers, to its steering axis
+    y: float = 0.0
+    steering: Steering | None = None
+    roller: float = 0.0  # mecanum: the axis of the roller on the ground is (1, roller, 0)
+    driven: bool = True
+
+
+@dataclass(frozen=True)
+class Drive:
+    type: DriveType
+    wheels: tuple[Wheel, ...]  # a kinematic robot may have none
+    centre: tuple[float, float] = (0.0, 0.0)  # the point that a twist is about, in the root link's frame
+    holonomic: bool = False  # can also move sideways
+    least_radius: float = 0.0  # of the centre's path, whatever the steering allows
+    speed_limits: tuple[float, float] = (-math.inf, math.inf)  # m/s, of a twist that is commanded, ahead and sideways
+    turn_rate_limits: tuple[float, float] = (-math.inf, math.inf)  # rad/s
+
+    @property
+    def left(self) -> tuple[Wheel, ...]:
+        return tuple(wheel for wheel in self.wheels if wheel.y > 0)
+
+    @property
+    def right(self) -> tuple[Wheel, ...]:
+        return tuple(wheel for wheel in self.wheels if wheel.y < 0)
+
+    @property
+    def separation(self) -> float:
+        """Between the sides, after any multiplier. Zero without a wheel on each."""
+        if not (self.left and self.right):
+            return 0.0
+        return fmean(wheel.y for wheel in self.left) - fmean(wheel.y for wheel in self.right)
+
+    @property
+    def joints(self) -> set[str]:
+        """Those that a twist commands."""
+        steering = {wheel.steering.joint for wheel in self.wheels if wheel.steering}
+        return steering | {wheel.joint for wheel in self.wheels if wheel.driven}
+
+
+@dataclass(frozen=True)
+class Track:
+    """A belt that runs round a link's collision shapes, at the rim speed of a sprocket on the same rigid body."""
+
+    link: str
+    joint: str  # the sprocket's
+    radius: float
+
+
+@dataclass(frozen=True)
+class DriveTopics:
+    """From a drive plug-in. Topics are under the robot's namespace. None: the plug-in is silent, or there is none."""
+
+    cmd_vel: str | None = None
+    odom: str | None = None
+    odom_frame: str | None = None
+    base_frame: str | None = None  # a link
+    odom_tf: bool | None = None
+    odom_rate: float | None = None  # Hz
+
+
+@dataclass(frozen=True)
+class ControlledJoint:
+    name: str
+    commands: tuple[str, ...]  # of position, velocity and effort, in file order
+    states: tuple[str, ...]
+    system: str = ""  # the name of its <ros2_control> block
+
+
+@dataclass(frozen=True)
+class RosControl:
+    """From the <ros2_control> blocks, and the simulator plug-in that would run their controllers."""
+
+    joints: tuple[ControlledJoint, ...] = ()  # in file order
+    parameter_files: tuple[Path, ...] = ()  # of the controller manager
+
+
+@dataclass(frozen=True)
+class Udp:
+    host: str  # the IP address to listen on
+    port: int  # 0: any that is free
+
+    def __str__(self) -> str:
+        return f"udp [{self.host}]:{self.port}" if ":" in self.host else f"udp {self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Serial:
+    device: Path
+    baud: int
+
+    def __str__(self) -> str:
+        return f"serial {self.device} at {self.baud} baud"
+
+
+@dataclass(frozen=True)
+class Pty:
+    name: Path  # of the symbolic link that is made to the pseudo-terminal
+
+    def __str__(self) -> str:
+        return f"pty {self.name}"
+
+
+@dataclass(frozen=True)
+class Board:
+    """A robot's link to a controller board."""
+
+    port: Udp | Serial | Pty
+    rate: float  # Hz, of the sensor frames; at most the step rate
+    watchdog: float  # simulated s without a command
+    safe_state: Literal["brake", "coast"]
+    wait: bool  # for the controller, before the clock starts
+    lockstep: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Robot:
     name: str
@@ -290,6 +441,89 @@ class Soil:
     reflectivity: float | None = None  # None: the terrain's, or from the colour
 
 
+SUBSTEP_SHARE = 0.2  # of the Rayleigh time, unless a substep is given
+STABLE_SHARE = 0.4  # and the most that may be given
+USUAL_PACKING = 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class Clump:
+    """A grain of several spheres, for a `radius` of one. Its frame is its principal axes at its centre of mass."""
+
+    centres: NDArray[np.float64]  # (spheres, 3)
+    radii: NDArray[np.float64]  # (spheres,)
+    volume: float  # of their union
+    moments: tuple[float, float, float]  # of inertia, over the mass
+
+
+@dataclass(frozen=True, eq=False)
+class Grains:
+    radius: float = 0.01  # m; a clump is scaled by it
+    spread: float = 0.0  # radii are drawn evenly from radius (1 - spread) to radius (1 + spread)
+    clump: Clump | None = None
+    density: float = 2600.0  # kg/m^3, of a grain
+    youngs_modulus: float = 5e7  # Pa
+    poisson: float = 0.3
+    friction: float = 0.6
+    restitution: float = 0.3
+    rolling_friction: float = 0.2  # the greatest torque, over the normal force times the contact's reduced radius
+    cohesion: float = 0.0  # J/m^2, the work of parting two grains
+    wall_friction: float | None = None  # of the bed's four sides; None: as `friction`, which its floor has
+    size: tuple[float, float] = (1.0, 1.0)  # m, of the bed along its own x and y
+    position: tuple[float, float] = (0.0, 0.0)  # m, of the middle of its surface, in the world
+    height: float = 0.0  # m, of that point
+    slope: float = 0.0  # rad, by which the bed rises towards +x
+    depth: float = 0.15  # m
+    packing: float | None = None  # the share of the bed that is solid; None: as the grains fall
+    seed: int = 0
+    timestep: float | None = None  # s, the longest substep; None: from the Rayleigh time
+    sleep: bool = True
+    threads: int | None = None  # None: one for each processor, up to eight
+
+    @property
+    def spheres_each(self) -> int:
+        return 1 if self.clump is None else len(self.clump.radii)
+
+    @property
+    def reach(self) -> float:
+        """Of the largest grain, from its centre."""
+        clump, largest = self.clump, self.radius * (1.0 + self.spread)
+        return largest * (1.0 if clump is None else float((np.linalg.norm(clump.centres, axis=1) + clump.radii).max()))
+
+    @property
+    def mean_volume(self) -> float:
+        shape = 4.0 / 3.0 * math.pi if self.clump is None else self.clump.volume
+        return shape * self.radius**3 * (1.0 + self.spread**2)
+
+    @property
+    def count(self) -> int:
+        """About how many grains the bed holds."""
+        return round(self.size[0] * self.size[1] * self.depth * (self.packing or USUAL_PACKING) / self.mean_volume)
+
+    @property
+    def rayleigh_time(self) -> float:
+        """In which a surface wave passes round half of the smallest sphere."""
+        least = self.radius * (1.0 - self.spread) * (1.0 if self.clump is None else float(self.clump.radii.min()))
+        shear_modulus = self.youngs_modulus / (2.0 * (1.0 + self.poisson))
+        return math.pi * least * math.sqrt(self.density / shear_modulus) / (0.1631 * self.poisson + 0.8766)
+
+    @property
+    def longest_substep(self) -> float:
+        heavy_damping = min(0.4 + 2.0 * self.restitution, 1.0)  # acts faster than the spring does
+        return self.timestep or SUBSTEP_SHARE * heavy_damping * self.rayleigh_time
+
+    def substeps_in(self, timestep: float) -> int:
+        return math.ceil(timestep / self.longest_substep - 1e-9)
+
+    def force_for(self, overlap: float) -> float:
+        """Hertz's force [N] between two round grains that overlap by a share of their radius."""
+        return self.youngs_modulus / (1.0 - self.poisson**2) * self.radius**2 * math.sqrt(2.0 * overlap**3) / 3.0
+
+    def column_mass(self, height: float) -> float:
+        """Of the part of a bed that stands on one grain."""
+        return USUAL_PACKING * self.density * height * (2.0 * self.radius) ** 2
+
+
 @dataclass(frozen=True, eq=False)
 class Terrain:
     size: tuple[float, float]  # along x and y
@@ -340,6 +574,63 @@ class Sun:
         """Towards it."""
         level = math.cos(self.elevation)
         return level * math.sin(self.azimuth), level * math.cos(self.azimuth), math.sin(self.elevation)
+
+
+@dataclass(frozen=True)
+class Location:
+    """Of the world's origin, on WGS 84."""
+
+    latitude_deg: float = 0.0
+    longitude_deg: float = 0.0
+    altitude: float = 0.0  # m
+    heading_deg: float = 0.0  # of the world's x axis, from east towards north
+    sky_time: float = 0.0  # s that the satellites have flown by time zero
+
+
+WAVELENGTH = 905.0  # nm, of most lidars
+
+
+@dataclass(frozen=True)
+class Weather:
+    """Dust, fog and rain, which only a lidar's light feels."""
+
+    visibility: float = math.inf  # m, through dust or fog, to a contrast of 2%
+    rain_mm_per_hour: float = 0.0
+    backscatter: float = 0.002  # the reflectivity of a surface that would echo as the particles in a beam do
+
+    @property
+    def extinction(self) -> float:
+        """In 1/m, by ITU-R P.1814: Kim's law for visibility, and the power law for rain with exponential drop sizes."""
+        exponent = float(np.interp(self.visibility, (500.0, 1000.0, 6000.0), (0.0, 0.5, 1.3)))
+        haze = math.log(50.0) / self.visibility * (550.0 / WAVELENGTH) ** exponent
+        decibels_per_kilometre = 1.2924 * self.rain_mm_per_hour**0.6436
+        return float(haze + decibels_per_kilometre * math.log(10.0) / 1e4)
+
+
+MOST_FAULTS = 256  # at a time, scheduled ones included
+LONGEST_DELAY = 2.0  # s
+FaultType = Literal[
+    "dead_motor",
+    "weak_motor",
+    "stuck_motor",
+    "sensor_dropout",
+    "sensor_bias",
+    "sensor_freeze",
+    "sensor_delay",
+    "packet_loss",
+    "gust",
+]
+
+
+@dataclass(frozen=True)
+class Fault:
+    type: FaultType
+    name: str
+    start: float | None = None  # simulated s; None: when it is added
+    duration: float = math.inf  # s
+    robot: str = ""
+    target: str = ""  # a joint, thruster or sensor of that robot
+    values: tuple[float, ...] = ()  # a strength, a probability, a delay, a bias or a gust's peak velocity
 
 
 @dataclass(frozen=True, eq=False)

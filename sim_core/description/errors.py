@@ -1,12 +1,11 @@
-"""The errors that the readers raise, and the places that they name."""
+"""The errors that the readers raise, the places that they name, and the files that they read."""
 
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from .sources import noted
 
 KeyPath = tuple[str | int, ...]
 
@@ -90,3 +89,23 @@ def read_file(path: Path, most_megabytes: int) -> bytes:
     if len(content) > most_bytes:
         raise ParseError(f"{path}: is larger than the limit of {most_megabytes} MB")
     return content
+
+
+_noted: ContextVar[dict[Path, None] | None] = ContextVar("noted", default=None)
+
+
+def noted(file: Path) -> Path:
+    if (files := _noted.get()) is not None:
+        files[file.absolute()] = None
+    return file
+
+
+@contextmanager
+def noting_files() -> Iterator[dict[Path, None]]:
+    """The keys are the files that this thread reads or locates meanwhile, in that order."""
+    files: dict[Path, None] = {}
+    token = _noted.set(files)
+    try:
+        yield files
+    finally:
+        _noted.reset(token)

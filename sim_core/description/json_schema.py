@@ -2,7 +2,7 @@
 
 import json
 
-from .schema import WorldKeys
+from .world.keys import WorldKeys
 
 
 def json_schema() -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
-from sim_core.description.location import LIQUID
+from sim_core.description.schema.environment import LIQUID
 from sim_core.description.sensors.barometer import Barometer
 from sim_core.sensors.drifting import build_device
 from sim_core.sensors.sight import Reader, Sight

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim_core.assembly.flaws import draw_axes
 from sim_core.description.data import Floats
-from sim_core.description.sensors.flaws import Flaws
+from sim_core.description.sensors.noise import Flaws
 from sim_core.jit.kernel import kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table

@@ -3,8 +3,8 @@
 import math
 from itertools import pairwise
 
+from sim_core.description.data import Weather
 from sim_core.description.sensors.lidar import Curve, Lidar
-from sim_core.description.weather import Weather
 from sim_core.jit.kernel import inline
 from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.sampling.noise import uniform

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_core.description.data import Floats
-from sim_core.description.location import Location
+from sim_core.description.data import Floats, Location
 
 RADIUS = 6_378_137.0  # m, at the equator
 FLATTENING = 1 / 298.257223563

@@ -4,7 +4,7 @@ import math
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
-from sim_core.description.sensors.infrared import Infrared
+from sim_core.description.sensors.ranger import Infrared
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of

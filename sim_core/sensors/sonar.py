@@ -5,7 +5,7 @@ import math
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
-from sim_core.description.sensors.sonar import Sonar
+from sim_core.description.sensors.ranger import Sonar
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sim_core.assembly.world import Assembly
-from sim_core.description import data, spatial
+from sim_core.description import data
+from sim_core.description.geometry import spatial
 from sim_core.rigid.model.model import WORLD
 
 Identity = dict[str, Any]  # by what a message calls it; each value is text, a number or a flat list of either

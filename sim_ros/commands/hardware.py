@@ -12,7 +12,7 @@ from lxml import etree
 
 from sim_core import CommandError
 from sim_core.description import DescriptionError, data
-from sim_core.description.packages import Packages
+from sim_core.description.files.packages import Packages
 from sim_core.errors import unknown_name
 from sim_ros import messages
 from sim_ros.messages import Message

@@ -14,7 +14,10 @@ from transforms3d.euler import mat2euler
 
 from sim_core import CommandError
 from sim_core.api.frames import Pose
-from sim_core.description import DescriptionError, data, errors, naming, spatial
+from sim_core.description import DescriptionError, data, errors
+from sim_core.description.geometry import spatial
+from sim_core.description.robot import naming
+from sim_core.description.schema.fields import ros_namespace
 from sim_core.errors import unknown_name
 from sim_ros.control.placing import checked, in_world, rotation_of
 from sim_ros.control.reader import EntityReader
@@ -122,7 +125,7 @@ class Entities:
         if not uri and not text:
             raise Refusal("NO_RESOURCE", "give the URI of a URDF, xacro or SDF file, or the text of one")
         try:
-            naming.ros_namespace(namespace)
+            ros_namespace(namespace)
         except ValueError as error:
             raise Refusal("NAMESPACE_INVALID", error) from None
         if on_ground := np.isnan(pose.position[2]):

@@ -12,8 +12,8 @@ from transforms3d.euler import quat2euler
 from transforms3d.quaternions import mat2quat, quat2mat
 
 from sim_core.description import data
-from sim_core.description.drive_data import Drive
-from sim_core.description.spatial import Tree
+from sim_core.description.data import Drive
+from sim_core.description.geometry.spatial import Tree
 from sim_core.rigid.control.drives import Twist, rolling, root_twist
 from sim_ros import messages
 from sim_ros.messages import Message, Numbers, Template, Vector3

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sim_core.description import data
-from sim_core.description.treads import treads_of
+from sim_core.description.robot.wheels import treads_of
 from sim_ros import messages, names
 from sim_ros.messages import Header, Message, Numbers, Template, Vector3
 from sim_ros.publishers.publisher import Outlets

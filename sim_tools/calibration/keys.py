@@ -4,7 +4,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sim_core.description.fields import Modest, Section, Text, WrongKeyError, ascending, count, named_file, one_of
+from sim_core.description.schema.fields import (
+    Modest,
+    Section,
+    Text,
+    WrongKeyError,
+    ascending,
+    count,
+    named_file,
+    one_of,
+)
 from sim_tools.rigs.schema import Load, Size, Speed, WheelKeys
 
 MOST_PARAMETERS = 20

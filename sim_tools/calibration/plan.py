@@ -15,8 +15,8 @@ from pydantic import ValidationError
 
 from sim_core.description import data
 from sim_core.description.errors import Place, some, suggest
-from sim_core.description.validation import explain
-from sim_core.description.yaml_file import read_yaml
+from sim_core.description.files.yaml_file import read_yaml
+from sim_core.description.schema.validation import explain
 from sim_ros.settings import Settings
 from sim_tools.calibration.keys import CalibrationKeys, FileKeys, LogKeys, WheelFileKeys
 from sim_tools.calibration.logged import RobotLog

@@ -11,9 +11,9 @@ from pydantic import Field, ValidationError
 from scipy.spatial.transform import Rotation
 
 from sim_core.description.data import Floats
-from sim_core.description.fields import Section, Signed, Text, count, one_of
-from sim_core.description.validation import explain
-from sim_core.description.yaml_file import read_yaml
+from sim_core.description.files.yaml_file import read_yaml
+from sim_core.description.schema.fields import Section, Signed, Text, count, one_of
+from sim_core.description.schema.validation import explain
 from sim_core.errors import CommandError, unknown_name
 
 if TYPE_CHECKING:

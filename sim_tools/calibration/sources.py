@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.description.sensors.flaws import Flaws
+from sim_core.description.robot.wheels import treads_of
 from sim_core.description.sensors.imu import Imu, Instrument
-from sim_core.description.treads import treads_of
+from sim_core.description.sensors.noise import Flaws
 from sim_ros.names import tokens
 from sim_ros.publishers.odometry import Base, WheelOdometry
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from sim_core.description import DescriptionError, data
 from sim_core.description.errors import Place, suggest
-from sim_core.description.spatial import Tree, extent
-from sim_core.description.treads import treads_of
-from sim_core.description.variants import Variants
+from sim_core.description.geometry.spatial import Tree, extent
+from sim_core.description.robot.wheels import treads_of
+from sim_core.description.world.variants import Variants
 from sim_tools.calibration.keys import CalibrationKeys
 from sim_tools.calibration.parameters import Parameter
 from sim_tools.common.distributions import read_distribution

@@ -16,7 +16,7 @@ from sim_ros.settings import RosError
 from sim_tools.cli.reporting import reported
 
 if TYPE_CHECKING:
-    from sim_core.description.expansion import Document
+    from sim_core.description.formats.xacro.expansion import Document
     from sim_ros.testing import Client
 
 SERVICE = "spawn_entity"
@@ -50,8 +50,8 @@ def spawn(
     if not all(key and sign and file for key, sign, _ in pairs):
         raise typer.BadParameter("each is NAME:=VALUE, and needs FILE", param_hint="--xacro-arg")
     with reported():
-        from sim_core.description.entity import open_entity
-        from sim_core.description.packages import Packages
+        from sim_core.description.files.packages import Packages
+        from sim_core.description.world.entity import open_entity
         from sim_ros.testing import SimulatorError
 
         if file:
@@ -80,8 +80,8 @@ def read_file(reference: str, arguments: dict[str, str]) -> tuple[Document, dict
     from lxml import etree
 
     from sim_core.description import DescriptionError
-    from sim_core.description.expansion import read_xml
-    from sim_core.description.packages import Packages
+    from sim_core.description.files.packages import Packages
+    from sim_core.description.formats.xacro.expansion import read_xml
 
     file = Packages().locate(reference, Path.cwd(), model=True)
     document = read_xml(file, arguments, Packages().around(file))
@@ -106,7 +106,7 @@ def relative_namespace(namespace: str, simulator: str) -> str:
 
 
 def _open_client(namespace: str, timeout: float) -> Client:
-    from sim_core.description.naming import ros_namespace
+    from sim_core.description.schema.fields import ros_namespace
     from sim_ros.testing import Client
 
     if not (find_spec("rclpy") and find_spec("simulation_interfaces")):

@@ -43,8 +43,8 @@ def validate(
     if column and not log:
         raise typer.BadParameter("it has no use without --log", param_hint="--column")
     with reported():
-        from sim_core.description.naming import usable_name
-        from sim_core.description.world import find_world
+        from sim_core.description.robot.naming import usable_name
+        from sim_core.description.world.loading import find_world
         from sim_tools.common.console import progress
         from sim_tools.common.notes import print_notes
         from sim_tools.reports import write_report

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from sim_core.description.errors import Place
-from sim_core.description.fields import Section, WrongKeyError, count
-from sim_core.description.validation import explain
+from sim_core.description.schema.fields import Section, WrongKeyError, count
+from sim_core.description.schema.validation import explain
 
 KINDS = ("uniform", "log_uniform", "normal", "log_normal", "triangular", "integers")
 EDGE = 1e-12  # a quantile of 0 or 1 is infinite, or outside a discrete distribution

@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from sim_core.description import DescriptionError
 from sim_core.description.errors import Place
-from sim_core.description.fields import Section, Text, ascending, count, one_of, shorthand, whole
-from sim_core.description.soils import SOILS
-from sim_core.description.validation import explain
-from sim_core.description.world import read_world
+from sim_core.description.schema.fields import Section, Text, ascending, count, one_of, shorthand, whole
+from sim_core.description.schema.validation import explain
+from sim_core.description.soil.library import SOILS
+from sim_core.description.world.loading import read_world
 from sim_tools.dataset import MOST_SCENES
 
 

@@ -11,12 +11,12 @@ from transforms3d.euler import euler2mat
 from sim_core import Simulation
 from sim_core.assembly.transforms import transform
 from sim_core.description import data
-from sim_core.description.robot import Documents
 from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import Lens
 from sim_core.description.sensors.lidar import Lidar, spread_channels
-from sim_core.description.soils import SOILS
-from sim_core.description.world import build_world
+from sim_core.description.soil.library import SOILS
+from sim_core.description.world.loading import build_world
+from sim_core.description.world.robots import Documents
 from sim_tools.dataset.layout import Layout, clumps_of
 from sim_tools.dataset.recipe import Recipe
 

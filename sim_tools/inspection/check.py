@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from sim_core.description import load_robot, load_world
-from sim_core.description.control_data import ControlledJoint
 from sim_core.description.data import (
+    ControlledJoint,
     Drag,
     Geometry,
     Grains,
@@ -26,10 +26,10 @@ from sim_core.description.data import (
     Terrain,
     Thruster,
     World,
+    grouped,
 )
-from sim_core.description.grain_checks import memory_for
-from sim_core.description.notes import grouped
-from sim_core.description.world import is_robot_file
+from sim_core.description.terrain.grains import memory_for
+from sim_core.description.world.loading import is_robot_file
 
 NOTE_ORDER = ("missing", "repaired", "assumed", "ignored")
 

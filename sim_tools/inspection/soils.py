@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sim_core.description.errors import DescriptionError, suggest
-from sim_core.description.soils import SOILS, UNITS, Value
+from sim_core.description.soil.library import SOILS, UNITS, Value
 
 WIDTH = 80
 MARKS = {"measured": " ", "fitted": "~", "assumed": "*"}

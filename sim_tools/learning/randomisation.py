@@ -11,9 +11,9 @@ import numpy as np
 
 from sim_core.assembly.scales import Scales
 from sim_core.description import data
+from sim_core.description.data import LONGEST_DELAY, MOST_FAULTS
 from sim_core.description.errors import Place, suggest
-from sim_core.description.fault_data import LONGEST_DELAY, MOST_FAULTS
-from sim_core.description.schema import WorldKeys
+from sim_core.description.world.keys import WorldKeys
 from sim_tools.common.distributions import Distribution, read_distribution
 
 from .worlds import Source

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from sim_core.description import DescriptionError, data, load_world
+from sim_core.description.geometry.spatial import transform
 from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import Lens
-from sim_core.description.spatial import transform
-from sim_core.description.variants import Variants
+from sim_core.description.world.variants import Variants
 
 from .task import Task
 

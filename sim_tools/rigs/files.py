@@ -11,18 +11,17 @@ from pydantic import ValidationError
 
 from sim_core.description.data import Grains, Note, Robot, World
 from sim_core.description.errors import KeyPath, Place
-from sim_core.description.grain_schema import GrainKeys
-from sim_core.description.grains import build_grains
-from sim_core.description.grousers import Footing
-from sim_core.description.material_schema import SurfaceKeys
-from sim_core.description.packages import Packages, own_share
-from sim_core.description.robot import build_robot
-from sim_core.description.robot_schema import RobotKeys
-from sim_core.description.soil_checks import require_support
-from sim_core.description.terrain import build_terrain
-from sim_core.description.terrain_schema import TerrainKeys
-from sim_core.description.validation import explain
-from sim_core.description.yaml_file import read_yaml
+from sim_core.description.files.packages import Packages, own_share
+from sim_core.description.files.yaml_file import read_yaml
+from sim_core.description.robot.grousers import Footing
+from sim_core.description.robot.keys import RobotKeys
+from sim_core.description.schema.materials import SurfaceKeys
+from sim_core.description.schema.validation import explain
+from sim_core.description.soil.checks import require_support
+from sim_core.description.terrain.building import build_terrain
+from sim_core.description.terrain.grains import GrainKeys, build_grains
+from sim_core.description.terrain.keys import TerrainKeys
+from sim_core.description.world.robots import build_robot
 from sim_tools.rigs.bed import Bed, RigError, tidy_cell
 from sim_tools.rigs.schema import RigKeys
 

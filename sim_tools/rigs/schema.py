@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sim_core.description import data
-from sim_core.description.fields import Friction, Gravity, Section, Text, WrongKeyError, whole
-from sim_core.description.robot_schema import GrouserKeys, RobotKeys
-from sim_core.description.terrain_schema import TerrainKeys
+from sim_core.description.robot.keys import RobotKeys
+from sim_core.description.robot.links import GrouserKeys
+from sim_core.description.schema.fields import Friction, Gravity, Section, Text, WrongKeyError, whole
+from sim_core.description.terrain.keys import TerrainKeys
 from sim_tools.rigs.plate import Plate
 from sim_tools.rigs.shear import LONG_PLATE
 from sim_tools.rigs.wheel import Setting, Wheel, rim_speed

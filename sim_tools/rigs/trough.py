@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sim_core.description import data
-from sim_core.description.grain_checks import NARROWEST, SHALLOWEST, check_grains, rounded
+from sim_core.description.terrain.grains import NARROWEST, SHALLOWEST, check_grains, rounded
 from sim_tools.rigs.bed import Bed, RigError
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import yaml
 
 from sim_core.description import DescriptionError, data, load_world
 from sim_core.description.errors import some, suggest
-from sim_core.description.soils import SOILS
+from sim_core.description.soil.library import SOILS
 from sim_tools.measurements import read_sheet
 from sim_tools.measurements.trials import PlateTrial, ShearTrial, is_shear, plate_trials, shear_trials
 from sim_tools.soil_fit.estimates import Estimate

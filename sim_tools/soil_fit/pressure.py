@@ -11,7 +11,7 @@ import numpy as np
 
 from sim_core.description.data import Floats
 from sim_core.description.errors import DescriptionError
-from sim_core.description.soil_checks import EARTH, PLATE_DEPTH
+from sim_core.description.soil.checks import EARTH, PLATE_DEPTH
 from sim_tools.measurements.trials import PlateTrial
 from sim_tools.soil_fit.estimates import Estimate, differ, jackknife
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from sim_core.description import data
 from sim_core.description.errors import Place, suggest
-from sim_core.description.faults import build_fault
-from sim_core.description.treads import treads_of
+from sim_core.description.robot.wheels import treads_of
+from sim_core.description.world.faults import build_fault
 
 from .outputs import Output
 from .scenario_schema import Event, Scenario

@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
-from sim_core.description.fault_data import MOST_FAULTS
-from sim_core.description.fault_schema import FaultKeys
-from sim_core.description.fields import (
+from sim_core.description.data import MOST_FAULTS
+from sim_core.description.schema.fields import (
     Coordinate,
     Length,
     Modest,
@@ -20,6 +19,7 @@ from sim_core.description.fields import (
     one_of,
     shorthand,
 )
+from sim_core.description.world.faults import FaultKeys
 
 Condition = Literal["arrived", "stuck", "tipped_over", "at_rest", "off_terrain"]
 CONDITIONS: tuple[str, ...] = get_args(Condition)

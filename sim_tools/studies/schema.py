@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from sim_core.description.errors import Place
-from sim_core.description.fields import Section, Text, WrongKeyError, count, one_of, shorthand, whole
-from sim_core.description.validation import explain
+from sim_core.description.schema.fields import Section, Text, WrongKeyError, count, one_of, shorthand, whole
+from sim_core.description.schema.validation import explain
 
 from .scenario_schema import listed
 

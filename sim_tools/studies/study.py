@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from sim_core.description import DescriptionError, data
-from sim_core.description.errors import NotFoundError, Place, read_file, some, suggest
-from sim_core.description.packages import own_share
-from sim_core.description.sources import noting_files
-from sim_core.description.variants import Variants
-from sim_core.description.world import find_world, shipped_worlds
-from sim_core.description.yaml_file import read_yaml
+from sim_core.description.errors import NotFoundError, Place, noting_files, read_file, some, suggest
+from sim_core.description.files.packages import own_share
+from sim_core.description.files.yaml_file import read_yaml
+from sim_core.description.world.loading import find_world, shipped_worlds
+from sim_core.description.world.variants import Variants
 
 from .design import lay_out
 from .errors import StudyError

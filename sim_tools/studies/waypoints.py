@@ -2,7 +2,7 @@
 
 import math
 
-from sim_core.description.drive_data import Drive
+from sim_core.description.data import Drive
 from sim_core.rigid.control.drives import reachable
 
 from .scenario_schema import Waypoints

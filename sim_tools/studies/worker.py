@@ -10,9 +10,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from sim_core.description import DescriptionError, data
-from sim_core.description.errors import Place
-from sim_core.description.sources import noting_files
-from sim_core.description.variants import Variants
+from sim_core.description.errors import Place, noting_files
+from sim_core.description.world.variants import Variants
 from sim_core.errors import SimulationError
 from sim_core.jit.stages import load_stages
 

@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.description.soils import usual_repose
+from sim_core.description.soil.library import usual_repose
 from sim_tools.twin.vehicle import Vehicle
 
 # The logarithms of the first three, then n, then the logit of the cohesion's share.

@@ -6,9 +6,9 @@ import numpy as np
 
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats
+from sim_core.description.geometry.spatial import Tree, extent
+from sim_core.description.robot.wheels import Tread, treads_of
 from sim_core.description.sensors.imu import Imu
-from sim_core.description.spatial import Tree, extent
-from sim_core.description.treads import Tread, treads_of
 from sim_core.errors import unknown_name
 from sim_core.rigid.control.drives import rolling, root_twist
 from sim_core.terrain.soil import SMOOTH_RIM

@@ -9,7 +9,7 @@ import numpy as np
 from sim_core.assembly.transforms import link_transforms
 from sim_core.description import DescriptionError, data
 from sim_core.description.errors import suggest
-from sim_core.description.spatial import AXES, extent
+from sim_core.description.geometry.spatial import AXES, extent
 from sim_core.rigid.control.drives import plan_twist
 
 CRAWL = 0.07  # a Froude number, so that small and large robots are tested alike

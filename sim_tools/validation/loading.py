@@ -6,7 +6,7 @@ from typing import Any
 
 from sim_core.description import data, load_entity
 from sim_core.description.errors import Place
-from sim_core.description.world import build_world, find_world, is_robot_file, read_world
+from sim_core.description.world.loading import build_world, find_world, is_robot_file, read_world
 from sim_tools.validation.course import LEVEL
 
 ANYWHERE = ["1000", "1000"]  # m of ground, so that the world's own robots and objects can still be set down

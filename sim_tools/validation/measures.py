@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sim_core.assembly.transforms import link_transforms
 from sim_core.description import data
 from sim_core.description.data import Triple
-from sim_core.description.spatial import triple
+from sim_core.description.geometry.spatial import triple
 from sim_tools.validation.course import reach_of
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_core.description import DescriptionError, data
-from sim_core.description.spatial import transform
+from sim_core.description.geometry.spatial import transform
 from sim_tools.validation.course import Course
 from sim_tools.validation.driving import Command, Driver, Rules, Run
 from sim_tools.validation.slopes import Source

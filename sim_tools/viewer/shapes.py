@@ -11,7 +11,7 @@ import viser
 
 from sim_core.description import DescriptionError
 from sim_core.description.data import Colour, Geometry, Link, Object
-from sim_core.description.meshes import load_mesh
+from sim_core.description.geometry.meshes import load_mesh
 
 log = logging.getLogger("grouser")
 

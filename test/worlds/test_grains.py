@@ -3,7 +3,7 @@ import pytest
 
 from sim_core import Simulation
 from sim_core.description import load_world
-from sim_core.description.world import shipped_worlds
+from sim_core.description.world.loading import shipped_worlds
 from sim_core.grains import beds
 
 

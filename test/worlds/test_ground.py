@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sim_core.description.grids import height_at
+from sim_core.description.geometry.grids import height_at
 
 ROVER = {"name": "rover", "description": "package://grouser/urdf/rocker_bogie.urdf.xacro"}
 

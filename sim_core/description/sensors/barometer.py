@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from ..data import Sensor
+from ..units import amount
 from .common import Mount, SensorKeys, Site
-from .flaws import NO_FLAWS, Flaws, summarise
-from .units import amount
+from .noise import NO_FLAWS, Flaws, summarise
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ..data import Sensor
 from ..errors import suggest
-from ..fields import Noise, Text, shorthand
+from ..schema.fields import Noise, Text, shorthand
 from .common import Mount, SensorKeys, Site, listed
 
 

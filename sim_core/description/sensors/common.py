@@ -7,8 +7,8 @@ from pydantic import AfterValidator, Field
 
 from ..data import Sensor
 from ..errors import Place
-from ..fields import ZERO, Section, SensorName, Text, Vector, ascending, count
-from ..spatial import Tree
+from ..geometry.spatial import Tree
+from ..schema.fields import ZERO, Section, SensorName, Text, Vector, ascending, count
 
 MOST_SENSORS = 64
 LONGEST_LATENCY = 2.0  # s

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from ..data import Sensor
 from ..errors import suggest
-from ..fields import Noise, Text, shorthand, whole
+from ..schema.fields import Noise, Text, shorthand, whole
 from .common import Mount, SensorKeys, Site, listed, refuse_keys
 
 

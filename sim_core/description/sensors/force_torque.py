@@ -8,10 +8,10 @@ from pydantic import Field
 
 from ..data import Floats, Joint, Sensor
 from ..errors import suggest
-from ..fields import ZERO, Coordinate, Section, Text, count, one_of, shorthand
-from ..spatial import Tree
+from ..geometry.spatial import Tree
+from ..schema.fields import ZERO, Coordinate, Section, Text, count, one_of, shorthand
 from .common import Mount, SensorKeys, Site, refuse_keys
-from .flaws import IDEAL, Triad, summarise, triad
+from .noise import IDEAL, Triad, summarise, triad
 
 Side = Literal["child", "parent"]
 Direction = Literal["child_to_parent", "parent_to_child"]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from pydantic import Field
 
 from ..data import Sensor
-from ..fields import Noise, count, one_of, shorthand
+from ..schema.fields import Noise, count, one_of, shorthand
 from .common import Mount, SensorKeys, Site, listed, refuse_keys
 
 System = Literal["gps", "galileo"]

@@ -1,19 +1,22 @@
 """An IMU."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, ValidationError, model_validator
 
 from ..data import Sensor
 from ..errors import read_file
-from ..fields import ZERO, Text, WrongKeyError, one_of
-from ..packages import Packages
-from ..yaml_file import MOST_MEGABYTES, parse_yaml
+from ..files.packages import Packages
+from ..files.tags import Tag, TagError
+from ..files.yaml_file import MOST_MEGABYTES, parse_yaml
+from ..schema.fields import ZERO, Text, WrongKeyError, one_of
+from ..schema.validation import explain
+from ..units import per_axis
 from .common import Mount, SensorKeys, Site
-from .flaws import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, summarise, triad
-from .units import per_axis
+from .noise import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, plugin_noise, read_flaws, summarise, triad
 
 PARTS = "gyroscope", "accelerometer"
 KALIBR_KEYS = [f"{part}_{name}" for part in PARTS for name in ("noise_density", "random_walk")]
@@ -144,7 +147,6 @@ def instrument(part: str, given: dict[str, Any]) -> Instrument:
 
 def read_kalibr(reference: str, site: Site, *, needs_rate: bool) -> tuple[dict[str, Any], float | None]:
     """The flaws and the rate in the imu.yaml that Kalibr reads, or the one that it writes."""
-    from ..validation import explain  # which imports every sensor
 
     file = Packages(files=[site.place.file]).locate(reference, site.place.file.parent)
     text = read_file(file, MOST_MEGABYTES).replace(b"%YAML:1.0", b"", 1)  # OpenCV's heading, which is not YAML
@@ -170,3 +172,35 @@ def read_kalibr(reference: str, site: Site, *, needs_rate: bool) -> tuple[dict[s
             "the timestep"
         )
     return {key: getattr(keys, key) for key in KALIBR_KEYS}, keys.rate
+
+
+def read_imu(tag: Tag, mount: Mount, _: Callable[[str], None]) -> Imu:
+    """Until SDF 1.5 there was one <noise> for all the axes."""
+    added = plugin_noise(tag)
+    is_off = tag.text("imu/noise/type") == "none"
+
+    def part(quantity: str, old_name: str) -> Instrument:
+        shared = read_flaws(tag, f"imu/noise/{old_name}")
+        own = (read_flaws(tag, f"imu/{quantity}/{axis}/noise") for axis in "xyz")
+        axes = (shared if axis == NO_FLAWS and not is_off else axis for axis in own)
+        return Instrument(tuple(replace(axis, noise=max(axis.noise, added)) for axis in axes))
+
+    return Imu(
+        **mount,
+        gyroscope=part("angular_velocity", "rate"),
+        accelerometer=part("linear_acceleration", "accel"),
+        orientation=tag.flag("imu/enable_orientation") is not False,
+    )
+
+
+def read_rotors_imu(plugin: Tag, mount: Mount, _: Callable[[str], None]) -> Imu:
+    """The plug-in reads gyroscopeBiasRandomWalk, and RotorS's own descriptions write gyroscopeRandomWalk."""
+    given = {}
+    for key, usual in ADIS16448.items():
+        names = dict.fromkeys([key, f"{key}_sigma", key.replace("random", "bias_random")])
+        value = plugin.number(*names, least=0, most=1e9 if key.endswith("time") else 10)
+        if value == 0 and key.endswith("time"):
+            raise TagError(f"its {key.replace('_', ' ')} is 0")
+        given[key] = (usual if value is None else value,) * 3
+    gyroscope, accelerometer = (instrument(part, given) for part in PARTS)
+    return Imu(**mount, gyroscope=gyroscope, accelerometer=accelerometer)

@@ -1,6 +1,8 @@
 """A lidar, with one channel or many."""
 
 import math
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, get_args
@@ -9,9 +11,11 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..data import Floats, Sensor
-from ..fields import Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
+from ..errors import suggest
+from ..files.tags import Tag, TagError
+from ..schema.fields import Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
 from .common import Mount, SensorKeys, Site, Span
-from .lidar_presets import PRESETS, preset_name
+from .noise import deviation, plugin_noise
 
 MOST_SAMPLES = 100_000
 MOST_CHANNELS = 256  # an Ouster's ring is one byte
@@ -79,6 +83,60 @@ class Lidar(Sensor):
             "sweeping": self.sweep,
         }
         return [text for text, applies in parts.items() if applies]
+
+
+# Real lidars, as the keys of a world file. docs/guides/sensors/lidar.md gives their sources and marks estimates.
+PRESETS: dict[str, dict[str, Any]] = {
+    "lms200": {
+        "rate": 75,
+        "samples": 181,
+        "horizontal_fov_deg": (-90, 90),
+        "sweep": True,
+        "range": (0.1, 81),
+        "housing": 0.15,
+        "range_error": ((1, 0.0), (8, 0.015), (20, 0.04)),
+        "noise": 0.005,
+        "resolution": 0.01,
+        "range_at_10_percent": 10,
+        "loss": 0.001,
+    },
+    "vlp16": {
+        "rate": 10,
+        "samples": 1800,
+        "channels": 16,
+        "vertical_fov_deg": (-15, 15),
+        "layout": "velodyne",
+        "range": (0.9, 100),
+        "housing": 0.1,
+        "range_error": ((1, 0.01), (10, 0.0), (100, -0.02)),
+        "noise": ((20, 0.008), (100, 0.03)),
+        "resolution": 0.002,
+        "range_at_10_percent": 50,
+        "loss": 0.002,
+    },
+    "os1_64": {
+        "rate": 10,
+        "samples": 1024,
+        "channels": 64,
+        "vertical_fov_deg": (-16.6, 16.6),
+        "layout": "ouster",
+        "range": (0.8, 120),
+        "housing": 0.1,
+        "noise": ((20, 0.015), (40, 0.03), (120, 0.1)),
+        "resolution": 0.012,
+        "range_at_10_percent": 40,
+        "loss": 0.002,
+    },
+}
+
+
+def preset_name(given: str) -> str:
+    """The makers' spellings serve too, such as VLP-16 and SICK LMS 200."""
+    plain = re.sub("^(sick|velodyne|ouster)|[-_ ]", "", given.lower())
+    for name in PRESETS:
+        if plain == name.replace("_", ""):
+            return name
+    raise ValueError(f"there is no preset {given!r}. {suggest(given, PRESETS)}")
 
 
 def centred(given: Any) -> Any:
@@ -209,3 +267,69 @@ def fan(keys: LidarKeys) -> tuple[float, float]:
     if keys.samples == 1:
         return (first + last) / 2, 0.0
     return first, (last - first) / (keys.samples - 1)
+
+
+VELODYNE_PLUGIN = "rosvelodyne"
+
+
+def read_lidar(tag: Tag, mount: Mount, remark: Callable[[str], None]) -> Lidar:
+    """Defaults are those of SDF's lidar.sdf. The first and last rays lie at the two angles."""
+    if not (lidar := tag.find("lidar", "ray")):
+        raise TagError("it has no <lidar> or <ray>")
+    samples, channels = _count(lidar, "horizontal", 640), _count(lidar, "vertical", 1)
+    if not (1 <= samples <= MOST_SAMPLES and 1 <= channels <= MOST_CHANNELS and samples * channels <= MOST_RAYS):
+        limits = f"1 to {MOST_CHANNELS} channels of 1 to {MOST_SAMPLES:,}, and at most {MOST_RAYS:,} in all"
+        raise TagError(f"it has {channels:,} x {samples:,} rays; a lidar has {limits}")
+    first, last, *vertical = (
+        lidar.number(f"scan/{fan}/{end}_angle", least=-most, most=most) or 0.0
+        for fan, most in (("horizontal", 6.3), ("vertical", 1.571))
+        for end in ("min", "max")
+    )
+    if first > last:
+        raise TagError(f"its <min_angle>, {first:g}, is above its <max_angle>")
+    housing, farthest = (lidar.number(f"range/{end}", least=0, most=1e5) or 0.0 for end in ("min", "max"))
+    nearest, plugins = housing, tag.peek("plugin")
+    for plugin in (each for each in plugins if each.is_plugin(VELODYNE_PLUGIN)):
+        nearest = max(nearest, plugin.number("min_range", least=0) or 0.0)
+        farthest = min(farthest, plugin.number("max_range", least=0) or math.inf)
+    if nearest >= farthest:
+        raise TagError(f"its range, from {nearest:g} to {farthest:g} m, is empty")
+    if channels > 1 and not any(plugin.is_plugin("gazeboros") for plugin in plugins):
+        mount = mount | {"topic": f"{mount['topic']}/points"}  # as gz-sensors' GpuLidarSensor names its cloud
+    if is_cloud := _gives_cloud(plugins, channels, remark):
+        remark("a sweep, with a time on each point, where Gazebo casts every ray at once")
+    return Lidar(
+        **mount,
+        samples=samples,
+        first_angle=first if samples > 1 else (first + last) / 2,
+        angle_step=(last - first) / (samples - 1) if samples > 1 else 0.0,
+        elevations=spread_channels(channels, *sorted(vertical)),
+        layout="velodyne" if is_cloud else None,
+        sweep=is_cloud,
+        sees="visuals" if tag.get("type").startswith("gpu_") else "collisions",
+        min_range=nearest,
+        max_range=farthest,
+        housing=housing,
+        noise=((0.0, max(deviation(lidar, "noise"), plugin_noise(tag))),),
+    )
+
+
+def _count(lidar: Tag, fan: str, default: int) -> int:
+    samples = lidar.number(f"scan/{fan}/samples", least=int(default > 1), most=MOST_SAMPLES) or default
+    if samples == 1:
+        lidar.find(f"scan/{fan}/resolution")
+        return 1
+    return round(samples * (lidar.number(f"scan/{fan}/resolution", least=0, most=100) or 1))
+
+
+def _gives_cloud(plugins: list[Tag], channels: int, remark: Callable[[str], None]) -> bool:
+    cloud = channels > 1
+    for plugin in plugins:
+        wanted = plugin.text("output_type")
+        if plugin.is_plugin("rosblocklaser"):
+            wanted = "sensor_msgs/PointCloud"
+        cloud = cloud or "PointCloud" in wanted or plugin.is_plugin(VELODYNE_PLUGIN)
+        given = "PointCloud2" if cloud else "LaserScan"
+        if wanted and not wanted.endswith(given):
+            remark(f"sensor_msgs/{given}, in place of {wanted}")
+    return cloud

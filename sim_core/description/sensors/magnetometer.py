@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from ..data import Sensor
-from ..fields import ZERO
-from ..location import STRONGEST_FIELD
+from ..schema.environment import STRONGEST_FIELD
+from ..schema.fields import ZERO
+from ..units import per_axis
 from .common import Mount, SensorKeys, Site
-from .flaws import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, summarise, triad
-from .units import per_axis
+from .noise import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, summarise, triad
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from ..gazebo_tags import Tag
+from ..files.tags import Tag
 from .barometer import Barometer
 from .common import Mount
-from .flaw_tags import read_flaws
 from .gnss import Gnss
 from .magnetometer import Magnetometer
-from .noise_tags import deviation
+from .noise import deviation, read_flaws
 
 DEGREE = 111_320.0  # m, on the equator
 FINEST = 1e-4  # m

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BeforeValidator, Field
 
 from ..data import Sensor
-from ..fields import Decibels, whole
+from ..schema.fields import Decibels, whole
 from .common import Mount, SensorKeys, Site, Span
 from .ranger import Sees
 

@@ -1,6 +1,7 @@
 """What a sonar and an infrared ranger share: each gives one distance for a beam."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -8,8 +9,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..data import Floats, Sensor
-from ..fields import Noise, WrongKeyError, one_of
-from .common import Distances, SensorKeys
+from ..files.tags import Tag, TagError
+from ..geometry.spatial import transform
+from ..schema.fields import Noise, WrongKeyError, one_of
+from .common import Distances, Mount, SensorKeys, Site
+from .lidar import read_lidar
 
 MOST_RINGS = 180
 
@@ -79,3 +83,110 @@ class RangerKeys(SensorKeys):
             "min_range": self.range[0],
             "max_range": self.range[1],
         }
+
+
+@dataclass(frozen=True, eq=False)
+class Sonar(Ranger):
+    type = "sonar"
+
+    max_incidence: float = math.pi / 2  # from a surface's normal, beyond which no echo comes back
+    bounces: int = 0
+
+    @property
+    def rays(self) -> int:
+        return len(self.directions) * (1 + 2 * self.bounces)
+
+
+class SonarKeys(RangerKeys):
+    usual_name: ClassVar[str] = "sonar"
+
+    type: Literal["sonar"]
+    fov_deg: float = Field(default=30.0, ge=0, le=180, description="The cone's whole width.")
+    range: Distances = (0.02, 4.0)
+    max_incidence_deg: float = Field(
+        default=20.0, gt=0, le=90, description="Sound that strikes more aslant glances off."
+    )
+    bounces: int = Field(default=2, ge=0, le=4, description="How often sound that glances off is followed.")
+
+    def build(self, mount: Mount, site: Site) -> Sonar:
+        return Sonar(**mount, **self.beam(), max_incidence=math.radians(self.max_incidence_deg), bounces=self.bounces)
+
+
+@dataclass(frozen=True, eq=False)
+class Infrared(Ranger):
+    type = "infrared"
+
+    noise_at_1_m: float = 0.0  # m, of a further noise that grows with the square of the range
+    range_at_10_percent: float | None = None  # m; None: no surface is too dark
+
+    def deviation(self, distance: float) -> float:
+        return math.hypot(self.noise, self.noise_at_1_m * distance**2)
+
+
+class InfraredKeys(RangerKeys):
+    usual_name: ClassVar[str] = "infrared"
+
+    type: Literal["infrared"]
+    fov_deg: float = Field(default=3.0, ge=0, le=180, description="The cone's whole width.")
+    range: Distances = (0.1, 0.8)
+    noise_at_1_m: Noise = Field(default=0.0, description="Of a triangulating sensor; it grows with the range squared.")
+    range_at_10_percent: float | None = Field(
+        default=None, ge=0.001, le=1e5, description="How far it sees a reflectivity of 0.1. Left out: none is too dark."
+    )
+
+    def build(self, mount: Mount, site: Site) -> Infrared:
+        flaws = self.model_dump(include={"noise_at_1_m", "range_at_10_percent"})
+        return Infrared(**mount, **self.beam() | flaws)
+
+
+RANGE_PLUGIN = "rosrange"
+RINGS = 12  # of rays in a cone
+DOWN_Z = transform((0.0, 0.0, 0.0), (0.0, math.pi / 2, 0.0))
+
+
+def read_sonar(tag: Tag, mount: Mount, remark: Callable[[str], None]) -> Sonar:
+    """Defaults are those of SDF's sonar.sdf. Gazebo's cone lies along -z, and a Range's along x."""
+    nearest, farthest, radius = (
+        usual if (given := tag.number(f"sonar/{name}", least=0, most=1e5)) is None else given
+        for name, usual in (("min", 0.0), ("max", 1.0), ("radius", 0.5))
+    )
+    if nearest >= farthest:
+        raise TagError(f"its range, from {nearest:g} to {farthest:g} m, is empty")
+    if (geometry := tag.text("sonar/geometry") or "cone") not in ("cone", "sphere"):
+        raise TagError(f"its <geometry> is {geometry[:80]!r}, not cone or sphere")
+    width = math.tau if geometry == "sphere" else 2.0 * math.atan2(radius, farthest)
+    return Sonar(
+        **mount | {"origin": mount["origin"] @ DOWN_Z},
+        directions=cone(width, 0.5 * width / RINGS or 1.0),
+        field_of_view=width,
+        min_range=nearest,
+        max_range=farthest,
+    )
+
+
+def range_plugin(tag: Tag) -> Tag | None:
+    """The plug-in of a ray sensor that asks for a sensor_msgs/Range."""
+    for plugin in tag.peek("plugin"):
+        if plugin.is_plugin(RANGE_PLUGIN) or any(
+            each.written.endswith("/Range") for each in plugin.peek("output_type")
+        ):
+            return plugin
+    return None
+
+
+def read_ray_ranger(plugin: Tag, tag: Tag, mount: Mount, _remark: Callable[[str], None]) -> Ranger:
+    """The nearest of its rays. Defaults are those of gazebo_ros_range and of gazebo_ros_ray_sensor."""
+    fan, is_old = read_lidar(tag, mount, lambda _remark: None), plugin.is_plugin(RANGE_PLUGIN)
+    radiation = plugin.text("radiation", "radiation_type").lower() or ("ultrasound" if is_old else "infrared")
+    if radiation not in ("ultrasound", "infrared"):
+        raise TagError(f"its radiation is {radiation[:80]!r}, not ultrasound or infrared")
+    spread = max((fan.samples - 1) * fan.angle_step, fan.elevations[-1] - fan.elevations[0])
+    return (Sonar if radiation == "ultrasound" else Infrared)(
+        **mount,
+        directions=fan.directions().reshape(-1, 3),
+        field_of_view=plugin.number("fov", least=0, most=6.3) or spread or 0.05 * is_old,
+        min_range=fan.min_range,
+        max_range=fan.max_range,
+        noise=fan.noise[0][1],
+        sees=fan.sees,
+    )

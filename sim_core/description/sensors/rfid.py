@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from ..data import Sensor
-from ..fields import Decibels
+from ..schema.fields import Decibels
 from .common import Mount, SensorKeys, Site
 from .radar import LIGHT_SPEED
 from .ranger import Sees

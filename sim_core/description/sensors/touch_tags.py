@@ -7,14 +7,12 @@ from typing import Any, get_args
 import numpy as np
 
 from ..data import Joint
-from ..gazebo_tags import Tag, TagError
-from ..spatial import Tree
+from ..files.tags import Tag, TagError
+from ..geometry.spatial import Tree
 from .bumper import Bumper
 from .common import Mount
-from .flaw_tags import read_flaws
-from .flaws import Flaws
 from .force_torque import Direction, ForceTorque, seat_in
-from .noise_tags import plugin_noise
+from .noise import Flaws, plugin_noise, read_flaws
 
 WRENCH_PLUGIN = "rosftsensor"  # of the whole model, with no <sensor>
 LUMPED = re.compile(r".*_fixed_joint_lump__(.+?)(?:_collision)?(?:_\d+)?")  # sdformat's name for a merged link's shape

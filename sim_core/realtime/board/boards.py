@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from sim_core.api.roster import is_same
 from sim_core.assembly.world import Assembly
-from sim_core.description import board_data, data
-from sim_core.description.board import part_counts
+from sim_core.description import data
+from sim_core.description import data as board_data
+from sim_core.description.robot.board import part_counts
 from sim_core.jit.structs import Short, Table
 from sim_core.realtime.board.frames import UNUSED, VERSION, commands_length, sensors_length
 from sim_core.realtime.board.libc import ADDRESS_BYTES, poll_request

@@ -9,7 +9,7 @@ import tty
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from sim_core.description.board_data import Pty, Serial, Udp
+from sim_core.description.data import Pty, Serial, Udp
 
 ADVICE = {
     errno.EADDRINUSE: "Stop the program that has the port, or choose another with `board.udp`.",

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 
 from sim_core.description import data
-from sim_core.description.drive_data import Drive, Wheel
+from sim_core.description.data import Drive, Wheel
 
 Twist = tuple[float, float, float]  # forward and to the left in m/s, and anticlockwise in rad/s
 

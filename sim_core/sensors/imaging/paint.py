@@ -10,8 +10,8 @@ import numpy as np
 
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats, Triple
-from sim_core.description.images import open_image
-from sim_core.description.meshes import GLTF, file_version, load_parts
+from sim_core.description.files.images import open_image
+from sim_core.description.geometry.meshes import GLTF, file_version, load_parts
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
 from sim_core.sensors.colours import linear

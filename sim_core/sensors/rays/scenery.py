@@ -14,7 +14,7 @@ from sim_core.assembly.transforms import as_fields, transform
 from sim_core.assembly.world import Assembly
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats, Geometry, Triple
-from sim_core.description.meshes import file_version, load_mesh
+from sim_core.description.geometry.meshes import file_version, load_mesh
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.model.ground import Relief

@@ -7,7 +7,7 @@ from sim_core import Batch, Simulation
 from sim_core.assembly.scales import Scales
 from sim_core.batch.scaling import Scaler, with_delay
 from sim_core.description import load_world
-from sim_core.description.variants import Variants
+from sim_core.description.world.variants import Variants
 
 ROVER = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf.xacro"}
 SOIL = {"n": 1.1, "kc": 1e3, "kphi": 1.5e6, "cohesion": 1e3, "friction_angle_deg": 30, "shear_modulus": 0.02}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from sim_core.description.soil import MAIN_KEYS
-from sim_core.description.soils import SOILS
+from sim_core.description.soil.library import SOILS
 
 # n, kc, kphi and cohesion in kN and kPa, and the friction angle: the softest, the hardest and the most cohesive rows
 # of Wong's table 2.3, and the stiffest of Agarwal et al. 2019.

@@ -7,9 +7,9 @@ import pytest
 from scipy.spatial import KDTree
 
 from sim_core.description import DescriptionError, load_world
-from sim_core.description.clumps import SHAPES, build_clump
 from sim_core.description.data import Grains
-from sim_core.description.grain_checks import stable_substep
+from sim_core.description.terrain.clumps import SHAPES, build_clump
+from sim_core.description.terrain.grains import stable_substep
 from sim_core.grains import beds
 from sim_core.grains.packing import spheres_of
 from sim_core.grains.system import GrainSystem

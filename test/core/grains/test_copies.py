@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from sim_core import Simulation
 from sim_core.description import load_world
-from sim_core.description.grain_data import Clump
+from sim_core.description.data import Clump
 from sim_core.grains.packing import Packing
 from sim_core.realtime import Runner, conveyor
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sim_core.description import load_world
-from sim_core.description.drive_data import Drive, Wheel
+from sim_core.description.data import Drive, Wheel
 from sim_core.rigid.control.drives import plan_twist
 from sim_ros.publishers.odometry import ExactOdometry, WheelOdometry
 

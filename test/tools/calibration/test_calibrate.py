@@ -9,7 +9,7 @@ import yaml
 from benchmarks.calibration import hidden
 from sim_core import Batch, Simulation
 from sim_core.description import DescriptionError, load_world
-from sim_core.description.variants import Variants
+from sim_core.description.world.variants import Variants
 from sim_tools.calibration.calibration import AFTER, WITH_FORCE, calibrate
 from sim_tools.calibration.plan import Plan
 from sim_tools.calibration.problem import Candidate, Problem, Tally

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from sim_core.description.soils import SOILS
+from sim_core.description.soil.library import SOILS
 from sim_tools.cli import app
 
 MANUAL = Path(__file__).parents[3] / "docs/guides/soils.md"

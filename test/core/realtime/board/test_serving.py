@@ -28,7 +28,7 @@ from controllers import (
     unstuffed,
 )
 
-from sim_core.description.board import serial_bytes
+from sim_core.description.robot.board import serial_bytes
 from sim_core.realtime.board.boards import Boards
 from sim_core.realtime.board.ports import BoardError
 from sim_core.realtime.board.serving import MOST_DATAGRAMS, lend_motors, receive_commands, return_motors, send_sensors

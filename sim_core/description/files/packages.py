@@ -1,0 +1,242 @@
+"""Finds ROS packages, Gazebo models, and the files that descriptions name, with or without ROS.
+
+Only this machine is searched: nothing is downloaded.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from lxml import etree
+
+from ..errors import DescriptionError, NotFoundError, ParseError, noted, read_file, some
+
+SEARCH_DEPTH = 4  # folders below a package path: enough for workspace/src/repository/group/package
+IGNORE_MARKERS = ("COLCON_IGNORE", "AMENT_IGNORE", "CATKIN_IGNORE")
+PATH_VARIABLES = ("GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "SDF_PATH")
+LEVELS_UP = 4  # from a file: enough for package/models/group/model/model.sdf
+FUEL_ADDRESS = re.compile(
+    r"https?://[^/]+/+(?:\d+\.\d+/+)?(?P<owner>[^/]+)/+models/+(?P<name>[^/]+)"
+    r"(?:/+(?P<version>\d+|tip))?(?:/+files/+(?P<inside>.*))?/*"
+)
+
+
+def own_share() -> Path:
+    """The folder that holds Grouser's urdf/ and worlds/: share/grouser of the install, or the checkout."""
+    top = Path(__file__).resolve().parents[3]
+    candidates = [top, *(prefix / "share" / "grouser" for prefix in (top, *top.parents))]
+    return next((folder for folder in candidates if package_name(folder) == "grouser"), top)
+
+
+def package_name(folder: Path) -> str | None:
+    try:
+        return (etree.fromstring((folder / "package.xml").read_bytes()).findtext("name") or "").strip()
+    except (OSError, etree.XMLSyntaxError):
+        return None
+
+
+def search(folder: Path, name: str, depth: int) -> Path | None:
+    """The package at or below a folder, shallowest first. A folder with no manifest goes by its own name."""
+    level = [folder]
+    unlisted = None
+    for remaining in range(depth, -1, -1):
+        below: list[Path] = []
+        for candidate in level:
+            declared = package_name(candidate)
+            if declared == name:
+                return candidate
+            if declared is None and candidate.name == name and os.path.isdir(candidate):
+                unlisted = unlisted or candidate
+            if declared is None and remaining:
+                below.extend(subfolders(candidate))
+        level = below
+    return unlisted
+
+
+def subfolders(folder: Path) -> list[Path]:
+    try:
+        children = sorted(child for child in folder.iterdir() if os.path.isdir(child))
+    except OSError:
+        return []
+    return [
+        child
+        for child in children
+        if not child.name.startswith(".") and not any(os.path.exists(child / marker) for marker in IGNORE_MARKERS)
+    ]
+
+
+def folders_below(folder: Path, depth: int) -> Iterator[Path]:
+    """Itself, and then shallowest first."""
+    level = [folder]
+    for _ in range(depth):
+        yield from level
+        level = [child for parent in level for child in subfolders(parent)]
+
+
+class Packages:
+    """Looks in `paths`, then around each of the `files`, then in the ament index, and last at Grouser itself."""
+
+    def __init__(self, paths: Sequence[Path] = (), files: Sequence[Path] = ()) -> None:
+        self.paths = tuple(paths)
+        self.files = tuple(Path(os.path.abspath(file)) for file in files)
+        self.found: dict[str, Path | None] = {}
+        self.models: dict[str, Path] = {}
+
+    def around(self, file: Path) -> "Packages":
+        return Packages(self.paths, (file, *self.files))
+
+    def find(self, name: str) -> Path:
+        if name not in self.found:
+            self.found[name] = next(filter(None, self.matches(name)), None)
+        if folder := self.found[name]:
+            return folder
+        places = dict.fromkeys(str(folder) for folder, _ in self.folders())
+        prefixes = os.environ.get("AMENT_PREFIX_PATH") or "not set"
+        raise NotFoundError(
+            f"package {name!r} was not found. Searched {', '.join(places)} and AMENT_PREFIX_PATH ({prefixes}). "
+            "Add its folder to the world's package_paths, or source its workspace."
+        )
+
+    def folders(self) -> Iterator[tuple[Path, int]]:
+        """Where to search, and how deep."""
+        for path in self.paths:
+            yield path, SEARCH_DEPTH
+        for file in self.files:
+            package = next((folder for folder in file.parents if package_name(folder)), file.parent)
+            yield package, 1
+            yield package.parent, 1
+            if sources := next((folder for folder in package.parents[:SEARCH_DEPTH] if folder.name == "src"), None):
+                yield sources, SEARCH_DEPTH
+
+    def matches(self, name: str) -> Iterator[Path | None]:
+        for folder, depth in self.folders():
+            match = search(folder, name, depth)
+            # Neither a folder that is called grouser, nor another checkout nearby, may hide the shipped files.
+            if match and (name != "grouser" or (package_name(match) and (folder in self.paths or match == folder))):
+                yield match
+        for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
+            if os.path.exists(Path(prefix, "share", "ament_index", "resource_index", "packages", name)):
+                yield Path(prefix, "share", name)
+        if name == "grouser":
+            yield own_share()
+
+    def model_places(self) -> Iterator[Path]:
+        """The folders that may hold a model's own."""
+        for path in self.paths:
+            yield from folders_below(path, SEARCH_DEPTH)
+        yield from variable_folders()
+        for file in self.files:
+            yield from folders_around(file)
+        yield Path.home() / ".gazebo" / "models"
+
+    def in_model(self, name: str, inside: str) -> Path:
+        """Gazebo also reaches into a package by model://, which sdformat writes in place of package://."""
+        if name in self.models and os.path.exists(self.models[name] / inside):
+            return self.models[name] / inside
+        known: list[Path] = []
+        for folder in (place / name for place in self.model_places()):
+            if os.path.exists(folder / inside):
+                self.models[name] = folder
+                return folder / inside
+            known += [folder] * os.path.isdir(folder)
+        with suppress(NotFoundError):
+            return self.find(name) / inside
+        if known:
+            return known[0] / inside
+        places = [*self.paths, *variable_folders(), *(file.parent for file in self.files)]
+        raise NotFoundError(
+            f"model {name!r} was not found. Searched in and around {some(dict.fromkeys(map(str, places))) or 'nothing'}"
+            ". Add the folder that holds it to GZ_SIM_RESOURCE_PATH, or to the world's package_paths."
+        )
+
+    def in_fuel(self, address: re.Match[str]) -> Path:
+        name, inside = unquote(address["name"]), unquote(address["inside"] or "")
+        if folder := cached_fuel_model(address):
+            return folder / inside
+        with suppress(NotFoundError):
+            return self.in_model(name, inside)
+        raise NotFoundError(
+            f"{address[0]!r} is not in the Fuel cache ({', '.join(map(str, fuel_caches()))}), and nothing is ever "
+            f"downloaded. Fetch it with `gz fuel download -u`, or unpack it as a folder named {name!r} in "
+            "GZ_SIM_RESOURCE_PATH."
+        )
+
+    def locate(self, reference: str, folder: Path, *, model: bool = False) -> Path:
+        """The existing file that a package://, model://, file:// or Fuel address, a $(find) or a path from `folder`
+        names. With `model`, a model's folder stands for its file."""
+        text = re.sub(r"\$\(find\s+([^\s)]+)\s*\)", lambda match: str(self.find(match[1])), reference.strip())
+        scheme, _, rest = text.partition("://")
+        name, _, inside = rest.partition("/")
+        if scheme == "package":
+            path = self.find(name) / unquote(inside).lstrip("/")
+        elif scheme == "model":
+            path = self.in_model(unquote(name), unquote(inside).lstrip("/"))
+        elif address := FUEL_ADDRESS.fullmatch(text):
+            path = self.in_fuel(address)
+        elif rest and scheme != "file":
+            raise DescriptionError(f"{reference!r} cannot be opened: use package://, model://, file:// or a path")
+        else:
+            relative = unquote(rest) or os.path.expanduser(text)
+            paths = [place / relative for place in (folder, *variable_folders())]  # Gazebo looks in both
+            path = next(filter(os.path.exists, paths), paths[0])
+        if model and os.path.isdir(path):
+            path = model_file(path)
+        if not os.path.isfile(path):
+            advice = " Separate folders with /, not \\." if "\\" in text else ""
+            raise NotFoundError(f"{reference!r} was not found. Searched {path}.{advice}")
+        return noted(path).absolute()
+
+
+def variable_folders() -> list[Path]:
+    listed = (path for name in PATH_VARIABLES for path in os.environ.get(name, "").split(os.pathsep))
+    return [Path(os.path.expanduser(path)) for path in listed if path]
+
+
+def folders_around(file: Path) -> Iterator[Path]:
+    """Where a package that exports its `models` folder keeps the models that this file names."""
+    for folder in file.parents[:LEVELS_UP]:
+        yield from (folder, folder / "models")
+        if os.path.exists(folder / "package.xml"):
+            return
+
+
+def fuel_caches() -> list[Path]:
+    chosen = os.environ.get("GZ_FUEL_CACHE_PATH")
+    return [Path(chosen)] if chosen else [Path.home() / ".gz" / "fuel", Path.home() / ".ignition" / "fuel"]
+
+
+def cached_fuel_model(address: re.Match[str]) -> Path | None:
+    """gz-fuel-tools keeps server/owner/models/name/version, in lower case. The server has had several names."""
+    wanted = [unquote(address[part]).lower() for part in ("owner", "name")]
+    versions = [
+        folder
+        for cache in fuel_caches()
+        for folder in cache.glob("*/*/models/*/[0-9]*")
+        if folder.name.isdecimal()
+        and [unquote(part).lower() for part in folder.parts[-4:-1:2]] == wanted
+        and address["version"] in (None, "tip", folder.name)
+    ]
+    return max(versions, key=lambda folder: int(folder.name), default=None)
+
+
+def model_file(folder: Path) -> Path:
+    """The file that a model's folder stands for: of those in its model.config, that of the newest SDF version."""
+    config, name = folder / "model.config", "model.sdf"
+    if os.path.isfile(config):
+        try:
+            root = etree.fromstring(read_file(config, 1).lstrip(), etree.XMLParser(resolve_entities=False))
+        except etree.XMLSyntaxError as error:
+            raise ParseError(f"{config}:{error.lineno}: broken XML: {error.msg}") from None
+        if not (entries := root.findall("sdf")):
+            raise DescriptionError(f'{config}: names no file. Add <sdf version="1.9">model.sdf</sdf>.')
+        name = (max(entries, key=lambda entry: version_of(entry.get("version", ""))).text or "").strip()
+    if not os.path.isfile(folder / name):
+        raise NotFoundError(f"{folder} is a folder with no {name}; a model's folder has a model.config that names it")
+    return folder / name
+
+
+def version_of(text: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d{1,9}", text))

@@ -1,0 +1,1 @@
+"""The <gazebo> and <ros2_control> blocks of a robot description."""

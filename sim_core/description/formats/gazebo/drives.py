@@ -1,0 +1,114 @@
+"""Drive plug-ins, as the keys that a world file would give for the same drive.
+
+The tags are those that gz-sim's DiffDrive, AckermannSteering and MecanumDrive read, and those of gazebo_ros_pkgs.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...data import DriveTopics, Note
+from ...files.tags import Tag, TagError, Tags, plugin_name, ros_topic_of
+from ...geometry.spatial import Tree
+from ...robot.drive import DriveKeys, DrivePlugin
+from ...robot.wheels import ground_wheels
+
+CLASSIC = "gazeboros"
+
+
+def joints(plugin: Tag, *paths: str) -> list[str]:
+    return list(dict.fromkeys(tag.written for tag in plugin.all(*paths)))
+
+
+def differential(plugin: Tag, _: Tree) -> dict[str, Any]:
+    plugin.find("num_wheel_pairs")
+    sides = {
+        side: joints(plugin, f"{side}_joint", f"{side}_front_joint", f"{side}_rear_joint") for side in ("left", "right")
+    }
+    return {"type": "differential", **sides, "wheel_separation": plugin.number("wheel_separation")}
+
+
+def ackermann(plugin: Tag, tree: Tree) -> dict[str, Any]:
+    """The plug-in names the driven wheels. The others roll freely, and the steering joints are those they hang from."""
+    if plugin.flag("steering_only"):
+        raise TagError("it only steers")
+    plugin.all("left_steering_joint", "right_steering_joint", "front_left_joint", "front_right_joint")
+    driven = joints(plugin, "left_joint", "right_joint", "rear_left_joint", "rear_right_joint")
+    passive = [joint.name for joint in ground_wheels(tree) if driven and joint.name not in driven]
+    limit = plugin.number("steering_limit", "max_steer")
+    return {
+        "type": "ackermann",
+        "wheels": driven + passive,
+        "passive": passive,
+        "max_steering": limit and min(limit, math.pi / 2),
+    }
+
+
+def mecanum(plugin: Tag, _: Tree) -> dict[str, Any]:
+    corners = (f"{end}_{side}_joint" for end in ("front", "back") for side in ("left", "right"))
+    return {"type": "mecanum", "wheels": joints(plugin, *corners)}
+
+
+LAYOUTS: dict[str, Callable[[Tag, Tree], dict[str, Any]]] = {
+    "diffdrive|skidsteerdrive": differential,
+    "ackermannsteering|ackermanndrive": ackermann,
+    "mecanumdrive": mecanum,
+}
+
+
+def read_drive(tags: Tags, tree: Tree) -> DrivePlugin | None:
+    drive = None
+    for plugin in tags.plugins("|".join(LAYOUTS)):
+        with tags.trying(plugin_name(plugin), plugin):
+            if drive:
+                raise TagError("a robot has one drive, and an earlier plug-in gives it")
+            layout = next(layout for pattern, layout in LAYOUTS.items() if plugin.is_plugin(pattern))
+            keys = drive_keys(plugin.use(), layout(plugin, tree))
+            torque = plugin.number("max_wheel_torque", "wheel_torque", "torque", least=0)
+            drive = DrivePlugin(plugin_name(plugin), keys, drive_topics(plugin, tree, tags), torque)
+    return drive
+
+
+def drive_keys(plugin: Tag, layout: dict[str, Any]) -> DriveKeys:
+    diameter, top_speed = plugin.number("wheel_diameter"), plugin.number("max_speed", least=0)
+    keys = layout | {
+        "wheel_radius": plugin.number("wheel_radius") or (diameter and diameter / 2),
+        "speed_limits": (-top_speed, top_speed) if top_speed else limits(plugin, "linear"),
+        "turn_rate_limits": limits(plugin, "angular"),
+    }
+    try:
+        return DriveKeys.model_validate({key: value for key, value in keys.items() if value})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise TagError(f"its {fault['loc'][0]} cannot be {fault['input']!r}") from None
+
+
+def limits(plugin: Tag, motion: str) -> tuple[float, float] | None:
+    """<max_velocity> is for both motions."""
+    lower, upper = (plugin.number(f"{end}_{motion}_velocity", f"{end}_velocity") for end in ("min", "max"))
+    if lower is None and upper is None:
+        return None
+    return -1e6 if lower is None else max(lower, -1e6), 1e6 if upper is None else min(upper, 1e6)
+
+
+def drive_topics(plugin: Tag, tree: Tree, tags: Tags) -> DriveTopics:
+    classic = plugin.is_plugin(CLASSIC)
+    command = plugin.text("topic", "command_topic") or "cmd_vel"
+    odometry = plugin.text("odom_topic", "odometry_topic") or "odom"
+    base = plugin.text("child_frame_id", "robot_base_frame").lstrip("/")
+    if base and base not in tree.links:
+        tags.note(Note("ignored", f"{plugin_name(plugin)}: its base frame {base!r}, which is not a link"))
+    base = base or ("base_footprint" if classic else "")
+    broadcasts = plugin.flag("publish_odom_tf", "broadcast_tf")
+    if broadcasts is None and classic:
+        broadcasts = plugin.element.find("leftJoint") is not None  # only ROS 1's differential drive does unasked
+    return DriveTopics(
+        cmd_vel=ros_topic_of([plugin], "cmd_vel", topic=command),
+        odom=ros_topic_of([plugin], "odom", topic=odometry),
+        odom_frame=plugin.text("frame_id", "odometry_frame").lstrip("/") or None,
+        base_frame=base if base in tree.links else None,
+        odom_tf=broadcasts,
+        odom_rate=plugin.number("odom_publish_frequency", "update_rate", least=0) or None,
+    )

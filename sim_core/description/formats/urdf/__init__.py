@@ -1,0 +1,1 @@
+"""URDF, read into links and joints."""

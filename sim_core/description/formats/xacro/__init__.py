@@ -1,0 +1,1 @@
+"""XML files, expanded with xacro within limits."""

@@ -1,0 +1,1 @@
+"""Poses, inertia, meshes and height grids, as they are worked out at load time."""

@@ -1,0 +1,227 @@
+"""A world's settings for the joints of a robot."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Literal, NamedTuple, get_args
+
+import numpy as np
+from pydantic import Field
+
+from ..data import GRAVITIES, DcMotor, Joint, Mimic, Note
+from ..errors import Place, some, suggest
+from ..geometry.spatial import AXES, Tree, spokes
+from ..schema.fields import Coordinate, Gain, Modest, Section, Text, one_of
+
+CompoundType = Literal["spherical", "cylindrical", "helical", "planar", "floating"]
+COMPOUND_TYPES = get_args(CompoundType)
+LEAST_REACH = 0.02  # m
+MEASURED_LINKS = 12  # for each joint: those whose bounding balls reach farthest
+COPIED_KEYS = {
+    "hold",
+    "effort_limit",
+    "kp",
+    "kd",
+    "damping",
+    "friction",
+    "stiffness",
+    "rest_position",
+    "delay",
+    "rate_limit",
+}
+
+
+class MimicKeys(Section):
+    """position = multiplier * the other joint's position + offset."""
+
+    joint: Text
+    multiplier: Coordinate = 1.0
+    offset: Coordinate = 0.0
+
+
+class MotorKeys(Section):
+    """A DC motor. Its constants are at its own shaft, before the gears."""
+
+    voltage: float = Field(ge=1e-3, le=1e5, description="Of the supply, in V.")
+    resistance: float = Field(ge=1e-6, le=1e6, description="Ohm.")
+    torque_constant: float = Field(ge=1e-9, le=1e6, description="N m/A")
+    back_emf_constant: float | None = Field(
+        default=None, ge=0, le=1e6, description="V s/rad. Left out: torque_constant."
+    )
+    gear_ratio: float = Field(default=1.0, ge=1e-3, le=1e7, description="Motor radians for each joint radian or metre.")
+    rotor_inertia: float = Field(default=0.0, ge=0, le=1e6, description="kg m^2")
+    saturation_torque: float | None = Field(default=None, ge=1e-9, le=1e12, description="N m, at endless current.")
+
+
+class JointKeys(Section):
+    type: Annotated[CompoundType, one_of(*COMPOUND_TYPES)] | None = Field(
+        default=None, description="Replaces the description's."
+    )
+    pitch: Modest | None = Field(default=None, description="Of a helical joint, in m per turn. Negative: left-handed.")
+    position: Coordinate | None = Field(default=None, description="At the start.")
+    hold: bool | None = Field(default=None, description="Hold that position until a command. Left out: as the robot.")
+    effort_limit: float | None = Field(default=None, gt=0, le=1e12, description="N m or N.")
+    kp: Gain | None = None
+    kd: Gain | None = None
+    damping: Gain | None = Field(default=None, description="N m s/rad or N s/m.")
+    friction: Gain | None = Field(default=None, description="N m or N.")
+    stiffness: Gain | None = Field(default=None, description="Of a spring, in N m/rad or N/m.")
+    rest_position: Coordinate | None = Field(default=None, description="Of the spring.")
+    mimic: MimicKeys | None = None
+    delay: float | None = Field(default=None, ge=0, le=10, description="Before a command takes effect, in s.")
+    rate_limit: float | None = Field(default=None, gt=0, le=1e12, description="The most a command changes in 1 s.")
+    control: Annotated[Literal["pd", "inverse_dynamics"], one_of("pd", "inverse_dynamics")] = "pd"
+    motor: MotorKeys | None = None
+
+
+class Compound(NamedTuple):
+    kind: str
+    parts: tuple[str, ...]  # from the parent to the child
+
+    @property
+    def ball(self) -> tuple[str, ...]:
+        return self.parts[-3:] if self.kind in ("spherical", "floating") else ()
+
+
+Compounds = dict[str, Compound]  # by the whole joint's name
+
+
+class Sizing:
+    """Effort limits for joints that are given none."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._balls = np.full((len(tree.descending), 4), (0.0, 0.0, 0.0, -np.inf))  # centre and radius
+        for ball, link in zip(self._balls, tree.descending, strict=True):
+            reaches = tree.extents([link], AXES) + [AXES @ tree.centre(link)] * (link.inertial.mass > 0)
+            if reaches:
+                most, least = np.split(np.max(reaches, axis=0) * (1, 1, 1, -1, -1, -1), 2)
+                ball[:] = *(most + least) / 2, np.linalg.norm(most - least) / 2
+
+    def effort(self, joint: Joint) -> float:
+        """Enough to hold twice the robot's weight on Earth, at the farthest point that the joint moves."""
+        tree = self._tree
+        force = 2 * tree.mass * GRAVITIES["earth"]
+        if joint.kind == "prismatic":
+            return force
+        beyond, axis, pivot = tree.beyond(joint), tree.axis(joint), tree.pivot(joint)
+        bounds = np.linalg.norm(np.cross(self._balls[beyond, :3] - pivot, axis), axis=1) + self._balls[beyond, 3]
+        links = [tree.descending[beyond.start + index] for index in np.argsort(bounds)[-MEASURED_LINKS:]]
+        directions = spokes(axis)
+        centres = [directions @ tree.centre(link) for link in links if link.inertial.mass]
+        reach = np.max(np.array(centres + tree.extents(links, directions)) - directions @ pivot)
+        return force * max(float(reach), LEAST_REACH)
+
+
+def configure_joints(
+    joints: Sequence[Joint],
+    compounds: Compounds,
+    settings: Mapping[str, JointKeys],
+    tree: Tree,
+    place: Place,
+    notes: list[Note],
+) -> tuple[Joint, ...]:
+    moving = dict(tree.moving)
+    places: dict[str, Place] = {}  # of the settings that name each part most closely
+    # A part's own settings come after those of its whole joint.
+    for name, keys in sorted(settings.items(), key=lambda item: item[0] not in compounds):
+        if name in moving or name in compounds:
+            check_target(name, keys, compounds, place / name)
+            for part in [name] if name in moving else compounds[name].parts:
+                moving[part], places[part] = with_settings(moving[part], keys), place / name
+        else:
+            choices = [*compounds, *moving]
+            raise (place / name).error(f"is not a moving joint of the robot. {suggest(name, choices)}")
+    for name, here in places.items():
+        check_mimic(moving[name], moving, here)
+    for name, here in places.items():
+        check_start(moving[name], here / "position")
+    screw_slides = {compound.parts[-1] for compound in compounds.values() if compound.kind == "helical"}
+    sizing = Sizing(tree)
+    for name, joint in moving.items():
+        moving[name] = with_effort(joint, sizing, [] if name in screw_slides else notes)
+    return tuple(moving.get(joint.name, joint) for joint in joints)
+
+
+def held(joints: Sequence[Joint], hold: bool) -> tuple[Joint, ...]:
+    """Holds every joint that can take a position command of its own, or none."""
+    return tuple(
+        replace(joint, hold=hold and joint.kind != "fixed" and not joint.mimic and joint.ball_axis is None)
+        for joint in joints
+    )
+
+
+def check_target(name: str, keys: JointKeys, compounds: Compounds, place: Place) -> None:
+    compound = compounds.get(name)
+    if keys.type and not compound:
+        raise (place / "type").error(f"{name!r} is one part of a joint, and has no type of its own")
+    if keys.pitch is not None and not (compound and compound.kind == "helical"):
+        raise (place / "pitch").error("only a helical joint has one; add `type: helical`")
+    if keys.mimic and compound and name not in compound.parts:
+        raise (place / "mimic").error(
+            f"a {compound.kind} joint moves in several ways; name one of {some(compound.parts)}"
+        )
+
+
+def with_settings(joint: Joint, keys: JointKeys) -> Joint:
+    changes = keys.model_dump(include=COPIED_KEYS, exclude_none=True)
+    if keys.position is not None:
+        changes["start"] = keys.position
+    if keys.mimic:
+        changes["mimic"] = Mimic(keys.mimic.joint, keys.mimic.multiplier, keys.mimic.offset)
+        changes.setdefault("start", None)  # in place of an initial_value
+    if keys.motor:
+        changes["motor"] = build_motor(keys.motor)
+    if "control" in keys.model_fields_set:
+        changes["inverse_dynamics"] = keys.control == "inverse_dynamics"
+    changed = replace(joint, **changes)
+    return replace(changed, hold=False) if changed.mimic else changed
+
+
+def build_motor(keys: MotorKeys) -> DcMotor:
+    return DcMotor(**{"back_emf_constant": keys.torque_constant} | keys.model_dump(exclude_none=True))
+
+
+def check_mimic(joint: Joint, moving: Mapping[str, Joint], place: Place) -> None:
+    if joint.mimic is None:
+        return
+    leader, here = joint.mimic.leader, place / "mimic" / "joint"
+    if leader not in moving:
+        raise here.error(f"{leader!r} is not a moving joint of the robot. {suggest(leader, moving)}")
+    for end in (joint, moving[leader]):
+        if end.ball_axis is not None:
+            raise here.error(f"{end.name!r} is part of a ball, whose angles can neither lead nor follow")
+    ahead: Joint | None = joint
+    for _ in moving:
+        ahead = moving.get(ahead.mimic.leader) if ahead and ahead.mimic else None
+        if ahead is joint:
+            raise here.error(f"{leader!r} leads back to {joint.name!r}; one joint must lead")
+
+
+def check_start(joint: Joint, place: Place) -> None:
+    if joint.start is None:
+        return
+    if joint.mimic:
+        raise place.error(f"{joint.name!r} follows {joint.mimic.leader!r}; give the position of that joint instead")
+    if not joint.lower <= joint.start <= joint.upper:
+        unit = "m" if joint.kind == "prismatic" else "rad"
+        raise place.error(
+            f"{joint.start:g} is outside the limits of {joint.name!r}, {joint.lower:g} to {joint.upper:g} {unit}"
+        )
+
+
+def with_effort(joint: Joint, sizing: Sizing, notes: list[Note]) -> Joint:
+    if joint.effort_limit:
+        return joint
+    limit = stall_effort(joint.motor) if joint.motor else sizing.effort(joint)
+    unit = "N" if joint.kind == "prismatic" else "N m"
+    reason = "at which its motor stalls" if joint.motor else "as none is given"
+    notes.append(Note("assumed", f"joint {joint.name!r}: an effort limit of {limit:.3g} {unit}, {reason}"))
+    return replace(joint, effort_limit=limit)
+
+
+def stall_effort(motor: DcMotor) -> float:
+    torque = motor.torque_constant * motor.voltage / motor.resistance
+    if math.isfinite(motor.saturation_torque):
+        torque = motor.saturation_torque * math.tanh(torque / motor.saturation_torque)
+    return motor.gear_ratio * torque

@@ -1,0 +1,65 @@
+"""The keys of a world's robots."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from ..schema.fields import (
+    ZERO,
+    FramePrefix,
+    Label,
+    Namespace,
+    Position,
+    RobotName,
+    Section,
+    Text,
+    Vector,
+    XacroValue,
+    count,
+    one_of,
+)
+from ..sensors.catalogue import SensorEntry
+from ..sensors.common import MOST_SENSORS
+from .board import BoardKeys
+from .drive import DriveSetting
+from .joints import JointKeys
+from .links import LinkKeys
+from .loops import LoopKeys
+from .propulsion import RotorKeys, ThrusterKeys
+
+TagKind = Literal["friction", "sensors", "drive", "rotors"]
+
+
+class RobotKeys(Section):
+    name: RobotName | None = Field(default=None, description="Left out: the name in the description.")
+    description: Text = Field(description="A URDF, xacro or SDF file, or an SDF model's folder: a path or an address.")
+    namespace: Namespace | None = Field(
+        default=None, description="Of its topics. Left out: none for a lone robot, otherwise its name."
+    )
+    frame_prefix: FramePrefix | None = Field(
+        default=None, description="Goes before each of its frames. Left out: its namespace and a slash."
+    )
+    label: Label | None = Field(default=None, description="For segmentation. Left out: robot.")
+    xacro_args: dict[str, XacroValue] = Field(default_factory=dict)
+    ignore_tags: tuple[Annotated[TagKind, one_of(*get_args(TagKind))], ...] = Field(
+        default=(), description="What not to take from the description's <gazebo> tags."
+    )
+    position: Position | None = Field(
+        default=None, description="Two numbers: set down on the ground. Three: the root link."
+    )
+    rpy: Vector = ZERO
+    fixed_base: bool | None = Field(default=None, description="Left out: true when the root link is `world`.")
+    mass: float | None = Field(default=None, ge=1e-9, le=1e9, description="kg. Its links are scaled alike to it.")
+    hold: bool = Field(default=False, description="Hold the joints where they start, until each gets a command.")
+    self_collision: bool = False
+    collision_exclusions: tuple[Annotated[tuple[Text, ...], count(2)], ...] = Field(
+        default=(), description="Pairs of links that never collide."
+    )
+    links: dict[str, LinkKeys] = Field(default_factory=dict, description="Overrides, by link name.")
+    joints: dict[str, JointKeys] = Field(default_factory=dict, description="Overrides, by joint name.")
+    loops: tuple[LoopKeys, ...] = Field(default=(), max_length=64)
+    thrusters: tuple[ThrusterKeys, ...] = Field(default=(), max_length=64)
+    rotors: tuple[RotorKeys, ...] = Field(default=(), max_length=64)
+    board: BoardKeys | None = None
+    drive: DriveSetting | None = None
+    sensors: tuple[SensorEntry, ...] = Field(default=(), max_length=MOST_SENSORS)

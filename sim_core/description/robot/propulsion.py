@@ -1,0 +1,73 @@
+"""A robot's thrusters and rotors."""
+
+from collections.abc import Sequence
+
+from pydantic import Field, model_validator
+
+from ..data import Rotor, Thruster
+from ..errors import Place, suggest
+from ..geometry.spatial import Tree, triple
+from ..schema.fields import ZERO, Coordinate, Direction, Modest, Section, Signed, Text, Vector, WrongKeyError
+from .links import known_link
+
+
+class ThrusterKeys(Section):
+    name: Text | None = Field(default=None, description="Left out: thruster and its index, such as thruster_0.")
+    link: Text | None = Field(default=None, description="Left out: the root link.")
+    position: Vector = ZERO
+    axis: Direction = Field(default=(0.0, 0.0, 1.0), description="Along which a positive thrust pushes the link.")
+    max_thrust: Signed = Field(description="N")
+    min_thrust: Signed = Field(default=0.0, description="N. Negative for a thruster that reverses.")
+    time_constant: float = Field(default=0.0, ge=0, le=1e3, description="Of its first-order lag, in s.")
+    torque_ratio: Modest = Field(default=0.0, description="Torque on the link about the axis over thrust, in m.")
+
+    @model_validator(mode="after")
+    def possible(self) -> "ThrusterKeys":
+        if self.max_thrust <= self.min_thrust:
+            raise WrongKeyError(
+                "max_thrust", f"must be above min_thrust, {self.min_thrust:g}; found {self.max_thrust:g}"
+            )
+        return self
+
+
+class RotorKeys(Section):
+    joint: Text
+    thrust_coefficient: Coordinate = Field(description="N s^2. Negative for a rotor that lifts when turning backwards.")
+    torque_coefficient: float = Field(default=0.0, ge=0, le=1e6, description="N m s^2")
+
+
+def build_thrusters(entries: Sequence[ThrusterKeys], tree: Tree, place: Place) -> tuple[Thruster, ...]:
+    thrusters: dict[str, Thruster] = {}
+    for index, keys in enumerate(entries):
+        name = keys.name or f"thruster_{index}"
+        if name in thrusters or name in tree.moving:
+            raise (place / index / "name").error(
+                f"another thruster or a joint is named {name!r}; give each its own name"
+            )
+        thrusters[name] = Thruster(
+            name=name,
+            link=known_link(keys.link or tree.root, tree, place / index / "link"),
+            position=triple(keys.position),
+            axis=triple(keys.axis),
+            lower=keys.min_thrust,
+            upper=keys.max_thrust,
+            time_constant=keys.time_constant,
+            torque_ratio=keys.torque_ratio,
+        )
+    return tuple(thrusters.values())
+
+
+def build_rotors(
+    entries: Sequence[RotorKeys], described: Sequence[Rotor], tree: Tree, place: Place
+) -> tuple[Rotor, ...]:
+    """An entry replaces the described rotor of its joint."""
+    turning = [name for name, joint in tree.moving.items() if joint.kind != "prismatic" and joint.ball_axis is None]
+    rotors: dict[str, Rotor] = {}
+    for index, keys in enumerate(entries):
+        name, here = keys.joint, place / index / "joint"
+        if name not in turning:
+            raise here.error(f"{name!r} is not a revolute or continuous joint. {suggest(name, turning)}")
+        if name in rotors:
+            raise here.error(f"{name!r} is listed twice")
+        rotors[name] = Rotor(name, keys.thrust_coefficient, keys.torque_coefficient)
+    return tuple(({rotor.joint: rotor for rotor in described} | rotors).values())

@@ -1,0 +1,167 @@
+"""The kinds of value that a world file holds, each with its range."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ..data import GRAVITIES
+from ..errors import suggest
+
+# Topics and frames that the simulator or ROS itself uses.
+RESERVED_NAMES = (
+    *("clock", "cmd_vel", "ground_truth", "joint_commands", "joint_states", "odom", "robot_description"),
+    *("tf", "tf_static", "parameter_events", "rosout", "map", "world"),
+)
+MOST_REFLECTIVITY = 1000.0
+ZERO = (0.0, 0.0, 0.0)
+
+
+class WrongKeyError(ValueError):
+    """A mapping's validator found fault with one of its keys."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def key_advice(key: str, known: Iterable[str]) -> str:
+    if "\N{NO-BREAK SPACE}" in key:
+        return "It has a no-break space; type a plain one."
+    if ":" in key:
+        return "Put a space after the colon."
+    return "Write decimals with a point." if key.isdigit() else suggest(key, known)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def known_keys(cls, given: Any) -> Any:
+        """Refuses unknown keys. A key with no value counts as left out."""
+        if not isinstance(given, dict):
+            return given
+        for key in given:
+            if key not in cls.model_fields:
+                raise WrongKeyError(key, f"unknown key. {key_advice(key, cls.model_fields)}")
+        return {key: value for key, value in given.items() if value is not None}
+
+
+def one_of(*choices: str) -> BeforeValidator:
+    def check(given: Any) -> Any:
+        if given not in choices:
+            raise ValueError(f"{given!r} is not available. {suggest(str(given), choices)}")
+        return given
+
+    return BeforeValidator(check)
+
+
+def shorthand(written_as: Any, expand: Callable[[Any], Any]) -> BeforeValidator:
+    """Accepts other ways to write a value; `written_as` is the type that the JSON Schema shows."""
+    return BeforeValidator(expand, json_schema_input_type=written_as)
+
+
+def count(least: int, most: int | None = None) -> Any:
+    return Field(min_length=least, max_length=most or least)
+
+
+def whole(given: Any) -> Any:
+    """Lets a count be written as `1e3`."""
+    return float(given) if isinstance(given, str) and re.fullmatch(r"[\d.]+[eE]\+?\d+", given) else given
+
+
+def ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError(f"[{pair[0]:g}, {pair[1]:g}] must give the lower number first")
+    return pair
+
+
+def unit_length(vector: tuple[float, ...]) -> tuple[float, ...]:
+    if not (length := math.hypot(*vector)):
+        raise ValueError("[0, 0, 0] has no direction")
+    return tuple(part / length for part in vector)
+
+
+def named_file(given: Any) -> Any:
+    return {"file": given} if isinstance(given, str) else given
+
+
+def ros_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*_?", name):
+        raise ValueError(
+            f"{name!r} cannot name a ROS topic or frame: start with a letter, and use letters, digits and single "
+            "underscores"
+        )
+    return name
+
+
+def unreserved(name: str) -> str:
+    if name in RESERVED_NAMES:
+        raise ValueError(f"{name!r} is a built-in topic or frame; choose another name")
+    return name
+
+
+def number_as_text(given: Any) -> Any:
+    return str(given) if isinstance(given, int) else given
+
+
+def class_label(label: str) -> str:
+    if label.isdecimal() and int(label) > 65535:
+        raise ValueError(f"{label} does not fit a pixel of 16 bits; use a name, or a number up to 65535")
+    return label
+
+
+def ros_topic(name: str) -> str:
+    return "/".join(ros_name(part) for part in name.split("/"))
+
+
+def ros_namespace(given: str) -> str:
+    inner = given.strip("/")
+    return inner and ros_topic(inner)
+
+
+def frame_prefix(given: str) -> str:
+    """tf2 refuses a frame that starts with a slash."""
+    if not re.fullmatch(r"[\w/.:-]*", given, re.ASCII):
+        raise ValueError(f"{given!r} cannot start a frame's name: use letters, digits and any of _ / . : -")
+    return given.lstrip("/")
+
+
+def gravity_vector(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    if given not in GRAVITIES:
+        raise ValueError(f"{given!r} is neither [x, y, z] nor a known place. {suggest(given, GRAVITIES)}")
+    return (0.0, 0.0, -GRAVITIES[given])
+
+
+def xacro_text(given: Any) -> Any:
+    """Descriptions compare arguments with the lower-case words."""
+    return given.lower() if given in ("True", "TRUE", "False", "FALSE") else "" if given is None else given
+
+
+Text = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00-\x1f]*$")]
+RobotName = Annotated[str, Field(max_length=100), AfterValidator(ros_name), AfterValidator(unreserved)]
+SensorName = Annotated[str, Field(max_length=100), AfterValidator(ros_topic), AfterValidator(unreserved)]
+Namespace = Annotated[str, Field(max_length=100), AfterValidator(ros_namespace)]
+FramePrefix = Annotated[str, Field(max_length=100), AfterValidator(frame_prefix)]
+Label = Annotated[Text, Field(max_length=100), shorthand(str | int, number_as_text), AfterValidator(class_label)]
+XacroValue = Annotated[str, shorthand(str | bool | float, xacro_text)]
+Length = Annotated[float, Field(ge=1e-4, le=1e5)]
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Modest = Annotated[float, Field(ge=-1e4, le=1e4)]
+Friction = Annotated[float, Field(ge=0, le=100)]
+Reflectivity = Annotated[
+    float, Field(ge=0, le=MOST_REFLECTIVITY, description="To a lidar: 1 is white, and more is a retroreflector.")
+]
+Decibels = Annotated[float, Field(ge=-200, le=200)]
+Noise = Annotated[float, Field(ge=0, le=1e3)]
+Gain = Annotated[float, Field(ge=0, le=1e12)]
+Vector = Annotated[tuple[Modest, ...], count(3)]
+Direction = Annotated[Vector, AfterValidator(unit_length)]
+Signed = Annotated[float, Field(ge=-1e12, le=1e12)]
+Position = Annotated[tuple[Coordinate, ...], count(2, 3)]
+Gravity = Annotated[Vector, shorthand(Literal[tuple(GRAVITIES)] | Vector, gravity_vector)]

@@ -1,0 +1,119 @@
+"""The keys of a soil, and the soil that is built from them, from a file of them or from the library."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, ValidationError
+
+from ..data import Note, Soil
+from ..errors import Place, suggest
+from ..files.packages import Packages
+from ..files.yaml_file import read_yaml
+from ..schema.fields import Label, Reflectivity, Section, Text, count, one_of, shorthand
+from ..schema.validation import explain
+from .checks import faults
+from .library import SOILS, UNITS, USUAL_REPOSE, usual_repose
+
+# The keys that describe a soil whole; the others have defaults that suit any.
+MAIN_KEYS = ("n", "kc", "kphi", "cohesion", "friction_angle_deg", "shear_modulus", "density")
+Settings = dict[str, Any]
+
+
+def name_or_file(given: str) -> str:
+    if given not in SOILS and not re.search(r"/|\.(ya?ml|json)$", given, re.IGNORECASE):
+        raise ValueError(f"there is no soil named {given!r}, and a file's name ends in .yaml. {suggest(given, SOILS)}")
+    return given
+
+
+SoilName = Annotated[Text, AfterValidator(name_or_file), Field(examples=list(SOILS))]
+
+
+class SoilKeys(Section):
+    """A soil's constants, in SI units. Those left out are the base's."""
+
+    base: SoilName | None = Field(default=None, description="A library soil or a soil file. Left out: dry_sand.")
+    name: Annotated[Text, Field(max_length=100)] | None = None
+    law: Annotated[Literal["bekker", "reece"], one_of("bekker", "reece")] | None = Field(
+        default=None, description="Of pressure against sinkage."
+    )
+    n: float | None = Field(default=None, ge=0.05, le=3, description="Sinkage exponent.")
+    kc: float | None = Field(default=None, ge=-1e12, le=1e12, description="N/m^(n+1); a pure number in Reece's law.")
+    kphi: float | None = Field(default=None, ge=-1e12, le=1e12, description="N/m^(n+2); a pure number in Reece's law.")
+    cohesion: float | None = Field(default=None, ge=0, le=1e8, description="Pa")
+    friction_angle_deg: float | None = Field(default=None, ge=0, le=80)
+    shear_modulus: float | None = Field(default=None, ge=1e-5, description="Janosi and Hanamoto's K, in m.")
+    density: float | None = Field(default=None, gt=0, description="Bulk, in kg/m^3.")
+    repose_angle_deg: float | None = Field(default=None, gt=0, le=89, description="The steepest that a heap stands.")
+    compressibility: float | None = Field(
+        default=None, ge=0, le=1, description="The share of a rut's volume that is packed down and not heaped."
+    )
+    rft_modulus: float | None = Field(
+        default=None, gt=0, le=1e12, description="N/m^3 on Earth. Left out: from the density and the friction angle."
+    )
+    colour: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], count(3, 4)] | None = None
+    label: Label | None = Field(default=None, description="For segmentation. Left out: its name.")
+    reflectivity: Reflectivity | None = None
+    uncertainty: dict[Annotated[str, one_of(*UNITS)], Annotated[float, Field(ge=0)]] = Field(
+        default_factory=dict, description="Standard errors by key, as `grouser soil fit` records them."
+    )
+
+
+def named_soil(given: Any) -> Any:
+    return {"base": name_or_file(given)} if isinstance(given, str) else given
+
+
+SoilSetting = Annotated[SoilKeys, shorthand(SoilName | SoilKeys, named_soil)]
+
+
+def build_soil(keys: SoilKeys, cell: float, place: Place, packages: Packages, notes: list[Note]) -> Soil:
+    """The keys come first, then those of the file that they name, then the library soil's."""
+    own, base, fitted = given(keys), keys.base, set(keys.uncertainty)
+    places, source = {key: place / key for key in own}, place
+    if base and base not in SOILS:
+        with place.blame():
+            file = packages.locate(base, place.file.parent)
+        filed, source = read_soil_file(file)
+        base, fitted = filed.base, fitted | (filed.uncertainty.keys() - own.keys())
+        places = {key: source / key for key in given(filed)} | places
+        own = {"name": file.stem} | given(filed) | own
+    if own.get("law") == "reece" and not {"kc", "kphi"} <= own.keys():
+        raise places["law"].error("Reece's law needs its own kc and kphi, which are pure numbers; give both")
+    if not base and (left_out := [key for key in MAIN_KEYS if key not in own]):
+        notes.append(Note("assumed", f"{place.key_path}: dry_sand's {', '.join(left_out)}"))
+
+    soil = to_soil(base or "dry_sand", own)
+    for key, problem in faults(soil, cell, fitted):
+        raise places.get(key, source).error(problem)
+    return soil
+
+
+def given(keys: SoilKeys) -> Settings:
+    return keys.model_dump(exclude_none=True, exclude={"base", "uncertainty"})
+
+
+def library_soil(name: str) -> Soil:
+    return to_soil(name, {})
+
+
+def to_soil(base: str, changes: Settings) -> Soil:
+    known = SOILS[base]
+    values: Settings = {key: value.number for key, value in known.values.items() if value.source != USUAL_REPOSE}
+    values |= {"name": "custom" if changes.keys() - {"label"} else base, "colour": known.colour} | changes
+    values.setdefault("repose_angle_deg", usual_repose(values["friction_angle_deg"], values["cohesion"]))
+    for angle in ("friction_angle", "repose_angle"):
+        values[angle] = math.radians(values.pop(f"{angle}_deg"))
+    values["colour"] = (*values["colour"], 1.0)[:4]
+    return Soil(**values)
+
+
+def read_soil_file(file: Path) -> tuple[SoilKeys, Place]:
+    content, top = read_yaml(file, "soil", "base: dry_sand")
+    try:
+        keys = SoilKeys.model_validate(content)
+    except ValidationError as error:
+        raise explain(error.errors()[0], top) from None
+    if keys.base and keys.base not in SOILS:
+        raise (top / "base").error(f"{keys.base!r} is a file, but a soil file can build only on a library soil")
+    return keys, top

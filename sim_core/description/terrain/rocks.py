@@ -1,0 +1,153 @@
+"""A seeded field of rocks, as a few static meshes, so that a step costs the same however many there are."""
+
+import math
+from collections.abc import Iterable
+from itertools import accumulate
+
+import numpy as np
+
+from ..data import Floats, Geometry, Material, Note, Object, Robot, Terrain
+from ..errors import Place
+from ..geometry.grids import height_at
+from ..geometry.spatial import Tree, extent, spokes
+from ..schema.materials import Materials, build_material
+from .keys import RockKeys
+
+DIAMETERS = (0.1, 3.0)  # m
+USUAL_MOST = 6_000  # with no diameters given, the smallest are left out to keep to this
+MOST_ROCKS = 50_000
+# Preparing a mesh briefly takes twice the memory that it keeps, so a large field is made in strips.
+MESH_ROCKS, MOST_MESHES = 1_000, 8
+DETAILED = 500  # the largest have more corners
+PLAIN_CORNERS, DETAILED_CORNERS = 12, 32
+SHAPES = 16  # of each kind, before they are turned and stretched
+THICKNESS = (0.55, 0.85)  # a whole rock's height over its diameter
+MOST_ELONGATION = 0.2  # the share by which it is longer, and narrower, than its diameter
+
+
+def rocks_wider_than(diameters: Floats, abundance: float) -> Floats:
+    """Per square metre, where rocks wider than D cover k exp(-q D) of the ground (Golombek and Rapp 1997).
+
+    Each covers pi D^2 / 4, so their number is the integral of k q exp(-q D) / (pi D^2 / 4), from D up.
+    """
+    from scipy.special import expn
+
+    q = 1.79 + 0.152 / abundance
+    return 4 * abundance * q / math.pi * expn(2, q * diameters) / diameters
+
+
+def draw_diameters(keys: RockKeys, area: float, random: np.random.Generator, place: Place, notes: list[Note]) -> Floats:
+    """Largest first."""
+    least, most = keys.diameter or DIAMETERS
+    ladder = np.geomspace(most, least, 2000)
+    counts = area * rocks_wider_than(ladder, keys.abundance)
+    counts -= counts[0]
+    count = round(counts[-1])
+    if keys.diameter is None and count > USUAL_MOST:
+        count, least = USUAL_MOST, np.interp(USUAL_MOST, counts, ladder)
+        text = f"only the {count:,} largest, from {least:.2g} m up; give `diameter` for more"
+        notes.append(Note("assumed", f"terrain.rocks: {text}"))
+    if count > MOST_ROCKS:
+        raise place.error(
+            f"{count:,} rocks are past the limit of {MOST_ROCKS:,}. Make the least `diameter` "
+            f"{1.01 * np.interp(MOST_ROCKS, counts, ladder):.3g} or more, or lower `abundance`."
+        )
+    return np.interp(np.arange(count) + random.random(count), counts, ladder)
+
+
+def round_stones(corners: int, random: np.random.Generator) -> Floats:
+    """(SHAPES, triangles, 3, 3): hulls of points strewn unevenly over the unit sphere."""
+    from scipy.spatial import ConvexHull
+
+    z, turn = 1 - (2 * np.arange(corners) + 1) / corners, math.pi * (3 - math.sqrt(5)) * np.arange(corners)
+    spiral = np.column_stack([np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z])
+    stones = []
+    for points in spiral + random.normal(0, 0.8 / math.sqrt(corners), (SHAPES, corners, 3)):
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+        hull = ConvexHull(points)
+        faces = points[hull.simplices]
+        normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0])
+        inward = np.einsum("ij,ij->i", normals, hull.equations[:, :3]) < 0
+        faces[inward] = faces[inward, ::-1]
+        stones.append(faces)
+    return np.array(stones)
+
+
+def shape_rocks(diameters: Floats, corners: int, buried: float, random: np.random.Generator) -> Floats:
+    """(rocks, triangles, 3, 3), each centred on the origin in plan, and sunk into level ground at z = 0."""
+    count = len(diameters)
+    rocks = round_stones(corners, random)[random.integers(SHAPES, size=count)]
+    elongation = random.uniform(0, MOST_ELONGATION, count)
+    sides = diameters[:, None] * np.column_stack([1 + elongation, 1 - elongation, random.uniform(*THICKNESS, count)])
+    rocks -= rocks.min(axis=(1, 2), keepdims=True)
+    rocks /= rocks.max(axis=(1, 2), keepdims=True)
+    rocks -= (0.5, 0.5, buried)
+    rocks *= sides[:, None, None]
+    plan = rocks[..., 0] + 1j * rocks[..., 1]
+    # Seen from above the triangles cover the outline twice. It is given the area of a circle of the rock's diameter.
+    outline = np.abs(((plan[..., 1] - plan[..., 0]).conj() * (plan[..., 2] - plan[..., 0])).imag).sum(axis=1) / 4
+    plan *= (diameters * np.sqrt(math.pi / 4 / outline) * np.exp(1j * random.uniform(0, math.tau, count)))[
+        :, None, None
+    ]
+    rocks[..., 0], rocks[..., 1] = plan.real, plan.imag
+    return rocks
+
+
+def set_down(rocks: Floats, centres: Floats, diameters: Floats, terrain: Terrain) -> None:
+    """Moves each rock to its place, and leans it with the ground around it."""
+    (x, y), radius = centres.T, diameters / 2
+    west, east, south, north, middle = (
+        height_at(terrain.heights, terrain.size, x + across * radius, y + up * radius)
+        for across, up in ((-1, 0), (1, 0), (0, -1), (0, 1), (0, 0))
+    )
+    slopes = np.column_stack([east - west, north - south]) / diameters[:, None]
+    level = np.minimum(middle, (west + east + south + north) / 4)  # so that none hangs over a hollow or off a crest
+    rocks[..., 2] += np.einsum("rtck,rk->rtc", rocks[..., :2], slopes) + level[:, None, None]
+    rocks[..., :2] += centres[:, None, None]
+
+
+def reach(body: Robot | Object) -> float:
+    """How far a body extends from its origin in plan, with its joints at zero."""
+    around = spokes(np.array([0.0, 0.0, 1.0])) @ body.rotation
+    if isinstance(body, Object):
+        return float(np.max([extent(shape, np.eye(4), around) for shape in body.collisions], initial=0.0))
+    return float(np.max(Tree(body.root, body.links, body.joints).extents(body.links, around), initial=0.0))
+
+
+def build_rocks(
+    keys: RockKeys,
+    terrain: Terrain,
+    bodies: Iterable[Robot | Object],
+    random: np.random.Generator,
+    place: Place,
+    materials: Materials,
+    notes: list[Note],
+) -> list[Object]:
+    diameters = draw_diameters(keys, math.prod(terrain.size), random, place, notes)
+    groups = {DETAILED_CORNERS: slice(DETAILED), PLAIN_CORNERS: slice(DETAILED, None)}
+    shapes = [shape_rocks(diameters[group], corners, keys.buried, random) for corners, group in groups.items()]
+    radii = np.concatenate([np.hypot(rocks[..., 0], rocks[..., 1]).max(axis=(1, 2)) for rocks in shapes])
+    room = np.maximum(np.array(terrain.size) - 2 * radii[:, None], 0)
+    centres = room * random.uniform(-0.5, 0.5, room.shape)
+    # Rocks in the way are made and then dropped, so that moving a robot changes no other rock.
+    kept = np.ones(len(diameters), dtype=bool)
+    for body in bodies:
+        if isinstance(body, Robot) or body.inertial is not None:
+            offset = np.subtract(body.position[:2], terrain.centre)
+            kept &= np.linalg.norm(centres - offset, axis=1) > radii + reach(body) + keys.clearance
+    if not kept.any():
+        notes.append(Note("ignored", "terrain.rocks: there are none at this abundance and these diameters"))
+        return []
+    for rocks, group in zip(shapes, groups.values(), strict=True):
+        set_down(rocks, centres[group], diameters[group], terrain)
+
+    (red, green, blue, alpha), material = (*keys.colour, 1.0)[:4], build_material(keys, Material(), materials, place)
+    order = np.flatnonzero(kept)[np.argsort(centres[kept, 0])]
+    meshes = []
+    for number, strip in enumerate(np.array_split(order, min(math.ceil(len(order) / MESH_ROCKS), MOST_MESHES)), 1):
+        chosen = shapes[0][strip[strip < DETAILED]], shapes[1][strip[strip >= DETAILED] - DETAILED]
+        triangles = np.concatenate([rocks.reshape(-1, 3, 3) for rocks in chosen])
+        members = (0, *accumulate(len(rock) for rocks in chosen for rock in rocks))[:-1]
+        shape = Geometry("mesh", np.eye(4), colour=(red, green, blue, alpha), triangles=triangles, members=members)
+        meshes.append(Object(f"rocks_{number}", (shape,), None, (*terrain.centre, 0.0), material=material))
+    return meshes

@@ -1,0 +1,74 @@
+"""The keys of a world file. `python -m sim_core.description.json_schema` prints them as a JSON Schema."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ..data import MOST_FAULTS
+from ..robot.keys import RobotKeys
+from ..schema.environment import LocationKeys, MagneticField, SunKeys, WeatherKeys
+from ..schema.fields import ZERO, Gravity, Section, Text, Vector, WrongKeyError, one_of, whole
+from ..schema.materials import MaterialKeys
+from ..terrain.keys import TerrainKeys
+from .faults import FaultKeys
+from .objects import MOST_TAGS, ObjectKeys, RfidTagKeys
+
+MOST_ROBOTS = 100
+MOST_OBJECTS = 2000
+
+Contact = Literal["convex", "penalty", "complementarity"]
+Integrator = Literal["symplectic_euler", "implicit_euler", "explicit_euler", "rk4"]
+
+
+class PenaltyKeys(Section):
+    """The normal force is stiffness * overlap ** exponent, plus damping."""
+
+    stiffness: float | None = Field(
+        default=None, ge=1e-3, le=1e18, description="N/m^exponent at each point. Left out: as stiff as is safe."
+    )
+    exponent: float = Field(default=1.0, ge=1, le=3)
+    damping_ratio: float | None = Field(default=None, ge=0, le=10, description="Left out: from the restitution.")
+
+    @model_validator(mode="after")
+    def possible(self) -> "PenaltyKeys":
+        if self.exponent != 1 and self.stiffness is None:
+            raise WrongKeyError("stiffness", f"is required with an exponent of {self.exponent:g}, in N/m^exponent")
+        return self
+
+
+class PhysicsKeys(Section):
+    contact: Annotated[Contact, one_of(*get_args(Contact))] = "convex"
+    integrator: Annotated[Integrator, one_of(*get_args(Integrator))] = "symplectic_euler"
+    sleep: bool = Field(default=True, description="Objects at rest cost nothing until something disturbs them.")
+    contact_stiffness: float = Field(default=1e8, ge=1, le=1e14, description="N/m at each point, for convex contact.")
+    penalty: PenaltyKeys = PenaltyKeys()
+
+
+class WorldKeys(Section):
+    """A Grouser world. Units are SI, and radians unless a key ends in _deg. Paths are relative to the file."""
+
+    sdf: Text | None = Field(default=None, description="An SDF world, which the other keys are laid over.")
+    timestep: float = Field(default=0.001, ge=1e-6, le=0.1)
+    seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] = 0
+    gravity: Gravity = (0.0, 0.0, -9.81)
+    wind: Vector = Field(default=ZERO, description="The air's velocity, in m/s.")
+    air_density: float | None = Field(
+        default=None, ge=0, le=25_000, description="kg/m^3. Left out: that of the named gravity, otherwise Earth's."
+    )
+    air_pressure: float | None = Field(
+        default=None, ge=0, le=1e8, description="Pa at altitude zero. Left out: that of the named gravity's air."
+    )
+    location: LocationKeys = LocationKeys()
+    magnetic_field: MagneticField | None = Field(
+        default=None, description="T; east, north and up. Left out: none on the Moon or Mars, otherwise SDF's default."
+    )
+    weather: WeatherKeys = WeatherKeys()
+    package_paths: tuple[Text, ...] = Field(default=(), description="Searched first for package:// and $(find).")
+    physics: PhysicsKeys = PhysicsKeys()
+    sun: SunKeys = SunKeys()
+    materials: dict[str, MaterialKeys] = Field(default_factory=dict, description="By name.")
+    terrain: TerrainKeys | None = Field(default=None, description="Left out: no ground.")
+    robots: tuple[RobotKeys, ...] = Field(default=(), max_length=MOST_ROBOTS)
+    objects: tuple[ObjectKeys, ...] = Field(default=(), max_length=MOST_OBJECTS)
+    rfid_tags: tuple[RfidTagKeys, ...] = Field(default=(), max_length=MOST_TAGS)
+    faults: tuple[FaultKeys, ...] = Field(default=(), max_length=MOST_FAULTS)

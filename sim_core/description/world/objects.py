@@ -1,0 +1,178 @@
+"""The free and static objects of a world, and its RFID tags."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..data import Geometry, Material, Note, Object, RfidTag
+from ..errors import Place, suggest
+from ..files.images import checked_image
+from ..files.packages import Packages
+from ..geometry.inertia import solid_inertial
+from ..geometry.meshes import collision_mesh, hull_notes
+from ..geometry.spatial import transform, triple
+from ..schema.fields import (
+    ZERO,
+    Decibels,
+    Label,
+    Length,
+    Modest,
+    Position,
+    Section,
+    Text,
+    Vector,
+    WrongKeyError,
+    count,
+    named_file,
+    shorthand,
+)
+from ..schema.materials import DragKeys, Materials, SurfaceKeys, build_drag, build_material
+
+SHAPES = ("box", "sphere", "cylinder", "capsule", "cone", "ellipsoid", "mesh")
+MOST_TAGS = 10_000
+
+
+class SphereKeys(Section):
+    radius: Length
+
+
+class RodKeys(Section):
+    """Along z. A capsule's length is between the centres of its ends; a cone's tip is at +length / 2."""
+
+    radius: Length
+    length: Length
+
+
+def listed_rod(given: Any) -> Any:
+    if isinstance(given, dict):
+        return given
+    if not isinstance(given, list) or len(given) != 2:
+        raise ValueError(f"must be [radius, length], not {given!r}")
+    return {"radius": given[0], "length": given[1]}
+
+
+def bare_radius(given: Any) -> Any:
+    return given if isinstance(given, dict) else {"radius": given}
+
+
+def uniform(given: Any) -> Any:
+    return [given] * 3 if isinstance(given, str) else given
+
+
+class MeshKeys(Section):
+    file: Text
+    scale: Annotated[Vector, shorthand(Modest | Vector, uniform)] = (1.0, 1.0, 1.0)
+    convex: bool = Field(default=False, description="Collide as the convex hull, whatever the shape.")
+
+
+Rod = Annotated[RodKeys, shorthand(Annotated[tuple[Length, ...], count(2)] | RodKeys, listed_rod)]
+
+
+class ObjectKeys(SurfaceKeys):
+    name: Text | None = Field(default=None, description="Left out: its shape and its index, such as box_0.")
+    box: Annotated[tuple[Length, ...], count(3)] | None = Field(default=None, description="Full side lengths.")
+    sphere: Annotated[SphereKeys, shorthand(Length | SphereKeys, bare_radius)] | None = None
+    cylinder: Rod | None = None
+    capsule: Rod | None = None
+    cone: Rod | None = None
+    ellipsoid: Annotated[tuple[Length, ...], count(3)] | None = Field(default=None, description="Diameters.")
+    mesh: Annotated[MeshKeys, shorthand(str | MeshKeys, named_file)] | None = None
+    mass: float | None = Field(default=None, ge=1e-6, le=1e9, description="Left out: the object is static.")
+    position: Position = Field(default=(0.0, 0.0), description="Two numbers: set down on the ground.")
+    rpy: Vector = ZERO
+    drag: DragKeys | None = None
+    linear_velocity: Vector = ZERO
+    angular_velocity: Vector = ZERO
+    colour: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], count(3, 4)] | None = None
+    texture: Text | None = Field(default=None, description="An image, which cameras see on each face of a box.")
+    label: Label | None = Field(default=None, description="For segmentation. Left out: its name, less any last number.")
+
+    @property
+    def shapes(self) -> list[str]:
+        return [shape for shape in SHAPES if getattr(self, shape) is not None]
+
+    @model_validator(mode="after")
+    def possible(self) -> "ObjectKeys":
+        if len(self.shapes) != 1:
+            raise ValueError(f"needs exactly one of {', '.join(SHAPES)}; it has {' and '.join(self.shapes) or 'none'}")
+        if self.texture and not self.box:
+            raise WrongKeyError("texture", "only a box takes one; a mesh has those that its file names")
+        for key in ("linear_velocity", "angular_velocity"):
+            if self.mass is None and any(getattr(self, key)):
+                raise WrongKeyError(key, "an object with no mass is static; give it a mass")
+        return self
+
+
+def build_object(
+    name: str, keys: ObjectKeys, place: Place, packages: Packages, materials: Materials, notes: list[Note]
+) -> Object:
+    origin = np.eye(4)
+    if keys.mesh:
+        with (place / "mesh").blame():
+            file = packages.locate(keys.mesh.file, place.file.parent)
+            shape = collision_mesh(file, triple(keys.mesh.scale), origin)
+    elif keys.box:
+        shape = Geometry("box", origin, size=triple(keys.box))
+    elif keys.ellipsoid:
+        shape = Geometry("ellipsoid", origin, size=triple(keys.ellipsoid))
+    elif keys.cone:
+        shape = Geometry("cone", origin, radius=keys.cone.radius, length=keys.cone.length)
+    elif keys.sphere:
+        shape = Geometry("sphere", origin, radius=keys.sphere.radius)
+    elif rod := keys.cylinder or keys.capsule:
+        shape = Geometry("cylinder" if keys.cylinder else "capsule", origin, radius=rod.radius, length=rod.length)
+    inertial = solid_inertial(shape, keys.mass) if keys.mass else None
+    owner = f"object {name!r}"
+    if keys.mesh and not keys.mesh.convex:
+        from ..geometry.concave import mesh_inertial, moving_mesh, static_mesh  # slow to import
+
+        with (place / "mesh").blame():
+            shape = moving_mesh(shape, True, owner, notes) if keys.mass else static_mesh(shape, owner, notes)
+        inertial = mesh_inertial(shape, keys.mass, owner, notes) if keys.mass else None
+    notes += hull_notes(shape, owner)
+    if keys.colour:
+        red, green, blue, alpha = (*keys.colour, 1.0)[:4]
+        shape = replace(shape, colour=(red, green, blue, alpha))
+    if keys.texture:
+        with (place / "texture").blame():
+            shape = replace(shape, texture=checked_image(packages.locate(keys.texture, place.file.parent)))
+    drawn = Geometry("mesh", origin, file=shape.file, scale=shape.scale, colour=shape.colour)
+    return Object(
+        name=name,
+        collisions=(shape,),
+        visuals=(drawn,) if keys.mesh else (),
+        label=keys.label,
+        inertial=inertial,
+        position=keys.position,
+        rotation=transform((0, 0, 0), keys.rpy)[:3, :3].copy(),
+        material=build_material(keys, Material(), materials, place),
+        drag=build_drag(keys.drag),
+        linear_velocity=triple(keys.linear_velocity),
+        angular_velocity=triple(keys.angular_velocity),
+    )
+
+
+class RfidTagKeys(Section):
+    id: Text
+    object: Text | None = Field(default=None, description="That carries it. Left out: it stays at its place.")
+    position: Position = Field(
+        default=(0.0, 0.0, 0.0), description="In its object's frame or the world's. Two numbers: on the ground."
+    )
+    sensitivity_dbm: Decibels = Field(default=-18.0, description="The least power that wakes it.")
+
+
+def build_rfid_tags(entries: Sequence[RfidTagKeys], objects: Collection[str], place: Place) -> tuple[RfidTag, ...]:
+    tags: dict[str, RfidTag] = {}
+    for index, keys in enumerate(entries):
+        here = place / index
+        if keys.id in tags:
+            raise (here / "id").error(f"another tag has the id {keys.id!r}; give each its own")
+        if keys.object and keys.object not in objects:
+            raise (here / "object").error(f"there is no object {keys.object!r}. {suggest(keys.object, objects)}")
+        if keys.object and len(keys.position) == 2:
+            raise (here / "position").error("a tag on an object needs three numbers, in the object's frame")
+        tags[keys.id] = RfidTag(**dict(keys))
+    return tuple(tags.values())

@@ -1,0 +1,124 @@
+"""A robot: its description, with the settings of its entry in a world file."""
+
+import copy
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from ..data import Note, Robot
+from ..errors import Place
+from ..files.packages import Packages
+from ..formats.gazebo.blocks import with_tags
+from ..formats.sdf.entities import lone_body, lone_robot
+from ..formats.urdf.reading import read_urdf
+from ..formats.xacro.expansion import Document, read_xml
+from ..geometry.inertia import require_inertia
+from ..geometry.spatial import Tree, transform
+from ..robot.board import with_board
+from ..robot.drive import with_drive
+from ..robot.grousers import Footing, measure_wheels, with_grousers
+from ..robot.joints import configure_joints, held
+from ..robot.keys import RobotKeys
+from ..robot.links import configure_links, known_link, refine_meshes, with_masses
+from ..robot.loops import close_loops
+from ..robot.naming import usable_name
+from ..robot.propulsion import build_rotors, build_thrusters
+from ..schema.materials import Materials
+from ..sensors.catalogue import build_sensors
+
+Documents = dict[object, Document]  # those expanded so far, by file and arguments
+
+
+def load_robot(path: Path | str) -> Robot:
+    """Reads a URDF, xacro or SDF file on its own, with every setting at its default."""
+    file = (
+        Packages().locate(str(path), Path.cwd(), model=True)
+        if "://" in str(path) or Path(path).is_dir()
+        else Path(path)
+    )
+    keys = RobotKeys.model_construct(description=str(file))
+    return robot_from(read_xml(file, {}, Packages(files=[file])), keys, 1000.0, Place(file), {}, "rigid")
+
+
+def build_robot(
+    keys: RobotKeys,
+    step_rate: float,
+    place: Place,
+    packages: Packages,
+    materials: Materials,
+    footing: Footing,
+    documents: Documents,
+) -> Robot:
+    with (place / "description").blame():
+        file = packages.locate(keys.description, place.file.parent, model=True)
+        if (key := (file, *keys.xacro_args.items())) not in documents:
+            documents[key] = read_xml(file, keys.xacro_args, packages.around(file))
+    document = documents[key]._replace(root=copy.deepcopy(documents[key].root), notes=list(documents[key].notes))
+    return robot_from(document, keys, step_rate, place, materials, footing)
+
+
+def robot_from(
+    document: Document, keys: RobotKeys, step_rate: float, place: Place, materials: Materials, footing: Footing
+) -> Robot:
+    """`document` holds SDF, or a URDF tree, which is used up. `place` is where the keys stand, or else its file."""
+    description = Place(document.file)
+    with (place / "description").blame() if place.keys else nullcontext():
+        if document.root.tag == "sdf":
+            body, report = lone_body(document, keys.name)
+            document, keys = lone_robot(body, keys, report)
+        robot, compounds, tags = read_urdf(document, keys)
+    robot, plugin = with_tags(robot, tags, document, keys, step_rate)
+    notes = list(robot.notes)
+    if "hold" in keys.model_fields_set:
+        robot = replace(robot, joints=held(robot.joints, keys.hold))
+    robot = replace(robot, links=with_masses(robot, keys.mass, keys.links, place))
+    tree = Tree(robot.root, robot.links, robot.joints)
+    anchored = robot.root == "world"
+    fixed_base = anchored or robot.fixed_base if keys.fixed_base is None else keys.fixed_base
+    with description.blame():
+        require_inertia(tree, fixed_base)
+    if anchored and keys.fixed_base is None:
+        notes.append(Note("assumed", "a fixed base, since the root link is `world`"))
+    if not fixed_base and not any(link.collisions for link in robot.links):
+        notes.append(Note("missing", "no link has a <collision>, so nothing holds the robot up"))
+
+    joints = configure_joints(robot.joints, compounds, keys.joints, tree, place / "joints", notes)
+    links = configure_links(keys.links, materials, tree, place / "links")
+    tree = Tree(robot.root, links, joints)
+    loops, joints = close_loops(keys.loops, tree, joints, place / "loops", notes)
+
+    drive = plugin.under(keys.drive) if plugin else keys.drive
+    links, doubts = measure_wheels(keys.model_copy(update={"drive": drive}), tree, footing, notes)
+    tree = Tree(robot.root, links, joints)
+    with description.blame():
+        links = refine_meshes(keys.links, tree, notes, on_grains=footing == "grains")
+
+    robot = replace(
+        robot,
+        name=keys.name or usable_name(robot.name),
+        label=keys.label or robot.label,
+        links=links,
+        joints=joints,
+        position=keys.position or robot.position,
+        rotation=transform((0, 0, 0), keys.rpy)[:3, :3] @ robot.rotation,
+        fixed_base=fixed_base,
+        self_collision=keys.self_collision,
+        collision_exclusions=collision_exclusions(keys, tree, place / "collision_exclusions", notes),
+        loops=loops,
+        thrusters=build_thrusters(keys.thrusters, tree, place / "thrusters"),
+        rotors=build_rotors(keys.rotors, robot.rotors, tree, place / "rotors"),
+        sensors=build_sensors(keys.sensors, robot.sensors, tree, step_rate, place / "sensors"),
+        notes=tuple(notes),
+    )
+    robot = with_drive(robot, keys.drive, plugin, place / "drive")
+    robot = with_board(robot, keys.board, step_rate, place / "board")
+    return with_grousers(robot, keys.links, doubts, footing, place / "links")
+
+
+def collision_exclusions(keys: RobotKeys, tree: Tree, place: Place, notes: list[Note]) -> tuple[tuple[str, str], ...]:
+    if keys.collision_exclusions and not keys.self_collision:
+        notes.append(Note("ignored", "collision_exclusions: self_collision is off, so no two links collide"))
+    return tuple(
+        (known_link(first, tree, place / index / 0), known_link(second, tree, place / index / 1))
+        for index, (first, second) in enumerate(keys.collision_exclusions)
+    )
