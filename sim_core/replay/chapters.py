@@ -11,8 +11,8 @@ import numpy as np
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import RecordingError
+from sim_core.replay.descriptions import Builder
 from sim_core.replay.inputs import ROW
-from sim_core.replay.plain import Builder
 from sim_core.replay.records import FILE_NAME, Kind, Record, read_records
 from sim_core.snapshot.file import Arrays
 
@@ -79,9 +79,9 @@ class Contents:
         head, arrays = record.open()
         if record.kind == Kind.ENTITIES:
             self._builder.look_for(head["files"])
-            self._entities += self._builder.build(head["entities"], arrays)
+            self._entities += self._builder.build(head["entities"], data.Robot | data.Object, arrays)
             if head["world"] is not None:
-                self._world: data.World = self._builder.build(head["world"], arrays)
+                self._world: data.World = self._builder.build(head["world"], data.World, arrays)
         elif record.kind == Kind.CHAPTER:
             self._begin_chapter(head, arrays)
         elif record.kind == Kind.STEPS:

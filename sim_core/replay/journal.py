@@ -16,8 +16,8 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import RecordingError
 from sim_core.replay.checks import motion_checksum, soil_checksum
+from sim_core.replay.descriptions import Flattener
 from sim_core.replay.inputs import ROW
-from sim_core.replay.plain import Flattener
 from sim_core.replay.records import FILE_NAME, FIRST_LINE, Kind, pack
 from sim_core.snapshot import Snapshot
 from sim_core.snapshot.file import Arrays

@@ -1,11 +1,9 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 from builders import cart
 
-from sim_core import Simulation
 from sim_core.description import load_entity
 from sim_core.errors import SnapshotError
 from sim_core.snapshot import Snapshot
@@ -145,15 +143,3 @@ def test_poses_hold_where_a_machine_chooses_other_principal_axes(simulate, saved
         sim.step(100)
     wheels = [sim.robots["cart"].link_pose("fl_wheel").position for sim in (first, second)]
     assert wheels[1] == pytest.approx(wheels[0], abs=1e-6)
-
-
-def test_a_file_of_format_1_opens_whole_and_the_drive_goes_on():
-    stored = Path(__file__).parents[2] / "stored"
-    sim = Simulation.from_file(stored / "world.yaml")
-    sim.restore(Snapshot.load(stored / "snapshot_1.npz"))
-    rover = sim.robots["cart"]
-    assert sim.time == rover.sensors["imu"].read().time == pytest.approx(1.0)
-    assert (rover.pose.position[0], sim.terrain.height(0.0, 0.3)) == pytest.approx((0.41274, -0.011627), rel=1e-4)
-    assert [fault.name for fault in sim.faults.active] == ["weak"]
-    sim.step(200)
-    assert rover.joint_velocities == pytest.approx([0.5 / 0.15] * 4, rel=0.01)

@@ -99,7 +99,7 @@ def test_a_file_that_changes_while_the_study_runs_stops_it(run, study_file, tmp_
 
 
 def test_results_of_format_1_open_on_their_own_and_a_later_format_is_refused(command, tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "kept")
+    folder = shutil.copytree(Path(__file__).parents[2] / "stored/format_1/study_with_a_failure", tmp_path / "kept")
     status, printed, _ = command("study", folder)
     assert status == 0 and [row["stuck"] for row in rows_of(folder)] == ["0", "1", "", "0", "0"]
     # Clopper and Pearson's tables: 1 of 4 is 0.63 to 80.6%, 1 of 5 is from 0.51%, and 2 of 5 is up to 85.3%.

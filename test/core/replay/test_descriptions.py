@@ -1,0 +1,66 @@
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from sim_core.description import data
+from sim_core.replay import descriptions
+from sim_core.replay.descriptions import Builder, Flattener, annotations_of, classes_in, tag_of
+
+STORED = Path(__file__).parents[2] / "stored"
+
+
+def specimen(kind):
+    """One of a class with every field given, and under each field one of every class that it may hold."""
+    return kind(**{name: tuple(map(specimen, concrete(hint))) for name, hint in annotations_of(kind).items()})
+
+
+def concrete(annotation):
+    return [kind for kind in classes_in(annotation) if tag_of(kind) or not kind.__subclasses__()]
+
+
+def stored(value):
+    return json.loads(json.dumps(Flattener().flatten(value)))
+
+
+@pytest.mark.parametrize("file", sorted(STORED.glob("format_*/every_field.json")), ids=lambda file: file.parent.name)
+def test_every_class_and_field_that_a_release_could_store_is_still_read(file):
+    """If this fails, a field was renamed without an entry in RENAMED_FIELDS, or a new one has no default."""
+    world = Builder().build(json.loads(file.read_text()), data.World, {})
+    assert {"imu", "force_torque", "camera"} < {sensor.type for sensor in world.robots[0].sensors}
+    assert [type(port) for port in world.robots[0].board[0].port] == list(descriptions.TAGS)[2:]
+
+
+def test_classes_that_share_a_field_have_tags_of_their_own():
+    def check(kind):
+        for name, hint in annotations_of(kind).items():
+            assert len({tag_of(each) for each in concrete(hint)}) == len(concrete(hint)), f"{kind.__name__}.{name}"
+            for each in concrete(hint):
+                check(each)
+
+    check(data.World)
+    whole = stored(specimen(data.World))
+    assert stored(Builder().build(whole, data.World, {})) == whole
+    assert "sim_core" not in json.dumps(whole)
+
+
+def test_a_later_field_takes_its_default_and_a_renamed_one_needs_its_migration(monkeypatch):
+    @dataclass
+    class Earlier:
+        size: float
+        gone: int
+        keys: dict[str, Any]
+
+    @dataclass
+    class Later:
+        width: float
+        keys: dict[str, Any]
+        added: list[int] = field(default_factory=list)
+
+    keys = {"fields": 1, "array": {"path": (1.5, "a")}}
+    with pytest.raises(KeyError, match="size"):
+        Builder().build(value := stored(Earlier(2.0, 1, keys)), Later, {})
+    monkeypatch.setitem(descriptions.RENAMED_FIELDS, Later, {"size": "width", "gone": None})
+    assert Builder().build(value, Later, {}) == Later(2.0, keys)

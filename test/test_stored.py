@@ -1,0 +1,121 @@
+"""Files that earlier releases wrote open whole. Beside each is what that release read from it: see stored/write.py."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from stored.write import MOTIONS, observe
+from typer.testing import CliRunner
+
+from sim_core import Simulation
+from sim_core.replay import Replay
+from sim_core.snapshot import Snapshot
+from sim_tools.calibration.residual_force import ResidualForce
+from sim_tools.cli import app
+
+FORMAT_1 = Path(__file__).with_name("stored") / "format_1"
+
+
+def read_then(name):
+    """By the number of steps, and then as `observe` names it."""
+    moments = {}
+    with np.load(FORMAT_1 / f"{name}.read.npz") as archive:
+        for key, value in archive.items():
+            steps, _, what = key.partition("/")
+            moments.setdefault(int(steps), {})[what] = value
+    return moments
+
+
+def assert_alike(seen, stored, tolerance, only=""):
+    for name in [name for name in stored if name.startswith(only)]:
+        value = seen[name] * (np.sign(seen[name] @ stored[name]) if name.endswith("quaternion") else 1.0)
+        most = 1.0 if name.endswith("colour") else tolerance  # a level of 255
+        np.testing.assert_allclose(value, stored[name], rtol=tolerance, atol=most, err_msg=name)
+
+
+def restored(world, name):
+    sim = Simulation.from_file(FORMAT_1 / world)
+    sim.restore(Snapshot.load(FORMAT_1 / f"{name}.npz"))
+    return sim
+
+
+def test_a_snapshot_with_soil_opens_whole_and_its_commands_faults_and_samples_go_on():
+    sim, then = restored("yard.yaml", "snapshot_soil"), read_then("snapshot_soil")
+    assert_alike(observe(sim), then[0], 1e-6)
+    assert sim.objects["crate"].asleep and not sim.objects["sled"].asleep
+    assert [fault.name for fault in sim.faults.all] == ["drift", "weak", "late", "dead"]
+    sim.step(10)
+    assert_alike(observe(sim), then[10], 1e-6)
+    sim.step(190)
+    assert_alike(observe(sim), then[200], 1e-4)
+
+
+def test_a_snapshot_with_grains_opens_whole_and_the_ball_sinks_on():
+    sim, then = restored("bed.yaml", "snapshot_grains"), read_then("snapshot_grains")
+    assert_alike(observe(sim), then[0], 1e-9)
+    sim.step(10)
+    assert_alike(observe(sim), then[10], 1e-4, only=("grains", "pose.ball.position"))
+    sim.step(190)  # by when grains have magnified any rounding
+    assert_alike(observe(sim), then[200], 5e-3, only=("grains", "pose.ball.position"))
+
+
+def test_the_first_snapshot_that_was_stored_opens_and_the_drive_goes_on():
+    sim = restored("world.yaml", "snapshot_1")
+    rover = sim.robots["cart"]
+    assert sim.time == rover.sensors["imu"].read().time == pytest.approx(1.0)
+    assert (rover.pose.position[0], sim.terrain.height(0.0, 0.3)) == pytest.approx((0.41274, -0.011627), rel=1e-4)
+    assert [fault.name for fault in sim.faults.active] == ["weak"]
+    sim.step(200)
+    assert rover.joint_velocities == pytest.approx([0.5 / 0.15] * 4, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["run", "journal_soil"])
+def test_a_recording_on_soil_shows_its_motion_ruts_and_readings(name):
+    replay, then = Replay(FORMAT_1 / name), read_then(name)
+    assert replay.is_whole and replay.length == max(then)
+    for position in (*then, 1000, 0):
+        replay.seek(position)
+        assert_alike(observe(replay.sim, replay.frame()), then[position], 1e-4)
+
+
+def test_a_recording_on_grains_shows_its_ball():
+    """It holds no grains, so they are poured anew."""
+    replay, then = Replay(FORMAT_1 / "journal_grains"), read_then("journal_grains")
+    for position, stored in then.items():
+        replay.seek(position)
+        assert_alike(seen := observe(replay.sim, replay.frame()), stored, 0.01, only=("time", "pose.ball.position"))
+        assert seen["grains.radii"] == pytest.approx(stored["grains.radii"])
+
+
+def test_a_study_gives_its_table_and_report_again(tmp_path):
+    folder = shutil.copytree(FORMAT_1 / "study", tmp_path / "study")
+    result = CliRunner().invoke(app, ["study", str(folder)])
+    assert result.exit_code == 0 and "0.4219 0.2266 to 0.6172" in " ".join(result.output.split())
+    assert (folder / "runs.csv").read_text() == (FORMAT_1 / "study.read.runs.csv").read_text()
+    assert "How far does a block slide?" in (folder / "report.html").read_text()
+
+
+def test_a_data_set_is_still_written_with_all_the_files_and_keys_that_its_readers_know(tmp_path):
+    """Only users' programs read one."""
+
+    def outline(value):
+        return (
+            {f"{key}/{part}" for key in value for part in {""} | outline(value[key])} if type(value) is dict else set()
+        )
+
+    def layout(folder):
+        texts = (folder / "dataset.json").read_text(), (folder / "scenes.jsonl").read_text().splitlines()[0]
+        files = {str(file.relative_to(folder)) for file in folder.rglob("*")}
+        return files.union(*(outline(json.loads(text)) for text in texts)), json.loads(texts[0])
+
+    result = CliRunner().invoke(app, ["dataset", str(FORMAT_1 / "scenes.yaml"), "--output", str(tmp_path)])
+    (then, index), (now, present) = layout(FORMAT_1 / "dataset"), layout(tmp_path)
+    assert result.exit_code == 0 and then <= now and index == present
+
+
+def test_a_residual_force_gives_the_same_wrenches():
+    force = ResidualForce.load(FORMAT_1 / "residual_force.yaml")
+    with np.load(FORMAT_1 / "residual_force.read.npz") as then:
+        assert force.robot == "cart" and force.wrench(MOTIONS) == pytest.approx(then["wrenches"], rel=1e-12)
