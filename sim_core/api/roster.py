@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sim_core.description.data import Object, Robot, World
 from sim_core.description.robot.naming import clash
-from sim_core.description.world.keys import MOST_OBJECTS, MOST_ROBOTS
+from sim_core.description.schema.fields import MOST_OBJECTS, MOST_ROBOTS
 from sim_core.errors import CommandError
 
 Entity = Robot | Object

@@ -1,8 +1,7 @@
 """World YAML, URDF, xacro, SDF and meshes, read into the validated plain data of `data`."""
 
 from .errors import DescriptionError
-from .world.entity import load_entity
 from .world.loading import load_world
-from .world.robots import load_robot
+from .world.robots import load_entity, load_robot
 
 __all__ = ["DescriptionError", "load_entity", "load_robot", "load_world"]

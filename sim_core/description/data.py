@@ -18,6 +18,11 @@ Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
 Colour = tuple[float, float, float, float]  # red, green, blue and alpha, each 0 to 1
 
+Contact = Literal["convex", "penalty", "complementarity"]
+Integrator = Literal["symplectic_euler", "implicit_euler", "explicit_euler", "rk4"]
+TerrainModel = Literal["rigid", "bekker", "rft", "dem"]
+NoteKind = Literal["repaired", "assumed", "ignored", "missing"]
+
 # m/s^2 at the surface
 GRAVITIES = {"earth": 9.81, "moon": 1.62, "mars": 3.71}
 AIR_DENSITIES = {"earth": 1.225, "moon": 0.0, "mars": 0.020}  # kg/m^3
@@ -30,7 +35,7 @@ EARTH_FIELD = 5.5645e-6, 22.8758e-6, -42.3884e-6  # T, east, north and up; the d
 class Note:
     """Something that a reader changed, chose or passed over."""
 
-    kind: Literal["repaired", "assumed", "ignored", "missing"]
+    kind: NoteKind
     text: str
 
 
@@ -532,7 +537,7 @@ class Terrain:
     material: Material = Material(friction=0.8)  # of rigid ground
     soil: Soil | None = None  # None: rigid
     cell: float = 0.02
-    model: Literal["rigid", "bekker", "rft", "dem"] = "rigid"
+    model: TerrainModel = "rigid"
     other_soils: tuple[Soil, ...] = ()
     soil_map: NDArray[np.uint8] | None = None  # (rows, columns) of equal patches that tile the terrain, laid as the
     # heights are: 0 for `soil`, 1 for the first of `other_soils`, and so on
@@ -640,9 +645,9 @@ class World:
     seed: int = 0
     gravity: Triple = (0.0, 0.0, -9.81)
     contact_stiffness: float = 1e8  # N/m at each contact point, for convex contact
-    contact: Literal["convex", "penalty", "complementarity"] = "convex"
+    contact: Contact = "convex"
     penalty: Penalty = Penalty()
-    integrator: Literal["symplectic_euler", "implicit_euler", "explicit_euler", "rk4"] = "symplectic_euler"
+    integrator: Integrator = "symplectic_euler"
     sleep: bool = True
     wind: Triple = (0.0, 0.0, 0.0)
     air_density: float = 1.225  # kg/m^3

@@ -1,7 +1,7 @@
 """The errors that the readers raise, the places that they name, and the files that they read."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -55,6 +55,17 @@ class Place:
         line = next((f":{self.lines[keys]}" for keys in around if keys in self.lines), "")
         return kind(": ".join(filter(None, [f"{self.file}{line}", self.key_path, problem])))
 
+    def require(self, name: str, choices: Collection[str], problem: str) -> str:
+        """The name, if it is among the choices. In `problem`, {} stands for it."""
+        if name not in choices:
+            raise self.error(f"{problem.replace('{}', repr(name))}. {suggest(name, choices)}")
+        return name
+
+    def require_new(self, name: str | None, taken: Collection[str], what: str) -> None:
+        """For the `name` of the entry at this place."""
+        if name in taken:
+            raise (self / "name").error(f"another {what} is named {name!r}; give each its own name")
+
     @contextmanager
     def blame(self) -> Iterator[None]:
         """Puts this place in front of any error raised inside."""
@@ -62,6 +73,15 @@ class Place:
             yield
         except DescriptionError as error:
             raise self.error(str(error), type(error)) from None
+
+
+@contextmanager
+def prefixed(words: object, error: Callable[[str], DescriptionError] = DescriptionError) -> Iterator[None]:
+    """Raises any error from inside again, with the words before its message."""
+    try:
+        yield
+    except DescriptionError as cause:
+        raise error(f"{words}: {cause}") from None
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:

@@ -1,4 +1,8 @@
-"""Numbers with the units that datasheets print, such as `0.3 deg/sqrt(h)` or `60 µg/√Hz`."""
+"""Units of measurement, as datasheets, spreadsheets and maps write them.
+
+A key's value is parsed strictly, as in `0.3 deg/sqrt(h)` or `60 µg/√Hz`. A column's heading is matched loosely against
+the few units that its quantity may have, as in `Sinkage (MM)`. Both take their sizes from one table.
+"""
 
 import math
 import re
@@ -14,8 +18,9 @@ from .errors import suggest
 from .schema.fields import count, shorthand
 
 METRE, RADIAN, SECOND, TESLA, PASCAL = np.eye(5)  # dimensions, as exponents
-PURE = np.zeros(5)
+PURE, NEWTON = np.zeros(5), PASCAL + 2 * METRE
 STANDARD_GRAVITY = 9.80665  # m/s^2
+INCH, POUND_FORCE = 0.0254, 4.4482216152605  # m and N
 MU = "\N{GREEK SMALL LETTER MU}"
 PREFIXES = {"": 1.0, "k": 1e3, "h": 1e2, "m": 1e-3, "u": 1e-6, MU: 1e-6, "n": 1e-9}
 PREFIXED = {
@@ -28,6 +33,8 @@ PREFIXED = {
     **dict.fromkeys(("G", "gauss"), (1e-4, TESLA)),
     "Pa": (1.0, PASCAL),
     "bar": (1e5, PASCAL),
+    "N": (1.0, NEWTON),
+    "Nm": (1.0, NEWTON + METRE),
 }
 UNITS: dict[str, tuple[float, Floats]] = {
     **dict.fromkeys(("s", "sec"), (1.0, SECOND)),
@@ -42,6 +49,21 @@ UNITS: dict[str, tuple[float, Floats]] = {
         for name, (size, dimension) in PREFIXED.items()
         for prefix, factor in PREFIXES.items()
     },
+    **{f"{prefix}s": (PREFIXES[prefix], SECOND) for prefix in ("m", "u", MU, "n")},
+    "seconds": (1.0, SECOND),
+    "cm": (1e-2, METRE),
+    **dict.fromkeys(("in", "inch", "inches"), (INCH, METRE)),
+    "ft": (0.3048, METRE),
+    "ftUS": (1200 / 3937, METRE),
+    "degrees": (math.pi / 180, RADIAN),
+    "rpm": (6 * (math.pi / 180), RADIAN - SECOND),
+    "MPa": (1e6, PASCAL),
+    "psi": (POUND_FORCE / INCH**2, PASCAL),
+    "kgf": (STANDARD_GRAVITY, NEWTON),
+    "lbf": (POUND_FORCE, NEWTON),
+    "Nmm": (1e-3, NEWTON + METRE),
+    "Ncm": (1e-2, NEWTON + METRE),
+    **dict.fromkeys(("percent", "pct"), (1e-2, PURE)),
 }
 QUANTITY = re.compile(r"±?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s.,].*)?")
 FACTOR = re.compile(r"(sqrt|√|rt)?\(?([^\d^()]+)\)?(?:\^?(\d(?:\.5)?))?")
@@ -57,6 +79,24 @@ def _parse(unit: str) -> tuple[float, Floats]:
         power = (-1 if operator == "/" else 1) * (0.5 if factor[1] else 1) * float(factor[3] or 1)
         size, dimension = size * UNITS[factor[2]][0] ** power, dimension + power * UNITS[factor[2]][1]
     return size, dimension
+
+
+Units = dict[str, float]  # the size of each in SI, by its name
+
+
+def sizes(*units: str) -> Units:
+    """The empty name stands for a number that is in SI already."""
+    return {unit: _parse(unicodedata.normalize("NFKC", unit))[0] if unit else 1.0 for unit in units}
+
+
+def bare(text: str) -> str:
+    """Only the letters, digits and unit signs, in lower case."""
+    return re.sub(r"[^\w%°]|_", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def unit_of(text: str, units: Units) -> float | None:
+    """The size of the one that a heading names, whatever its case and punctuation."""
+    return next((size for unit, size in units.items() if bare(text) in (bare(unit), f"in{bare(unit)}")), None)
 
 
 def _in_si(given: Any, examples: tuple[str, ...]) -> float:

@@ -15,7 +15,7 @@ from typing import Any, get_args, get_type_hints
 import numpy as np
 
 from sim_core.description import data
-from sim_core.description.board_data import Pty, Serial, Udp
+from sim_core.description.data import Pty, Serial, Udp
 from sim_core.snapshot.file import Arrays
 
 logger = logging.getLogger("grouser")

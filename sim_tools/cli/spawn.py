@@ -51,7 +51,7 @@ def spawn(
         raise typer.BadParameter("each is NAME:=VALUE, and needs FILE", param_hint="--xacro-arg")
     with reported():
         from sim_core.description.files.packages import Packages
-        from sim_core.description.world.entity import open_entity
+        from sim_core.description.world.robots import open_entity
         from sim_ros.testing import SimulatorError
 
         if file:

@@ -11,8 +11,9 @@ import numpy as np
 
 from sim_core.description.data import Floats
 from sim_core.description.errors import DescriptionError
+from sim_core.description.units import sizes, unit_of
 from sim_tools.logs.log import Log, Samples
-from sim_tools.measurements.headings import ANGLE, FORCE, LENGTH, RATIO, SPEED, TORQUE, unit_of
+from sim_tools.measurements.headings import ANGLE, FORCE, LENGTH, RATIO, SPEED, TORQUE
 from sim_tools.measurements.numerals import readings
 from sim_tools.measurements.sheet import (
     DELIMITERS,
@@ -28,10 +29,8 @@ from sim_tools.measurements.sheet import (
     report_ignored,
 )
 
-TIME = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "\N{MICRO SIGN}s": 1e-6, "ns": 1e-9}
-TIME |= {"min": 60.0}
-TURNING = {"rad/s": 1.0, "deg/s": ANGLE["deg"], "°/s": ANGLE["deg"], "rpm": 6.0 * ANGLE["deg"]}
-UNITS = RATIO | LENGTH | SPEED | ANGLE | TURNING | FORCE | TORQUE | {"m/s2": 1.0, "g": 9.80665}
+TIME = sizes("", "s", "sec", "seconds", "ms", "us", "\N{MICRO SIGN}s", "ns", "min")
+UNITS = RATIO | LENGTH | SPEED | ANGLE | sizes("rad/s", "deg/s", "°/s", "rpm") | FORCE | TORQUE | sizes("m/s2", "g")
 TIME_NAME = re.compile(r"[\W_]*(?:(?:sim|elapsed)[\W_]*)?(?:time[\W_]*stamp|time|stamp|t)(?:[\W_]+(.*))?", re.I)
 BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*[^\d()\[\]][^()\[\]]*)[)\]]")
 LATEST = 1e10  # s, in the year 2286

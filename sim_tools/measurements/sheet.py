@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from sim_core.description.data import Floats
 from sim_core.description.errors import DescriptionError, read_file, some
-from sim_tools.measurements.headings import LABEL, QUANTITIES, RATIO, read_heading, unit_of
+from sim_core.description.units import unit_of
+from sim_tools.measurements.headings import LABEL, QUANTITIES, RATIO, read_heading
 from sim_tools.measurements.numerals import decimal_mark, readings
 
 MOST_MEGABYTES = 10

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import DescriptionError
+from ..errors import DescriptionError, prefixed
 from ..geometry.grids import MOST_SIDE, check_pixels
 
 if TYPE_CHECKING:
@@ -33,13 +33,10 @@ def open_image(file: Path, least_side: int) -> Iterator["ImageFile"]:
 
 
 def checked_image(file: Path) -> Path:
-    try:
-        with open_image(file, 1) as image:
-            image.load()
-            if image.mode in ("F", "I") and image.format != "PNG":
-                raise ValueError("its 32-bit numbers have no set white; save it as PNG")
-    except DescriptionError as error:
-        raise DescriptionError(f"{file}: {error}") from None
+    with prefixed(file), open_image(file, 1) as image:
+        image.load()
+        if image.mode in ("F", "I") and image.format != "PNG":
+            raise ValueError("its 32-bit numbers have no set white; save it as PNG")
     return file
 
 

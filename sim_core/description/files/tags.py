@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -13,11 +14,32 @@ from ..data import Note
 from ..errors import some
 
 BLOCKS = ("gazebo", "ros2_control")
+LARGEST = 1e12  # of any number other than a joint's limits, which are often given as 1e16 to mean none
 FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class TagError(ValueError):
     """What a tag asks for cannot be done. The robot loads without it."""
+
+
+def parse_numbers(text: str, count: int, largest: float = LARGEST) -> list[float]:
+    """Empty unless the text is that many numbers, none larger."""
+    try:
+        values = [float(word) for word in text.split()]
+    except ValueError:
+        return []
+    return values if len(values) == count and all(abs(value) <= largest for value in values) else []
+
+
+def owner(element: Element, tags: Collection[str] = ("link", "joint")) -> str:
+    """What an element belongs to, as a message names it."""
+    named = (part for part in (element, *element.iterancestors()) if part.tag in tags and part.get("name"))
+    return next((f"{part.tag} {part.get('name')!r}" for part in named), "")
+
+
+def at_element(file: Path, element: Element, *parts: str) -> str:
+    line = f":{element.sourceline}" if element.sourceline else ""
+    return ": ".join(filter(None, [f"{file}{line}", *parts]))
 
 
 def spelling(name: str) -> str:
@@ -82,11 +104,7 @@ class Tag:
         return value
 
     def as_numbers(self, count: int) -> list[float]:
-        try:
-            values = [float(word) for word in self.written.split()]
-        except ValueError:
-            values = []
-        if len(values) != count or not all(abs(value) <= 1e12 for value in values):
+        if not (values := parse_numbers(self.written, count)):
             raise self.error(f"{count} numbers with spaces between them")
         return values
 

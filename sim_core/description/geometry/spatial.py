@@ -1,8 +1,10 @@
 """Poses and extents at load time."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from transforms3d.euler import euler2mat
 
 from ..data import Floats, Geometry, Joint, Link, Triple
@@ -47,6 +49,20 @@ def spokes(axis: Floats) -> Floats:
     first /= np.linalg.norm(first)
     angles = np.radians(np.arange(360))
     return np.outer(np.cos(angles), first) + np.outer(np.sin(angles), np.cross(axis, first))
+
+
+def frame_along(axis: Floats, origin: ArrayLike) -> Floats:
+    """A transform whose z is the axis."""
+    across, frame = spokes(axis)[0], np.eye(4)
+    frame[:3] = np.column_stack([across, np.cross(axis, across), axis, origin])
+    return frame
+
+
+def fibonacci_sphere(count: int, phase: float = 0.0) -> Floats:
+    """(count, 3): unit vectors spread evenly. The first is turned about z by `phase` golden angles."""
+    steps = np.arange(count)
+    z, turn = 1 - (2 * steps + 1) / count, math.pi * (3 - math.sqrt(5)) * (steps + phase)
+    return np.column_stack([np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z])
 
 
 class Tree:

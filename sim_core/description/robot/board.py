@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..data import Board, Pty, Robot, Serial, Udp
 from ..errors import Place
-from ..schema.fields import Section, Text, WrongKeyError, one_of, whole
+from ..schema.fields import Section, Text, WrongKeyError, whole
 from ..sensors.imu import Imu
 
 PORTS = ("udp", "serial", "pty")
@@ -42,7 +42,7 @@ class BoardKeys(Section):
     watchdog: float | None = Field(
         default=None, gt=0, le=1e6, description="Simulated s without a command. Left out: 0.1, or three frames."
     )
-    safe_state: Annotated[Literal["brake", "coast"], one_of("brake", "coast")] = Field(
+    safe_state: Literal["brake", "coast"] = Field(
         default="brake", description="Of the motors, once the watchdog trips."
     )
     wait: bool = Field(default=False, description="Start the clock only when the controller has answered.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,10 +14,9 @@ from pydantic import AfterValidator, Field, model_validator
 from ..data import Drive, DriveTopics, DriveType, Joint, Link, Note, Robot, Steering, Track, Wheel
 from ..errors import DescriptionError, Place, suggest
 from ..geometry.spatial import Tree, triple
-from ..schema.fields import Coordinate, Length, Section, Text, WrongKeyError, count, one_of, shorthand
+from ..schema.fields import Coordinate, Length, Section, Text, WrongKeyError, count, shorthand
 from . import wheels as parts
 
-TYPES = (*get_args(DriveType), "none")
 TypeName = Literal[DriveType, "none"]
 # Keys that only some types use.
 USED_BY = {
@@ -46,7 +45,7 @@ Limits = Annotated[tuple[Coordinate, ...], count(2), AfterValidator(around_zero)
 
 
 class DriveKeys(Section):
-    type: Annotated[TypeName, one_of(*TYPES)] | None = Field(default=None, description="Left out, it is inferred.")
+    type: TypeName | None = Field(default=None, description="Left out, it is inferred.")
     kinematic: bool = Field(default=False, description="Follow the twist exactly. Unicycles and bicycles always do.")
     wheels: tuple[Text, ...] = Field(default=(), description="Wheel joints. With none named they are inferred.")
     left: tuple[Text, ...] = Field(default=(), description="Wheel joints by side, in place of `wheels`.")
@@ -166,8 +165,7 @@ class DriveReader:
         names = [name for name, _ in named]
         turning = {name: joint for name, joint in tree.moving.items() if joint.kind != "prismatic"}
         for name, place in named:
-            if name not in turning:
-                raise place.error(f"{name!r} is not a revolute or continuous joint. {suggest(name, turning)}")
+            place.require(name, turning, "{} is not a revolute or continuous joint")
             if names.count(name) > 1:
                 raise place.error(f"{name!r} is listed twice")
             if abs(tree.axis(turning[name])[1]) < 0.5:
@@ -326,8 +324,7 @@ class DriveReader:
     def _check_passive(self, drive: Drive) -> None:
         names = [wheel.joint for wheel in drive.wheels]
         for index, name in enumerate(self._keys.passive):
-            if name not in names:
-                raise (self._place / "passive" / index).error(f"{name!r} is not a wheel. {suggest(name, names)}")
+            (self._place / "passive" / index).require(name, names, "{} is not a wheel")
         if names and not any(wheel.driven for wheel in drive.wheels):
             raise (self._place / "passive").error("lists every wheel; leave at least one to drive the robot")
 

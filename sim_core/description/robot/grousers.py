@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..data import Floats, Geometry, Grousers, Joint, Link, Note, Robot, Terrain
+from ..data import Floats, Geometry, Grousers, Link, Note, Robot, Terrain
 from ..errors import Place, some
 from ..geometry.meshes import file_version, read_triangles
-from ..geometry.spatial import Tree, spokes
+from ..geometry.spatial import Tree, frame_along, spokes
 from .keys import RobotKeys
 from .links import GrouserKeys, LinkKeys, is_wheel
 from .wheel_shape import NotAWheelError, WheelShape, measure_wheel
@@ -56,8 +56,9 @@ def measure_wheels(
         if any(keeps_shapes(keys.links.get(link.name, LinkKeys())) for link in body):
             continue
         pieces = [Piece(link.name, shape) for link in body for shape in link.collisions]
+        axle = frame_along(tree.axis(joint), tree.pivot(joint))
         try:
-            wheels = find_wheels(pieces, joint, tree)
+            wheels = find_wheels(pieces, axle, tree)
         except NotAWheelError as error:
             doubts |= dict.fromkeys(asked, str(error))
             round_kinds = {shape.kind for name, shape in pieces if is_wheel(shape, name, tree)}
@@ -69,7 +70,7 @@ def measure_wheels(
             for name, shape in drawn:
                 kept = tuple(other for other in links[name].collisions if other is not shape)
                 links[name] = replace(links[name], collisions=kept)
-            wheel = cylinder(tread, np.linalg.inv(tree.frames[owner]) @ axle_frame(joint, tree))
+            wheel = cylinder(tread, np.linalg.inv(tree.frames[owner]) @ axle)
             links[owner] = replace(links[owner], collisions=(*links[owner].collisions, wheel))
             findings.setdefault(describe(drawn, tread, bool(asked)), []).append(owner)
     for text, names in findings.items():
@@ -81,13 +82,13 @@ def keeps_shapes(keys: LinkKeys) -> bool:
     return not keys.grousers and ("grousers" in keys.model_fields_set or keys.convex is not None)
 
 
-def find_wheels(pieces: list[Piece], joint: Joint, tree: Tree) -> list[tuple[list[Piece], WheelShape]]:
+def find_wheels(pieces: list[Piece], axle: Floats, tree: Tree) -> list[tuple[list[Piece], WheelShape]]:
     """One wheel of all the pieces or else, as with twin wheels, one of each mesh."""
     pieces = [piece for piece in pieces if piece.shape.kind in ("mesh", "cylinder", "box")]
     meshes = [piece for piece in pieces if piece.shape.file]
     if not meshes and len(pieces) < 3:
         raise NotAWheelError("it is neither a mesh nor a rim with blades")
-    to_axle = np.linalg.inv(axle_frame(joint, tree))
+    to_axle = np.linalg.inv(axle)
 
     def measure(group: list[Piece]) -> tuple[list[Piece], WheelShape]:
         placed = [triangles(shape, to_axle @ tree.frames[name] @ shape.origin) for name, shape in group]
@@ -103,14 +104,6 @@ def find_wheels(pieces: list[Piece], joint: Joint, tree: Tree) -> list[tuple[lis
             if meshes and len(pieces) > 1:
                 return [measure([mesh]) for mesh in meshes]
         raise
-
-
-def axle_frame(joint: Joint, tree: Tree) -> Floats:
-    """At the joint, with z along its axis."""
-    axis, frame = tree.axis(joint), np.eye(4)
-    across = spokes(axis)[0]
-    frame[:3] = np.column_stack([across, np.cross(axis, across), axis, tree.pivot(joint)])
-    return frame
 
 
 def triangles(shape: Geometry, pose: Floats) -> Floats:

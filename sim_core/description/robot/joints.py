@@ -3,32 +3,22 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import Field
 
 from ..data import GRAVITIES, DcMotor, Joint, Mimic, Note
-from ..errors import Place, some, suggest
+from ..errors import Place, some
 from ..geometry.spatial import AXES, Tree, spokes
-from ..schema.fields import Coordinate, Gain, Modest, Section, Text, one_of
+from ..schema.fields import Coordinate, Gain, Modest, Section, Text
 
 CompoundType = Literal["spherical", "cylindrical", "helical", "planar", "floating"]
 COMPOUND_TYPES = get_args(CompoundType)
 LEAST_REACH = 0.02  # m
 MEASURED_LINKS = 12  # for each joint: those whose bounding balls reach farthest
-COPIED_KEYS = {
-    "hold",
-    "effort_limit",
-    "kp",
-    "kd",
-    "damping",
-    "friction",
-    "stiffness",
-    "rest_position",
-    "delay",
-    "rate_limit",
-}
+COPIED_KEYS = {"hold", "effort_limit", "kp", "kd", "damping", "friction", "stiffness", "rest_position"}
+COPIED_KEYS |= {"delay", "rate_limit"}
 
 
 class MimicKeys(Section):
@@ -54,9 +44,7 @@ class MotorKeys(Section):
 
 
 class JointKeys(Section):
-    type: Annotated[CompoundType, one_of(*COMPOUND_TYPES)] | None = Field(
-        default=None, description="Replaces the description's."
-    )
+    type: CompoundType | None = Field(default=None, description="Replaces the description's.")
     pitch: Modest | None = Field(default=None, description="Of a helical joint, in m per turn. Negative: left-handed.")
     position: Coordinate | None = Field(default=None, description="At the start.")
     hold: bool | None = Field(default=None, description="Hold that position until a command. Left out: as the robot.")
@@ -70,7 +58,7 @@ class JointKeys(Section):
     mimic: MimicKeys | None = None
     delay: float | None = Field(default=None, ge=0, le=10, description="Before a command takes effect, in s.")
     rate_limit: float | None = Field(default=None, gt=0, le=1e12, description="The most a command changes in 1 s.")
-    control: Annotated[Literal["pd", "inverse_dynamics"], one_of("pd", "inverse_dynamics")] = "pd"
+    control: Literal["pd", "inverse_dynamics"] = "pd"
     motor: MotorKeys | None = None
 
 
@@ -86,7 +74,7 @@ class Compound(NamedTuple):
 Compounds = dict[str, Compound]  # by the whole joint's name
 
 
-class Sizing:
+class EffortSizing:
     """Effort limits for joints that are given none."""
 
     def __init__(self, tree: Tree) -> None:
@@ -125,19 +113,16 @@ def configure_joints(
     places: dict[str, Place] = {}  # of the settings that name each part most closely
     # A part's own settings come after those of its whole joint.
     for name, keys in sorted(settings.items(), key=lambda item: item[0] not in compounds):
-        if name in moving or name in compounds:
-            check_target(name, keys, compounds, place / name)
-            for part in [name] if name in moving else compounds[name].parts:
-                moving[part], places[part] = with_settings(moving[part], keys), place / name
-        else:
-            choices = [*compounds, *moving]
-            raise (place / name).error(f"is not a moving joint of the robot. {suggest(name, choices)}")
+        (place / name).require(name, [*compounds, *moving], "is not a moving joint of the robot")
+        check_compound_keys(name, keys, compounds, place / name)
+        for part in [name] if name in moving else compounds[name].parts:
+            moving[part], places[part] = with_settings(moving[part], keys), place / name
     for name, here in places.items():
         check_mimic(moving[name], moving, here)
     for name, here in places.items():
         check_start(moving[name], here / "position")
     screw_slides = {compound.parts[-1] for compound in compounds.values() if compound.kind == "helical"}
-    sizing = Sizing(tree)
+    sizing = EffortSizing(tree)
     for name, joint in moving.items():
         moving[name] = with_effort(joint, sizing, [] if name in screw_slides else notes)
     return tuple(moving.get(joint.name, joint) for joint in joints)
@@ -151,7 +136,7 @@ def held(joints: Sequence[Joint], hold: bool) -> tuple[Joint, ...]:
     )
 
 
-def check_target(name: str, keys: JointKeys, compounds: Compounds, place: Place) -> None:
+def check_compound_keys(name: str, keys: JointKeys, compounds: Compounds, place: Place) -> None:
     compound = compounds.get(name)
     if keys.type and not compound:
         raise (place / "type").error(f"{name!r} is one part of a joint, and has no type of its own")
@@ -186,8 +171,7 @@ def check_mimic(joint: Joint, moving: Mapping[str, Joint], place: Place) -> None
     if joint.mimic is None:
         return
     leader, here = joint.mimic.leader, place / "mimic" / "joint"
-    if leader not in moving:
-        raise here.error(f"{leader!r} is not a moving joint of the robot. {suggest(leader, moving)}")
+    here.require(leader, moving, "{} is not a moving joint of the robot")
     for end in (joint, moving[leader]):
         if end.ball_axis is not None:
             raise here.error(f"{end.name!r} is part of a ball, whose angles can neither lead nor follow")
@@ -210,7 +194,7 @@ def check_start(joint: Joint, place: Place) -> None:
         )
 
 
-def with_effort(joint: Joint, sizing: Sizing, notes: list[Note]) -> Joint:
+def with_effort(joint: Joint, sizing: EffortSizing, notes: list[Note]) -> Joint:
     if joint.effort_limit:
         return joint
     limit = stall_effort(joint.motor) if joint.motor else sizing.effort(joint)

@@ -1,22 +1,22 @@
 """The keys of a world's robots."""
 
-from typing import Annotated, Literal, get_args
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ..schema.fields import (
     ZERO,
-    FramePrefix,
     Label,
-    Namespace,
     Position,
-    RobotName,
     Section,
     Text,
     Vector,
-    XacroValue,
     count,
-    one_of,
+    ros_name,
+    ros_namespace,
+    shorthand,
+    unreserved,
 )
 from ..sensors.catalogue import SensorEntry
 from ..sensors.common import MOST_SENSORS
@@ -30,6 +30,24 @@ from .propulsion import RotorKeys, ThrusterKeys
 TagKind = Literal["friction", "sensors", "drive", "rotors"]
 
 
+def frame_prefix(given: str) -> str:
+    """tf2 refuses a frame that starts with a slash."""
+    if not re.fullmatch(r"[\w/.:-]*", given, re.ASCII):
+        raise ValueError(f"{given!r} cannot start a frame's name: use letters, digits and any of _ / . : -")
+    return given.lstrip("/")
+
+
+def xacro_text(given: Any) -> Any:
+    """Descriptions compare arguments with the lower-case words."""
+    return given.lower() if given in ("True", "TRUE", "False", "FALSE") else "" if given is None else given
+
+
+RobotName = Annotated[str, Field(max_length=100), AfterValidator(ros_name), AfterValidator(unreserved)]
+Namespace = Annotated[str, Field(max_length=100), AfterValidator(ros_namespace)]
+FramePrefix = Annotated[str, Field(max_length=100), AfterValidator(frame_prefix)]
+XacroValue = Annotated[str, shorthand(str | bool | float, xacro_text)]
+
+
 class RobotKeys(Section):
     name: RobotName | None = Field(default=None, description="Left out: the name in the description.")
     description: Text = Field(description="A URDF, xacro or SDF file, or an SDF model's folder: a path or an address.")
@@ -41,7 +59,7 @@ class RobotKeys(Section):
     )
     label: Label | None = Field(default=None, description="For segmentation. Left out: robot.")
     xacro_args: dict[str, XacroValue] = Field(default_factory=dict)
-    ignore_tags: tuple[Annotated[TagKind, one_of(*get_args(TagKind))], ...] = Field(
+    ignore_tags: tuple[TagKind, ...] = Field(
         default=(), description="What not to take from the description's <gazebo> tags."
     )
     position: Position | None = Field(

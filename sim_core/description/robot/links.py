@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..data import Geometry, Link, Note, Robot
-from ..errors import DescriptionError, Place, suggest
+from ..errors import Place, prefixed
 from ..geometry.meshes import hull_notes
 from ..geometry.spatial import Tree, extent, spokes
 from ..schema.fields import Section, shorthand
 from ..schema.materials import DragKeys, Materials, SurfaceKeys, build_drag, build_material
-from .wheels import ENDLESS, ROUND
+from .wheels import ROUND, is_endless
 
 
 class GrouserKeys(Section):
@@ -40,9 +40,7 @@ class LinkKeys(SurfaceKeys):
 
 
 def known_link(name: str, tree: Tree, place: Place) -> str:
-    if name not in tree.links:
-        raise place.error(f"{name!r} is not a link of the robot. {suggest(name, tree.links)}")
-    return name
+    return place.require(name, tree.links, "{} is not a link of the robot")
 
 
 def with_masses(robot: Robot, total: float | None, settings: Mapping[str, LinkKeys], place: Place) -> tuple[Link, ...]:
@@ -90,10 +88,8 @@ def refine_meshes(
             if shape.file and not convex and (on_grains or not wheel):
                 from ..geometry.concave import moving_mesh  # slow to import
 
-                try:
+                with prefixed(f"{owner}: collision mesh"):
                     shape = moving_mesh(shape, convex is False or wheel, owner, notes)
-                except DescriptionError as error:
-                    raise DescriptionError(f"{owner}: collision mesh: {error}") from None
             notes += hull_notes(shape, owner)
             shapes.append(shape)
         links.append(replace(link, collisions=tuple(shapes)))
@@ -103,7 +99,7 @@ def refine_meshes(
 def is_wheel(shape: Geometry, link: str, tree: Tree) -> bool:
     """Whether a shape is round about a joint that turns without end. In parts it would bump along."""
     for joint in tree.chains[link][-1:]:
-        if joint.kind != "prismatic" and joint.upper - joint.lower >= ENDLESS:
+        if is_endless(joint):
             directions = spokes(tree.axis(joint))
             radii = extent(shape, tree.frames[link], directions) - directions @ tree.pivot(joint)
             return bool(radii.min() > ROUND * radii.max())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -10,8 +10,8 @@ from transforms3d.axangles import axangle2mat
 
 from ..data import Floats, Joint, Loop, Note
 from ..errors import Place, some
-from ..geometry.spatial import Tree, spokes
-from ..schema.fields import ZERO, Direction, Section, Text, Vector, WrongKeyError, one_of
+from ..geometry.spatial import Tree, frame_along
+from ..schema.fields import ZERO, Direction, Section, Text, Vector, WrongKeyError
 from .links import known_link
 
 TOLERANCE = 1e-10  # m, and rad between a hinge's two axes
@@ -24,7 +24,7 @@ class LoopKeys(Section):
     """A joint between two links that the description's tree already joins."""
 
     name: Text | None = Field(default=None, description="Left out: loop and its index, such as loop_0.")
-    type: Annotated[Literal["ball", "hinge", "weld"], one_of("ball", "hinge", "weld")] = "ball"
+    type: Literal["ball", "hinge", "weld"] = "ball"
     first: Text = Field(description="A link.")
     first_position: Vector = Field(default=ZERO, description="In the first link's frame.")
     second: Text = Field(description="A link.")
@@ -130,8 +130,7 @@ def close_loops(
     loops: list[Loop] = []
     for index, keys in enumerate(entries):
         loop = draft_loop(keys.name or f"loop_{index}", keys, linkage, place / index)
-        if any(other.name == loop.name for other in loops):
-            raise (place / index / "name").error(f"another loop is named {loop.name!r}; give each its own name")
+        (place / index).require_new(loop.name, [other.name for other in loops], "loop")
         loops.append(loop)
     # A loop with no second_position is closed wherever the others leave it.
     pinned = {index: loop for index, loop in enumerate(loops) if entries[index].second_position}
@@ -158,12 +157,8 @@ def draft_loop(name: str, keys: LoopKeys, linkage: Linkage, place: Place) -> Loo
             f"loop {name!r} has both ends on one rigid body: no moving joint lies between {first!r} and {second!r}. "
             "Name a link from each side of the loop."
         )
-    frame = np.eye(4)
+    frame = frame_along(np.array(keys.axis), ZERO) if keys.axis else np.eye(4)
     frame[:3, 3] = keys.first_position
-    if keys.axis:
-        axis = np.array(keys.axis)
-        across = spokes(axis)[0]
-        frame[:3, :3] = np.column_stack([across, np.cross(axis, across), axis])
     loop = Loop(name, keys.type, first, frame, second, frame)
     second_frame = linkage.first_in_second(loop, linkage.starts)
     if keys.second_position:

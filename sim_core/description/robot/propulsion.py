@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field, model_validator
 
 from ..data import Rotor, Thruster
-from ..errors import Place, suggest
+from ..errors import Place
 from ..geometry.spatial import Tree, triple
 from ..schema.fields import ZERO, Coordinate, Direction, Modest, Section, Signed, Text, Vector, WrongKeyError
 from .links import known_link
@@ -30,20 +30,11 @@ class ThrusterKeys(Section):
         return self
 
 
-class RotorKeys(Section):
-    joint: Text
-    thrust_coefficient: Coordinate = Field(description="N s^2. Negative for a rotor that lifts when turning backwards.")
-    torque_coefficient: float = Field(default=0.0, ge=0, le=1e6, description="N m s^2")
-
-
 def build_thrusters(entries: Sequence[ThrusterKeys], tree: Tree, place: Place) -> tuple[Thruster, ...]:
     thrusters: dict[str, Thruster] = {}
     for index, keys in enumerate(entries):
         name = keys.name or f"thruster_{index}"
-        if name in thrusters or name in tree.moving:
-            raise (place / index / "name").error(
-                f"another thruster or a joint is named {name!r}; give each its own name"
-            )
+        (place / index).require_new(name, [*thrusters, *tree.moving], "thruster or a joint")
         thrusters[name] = Thruster(
             name=name,
             link=known_link(keys.link or tree.root, tree, place / index / "link"),
@@ -57,6 +48,12 @@ def build_thrusters(entries: Sequence[ThrusterKeys], tree: Tree, place: Place) -
     return tuple(thrusters.values())
 
 
+class RotorKeys(Section):
+    joint: Text
+    thrust_coefficient: Coordinate = Field(description="N s^2. Negative for a rotor that lifts when turning backwards.")
+    torque_coefficient: float = Field(default=0.0, ge=0, le=1e6, description="N m s^2")
+
+
 def build_rotors(
     entries: Sequence[RotorKeys], described: Sequence[Rotor], tree: Tree, place: Place
 ) -> tuple[Rotor, ...]:
@@ -65,8 +62,7 @@ def build_rotors(
     rotors: dict[str, Rotor] = {}
     for index, keys in enumerate(entries):
         name, here = keys.joint, place / index / "joint"
-        if name not in turning:
-            raise here.error(f"{name!r} is not a revolute or continuous joint. {suggest(name, turning)}")
+        here.require(name, turning, "{} is not a revolute or continuous joint")
         if name in rotors:
             raise here.error(f"{name!r} is listed twice")
         rotors[name] = Rotor(name, keys.thrust_coefficient, keys.torque_coefficient)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ..data import AIR_DENSITIES, AIR_PRESSURES, Sun, Weather
 from ..geometry.spatial import triple
-from .fields import Section, count
+from .fields import Section, Share, count
 
 LIQUID = 500.0  # kg/m^3; a denser "air" is water or the like
 STRONGEST_FIELD = 0.01  # T; so a number that was meant in microtesla or gauss is refused
@@ -47,7 +47,7 @@ def usual_pressure(planet: str, density: float | None) -> float:
 # By the named gravity; our own estimates. With no air, only the ground lights a shadow.
 SKIES = {"moon": Sun(sky_light=0.04, sky_colour=(0.0, 0.0, 0.0)), "mars": Sun(sky_colour=(0.78, 0.62, 0.47))}
 
-Tint = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], count(3)]
+Tint = Annotated[tuple[Share, ...], count(3)]
 
 
 class SunKeys(Section):

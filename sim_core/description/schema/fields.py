@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ..data import GRAVITIES
+from ..data import GRAVITIES, Colour
 from ..errors import suggest
 
 # Topics and frames that the simulator or ROS itself uses.
@@ -16,6 +16,8 @@ RESERVED_NAMES = (
     *("tf", "tf_static", "parameter_events", "rosout", "map", "world"),
 )
 MOST_REFLECTIVITY = 1000.0
+MOST_ROBOTS, MOST_OBJECTS = 100, 2000
+TIMESTEPS = (1e-6, 0.1)  # s
 ZERO = (0.0, 0.0, 0.0)
 
 
@@ -50,10 +52,16 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None}
 
 
+def not_available(given: Any, choices: Iterable[str]) -> str:
+    return f"{given!r} is not available. {suggest(str(given), choices)}"
+
+
 def one_of(*choices: str) -> BeforeValidator:
+    """For choices that are not a `Literal`, which needs no validator."""
+
     def check(given: Any) -> Any:
         if given not in choices:
-            raise ValueError(f"{given!r} is not available. {suggest(str(given), choices)}")
+            raise ValueError(not_available(given, choices))
         return given
 
     return BeforeValidator(check)
@@ -87,6 +95,15 @@ def unit_length(vector: tuple[float, ...]) -> tuple[float, ...]:
 
 def named_file(given: Any) -> Any:
     return {"file": given} if isinstance(given, str) else given
+
+
+def with_alpha(colour: Sequence[float]) -> Colour:
+    red, green, blue, alpha = (*colour, 1.0)[:4]
+    return red, green, blue, alpha
+
+
+def listed(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
 
 
 def ros_name(name: str) -> str:
@@ -123,13 +140,6 @@ def ros_namespace(given: str) -> str:
     return inner and ros_topic(inner)
 
 
-def frame_prefix(given: str) -> str:
-    """tf2 refuses a frame that starts with a slash."""
-    if not re.fullmatch(r"[\w/.:-]*", given, re.ASCII):
-        raise ValueError(f"{given!r} cannot start a frame's name: use letters, digits and any of _ / . : -")
-    return given.lstrip("/")
-
-
 def gravity_vector(given: Any) -> Any:
     if not isinstance(given, str):
         return given
@@ -138,18 +148,10 @@ def gravity_vector(given: Any) -> Any:
     return (0.0, 0.0, -GRAVITIES[given])
 
 
-def xacro_text(given: Any) -> Any:
-    """Descriptions compare arguments with the lower-case words."""
-    return given.lower() if given in ("True", "TRUE", "False", "FALSE") else "" if given is None else given
-
-
 Text = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00-\x1f]*$")]
-RobotName = Annotated[str, Field(max_length=100), AfterValidator(ros_name), AfterValidator(unreserved)]
+Names = Annotated[tuple[Text, ...], shorthand(str | tuple[str, ...], listed)]
 SensorName = Annotated[str, Field(max_length=100), AfterValidator(ros_topic), AfterValidator(unreserved)]
-Namespace = Annotated[str, Field(max_length=100), AfterValidator(ros_namespace)]
-FramePrefix = Annotated[str, Field(max_length=100), AfterValidator(frame_prefix)]
 Label = Annotated[Text, Field(max_length=100), shorthand(str | int, number_as_text), AfterValidator(class_label)]
-XacroValue = Annotated[str, shorthand(str | bool | float, xacro_text)]
 Length = Annotated[float, Field(ge=1e-4, le=1e5)]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Modest = Annotated[float, Field(ge=-1e4, le=1e4)]
@@ -163,5 +165,10 @@ Gain = Annotated[float, Field(ge=0, le=1e12)]
 Vector = Annotated[tuple[Modest, ...], count(3)]
 Direction = Annotated[Vector, AfterValidator(unit_length)]
 Signed = Annotated[float, Field(ge=-1e12, le=1e12)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Heading = Annotated[float, Field(ge=-360, le=360)]
+Seed = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)]
+ColourKey = Annotated[tuple[Share, ...], count(3, 4)]
+Point = Annotated[tuple[Coordinate, ...], count(2)]
 Position = Annotated[tuple[Coordinate, ...], count(2, 3)]
 Gravity = Annotated[Vector, shorthand(Literal[tuple(GRAVITIES)] | Vector, gravity_vector)]

@@ -43,10 +43,8 @@ def build_material(
     keys: SurfaceKeys, default: Material, materials: Materials, place: Place, links: Collection[str] = ()
 ) -> Material:
     """Its own keys, over those of a named material, over its defaults. `links` are those of its robot, if any."""
-    if keys.material and keys.material not in materials:
-        raise (place / "material").error(
-            f"{keys.material!r} is not in `materials`. {suggest(keys.material, materials)}"
-        )
+    if keys.material:
+        (place / "material").require(keys.material, materials, "{} is not in `materials`")
     material = default
     for layer in (materials[keys.material], keys) if keys.material else (keys,):
         material = replace(material, **layer.model_dump(include=set(MaterialKeys.model_fields), exclude_none=True))

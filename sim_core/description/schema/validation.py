@@ -1,5 +1,6 @@
 """Checks a file's content against its keys, and words the first fault for the file's author."""
 
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ..errors import DescriptionError, Place
-from .fields import WrongKeyError
+from .fields import WrongKeyError, not_available
 
 # By pydantic's error type; the fields in braces come from the error's context.
 REQUIREMENTS = {
@@ -54,6 +55,8 @@ def explain(fault: Mapping[str, Any], place: Place) -> DescriptionError:
         return (place / cause.key if isinstance(cause, WrongKeyError) else place).error(str(cause))
     if kind == "missing":
         return place.error("is required")
+    if kind == "literal_error":
+        return place.error(not_available(fault["input"], re.findall("'([^']*)'", context["expected"])))
     requirement = REQUIREMENTS[kind].format(**context) if kind in REQUIREMENTS else fault["msg"]
     return place.error(f"{requirement}; found {shown(fault['input'])}")
 

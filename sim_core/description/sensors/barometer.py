@@ -1,14 +1,15 @@
 """A barometer."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ..data import Sensor
+from ..files.tags import Tag
 from ..units import amount
-from .common import Mount, SensorKeys, Site
-from .noise import NO_FLAWS, Flaws, summarise
+from .common import Mount, SensorKeys, Site, TagReader, TagSite
+from .noise import NO_FLAWS, Flaws, read_flaws, summarise
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,8 @@ Pressure = Annotated[float, amount("Pa", "hPa")]
 class BarometerKeys(SensorKeys):
     """A flaw is a number in SI or with a unit, such as 0.02 hPa."""
 
-    usual_name: ClassVar[str] = "pressure"
-    usual_rate: ClassVar[float] = 20.0
+    usual_name = "pressure"
+    usual_rate = 20.0
 
     type: Literal["barometer"]
     noise: Pressure = Field(default=0.0, description="Standard deviation of one sample, in Pa.")
@@ -46,3 +47,11 @@ class BarometerKeys(SensorKeys):
 
     def build(self, mount: Mount, site: Site) -> Barometer:
         return Barometer(**mount, flaws=Flaws(**self.model_dump(include=set(vars(NO_FLAWS)), exclude_none=True)))
+
+
+def read_barometer(tag: Tag, mount: Mount, site: TagSite) -> Barometer:
+    altitude = tag.number("air_pressure/reference_altitude", least=-12_000, most=100_000)
+    return Barometer(**mount, flaws=read_flaws(tag, "air_pressure/pressure/noise"), reference_altitude=altitude or None)
+
+
+TAG_READERS = [TagReader(BarometerKeys, read_barometer, ["air_pressure"])]

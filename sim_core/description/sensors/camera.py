@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from ..data import Floats, Sensor
 from ..files.tags import Tag, TagError, ros_topic_of
 from ..geometry.spatial import Tree
-from ..schema.fields import Label, Noise, WrongKeyError, count, one_of, shorthand, whole
-from .common import Mount, SensorKeys, Site, Span, listed
+from ..schema.fields import Label, Noise, WrongKeyError, count, listed, shorthand, whole
+from .common import Mount, Remark, SensorKeys, Site, Span, TagReader, TagSite, require_range
 from .lens import MOST_PIXELS, NO_DISTORTION, OPTICAL, WIDEST, Lens, size_problem
 
 Output = Literal["colour", "depth", "points", "normals", "segmentation"]
@@ -107,12 +107,12 @@ def worded(word: str) -> BeforeValidator:
 
 
 Pixels = Annotated[int, Field(ge=2), BeforeValidator(whole)]
-Outputs = Annotated[tuple[Annotated[Output, one_of(*get_args(Output))], ...], count(1, 5)]
+Outputs = Annotated[tuple[Output, ...], count(1, 5)]
 
 
 class CameraKeys(SensorKeys):
-    usual_name: ClassVar[str] = "camera"
-    usual_rate: ClassVar[float] = 10.0
+    usual_name = "camera"
+    usual_rate = 10.0
 
     type: Literal["camera"]
     outputs: Annotated[Outputs, shorthand(Output | Outputs, listed)] = ("colour",)
@@ -127,7 +127,7 @@ class CameraKeys(SensorKeys):
     )
     baseline: float = Field(default=0.0, ge=-100, le=100, description="Of a stereo pair's right camera, in m.")
 
-    encoding: Annotated[Encoding, one_of(*get_args(Encoding))] = "rgb8"
+    encoding: Encoding = "rgb8"
     mosaic: bool = Field(default=False, description="Take the image through a Bayer filter, and demosaic it.")
     supersampling: int = Field(default=1, ge=1, le=8, description="Colour rays along a pixel's side.")
     vignetting: float = Field(default=0.0, ge=0, le=20, description="Light falls as this power of the cosine.")
@@ -145,7 +145,7 @@ class CameraKeys(SensorKeys):
     depth_noise: Noise = Field(default=0.0, description="Standard deviation at 1 m, in m.")
     depth_noise_power: float = Field(default=2.0, ge=0, le=4, description="It grows as this power of the depth.")
     max_incidence_deg: float = Field(default=90.0, gt=0, le=90, description="A more slanted surface has no depth.")
-    depth_encoding: Annotated[Literal["32FC1", "16UC1"], one_of("32FC1", "16UC1")] = "32FC1"
+    depth_encoding: Literal["32FC1", "16UC1"] = "32FC1"
     classes: tuple[Label, ...] = Field(default=(), max_length=10_000, description="Labels to number 1, 2 and so on.")
 
     @model_validator(mode="after")
@@ -189,8 +189,6 @@ class CameraKeys(SensorKeys):
         )
 
 
-Remark = Callable[[str], None]
-
 SEGMENTATION = ("segmentation",)
 CAMERA_OUTPUTS = {
     "camera": ("colour",),
@@ -213,7 +211,9 @@ CLASSIC_DEPTH = (
 )
 
 
-def read_camera(tag: Tag, mount: dict[str, Any], remark: Remark) -> Camera:
+def read_camera(tag: Tag, mount: Mount, site: TagSite) -> Camera:
+    """Defaults are those of SDF's camera.sdf, and topics those of gz-sensors or a plug-in."""
+    remark = site.remark
     if not (camera := tag.find("camera")):
         raise TagError("it has no <camera>")
     outputs = CAMERA_OUTPUTS[tag.get("type")]
@@ -275,8 +275,7 @@ def _read_range(tag: Tag, camera: Tag) -> tuple[float, float]:
         )
         for end, bound, suffix, default in (("near", "min", "", 0.1), ("far", "max", "_max", 100.0))
     )
-    if near >= far:
-        raise TagError(f"its range, from {near:g} to {far:g} m, is empty")
+    require_range(near, far)
     return near, far
 
 
@@ -324,3 +323,6 @@ def with_optical_frame(camera: Camera, asked: str, tree: Tree, taken: Collection
     if asked and frame != asked:
         remark(f"the frame {frame}, since {asked} is not its optical frame")
     return replace(camera, optical_frame=frame)
+
+
+TAG_READERS = [TagReader(CameraKeys, read_camera, CAMERA_OUTPUTS)]

@@ -1,47 +1,33 @@
-"""Every type of sensor."""
+"""Every type of sensor, found among the modules of this package; and the sensors that a world file adds to a robot."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from importlib import import_module
+from operator import or_
+from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from pydantic import Field, WrapValidator
+from pydantic import Field, GetPydanticSchema, WrapValidator
 
 from ..data import Robot, Sensor
-from ..errors import Place, suggest
+from ..errors import Place
 from ..geometry.spatial import Tree, transform
-from ..schema.fields import WrongKeyError
-from .barometer import BarometerKeys
-from .bumper import BumperKeys
-from .camera import Camera, CameraKeys
-from .common import SensorKeys, Site
-from .encoder import EncoderKeys
-from .force_torque import ForceTorqueKeys
-from .gnss import GnssKeys
-from .imu import ImuKeys
+from ..schema.fields import WrongKeyError, not_available
+from .camera import Camera
+from .common import SensorKeys, Site, TagReader
 from .lens import MOST_PIXELS
-from .lidar import LidarKeys
-from .magnetometer import MagnetometerKeys
-from .radar import RadarKeys
-from .ranger import InfraredKeys, SonarKeys
-from .rfid import RfidKeys
 
-AnyKeys = (
-    BarometerKeys
-    | BumperKeys
-    | CameraKeys
-    | EncoderKeys
-    | ForceTorqueKeys
-    | GnssKeys
-    | ImuKeys
-    | InfraredKeys
-    | LidarKeys
-    | MagnetometerKeys
-    | RadarKeys
-    | RfidKeys
-    | SonarKeys
-)
-KEYS: dict[str, type[SensorKeys]] = {
-    name: keys for keys in get_args(AnyKeys) for name in get_args(keys.model_fields["type"].annotation)
+MOST_WORLD_PIXELS = 8 * MOST_PIXELS
+MOST_WORLD_RAYS = 2**24  # of all but cameras
+_MODULES = [import_module(f".{file.stem}", __package__) for file in sorted(Path(__file__).parent.glob("[a-z]*.py"))]
+_TYPES = {
+    get_args(keys.model_fields["type"].annotation)[0]: keys
+    for module in _MODULES
+    for keys in vars(module).values()
+    if isinstance(keys, type(SensorKeys)) and issubclass(keys, SensorKeys) and "type" in keys.model_fields
 }
+KEYS: dict[str, type[SensorKeys]] = dict(sorted(_TYPES.items()))  # by the type's name
+TAG_READERS: list[TagReader] = [reader for module in _MODULES for reader in getattr(module, "TAG_READERS", ())]
 
 
 def _by_type(given: Any, union: Callable[[Any], SensorKeys]) -> SensorKeys:
@@ -51,14 +37,12 @@ def _by_type(given: Any, union: Callable[[Any], SensorKeys]) -> SensorKeys:
     if "type" not in given:
         raise WrongKeyError("type", f"is required: one of {', '.join(KEYS)}")
     if (name := str(given["type"])) not in KEYS:
-        raise WrongKeyError("type", f"{name!r} is not available. {suggest(name, KEYS)}")
+        raise WrongKeyError("type", not_available(name, KEYS))
     return KEYS[name].model_validate(given)
 
 
-SensorEntry = Annotated[AnyKeys, Field(discriminator="type"), WrapValidator(_by_type)]
-
-MOST_WORLD_PIXELS = 8 * MOST_PIXELS
-MOST_WORLD_RAYS = 2**24  # of all but cameras
+_UNION: Any = Annotated[reduce(or_, KEYS.values()), Field(discriminator="type"), WrapValidator(_by_type)]
+SensorEntry = Annotated[SensorKeys, GetPydanticSchema(lambda _, handler: handler(_UNION))]
 
 
 def build_sensors(
@@ -68,17 +52,12 @@ def build_sensors(
     sensors: dict[str, Sensor] = {}
     for index, keys in enumerate(entries):
         here = place / index
-        name, link, rate = (
-            keys.name or keys.usual_name,
-            keys.link or tree.root,
-            keys.rate or min(keys.usual_rate, step_rate),
-        )
-        if name in sensors:
-            raise (here / "name").error(f"another sensor is named {name!r}; give each its own name")
+        name, link = keys.name or keys.usual_name, keys.link or tree.root
+        rate = keys.rate or min(keys.usual_rate, step_rate)
+        here.require_new(name, sensors, "sensor")
         if name in tree.links:
             raise (here / "name").error(f"{name!r} is a link, and a sensor's name is its own frame; choose another")
-        if link not in tree.links:
-            raise (here / "link").error(f"the robot has no link {link!r}. {suggest(link, tree.links)}")
+        (here / "link").require(link, tree.links, "the robot has no link {}")
         if rate > step_rate * (1 + 1e-9):
             raise (here / "rate").error(
                 f"{rate:g} Hz is above the step rate of {step_rate:g} Hz; lower it, or shorten the timestep"

@@ -1,14 +1,13 @@
 """Encoders on some of a robot's joints."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from ..data import Sensor
-from ..errors import suggest
-from ..schema.fields import Noise, Text, shorthand, whole
-from .common import Mount, SensorKeys, Site, listed, refuse_keys
+from ..schema.fields import Names, Noise, whole
+from .common import Mount, SensorKeys, Site, refuse_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +26,11 @@ class Encoder(Sensor):
 
 
 class EncoderKeys(SensorKeys):
-    usual_name: ClassVar[str] = "encoders"
-    usual_rate: ClassVar[float] = 50.0
+    usual_name = "encoders"
+    usual_rate = 50.0
 
     type: Literal["encoder"]
-    joints: Annotated[tuple[Text, ...], shorthand(str | tuple[str, ...], listed)] = Field(
-        default=(), description="Left out: every moving joint."
-    )
+    joints: Names = Field(default=(), description="Left out: every moving joint.")
     counts: Annotated[int, Field(ge=1, le=2**32), BeforeValidator(whole)] = Field(
         default=4096, description="In a turn of the joint, or a metre of a slider; after gears and quadrature."
     )
@@ -44,10 +41,7 @@ class EncoderKeys(SensorKeys):
         refuse_keys(self, site, "an encoder sits on its joints", "link", "position", "rpy")
         moving = site.tree.moving
         for joint in self.joints:
-            if joint not in moving:
-                raise (site.place / "joints").error(
-                    f"the robot has no moving joint {joint!r}. {suggest(joint, moving)}"
-                )
+            (site.place / "joints").require(joint, moving, "the robot has no moving joint {}")
         if not moving:
             raise site.place.error("the robot has no moving joint for an encoder to measure")
         joints = tuple(dict.fromkeys(self.joints or moving))

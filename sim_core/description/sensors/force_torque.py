@@ -1,20 +1,20 @@
 """A six-axis force-torque sensor in a joint."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import Field
 
 from ..data import Floats, Joint, Sensor
-from ..errors import suggest
+from ..files.tags import Tag, TagError
 from ..geometry.spatial import Tree
-from ..schema.fields import ZERO, Coordinate, Section, Text, count, one_of, shorthand
-from .common import Mount, SensorKeys, Site, refuse_keys
-from .noise import IDEAL, Triad, summarise, triad
+from ..schema.fields import ZERO, Coordinate, Section, Text, count, shorthand
+from .common import ModelPlugin, Mount, SensorKeys, Site, TagReader, TagSite, refuse_keys
+from .noise import IDEAL, Flaws, Triad, plugin_noise, read_flaws, summarise, triad
 
 Side = Literal["child", "parent"]
-Direction = Literal["child_to_parent", "parent_to_child"]
+MeasureDirection = Literal["child_to_parent", "parent_to_child"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class ForceTorque(Sensor):
 
     joint: str
     links: tuple[str, ...]  # beyond the joint
-    direction: Direction = "child_to_parent"
+    direction: MeasureDirection = "child_to_parent"
     force: Triad = IDEAL  # N
     torque: Triad = IDEAL  # N m
 
@@ -68,20 +68,47 @@ class FlawKeys(Section):
 
 
 class ForceTorqueKeys(SensorKeys):
-    usual_name: ClassVar[str] = "wrench"
-    usual_rate: ClassVar[float] = 100.0
+    usual_name = "wrench"
+    usual_rate = 100.0
 
     type: Literal["force_torque"]
     joint: Text = Field(description="Moving or fixed.")
-    axes: Annotated[Side, one_of(*get_args(Side))] = Field(default="child", description="The link whose axes it has.")
-    direction: Annotated[Direction, one_of(*get_args(Direction))] = "child_to_parent"
+    axes: Side = Field(default="child", description="The link whose axes it has.")
+    direction: MeasureDirection = "child_to_parent"
     force: FlawKeys = Field(default=FlawKeys(), description="Its flaws, in N.")
     torque: FlawKeys = Field(default=FlawKeys(), description="Its flaws, in N m.")
 
     def build(self, mount: Mount, site: Site) -> ForceTorque:
         refuse_keys(self, site, "a force-torque sensor sits in its `joint`", "link")
         joints = site.tree.joints
-        if self.joint not in joints:
-            raise (site.place / "joint").error(f"the robot has no joint {self.joint!r}. {suggest(self.joint, joints)}")
+        (site.place / "joint").require(self.joint, joints, "the robot has no joint {}")
         seated = mount | seat_in(joints[self.joint], site.tree, self.axes, mount["origin"])
         return ForceTorque(**seated, direction=self.direction, force=self.force.build(), torque=self.torque.build())
+
+
+def _choice(tag: Tag, name: str, choices: tuple[str, ...]) -> Any:
+    if (given := tag.text(f"force_torque/{name}") or choices[0]) not in choices:
+        raise TagError(f"its <{name}> is {given[:80]!r}, not {' or '.join(choices)}")
+    return given
+
+
+def read_force_torque(tag: Tag, mount: Mount, site: TagSite) -> ForceTorque:
+    """Defaults are those of SDF's forcetorque.sdf. As in gz-sim, the torque is about the position of its <pose>."""
+    joint = site.tree.joints[site.carrier]
+    frame, pose = _choice(tag, "frame", ("child", "parent", "sensor")), mount["origin"].copy()
+    if frame != "sensor":
+        pose[:3, :3] = np.eye(3)
+    if frame == "parent":
+        pose[:3, 3] = joint.origin[:3, :3] @ pose[:3, 3]
+    force, torque = (
+        tuple(read_flaws(tag, f"force_torque/{part}/{axis}/noise") for axis in "xyz") for part in ("force", "torque")
+    )
+    if noise := max(plugin_noise(tag), tag.number("gaussian_noise", least=0, most=1e3) or 0.0):
+        force = torque = (Flaws(noise=noise),) * 3
+    seat = seat_in(joint, site.tree, "parent" if frame == "parent" else "child", pose)
+    direction = _choice(tag, "measure_direction", get_args(MeasureDirection))
+    return ForceTorque(**mount | seat, direction=direction, force=force, torque=torque)
+
+
+WRENCH_PLUGIN = ModelPlugin("rosftsensor", "joint_name", "topic_name", "wrench", remapped=("wrench",))
+TAG_READERS = [TagReader(ForceTorqueKeys, read_force_torque, ["force_torque"], in_joint=True, plugin=WRENCH_PLUGIN)]

@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from ..data import Sensor
-from ..schema.fields import Noise, count, one_of, shorthand
-from .common import Mount, SensorKeys, Site, listed, refuse_keys
+from ..files.tags import Tag
+from ..schema.fields import Noise, count, listed, shorthand
+from .common import Mount, Sees, SensorKeys, Site, TagReader, TagSite, refuse_keys
+from .noise import deviation
 
 System = Literal["gps", "galileo"]
 SATELLITES = 24  # in each system
+DEGREE = 111_320.0  # m, on the equator
+FINEST = 1e-4  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +25,7 @@ class Gnss(Sensor):
 
     systems: tuple[System, ...] = ("gps",)
     elevation_mask: float = math.radians(10)
-    sees: Literal["collisions", "visuals"] = "collisions"
+    sees: Sees = "collisions"
     # The sizes of the errors are our own estimates, for a receiver with no corrections.
     range_error: float = 1.5  # m, standard deviation for a satellite overhead
     slow_share: float = 0.95  # of that error's variance
@@ -46,19 +50,17 @@ def _both(given: Any) -> Any:
 
 Pair = Annotated[tuple[Noise, ...], count(2)]
 Accuracy = Annotated[Pair, shorthand(Noise | Pair, _both)]
-Systems = Annotated[tuple[Annotated[System, one_of(*get_args(System))], ...], count(1, 2)]
+Systems = Annotated[tuple[System, ...], count(1, 2)]
 
 
 class GnssKeys(SensorKeys):
-    usual_name: ClassVar[str] = "fix"
-    usual_rate: ClassVar[float] = 5.0
+    usual_name = "fix"
+    usual_rate = 5.0
 
     type: Literal["gnss"]
     systems: Annotated[Systems, shorthand(System | Systems, listed)] = Gnss.systems
     elevation_mask_deg: float = Field(default=10.0, ge=1, lt=90, description="Lower satellites are not used.")
-    sees: Annotated[Literal["collisions", "visuals"], one_of("collisions", "visuals")] = Field(
-        default="collisions", description="The shapes that hide satellites."
-    )
+    sees: Sees = Field(default="collisions", description="The shapes that hide satellites.")
     range_error: Noise = Field(default=Gnss.range_error, description="Standard deviation overhead, in m.")
     slow_share: float = Field(default=Gnss.slow_share, ge=0, le=1, description="Of that error's variance.")
     correlation_time: float = Field(default=Gnss.correlation_time, ge=1e-3, le=1e9, description="Of that share, in s.")
@@ -75,3 +77,21 @@ class GnssKeys(SensorKeys):
         same = self.model_dump(exclude={*SensorKeys.model_fields, "type", "systems", "elevation_mask_deg"})
         systems = tuple(dict.fromkeys(self.systems))
         return Gnss(**mount, **same, systems=systems, elevation_mask=math.radians(self.elevation_mask_deg))
+
+
+def read_gnss(tag: Tag, mount: Mount, site: TagSite) -> Gnss:
+    """SDF gives the noise in metres, but gz-sensors adds it to the degrees, and its users write it so."""
+    (horizontal, vertical), velocity = (
+        tuple(
+            max(deviation(tag, f"{block}/{quantity}_sensing/{way}/noise") for block in ("navsat", "gps"))
+            for way in ("horizontal", "vertical")
+        )
+        for quantity in ("position", "velocity")
+    )
+    if 0 < horizontal < FINEST:
+        degrees, horizontal = horizontal, horizontal * DEGREE
+        site.remark(f"that its horizontal noise of {degrees:g} is in degrees, as in gz-sim: {horizontal:.3g} m")
+    return Gnss(**mount, slow_share=0.0, accuracy=(horizontal, vertical), velocity_accuracy=velocity)
+
+
+TAG_READERS = [TagReader(GnssKeys, read_gnss, ["gps", "navsat"])]

@@ -1,9 +1,8 @@
 """An IMU."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -12,10 +11,10 @@ from ..errors import read_file
 from ..files.packages import Packages
 from ..files.tags import Tag, TagError
 from ..files.yaml_file import MOST_MEGABYTES, parse_yaml
-from ..schema.fields import ZERO, Text, WrongKeyError, one_of
+from ..schema.fields import ZERO, Text, WrongKeyError
 from ..schema.validation import explain
 from ..units import per_axis
-from .common import Mount, SensorKeys, Site
+from .common import ModelPlugin, Mount, SensorKeys, Site, TagReader, TagSite
 from .noise import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, plugin_noise, read_flaws, summarise, triad
 
 PARTS = "gyroscope", "accelerometer"
@@ -73,18 +72,18 @@ ForceRange = Annotated[Three, per_axis("g", "m/s^2", least=1e-6)]
 ForceDensity = Annotated[Three, per_axis("ug/sqrt(Hz)", "m/s/sqrt(h)")]
 ForceWalk = Annotated[Three, per_axis("ug/sqrt(h)", "m/s^3/sqrt(Hz)")]
 Time = Annotated[Three, per_axis("s", "h", least=1e-3, most=1e9)]
-Share = Annotated[Three, per_axis("%", "ppm", most=0.2)]
+Fraction = Annotated[Three, per_axis("%", "ppm", most=0.2)]
 Angle = Annotated[Three, per_axis("deg", "mrad", most=0.5)]
 
 
 class ImuKeys(SensorKeys):
     """A flaw is a number in SI or with a unit, such as 0.3 deg/sqrt(h), or a list of three for x, y and z."""
 
-    usual_name: ClassVar[str] = "imu"
-    usual_rate: ClassVar[float] = 100.0
+    usual_name = "imu"
+    usual_rate = 100.0
 
     type: Literal["imu"]
-    preset: Annotated[Literal["adis16448"], one_of("adis16448")] | None = None
+    preset: Literal["adis16448"] | None = None
     kalibr: Text | None = Field(default=None, description="An imu.yaml, which gives densities, walks and the rate.")
     orientation: bool = Field(default=True, description="Whether it reports one.")
     orientation_noise: Angle = Field(default=ZERO, description="Standard deviation of one sample, in rad.")
@@ -96,7 +95,7 @@ class ImuKeys(SensorKeys):
     gyroscope_bias_instability: Rate = Field(default=ZERO, description="The Allan deviation's floor, in rad/s.")
     gyroscope_bias: SignedRate = Field(default=ZERO, description="rad/s")
     gyroscope_turn_on_bias: Rate = Field(default=ZERO, description="Standard deviation, in rad/s.")
-    gyroscope_scale_error: Share = Field(default=ZERO, description="Standard deviation, as a fraction.")
+    gyroscope_scale_error: Fraction = Field(default=ZERO, description="Standard deviation, as a fraction.")
     gyroscope_axis_error: Angle = Field(default=ZERO, description="Standard deviation, in rad.")
     gyroscope_matrix: Matrix = Field(default=IDENTITY, description="By rows, from the true vector to the measured.")
     gyroscope_range: RateRange | None = Field(default=None, description="Either way, in rad/s.")
@@ -109,7 +108,7 @@ class ImuKeys(SensorKeys):
     accelerometer_bias_instability: Force = Field(default=ZERO, description="The Allan deviation's floor, in m/s^2.")
     accelerometer_bias: SignedForce = Field(default=ZERO, description="m/s^2")
     accelerometer_turn_on_bias: Force = Field(default=ZERO, description="Standard deviation, in m/s^2.")
-    accelerometer_scale_error: Share = Field(default=ZERO, description="Standard deviation, as a fraction.")
+    accelerometer_scale_error: Fraction = Field(default=ZERO, description="Standard deviation, as a fraction.")
     accelerometer_axis_error: Angle = Field(default=ZERO, description="Standard deviation, in rad.")
     accelerometer_matrix: Matrix = Field(default=IDENTITY, description="By rows, from the true vector to the measured.")
     accelerometer_range: ForceRange | None = Field(default=None, description="Either way, in m/s^2.")
@@ -174,7 +173,7 @@ def read_kalibr(reference: str, site: Site, *, needs_rate: bool) -> tuple[dict[s
     return {key: getattr(keys, key) for key in KALIBR_KEYS}, keys.rate
 
 
-def read_imu(tag: Tag, mount: Mount, _: Callable[[str], None]) -> Imu:
+def read_imu(tag: Tag, mount: Mount, site: TagSite) -> Imu:
     """Until SDF 1.5 there was one <noise> for all the axes."""
     added = plugin_noise(tag)
     is_off = tag.text("imu/noise/type") == "none"
@@ -193,7 +192,7 @@ def read_imu(tag: Tag, mount: Mount, _: Callable[[str], None]) -> Imu:
     )
 
 
-def read_rotors_imu(plugin: Tag, mount: Mount, _: Callable[[str], None]) -> Imu:
+def read_rotors_imu(plugin: Tag, mount: Mount, site: TagSite) -> Imu:
     """The plug-in reads gyroscopeBiasRandomWalk, and RotorS's own descriptions write gyroscopeRandomWalk."""
     given = {}
     for key, usual in ADIS16448.items():
@@ -204,3 +203,9 @@ def read_rotors_imu(plugin: Tag, mount: Mount, _: Callable[[str], None]) -> Imu:
         given[key] = (usual if value is None else value,) * 3
     gyroscope, accelerometer = (instrument(part, given) for part in PARTS)
     return Imu(**mount, gyroscope=gyroscope, accelerometer=accelerometer)
+
+
+TAG_READERS = [
+    TagReader(ImuKeys, read_imu, ["imu"]),
+    TagReader(ImuKeys, read_rotors_imu, plugin=ModelPlugin("rotorsgazeboimu", "link_name", "imu_topic", "imu")),
+]

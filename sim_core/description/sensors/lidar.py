@@ -2,10 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -13,13 +12,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from ..data import Floats, Sensor
 from ..errors import suggest
 from ..files.tags import Tag, TagError
-from ..schema.fields import Noise, WrongKeyError, ascending, count, one_of, shorthand, whole
-from .common import Mount, SensorKeys, Site, Span
+from ..schema.fields import Noise, WrongKeyError, ascending, count, shorthand, whole
+from .common import Mount, Remark, Sees, SensorKeys, Site, Span, TagReader, TagSite, require_range
 from .noise import deviation, plugin_noise
 
 MOST_SAMPLES = 100_000
 MOST_CHANNELS = 256  # an Ouster's ring is one byte
 MOST_RAYS = 2**20
+VELODYNE_PLUGIN = "rosvelodyne"
+RAY_TYPES = ("ray", "gpu_ray", "lidar", "gpu_lidar")  # of SDF's <sensor>
 
 Layout = Literal["velodyne", "ouster", "ouster_nan"]
 Curve = tuple[tuple[float, ...], ...]  # [range, value] in m, joined by straight lines, and level beyond the ends
@@ -36,7 +37,7 @@ class Lidar(Sensor):
     elevations: tuple[float, ...] = (0.0,)  # of each channel, the lowest first
     layout: Layout | None = None  # of its cloud; None: it gives a LaserScan
     sweep: bool = False
-    sees: Literal["collisions", "visuals"] = "collisions"
+    sees: Sees = "collisions"
     min_range: float = 0.1
     max_range: float = 100.0
     housing: float = 0.1  # m, within which a ray passes through its own robot
@@ -179,8 +180,8 @@ ByRange = Annotated[Knots, shorthand(float | Knots, level)]
 
 
 class LidarKeys(SensorKeys):
-    usual_name: ClassVar[str] = "scan"
-    usual_rate: ClassVar[float] = 10.0
+    usual_name = "scan"
+    usual_rate = 10.0
 
     type: Literal["lidar"]
     preset: Annotated[str, Field(examples=list(PRESETS)), AfterValidator(preset_name)] | None = Field(
@@ -194,11 +195,11 @@ class LidarKeys(SensorKeys):
     vertical_fov_deg: Annotated[Elevations, shorthand(float | Elevations, centred)] = Field(
         default=(0.0, 0.0), description="The lowest and highest channel, or the height. One channel lies at the middle."
     )
-    layout: Annotated[Layout, one_of(*get_args(Layout))] | None = Field(
+    layout: Layout | None = Field(
         default=None, description="Of a PointCloud2. Left out: a LaserScan for one channel, otherwise velodyne."
     )
     sweep: bool | None = Field(default=None, description="Rays are cast as the head turns. Left out: for a cloud.")
-    sees: Annotated[Literal["collisions", "visuals"], one_of("collisions", "visuals")] = "collisions"
+    sees: Sees = "collisions"
     range: Span = (0.1, 100.0)
     housing: Distance | None = Field(
         default=None, description="Within this, a ray passes through its own robot. Left out: the nearest range."
@@ -269,10 +270,7 @@ def fan(keys: LidarKeys) -> tuple[float, float]:
     return first, (last - first) / (keys.samples - 1)
 
 
-VELODYNE_PLUGIN = "rosvelodyne"
-
-
-def read_lidar(tag: Tag, mount: Mount, remark: Callable[[str], None]) -> Lidar:
+def read_lidar(tag: Tag, mount: Mount, site: TagSite) -> Lidar:
     """Defaults are those of SDF's lidar.sdf. The first and last rays lie at the two angles."""
     if not (lidar := tag.find("lidar", "ray")):
         raise TagError("it has no <lidar> or <ray>")
@@ -292,12 +290,11 @@ def read_lidar(tag: Tag, mount: Mount, remark: Callable[[str], None]) -> Lidar:
     for plugin in (each for each in plugins if each.is_plugin(VELODYNE_PLUGIN)):
         nearest = max(nearest, plugin.number("min_range", least=0) or 0.0)
         farthest = min(farthest, plugin.number("max_range", least=0) or math.inf)
-    if nearest >= farthest:
-        raise TagError(f"its range, from {nearest:g} to {farthest:g} m, is empty")
+    require_range(nearest, farthest)
     if channels > 1 and not any(plugin.is_plugin("gazeboros") for plugin in plugins):
         mount = mount | {"topic": f"{mount['topic']}/points"}  # as gz-sensors' GpuLidarSensor names its cloud
-    if is_cloud := _gives_cloud(plugins, channels, remark):
-        remark("a sweep, with a time on each point, where Gazebo casts every ray at once")
+    if is_cloud := _gives_cloud(plugins, channels, site.remark):
+        site.remark("a sweep, with a time on each point, where Gazebo casts every ray at once")
     return Lidar(
         **mount,
         samples=samples,
@@ -322,7 +319,7 @@ def _count(lidar: Tag, fan: str, default: int) -> int:
     return round(samples * (lidar.number(f"scan/{fan}/resolution", least=0, most=100) or 1))
 
 
-def _gives_cloud(plugins: list[Tag], channels: int, remark: Callable[[str], None]) -> bool:
+def _gives_cloud(plugins: list[Tag], channels: int, remark: Remark) -> bool:
     cloud = channels > 1
     for plugin in plugins:
         wanted = plugin.text("output_type")
@@ -333,3 +330,6 @@ def _gives_cloud(plugins: list[Tag], channels: int, remark: Callable[[str], None
         if wanted and not wanted.endswith(given):
             remark(f"sensor_msgs/{given}, in place of {wanted}")
     return cloud
+
+
+TAG_READERS = [TagReader(LidarKeys, read_lidar, RAY_TYPES)]

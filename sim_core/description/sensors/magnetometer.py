@@ -1,16 +1,17 @@
 """A magnetometer."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ..data import Sensor
+from ..files.tags import Tag
 from ..schema.environment import STRONGEST_FIELD
 from ..schema.fields import ZERO
 from ..units import per_axis
-from .common import Mount, SensorKeys, Site
-from .noise import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, summarise, triad
+from .common import Mount, SensorKeys, Site, TagReader, TagSite
+from .noise import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, read_flaws, summarise, triad
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,8 @@ SignedStrength = Annotated[Three, per_axis("uT", "mgauss", least=-STRONGEST_FIEL
 class MagnetometerKeys(SensorKeys):
     """A flaw is a number in SI or with a unit, such as 0.3 uT, or a list of three for x, y and z."""
 
-    usual_name: ClassVar[str] = "mag"
-    usual_rate: ClassVar[float] = 50.0
+    usual_name = "mag"
+    usual_rate = 50.0
 
     type: Literal["magnetometer"]
     noise: Strength = Field(default=ZERO, description="Standard deviation of one sample, in T.")
@@ -47,3 +48,10 @@ class MagnetometerKeys(SensorKeys):
     def build(self, mount: Mount, site: Site) -> Magnetometer:
         flaws = self.model_dump(include=set(vars(NO_FLAWS)), exclude_none=True) | {"bias": self.hard_iron}
         return Magnetometer(**mount, axes=triad(flaws), soft_iron=self.soft_iron)
+
+
+def read_magnetometer(tag: Tag, mount: Mount, site: TagSite) -> Magnetometer:
+    return Magnetometer(**mount, axes=tuple(read_flaws(tag, f"magnetometer/{axis}/noise") for axis in "xyz"))
+
+
+TAG_READERS = [TagReader(MagnetometerKeys, read_magnetometer, ["magnetometer"])]

@@ -1,4 +1,4 @@
-"""What is wrong with one axis of an IMU, a magnetometer or a barometer."""
+"""The noise, bias and quantisation of one axis of a sensor, and SDF's <noise>."""
 
 import math
 from collections.abc import Sequence
@@ -65,6 +65,7 @@ IDENTITY = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 def read_flaws(tag: Tag, path: str) -> Flaws:
+    """With the meanings that gz-sensors gives the parts of <noise>."""
     noise = tag.find(path)
     if noise is None:
         return NO_FLAWS

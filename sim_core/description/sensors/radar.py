@@ -2,19 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from ..data import Sensor
 from ..schema.fields import Decibels, whole
-from .common import Mount, SensorKeys, Site, Span
-from .ranger import Sees
+from .common import LIGHT_SPEED, Mount, Sees, SensorKeys, Site, Span
 
 MOST_RAYS = 2**20
 MOST_CELLS = 1e15
 MOST_DETECTIONS = 10_000
-LIGHT_SPEED = 299_792_458.0  # m/s
 
 Four = tuple[float, float, float, float]  # for range [m], azimuth, elevation and radial velocity [m/s]
 
@@ -36,7 +34,7 @@ class Radar(Sensor):
     false_alarm_probability: float  # of each cell
     fluctuates: bool
     max_detections: int
-    sees: Literal["collisions", "visuals"]
+    sees: Sees
 
     @property
     def rays(self) -> int:
@@ -67,8 +65,8 @@ class Radar(Sensor):
 
 
 class RadarKeys(SensorKeys):
-    usual_name: ClassVar[str] = "radar"
-    usual_rate: ClassVar[float] = 10.0
+    usual_name = "radar"
+    usual_rate = 10.0
 
     type: Literal["radar"]
     range: Span = (0.3, 100.0)

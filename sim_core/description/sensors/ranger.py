@@ -1,9 +1,11 @@
-"""What a sonar and an infrared ranger share: each gives one distance for a beam."""
+"""Sonars and infrared rangers, each of which gives one distance for a beam.
+
+Those from SDF hear a surface at any angle, as Gazebo's do.
+"""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,13 +13,14 @@ from pydantic import Field, model_validator
 from ..data import Floats, Sensor
 from ..files.tags import Tag, TagError
 from ..geometry.spatial import transform
-from ..schema.fields import Noise, WrongKeyError, one_of
-from .common import Distances, Mount, SensorKeys, Site
-from .lidar import read_lidar
+from ..schema.fields import Noise, WrongKeyError
+from .common import Distances, Mount, Sees, SensorKeys, Site, TagReader, TagSite, require_range
+from .lidar import RAY_TYPES, read_lidar
 
 MOST_RINGS = 180
-
-Sees = Annotated[Literal["collisions", "visuals"], one_of("collisions", "visuals")]
+RANGE_PLUGIN = "rosrange"
+RINGS = 12  # of rays in a cone
+DOWN_Z = transform((0.0, 0.0, 0.0), (0.0, math.pi / 2, 0.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,7 @@ class Ranger(Sensor):
     noise: float = 0.0  # m, standard deviation
     resolution: float = 0.0  # m
     loss: float = 0.0
-    sees: Literal["collisions", "visuals"] = "collisions"
+    sees: Sees = "collisions"
 
     @property
     def rays(self) -> int:
@@ -56,7 +59,7 @@ def cone(width: float, spacing: float) -> Floats:
 
 
 class RangerKeys(SensorKeys):
-    usual_rate: ClassVar[float] = 20.0
+    usual_rate = 20.0
 
     fov_deg: float
     ray_spacing_deg: float = Field(default=1.5, ge=0.001, le=45, description="A thinner thing may be missed.")
@@ -98,7 +101,7 @@ class Sonar(Ranger):
 
 
 class SonarKeys(RangerKeys):
-    usual_name: ClassVar[str] = "sonar"
+    usual_name = "sonar"
 
     type: Literal["sonar"]
     fov_deg: float = Field(default=30.0, ge=0, le=180, description="The cone's whole width.")
@@ -124,7 +127,7 @@ class Infrared(Ranger):
 
 
 class InfraredKeys(RangerKeys):
-    usual_name: ClassVar[str] = "infrared"
+    usual_name = "infrared"
 
     type: Literal["infrared"]
     fov_deg: float = Field(default=3.0, ge=0, le=180, description="The cone's whole width.")
@@ -139,19 +142,13 @@ class InfraredKeys(RangerKeys):
         return Infrared(**mount, **self.beam() | flaws)
 
 
-RANGE_PLUGIN = "rosrange"
-RINGS = 12  # of rays in a cone
-DOWN_Z = transform((0.0, 0.0, 0.0), (0.0, math.pi / 2, 0.0))
-
-
-def read_sonar(tag: Tag, mount: Mount, remark: Callable[[str], None]) -> Sonar:
+def read_sonar(tag: Tag, mount: Mount, site: TagSite) -> Sonar:
     """Defaults are those of SDF's sonar.sdf. Gazebo's cone lies along -z, and a Range's along x."""
     nearest, farthest, radius = (
         usual if (given := tag.number(f"sonar/{name}", least=0, most=1e5)) is None else given
         for name, usual in (("min", 0.0), ("max", 1.0), ("radius", 0.5))
     )
-    if nearest >= farthest:
-        raise TagError(f"its range, from {nearest:g} to {farthest:g} m, is empty")
+    require_range(nearest, farthest)
     if (geometry := tag.text("sonar/geometry") or "cone") not in ("cone", "sphere"):
         raise TagError(f"its <geometry> is {geometry[:80]!r}, not cone or sphere")
     width = math.tau if geometry == "sphere" else 2.0 * math.atan2(radius, farthest)
@@ -174,9 +171,11 @@ def range_plugin(tag: Tag) -> Tag | None:
     return None
 
 
-def read_ray_ranger(plugin: Tag, tag: Tag, mount: Mount, _remark: Callable[[str], None]) -> Ranger:
+def read_ray_ranger(tag: Tag, mount: Mount, site: TagSite) -> Ranger:
     """The nearest of its rays. Defaults are those of gazebo_ros_range and of gazebo_ros_ray_sensor."""
-    fan, is_old = read_lidar(tag, mount, lambda _remark: None), plugin.is_plugin(RANGE_PLUGIN)
+    plugin = range_plugin(tag)
+    assert plugin is not None
+    fan, is_old = read_lidar(tag, mount, site._replace(remark=lambda _: None)), plugin.is_plugin(RANGE_PLUGIN)
     radiation = plugin.text("radiation", "radiation_type").lower() or ("ultrasound" if is_old else "infrared")
     if radiation not in ("ultrasound", "infrared"):
         raise TagError(f"its radiation is {radiation[:80]!r}, not ultrasound or infrared")
@@ -190,3 +189,9 @@ def read_ray_ranger(plugin: Tag, tag: Tag, mount: Mount, _remark: Callable[[str]
         noise=fan.noise[0][1],
         sees=fan.sees,
     )
+
+
+TAG_READERS = [
+    TagReader(SonarKeys, read_sonar, ["sonar"]),
+    TagReader(SonarKeys, read_ray_ranger, RAY_TYPES, when=range_plugin),
+]

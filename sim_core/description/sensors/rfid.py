@@ -2,15 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from ..data import Sensor
 from ..schema.fields import Decibels
-from .common import Mount, SensorKeys, Site
-from .radar import LIGHT_SPEED
-from .ranger import Sees
+from .common import LIGHT_SPEED, Mount, Sees, SensorKeys, Site
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +24,7 @@ class Rfid(Sensor):
     fading_db: float
     loss: float
     housing: float  # m, within which its own robot is no obstacle
-    sees: Literal["collisions", "visuals"]
+    sees: Sees
 
     @property
     def rays(self) -> int:
@@ -38,8 +36,8 @@ class Rfid(Sensor):
 
 
 class RfidKeys(SensorKeys):
-    usual_name: ClassVar[str] = "rfid"
-    usual_rate: ClassVar[float] = 10.0
+    usual_name = "rfid"
+    usual_rate = 10.0
 
     type: Literal["rfid"]
     frequency: float = Field(default=915e6, ge=1e8, le=1e11, description="Hz")

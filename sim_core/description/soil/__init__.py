@@ -5,15 +5,15 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from ..data import Note, Soil
 from ..errors import Place, suggest
 from ..files.packages import Packages
 from ..files.yaml_file import read_yaml
-from ..schema.fields import Label, Reflectivity, Section, Text, count, one_of, shorthand
-from ..schema.validation import explain
-from .checks import faults
+from ..schema.fields import ColourKey, Label, Reflectivity, Section, Text, one_of, shorthand, with_alpha
+from ..schema.validation import validate
+from .checks import soil_problems
 from .library import SOILS, UNITS, USUAL_REPOSE, usual_repose
 
 # The keys that describe a soil whole; the others have defaults that suit any.
@@ -35,9 +35,7 @@ class SoilKeys(Section):
 
     base: SoilName | None = Field(default=None, description="A library soil or a soil file. Left out: dry_sand.")
     name: Annotated[Text, Field(max_length=100)] | None = None
-    law: Annotated[Literal["bekker", "reece"], one_of("bekker", "reece")] | None = Field(
-        default=None, description="Of pressure against sinkage."
-    )
+    law: Literal["bekker", "reece"] | None = Field(default=None, description="Of pressure against sinkage.")
     n: float | None = Field(default=None, ge=0.05, le=3, description="Sinkage exponent.")
     kc: float | None = Field(default=None, ge=-1e12, le=1e12, description="N/m^(n+1); a pure number in Reece's law.")
     kphi: float | None = Field(default=None, ge=-1e12, le=1e12, description="N/m^(n+2); a pure number in Reece's law.")
@@ -52,7 +50,7 @@ class SoilKeys(Section):
     rft_modulus: float | None = Field(
         default=None, gt=0, le=1e12, description="N/m^3 on Earth. Left out: from the density and the friction angle."
     )
-    colour: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], count(3, 4)] | None = None
+    colour: ColourKey | None = None
     label: Label | None = Field(default=None, description="For segmentation. Left out: its name.")
     reflectivity: Reflectivity | None = None
     uncertainty: dict[Annotated[str, one_of(*UNITS)], Annotated[float, Field(ge=0)]] = Field(
@@ -84,7 +82,7 @@ def build_soil(keys: SoilKeys, cell: float, place: Place, packages: Packages, no
         notes.append(Note("assumed", f"{place.key_path}: dry_sand's {', '.join(left_out)}"))
 
     soil = to_soil(base or "dry_sand", own)
-    for key, problem in faults(soil, cell, fitted):
+    for key, problem in soil_problems(soil, cell, fitted):
         raise places.get(key, source).error(problem)
     return soil
 
@@ -104,16 +102,13 @@ def to_soil(base: str, changes: Settings) -> Soil:
     values.setdefault("repose_angle_deg", usual_repose(values["friction_angle_deg"], values["cohesion"]))
     for angle in ("friction_angle", "repose_angle"):
         values[angle] = math.radians(values.pop(f"{angle}_deg"))
-    values["colour"] = (*values["colour"], 1.0)[:4]
+    values["colour"] = with_alpha(values["colour"])
     return Soil(**values)
 
 
 def read_soil_file(file: Path) -> tuple[SoilKeys, Place]:
     content, top = read_yaml(file, "soil", "base: dry_sand")
-    try:
-        keys = SoilKeys.model_validate(content)
-    except ValidationError as error:
-        raise explain(error.errors()[0], top) from None
+    keys = validate(SoilKeys, content, top)
     if keys.base and keys.base not in SOILS:
         raise (top / "base").error(f"{keys.base!r} is a file, but a soil file can build only on a library soil")
     return keys, top

@@ -13,7 +13,7 @@ EARTH = GRAVITIES["earth"]
 PLATE_WIDTH = 0.1  # m
 PLATE_DEPTH = 0.3  # m
 
-Fault = tuple[str, str]  # a key, and what is wrong with it
+Problem = tuple[str, str]  # a key, and what is wrong with it
 
 
 def modulus(soil: Soil, width: float, gravity: float) -> float:
@@ -23,13 +23,13 @@ def modulus(soil: Soil, width: float, gravity: float) -> float:
     return soil.kc / width + soil.kphi
 
 
-def faults(soil: Soil, cell: float, fitted: Collection[str] = ()) -> Iterator[Fault]:
+def soil_problems(soil: Soil, cell: float, fitted: Collection[str] = ()) -> Iterator[Problem]:
     """The likeliest cause first. A fit may find any small cohesion, so a `fitted` one is taken as it is."""
     yield from wrong_units(soil)
     # Both laws are monotonic in the width, which is anything from one cell upwards.
     if soil.kphi < 0 or modulus(soil, cell, EARTH) <= 0:
         yield "kc" if soil.kc < 0 <= soil.kphi else "kphi", no_support(soil, cell)
-    yield from reece_faults(soil) if soil.law == "reece" else bekker_faults(soil)
+    yield from reece_problems(soil) if soil.law == "reece" else bekker_problems(soil)
     # In Wong's table only clays, whose n is low, have a cohesion above 7 kPa.
     if "cohesion" not in fitted and 0.01 <= soil.cohesion < (100 if soil.n < 0.45 else 10):
         advice = f"write {soil.cohesion * 1e3:g}, or 0 for a soil with none"
@@ -47,7 +47,7 @@ def no_support(soil: Soil, cell: float) -> str:
     )
 
 
-def wrong_units(soil: Soil) -> Iterator[Fault]:
+def wrong_units(soil: Soil) -> Iterator[Problem]:
     for key, angle in (("friction_angle_deg", soil.friction_angle), ("repose_angle_deg", soil.repose_angle)):
         if 0 < (typed := math.degrees(angle)) < math.pi / 2:
             yield key, f"{typed:g} looks like radians, but the unit is degrees; write {math.degrees(typed):.3g}"
@@ -74,7 +74,7 @@ def below_a_liquid(soil: Soil, plate_modulus: float) -> str:
     )
 
 
-def bekker_faults(soil: Soil) -> Iterator[Fault]:
+def bekker_problems(soil: Soil) -> Iterator[Problem]:
     # kphi is judged alone, so that a kc in the right unit cannot hide it.
     if soil.kphi >= 1:
         key, typed, unit, weak = "kphi", soil.kphi, "N/m^(n+2)", below_a_liquid(soil, soil.kphi)
@@ -85,7 +85,7 @@ def bekker_faults(soil: Soil) -> Iterator[Fault]:
         yield key, f"{typed:g} looks like k{unit}, but the unit is {unit}: {weak}. {advice}"
 
 
-def reece_faults(soil: Soil) -> Iterator[Fault]:
+def reece_problems(soil: Soil) -> Iterator[Problem]:
     if soil.kphi > 2e4:
         problem = "looks like Bekker's, in N/m^(n+2), but in Reece's law it is a pure number; sand has about 100"
         yield "kphi", f"{soil.kphi:g} {problem}"

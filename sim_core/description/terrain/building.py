@@ -26,7 +26,7 @@ SAND_REPOSE = math.radians(34)  # the steepest that dunes stand, however sticky 
 STREAMS = ("dunes", "craters", "rocks")
 
 
-def generator(keys: TerrainKeys, feature: str, world_seed: int) -> np.random.Generator:
+def feature_rng(keys: TerrainKeys, feature: str, world_seed: int) -> np.random.Generator:
     """Each feature has a stream of its own, so that adding one leaves the others as they were."""
     own = getattr(keys, feature).seed
     return np.random.default_rng([STREAMS.index(feature), world_seed if own is None else own])
@@ -69,7 +69,7 @@ def build_terrain(
     terrain = with_patch(terrain, keys, seed, gravity, place, notes)
     if soil is None:
         return terrain
-    other_soils, soil_map = build_soil_map(keys, soil, terrain, place, packages, notes)
+    other_soils, soil_map = build_soil_map(keys.soil_map, keys.patches, terrain, place, packages, notes)
     return replace(terrain, other_soils=other_soils, soil_map=soil_map)
 
 
@@ -125,7 +125,7 @@ def add_landforms(
     heights, (x, y) = base if shape == base.shape else resample(base, size, shape), grid_lines(shape, size)
     if keys.dunes:
         repose = min(soil.repose_angle, SAND_REPOSE) if soil else SAND_REPOSE
-        heights += dunes(keys.dunes, repose, generator(keys, "dunes", seed), x, y, place / "dunes", notes)
+        heights += dunes(keys.dunes, repose, feature_rng(keys, "dunes", seed), x, y, place / "dunes", notes)
     if keys.craters:
-        heights += craters(keys.craters, generator(keys, "craters", seed), x, y, place / "craters", notes)
+        heights += craters(keys.craters, feature_rng(keys, "craters", seed), x, y, place / "craters", notes)
     return heights

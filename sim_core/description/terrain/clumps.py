@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..data import Clump, Floats
 from ..errors import DescriptionError
+from ..geometry.spatial import fibonacci_sphere
 
 MOST_SPHERES = 16
 SMALLEST_SPHERE = 0.2  # of the largest's radius
@@ -61,9 +62,7 @@ def union_moments(centres: Floats, radii: Floats) -> tuple[float, Floats, Floats
     The planes in which the spheres cut each other part the union into one convex piece for each. A piece is
     integrated exactly along rays from its sphere's centre, which lie on a Fibonacci spiral.
     """
-    steps = np.arange(RAYS) + 0.5
-    up, around = 1 - 2 * steps / RAYS, math.pi * (3 - math.sqrt(5)) * steps
-    rays = np.column_stack([np.sqrt(1 - up**2) * np.cos(around), np.sqrt(1 - up**2) * np.sin(around), up])
+    rays = fibonacci_sphere(RAYS, 0.5)
     volume, first, second = 0.0, np.zeros(3), np.zeros((3, 3))
     for index, (centre, radius) in enumerate(zip(centres, radii, strict=True)):
         offsets = np.delete(centres, index, axis=0) - centre

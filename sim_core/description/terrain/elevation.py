@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data import Floats, Note
-from ..errors import DescriptionError
+from ..errors import DescriptionError, prefixed
 from ..files.images import is_grey, open_image
 from ..geometry.grids import Size, check_pixels, fill_gaps
 from .geotiff import blank_placeholders, read_geotiff
@@ -24,7 +24,7 @@ class Elevation(NamedTuple):
 def read_elevation(file: Path, height: float | None, notes: list[Note], *, needs_size: bool) -> Elevation:
     """`height` is that of the highest point above the lowest. None: the file's own, or 1 m for a picture."""
     remarks: list[str] = []
-    try:
+    with prefixed(f"{file} cannot be used as a heightmap"):
         suffix, measured = file.suffix.lower(), None
         if suffix in TIFF_SUFFIXES:
             measured = read_geotiff(file, remarks, needs_size=needs_size, needs_unit=height is None)
@@ -33,7 +33,7 @@ def read_elevation(file: Path, height: float | None, notes: list[Note], *, needs
         values, size = measured or (read_brightness(file, notes), None)
         heights = np.ascontiguousarray(values[::-1])
         del values
-        mend(heights, file, notes)
+        fill_no_data(heights, file, notes)
         lowest = heights.min()
         heights -= lowest
         if not (relief := heights.max()):
@@ -47,13 +47,11 @@ def read_elevation(file: Path, height: float | None, notes: list[Note], *, needs
             )
         else:
             remarks.append(f"its values are real heights, and z = 0 is its lowest, at {lowest:.7g} m")
-    except DescriptionError as error:
-        raise DescriptionError(f"{file} cannot be used as a heightmap: {error}") from None
     notes += [Note("assumed", f"terrain.heightmap: {file.name}: {remark}") for remark in remarks]
     return Elevation(heights, size)
 
 
-def mend(heights: Floats, file: Path, notes: list[Note]) -> None:
+def fill_no_data(heights: Floats, file: Path, notes: list[Note]) -> None:
     heights[np.isinf(heights)] = np.nan
     missing = np.count_nonzero(np.isnan(heights))
     if missing == heights.size:

@@ -11,19 +11,17 @@ import numpy as np
 from ..data import Floats
 from ..errors import DescriptionError
 from ..geometry.grids import MOST_POINTS, Size, check_pixels
+from ..units import sizes
 
-FOOT, SURVEY_FOOT = 0.3048, 1200 / 3937
-# A band's unit is free text. These are in lower case, with only their letters.
-METRES = {
-    **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
-    **dict.fromkeys(("ft", "foot", "feet", "internationalfoot"), FOOT),
-    **dict.fromkeys(("usft", "ftus", "footus", "ussurveyfoot", "ussurveyfeet"), SURVEY_FOOT),
-    **{
-        name: factor
-        for symbol, prefix, factor in (("km", "kilo", 1e3), ("cm", "centi", 1e-2), ("mm", "milli", 1e-3))
-        for name in (symbol, *(prefix + word for word in ("metre", "metres", "meter", "meters")))
-    },
+# A band's unit is free text. These spellings are in lower case, with only their letters.
+METRE = ("metre", "metres", "meter", "meters")
+PREFIXES = {"": "", "k": "kilo", "c": "centi", "m": "milli"}
+SPELLINGS = {
+    **{f"{p}m": (f"{p}m", *(word + end for end in METRE)) for p, word in PREFIXES.items()},
+    "ft": ("ft", "foot", "feet", "internationalfoot"),
+    "ftUS": ("usft", "ftus", "footus", "ussurveyfoot", "ussurveyfeet"),
 }
+METRES = {name: size for unit, size in sizes(*SPELLINGS).items() for name in SPELLINGS[unit]}
 MOST_DISTORTION = 0.01  # a projection truer than this, such as UTM, is taken at its word
 MOST_SKEW = math.radians(1.0)
 LEAST_BARE_PIXEL = 1e-3  # with no coordinate system, a smaller pixel is likelier to be in degrees than in metres

@@ -9,7 +9,7 @@ from sim_core.host.memory import memory_at_hand
 
 from ..data import STABLE_SHARE, Grains
 from ..errors import Place, suggest
-from ..schema.fields import Coordinate, Modest, Section, WrongKeyError, count, shorthand, whole
+from ..schema.fields import Length, Modest, Point, Section, Seed, WrongKeyError, count, shorthand, whole
 from .clumps import MOST_SPHERES, SHAPES, build_clump
 
 SOFTEST = 3e5  # Pa; steel's modulus, in MPa, is just below it
@@ -98,18 +98,16 @@ class GrainKeys(Section):
     )
     cohesion: float = Field(default=Grains.cohesion, ge=0, description="The work of parting two grains, in J/m^2.")
     wall_friction: Coefficient | None = Field(default=None, description="Of the four sides. Left out: `friction`.")
-    size: Annotated[tuple[Annotated[float, Field(ge=1e-4, le=1e5)], ...], count(2)] | None = Field(
+    size: Annotated[tuple[Length, ...], count(2)] | None = Field(
         default=None, description="Of a patch of grains in other ground, along x and y."
     )
-    position: Annotated[tuple[Coordinate, ...], count(2)] = Field(default=(0.0, 0.0), description="Of its middle.")
+    position: Point = Field(default=(0.0, 0.0), description="Of its middle.")
     depth: Annotated[float, Field(ge=1e-4), in_metres(10)] = Field(default=Grains.depth, description="In m.")
     packing: Annotated[float, Field(ge=0.2), a_share(0.75)] | None = Field(
         default=None, description="The share of the bed that is solid. Left out: as the grains fall."
     )
     bulk_density: Density | None = Field(default=None, description="Of the bed, in kg/m^3; in place of packing.")
-    seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] | None = Field(
-        default=None, description="Left out: the world's."
-    )
+    seed: Seed | None = Field(default=None, description="Left out: the world's.")
     timestep: float | None = Field(
         default=None, ge=1e-10, description="The longest substep, in s. Left out: at most a fifth of the Rayleigh time."
     )

@@ -1,13 +1,15 @@
 """Seeded dunes and craters, as heights to add to a grid whose columns lie at x and whose rows lie at y."""
 
 import math
+from typing import Annotated
 
 import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..data import Floats, Note
 from ..errors import Place
 from ..geometry.grids import steepest
-from .keys import CraterKeys, DuneKeys
+from ..schema.fields import Heading, Length, Section, Seed, Share, WrongKeyError, ascending, count, whole
 
 WAVES = 24  # summed to make smooth noise
 LEAST_SQUARES = 4  # across a landform, for the grid to show it
@@ -22,7 +24,38 @@ MOST_CRATERS = 50_000
 MOST_COVER = 5.0  # the craters' summed area over the terrain's
 
 
-def undulation(random: np.random.Generator, wavelength: float, x: Floats, y: Floats) -> Floats:
+OwnSeed = Annotated[Seed, Field(description="Left out: the world's.")]
+Diameters = Annotated[tuple[Annotated[float, Field(ge=0.01, le=1e5)], ...], count(2), AfterValidator(ascending)]
+
+
+class DuneKeys(Section):
+    height: float = Field(default=1.0, ge=0.001, le=500, description="The most that a crest rises, in m.")
+    wavelength: Length | None = Field(default=None, description="From crest to crest. Left out: 15 heights.")
+    direction_deg: Heading = Field(default=0.0, description="Where the wind blows to, anticlockwise from +x.")
+    lee_deg: float | None = Field(default=None, ge=1, le=50, description="Left out: the soil's angle of repose.")
+    irregularity: Share = Field(default=0.5, description="0 gives straight ridges of one height.")
+    seed: OwnSeed | None = None
+
+
+class CraterKeys(Section):
+    density: float = Field(default=0.03, gt=0, le=1e3, description="Of craters wider than 1 m, per m^2.")
+    count: Annotated[int, Field(ge=0), BeforeValidator(whole)] | None = Field(
+        default=None, description="In place of density."
+    )
+    exponent: float = Field(default=2.0, ge=0.5, le=5, description="The number wider than D falls as D^-exponent.")
+    diameter: Diameters | None = Field(default=None, description="The least and the most, from rim to rim.")
+    depth_ratio: float = Field(default=0.15, gt=0, le=0.3, description="A fresh crater's depth over its diameter.")
+    wear: Share = Field(default=1.0, description="Of the oldest. 0 leaves every crater fresh.")
+    seed: OwnSeed | None = None
+
+    @model_validator(mode="after")
+    def possible(self) -> "CraterKeys":
+        if {"count", "density"} <= self.model_fields_set:
+            raise WrongKeyError("count", "takes the place of `density`; keep one")
+        return self
+
+
+def smooth_noise(random: np.random.Generator, wavelength: float, x: Floats, y: Floats) -> Floats:
     """Smooth noise of unit variance. It is a function of place, so a finer or larger grid shows the same ground."""
     heading, phase = random.uniform(0, math.tau, (2, WAVES))
     wavenumber = math.tau / wavelength * 2 ** random.uniform(-1, 1, WAVES)
@@ -50,11 +83,11 @@ def dunes(
             f"`spacing` at most {wavelength / LEAST_SQUARES:.3g}."
         )
     heading = math.radians(keys.direction_deg)
-    wander = undulation(random, 3 * wavelength, np.append(x, 0.0), np.append(y, 0.0))
+    wander = smooth_noise(random, 3 * wavelength, np.append(x, 0.0), np.append(y, 0.0))
     phase = ORIGIN_PHASE + 0.3 * keys.irregularity * (wander[:-1, :-1] - wander[-1, -1])
     phase += (x * math.cos(heading) + y[:, None] * math.sin(heading)) / wavelength
     phase %= 1.0
-    crests = keys.height * (1 - 0.35 * keys.irregularity * (1 + np.tanh(undulation(random, 2.5 * wavelength, x, y))))
+    crests = keys.height * (1 - 0.35 * keys.irregularity * (1 + np.tanh(smooth_noise(random, 2.5 * wavelength, x, y))))
 
     limit = math.tan(repose if keys.lee_deg is None else math.radians(keys.lee_deg))
     lee = float(np.clip(keys.height / (limit * wavelength), LEAST_LEE, MOST_LEE))

@@ -51,9 +51,9 @@ def settle_edges(labels: Labels, pixels: NDArray[np.uint8], colours: Floats, los
     """Gives each pixel that is a blend of two colours around it to the one that it has more of."""
     unknown = labels == UNKNOWN
     if lossy or unknown.mean() > 0.5:
-        refuse(unknown & ~around(labels >= 0, EDGE), pixels)
+        refuse_strays(unknown & ~dilate(labels >= 0, EDGE), pixels)
     if not lossy:
-        refuse(unknown & in_block(pixels.view(np.uint32)[..., 0], 3), pixels)
+        refuse_strays(unknown & in_block(pixels.view(np.uint32)[..., 0], 3), pixels)
 
     # A blend can also happen to be a third listed colour, as mid grey is between black and white. It is then thin.
     thick = in_block(labels, 2)
@@ -61,7 +61,7 @@ def settle_edges(labels: Labels, pixels: NDArray[np.uint8], colours: Floats, los
     own, seen = labels[where], pixels[where][:, :3].astype(float)
     masks = (labels == label for label in range(len(colours)))
     present = np.array(
-        [np.where(own == UNKNOWN, around(mask, EDGE)[where], around(mask & thick, EDGE)[where]) for mask in masks]
+        [np.where(own == UNKNOWN, dilate(mask, EDGE)[where], dilate(mask & thick, EDGE)[where]) for mask in masks]
     )
     settled, misfit = best_blends(seen, own, present, colours)
     if not lossy:  # compression leaves any colour at all beside an edge
@@ -75,11 +75,11 @@ def settle_edges(labels: Labels, pixels: NDArray[np.uint8], colours: Floats, los
             )
         counts = present.sum(axis=0)
         unknown[where] = doubtful & ((counts < 2) | (misfit > np.where(counts > 2, MEETING, NEAR)))
-        refuse(unknown, pixels)
+        refuse_strays(unknown, pixels)
     labels[where] = settled
 
 
-def around(mask: Mask, reach: int) -> Mask:
+def dilate(mask: Mask, reach: int) -> Mask:
     """The pixels within a square's reach of any in the mask."""
     wide = mask.copy()
     for grown in (wide, wide.T):
@@ -94,7 +94,7 @@ def joined_labels(labels: Labels, rows: np.ndarray, columns: np.ndarray, count: 
     from scipy import ndimage
 
     regions, _ = ndimage.label(labels == UNKNOWN, np.ones((3, 3)))
-    return np.array([np.isin(regions[rows, columns], regions[around(labels == label, 1)]) for label in range(count)])
+    return np.array([np.isin(regions[rows, columns], regions[dilate(labels == label, 1)]) for label in range(count)])
 
 
 def best_blends(seen: Floats, own: Labels, present: Mask, colours: Floats) -> tuple[Labels, Floats]:
@@ -135,7 +135,7 @@ def in_block(values: np.ndarray, side: int) -> Mask:
     return inside
 
 
-def refuse(strays: Mask, pixels: NDArray[np.uint8]) -> None:
+def refuse_strays(strays: Mask, pixels: NDArray[np.uint8]) -> None:
     """Names the commonest colour among these pixels, if there are any."""
     if not strays.any():
         return

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 import numpy as np
+from pydantic import Field, model_validator
 
 from ..data import Floats, Geometry, Material, Note, Object, Robot, Terrain
 from ..errors import Place
 from ..geometry.grids import height_at
-from ..geometry.spatial import Tree, extent, spokes
-from ..schema.materials import Materials, build_material
-from .keys import RockKeys
+from ..geometry.spatial import Tree, extent, fibonacci_sphere, spokes
+from ..schema.fields import ColourKey, WrongKeyError, with_alpha
+from ..schema.materials import Materials, SurfaceKeys, build_material
+from .landforms import Diameters, OwnSeed
 
 DIAMETERS = (0.1, 3.0)  # m
 USUAL_MOST = 6_000  # with no diameters given, the smallest are left out to keep to this
@@ -23,6 +25,23 @@ PLAIN_CORNERS, DETAILED_CORNERS = 12, 32
 SHAPES = 16  # of each kind, before they are turned and stretched
 THICKNESS = (0.55, 0.85)  # a whole rock's height over its diameter
 MOST_ELONGATION = 0.2  # the share by which it is longer, and narrower, than its diameter
+
+
+class RockKeys(SurfaceKeys):
+    abundance: float = Field(default=0.05, ge=0.001, le=0.4, description="The share of the ground under rocks.")
+    diameter: Diameters | None = Field(default=None, description="The least and the most.")
+    buried: float = Field(default=0.3, ge=0, le=0.9, description="The share of a rock's height that is underground.")
+    clearance: float = Field(default=0.5, ge=0, le=1e5, description="Left free around robots and loose objects, in m.")
+    colour: ColourKey = (0.48, 0.42, 0.38)
+    seed: OwnSeed | None = None
+
+    @model_validator(mode="after")
+    def possible(self) -> "RockKeys":
+        if self.diameter and self.diameter[0] == self.diameter[1]:
+            raise WrongKeyError(
+                "diameter", f"must be a range, such as [{self.diameter[0]:g}, {2 * self.diameter[0]:g}]"
+            )
+        return self
 
 
 def rocks_wider_than(diameters: Floats, abundance: float) -> Floats:
@@ -59,10 +78,8 @@ def round_stones(corners: int, random: np.random.Generator) -> Floats:
     """(SHAPES, triangles, 3, 3): hulls of points strewn unevenly over the unit sphere."""
     from scipy.spatial import ConvexHull
 
-    z, turn = 1 - (2 * np.arange(corners) + 1) / corners, math.pi * (3 - math.sqrt(5)) * np.arange(corners)
-    spiral = np.column_stack([np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z])
     stones = []
-    for points in spiral + random.normal(0, 0.8 / math.sqrt(corners), (SHAPES, corners, 3)):
+    for points in fibonacci_sphere(corners) + random.normal(0, 0.8 / math.sqrt(corners), (SHAPES, corners, 3)):
         points /= np.linalg.norm(points, axis=1, keepdims=True)
         hull = ConvexHull(points)
         faces = points[hull.simplices]
@@ -86,9 +103,8 @@ def shape_rocks(diameters: Floats, corners: int, buried: float, random: np.rando
     plan = rocks[..., 0] + 1j * rocks[..., 1]
     # Seen from above the triangles cover the outline twice. It is given the area of a circle of the rock's diameter.
     outline = np.abs(((plan[..., 1] - plan[..., 0]).conj() * (plan[..., 2] - plan[..., 0])).imag).sum(axis=1) / 4
-    plan *= (diameters * np.sqrt(math.pi / 4 / outline) * np.exp(1j * random.uniform(0, math.tau, count)))[
-        :, None, None
-    ]
+    turns = np.exp(1j * random.uniform(0, math.tau, count))
+    plan *= (diameters * np.sqrt(math.pi / 4 / outline) * turns)[:, None, None]
     rocks[..., 0], rocks[..., 1] = plan.real, plan.imag
     return rocks
 
@@ -141,13 +157,13 @@ def build_rocks(
     for rocks, group in zip(shapes, groups.values(), strict=True):
         set_down(rocks, centres[group], diameters[group], terrain)
 
-    (red, green, blue, alpha), material = (*keys.colour, 1.0)[:4], build_material(keys, Material(), materials, place)
+    colour, material = with_alpha(keys.colour), build_material(keys, Material(), materials, place)
     order = np.flatnonzero(kept)[np.argsort(centres[kept, 0])]
     meshes = []
     for number, strip in enumerate(np.array_split(order, min(math.ceil(len(order) / MESH_ROCKS), MOST_MESHES)), 1):
         chosen = shapes[0][strip[strip < DETAILED]], shapes[1][strip[strip >= DETAILED] - DETAILED]
         triangles = np.concatenate([rocks.reshape(-1, 3, 3) for rocks in chosen])
         members = (0, *accumulate(len(rock) for rocks in chosen for rock in rocks))[:-1]
-        shape = Geometry("mesh", np.eye(4), colour=(red, green, blue, alpha), triangles=triangles, members=members)
+        shape = Geometry("mesh", np.eye(4), colour=colour, triangles=triangles, members=members)
         meshes.append(Object(f"rocks_{number}", (shape,), None, (*terrain.centre, 0.0), material=material))
     return meshes

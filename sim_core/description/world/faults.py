@@ -3,15 +3,15 @@
 import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Any
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from ..data import LONGEST_DELAY, Fault, FaultType, Robot, World
 from ..errors import Place, suggest
 from ..files.yaml_file import parse_yaml
-from ..schema.fields import ZERO, Coordinate, Modest, Section, Text, Vector, WrongKeyError, one_of
-from ..schema.validation import explain
+from ..schema.fields import ZERO, Coordinate, Modest, Section, Text, Vector, WrongKeyError
+from ..schema.validation import validate
 
 BIAS_KEYS = {"accelerometer", "gyroscope", "range", "offset", "vector"}
 COMMON = {"type", "name", "start", "duration"}
@@ -30,7 +30,7 @@ KEYS = {
 
 
 class FaultKeys(Section):
-    type: Annotated[FaultType, one_of(*get_args(FaultType))]
+    type: FaultType
     name: Text | None = Field(default=None, description="Left out: its type and a number, such as gust_0.")
     start: float | None = Field(default=None, ge=0, le=1e9, description="Simulated s. Left out: at once.")
     duration: float | None = Field(default=None, gt=0, le=1e9, description="s. Left out: for good.")
@@ -67,10 +67,7 @@ def read_fault(keys: Any, world: World, taken: Collection[str]) -> Fault:
     place = Place(GIVEN)
     if isinstance(keys, str):
         keys, _ = parse_yaml(keys.encode(errors="replace"), GIVEN, "fault", "{type: packet_loss}")
-    try:
-        return build_fault(FaultKeys.model_validate(keys), world, taken, place)
-    except ValidationError as error:
-        raise explain(error.errors()[0], place) from None
+    return build_fault(validate(FaultKeys, keys, place), world, taken, place)
 
 
 def build_faults(entries: Sequence[FaultKeys], world: World, place: Place) -> tuple[Fault, ...]:
@@ -82,8 +79,7 @@ def build_faults(entries: Sequence[FaultKeys], world: World, place: Place) -> tu
 
 
 def build_fault(keys: FaultKeys, world: World, taken: Collection[str], place: Place) -> Fault:
-    if keys.name in taken:
-        raise (place / "name").error(f"another fault is named {keys.name!r}; give each its own name")
+    place.require_new(keys.name, taken, "fault")
     usual = (f"{keys.type}_{number}" for number in range(len(taken) + 1))
     name = keys.name or next(name for name in usual if name not in taken)
     if keys.duration is not None and keys.duration < world.timestep:

@@ -1,23 +1,26 @@
 """The keys of a world file. `python -m sim_core.description.json_schema` prints them as a JSON Schema."""
 
-from typing import Annotated, Literal, get_args
+from pydantic import Field, model_validator
 
-from pydantic import BeforeValidator, Field, model_validator
-
-from ..data import MOST_FAULTS
+from ..data import MOST_FAULTS, Contact, Integrator
 from ..robot.keys import RobotKeys
 from ..schema.environment import LocationKeys, MagneticField, SunKeys, WeatherKeys
-from ..schema.fields import ZERO, Gravity, Section, Text, Vector, WrongKeyError, one_of, whole
+from ..schema.fields import (
+    MOST_OBJECTS,
+    MOST_ROBOTS,
+    TIMESTEPS,
+    ZERO,
+    Gravity,
+    Section,
+    Seed,
+    Text,
+    Vector,
+    WrongKeyError,
+)
 from ..schema.materials import MaterialKeys
 from ..terrain.keys import TerrainKeys
 from .faults import FaultKeys
 from .objects import MOST_TAGS, ObjectKeys, RfidTagKeys
-
-MOST_ROBOTS = 100
-MOST_OBJECTS = 2000
-
-Contact = Literal["convex", "penalty", "complementarity"]
-Integrator = Literal["symplectic_euler", "implicit_euler", "explicit_euler", "rk4"]
 
 
 class PenaltyKeys(Section):
@@ -37,8 +40,8 @@ class PenaltyKeys(Section):
 
 
 class PhysicsKeys(Section):
-    contact: Annotated[Contact, one_of(*get_args(Contact))] = "convex"
-    integrator: Annotated[Integrator, one_of(*get_args(Integrator))] = "symplectic_euler"
+    contact: Contact = "convex"
+    integrator: Integrator = "symplectic_euler"
     sleep: bool = Field(default=True, description="Objects at rest cost nothing until something disturbs them.")
     contact_stiffness: float = Field(default=1e8, ge=1, le=1e14, description="N/m at each point, for convex contact.")
     penalty: PenaltyKeys = PenaltyKeys()
@@ -48,8 +51,8 @@ class WorldKeys(Section):
     """A Grouser world. Units are SI, and radians unless a key ends in _deg. Paths are relative to the file."""
 
     sdf: Text | None = Field(default=None, description="An SDF world, which the other keys are laid over.")
-    timestep: float = Field(default=0.001, ge=1e-6, le=0.1)
-    seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] = 0
+    timestep: float = Field(default=0.001, ge=TIMESTEPS[0], le=TIMESTEPS[1])
+    seed: Seed = 0
     gravity: Gravity = (0.0, 0.0, -9.81)
     wind: Vector = Field(default=ZERO, description="The air's velocity, in m/s.")
     air_density: float | None = Field(

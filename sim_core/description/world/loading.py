@@ -2,32 +2,38 @@
 
 import math
 import os
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..data import AIR_DENSITIES, EARTH_FIELD, Location, Note, Object, Penalty, Robot, Terrain, Weather, World
-from ..errors import DescriptionError, Place, suggest
-from ..files.packages import Packages, own_share
+import numpy as np
+
+from ..data import AIR_DENSITIES, EARTH_FIELD, Location, Material, Note, Object, Penalty, Robot, Terrain, Weather, World
+from ..errors import DescriptionError, FormatError, Place, suggest
+from ..files.packages import Packages, folders_around, model_file, own_share
 from ..files.yaml_file import read_yaml
-from ..formats.sdf.scene import is_sdf
+from ..formats.sdf.entities import as_object, robot_document, start_pose
+from ..formats.sdf.ground import sheets_to_shapes, take_ground
+from ..formats.sdf.scene import Scene, is_sdf, read_scene
+from ..formats.xacro.expansion import read_xml
 from ..geometry.grids import edges
 from ..geometry.spatial import triple
-from ..robot.grousers import footing_of
+from ..robot.grousers import Footing, footing_of
+from ..robot.keys import RobotKeys
 from ..robot.naming import name_robots
 from ..schema.environment import build_sun, usual_pressure
 from ..schema.fields import ZERO
 from ..schema.validation import validate
 from ..sensors.catalogue import require_few_rays
 from ..soil.checks import require_support
-from ..terrain.building import build_terrain, generator
+from ..terrain.building import USUAL_SIZE, build_terrain, feature_rng
 from ..terrain.pit import line_pit
 from ..terrain.rocks import build_rocks
 from .faults import build_faults
 from .keys import WorldKeys
 from .objects import build_object, build_rfid_tags
-from .robots import Documents, build_robot
-from .sdf_base import open_base
+from .robots import Documents, build_robot, robot_from
 
 ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml")
 
@@ -70,6 +76,64 @@ def read_world(path_or_name: Path | str) -> tuple[Any, Place]:
     return ({}, Place(file)) if is_sdf(file) else read_yaml(file)
 
 
+class SdfBase:
+    """An SDF file as the base of a world, under the keys of a world file."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.report = scene, scene.report
+
+    def under(self, keys: WorldKeys) -> WorldKeys:
+        settings = self.scene.settings
+        return keys.model_copy(update={key: settings[key] for key in settings.keys() - keys.model_fields_set})
+
+    def ground(self, keys: WorldKeys) -> Terrain | None:
+        """Rigid. Call it before `bodies`, from which it is taken."""
+        terrain = take_ground(self.scene.bodies, keys.terrain, self.report)
+        if terrain or keys.terrain or self.scene.is_world:
+            return terrain
+        self.report.add("assumed", "flat ground, since the file is a model and not a world")
+        return Terrain(USUAL_SIZE, np.zeros((2, 2)), Material())
+
+    def bodies(self, keys: WorldKeys, footing: Footing, replaced: Collection[str]) -> Iterator[Robot | Object]:
+        in_world, report = self.scene.is_world, self.report
+        for body in self.scene.bodies:
+            if body.name in replaced:
+                report.add("ignored", "the SDF model, since the world file has its own of that name", body.name)
+                continue
+            sheets_to_shapes(body, report)
+            file = body.node.document.file
+            defaults = RobotKeys.model_construct(description=str(file))
+            if body.is_robot:
+                document, own = robot_document(body, defaults, report, in_world=in_world)
+                robot = robot_from(document, own, 1 / keys.timestep, Place(file), {}, footing)
+                yield replace(robot, scenery=body.is_scenery and in_world)
+            elif (thing := as_object(body, report)).collisions or thing.visuals or thing.inertial:
+                yield replace(thing, position=tuple(start_pose(body, defaults, np.eye(4), in_world=in_world)[0]))
+
+    def model_folders(self) -> list[Path]:
+        """Those of its package, where models that are spawned later may be too."""
+        around = folders_around(self.scene.top.node.document.file.absolute())
+        return list(dict.fromkeys(folder for folder in around if folder.name == "models" and folder.is_dir()))
+
+    def notes(self) -> list[Note]:
+        return self.report.notes()
+
+
+def open_sdf_base(file: Path, keys: WorldKeys, top: Place, packages: Packages) -> SdfBase | None:
+    """The file itself if it is SDF, or else the one that it names."""
+    if is_sdf(file):
+        file = model_file(file) if file.is_dir() else file
+    elif keys.sdf:
+        with (top / "sdf").blame():
+            file = packages.locate(keys.sdf, file.parent, model=True)
+    else:
+        return None
+    document = read_xml(file, {}, packages.around(file))
+    if document.root.tag != "sdf":
+        raise FormatError(f"{file}: is not SDF: its top element is <{document.root.tag}>, not <sdf>")
+    return SdfBase(read_scene(document))
+
+
 def build_world(content: Any, top: Place, documents: Documents) -> World:
     file, keys = top.file, validate(WorldKeys, content, top)
     notes = list(remarks(keys, top))
@@ -77,7 +141,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
     paths = [file.absolute().parent / os.path.expanduser(path) for path in keys.package_paths]
     notes += [Note("missing", f"package_paths: there is no folder {path}") for path in paths if not os.path.isdir(path)]
     packages = Packages(paths, [file])
-    base = open_base(file, keys, top, packages)
+    base = open_sdf_base(file, keys, top, packages)
     keys = base.under(keys) if base else keys
     terrain, gravity = base.ground(keys) if base else None, math.hypot(*keys.gravity)
     if keys.terrain:
@@ -90,12 +154,8 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
     bodies: dict[str, Robot | Object] = {}
     for index, robot in enumerate(keys.robots):
         place = top / "robots" / index
-        add(
-            build_robot(robot, 1 / keys.timestep, place, packages, keys.materials, footing, documents),
-            bodies,
-            terrain,
-            place,
-        )
+        built = build_robot(robot, 1 / keys.timestep, place, packages, keys.materials, footing, documents)
+        add(built, bodies, terrain, place)
     for index, entry in enumerate(keys.objects):
         place, name = top / "objects" / index, entry.name or f"{entry.shapes[0]}_{index}"
         add(build_object(name, entry, place, packages, keys.materials, notes), bodies, terrain, place)
@@ -103,7 +163,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
         bodies |= {body.name: body for body in base.bodies(keys, footing, replaced=set(bodies))}
         notes += base.notes()
     if terrain and keys.terrain and keys.terrain.rocks:
-        place, random = top / "terrain" / "rocks", generator(keys.terrain, "rocks", keys.seed)
+        place, random = top / "terrain" / "rocks", feature_rng(keys.terrain, "rocks", keys.seed)
         for rocks in build_rocks(keys.terrain.rocks, terrain, bodies.values(), random, place, keys.materials, notes):
             add(rocks, bodies, terrain, place)
     if terrain:
@@ -140,8 +200,8 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
 
 
 def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrain | None, place: Place) -> None:
-    if bodies.setdefault(body.name, body) is not body:
-        raise (place / "name").error(f"another robot or object is named {body.name!r}; give each its own name")
+    place.require_new(body.name, bodies, "robot or object")
+    bodies[body.name] = body
     if terrain and len(body.position) == 2:
         (x, y), (length, width) = body.position, terrain.size
         if abs(x - terrain.centre[0]) > length / 2 or abs(y - terrain.centre[1]) > width / 2:

@@ -16,6 +16,7 @@ from ..geometry.meshes import collision_mesh, hull_notes
 from ..geometry.spatial import transform, triple
 from ..schema.fields import (
     ZERO,
+    ColourKey,
     Decibels,
     Label,
     Length,
@@ -28,6 +29,7 @@ from ..schema.fields import (
     count,
     named_file,
     shorthand,
+    with_alpha,
 )
 from ..schema.materials import DragKeys, Materials, SurfaceKeys, build_drag, build_material
 
@@ -86,7 +88,7 @@ class ObjectKeys(SurfaceKeys):
     drag: DragKeys | None = None
     linear_velocity: Vector = ZERO
     angular_velocity: Vector = ZERO
-    colour: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], count(3, 4)] | None = None
+    colour: ColourKey | None = None
     texture: Text | None = Field(default=None, description="An image, which cameras see on each face of a box.")
     label: Label | None = Field(default=None, description="For segmentation. Left out: its name, less any last number.")
 
@@ -134,8 +136,7 @@ def build_object(
         inertial = mesh_inertial(shape, keys.mass, owner, notes) if keys.mass else None
     notes += hull_notes(shape, owner)
     if keys.colour:
-        red, green, blue, alpha = (*keys.colour, 1.0)[:4]
-        shape = replace(shape, colour=(red, green, blue, alpha))
+        shape = replace(shape, colour=with_alpha(keys.colour))
     if keys.texture:
         with (place / "texture").blame():
             shape = replace(shape, texture=checked_image(packages.locate(keys.texture, place.file.parent)))

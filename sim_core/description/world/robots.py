@@ -1,43 +1,97 @@
-"""A robot: its description, with the settings of its entry in a world file."""
+"""A robot or model: its description with the keys of its entry in a world file, or on its own, or to be spawned."""
 
 import copy
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from ..data import Note, Robot
-from ..errors import Place
+from pydantic import ValidationError
+
+from ..data import Note, Object, Robot, World
+from ..errors import BadNameError, DescriptionError, FormatError, NotFoundError, Place
 from ..files.packages import Packages
 from ..formats.gazebo.blocks import with_tags
-from ..formats.sdf.entities import lone_body, lone_robot
+from ..formats.sdf.entities import single_model_body, single_model_object, single_model_robot
 from ..formats.urdf.reading import read_urdf
 from ..formats.xacro.expansion import Document, read_xml
 from ..geometry.inertia import require_inertia
 from ..geometry.spatial import Tree, transform
 from ..robot.board import with_board
 from ..robot.drive import with_drive
-from ..robot.grousers import Footing, measure_wheels, with_grousers
+from ..robot.grousers import Footing, footing_of, measure_wheels, with_grousers
 from ..robot.joints import configure_joints, held
 from ..robot.keys import RobotKeys
 from ..robot.links import configure_links, known_link, refine_meshes, with_masses
 from ..robot.loops import close_loops
-from ..robot.naming import usable_name
+from ..robot.naming import has_topics, usable_name, with_names
 from ..robot.propulsion import build_rotors, build_thrusters
 from ..schema.materials import Materials
-from ..sensors.catalogue import build_sensors
+from ..schema.validation import explain
+from ..sensors.catalogue import build_sensors, require_few_rays
 
+TEXT = Path("the given text")  # stands for a file in messages; its paths start from the working folder
 Documents = dict[object, Document]  # those expanded so far, by file and arguments
 
 
 def load_robot(path: Path | str) -> Robot:
     """Reads a URDF, xacro or SDF file on its own, with every setting at its default."""
-    file = (
-        Packages().locate(str(path), Path.cwd(), model=True)
-        if "://" in str(path) or Path(path).is_dir()
-        else Path(path)
-    )
+    file = Path(path)
+    if "://" in str(path) or file.is_dir():
+        file = Packages().locate(str(path), Path.cwd(), model=True)
     keys = RobotKeys.model_construct(description=str(file))
     return robot_from(read_xml(file, {}, Packages(files=[file])), keys, 1000.0, Place(file), {}, "rigid")
+
+
+def load_entity(
+    world: World,
+    *,
+    uri: Path | str | None = None,
+    text: str | None = None,
+    name: str | None = None,
+    position: Sequence[float] | None = None,
+    rpy: Sequence[float] = (0.0, 0.0, 0.0),
+    namespace: str | None = None,
+    frame_prefix: str | None = None,
+) -> Robot | Object:
+    """Reads a file or a description's text, ready for `Simulation.spawn`. The other arguments are a robot's keys.
+
+    With no namespace given, a robot gets its name for one unless no other robot of the world has topics.
+    """
+    document = open_entity(uri, text, Packages(world.package_paths))
+    place = Place(document.file)
+    sdf = document.root.tag == "sdf"  # a model's name need not suit ROS
+    names = {"name": None if sdf else name, "namespace": namespace, "frame_prefix": frame_prefix}
+    try:
+        keys = RobotKeys.model_validate(names | {"position": position, "rpy": rpy, "description": document.file.name})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        kind = DescriptionError if fault["loc"][0] in ("position", "rpy") else BadNameError
+        raise kind(str(explain(fault, place))) from None
+    scenery = False
+    if sdf:
+        body, report = single_model_body(document, name)
+        if not body.is_robot:
+            return single_model_object(body, keys, report)
+        (document, keys), scenery = single_model_robot(body, keys, report), body.is_scenery
+    robot = robot_from(document, keys, 1 / world.timestep, place, {}, footing_of(world.terrain))
+    require_few_rays([*world.robots, robot], place)
+    alone = all(other.namespace and (other.scenery or not has_topics(other)) for other in world.robots)
+    return with_names(replace(robot, scenery=scenery), keys, alone)
+
+
+def open_entity(uri: Path | str | None, text: str | None, packages: Packages) -> Document:
+    if bool(uri) == bool(text):
+        raise DescriptionError("give either the address of a description or its text")
+    if text:
+        if not text.lstrip("\ufeff \t\r\n").startswith("<"):
+            raise FormatError(f"{TEXT}: is neither URDF nor SDF, since it is not XML")
+        return read_xml(TEXT, {}, packages, text.encode(errors="replace"))
+    try:
+        file = packages.locate(str(uri), Path.cwd(), model=True)
+    except DescriptionError as error:
+        raise NotFoundError(str(error)) from None
+    return read_xml(file, {}, packages.around(file))
 
 
 def build_robot(
@@ -64,8 +118,8 @@ def robot_from(
     description = Place(document.file)
     with (place / "description").blame() if place.keys else nullcontext():
         if document.root.tag == "sdf":
-            body, report = lone_body(document, keys.name)
-            document, keys = lone_robot(body, keys, report)
+            body, report = single_model_body(document, keys.name)
+            document, keys = single_model_robot(body, keys, report)
         robot, compounds, tags = read_urdf(document, keys)
     robot, plugin = with_tags(robot, tags, document, keys, step_rate)
     notes = list(robot.notes)

@@ -42,7 +42,7 @@ def read_surfaces(tags: Tags, tree: Tree, settings: Mapping[str, LinkKeys]) -> t
             overridden = name in settings and settings[name].model_fields_set & FRICTION_KEYS
             if mu2 and coefficient(mu2) != material.friction and not overridden:
                 if direction and any(direction.as_numbers(3)):
-                    material = with_grain(material, coefficient(mu2), direction, links[name], tree)
+                    material = with_anisotropy(material, coefficient(mu2), direction, links[name], tree)
                 else:
                     problem = "<mu2>, which with no <fdir1> would act along the world's y axis"
                     tags.note(Note("ignored", f"link {name!r}: {problem}"))
@@ -63,7 +63,7 @@ def from_retro(intensity: float) -> float | None:
     return min(intensity / 100.0, MOST_REFLECTIVITY) if intensity > 0 else None
 
 
-def with_grain(material: Material, across: float, fdir1: Tag, link: Link, tree: Tree) -> Material:
+def with_anisotropy(material: Material, across: float, fdir1: Tag, link: Link, tree: Tree) -> Material:
     """<fdir1> is in the frame of the collision shape, unless its gz:expressed_in names a link."""
     direction = np.array(fdir1.as_numbers(3))
     direction /= math.hypot(*direction)

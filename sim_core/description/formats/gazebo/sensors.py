@@ -2,11 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from itertools import chain, count
-from typing import Any
 
 import numpy as np
 from transforms3d.quaternions import quat2mat
@@ -15,32 +12,23 @@ from ...data import Floats, Note, Sensor
 from ...files.tags import Tag, TagError, Tags, plugin_name, ros_topic_of
 from ...geometry.spatial import Tree, transform
 from ...schema.fields import RESERVED_NAMES
-from ...sensors.camera import CAMERA_OUTPUTS, Camera, read_camera, with_optical_frame
-from ...sensors.catalogue import KEYS
-from ...sensors.common import MOST_SENSORS
-from ...sensors.imu import read_imu, read_rotors_imu
-from ...sensors.lidar import read_lidar
-from ...sensors.navigation_tags import read_barometer, read_gnss, read_magnetometer
-from ...sensors.ranger import range_plugin, read_ray_ranger, read_sonar
-from ...sensors.touch_tags import WRENCH_PLUGIN, read_contact, read_force_torque
+from ...sensors.camera import Camera, with_optical_frame
+from ...sensors.catalogue import TAG_READERS
+from ...sensors.common import MOST_SENSORS, TagReader, TagSite
 
 FRAME_TAGS = ("gz_frame_id", "ignition_frame_id", "frame_id", "plugin/frame_name")
 NO_TOPIC = ("__default__", "__default_topic__")
-ROTORS_IMU = "rotorsgazeboimu"  # a plug-in of the whole model, with no <sensor>
 
 
-Reader = Callable[[Tag, dict[str, Any], Callable[[str], None]], Sensor]
-# By <sensor type>: the type's name in a world file, and a reader that adds its own fields to those of any `Sensor`.
-READERS: dict[str, tuple[str, Reader]] = {
-    **dict.fromkeys(CAMERA_OUTPUTS, ("camera", read_camera)),
-    "imu": ("imu", read_imu),
-    "magnetometer": ("magnetometer", read_magnetometer),
-    "air_pressure": ("barometer", read_barometer),
-    **dict.fromkeys(("gps", "navsat"), ("gnss", read_gnss)),
-    **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), ("lidar", read_lidar)),
-    "sonar": ("sonar", read_sonar),
-}
-SENSOR_TYPES = {*READERS, "contact", "force_torque"}  # the last two need the robot's tree
+SENSOR_TYPES = {name for reader in TAG_READERS for name in reader.types}
+
+
+def reader_for(tag: Tag) -> TagReader:
+    kind = tag.get("type")
+    readers = [reader for reader in TAG_READERS if kind in reader.types and (not reader.when or reader.when(tag))]
+    if not readers:
+        raise TagError(f"the type {kind!r} is not simulated")
+    return max(readers, key=lambda reader: bool(reader.when))
 
 
 def read_pose(tag: Tag, link: str, tree: Tree) -> Floats:
@@ -71,33 +59,21 @@ class SensorReader:
         for block in tags.gazebo:
             for tag in block.peek("sensor"):
                 with tags.trying(f"sensor {tag.get('name')!r}", tag):
-                    link, kind, reader = self._choose(tag, tag.get("type"), block.get("reference"))
-                    self._add(tag.use(), link, self._topic(tag), kind, reader)
-        for plugin in tags.plugins(WRENCH_PLUGIN):
-            with tags.trying(plugin_name(plugin), plugin):
-                link, kind, reader = self._choose(plugin, "force_torque", plugin.text("joint_name"))
-                topic = ros_topic_of([plugin], "wrench", topic=plugin.text("topic_name") or "wrench")
-                self._add(plugin, link, topic, kind, reader)
-        for plugin in tags.plugins(ROTORS_IMU):
-            with tags.trying(plugin_name(plugin), plugin):
-                topic = ros_topic_of([plugin], topic=plugin.text("imu_topic") or "imu")
-                self._add(plugin, plugin.text("link_name"), topic, "imu", read_rotors_imu)
+                    reader, carrier = reader_for(tag), block.get("reference")
+                    link = self._link(reader, carrier)
+                    self._add(tag.use(), reader, carrier, link, self._topic(tag))
+        for reader, kind in ((reader, reader.plugin) for reader in TAG_READERS if reader.plugin):
+            for plugin in tags.plugins(kind.pattern):
+                with tags.trying(plugin_name(plugin), plugin):
+                    link = self._link(reader, carrier := plugin.text(kind.carrier_tag))
+                    topic = plugin.text(kind.topic_tag) or kind.usual_topic
+                    self._add(plugin, reader, carrier, link, ros_topic_of([plugin], *kind.remapped, topic=topic))
         return tuple(self._sensors.values())
 
-    def _choose(self, tag: Tag, kind: str, reference: str) -> tuple[str, str, Reader]:
-        """The link that carries a sensor, its type in a world file, and its reader."""
-        tree = self._tree
-        if kind == "force_torque":
-            if reference not in tree.joints:
-                raise TagError(f"{reference!r}, which should carry it, is not a joint")
-            return tree.joints[reference].child, kind, partial(read_force_torque, tree.joints[reference], tree)
-        if kind == "contact":
-            return reference, "bumper", partial(read_contact, tree)
-        if kind not in READERS:
-            raise TagError(f"the type {kind!r} is not simulated")
-        if READERS[kind][0] == "lidar" and (plugin := range_plugin(tag)):
-            return reference, "sonar", partial(read_ray_ranger, plugin)
-        return reference, *READERS[kind]
+    def _link(self, reader: TagReader, carrier: str) -> str:
+        if reader.in_joint and carrier not in self._tree.joints:
+            raise TagError(f"{carrier!r}, which should carry it, is not a joint")
+        return self._tree.joints[carrier].child if reader.in_joint else carrier
 
     def _topic(self, tag: Tag) -> str:
         """A plug-in's name for it comes first: in Gazebo Classic, <topic> does not reach ROS."""
@@ -106,12 +82,12 @@ class SensorReader:
         topic = tag.text("plugin/topic_name", "plugin/bumper_topic_name") or ("" if inner in NO_TOPIC else inner)
         return ros_topic_of(plugins, "~/out", "bumper_states", topic=topic or ("~/out" if plugins else ""))
 
-    def _add(self, tag: Tag, link: str, topic: str, kind: str, reader: Reader) -> None:
+    def _add(self, tag: Tag, reader: TagReader, carrier: str, link: str, topic: str) -> None:
         if link not in self._tree.links:
             raise TagError(f"{link!r}, which should carry it, is not a link")
         if len(self._sensors) == MOST_SENSORS:
             raise TagError(f"a description gives at most {MOST_SENSORS} sensors")
-        usual_name, usual_rate = KEYS[kind].usual_name, KEYS[kind].usual_rate
+        usual_name, usual_rate = reader.keys.usual_name, reader.keys.usual_rate
         words = "_".join(re.findall("[A-Za-z0-9]+", tag.get("name")[:100]))
         name = unique(words if words[:1].isalpha() else usual_name, set(self._sensors))
         remarks: list[str] = []
@@ -123,7 +99,7 @@ class SensorReader:
         if (free := unique(topic or name, taken)) != (topic or name):
             remarks.append(f"the topic {free}, since {topic or name} is taken")
         mount = {"name": name, "link": link, "origin": read_pose(tag, link, self._tree), "rate": rate, "topic": free}
-        sensor = reader(tag, mount, remarks.append)
+        sensor = reader.read(tag, mount, TagSite(self._tree, carrier, remarks.append))
         if isinstance(sensor, Camera):  # the frame that it asks for is its optical one
             frame = tag.text("camera/optical_frame_id", *FRAME_TAGS).lstrip("/")
             sensor = replace(sensor, frame=self._frame("", sensor, remarks))

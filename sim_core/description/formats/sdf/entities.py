@@ -1,24 +1,30 @@
-"""One SDF model on its own: a robot's description, or something to spawn."""
+"""Makes objects and robots of the bodies of SDF models, in a world or on their own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
-from ...data import Floats, Object
-from ...errors import FormatError, some, suggest
-from ...geometry.spatial import transform, triple
+from ... import data
+from ...data import Floats, Geometry, Material, Note, Object
+from ...errors import FormatError, prefixed, some, suggest
+from ...geometry.inertia import combined, repair_inertia
+from ...geometry.meshes import hull_notes
+from ...geometry.spatial import AXES, extent, transform, triple
 from ...robot.keys import RobotKeys
 from ..xacro.expansion import Document
-from .ground import solidify
+from .appearance import is_label, read_label
+from .ground import sheets_to_shapes
+from .links import Collision, Link
 from .models import Body
 from .nodes import Report
-from .objects import build_object
 from .robots import angles, as_urdf
 from .scene import read_scene
+from .shapes import report_surface
 
 
-def lone_body(document: Document, name: str | None) -> tuple[Body, Report]:
+def single_model_body(document: Document, name: str | None) -> tuple[Body, Report]:
     """The file's model, or that one of its world's models which has the name."""
     scene = read_scene(document, only=name or "")
     top, bodies = scene.top, scene.bodies
@@ -30,11 +36,11 @@ def lone_body(document: Document, name: str | None) -> tuple[Body, Report]:
     if len(bodies) > 1:
         loose = some(repr(body.links[0].name) for body in bodies)
         raise top.node.error(f"no joint holds the links {loose} together. Join them, or put the model in an SDF world.")
-    solidify(bodies[0], scene.report)
+    sheets_to_shapes(bodies[0], scene.report)
     return replace(bodies[0], name=name or bodies[0].name), scene.report
 
 
-def start(body: Body, keys: RobotKeys, offset: Floats, *, in_world: bool) -> tuple[Sequence[float], Floats]:
+def start_pose(body: Body, keys: RobotKeys, offset: Floats, *, in_world: bool) -> tuple[Sequence[float], Floats]:
     """The position and pose of a frame of the model. The keys place the model's own, in place of its <pose>.
 
     A free model that nothing places is set down on the ground.
@@ -50,17 +56,85 @@ def start(body: Body, keys: RobotKeys, offset: Floats, *, in_world: bool) -> tup
 def robot_document(body: Body, keys: RobotKeys, report: Report, *, in_world: bool) -> tuple[Document, RobotKeys]:
     """What the URDF reader needs to make a robot of the body."""
     document, keys, root = as_urdf(body, keys, report)
-    position, pose = start(body, keys, root, in_world=in_world)
+    position, pose = start_pose(body, keys, root, in_world=in_world)
     return document, keys.model_copy(update={"name": body.name, "position": position, "rpy": angles(pose)})
 
 
-def lone_robot(body: Body, keys: RobotKeys, report: Report) -> tuple[Document, RobotKeys]:
+def single_model_robot(body: Body, keys: RobotKeys, report: Report) -> tuple[Document, RobotKeys]:
     in_world = body.node.document.root.find("world") is not None
     document, keys = robot_document(body, keys, report, in_world=in_world)
     return document._replace(notes=report.notes()), keys
 
 
-def lone_object(body: Body, keys: RobotKeys, report: Report) -> Object:
-    position, pose = start(body, keys, np.eye(4), in_world=False)
-    thing = build_object(body, report)
+def single_model_object(body: Body, keys: RobotKeys, report: Report) -> Object:
+    position, pose = start_pose(body, keys, np.eye(4), in_world=False)
+    thing = as_object(body, report)
     return replace(thing, position=tuple(position), rotation=pose[:3, :3].copy(), notes=tuple(report.notes()))
+
+
+def as_object(body: Body, report: Report) -> Object:
+    """For a body that has no moving joint. Its frame is the model's."""
+    static = body.anchored
+    collisions, visuals, materials = [], [], []
+    for link in body.links:
+        for collision in link.collisions:
+            report_surface(collision.node, collision.material, report, link.owner)
+            collisions.append(moved(refined(collision, link, static, report), link.pose))
+            materials.append(turned(collision.material, link.pose))
+        visuals += [moved(shape, link.pose) for shape in link.visuals + link.drawn_planes]
+        for sensor, _ in link.sensors:
+            report.add("ignored", f"a <sensor> of type {sensor.element.get('type')}", link.owner)
+    plugins = [plugin for plugin, _ in body.plugins]
+    for plugin in filterfalse(is_label, plugins):
+        report.add("ignored", f"the plug-in {plugin.element.get('filename') or plugin.element.get('name')}", body.name)
+    inertial = None if static else combined((repaired(link, report), link.pose) for link in body.links)
+    if inertial and not inertial.mass:
+        raise body.links[0].node.error("it has no mass. Give it one, or add <static>true</static> to its model.")
+    if inertial and not collisions:
+        report.add("missing", "no link has a <collision>, so nothing holds it up", body.name)
+    return Object(
+        body.name,
+        tuple(collisions),
+        inertial,
+        triple(body.pose[:3, 3]),
+        body.pose[:3, :3].copy(),
+        one_material(collisions, materials, body.name, report),
+        label=read_label(plugins, [link.node for link in body.links]),
+        visuals=tuple(visuals),
+    )
+
+
+def moved(shape: Geometry, pose: Floats) -> Geometry:
+    return replace(shape, origin=pose @ shape.origin)
+
+
+def turned(material: Material, pose: Floats) -> Material:
+    if material.cross_friction is None:
+        return material
+    return replace(material, friction_direction=triple(pose[:3, :3] @ material.friction_direction))
+
+
+def refined(collision: Collision, link: Link, static: bool, report: Report) -> Geometry:
+    shape, notes = collision.shape, list[Note]()
+    if shape.file and not collision.node.find("geometry/mesh[@optimization='convex_hull']"):
+        from ...geometry.concave import moving_mesh, static_mesh  # slow to import
+
+        with prefixed("collision mesh", collision.node.error):
+            shape = static_mesh(shape, "", notes) if static else moving_mesh(shape, True, "", notes)
+    report.take(notes + hull_notes(shape, ""), ": ", link.owner)
+    return shape
+
+
+def repaired(link: Link, report: Report) -> data.Inertial:
+    notes: list[Note] = []
+    whole = repair_inertia(data.Link("", link.inertial, tuple(each.shape for each in link.collisions)), notes)
+    report.take(notes, "link '': ", link.owner)
+    return whole.inertial
+
+
+def one_material(shapes: list[Geometry], materials: list[Material], name: str, report: Report) -> Material:
+    if len(set(materials)) < 2:
+        return materials[0] if materials else Material()
+    report.add("assumed", "the <surface> of its largest shape for all, since an object has only one", name)
+    reaches = [extent(shape, np.eye(4), AXES).sum() for shape in shapes]
+    return materials[int(np.argmax(reaches))]

@@ -3,19 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ...data import Floats, Geometry, Terrain
-from ...geometry.grids import Size, grid_lines
+from ...errors import DescriptionError, MissingAssetError, NotFoundError, prefixed
+from ...files.images import is_grey, open_image
+from ...geometry.grids import Size, check_pixels, grid_lines
 from ...geometry.meshes import collision_mesh
 from ...geometry.spatial import transform, triple
+from ...terrain.elevation import TIFF_SUFFIXES
+from ...terrain.geotiff import read_geotiff
 from ...terrain.keys import SIDES, TerrainKeys
-from .heightmaps import read_heightmap
 from .links import Collision, Link, Sheet
 from .models import Body
-from .nodes import Report
+from .nodes import Node, Report
 from .shapes import report_surface, slab
 
 ENDLESS = 1000.0  # m, the side of the ground that stands for a plane
@@ -117,7 +121,7 @@ def surrounded(terrain: Terrain, plane: Placed) -> Terrain:
     return replace(terrain, heights=np.maximum(terrain.heights, level))
 
 
-def solidify(body: Body, report: Report) -> None:
+def sheets_to_shapes(body: Body, report: Report) -> None:
     """Turns the planes and heightmaps that are not the ground into ordinary shapes."""
     for link in body.links:
         for sheet in link.sheets:
@@ -133,7 +137,7 @@ def solidify(body: Body, report: Report) -> None:
 
 
 def heightmap_mesh(sheet: Sheet, owner: str, report: Report) -> Geometry:
-    from .mesh_files import kept  # slow to import
+    from .mesh_files import cached_stl  # slow to import
 
     heights, size = read_heightmap(sheet.shape, report, owner)
     if heights.size > MOST_RIGID_SIDE**2:
@@ -146,4 +150,55 @@ def heightmap_mesh(sheet: Sheet, owner: str, report: Report) -> Geometry:
     points += sheet.shape.numbers("pos", 0, 0, 0)
     a, b, c, d = points[:-1, :-1], points[:-1, 1:], points[1:, 1:], points[1:, :-1]
     triangles = np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, 3)
-    return collision_mesh(kept(triangles, "heightmap"), (1.0, 1.0, 1.0), sheet.origin)
+    return collision_mesh(cached_stl(triangles, "heightmap"), (1.0, 1.0, 1.0), sheet.origin)
+
+
+def read_heightmap(node: Node, report: Report, owner: str) -> tuple[Floats, Size]:
+    """Heights with rows along +y, before <pos> and any pose are applied, and the size that they span.
+
+    They are scaled as gz-common's ImageHeightmap and Dem scale them.
+    """
+    report.unread(node, "uri", "size", "pos")
+    size = node.amounts("size", 1, 1, 1) if node.text("size") else None
+    remarks: list[str] = []
+    try:
+        file = node.locate()
+    except NotFoundError as error:
+        raise node.error(f"<heightmap>: {error}", MissingAssetError) from None
+    with prefixed(f"{file} cannot be used as a heightmap", node.error):
+        if file.suffix.lower() in TIFF_SUFFIXES:
+            heights, (length, width) = read_dem(file, size, remarks)
+        else:
+            length, width, height = size or (1.0, 1.0, 1.0)
+            heights = first_channel(file)
+            heights *= height / (heights.max() or 1.0)
+    if not SIDES[0] <= min(length, width) <= max(length, width) <= SIDES[1]:
+        raise node.error(f"it covers {length:g} x {width:g} m; give a <size> from {SIDES[0]:g} to {SIDES[1]:g} m")
+    for remark in remarks:
+        report.add("assumed", f"{file.name}: {remark}", owner)
+    return np.ascontiguousarray(heights[::-1]), (length, width)
+
+
+def first_channel(file: Path) -> Floats:
+    with open_image(file, least_side=2) as image:
+        return np.array(image if is_grey(image.mode) else image.convert("RGBA").getchannel(0), dtype=np.float64)
+
+
+def read_dem(file: Path, size: list[float] | None, remarks: list[str]) -> tuple[Floats, Size]:
+    """The lowest point keeps its elevation, and the highest is the third of `size` above it."""
+    heights, span = read_geotiff(file, remarks, needs_size=not size, needs_unit=False) or (first_channel(file), None)
+    if not (known := np.isfinite(heights)).any():
+        raise DescriptionError("every pixel is NaN or marked as having no data")
+    lowest = heights[known].min()
+    if not known.all():
+        remarks.append(f"its {np.count_nonzero(~known):,} pixels with no data are as low as its lowest")
+    relief = np.where(known, heights - lowest, 0.0)
+    if not size:
+        if span is None:
+            raise DescriptionError("it has no scale of its own; give a <size>")
+        return lowest + relief, span
+    if (side := max(relief.shape)) != min(relief.shape):
+        check_pixels(side, side)
+        remarks.append("it is made square with low ground to the east or south, as in Gazebo")
+        relief = np.pad(relief, [(0, side - count) for count in relief.shape])
+    return lowest + relief * (size[2] / (relief.max() or 1.0)), (size[0], size[1])

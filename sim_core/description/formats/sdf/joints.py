@@ -110,8 +110,8 @@ def read_axis(joint: Node, tag: str, name: str, rotation: Floats, prefix: str, r
 
 
 @dataclass
-class Groups:
-    """Names that have been joined into sets."""
+class DisjointSets:
+    """Union-find over names."""
 
     above: dict[Hashable, Hashable] = field(default_factory=dict)
 
@@ -128,7 +128,7 @@ class Groups:
         return first != second
 
 
-def span(joints: Sequence[Joint], root: str, driven: Collection[str]) -> tuple[list[Joint], list[Joint]]:
+def spanning_tree(joints: Sequence[Joint], root: str, driven: Collection[str]) -> tuple[list[Joint], list[Joint]]:
     """The joints of a tree, pointing away from the root, and those that close loops, each in their given order.
 
     A loop is cut where least is lost: at a hinge or ball that nothing drives, limits or damps.
@@ -139,7 +139,7 @@ def span(joints: Sequence[Joint], root: str, driven: Collection[str]) -> tuple[l
             return 0 if joint.kind == "fixed" else 1
         return 2 if joint.name in driven else 3 if has_settings(joint) else 4
 
-    groups, rigid, loops = Groups(), Groups(), set()
+    groups, rigid, loops = DisjointSets(), DisjointSets(), set()
     around: dict[str, list[Joint]] = {}
     for joint in sorted(joints, key=cost):
         if groups.join(joint.parent, joint.child):

@@ -9,10 +9,10 @@ import numpy as np
 from ...data import Floats, Geometry, Inertial, Material, Note
 from ...geometry.inertia import combined, solid_inertial
 from ..gazebo.friction import from_retro
-from .looks import is_label, with_texture
+from .appearance import is_label, with_colour, with_texture
 from .nodes import Node, Report, relative
 from .scopes import WORLD, Scope
-from .shapes import read_shape, read_surface, shape_node, with_colour
+from .shapes import read_shape, read_surface, shape_node
 
 GROUND_SHAPES = ("plane", "heightmap")
 MOMENTS = (("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz"))

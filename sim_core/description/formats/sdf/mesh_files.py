@@ -20,7 +20,7 @@ from ...geometry.meshes import file_version, load_mesh
 MOST_POINTS = 1000  # of the polylines of one shape
 
 
-def kept(triangles: Floats, label: str) -> Path:
+def cached_stl(triangles: Floats, label: str) -> Path:
     content = trimesh.exchange.stl.export_stl(trimesh.Trimesh(**trimesh.triangles.to_kwargs(triangles), process=False))
     file = cache_root() / "meshes" / hashlib.sha256(content).hexdigest()[:24] / f"{label}.stl"
     try:
@@ -41,7 +41,7 @@ def submesh_file(file: Path, name: str, *, centred: bool) -> Path:
         raise DescriptionError(f"{file} has no submesh {name!r}. {suggest(name, parts)}")
     triangles = parts[name]
     middle = (triangles.min(axis=(0, 1)) + triangles.max(axis=(0, 1))) / 2
-    return kept(triangles - middle if centred else triangles, "submesh")
+    return cached_stl(triangles - middle if centred else triangles, "submesh")
 
 
 @functools.lru_cache(maxsize=4)
@@ -92,7 +92,7 @@ def polyline_file(outlines: list[Floats], height: float) -> Path:
     solid = solid[trimesh.triangles.area(solid) > 0]
     if not len(solid):
         raise DescriptionError("its points enclose no area")
-    return kept(solid, "polyline")
+    return cached_stl(solid, "polyline")
 
 
 def trapezoids(edges: Floats) -> Iterator[list[tuple[float, float]]]:

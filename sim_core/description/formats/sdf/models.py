@@ -7,7 +7,7 @@ import numpy as np
 
 from ...data import Floats
 from ..gazebo.sensors import SENSOR_TYPES
-from .joints import Groups, Joint, read_joint
+from .joints import DisjointSets, Joint, read_joint
 from .links import Link, read_link
 from .nodes import Node, Report
 from .scopes import WORLD, Scope
@@ -72,7 +72,7 @@ def read_bodies(model: Scope, pose: Floats, report: Report, outer_joints: list[J
                 None, (read_joint(n, scope, frame, model.name, report) for n in scope.items["joint"].values())
             )
 
-    groups = Groups()
+    groups = DisjointSets()
     for link in links.values():
         if link.static:
             groups.join(WORLD, link.name)
@@ -95,13 +95,13 @@ def read_bodies(model: Scope, pose: Floats, report: Report, outer_joints: list[J
     return [first, *map(in_own_frame, others)] if links else []
 
 
-def words(plugin: Node, scope: Scope) -> set[str]:
+def mentioned_names(plugin: Node, scope: Scope) -> set[str]:
     """All that may be the name of a joint."""
     return {scope.prefix + text.strip() for text in plugin.element.xpath(".//text() | .//@name")}
 
 
 def owner_of(plugin: Node, scope: Scope, bodies: list[Body]) -> Body:
-    named = words(plugin, scope)
+    named = mentioned_names(plugin, scope)
     driven = (body for body in bodies if any(joint.name in named for joint in body.joints))
     inside = (body for body in bodies if any(link.name.startswith(scope.prefix) for link in body.links))
     return next(driven, None) or next(inside, bodies[0])

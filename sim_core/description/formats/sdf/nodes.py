@@ -4,24 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from lxml import etree
 from lxml.etree import _Element as Element
 from transforms3d.quaternions import quat2mat
 
-from ...data import Floats, Note
+from ...data import Floats, Note, NoteKind
 from ...errors import DescriptionError, some
 from ...files.packages import version_of
+from ...files.tags import LARGEST, at_element, owner, parse_numbers
 from ...geometry.spatial import transform
-from ..urdf.cleaning import LARGEST
 from ..xacro.expansion import Document
 
 NAMED = ("model", "link", "joint", "frame")
 FLAGS = {"true": True, "1": True, "false": False, "0": False}
-
-Kind = Literal["repaired", "assumed", "ignored", "missing"]
 
 
 def relative(frame: Floats, pose: Floats) -> Floats:
@@ -50,10 +48,7 @@ class Node(NamedTuple):
         return version_of(self.document.root.get("version", "")) or (1, 12)
 
     def error(self, problem: str, kind: type[DescriptionError] = DescriptionError) -> DescriptionError:
-        line = f":{self.element.sourceline}" if self.element.sourceline else ""
-        holders = (self.element, *self.element.iterancestors())
-        owner = next((f"{e.tag} {e.get('name')!r}" for e in holders if e.tag in NAMED and e.get("name")), "")
-        return kind(": ".join(filter(None, [f"{self.document.file}{line}", owner, problem])))
+        return kind(at_element(self.document.file, self.element, owner(self.element, NAMED), problem))
 
     def find(self, path: str) -> "Node | None":
         found = self.element.find(path)
@@ -74,11 +69,7 @@ class Node(NamedTuple):
         """As many as the default has."""
         if not (text := self.text(path)):
             return list(default)
-        try:
-            values = [float(word) for word in text.split()]
-        except ValueError:
-            values = []
-        if len(values) != len(default) or not all(abs(value) <= largest for value in values):
+        if not (values := parse_numbers(text, len(default), largest)):
             wanted = "a finite number" if len(default) == 1 else f"{len(default)} finite numbers with spaces between"
             raise self.wrong(path, wanted + (", written with a decimal point and no commas" if "," in text else ""))
         return values
@@ -134,10 +125,10 @@ class Report:
     """Says each thing once, with all that it concerns."""
 
     def __init__(self) -> None:
-        self.owners: dict[tuple[Kind, str], dict[str, None]] = {}
+        self.owners: dict[tuple[NoteKind, str], dict[str, None]] = {}
         self.unread_tags: Counter[str] = Counter()
 
-    def add(self, kind: Kind, text: str, owner: str = "") -> None:
+    def add(self, kind: NoteKind, text: str, owner: str = "") -> None:
         self.owners.setdefault((kind, text), {})[owner] = None
 
     def take(self, notes: Iterable[Note], prefix: str = "", owner: str = "") -> None:

@@ -16,9 +16,9 @@ from ...geometry.spatial import triple
 from ...robot.keys import RobotKeys
 from ...robot.loops import LoopKeys
 from ..xacro.expansion import Document
-from .joints import LOOP_KINDS, Axis, Joint, has_settings, span
+from .joints import LOOP_KINDS, Axis, Joint, has_settings, spanning_tree
 from .links import MOMENTS, Collision, Link
-from .models import Body, words
+from .models import Body, mentioned_names
 from .nodes import Node, Report, relative
 from .scopes import WORLD, Scope
 
@@ -40,8 +40,8 @@ def as_urdf(body: Body, keys: RobotKeys, report: Report) -> tuple[Document, Robo
     tops = [link.name for link in body.links if link.name not in children]
     root = WORLD if any(WORLD in (j.parent, j.child) for j in body.joints) else [*static, *tops, body.links[0].name][0]
     welds = [Joint(body.node, f"{name}_static", "fixed", root, name, poses[name]) for name in static if name != root]
-    driven = {word for plugin, scope in body.plugins for word in words(plugin, scope)}
-    tree, loops = span(body.joints + welds, root, driven | set(keys.joints))
+    driven = {word for plugin, scope in body.plugins for word in mentioned_names(plugin, scope)}
+    tree, loops = spanning_tree(body.joints + welds, root, driven | set(keys.joints))
 
     for joint in body.joints:
         if joint.sensors and joint not in tree:

@@ -11,17 +11,16 @@ from ...data import Floats, Sun
 from ...errors import ParseError
 from ...geometry.spatial import triple
 from ...schema.environment import STRONGEST_FIELD, LocationKeys
+from ...schema.fields import MOST_OBJECTS, MOST_ROBOTS, TIMESTEPS
 from ..xacro.expansion import Document
+from .appearance import read_sun
 from .joints import Joint, read_joint
-from .looks import read_sun
 from .models import Body, read_bodies
 from .nodes import Node, Report, relative
 from .scopes import WORLD, Loader, Scope
 
 SUFFIXES = (".sdf", ".world")
 MODEL_FILES = ("model.config", "model.sdf")
-MOST_ROBOTS, MOST_OBJECTS = 100, 2000
-TIMESTEPS = (1e-6, 0.1)  # s
 READ = ("model", "include", "frame", "joint", "plugin", "physics", "gravity", "wind", "state", "light")
 # Systems of gz-sim whose work is always done here.
 BUILT_IN = (

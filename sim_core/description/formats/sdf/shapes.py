@@ -1,7 +1,6 @@
-"""The geometry, colour and surface of a <collision> or <visual>."""
+"""The geometry and surface of a <collision> or <visual>."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from transforms3d.axangles import axangle2mat
 
-from ...data import Colour, Floats, Geometry, Material, Triple
+from ...data import Floats, Geometry, Material, Triple
 from ...errors import DescriptionError, MissingAssetError, NotFoundError, suggest
-from ...geometry.meshes import Y_UP_TO_Z_UP, collision_mesh
+from ...geometry.meshes import GLTF, Y_UP_TO_Z_UP, collision_mesh
 from ...geometry.spatial import spokes, triple
 from ..gazebo.friction import MOST_FRICTION
 from .nodes import Node, Report
@@ -91,7 +90,7 @@ def file_finder(shape: Node) -> Callable[[], Path]:
 
 
 def mesh(file: Path, origin: Floats, scale: Triple) -> Geometry:
-    if file.suffix.lower() in (".glb", ".gltf"):  # gz-common does not turn them to z up, as RViz and load_mesh do
+    if file.suffix.lower() in GLTF:  # gz-common does not turn them to z up, as RViz and load_mesh do
         origin, scale = origin @ Y_UP_TO_Z_UP.T, (scale[0], scale[2], scale[1])
     return Geometry("mesh", origin, file=file, scale=scale)
 
@@ -103,31 +102,6 @@ def slab(plane: Node, origin: Floats, sides: list[float], thickness: float, top:
     frame[:3, :3] = axangle2mat(axis if axis.any() else spokes(normal)[0], np.arccos(np.clip(normal[2], -1, 1)))
     frame[:3, 3] = normal * (top - thickness / 2)
     return Geometry("box", origin @ frame, size=triple(np.maximum([*sides, thickness], SHEET)))
-
-
-def with_colour(shape: Geometry, visual: Node) -> Geometry:
-    """A colour that only tints a mesh's texture is left out, so that the mesh keeps its own."""
-    if shape.file and visual.find("material/pbr//albedo_map"):
-        return shape
-    colour = next(filter(None, (rgba(visual.text(f"material/{tag}")) for tag in ("diffuse", "ambient"))), None)
-    if colour is None and (script := visual.text("material/script/name")).startswith("Gazebo/"):
-        from PIL import ImageColor
-
-        with suppress(ValueError):  # most of Gazebo Classic's materials are named as the web names colours
-            red, green, blue = (part / 255 for part in ImageColor.getrgb(script.removeprefix("Gazebo/"))[:3])
-            colour = (red, green, blue, 1.0)
-    if colour is None:
-        return shape
-    opacity = float(np.clip(1 - visual.number("transparency", 0.0), 0, 1))
-    return replace(shape, colour=(*colour[:3], colour[3] * opacity))
-
-
-def rgba(text: str) -> Colour | None:
-    try:
-        red, green, blue, alpha = np.clip(np.nan_to_num([*map(float, text.split()), 1.0][:4]), 0, 1).tolist()
-    except ValueError:  # a bad colour does not stop a model
-        return None
-    return red, green, blue, alpha
 
 
 def read_surface(collision: Node, origin: Floats) -> Material:

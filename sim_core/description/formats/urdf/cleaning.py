@@ -13,10 +13,10 @@ from lxml.etree import _Element as Element
 
 from ...data import Note
 from ...errors import DescriptionError, some, suggest
+from ...files.tags import LARGEST, at_element, owner, parse_numbers
 from ...robot.joints import COMPOUND_TYPES
 
 MOST_LINKS = 1000
-LARGEST = 1e12  # of any number other than a joint's limits, which are often given as 1e16 to mean none
 JOINT_TYPES = ("fixed", "revolute", "continuous", "prismatic")
 SHAPE_SIZES = {
     "box": {"size": 3},
@@ -47,8 +47,7 @@ class Cleaner:
     def error(
         self, element: Element, problem: str, kind: type[DescriptionError] = DescriptionError
     ) -> DescriptionError:
-        line = f":{element.sourceline}" if element.sourceline else ""
-        return kind(": ".join(filter(None, [f"{self.file}{line}", owner(element), problem])))
+        return kind(at_element(self.file, element, owner(element), problem))
 
     def clean(self, robot: Element) -> None:
         """Changes the tree in place. A shape that urchin lacks becomes a cylinder or box, in a holder named for it."""
@@ -118,14 +117,10 @@ class Cleaner:
 
     def numbers(self, element: Element, attribute: str, count: int = 1, default: str | None = None) -> list[float]:
         text = element.get(attribute) or default or self.text(element, attribute)
-        try:
-            values = [float(word) for word in text.split()]
-        except ValueError:
-            values = []
-        largest = math.inf if element.tag == "limit" else LARGEST
-        if len(values) != count or not all(abs(value) <= largest for value in values):
+        if not (values := parse_numbers(text, count, math.inf if element.tag == "limit" else LARGEST)):
             wanted = "a finite number" if count == 1 else f"{count} finite numbers with spaces between them"
             advice = ", written with a decimal point and no commas" if "," in text else ""
+            values = parse_numbers(text, len(text.split()), math.inf)
             size = f", no larger than {LARGEST:g}" if any(LARGEST < abs(value) < math.inf for value in values) else ""
             raise self.error(element, f'<{element.tag} {attribute}="{text}"> must be {wanted}{advice}{size}')
         element.set(attribute, " ".join(map(repr, values)))
@@ -271,12 +266,6 @@ class Cleaner:
                     raise self.error(mimic, f"it mimics {name!r}, which leads back to it; one joint must lead")
                 visited.add(name)
             led |= visited
-
-
-def owner(element: Element) -> str:
-    """The link or joint that an element belongs to, as a message names it."""
-    named = (part for part in (element, *element.iterancestors()) if part.tag in ("link", "joint") and part.get("name"))
-    return next((f"{part.tag} {part.get('name')!r}" for part in named), "")
 
 
 def ensure(parent: Element, tag: str) -> Element:

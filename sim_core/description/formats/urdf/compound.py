@@ -13,10 +13,11 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from ...data import Floats, Note
+from ...files.tags import owner
 from ...geometry.spatial import transform
 from ...robot.joints import COMPOUND_TYPES, Compound, Compounds, JointKeys
 from ...robot.keys import RobotKeys
-from .cleaning import Cleaner, ensure, owner
+from .cleaning import Cleaner, ensure
 
 NO_LIMIT = 1e16  # urdfdom needs limits on a prismatic joint, and cannot read "inf"
 LEAST_PITCH = 1e-6  # m per turn

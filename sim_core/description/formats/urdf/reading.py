@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 from lxml import etree
 
 from ...data import Geometry, Inertial, Joint, Link, Mimic, Note, Robot
-from ...errors import DescriptionError, FormatError, MissingAssetError, Place, some
+from ...errors import DescriptionError, FormatError, MissingAssetError, Place, prefixed, some
 from ...files.packages import Packages
-from ...files.tags import Tags
+from ...files.tags import Tags, owner
 from ...geometry.inertia import repair_inertia
 from ...geometry.meshes import collision_mesh
 from ...geometry.spatial import triple
 from ...robot.joints import Compounds
 from ...robot.keys import RobotKeys
 from ..xacro.expansion import Document
-from .cleaning import Cleaner, owner
+from .cleaning import Cleaner
 from .compound import NO_LIMIT, expand_joints, release_root
 
 if TYPE_CHECKING:
@@ -88,11 +88,9 @@ def convert_link(link: urchin.Link) -> Link:
     inertial = Inertial(link.inertial.mass, centre, rotation @ link.inertial.inertia @ rotation.T)
     collisions = []
     for shape in map(convert_shape, link.collisions):
-        try:
+        with prefixed(f"link {link.name!r}: collision mesh"):
             if shape.file:
                 shape = collision_mesh(shape.file, shape.scale, shape.origin)
-        except DescriptionError as error:
-            raise DescriptionError(f"link {link.name!r}: collision mesh: {error}") from None
         collisions.append(shape)
     visuals = tuple(
         replace(convert_shape(visual), colour=tuple(visual.material.color.tolist()) if visual.material else None)

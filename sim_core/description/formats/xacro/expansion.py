@@ -57,7 +57,7 @@ def read_xml(file: Path, given: Mapping[str, str], packages: Packages, content: 
     """Reads `content` as if it were the file's, or else the file. `given` are xacro's arguments."""
     notes: list[Note] = []
     content = read_file(file, MOST_MEGABYTES) if content is None else content
-    content = tidied(content)
+    content = without_comments(content)
     robot = parse(content, file)
     arguments = Arguments(given)
     if robot.xpath(USES_XACRO):
@@ -80,7 +80,7 @@ def parse(content: bytes, file: Path) -> etree._Element:
         raise ParseError(f"{file}: is larger than the limit of {MOST_MEGABYTES} MB")
     too_deep = f"{file}: its elements nest more than {MOST_DEPTH} deep"
     try:
-        root = parse_loosely(content)
+        root = parse_leniently(content)
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in error.msg:  # libxml2's own limit, which is higher
             raise ParseError(too_deep) from None
@@ -143,13 +143,13 @@ def explain(error: Exception, file: Path) -> DescriptionError:
     return (MissingAssetError if missing else ParseError)(": ".join([*places, problem]))
 
 
-def tidied(content: bytes) -> bytes:
+def without_comments(content: bytes) -> bytes:
     """With no comments, which may hold --, and with the XML declaration first. Every line keeps its number."""
     content = COMMENT.sub(lambda match: match[1] or b"\n" * match[0].count(b"\n"), content)
     return re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", content)
 
 
-def parse_loosely(content: bytes) -> etree._Element:
+def parse_leniently(content: bytes) -> etree._Element:
     """As tinyxml2 does for urdfdom and sdformat: Gazebo's own worlds lean on what it lets pass.
 
     A prefix that is not declared, such as gz:, becomes a namespace of that name. xacro must be declared.

@@ -1,9 +1,12 @@
-"""What only cameras see: the sun, textures and labels."""
+"""What only cameras see: the sun, colours, textures and labels."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
-from ...data import Geometry, Sun
+import numpy as np
+
+from ...data import Colour, Geometry, Sun
 from ...errors import DescriptionError
 from ...files.images import checked_image
 from ...geometry.spatial import triple
@@ -30,6 +33,31 @@ def read_sun(world: Node, report: Report) -> Sun | None:
             shadows=light.flag("cast_shadows"),
         )
     return sun
+
+
+def with_colour(shape: Geometry, visual: Node) -> Geometry:
+    """A colour that only tints a mesh's texture is left out, so that the mesh keeps its own."""
+    if shape.file and visual.find("material/pbr//albedo_map"):
+        return shape
+    colour = next(filter(None, (rgba(visual.text(f"material/{tag}")) for tag in ("diffuse", "ambient"))), None)
+    if colour is None and (script := visual.text("material/script/name")).startswith("Gazebo/"):
+        from PIL import ImageColor
+
+        with suppress(ValueError):  # most of Gazebo Classic's materials are named as the web names colours
+            red, green, blue = (part / 255 for part in ImageColor.getrgb(script.removeprefix("Gazebo/"))[:3])
+            colour = (red, green, blue, 1.0)
+    if colour is None:
+        return shape
+    opacity = float(np.clip(1 - visual.number("transparency", 0.0), 0, 1))
+    return replace(shape, colour=(*colour[:3], colour[3] * opacity))
+
+
+def rgba(text: str) -> Colour | None:
+    try:
+        red, green, blue, alpha = np.clip(np.nan_to_num([*map(float, text.split()), 1.0][:4]), 0, 1).tolist()
+    except ValueError:  # a bad colour does not stop a model
+        return None
+    return red, green, blue, alpha
 
 
 def with_texture(shape: Geometry, visual: Node, report: Report, owner: str) -> Geometry:
