@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 from benchmarks.worlds import argument_parser, build_world, say_skipped, say_verdict
 from sim_core.description import data
 from sim_tools.validation import Course, dash, steepest_slope, step
-from sim_tools.validation.loading import load_platform
+from sim_tools.validation.course import load_platform
 from sim_tools.validation.obstacles import highest, roller_radius
 from sim_tools.validation.suite import validate
 

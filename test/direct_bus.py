@@ -8,7 +8,7 @@ from sim_ros import messages
 from sim_ros.buses.bus import Bus
 from sim_ros.commands.topics import Commands
 from sim_ros.messages import Vector3
-from sim_ros.publishers.world import Outputs
+from sim_ros.publishers.world import WorldPublisher
 from sim_ros.settings import Settings
 
 HEADER = messages.Header(messages.stamp(0), "")
@@ -21,7 +21,7 @@ class DirectBus(Bus):
         self.sim, self.receivers, self.advertised = sim, {}, set()
         self.heard = defaultdict(list)  # by topic
         self.strangers = defaultdict(set)  # the types that other nodes are to seem to publish, by topic
-        self.outputs = Outputs(sim.world, self, Settings(**settings))
+        self.outputs = WorldPublisher(sim.world, self, Settings(**settings))
         self.commands = Commands(sim, self, Settings(**settings), wheels_held, self.outputs.claims)
 
     def advertise(self, topic):

@@ -12,7 +12,7 @@ from sim_core import Simulation
 from sim_core.description import data
 from sim_core.description.world.variants import Variants
 from sim_tools.calibration.worlds import STIFFNESS
-from sim_tools.reports import write_table
+from sim_tools.reports.tables import write_table
 
 WHEELS = "front_left", "front_right", "rear_left", "rear_right"
 WORLD = {

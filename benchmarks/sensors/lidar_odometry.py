@@ -18,7 +18,7 @@ from sim_core.description import load_world
 from sim_core.description.data import Floats
 from sim_ros.buses.bus import Bus
 from sim_ros.buses.recording import RecordingBus
-from sim_ros.publishers.world import Outputs
+from sim_ros.publishers.world import WorldPublisher
 from sim_ros.settings import Settings
 
 SPEED = 1.0  # m/s
@@ -38,7 +38,7 @@ def record_drive(folder: Path, distance: float, seed: int) -> Floats:
     rover, steps = sim.robots["rover"], round(0.1 / sim.world.timestep)
     start, poses, driven = rover.pose.position, [], 0.0
     with closing(RecordingBus(Bus(), folder)) as bus:
-        outputs = Outputs(sim.world, bus, Settings())
+        outputs = WorldPublisher(sim.world, bus, Settings())
         while driven < distance:
             if sim.time > 10.0 + 3.0 * distance / SPEED:
                 raise SystemExit(f"The rover is stuck after {driven:.1f} m.")

@@ -21,8 +21,7 @@ from sim_tools.calibration.keys import CalibrationKeys
 from sim_tools.cli import app
 from sim_tools.dataset.recipe import DatasetKeys
 from sim_tools.rigs.schema import BevameterKeys, PlateRigKeys, ReposeRigKeys, ShearRigKeys, SlopeRigKeys, WheelRigKeys
-from sim_tools.studies.scenario_schema import Scenario
-from sim_tools.studies.schema import ParameterKeys, StudyKeys
+from sim_tools.studies.schema import ParameterKeys, Scenario, StudyKeys
 
 Schema = dict[str, Any]
 

@@ -20,7 +20,7 @@ WINDOW = 0.01  # s of wall time
 MOST_IN_WINDOW = 20  # messages that are applied at once; of any more, only the newest is, at the window's end
 
 
-class Inlet:
+class Subscription:
     """A message that cannot be applied whole is dropped, and reported without flooding the log."""
 
     def __init__(self, bus: Bus, topic: Topic, apply: Callable[[Message], None], thin_floods: bool) -> None:

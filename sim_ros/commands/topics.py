@@ -1,4 +1,4 @@
-"""Command topics, which come and go with the robots."""
+"""Command topics, which come and go with the robots, and the one on which faults are set and cleared."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from sim_ros import messages, names
 from sim_ros.buses.bus import Bus, Topic
 from sim_ros.commands import hardware
 from sim_ros.commands.robot import RobotCommands
-from sim_ros.commands.subscription import Inlet
+from sim_ros.commands.subscription import Subscription
 from sim_ros.messages import Message
 from sim_ros.settings import Settings
 
@@ -28,13 +28,14 @@ logger = logging.getLogger("grouser")
 
 LOOK_SECONDS = 0.25  # of wall time, between two looks at who publishes cmd_vel
 
-Subscribe = Callable[[Message], Inlet]  # from a message class
+Subscribe = Callable[[Message], Subscription]  # from a message class
+FAULTS = Topic("faults", messages.String.__msgtype__)
 
 
 class Commands:
     """With `wheels_held`, commands that would take over a drive's wheels or steering are dropped.
 
-    `claims` are those of `Outputs`. Without `thin_floods`, as lockstep needs, every message is applied as it comes.
+    `claims` are those of `WorldPublisher`. Without `thin_floods`, as lockstep needs, each message is applied at once.
     """
 
     def __init__(
@@ -50,8 +51,8 @@ class Commands:
         self._owners: dict[str, str] = {}  # the robot of each topic's name
         self._held = set(sim.robots) if wheels_held else set()  # --drive does not reach those that are spawned
         self._claims = hardware.Claims() if claims is None else claims
-        self._robots: dict[Robot, tuple[RobotCommands, list[Inlet]]] = {}
-        self._twists: dict[Robot, TwistInlet] = {}
+        self._robots: dict[Robot, tuple[RobotCommands, list[Subscription]]] = {}
+        self._twists: dict[Robot, TwistSubscription] = {}
         self._next_look = -math.inf
         self._last: Frame | None = None
         self._follow_robots()
@@ -86,8 +87,8 @@ class Commands:
     def _follow_robots(self) -> None:
         self._known = self._sim.robots
         for robot in self._robots.keys() - set(self._known.values()):
-            for inlet in self._robots.pop(robot)[1]:
-                inlet.withdraw()
+            for subscription in self._robots.pop(robot)[1]:
+                subscription.withdraw()
             if robot in self._twists:
                 self._twists.pop(robot).withdraw()
             self._owners = {topic: owner for topic, owner in self._owners.items() if owner != robot.name}
@@ -99,50 +100,50 @@ class Commands:
         described = robot.description
         commands = RobotCommands(self._sim, robot, self._settings, robot.name in self._held, self._claims)
 
-        def subscribe(name: str, apply: Callable[[Message], None], message_class: Message) -> Inlet:
+        def subscribe(name: str, apply: Callable[[Message], None], message_class: Message) -> Subscription:
             topic = Topic(names.topic(described, name), message_class.__msgtype__)
             self._owners[topic.name] = robot.name
-            return Inlet(self._bus, topic, partial(self._deliver, robot, apply), self._thin_floods)
+            return Subscription(self._bus, topic, partial(self._deliver, robot, apply), self._thin_floods)
 
-        inlets = []
+        subscriptions = []
         if robot.joint_names or described.thrusters:
-            inlets.append(subscribe("joint_commands", commands.joints, messages.JointState))
+            subscriptions.append(subscribe("joint_commands", commands.joints, messages.JointState))
         if robot.joint_names:
-            inlets.append(subscribe("joint_trajectory", commands.trajectory, messages.JointTrajectory))
+            subscriptions.append(subscribe("joint_trajectory", commands.trajectory, messages.JointTrajectory))
             for name in hardware.INTERFACES:
                 apply = partial(commands.array, name)
-                inlets.append(subscribe(f"joint_commands/{name}", apply, messages.Float64MultiArray))
+                subscriptions.append(subscribe(f"joint_commands/{name}", apply, messages.Float64MultiArray))
         if described.ros_control.joints:
-            inlets.append(subscribe(hardware.COMMANDS, commands.packed, messages.JointState))
-        self._robots[robot] = commands, inlets
+            subscriptions.append(subscribe(hardware.COMMANDS, commands.packed, messages.JointState))
+        self._robots[robot] = commands, subscriptions
         if described.drive is not None:
             either = partial(subscribe, described.drive_topics.cmd_vel or "cmd_vel", commands.twist)
-            self._twists[robot] = TwistInlet(self._bus, either, self._settings.stamped_cmd_vel)
+            self._twists[robot] = TwistSubscription(self._bus, either, self._settings.stamped_cmd_vel)
 
     def _deliver(self, robot: Robot, apply: Callable[[Message], None], message: Message) -> None:
         if not self._sim.faults.loses_packet(robot.name):
             apply(message)
 
 
-class TwistInlet:
+class TwistSubscription:
     """Takes Twist or TwistStamped, whichever is published: a node cannot subscribe to one topic with two types."""
 
     def __init__(self, bus: Bus, subscribe: Subscribe, stamped: bool) -> None:
         self._bus, self._subscribe = bus, subscribe
         self._class = messages.TwistStamped if stamped else messages.Twist
-        self._inlet: Inlet | None = subscribe(self._class)
-        self._name = self._inlet.topic.name
+        self._subscription: Subscription | None = subscribe(self._class)
+        self._name = self._subscription.topic.name
         self._reported: set[str] = set()
 
     def withdraw(self) -> None:
-        if self._inlet is not None:
-            self._inlet.withdraw()
-            self._inlet = None
+        if self._subscription is not None:
+            self._subscription.withdraw()
+            self._subscription = None
 
     def match_publishers(self) -> None:
-        if self._inlet is None:
+        if self._subscription is None:
             with suppress(RuntimeError):  # rclpy refuses the new type until the old subscription has gone
-                self._inlet = self._subscribe(self._class)
+                self._subscription = self._subscribe(self._class)
             return
         own = self._class.__msgtype__
         other = messages.Twist if self._class is messages.TwistStamped else messages.TwistStamped
@@ -154,3 +155,18 @@ class TwistInlet:
         for ignored in published - {own} - self._reported:
             self._reported.add(ignored)
             logger.warning("%s takes %s, so its publisher of %s is not heard. Use one type.", self._name, own, ignored)
+
+
+def subscribe_to_faults(sim: Simulation, bus: Bus) -> None:
+    """A message is one fault in the YAML of a world file, or `clear`, or `clear NAME`."""
+
+    def apply(message: messages.Message) -> None:
+        match message.data.strip().split(maxsplit=1):
+            case ["clear"]:
+                sim.faults.clear()
+            case ["clear", name]:
+                sim.faults.remove(name)
+            case _:
+                logger.warning("Set the fault %s.", sim.faults.add_text(message.data))
+
+    Subscription(bus, FAULTS, apply, thin_floods=False)

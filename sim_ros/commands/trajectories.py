@@ -66,7 +66,9 @@ class Trajectory:
         span, order = second.time - first.time, min(len(first.motion), len(second.motion))
         share = (time - first.time) / span
         # The polynomial as a Bezier curve, by de Casteljau's rule. Its last two points also give the slope.
-        points = np.array([*_handles(first.motion[:order], span), *reversed(_handles(second.motion[:order], -span))])
+        points = np.array(
+            [*_control_points(first.motion[:order], span), *reversed(_control_points(second.motion[:order], -span))]
+        )
         while len(points) > 2:
             points = points[:-1] + share * np.diff(points, axis=0)
         chord = points[1] - points[0]
@@ -74,7 +76,7 @@ class Trajectory:
         return points[0] + share * chord + self._turns, (2 * order - 1) * chord / span, effort
 
 
-def _handles(motion: list[Floats], span: float) -> list[Floats]:
+def _control_points(motion: list[Floats], span: float) -> list[Floats]:
     """The control points at one end of a Bezier curve of degree 1, 3 or 5 that starts with this motion."""
     degree, points = 2 * len(motion) - 1, motion[:1]
     if degree >= 3:

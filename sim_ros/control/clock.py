@@ -1,4 +1,4 @@
-"""The clock of a run as its users see it: playing, paused, stopped and stepped."""
+"""The clock of a run as its users see it: playing, paused, stopped and stepped. Also why a request is refused."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
-
-from sim_ros.control.results import Refusal, failed, unsupported
 
 if TYPE_CHECKING:
     from sim_core import Simulation
@@ -20,6 +18,22 @@ POLL = 0.001  # s between looks for a frame
 STEPS_AT_ONCE = 50  # between which other requests get their turn
 STEPS_AHEAD = 20 * STEPS_AT_ONCE  # of the topics, at most; their frames wait in memory
 SCOPE_TIME, SCOPE_STATE, SCOPE_SPAWNED, SCOPE_ALL = 1, 2, 4, 255  # ResetSimulation.srv
+
+
+class Refusal(Exception):
+    """`code` names a constant of simulation_interfaces: one of the service's response, or else of Result."""
+
+    def __init__(self, code: str, message: object) -> None:
+        super().__init__(str(message))
+        self.code = code
+
+
+def failed(message: object) -> Refusal:
+    return Refusal("RESULT_OPERATION_FAILED", message)
+
+
+def unsupported(message: object) -> Refusal:
+    return Refusal("RESULT_FEATURE_UNSUPPORTED", message)
 
 
 class Clock:

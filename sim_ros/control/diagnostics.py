@@ -8,31 +8,27 @@ from typing import TYPE_CHECKING
 
 from sim_ros import messages
 from sim_ros.buses.bus import NODE_NAME, Bus, Topic
-from sim_ros.messages import Message
+from sim_ros.messages import DiagnosticArray, DiagnosticStatus, KeyValue, Message
 
 if TYPE_CHECKING:
     from sim_core.realtime.board.boards import Board
     from sim_ros.control.clock import Clock
 
-Report, Status, Pair = (
-    messages.message_class(f"diagnostic_msgs/msg/{name}")
-    for name in ("DiagnosticArray", "DiagnosticStatus", "KeyValue")
-)
-DIAGNOSTICS = Topic("/diagnostics", Report.__msgtype__)
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray.__msgtype__)
 PERIOD = 1.0  # s
 
 
 def status(name: str, level: int, summary: str, values: Mapping[str, object], node: str = NODE_NAME) -> Message:
-    pairs = [Pair(key, f"{value:.6g}" if isinstance(value, float) else str(value)) for key, value in values.items()]
-    return Status(level, f"{node}: {name}", summary, node, pairs)
+    pairs = [KeyValue(key, f"{value:.6g}" if isinstance(value, float) else str(value)) for key, value in values.items()]
+    return DiagnosticStatus(level, f"{node}: {name}", summary, node, pairs)
 
 
 def _status(name: str, warns: bool, summary: str, values: Mapping[str, object]) -> Message:
-    return status(name, Status.WARN if warns else Status.OK, summary, values)
+    return status(name, DiagnosticStatus.WARN if warns else DiagnosticStatus.OK, summary, values)
 
 
 class Diagnostics:
-    """`mode` is "paced", "free-running" or "lockstep". `skipped` gives the counts of `Outputs.skipped`."""
+    """`mode` is "paced", "free-running" or "lockstep". `skipped` gives the counts of `WorldPublisher.skipped`."""
 
     def __init__(
         self,
@@ -60,7 +56,7 @@ class Diagnostics:
     def _run(self) -> None:
         while True:
             time_ns = self._clock.frame.time_ns
-            report = Report(messages.Header(messages.stamp(time_ns), ""), self.statuses())
+            report = DiagnosticArray(messages.Header(messages.stamp(time_ns), ""), self.statuses())
             self._publish(messages.serialize(report), time_ns)
             if self._closing.wait(PERIOD):
                 return

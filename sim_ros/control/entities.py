@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from transforms3d.euler import mat2euler
+from transforms3d.quaternions import qmult, quat2mat
 
 from sim_core import CommandError
 from sim_core.api.frames import Pose
 from sim_core.description import DescriptionError, data, errors
+from sim_core.description.data import Floats
 from sim_core.description.geometry import spatial
 from sim_core.description.robot import naming
 from sim_core.description.schema.fields import ros_namespace
 from sim_core.errors import unknown_name
-from sim_ros.control.placing import checked, in_world, rotation_of
+from sim_ros.control.clock import Refusal, failed
 from sim_ros.control.reader import EntityReader
-from sim_ros.control.results import Refusal, failed
 from sim_ros.names import WORLD_FRAME
 from sim_ros.settings import RosError
 
@@ -42,6 +43,8 @@ CODES = {
 }
 # The classes of POSIX's expressions, as far as names can hold their characters.
 CLASSES = {"alpha": "A-Za-z", "digit": "0-9", "alnum": "A-Za-z0-9", "upper": "A-Z", "lower": "a-z", "space": r"\s"}
+FARTHEST = 1e6  # m
+UNIT_TOLERANCE = 0.01  # lets through a quaternion that was typed with two decimals
 
 
 def category_of(entity: Entity) -> str:
@@ -201,3 +204,29 @@ def _placed(frame: Frame, pose: Pose, reference: str, position: data.Floats | No
         robot, link = links[reference]
         return in_world(pose, frame.robots[robot.name].link_pose(link.name), position)
     raise Refusal("INVALID_POSE", unknown_name("the world", "frame", reference, [WORLD_FRAME, *entities, *links]))
+
+
+def rotation_of(pose: Pose) -> Floats:
+    return quat2mat(np.roll(pose.quaternion, 1))
+
+
+def checked(pose: Pose) -> Pose:
+    if not (np.abs(pose.position) <= FARTHEST).all():
+        problem = f"the position is {pose.position.tolist()}; give finite numbers within {FARTHEST:g} m"
+        raise Refusal("INVALID_POSE", problem)
+    if not abs((length := np.linalg.norm(pose.quaternion)) - 1.0) <= UNIT_TOLERANCE:
+        raise Refusal("INVALID_POSE", f"the quaternion {pose.quaternion.tolist()} has length {length:.3g}, not 1")
+    return replace(pose, quaternion=pose.quaternion / length)
+
+
+def in_world(pose: Pose, reference: Pose, position: Floats | None = None) -> Pose:
+    """`position`, in the world, stands in for the pose's own."""
+    turn = rotation_of(reference)
+    lever = turn @ pose.position if position is None else position - reference.position
+    carried = reference.linear_velocity + np.cross(reference.angular_velocity, lever)
+    return Pose(
+        reference.position + lever,
+        np.roll(qmult(np.roll(reference.quaternion, 1), np.roll(pose.quaternion, 1)), -1),
+        carried + turn @ pose.linear_velocity,
+        reference.angular_velocity + turn @ pose.angular_velocity,
+    )

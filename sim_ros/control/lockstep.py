@@ -183,5 +183,5 @@ def _stamp_of(arrival: Arrival) -> int | None:
     if arrival.topic.type in STAMPED:
         with suppress(SerdeError):  # which the topic's own reader reports
             stamp = messages.TYPES.deserialize_cdr(arrival.data, arrival.topic.type).header.stamp  # type: ignore[attr-defined]
-            return int(stamp.sec * 1_000_000_000 + stamp.nanosec)
+            return messages.nanoseconds(stamp)
     return None

@@ -14,8 +14,7 @@ import numpy as np
 from sim_core import CommandError
 from sim_core.api.frames import Pose
 from sim_ros.control import entities
-from sim_ros.control.clock import Clock
-from sim_ros.control.results import Refusal, failed, unsupported
+from sim_ros.control.clock import Clock, Refusal, failed, unsupported
 from sim_ros.names import WORLD_FRAME
 
 if TYPE_CHECKING:

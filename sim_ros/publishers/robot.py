@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,10 +21,10 @@ from sim_ros.publishers.odometry import (
     WheelOdometry,
     odometry_template,
 )
-from sim_ros.publishers.publisher import Outlet, Outlets
-from sim_ros.publishers.sensor import Stream
+from sim_ros.publishers.publisher import Publisher, Publishers, SensorPublisher
 from sim_ros.publishers.transforms import MovingLinks, Transforms, fixed_transform, into_frame
-from sim_ros.publishers.wheels import WheelOutputs
+from sim_ros.publishers.wheels import WheelPublisher
+from sim_ros.sensors import CHANNELS
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -44,19 +43,19 @@ def _joint_template(joints: list[str]) -> Template:
     )
 
 
-class RobotOutputs:
+class RobotPublisher:
     """Its moving transforms are added to those that it is given, so that all robots share one tf message."""
 
     def __init__(
         self, world: data.World, robot: data.Robot, bus: Bus, settings: Settings, claims: hardware.Claims
     ) -> None:
-        self.robot, self.outlets = robot, Outlets(bus)
+        self.robot, self.publishers = robot, Publishers(bus)
         self._settings, self._claims = settings, claims
         self._prefix = prefix = names.frame_prefix(robot, settings)
         self._frames = {link.name for link in robot.links}  # without the prefix
         self._root_frame = prefix + robot.root
         self.fixed_transforms: list[Message] = []
-        self._descriptions: dict[Outlet, str] = {}
+        self._descriptions: dict[Publisher, str] = {}
 
         moving = [joint for joint in robot.joints if joint.kind != "fixed"]
         self._joint_names = [joint.name for joint in moving]
@@ -83,15 +82,15 @@ class RobotOutputs:
             self._odom_message = odometry_template(self._odom_frame, prefix + self._base.link, NOMINAL_COVARIANCE)
             self._odom_tf = settings.odom_tf and robot.drive_topics.odom_tf is not False and self._take(odom_frame)
             self.restart_odometry()
-        self.streams = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
+        self.sensors = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
         # It hangs below the robot, so that `odom` stays without a parent, for a localiser to give it one.
         self._terrain_tf = bool(world.terrain and settings.terrain_tf and self._take(names.TERRAIN_FRAME))
-        self._wheels = WheelOutputs(robot, prefix, self.outlets) if settings.wheel_rate else None
+        self._wheels = WheelPublisher(robot, prefix, self.publishers) if settings.wheel_rate else None
         if self._wheels:
             self.fixed_transforms += self._wheels.fixed_transforms
 
-    def _open(self, name: str, message_class: Message, latched: bool = False) -> Outlet:
-        return self.outlets.open(names.topic(self.robot, name), message_class, latched)
+    def _open(self, name: str, message_class: Message, latched: bool = False) -> Publisher:
+        return self.publishers.open(names.topic(self.robot, name), message_class, latched)
 
     def _take(self, frame: str) -> bool:
         """Whether a frame of our own can have this name. One that is taken would get two parents."""
@@ -101,13 +100,15 @@ class RobotOutputs:
         self._frames.add(frame)
         return True
 
-    def _open_sensor(self, sensor: data.Sensor) -> Stream:
+    def _open_sensor(self, sensor: data.Sensor) -> SensorPublisher:
         frame = sensor.frame or sensor.name
-        channels = import_module(f"sim_ros.sensors.{sensor.type}").channels(sensor, self._prefix + frame)
+        channels = CHANNELS[sensor.type](sensor, self._prefix + frame)
         self._add_frame(sensor.link, frame, sensor.origin)
         for name, pose in (channel.frame for channel in channels if channel.frame):
             self._add_frame(frame, name, pose)
-        return Stream(self.robot, sensor, [(each, self._open(each.topic, each.message_class)) for each in channels])
+        return SensorPublisher(
+            self.robot, sensor, [(each, self._open(each.topic, each.message_class)) for each in channels]
+        )
 
     def _add_frame(self, parent: str, frame: str, pose: data.Floats) -> None:
         if frame not in self._frames:  # the URDF lacks it, so robot_state_publisher would not give it
@@ -115,9 +116,9 @@ class RobotOutputs:
             self.fixed_transforms.append(fixed_transform(self._prefix + parent, self._prefix + frame, pose))
 
     def close(self) -> None:
-        for stream in self.streams.values():
-            stream.close()
-        self.outlets.withdraw()
+        for sensor in self.sensors.values():
+            sensor.close()
+        self.publishers.withdraw()
 
     def restart_odometry(self) -> None:
         drive = self.robot.drive
@@ -129,16 +130,16 @@ class RobotOutputs:
     def publish_descriptions(self, frame: Frame) -> None:
         """Once only: controller_manager and RViz take each message for a new robot."""
         while self._descriptions:
-            outlet, text = self._descriptions.popitem()
-            outlet.send(messages.String(text), frame.time_ns)
+            publisher, text = self._descriptions.popitem()
+            publisher.send(messages.String(text), frame.time_ns)
 
     def publish_joints(self, frame: Frame, state: RobotState, transforms: Transforms) -> None:
         arrays = [state.joint_positions, state.joint_velocities, state.joint_efforts]
         if self._settings.link_tf:
             self._links.place(arrays[0].tolist(), transforms)
         if self._hardware is not None:
-            states, outlet = self._hardware
-            outlet.send(states.message(Header(messages.stamp(frame.time_ns), ""), arrays), frame.time_ns)
+            states, publisher = self._hardware
+            publisher.send(states.message(Header(messages.stamp(frame.time_ns), ""), arrays), frame.time_ns)
             if self._passive is None and self._broadcaster_runs(frame):
                 self._passive = states.passive
                 self._joint_message = _joint_template([self._joint_names[index] for index in self._passive])
@@ -190,6 +191,6 @@ class RobotOutputs:
         if repeated:
             return
         for name in (readings := state.readings):
-            self.streams[name].send(readings, frame.time_ns, may_skip)
+            self.sensors[name].send(readings, frame.time_ns, may_skip)
         if self._wheels and frame.due(self._settings.wheel_rate):
             self._wheels.publish(frame, state)

@@ -126,7 +126,7 @@ class Cloud:
             self._publish(messages.serialize(messages.point_cloud(header, points)), frame.time_ns)
 
 
-class TerrainOutputs:
+class TerrainPublisher:
     """`start` it with the simulation's terrain, and close it before the bus. A robot's clouds come and go with it."""
 
     def __init__(self, world: data.World, bus: Bus, settings: Settings) -> None:

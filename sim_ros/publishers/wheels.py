@@ -11,7 +11,7 @@ from sim_core.description import data
 from sim_core.description.robot.wheels import treads_of
 from sim_ros import messages, names
 from sim_ros.messages import Header, Message, Numbers, Template, Vector3
-from sim_ros.publishers.publisher import Outlets
+from sim_ros.publishers.publisher import Publishers
 from sim_ros.publishers.transforms import fixed_transform
 
 if TYPE_CHECKING:
@@ -24,20 +24,20 @@ SLIP_COLOURS = np.array([(0.1, 0.8, 0.2), (1.0, 0.8, 0.0), (1.0, 0.1, 0.1)])  # 
 NUMBER = Template("d", lambda _, values: messages.Float64(*values))
 
 
-class WheelOutputs:
+class WheelPublisher:
     """One robot's. A wheel's frame is fixed to the link that holds its axle, so it steers but does not spin."""
 
-    def __init__(self, robot: data.Robot, prefix: str, outlets: Outlets) -> None:
+    def __init__(self, robot: data.Robot, prefix: str, publishers: Publishers) -> None:
         self._treads, group = treads_of(robot), names.topic(robot, "wheels")
         tokens = names.tokens([tread.name for tread in self._treads])
         self._frames = [f"{prefix}wheels/{token}" for token in tokens]
-        self._wrenches = [outlets.open(f"{group}/{token}/wrench", messages.WrenchStamped) for token in tokens]
+        self._wrenches = [publishers.open(f"{group}/{token}/wrench", messages.WrenchStamped) for token in tokens]
         self._wrench_messages = [Template("6d", partial(_wrench, frame)) for frame in self._frames]
         self._numbers = [
-            {number: outlets.open(f"{group}/{token}/{number}", messages.Float64) for number in NUMBERS}
+            {number: publishers.open(f"{group}/{token}/{number}", messages.Float64) for number in NUMBERS}
             for token in tokens
         ]
-        self._markers = outlets.open(f"{group}/markers", messages.MarkerArray) if self._treads else None
+        self._markers = publishers.open(f"{group}/markers", messages.MarkerArray) if self._treads else None
         self._marker_message = lru_cache(maxsize=64)(self._marker_template)
         self.fixed_transforms = [
             fixed_transform(prefix + tread.carrier, frame, tread.hub)
@@ -51,9 +51,9 @@ class WheelOutputs:
             if wrench.heard:
                 wheel = state.wheels[tread.name]
                 wrench.send(template.fill(time_ns, *wheel.hub_force.tolist(), *wheel.hub_torque.tolist()), time_ns)
-            for number, outlet in numbers.items():
-                if outlet.heard:
-                    outlet.send(NUMBER.fill(time_ns, getattr(state.wheels[tread.name], number)), time_ns)
+            for number, publisher in numbers.items():
+                if publisher.heard:
+                    publisher.send(NUMBER.fill(time_ns, getattr(state.wheels[tread.name], number)), time_ns)
         if self._markers is not None and self._markers.heard:
             self._markers.send(self._serialize_markers(time_ns, list(state.wheels.values())), time_ns)
 

@@ -11,8 +11,8 @@ from sim_ros import messages, names
 from sim_ros.buses.bus import Bus
 from sim_ros.commands.hardware import Claims
 from sim_ros.messages import Message
-from sim_ros.publishers.publisher import Outlet, Outlets
-from sim_ros.publishers.robot import RobotOutputs
+from sim_ros.publishers.publisher import Publisher, Publishers
+from sim_ros.publishers.robot import RobotPublisher
 from sim_ros.publishers.transforms import Transforms
 from sim_ros.settings import Settings
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sim_core.api.frames import Frame
 
 
-class Outputs:
+class WorldPublisher:
     """Every topic that is made from frames alone. A robot's topics come and go with it."""
 
     def __init__(self, world: data.World, bus: Bus, settings: Settings) -> None:
@@ -29,10 +29,10 @@ class Outputs:
         self._bus, self._settings = bus, settings
         self._last: Frame | None = None
         self._finished = True  # whether all the state of the last frame is out
-        self._outlets = Outlets(bus)
-        self._clock = self._outlets.open("/clock", messages.Clock)
-        self._robots: dict[str, RobotOutputs] = {}
-        self._tf: dict[str, tuple[Outlet, Outlet]] = {}  # by robot: the moving transforms, and the fixed
+        self._publishers = Publishers(bus)
+        self._clock = self._publishers.open("/clock", messages.Clock)
+        self._robots: dict[str, RobotPublisher] = {}
+        self._tf: dict[str, tuple[Publisher, Publisher]] = {}  # by robot: the moving transforms, and the fixed
         self._follow(world)
 
     def publish(self, frame: Frame, may_skip: bool = False) -> None:
@@ -62,13 +62,13 @@ class Outputs:
         if (frame := self._last) is not None and not self._finished:
             self._finished = True
             self._publish_state(frame, lambda rate: not frame.due(rate))
-        return all(stream.finish() for robot in self._robots.values() for stream in robot.streams.values())
+        return all(sensor.finish() for robot in self._robots.values() for sensor in robot.sensors.values())
 
     @property
     def skipped(self) -> dict[str, int]:
         """How many readings each sensor has skipped, if any, by robot/sensor."""
-        streams = {f"{name}/{key}": s for name, robot in list(self._robots.items()) for key, s in robot.streams.items()}
-        return {name: stream.skipped for name, stream in streams.items() if stream.skipped}
+        sensors = {f"{name}/{key}": s for name, robot in list(self._robots.items()) for key, s in robot.sensors.items()}
+        return {name: sensor.skipped for name, sensor in sensors.items() if sensor.skipped}
 
     def _follow(self, world: data.World) -> None:
         self._world = world
@@ -77,25 +77,27 @@ class Outputs:
                 self._robots.pop(name).close()
         for robot in world.robots:
             if robot.name not in self._robots:
-                self._robots[robot.name] = RobotOutputs(world, robot, self._bus, self._settings, self.claims)
-                for stream in self._robots[robot.name].streams.values():
-                    stream.gives_up = lambda: self.gives_up()
+                self._robots[robot.name] = RobotPublisher(world, robot, self._bus, self._settings, self.claims)
+                for sensor in self._robots[robot.name].sensors.values():
+                    sensor.gives_up = lambda: self.gives_up()
         self._tf = {name: self._open_tf(outputs) for name, outputs in self._robots.items()}
 
-    def _open_tf(self, outputs: RobotOutputs) -> tuple[Outlet, Outlet]:
+    def _open_tf(self, outputs: RobotPublisher) -> tuple[Publisher, Publisher]:
         own = self._settings.namespaced_tf
-        outlets, name = (outputs.outlets, names.topic(outputs.robot, "tf")) if own else (self._outlets, "/tf")
-        return outlets.open(name, messages.TFMessage), outlets.open(f"{name}_static", messages.TFMessage, latched=True)
+        publishers, name = (outputs.publishers, names.topic(outputs.robot, "tf")) if own else (self._publishers, "/tf")
+        return publishers.open(name, messages.TFMessage), publishers.open(
+            f"{name}_static", messages.TFMessage, latched=True
+        )
 
     def _publish_latched(self, frame: Frame) -> None:
         # One message for all: a latched topic keeps only its publisher's last.
-        fixed: dict[Outlet, list[Message]] = defaultdict(list)
+        fixed: dict[Publisher, list[Message]] = defaultdict(list)
         for name, robot in self._robots.items():
             fixed[self._tf[name][1]] += robot.fixed_transforms
             robot.publish_descriptions(frame)
-        for outlet, transforms in fixed.items():
+        for publisher, transforms in fixed.items():
             if transforms:
-                outlet.send(messages.TFMessage(transforms), frame.time_ns)
+                publisher.send(messages.TFMessage(transforms), frame.time_ns)
 
     def _publish_state(self, frame: Frame, due: Callable[[float], bool]) -> None:
         settings = self._settings
@@ -104,7 +106,7 @@ class Outputs:
         joints_due, odom_due = due(settings.joint_state_rate), due(settings.odom_rate)
         if not (joints_due or odom_due):
             return
-        moving: dict[Outlet, Transforms] = defaultdict(Transforms)
+        moving: dict[Publisher, Transforms] = defaultdict(Transforms)
         for name, state in frame.robots.items():
             robot, transforms = self._robots[name], moving[self._tf[name][0]]
             if joints_due:
@@ -112,6 +114,6 @@ class Outputs:
             if odom_due:
                 robot.publish_odometry(frame, state, transforms, at_once=self._finished)
                 robot.publish_ground_truth(frame, state, transforms)
-        for outlet, transforms in moving.items():
+        for publisher, transforms in moving.items():
             if transforms.edges:
-                outlet.send(transforms.serialize(frame.time_ns), frame.time_ns)
+                publisher.send(transforms.serialize(frame.time_ns), frame.time_ns)

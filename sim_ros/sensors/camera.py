@@ -12,8 +12,8 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import OPTICAL
 from sim_core.sensors.imaging.labels import false_colours
 from sim_ros import messages
-from sim_ros.messages import Message, PointCloud2, PointField
-from sim_ros.sensors.channel import Channel, header
+from sim_ros.messages import Message, PointCloud2
+from sim_ros.sensors.channels import Channel, header
 
 if TYPE_CHECKING:
     from sim_core.sensors.camera import CameraReading
@@ -87,17 +87,8 @@ def _cloud(frame: str, reading: "CameraReading") -> Message:
     if "colour" in reading.outputs:
         points.view(np.uint8)[..., 12:15] = reading.colour[..., ::-1]
         names.append("rgb")
-    return PointCloud2(
-        header=header(reading.time, frame),
-        height=height,
-        width=width,
-        fields=[PointField(name, 4 * place, PointField.FLOAT32, 1) for place, name in enumerate(names)],
-        is_bigendian=False,
-        point_step=16,
-        row_step=16 * width,
-        data=points.reshape(-1).view(np.uint8),
-        is_dense=False,
-    )
+    layout = np.dtype({"names": names, "formats": ["<f4"] * len(names), "itemsize": 16})
+    return messages.point_cloud(header(reading.time, frame), points.view(layout)[..., 0], is_dense=False)
 
 
 def _names(reading: "CameraReading") -> Message:

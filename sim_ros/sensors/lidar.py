@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sim_core.description.sensors.lidar import Lidar
 from sim_ros import messages
 from sim_ros.messages import Message
-from sim_ros.sensors.channel import Channel, header
+from sim_ros.sensors.channels import Channel, header
 
 if TYPE_CHECKING:
     from sim_core.sensors.lidar import LidarReading

@@ -3,8 +3,7 @@
 `launch_test` runs on the system's Python, so this package needs only the standard library, and ROS 2 once it is used.
 """
 
-from sim_ros.testing.client import Client, SimulatorError
+from sim_ros.testing.client import Client, SimulatorError, wait_until
 from sim_ros.testing.launching import WorldTest, include_world, use_private_domain
-from sim_ros.testing.waiting import wait_until
 
 __all__ = ["Client", "SimulatorError", "WorldTest", "include_world", "use_private_domain", "wait_until"]

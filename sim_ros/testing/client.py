@@ -3,14 +3,32 @@
 import importlib
 import math
 import os
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from sim_ros.buses.bus import NODE_NAME
-from sim_ros.testing.waiting import PATIENCE, Result, wait_until
 
+Result = TypeVar("Result")
+
+PATIENCE = 600.0  # s of wall time; a machine's first run compiles
 SPIN_SECONDS = 0.05
 REPEAT_SECONDS = 0.05  # well inside cmd_vel's time-out
+
+
+def wait_until(
+    done: Callable[[], Result],
+    meanwhile: Callable[[], object] = lambda: time.sleep(0.02),
+    what: str | Callable[[], object] = "a condition",
+    timeout: float = PATIENCE,
+) -> Result:
+    """The first true value of `done`. `what` is for the TimeoutError; a function is called only then."""
+    deadline = time.monotonic() + timeout
+    while not (result := done()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout:g} s for {what() if callable(what) else what}")
+        meanwhile()
+    return result
 
 
 class SimulatorError(Exception):

@@ -9,10 +9,9 @@ import numpy as np
 from sim_core.description.data import Floats
 from sim_tools.calibration.findings import Estimate, cautions, estimates
 from sim_tools.calibration.fitting import Fit, fit_least_squares
-from sim_tools.calibration.parameters import Parameter
 from sim_tools.calibration.plan import Plan
 from sim_tools.calibration.posterior import Posterior, sample_posterior
-from sim_tools.calibration.problem import Candidate, Experiment, Problem, Tally
+from sim_tools.calibration.problem import Candidate, Experiment, Parameter, Problem, Tally
 from sim_tools.calibration.replay import Replay
 from sim_tools.calibration.residual_force import TERMS, ResidualForce
 from sim_tools.calibration.search import Descent

@@ -9,9 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from sim_core.description.data import Floats
 from sim_core.description.errors import some
 from sim_tools.calibration.fitting import Fit
-from sim_tools.calibration.parameters import Parameter
 from sim_tools.calibration.posterior import FAITHFUL, LONG_ENOUGH, Posterior
-from sim_tools.calibration.problem import Problem
+from sim_tools.calibration.problem import Parameter, Problem
 
 UNDETERMINED = 0.5  # of the prior's standard deviation
 TANGLED = 5.0  # times wider than a parameter's interval would be, were the others known
@@ -94,7 +93,7 @@ def cautions(found: Sequence[Estimate], fit: Fit, posterior: Posterior | None, p
         notes.append(f"The data hold only {fit.blocks} independent blocks, so the intervals are rough. Give more.")
     if fit.shortfall > UNCONVERGED:
         notes.append(
-            f"The search stopped {fit.shortfall:.2g} standard deviations short of the optimum that its slopes point "
+            f"The search stopped {fit.shortfall:.2g} standard deviations short of the optimum that its Jacobian points "
             "to, as where runs are rough or chaotic. The intervals are widened by that."
         )
     if posterior and not posterior.shift < FAITHFUL:

@@ -1,7 +1,7 @@
 """Least squares to the bottom of a valley, and the covariance there.
 
 Near the optimum the roughness of runs on soil outweighs the fall in the misfit, and a trust region stalls. Steps of
-Gauss and Newton do not, given slopes over enough of a distance.
+Gauss and Newton do not, given differences over enough of a distance.
 """
 
 from dataclasses import dataclass, field, replace
@@ -13,15 +13,14 @@ from scipy.optimize import lsq_linear
 
 from sim_core.description.data import Floats
 from sim_tools.calibration.problem import Problem
-from sim_tools.calibration.search import AS_GOOD, DIFFERENCE, best_start, rough_optima
-from sim_tools.calibration.weighting import Weighting, misfit, weighting_for
+from sim_tools.calibration.search import AS_GOOD, DIFFERENCE, Weighting, best_start, misfit, rough_optima, weighting_for
 
 SHORTEST, LONGEST = 0.01, 0.25  # differences, as shares of a range
 SWAMPED = 0.6  # roughness's share of what seems to be information
 MOST_STEPS = 4
 JITTERS = 8  # runs beside the fit, which show how far roughness moves it
 HALVINGS = 3
-HOPE = 3.0  # times the gain that a step foretells: a rival valley that would need more is given up
+HOPE = 3.0  # times the gain that a step predicts: a rival valley that would need more is given up
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,46 +57,48 @@ class Fit:
 def _roughness(problem: Problem, point: Floats, weighting: Weighting) -> float:
     """From a second difference that is too short to hold any curvature."""
     centre = np.clip(point, SHORTEST, 1.0 - SHORTEST)
-    bend = weighting(np.array([1.0, -2.0, 1.0]) @ problem.errors(centre + SHORTEST * np.array([[-1.0], [0.0], [1.0]])))
-    return float(np.nan_to_num(bend @ bend / 6.0))
+    curvature = weighting(
+        np.array([1.0, -2.0, 1.0]) @ problem.errors(centre + SHORTEST * np.array([[-1.0], [0.0], [1.0]]))
+    )
+    return float(np.nan_to_num(curvature @ curvature / 6.0))
 
 
-def _jackknife(problem: Problem, slopes: Floats, residuals: Floats, information: Floats) -> Floats:
+def _jackknife(problem: Problem, jacobian: Floats, residuals: Floats, information: Floats) -> Floats:
     """The covariance of the fits with each block left out in turn, to first order. It is never the narrower."""
     count, plain = problem.blocks.max() + 1, np.linalg.inv(information)
     shifts = np.zeros((count, len(information)))
     for block in range(count):
         own = problem.blocks == block
-        shifts[block] = np.linalg.solve(information - slopes[own].T @ slopes[own], slopes[own].T @ residuals[own])
+        shifts[block] = np.linalg.solve(information - jacobian[own].T @ jacobian[own], jacobian[own].T @ residuals[own])
     shifts -= shifts.mean(axis=0)
     ratios, axes = linalg.eigh(shifts.T @ shifts * (count - 1) / count, plain)
     return np.asarray(plain @ (axes * np.maximum(ratios, 1.0)) @ axes.T @ plain)
 
 
 def _linearised(problem: Problem, point: Floats, information: Floats, roughness: float, *, again: bool = True) -> Fit:
-    """Slopes are taken along the axes of the information so far, each over enough to stand out from the roughness.
+    """Differences are taken along the axes of the information so far, each over enough to stand out from the roughness.
 
     Where one does not, they are taken once again, over more.
     """
     weighting = weighting_for(problem, problem.errors_at(point))
     variances, axes = np.linalg.eigh(np.linalg.inv(information))
     lengths = np.clip(2.0 * np.sqrt((1.0 + roughness) * variances), SHORTEST, LONGEST)
-    slopes, residuals = weighting(problem.slopes(point, (axes * lengths).T)).T, weighting(problem.errors_at(point))
+    jacobian, residuals = weighting(problem.jacobian(point, (axes * lengths).T)).T, weighting(problem.errors_at(point))
     ends = np.clip(point + np.array([axes * lengths, -axes * lengths]).transpose(0, 2, 1), 0.0, 1.0)
-    bends = weighting(problem.errors(ends[0]) + problem.errors(ends[1])) - 2.0 * residuals
-    bends -= (ends.sum(axis=0) - 2.0 * point) @ slopes.T
-    false = 0.5 * np.fmin(roughness, (bends**2).sum(axis=1) / 6.0) / lengths**2
+    curvatures = weighting(problem.errors(ends[0]) + problem.errors(ends[1])) - 2.0 * residuals
+    curvatures -= (ends.sum(axis=0) - 2.0 * point) @ jacobian.T
+    false = 0.5 * np.fmin(roughness, (curvatures**2).sum(axis=1) / 6.0) / lengths**2
     priors = np.diag(problem.spreads**-2)
-    apparent = slopes.T @ slopes + priors
-    # What roughness is left in the slopes would pass for information. A mode that it swamps has only the priors'.
+    apparent = jacobian.T @ jacobian + priors
+    # What roughness is left in the Jacobian would pass for information. A mode that it swamps has only the priors'.
     shares, modes = linalg.eigh((axes * false) @ axes.T, apparent)
     sound, duals, least = shares < SWAMPED, apparent @ modes, np.diag(modes.T @ priors @ modes)
     kept = np.maximum(sound * (1.0 - shares), least)
     information, widening = (duals * kept) @ duals.T, (modes * sound / kept) @ duals.T
-    scatter = widening @ _jackknife(problem, slopes, residuals, apparent) @ widening.T
+    scatter = widening @ _jackknife(problem, jacobian, residuals, apparent) @ widening.T
     scatter += (modes * ~sound / kept) @ modes.T
-    heeded = (duals * sound) @ modes.T @ slopes.T
-    gradient = heeded @ residuals + problem.score_slopes(point) @ problem.scores(point)
+    heeded = (duals * sound) @ modes.T @ jacobian.T
+    gradient = heeded @ residuals + problem.score_jacobian(point) @ problem.scores(point)
     root = np.linalg.cholesky(information)
     step = lsq_linear(root.T, -np.linalg.solve(root, gradient), (-point, 1.0 - point), "bvls").x
     response = np.asarray(np.linalg.solve(information, heeded))
@@ -122,8 +123,8 @@ def _cost(problem: Problem, point: Floats) -> float:
 def refine(problem: Problem, point: Floats, to_beat: float = np.inf) -> Fit:
     """The weights are estimated again at each step."""
     weighting = weighting_for(problem, problem.errors_at(point))
-    slopes = weighting(problem.slopes(point, DIFFERENCE * np.eye(len(point)), central=False))
-    information = slopes @ slopes.T + np.diag(problem.spreads**-2)
+    jacobian = weighting(problem.jacobian(point, DIFFERENCE * np.eye(len(point)), central=False))
+    information = jacobian @ jacobian.T + np.diag(problem.spreads**-2)
     fit = _linearised(problem, point, information, _roughness(problem, point, weighting))
     for _ in range(MOST_STEPS):
         gain = 0.5 * fit.step @ fit.information @ fit.step

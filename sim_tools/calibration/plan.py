@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from pydantic import ValidationError
 
 from sim_core.description import data
 from sim_core.description.errors import Place, some, suggest
 from sim_core.description.files.yaml_file import read_yaml
-from sim_core.description.schema.validation import explain
+from sim_core.description.schema.validation import validate
 from sim_ros.settings import Settings
 from sim_tools.calibration.keys import CalibrationKeys, FileKeys, LogKeys, WheelFileKeys
 from sim_tools.calibration.logged import RobotLog
@@ -38,10 +37,7 @@ Part = TypeVar("Part")
 class Plan:
     def __init__(self, file: Path, threads: int = 1) -> None:
         content, self.top = read_yaml(file, "calibration", "{world: w.yaml, parameters: ..., signals: ..., logs: ...}")
-        try:
-            self.keys = keys = CalibrationKeys.model_validate(content)
-        except ValidationError as error:
-            raise explain(error.errors()[0], self.top) from None
+        self.keys = keys = validate(CalibrationKeys, content, self.top)
         self.worlds, self._threads = Worlds(keys, self.top), threads
         if keys.residual_force and self.worlds.robot_in(self.worlds.variants.world).fixed_base:
             raise (self.top / "residual_force").error("acts on the root link, and this robot's is fixed")

@@ -12,7 +12,7 @@ from sim_core.description.data import Floats
 from sim_tools.calibration.fitting import Fit
 from sim_tools.calibration.problem import Problem
 
-WIDENING = 1.5  # of the first true runs' scatter, over the posterior's as the fit foretells it
+WIDENING = 1.5  # of the first true runs' scatter, over the posterior's as the fit predicts it
 RUNS_PER_TERM = 2.0
 CHECKS = 10  # true runs, at draws from the posterior
 MOST_ROUNDS = 3

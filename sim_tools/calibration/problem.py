@@ -1,4 +1,4 @@
-"""Measurements beside the runs that repeat them, as one vector."""
+"""What is fitted, and the measurements beside the runs that repeat them, as one vector."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -6,14 +6,50 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import norm
 
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats
-from sim_tools.calibration.parameters import Parameter
 from sim_tools.calibration.residual_force import ResidualForce
+from sim_tools.common.distributions import Distribution
 
+SCORES = np.linspace(-4.0, 4.0, 161)  # in standard deviations; a prior's tails are cut off beyond these
+WIDE = 10.0  # a range of this ratio or more is searched in logarithms
 AT_ONCE = 32  # candidates in one batch, which bounds the memory for ruts
+
+
+class Parameter:
+    """The numerics see it as a coordinate that runs from 0 to 1 between its bounds."""
+
+    def __init__(self, name: str, prior: Distribution) -> None:
+        self.name, self.prior = name, prior
+        self.is_flat = prior.kind in ("uniform", "log_uniform")  # least squares then has only the bounds to go by
+        quantiles = prior.quantile(norm.cdf(SCORES))
+        self.low, self.high = prior.bounds if self.is_flat else (float(quantiles[0]), float(quantiles[-1]))
+        self.is_logarithmic = prior.logarithmic or (self.low > 0.0 and self.high >= WIDE * self.low)
+        self._quantiles = self.coordinate(quantiles)
+        below, middle, above = (float(np.interp(score, SCORES, self._quantiles)) for score in (-1.0, 0.0, 1.0))
+        self.middle = 0.5 if self.is_flat else middle
+        self.spread: float = 12.0**-0.5 if self.is_flat else 0.5 * (above - below)
+
+    def value(self, coordinate: ArrayLike) -> Floats:
+        share, low, high = np.asarray(coordinate), self.low, self.high
+        return np.clip(low * (high / low) ** share if self.is_logarithmic else low + (high - low) * share, low, high)
+
+    def coordinate(self, value: ArrayLike) -> Floats:
+        if self.is_logarithmic:
+            return np.asarray(np.log(np.divide(value, self.low)) / np.log(self.high / self.low))
+        return np.asarray(np.subtract(value, self.low) / (self.high - self.low))
+
+    def score(self, coordinate: float) -> float:
+        """The prior's residual: how many standard deviations a normal one would lie from its middle."""
+        return 0.0 if self.is_flat else float(np.interp(coordinate, self._quantiles, SCORES))
+
+    def log_density(self, coordinates: Floats) -> Floats:
+        """The prior's, of the coordinate, but for a constant."""
+        values = self.value(coordinates)
+        return np.asarray(self.prior.log_density(values) + (np.log(values) if self.is_logarithmic else 0.0))
 
 
 class Candidate(NamedTuple):
@@ -142,8 +178,8 @@ class Problem:
     def errors_at(self, point: Floats) -> Floats:
         return np.asarray(self.errors(point[None])[0])
 
-    def slopes(self, point: Floats, offsets: Floats, *, central: bool = True) -> Floats:
-        """(parameters, points): of the errors. A difference is one-sided beside a bound or a failed run."""
+    def jacobian(self, point: Floats, offsets: Floats, *, central: bool = True) -> Floats:
+        """The errors', as (parameters, points). A difference is one-sided beside a bound or a failed run."""
         if not central:
             inward = offsets * np.where(point < 0.5, 1.0, -1.0)
             errors = self.errors(np.vstack([point, point + inward]))
@@ -161,7 +197,7 @@ class Problem:
         """The priors' residuals."""
         return np.array([parameter.score(share) for parameter, share in zip(self.parameters, point, strict=True)])
 
-    def score_slopes(self, point: Floats) -> Floats:
+    def score_jacobian(self, point: Floats) -> Floats:
         above, below = np.minimum(point + 1e-4, 1.0), np.maximum(point - 1e-4, 0.0)
         return np.diag((self.scores(above) - self.scores(below)) / (above - below))
 

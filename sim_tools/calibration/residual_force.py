@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import Field
 from scipy.spatial.transform import Rotation
 
 from sim_core.description.data import Floats
 from sim_core.description.files.yaml_file import read_yaml
 from sim_core.description.schema.fields import Section, Signed, Text, count, one_of
-from sim_core.description.schema.validation import explain
+from sim_core.description.schema.validation import validate
 from sim_core.errors import CommandError, unknown_name
 
 if TYPE_CHECKING:
@@ -64,10 +64,7 @@ class ResidualForce:
         content, top = read_yaml(Path(file), "residual force", f"version: {VERSION}")
         if not isinstance(content, dict) or content.get("version") != str(VERSION):
             raise (top / "version").error(f"must be {VERSION}. Learn the force again with this `grouser calibrate`")
-        try:
-            keys = _FileKeys.model_validate(content)
-        except ValidationError as error:
-            raise explain(error.errors()[0], top) from None
+        keys = validate(_FileKeys, content, top)
         return cls(keys.robot, keys.scales, np.array([keys.terms.get(name, 0.0) for name in TERMS]))
 
     def save(self, file: Path) -> None:

@@ -10,7 +10,7 @@ from sim_core.description.geometry.spatial import Tree, extent
 from sim_core.description.robot.wheels import treads_of
 from sim_core.description.world.variants import Variants
 from sim_tools.calibration.keys import CalibrationKeys
-from sim_tools.calibration.parameters import Parameter
+from sim_tools.calibration.problem import Parameter
 from sim_tools.common.distributions import read_distribution
 
 STIFFNESS = "terrain.soil.stiffness"

@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,7 @@ from typer import Argument, Option
 from sim_ros.buses import BusKind
 from sim_ros.control_settings import CONTROL_HELP, ControlSettings
 from sim_ros.settings import HELP, Settings
+from sim_tools.cli.options import Bus, with_settings
 from sim_tools.cli.reporting import reported
 
 World = Annotated[str, Argument(metavar="WORLD", help="A YAML or SDF world, or the name of a shipped world.")]
@@ -36,12 +37,14 @@ def parse_exclusion(text: str, record: Path | None) -> re.Pattern[str] | None:
         raise typer.BadParameter(problem, param_hint="--record-exclude") from None
 
 
+@with_settings(Settings, HELP)
+@with_settings(ControlSettings, CONTROL_HELP, negations=False)
 def run(
     context: typer.Context,
     world: World,
     duration: Annotated[float | None, Option(metavar="S", help="Stop after this many simulated seconds.")] = None,
     speed: Annotated[str, Option(metavar="X|max", help="Simulated seconds per second of the wall clock.")] = "1",
-    bus: Annotated[BusKind, Option(help="auto: rclpy if ROS 2 is sourced, else the embedded DDS.")] = BusKind.AUTO,
+    bus: Bus = BusKind.AUTO,
     viewer: Annotated[bool, Option(help="Serve the viewer on 127.0.0.1.")] = True,
     port: Annotated[int, Option(min=1, max=65535, help="The viewer's port; the next free one if it is taken.")] = 8080,
     drive: Annotated[
@@ -53,29 +56,7 @@ def run(
     vtk: Annotated[Path | None, Option(metavar="DIR", help="Write the grains for ParaView to this new folder.")] = None,
     vtk_rate: Annotated[float, Option(metavar="HZ", help="Rate of those files, in simulated Hz.")] = 20.0,
     open_network: Annotated[bool, Option("--open-network", help="Let other hosts reach the embedded bus.")] = False,
-    paused: Annotated[bool, Option("--paused", help=CONTROL_HELP["paused"])] = False,
-    lockstep: Annotated[bool, Option("--lockstep", help=CONTROL_HELP["lockstep"])] = False,
-    lockstep_robots: Annotated[str, Option(metavar="NAMES", help=CONTROL_HELP["lockstep_robots"])] = "",
-    overrun: Annotated[str, Option(metavar="catch_up|slip", help=CONTROL_HELP["overrun"])] = ControlSettings.overrun,
-    priority: Annotated[int, Option(metavar="N", help=CONTROL_HELP["priority"])] = ControlSettings.priority,
-    cpu: Annotated[int, Option(metavar="N", help=CONTROL_HELP["cpu"])] = ControlSettings.cpu,
-    lock_memory: Annotated[bool, Option("--lock-memory", help=CONTROL_HELP["lock_memory"])] = False,
-    from_snapshot: Annotated[str, Option(metavar="FILE", help=CONTROL_HELP["from_snapshot"])] = "",
-    save_snapshot: Annotated[str, Option(metavar="FILE", help=CONTROL_HELP["save_snapshot"])] = "",
-    clock_rate: Annotated[float, Option(metavar="HZ", help=HELP["clock_rate"])] = Settings.clock_rate,
-    joint_state_rate: Annotated[float, Option(metavar="HZ", help=HELP["joint_state_rate"])] = Settings.joint_state_rate,
-    odom_rate: Annotated[float, Option(metavar="HZ", help=HELP["odom_rate"])] = Settings.odom_rate,
-    stamped_cmd_vel: Annotated[bool, Option(help=HELP["stamped_cmd_vel"])] = Settings.stamped_cmd_vel,
-    cmd_vel_timeout: Annotated[float, Option(metavar="S", help=HELP["cmd_vel_timeout"])] = Settings.cmd_vel_timeout,
-    odom_tf: Annotated[bool, Option(help=HELP["odom_tf"])] = Settings.odom_tf,
-    link_tf: Annotated[bool, Option(help=HELP["link_tf"])] = Settings.link_tf,
-    namespaced_tf: Annotated[bool, Option(help=HELP["namespaced_tf"])] = Settings.namespaced_tf,
-    terrain_tf: Annotated[bool, Option(help=HELP["terrain_tf"])] = Settings.terrain_tf,
-    wheel_rate: Annotated[float, Option(metavar="HZ", help=HELP["wheel_rate"])] = Settings.wheel_rate,
-    terrain_rate: Annotated[float, Option(metavar="HZ", help=HELP["terrain_rate"])] = Settings.terrain_rate,
-    terrain_points: Annotated[int, Option(metavar="N", help=HELP["terrain_points"])] = Settings.terrain_points,
-    grain_rate: Annotated[float, Option(metavar="HZ", help=HELP["grain_rate"])] = Settings.grain_rate,
-    grain_points: Annotated[int, Option(metavar="N", help=HELP["grain_points"])] = Settings.grain_points,
+    **given: Any,
 ) -> None:
     """Simulate a world and publish it on ROS 2. Arguments after --ros-args go to ROS."""
     if duration is not None and not 0 < duration < math.inf:
@@ -88,8 +69,8 @@ def run(
     with reported():
         from sim_tools.running.run import Options, run_world
 
-        settings = Settings(**{name: context.params[name] for name in HELP})
-        control = ControlSettings(**{name: context.params[name] for name in CONTROL_HELP})
+        settings = Settings(**{name: given[name] for name in HELP})
+        control = ControlSettings(**{name: given[name] for name in CONTROL_HELP})
         options = Options(
             duration=duration,
             speed=pace,

@@ -45,12 +45,10 @@ def validate(
     with reported():
         from sim_core.description.robot.naming import usable_name
         from sim_core.description.world.loading import find_world
-        from sim_tools.common.console import progress
-        from sim_tools.common.notes import print_notes
-        from sim_tools.reports import write_report
+        from sim_tools.common.console import print_notes, progress
+        from sim_tools.reports.page import write_report
         from sim_tools.validation import suite
-        from sim_tools.validation.course import pick_robot
-        from sim_tools.validation.loading import load_platform
+        from sim_tools.validation.course import load_platform, pick_robot
         from sim_tools.validation.overlays import read_recording
         from sim_tools.validation.report import as_text, sections
 

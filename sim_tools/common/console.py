@@ -1,18 +1,45 @@
-"""A bar for a long run. It is drawn on standard error, and only if that is a terminal."""
+"""What a command tells on standard error: a world's notes before it starts, and a bar while it runs."""
 
+import logging
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import Progress
+from sim_core.description import data
 
 Report = Callable[[float], None]  # takes the share that is done
+logger = logging.getLogger("grouser")
+MOST_NOTES = 5
+# How the notes of URDF's and SDF's readers name one that is left out whole.
+DEVICES = {
+    "sensors": re.compile(r"(?<!in )<sensor type=|a <sensor> of|\bsensor '[^']*': (?!its )"),
+    "plug-ins": re.compile(
+        r"(?<!in )<plugin filename=|a plug-in of|the plug-in |\bplug-in '[^']*': (?!its |not needed)"
+    ),
+}
 
 
 @contextmanager
 def progress(label: str, *, shown: bool = True) -> Iterator[Report]:
+    """The bar is drawn only on a terminal."""
+    from rich.console import Console  # `grouser run` draws no bar, and need not wait for these
+    from rich.progress import Progress
+
     console, hidden = Console(stderr=True), not (shown and sys.stderr.isatty())
     with Progress(console=console, transient=True, redirect_stdout=False, refresh_per_second=4, disable=hidden) as bar:
         task = bar.add_task(label, total=1.0)
         yield lambda share: bar.update(task, completed=share)
+
+
+def print_notes(name: str, world: data.World) -> None:
+    """What was repaired or is missing. `grouser check` also has what was assumed and ignored."""
+    owners: list[data.World | data.Robot] = [world, *world.robots]
+    notes = [(owner.name, note) for owner in owners for note in owner.notes if note.kind in ("repaired", "missing")]
+    for owner_name, note in notes[:MOST_NOTES]:
+        logger.warning("%s: %s: %s", owner_name, note.kind, note.text)
+    if len(notes) > MOST_NOTES:
+        logger.warning("... and %d more: see `grouser check %s`", len(notes) - MOST_NOTES, name)
+    ignored = "\n".join(note.text for owner in owners for note in owner.notes if note.kind == "ignored")
+    if kinds := [kind for kind, pattern in DEVICES.items() if pattern.search(ignored)]:
+        logger.warning("Some %s were ignored: see `grouser check %s`", " and ".join(kinds), name)

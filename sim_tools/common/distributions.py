@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from sim_core.description.errors import Place
 from sim_core.description.schema.fields import Section, WrongKeyError, count
-from sim_core.description.schema.validation import explain
+from sim_core.description.schema.validation import validate
 
 KINDS = ("uniform", "log_uniform", "normal", "log_normal", "triangular", "integers")
 EDGE = 1e-12  # a quantile of 0 or 1 is infinite, or outside a discrete distribution
@@ -126,7 +126,4 @@ class Distribution(Section):
 
 def read_distribution(given: Any, place: Place) -> Distribution:
     """From a file's content or from Python's own lists and dicts. A fault is a DescriptionError at that place."""
-    try:
-        return Distribution.model_validate(given)
-    except ValidationError as error:
-        raise explain(error.errors()[0], place) from None
+    return validate(Distribution, given, place)

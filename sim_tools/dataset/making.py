@@ -8,8 +8,7 @@ from typing import Any
 
 from sim_core import Simulation, SimulationError
 from sim_core.description import data
-from sim_tools.common.console import progress
-from sim_tools.common.notes import print_notes
+from sim_tools.common.console import print_notes, progress
 from sim_tools.common.signals import deferring_ctrl_c
 from sim_tools.dataset.formats import CloudSet, ImageSet, add_to
 from sim_tools.dataset.recipe import read_recipe

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from sim_core.description import DescriptionError
 from sim_core.description.errors import Place
 from sim_core.description.schema.fields import Section, Text, ascending, count, one_of, shorthand, whole
-from sim_core.description.schema.validation import explain
+from sim_core.description.schema.validation import validate
 from sim_core.description.soil.library import SOILS
 from sim_core.description.world.loading import read_world
 from sim_tools.dataset import MOST_SCENES
@@ -59,12 +58,7 @@ def read_recipe(source: str) -> Recipe:
     content, top = read_world(source)
     if not (isinstance(content, dict) and content.keys() & {"world", "scenes", "vary"}):
         return Recipe(DatasetKeys.model_construct(world=source), content, top)
-    try:
-        keys = DatasetKeys.model_validate(content)
-    except ValidationError as error:
-        raise explain(error.errors()[0], top) from None
+    keys = validate(DatasetKeys, content, top)
     beside = top.file.parent / Path(keys.world).expanduser()
-    try:
+    with (top / "world").blame():
         return Recipe(keys, *read_world(beside if beside.is_file() else keys.world))
-    except DescriptionError as error:
-        raise (top / "world").error(str(error)) from None

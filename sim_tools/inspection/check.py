@@ -1,7 +1,6 @@
 """`grouser check`: what was read from a world, URDF or xacro file, and what was repaired, assumed and ignored."""
 
 import math
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
@@ -30,6 +29,7 @@ from sim_core.description.data import (
 )
 from sim_core.description.terrain.grains import memory_for
 from sim_core.description.world.loading import is_robot_file
+from sim_tools.reports.tables import printable
 
 NOTE_ORDER = ("missing", "repaired", "assumed", "ignored")
 
@@ -42,9 +42,7 @@ def check(file_or_name: str) -> None:
         lines = describe_world(load_world(file_or_name))
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        # A name must not be able to move the cursor or forge a line.
-        plain = re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], line)
-        print(plain.encode(encoding, "backslashreplace").decode(encoding))
+        print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def row(label: str, text: str) -> str:

@@ -5,10 +5,9 @@ from sim_tools.common.extras import needing
 with needing("learning"):
     import gymnasium
 
-from .single import TaskEnv
+from .environments import TaskEnv, TaskVectorEnv
 from .task import Outcome, Task
 from .tasks import CartPole, Quadruped, Rover
-from .vector import TaskVectorEnv
 
 __all__ = ["CartPole", "Outcome", "Quadruped", "Rover", "Task", "TaskEnv", "TaskVectorEnv", "register"]
 

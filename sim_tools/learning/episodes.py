@@ -19,9 +19,8 @@ from sim_core.batch.batch import MOST_WORLDS
 from sim_core.batch.scaling import Scaler, with_delay
 from sim_core.description.data import Floats
 
-from .randomisation import SCALES, Drawn, Randomisation
+from .randomisation import CAMERA, SCALES, Drawn, Randomisation, Source
 from .task import Task
-from .worlds import CAMERA, Source
 
 Flags = NDArray[np.bool_]
 Observations = NDArray[np.float32]

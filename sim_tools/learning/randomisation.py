@@ -1,25 +1,30 @@
-"""What is drawn anew for each episode."""
+"""The world of an environment, and what is drawn anew for each episode."""
 
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sim_core.assembly.scales import Scales
-from sim_core.description import data
+from sim_core.description import DescriptionError, data, load_world
 from sim_core.description.data import LONGEST_DELAY, MOST_FAULTS
 from sim_core.description.errors import Place, suggest
+from sim_core.description.geometry.spatial import transform
+from sim_core.description.sensors.camera import Camera
+from sim_core.description.sensors.lens import Lens
 from sim_core.description.world.keys import WorldKeys
+from sim_core.description.world.variants import Variants
 from sim_tools.common.distributions import Distribution, read_distribution
 
-from .worlds import Source
+from .task import Task
 
+CAMERA = "render"
+LENS = Lens.centred(480, 360, math.radians(70))
 Drawn = dict[str, float]
-
 SCALES = [field.name for field in fields(Scales)]
 # The least and the most that may be drawn
 LIMITS = dict.fromkeys(SCALES, (0.0, 100.0)) | {
@@ -33,6 +38,27 @@ LIMITS = dict.fromkeys(SCALES, (0.0, 100.0)) | {
 }
 VARIABLE_KEYS = set(WorldKeys.model_fields) - {"timestep", "seed"}  # with which a path may begin
 BLOCK = 64  # episodes drawn at once, since scipy takes as long for one as for these
+
+
+class Source:
+    def __init__(self, task: type[Task], world: str | Path, changes: Mapping[str, Any], *, watched: bool) -> None:
+        self._task, self._file, self._changes, self._watched = task, world, dict(changes), watched
+        self._variants: Variants | None = None
+        self.world = self.load({})
+
+    def load(self, changes: Mapping[str, Any]) -> data.World:
+        if changes := {**self._changes, **changes}:  # an SDF world has no keys, and needs none
+            self._variants = self._variants or Variants(self._file)
+            world = self._variants.load(changes)
+        else:
+            world = load_world(str(self._file))
+        if not world.robots:
+            raise DescriptionError(f"{self._file}: has no robot to learn with; add one under `robots`")
+        if not self._watched:
+            return world
+        first, *others = world.robots
+        camera = Camera(CAMERA, first.root, transform(*self._task.view), 1.0 / self._task.period, lens=LENS)
+        return replace(world, robots=(replace(first, sensors=(*first.sensors, camera)), *others))
 
 
 def _lack(name: str, world: data.World) -> str | None:

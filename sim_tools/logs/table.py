@@ -4,30 +4,16 @@ import logging
 import re
 from datetime import datetime, timezone
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from sim_core.description.data import Floats
-from sim_core.description.errors import DescriptionError
 from sim_core.description.units import sizes, unit_of
 from sim_tools.logs.log import Log, Samples
+from sim_tools.measurements.dialect import Row, check_table, read_rows, readings, report_ignored
 from sim_tools.measurements.headings import ANGLE, FORCE, LENGTH, RATIO, SPEED, TORQUE
-from sim_tools.measurements.numerals import readings
-from sim_tools.measurements.sheet import (
-    DELIMITERS,
-    MOST_TITLE_ROWS,
-    NO_VALUE,
-    SUMMARY,
-    Column,
-    Row,
-    Sheet,
-    check_table,
-    csv_rows,
-    read_text,
-    report_ignored,
-)
+from sim_tools.measurements.sheet import NO_VALUE, SUMMARY, Column, Sheet
 
 TIME = sizes("", "s", "sec", "seconds", "ms", "us", "\N{MICRO SIGN}s", "ns", "min")
 UNITS = RATIO | LENGTH | SPEED | ANGLE | sizes("rad/s", "deg/s", "°/s", "rpm") | FORCE | TORQUE | sizes("m/s2", "g")
@@ -41,16 +27,9 @@ def _time_unit(title: str) -> float | None:
     return unit_of(match[1] or "", TIME) if match else None
 
 
-def _find_header(file: Path, text: str) -> tuple[str, Row]:
-    rows = [(mark, row) for mark in DELIMITERS for row in islice(csv_rows(file, text, mark), MOST_TITLE_ROWS)]
-    timed = [(mark, row) for mark, row in rows if len(row.cells) > 1 and any(map(_time_unit, row.cells))]
-    if not timed:
-        start = f"It starts with {','.join(rows[0][1].cells)[:80]!r}" if rows else "It is empty"
-        raise DescriptionError(
-            f"{file}: has no row of column names with one such as 'time' or 'time (ms)', and commas, semicolons or "
-            f"tabs between them. {start}"
-        )
-    return max(timed, key=lambda found: sum(map(bool, found[1].cells)))
+def _merit(row: Row) -> tuple[bool, int]:
+    """The header is the fullest row that names a time."""
+    return len(row.cells) > 1 and any(map(_time_unit, row.cells)), sum(map(bool, row.cells))
 
 
 def _name_and_unit(title: str, below: str) -> tuple[str, float | None]:
@@ -97,12 +76,11 @@ def _samples(sheet: Sheet, times: Floats, column: Column) -> Samples:
 
 
 def read_table(file: Path) -> Log:
-    text = read_text(file)
-    delimiter, header = _find_header(file, text)
+    header, below, delimiter = read_rows(file, _merit, "'time' or 'time (ms)'")
     clock, *others = [index for index, title in enumerate(header.cells) if _time_unit(title)]
     if others:
         logging.getLogger("grouser").warning("assumed: %s: the time is %r", file, header.cells[clock])
-    below = [row for row in csv_rows(file, text, delimiter) if row.line > header.line and row.cells != header.cells]
+    below = [row for row in below if row.cells != header.cells]
     units = Row(header.line, [])
     if (
         below

@@ -48,10 +48,6 @@ class Heading(NamedTuple):
     unit: float | None  # in SI; None if it is missing or unknown
 
 
-
-
-
-
 _NAMES = {
     bare(name): quantity
     for quantity, (_, names) in QUANTITIES.items()

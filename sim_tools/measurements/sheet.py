@@ -1,39 +1,22 @@
 """Finds the table in a CSV file, and gives its columns in SI units."""
 
-import csv
-import io
-import logging
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sim_core.description.data import Floats
-from sim_core.description.errors import DescriptionError, read_file, some
+from sim_core.description.errors import DescriptionError, some
 from sim_core.description.units import unit_of
+from sim_tools.measurements.dialect import Row, check_table, decimal_mark, read_rows, readings, report_ignored
 from sim_tools.measurements.headings import LABEL, QUANTITIES, RATIO, read_heading
-from sim_tools.measurements.numerals import decimal_mark, readings
 
-MOST_MEGABYTES = 10
-MOST_TITLE_ROWS = 100
 LARGEST = 1e12  # in SI
-DELIMITERS = ",;\t|"
 NO_VALUE = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"}
 SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|std|stdev):?", re.IGNORECASE)
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
 
 
 @dataclass
@@ -142,22 +125,6 @@ class Sheet:
         return values
 
 
-def report_ignored(file: Path, rows: list[Row], reason: str) -> None:
-    if rows:
-        lines = f"line{'s' * (len(rows) > 1)} {some(str(row.line) for row in rows)}"
-        logging.getLogger("grouser").warning("ignored: %s, %s: %s", file, lines, reason)
-
-
-def csv_rows(file: Path, text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield Row(reader.line_num, stripped)
-    except csv.Error as error:
-        raise DescriptionError(f"{file}:{reader.line_num}: is not CSV: {error}") from None
-
-
 def _columns(row: Row) -> dict[str, list[Column]]:
     columns: dict[str, list[Column]] = {}
     for index, title in enumerate(row.cells):
@@ -166,50 +133,16 @@ def _columns(row: Row) -> dict[str, list[Column]]:
     return columns
 
 
-def _find_header(file: Path, text: str) -> tuple[str, Row]:
-    """The row that names the most quantities, under whichever delimiter makes it do so."""
-    candidates = [(mark, row) for mark in DELIMITERS for row in islice(csv_rows(file, text, mark), MOST_TITLE_ROWS)]
-    if not candidates:
-        raise DescriptionError(f"{file}: is empty")
-
-    def merit(candidate: tuple[str, Row]) -> tuple[int, int, int]:
-        columns = _columns(candidate[1])
-        return len(columns), sum(group[0].unit is not None for group in columns.values()), len(candidate[1].cells)
-
-    best = max(candidates, key=merit)
-    if merit(best)[0] == 0 or len(best[1].cells) < 2:
-        raise DescriptionError(
-            f"{file}: has no row of column names, such as 'sinkage_mm' and 'pressure_kPa', with commas, semicolons "
-            f"or tabs between them. It starts with {','.join(candidates[0][1].cells)[:80]!r}"
-        )
-    return best
-
-
-def read_text(file: Path) -> str:
-    content = read_file(file, MOST_MEGABYTES)
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise DescriptionError(f"{file}:{line}: is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8") from None
-
-
-def check_table(file: Path, header: Row, rows: list[Row], delimiter: str) -> None:
-    if wide := next((row for row in rows if any(row.cells[len(header.cells) :])), None):
-        advice = ". If the numbers have decimal commas, save it with semicolons" if delimiter == "," else ""
-        raise DescriptionError(
-            f"{file}:{wide.line}: has {len(wide.cells)} cells, but line {header.line} names {len(header.cells)}{advice}"
-        )
-    if not rows:
-        raise DescriptionError(f"{file}: has no numbers under the column names on line {header.line}")
+def _merit(row: Row) -> tuple[int, int, int]:
+    """The header is the row that names the most quantities."""
+    columns = _columns(row)
+    return len(columns), sum(group[0].unit is not None for group in columns.values()), len(row.cells)
 
 
 def read_sheet(file: Path) -> Sheet:
-    text = read_text(file)
-    delimiter, header = _find_header(file, text)
+    header, below, delimiter = read_rows(file, _merit, "'sinkage_mm' and 'pressure_kPa'")
     columns = _columns(header)
     numeric = [(name, each) for name, group in columns.items() if QUANTITIES[name].units is not LABEL for each in group]
-    below = [row for row in csv_rows(file, text, delimiter) if row.line > header.line]
     units_row = None
     if below and not any(readings(below[0].cell(column.index)) for _, column in numeric):
         for name, column in numeric:

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 import re
 import warnings
 from collections.abc import Iterable, Sequence
@@ -19,6 +18,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from sim_tools.common.files import write_whole
+from sim_tools.reports.tables import Table, shown
 
 DOTS_PER_INCH = 144  # shown at 96, so that plots stay sharp on dense screens
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -38,13 +38,6 @@ figure { margin: 1rem 0 }
 img { max-width: 100% }
 figcaption { color: #565e66; font-size: .9rem }
 """
-
-
-class Table(NamedTuple):
-    """A number is shown to four figures, a truth as yes or no, and None or NaN as a dash."""
-
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
 
 
 class Plot(NamedTuple):
@@ -67,16 +60,6 @@ Item = str | Caution | Table | Plot | Figure  # a string is a paragraph
 class Section:
     heading: str  # may be empty
     items: Sequence[Item]
-
-
-def shown(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if isinstance(value, float | np.floating):
-        if math.isnan(value):
-            return "\N{EN DASH}"
-        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e6 else f"{value + 0.0:.4g}"
-    return "\N{EN DASH}" if value is None else str(value)
 
 
 def _table(table: Table) -> str:

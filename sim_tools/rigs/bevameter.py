@@ -11,9 +11,9 @@ from sim_tools.measurements.trials import PlateTrial, ShearTrial
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.files import find_rig, load_rig
 from sim_tools.rigs.plate import Plate, run_plate
+from sim_tools.rigs.results import column
 from sim_tools.rigs.schema import BevameterKeys
 from sim_tools.rigs.shear import lid_need, run_shear
-from sim_tools.rigs.study import column
 from sim_tools.rigs.trough import Trough, sized
 from sim_tools.soil_fit.estimates import Estimate
 from sim_tools.soil_fit.fit import SoilFit, fit_trials

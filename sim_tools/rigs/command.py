@@ -10,14 +10,13 @@ from typing import Any
 
 from sim_tools.common.files import check_outputs
 from sim_tools.measurements import Sheet, read_sheet
-from sim_tools.reports import columns as tables
 from sim_tools.reports.plots import save_plot
 from sim_tools.rigs import schema
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.files import find_rig, load_rig, load_rig_robot
 from sim_tools.rigs.plate_studies import plate_study, shear_study
-from sim_tools.rigs.repose_study import repose_study
-from sim_tools.rigs.study import Study
+from sim_tools.rigs.repose import repose_study
+from sim_tools.rigs.results import Study, as_json, as_table, write_csv
 from sim_tools.rigs.wheel_studies import slope_study, wheel_study
 
 RIGS: dict[str, tuple[type[schema.RigKeys], Callable[[Any, Bed, Sheet | None], Study]]] = {
@@ -39,7 +38,7 @@ MEANINGS = {
 
 
 def run_rig(
-    rig: str, name: str, as_json: bool, csv_file: Path | None, plot_file: Path | None, measured: Path | None
+    rig: str, name: str, in_json: bool, csv_file: Path | None, plot_file: Path | None, measured: Path | None
 ) -> None:
     file, (kind, run) = find_rig(name), RIGS[rig]
     check_outputs([csv_file, plot_file], [file, measured])
@@ -51,17 +50,17 @@ def run_rig(
     except RigError as error:
         raise RigError(f"{file}: {error}") from None
     if csv_file:
-        tables.write_csv(study.results, csv_file)
+        write_csv(study.results, csv_file)
     if plot_file:
         title = f"{rig.title()} rig on {bed}" + (f", against {measured.name}" if measured else "")
         save_plot(plot_file, title, study.panels)
-    print(tables.as_json(study.results) if as_json else tables.as_table(study.results), flush=True)
+    print(as_json(study.results) if in_json else as_table(study.results), flush=True)
 
     statuses = Counter(getattr(result, "status", None) for result in study.results)
     for status in filter(statuses.get, MEANINGS):
         count = f"{statuses[status]} of {len(study.results)} runs"
         logging.getLogger("grouser").warning("%s in %s: %s", status, count, MEANINGS[status])
-    stream = sys.stderr if as_json else sys.stdout
+    stream = sys.stderr if in_json else sys.stdout
     if study.summary:
         print(study.summary, file=stream)
     for label, (rms, points) in study.errors.items():

@@ -7,9 +7,9 @@ from typing import Literal
 
 from sim_core.description import data
 from sim_tools.common.console import progress
-from sim_tools.rigs.averages import mean_over
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.gantry import STRENGTH, Gantry, GrainGantry, Reading, Tool, placed, settling_time
+from sim_tools.rigs.steady import mean_over
 from sim_tools.rigs.trough import NEAR_FLOOR, Need, Room, Trough, slow_speed
 
 POINTS = 25  # on the way down

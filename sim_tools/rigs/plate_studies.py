@@ -12,9 +12,9 @@ from sim_tools.measurements.trials import PlateTrial, plate_trials, shear_trials
 from sim_tools.reports.plots import Panel, Series
 from sim_tools.rigs.bed import Bed
 from sim_tools.rigs.plate import Plate, run_plate
+from sim_tools.rigs.results import Study, column
 from sim_tools.rigs.schema import PlateRigKeys, ShearRigKeys
 from sim_tools.rigs.shear import run_shear
-from sim_tools.rigs.study import Study, column
 from sim_tools.rigs.trough import sized
 
 SAME_SIZE = 0.02

@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
+from statistics import mean, stdev
 
 import numpy as np
 
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_tools.common.console import progress
-from sim_tools.rigs.averages import grains_of
+from sim_tools.measurements import Sheet
+from sim_tools.reports.plots import Panel, Series
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.gantry import GrainGantry, Tool, placed
+from sim_tools.rigs.results import Study
+from sim_tools.rigs.schema import ReposeRigKeys
+from sim_tools.rigs.steady import grains_of
 from sim_tools.rigs.trough import Need, Room, Trough, slow_speed
 
 # In the grains' diameters:
@@ -110,3 +115,13 @@ def run_repose(bed: Bed) -> Heap:
         material.seed, flank_angle(distances, heights), float(np.ptp(heights)), len(trough.packing), status
     )
     return Heap(result, distances, heights)
+
+
+def repose_study(keys: ReposeRigKeys, bed: Bed, sheet: Sheet | None) -> Study:
+    heaps = [run_repose(bed.poured_again(repeat)) for repeat in range(keys.repeats)]
+    panel, angles = Panel("distance from the wall (mm)", "height (mm)"), [heap.result.angle_deg for heap in heaps]
+    for heap in heaps:
+        label = f"seed {heap.result.seed}: {heap.result.angle_deg:.1f}°"
+        panel.lines.append(Series(label, 1e3 * heap.distances, 1e3 * heap.heights))
+    error = f", with a standard error of {stdev(angles) / math.sqrt(len(angles)):.1f}°" if len(angles) > 1 else ""
+    return Study([heap.result for heap in heaps], [panel], summary=f"Angle of repose: {mean(angles):.1f}°{error}")

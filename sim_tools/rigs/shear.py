@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from sim_core.description import data
 from sim_tools.common.console import progress
-from sim_tools.rigs.averages import mean_over, record
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.gantry import Gantry, GrainGantry, Reading, placed, settling_time
 from sim_tools.rigs.plate import Plate
+from sim_tools.rigs.steady import mean_over, record
 from sim_tools.rigs.trough import NEAR_FLOOR, Need, Room, Trough, slow_speed
 
 LONG_PLATE = Plate(0.12, 3.0)  # like a bevameter's ring, it has next to no leading edge

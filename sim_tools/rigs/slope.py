@@ -7,10 +7,19 @@ from statistics import pstdev
 import numpy as np
 
 from sim_tools.common.console import Report, progress
-from sim_tools.rigs.averages import grains_of, record, standard_error
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.gantry import LEAST_GRAVITY, Gantry, Reading, settling_time
-from sim_tools.rigs.steady import FEWEST_STRETCHES, MOST_STRETCHES, SAMPLES, Machine, Status, settle
+from sim_tools.rigs.steady import (
+    FEWEST_STRETCHES,
+    MOST_STRETCHES,
+    SAMPLES,
+    Machine,
+    Status,
+    grains_of,
+    record,
+    settle,
+    standard_error,
+)
 from sim_tools.rigs.trough import Trough
 from sim_tools.rigs.wheel import AVERAGED, BURIED, RUN_IN, SINKAGE_TOLERANCE, Wheel
 

@@ -1,4 +1,4 @@
-"""Runs a machine until its readings stop changing, and averages them."""
+"""Runs a machine and averages its readings: until they settle or, among grains, where none does, over a set travel."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -10,12 +10,14 @@ from sim_tools.rigs.gantry import Reading
 
 if TYPE_CHECKING:
     from sim_core import Simulation
+    from sim_core.grains.system import GrainSystem
 
 Status = Literal["steady", "unsteady", "surging", "buried", "bottomed", "stuck", "runaway", "slid"]
 
 SAMPLES = 61  # in a stretch; a prime, so that they fall on every phase of the ripple from the cells
 FEWEST_STRETCHES = 6
 MOST_STRETCHES = 60
+BLOCKS = 5
 
 
 class Machine(Protocol):
@@ -53,3 +55,38 @@ def settle(
         if (np.abs(last - before) <= allowed).all():
             return Reading(*last.tolist()), "steady"
     return Reading(*last.tolist()), "unsteady"
+
+
+def grains_of(machine: Machine) -> "GrainSystem":
+    terrain = machine.simulation.terrain
+    assert terrain is not None and terrain.bed is not None
+    return terrain.bed.system
+
+
+def record(machine: Machine, done: Callable[[Reading], bool]) -> list[Reading]:
+    """A reading after each step, up to the first that ends the run."""
+    readings: list[Reading] = []
+    while not (readings and done(readings[-1])):
+        machine.simulation.step()
+        readings.append(machine.read())
+    return readings
+
+
+def mean_over(machine: Machine, seconds: float) -> Reading:
+    readings = []
+    for _ in range(max(round(seconds / machine.timestep), 1)):
+        machine.simulation.step()
+        readings.append(machine.read())
+    return Reading(*np.mean(readings, axis=0).tolist())
+
+
+def standard_error(samples: Floats) -> Floats:
+    """Of the mean of each column. Neighbouring samples are alike, so it comes from the means of a few long blocks."""
+    blocks = [block.mean(axis=0) for block in np.array_split(samples, min(BLOCKS, len(samples)))]
+    return np.asarray(np.std(blocks, axis=0) / np.sqrt(max(len(blocks) - 1, 1)))
+
+
+def drift(samples: Floats) -> float:
+    """By how much the mean of the second half differs from that of the first."""
+    half = max(len(samples) // 2, 1)
+    return float(abs(samples[-half:].mean() - samples[:half].mean()))

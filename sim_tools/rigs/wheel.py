@@ -8,10 +8,9 @@ import numpy as np
 
 from sim_core.description import data
 from sim_tools.common.console import progress
-from sim_tools.rigs.averages import drift, record, standard_error
 from sim_tools.rigs.bed import Bed, RigError
 from sim_tools.rigs.gantry import Gantry, GrainGantry, Reading, Tool, placed, settling_time
-from sim_tools.rigs.steady import FEWEST_STRETCHES, MOST_STRETCHES, Status, settle
+from sim_tools.rigs.steady import FEWEST_STRETCHES, MOST_STRETCHES, Status, drift, record, settle, standard_error
 from sim_tools.rigs.trough import NEAR_FLOOR, Need, Room, Trough
 
 MOST_SLIP = 0.99

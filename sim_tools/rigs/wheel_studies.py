@@ -10,9 +10,9 @@ from sim_core.description.data import Floats, Robot
 from sim_tools.measurements import Sheet
 from sim_tools.reports.plots import Panel, Series
 from sim_tools.rigs.bed import Bed
+from sim_tools.rigs.results import Study, add_line, column
 from sim_tools.rigs.schema import MOST_RUNS, SlopeRigKeys, WheelRigKeys
 from sim_tools.rigs.slope import SlopeResult, run_slope
-from sim_tools.rigs.study import Study, add_line, column
 from sim_tools.rigs.trough import sized
 from sim_tools.rigs.wheel import MOST_SLIP, Setting, WheelResult, run_wheel
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import logging
 import math
 import os
 import re
@@ -20,19 +21,17 @@ from sim_core.description import data, load_world
 from sim_core.errors import unknown_name
 from sim_ros.buses import BusKind, open_bus
 from sim_ros.buses.bus import Bus
-from sim_ros.commands.topics import Commands
+from sim_ros.commands.topics import Commands, subscribe_to_faults
 from sim_ros.control.clock import Clock
 from sim_ros.control.diagnostics import Diagnostics
-from sim_ros.control.faults import subscribe_to_faults
 from sim_ros.control.gate import Gate
 from sim_ros.control.snapshots import SnapshotFiles
 from sim_ros.control_settings import ControlSettings
-from sim_ros.publishers.terrain import TerrainOutputs
-from sim_ros.publishers.world import Outputs
+from sim_ros.publishers.terrain import TerrainPublisher
+from sim_ros.publishers.world import WorldPublisher
 from sim_ros.settings import Settings
-from sim_tools.common.notes import print_notes
+from sim_tools.common.console import print_notes
 from sim_tools.common.signals import POLL_SECONDS, Abandoned, Signals
-from sim_tools.running import report as run_report
 from sim_tools.vtk_series import VtkSeries
 
 if TYPE_CHECKING:
@@ -43,6 +42,8 @@ if TYPE_CHECKING:
     from sim_tools.viewer import Viewer
 
 DRAIN_SECONDS = 0.5
+logger = logging.getLogger("grouser")
+LONGEST_LAG = 1.0  # s of wall time, of the topics behind the physics, that goes unremarked
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,8 @@ class Run:
             from sim_ros.buses.recording import RecordingBus
 
             self._bus = RecordingBus(self._bus, options.record, options.record_exclude)
-        self._outputs = Outputs(world, self._bus, self._settings)
-        self._ground = stack.enter_context(closing(TerrainOutputs(world, self._bus, self._settings)))
+        self._outputs = WorldPublisher(world, self._bus, self._settings)
+        self._ground = stack.enter_context(closing(TerrainPublisher(world, self._bus, self._settings)))
         self._consumers: list[Callable[[Frame], None]] = [self._publish, self._ground.publish]
         self._worst_lag = 0.0  # s of wall time
         self._deadline = math.inf  # for what is still to be sent, once a stop was asked for
@@ -194,7 +195,7 @@ class Run:
         from sim_ros.control.services import offer_services
 
         def try_topics(robot: data.Robot) -> None:
-            Outputs(replace(self._world, robots=(robot,)), Bus(), self._settings)
+            WorldPublisher(replace(self._world, robots=(robot,)), Bus(), self._settings)
 
         offer_services(services, self.clock, self._stack.enter_context(closing(Entities(self.clock, try_topics))))
         self._snapshots.offer_services(services, self.clock)
@@ -213,7 +214,7 @@ class Run:
             signals.on_request = partial(self._snapshots.save_and_say, clock)
             doing = "paused" if clock.paused else "in lockstep" if self._gate else "running"
             print(f"Grouser is ready: {self._world.name} is {doing}; {self._bus.summary}. Ctrl-C stops it.", flush=True)
-            run_report.print_boards(runner.boards)
+            self._print_boards()
             diagnostics.start()
             self._pump(signals)
         finally:
@@ -228,15 +229,38 @@ class Run:
         return ended and sent
 
     def print_summary(self) -> None:
-        runner, paced = self.runner, self.mode == "paced"
-        run_report.print_summary(runner.statistics, paced, runner.boards, self._outputs.skipped, self._worst_lag)
+        statistics = self.runner.statistics
+        print(
+            f"Simulated {statistics.simulated_time:.2f} s in {statistics.wall_time:.2f} s: real-time factor "
+            f"{statistics.real_time_factor:.2f}, {statistics.overruns} overruns in {statistics.steps} steps."
+        )
+        if self.mode == "paced":
+            lateness = statistics.lateness(0.5), statistics.lateness(0.99), statistics.worst_lateness
+            median, most, worst = (f"{1e6 * seconds:.0f} us" for seconds in lateness)
+            print(
+                f"Lateness: median {median}, 99th percentile {most}, worst {worst}. "
+                f"Drift {1e3 * statistics.drift:.2f} ms; {statistics.lost_frames} frames lost."
+            )
+        if self._worst_lag > LONGEST_LAG:
+            print(f"The topics fell as much as {self._worst_lag:.1f} s behind the physics.")
+        if skipped := self._outputs.skipped:
+            print("Readings skipped: " + ", ".join(f"{count} of {sensor}" for sensor, count in skipped.items()) + ".")
+        self._print_boards()
+
+    def _print_boards(self) -> None:
+        for name, board in self.runner.boards.items():
+            print(f"Board of {name}: {board.summary}", flush=True)
 
     def _publish(self, frame: Frame) -> None:
         paced, sim = self.mode == "paced" and not self.clock.paused, self.clock.sim
         if paced and frame.resets == sim.resets:
             lag = (sim.time - frame.time) / self._options.speed
-            if lag > run_report.LONGEST_LAG >= self._worst_lag:
-                run_report.warn_of_lag(lag)
+            if lag > LONGEST_LAG >= self._worst_lag:
+                logger.warning(
+                    "The topics, /clock included, are %.1f s behind the physics, since publishing cannot keep up. "
+                    "Lower the rates of the topics or sensors, or --speed.",
+                    lag,
+                )
             self._worst_lag = max(self._worst_lag, lag)
         self._outputs.publish(frame, may_skip=paced)
 
@@ -251,7 +275,12 @@ class Run:
         runner, warned = self.runner, self.mode != "paced"
         while not (runner.finished or self._is_out_of_time(signals)):
             if not warned and (warned := runner.too_slow):
-                run_report.warn_of_slowness(self._options.speed, runner.statistics.real_time_factor)
+                logger.warning(
+                    "This world cannot keep %s on this machine: its real-time factor is %.2g. No step is skipped, and "
+                    "/clock follows the simulation, so give your nodes use_sim_time:=true.",
+                    "real time" if self._options.speed == 1 else f"{self._options.speed:g} times real time",
+                    runner.statistics.real_time_factor,
+                )
             self._commands.look_at_publishers()
             for frame in self.clock.take(POLL_SECONDS):
                 if self._is_out_of_time(signals):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sim_tools.reports.columns import aligned
 from sim_tools.reports.plots import Panel, Series, save_plot
+from sim_tools.reports.tables import aligned
 from sim_tools.soil_fit.fit import SoilFit
 
 UNITS = {"cohesion": "Pa", "friction_angle_deg": "degrees", "shear_modulus": "m", "density": "kg/m^3"}

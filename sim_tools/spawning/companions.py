@@ -1,12 +1,14 @@
 """What a launch file needs to know to start the nodes that run beside a robot. It crosses to the launch as JSON."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lxml import etree
 
-from sim_core.description import data
+from sim_core.description import DescriptionError, data
+from sim_core.description.formats.xacro.expansion import Document
 from sim_ros.commands import hardware
 
 CONTROL_PLUGIN = "gazebo/plugin[contains(@filename, 'ros2_control')]"
@@ -37,3 +39,13 @@ def companions(
         "parameter_files": list(map(str, parameter_files)),
         "remappings": [("robot_description", hardware.DESCRIPTION), *remappings],
     }
+
+
+def of_document(document: Document, simulator: str, own: str) -> dict[str, Any]:
+
+    files = []
+    for reference in document.root.xpath(f"{CONTROL_PLUGIN}/parameters/text()"):
+        with suppress(DescriptionError):  # the simulator has reported it
+            files.append(document.packages.locate(reference, document.file.parent))
+    urdf = etree.tostring(document.root, encoding="unicode")
+    return companions(urdf, simulator, own, own and f"{own}/", files)

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import pkgutil
 import time
 import uuid
 from collections.abc import Callable
@@ -11,8 +12,7 @@ from typing import Any
 
 from sim_tools.common.extras import needing
 
-from .errors import StudyError
-from .jobs import FAILED, Answer, Job, Outcome, engine_digest
+from .jobs import FAILED, Answer, Job, Outcome, StudyError, engine_digest
 from .processes import Processes
 
 CONNECT_SECONDS = 10
@@ -28,23 +28,22 @@ def perform_here(study: str, engine: str, job: bytes, time_limit: float | None) 
     return _processes.setdefault(study, Processes()).perform(job, time_limit)
 
 
-def dismiss_here(study: str) -> None:
+def close_here(study: str) -> None:
     if processes := _processes.pop(study, None):
         processes.close()
 
 
 def _remote(function: str) -> Callable[..., Any]:
     """A closure is pickled whole, so the scheduler, which unpickles every task, needs no Grouser."""
+    name = f"{__name__}:{function}"
 
     def grouser_study(*arguments: Any) -> Any:
-        from sim_tools.studies import cluster
-
-        return getattr(cluster, function)(*arguments)
+        return pkgutil.resolve_name(name)(*arguments)
 
     return grouser_study
 
 
-class ClusterCrew:
+class ClusterPool:
     def __init__(self, address: str, time_limit: float | None) -> None:
         with needing("studies"):
             from distributed import Client
@@ -63,7 +62,7 @@ class ClusterCrew:
     def _lost(self) -> StudyError:
         return StudyError(f"--scheduler {self._address}: the connection was lost")
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         if time.monotonic() > self._counted + RECOUNT_SECONDS:
             try:
                 threads = sum(self._client.nthreads().values())
@@ -97,5 +96,5 @@ class ClusterCrew:
         with suppress(OSError, CancelledError):
             if self._client.status == "running":
                 self._executor.shutdown(wait=False)
-                self._client.run(_remote("dismiss_here"), self._study, on_error="ignore")
+                self._client.run(_remote("close_here"), self._study, on_error="ignore")
         self._client.close()

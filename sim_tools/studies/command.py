@@ -12,15 +12,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from sim_tools.reports import Table
-from sim_tools.reports.text import table_text
+from sim_tools.reports.tables import Table, table_text
 
-from .cluster import ClusterCrew
-from .crews import Crew, LocalCrew
-from .dispatch import outcomes
-from .errors import StudyError
+from .cluster import ClusterPool
 from .folder import HEADER, REPORT, TABLE, Journal, read_results
-from .jobs import FAILED
+from .jobs import FAILED, StudyError
+from .pools import LocalPool, WorkerPool, outcomes
 from .report import tally, write_out
 from .results import Record, Results
 from .study import Study, find_study
@@ -65,10 +62,10 @@ def _progress(done: int, total: int, failed: int) -> Iterator[Callable[[Record],
         yield note
 
 
-def hire(options: Options, runs: int) -> Crew:
+def open_pool(options: Options, runs: int) -> WorkerPool:
     if options.scheduler:
-        return ClusterCrew(options.scheduler, options.time_limit)
-    return LocalCrew(options.workers, runs, options.time_limit)
+        return ClusterPool(options.scheduler, options.time_limit)
+    return LocalPool(options.workers, runs, options.time_limit)
 
 
 def _complete(study: Study, journal: Journal, options: Options) -> None:
@@ -80,9 +77,9 @@ def _complete(study: Study, journal: Journal, options: Options) -> None:
     journal.require_same_engine()
     done = total - len(numbers)
     _say(f"Resuming after {done:,} of {total:,} runs." if done else f"Starting {total:,} runs.")
-    with closing(hire(options, len(numbers))) as crew, _progress(done, total, len(failed - again)) as note:
+    with closing(open_pool(options, len(numbers))) as pool, _progress(done, total, len(failed - again)) as note:
         try:
-            for number, outcome in outcomes(study, numbers, crew):
+            for number, outcome in outcomes(study, numbers, pool):
                 journal.add(record := Record(number, study.labels(number), *outcome))
                 note(record)
         except (KeyboardInterrupt, StudyError):

@@ -1,18 +1,48 @@
-"""What may befall a body in a run. Each condition is asked at every tick, with the seconds since the last."""
+"""A body's motion from tick to tick, and what may befall it. A condition is given the seconds since the last tick."""
 
 import math
-from collections import deque
 from collections.abc import Callable
 
+from sim_core.api.objects import Object
 from sim_core.api.robot import Robot
 from sim_core.api.simulation import Simulation
+from sim_tools.common.driving import SLACK, PathFollower, Progress
 
-from .motion import Motion
-from .scenario_schema import AtRest, Scenario, Stuck
-from .waypoints import Route
+from .schema import AtRest, Scenario, Stuck
 
-SLACK = 1e-9  # s, for rounding in a sum of ticks
 IDLE = 1e-3  # m/s at the rims
+
+
+class Motion:
+    """Its attributes are the quantities that an output can name."""
+
+    def __init__(self, body: Robot | Object, gravity: tuple[float, float, float]) -> None:
+        self.body = body
+        strength = math.hypot(*gravity)
+        self._up = [-part / strength for part in gravity] if strength else [0.0, 0.0, 1.0]
+        self._start = self._position = body.pose.position.tolist()
+        self.distance = self.yaw = 0.0
+        self.update()
+
+    def update(self) -> None:
+        pose = self.body.pose
+        position, (x, y, z, w) = pose.position.tolist(), pose.quaternion.tolist()
+        self.distance += math.dist(position, self._position)
+        self.displacement = math.dist(position, self._start)
+        self._position = self.x, self.y, self.z = position
+        top = 2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)  # the body's z axis
+        self.tilt = 2 * math.asin(min(math.dist(top, self._up) / 2, 1.0))
+        self.roll = math.atan2(2 * (w * x + y * z), top[2])
+        self.pitch = math.asin(min(max(2 * (w * y - z * x), -1.0), 1.0))
+        self.yaw += math.remainder(math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)) - self.yaw, math.tau)
+        self.velocity, spin = pose.linear_velocity.tolist(), pose.angular_velocity.tolist()
+        self.speed, self.spin, self.turn_rate = math.hypot(*self.velocity), math.hypot(*spin), spin[2]
+
+    def quantity(self, name: str) -> float:
+        if name == "kinetic_energy":
+            return float(self.body.kinetic_energy)
+        angle = name.removesuffix("_deg")
+        return math.degrees(getattr(self, angle)) if angle != name else getattr(self, name)
 
 
 class StuckWatch:
@@ -24,7 +54,7 @@ class StuckWatch:
         assert description.drive is not None
         self._wheels = [wheel for wheel in description.drive.wheels if wheel.driven and not description.kinematic]
         self._limits = {joint.name: joint.velocity_limit for joint in description.joints}
-        self._totals = deque([(0.0, 0.0, 0.0)])  # running sums of seconds, metres asked and metres made
+        self._progress = Progress(keys.seconds)
 
     def _speeds(self) -> tuple[float, float]:
         """Asked and made, summed over the wheels."""
@@ -46,15 +76,12 @@ class StuckWatch:
         return asked, made
 
     def __call__(self, interval: float) -> bool:
-        (asked, made), totals = self._speeds(), self._totals
+        asked, made = self._speeds()
         if asked < IDLE:
-            self._totals = deque([(0.0, 0.0, 0.0)])
+            self._progress.clear()
             return False
-        totals.append((totals[-1][0] + interval, totals[-1][1] + asked * interval, totals[-1][2] + made * interval))
-        while len(totals) > 2 and totals[-1][0] - totals[1][0] >= self._keys.seconds - SLACK:
-            totals.popleft()
-        seconds, asked, made = (last - first for first, last in zip(totals[0], totals[-1], strict=True))
-        return seconds >= self._keys.seconds - SLACK and made < self._keys.progress * asked
+        self._progress.add(interval, asked, made)
+        return self._progress.is_stuck(self._keys.progress)
 
 
 class RestWatch:
@@ -73,7 +100,7 @@ class RestWatch:
 
 
 def watch(
-    name: str, scenario: Scenario, simulation: Simulation, motion: Motion, route: Route | None
+    name: str, scenario: Scenario, simulation: Simulation, motion: Motion, route: PathFollower | None
 ) -> Callable[[float], bool]:
     if name == "stuck":
         assert isinstance(motion.body, Robot)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from sim_tools.reports import Caution, Plot, Section, Table
-from sim_tools.reports.page import Item, shown
+from sim_tools.reports.page import Caution, Item, Plot, Section
+from sim_tools.reports.tables import Table, shown
 
 from . import plots, statistics
 from .results import Results

@@ -15,9 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 from sim_core.description.errors import some
 from sim_tools.common.files import write_whole
 
-from .errors import StudyError
-from .jobs import FAILED, engine_digest
-from .parameters import label_of
+from .design import label_of
+from .jobs import FAILED, StudyError, engine_digest
 from .results import FORMAT, Header, Record, Results, StoredOutput, StoredParameter
 from .study import Study
 

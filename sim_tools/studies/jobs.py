@@ -1,4 +1,4 @@
-"""What passes between a study and its workers."""
+"""What passes between a study and its workers, and what ends a study or one of its runs."""
 
 import hashlib
 import os
@@ -9,13 +9,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sim_core.description import DescriptionError, data
+from sim_tools.common import driving
 
-from .outputs import Output
-from .scenario_schema import Scenario
-from .tally import Value
+from .outputs import Output, Value
+from .schema import Scenario
 
 FAILED = "failed"
 Digests = dict[Path, str]
+
+
+class StudyError(DescriptionError):
+    """The study cannot go on. What it has stored stays good."""
+
+
+class RunError(Exception):
+    """A run failed. The message opens with the kind of failure, before a colon."""
 
 
 class Outcome(NamedTuple):
@@ -69,5 +77,5 @@ def digests_of(files: Iterable[Path]) -> Digests:
 def engine_digest() -> str:
     """Of the code that decides a run's result. A version number would not tell two checkouts apart."""
     here = Path(__file__).parent
-    files = [*sorted(here.parents[1].glob("sim_core/**/*.py")), *sorted(here.glob("*.py"))]
+    files = [*sorted(here.parents[1].glob("sim_core/**/*.py")), *sorted(here.glob("*.py")), Path(driving.__file__)]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

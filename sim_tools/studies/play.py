@@ -10,16 +10,13 @@ from sim_core.api.objects import Object
 from sim_core.api.robot import Robot
 from sim_core.api.simulation import Simulation
 from sim_core.description import data
+from sim_tools.common.driving import PathFollower
 
-from .conditions import watch
-from .errors import RunError
-from .jobs import Job, Outcome
-from .motion import Motion
-from .outputs import Output
-from .scenario_schema import Event
+from .conditions import Motion, watch
+from .jobs import Job, Outcome, RunError
+from .outputs import Output, Tally
+from .schema import Event
 from .script import Run, blaming, load_function
-from .tally import Tally
-from .waypoints import Route
 
 JOINT_ARRAYS = {"position": "joint_positions", "velocity": "joint_velocities", "effort": "joint_efforts"}
 OF_LAST_STEP = ("drawbar_pull", "side_force", "load", "effort", "power")  # so they have no value at the start
@@ -35,9 +32,9 @@ class Play:
         others = {output.part for output in outputs if output.source == "body"} - {""}
         self._motions = {"": motion} | {name: Motion(bodies[name], world.gravity) for name in others}
         self._route = None
-        if scenario.waypoints:
-            assert self._robot.description.drive is not None
-            self._route = Route(scenario.waypoints, self._robot.description.drive, (motion.x, motion.y))
+        if keys := scenario.waypoints:
+            points, drive = [(motion.x, motion.y), *keys.points], self._robot.description.drive
+            self._route = PathFollower(points, keys.speed, keys.turn_rate, keys.tolerance, drive)
         asked = [*scenario.stop, *(output.quantity for output in outputs if output.source == "condition")]
         self._watches = {
             name: watch(name, scenario, simulation, motion, self._route) for name in (*asked, "off_terrain")
@@ -97,7 +94,6 @@ class Play:
             self._power = float(np.maximum(self._robot.joint_efforts * self._robot.joint_velocities, 0.0).sum())
             self._energy += self._power * interval
         if self._route and scenario.waypoints and step >= self._step_at(scenario.waypoints.start):
-            self._route.note_position(motion.x, motion.y)
             self._robot.command_twist(*self._route.twist(motion.x, motion.y, motion.yaw))
         for name, holds in self._watches.items():
             self._held[name] = self._held[name] or holds(interval)

@@ -12,8 +12,7 @@ import threading
 from multiprocessing import Pipe
 from pathlib import Path
 
-from .errors import StudyError
-from .jobs import FAILED, Answer, Outcome
+from .jobs import FAILED, Answer, Outcome, StudyError
 
 TRIES = 2  # of a run whose worker dies, and of a worker's start
 START = (

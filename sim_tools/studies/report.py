@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from sim_tools.reports import Caution, Section, Table, write_report, write_table
-from sim_tools.reports.page import Item
+from sim_tools.reports.page import Caution, Item, Section, write_report
+from sim_tools.reports.tables import Table, write_table
 
 from .findings import Findings
 from .folder import REPORT, TABLE

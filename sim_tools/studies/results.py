@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from .design import Label
 from .jobs import FAILED
-from .parameters import Label
 from .schema import Method
 
 FORMAT = 1

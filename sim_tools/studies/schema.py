@@ -1,22 +1,114 @@
-"""The keys of a study file."""
+"""The keys of a study file, and of its scenario: what happens in each run, and when it ends."""
 
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from sim_core.description.errors import Place
-from sim_core.description.schema.fields import Section, Text, WrongKeyError, count, one_of, shorthand, whole
-from sim_core.description.schema.validation import explain
+from sim_core.description.data import MOST_FAULTS
+from sim_core.description.schema.fields import (
+    Coordinate,
+    Length,
+    Modest,
+    Section,
+    Signed,
+    Text,
+    Vector,
+    WrongKeyError,
+    count,
+    listed,
+    named_file,
+    one_of,
+    shorthand,
+    whole,
+)
+from sim_core.description.world.faults import FaultKeys
 
-from .scenario_schema import listed
-
+Condition = Literal["arrived", "stuck", "tipped_over", "at_rest", "off_terrain"]
+CONDITIONS: tuple[str, ...] = get_args(Condition)
+Seconds = Annotated[float, Field(ge=0, le=1e7)]
+Period = Annotated[float, Field(gt=0, le=1e7)]
 MOST_RUNS = 1_000_000
 MOST_COLUMNS = 50  # of parameters, and of outputs
 MOST_CELLS = 20_000_000
 MOST_VALUES = 10_000
-
 Method = Literal["grid", "monte_carlo", "sobol"]
-Keys = TypeVar("Keys", bound=BaseModel)
+
+
+class Event(Section):
+    at: Seconds = 0.0
+    name: Text | None = None  # for a parameter's path
+    robot: Text | None = None
+    twist: Annotated[tuple[Modest, ...], count(2, 3)] | None = None  # ahead, turning, and perhaps to the left
+    positions: dict[str, Signed] = Field(default_factory=dict)
+    velocities: dict[str, Signed] = Field(default_factory=dict)
+    efforts: dict[str, Signed] = Field(default_factory=dict)
+    wind: Vector | None = None
+    fault: FaultKeys | None = None
+
+    @model_validator(mode="after")
+    def possible(self) -> "Event":
+        if not (self.twist or self.moves_joints or self.wind or self.fault):
+            raise ValueError("does nothing; give it a twist, positions, velocities, efforts, wind or fault")
+        if self.fault and self.fault.start is not None:
+            raise WrongKeyError("fault", "starts `at` the event's time, so it takes no `start`")
+        return self
+
+    @property
+    def moves_joints(self) -> bool:
+        return bool(self.positions or self.velocities or self.efforts)
+
+
+class Waypoints(Section):
+    points: Annotated[tuple[Annotated[tuple[Coordinate, ...], count(2)], ...], count(1, 10_000)]
+    speed: float = Field(default=0.5, gt=0, le=1e3)
+    turn_rate: float = Field(default=1.0, gt=0, le=1e3)
+    tolerance: Length = 0.3
+    start: Seconds = 0.0
+
+
+class Stuck(Section):
+    progress: float = Field(default=0.1, gt=0, lt=1)
+    seconds: Period = 3.0
+
+
+class TippedOver(Section):
+    tilt_deg: float = Field(default=60.0, gt=0, lt=180)
+
+
+class AtRest(Section):
+    speed: float = Field(default=1e-3, gt=0)  # m/s, and rad/s
+    seconds: Seconds = 0.5
+
+
+class Script(Section):
+    file: Text
+    function: Text = "control"
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    records: tuple[Text, ...] = ()
+
+
+class Scenario(Section):
+    duration: Period
+    body: Text | None = None
+    rate: float = Field(default=50.0, ge=1e-6, le=1e6)
+    measure_from: Seconds = 0.0
+    events: tuple[Event, ...] = Field(default=(), max_length=10_000)
+    waypoints: Waypoints | None = None
+    stop: Annotated[tuple[Annotated[Condition, one_of(*CONDITIONS)], ...], shorthand(Any, listed)] = ()
+    stuck: Stuck = Stuck()
+    tipped_over: TippedOver = TippedOver()
+    at_rest: AtRest = AtRest()
+    script: Annotated[Script, shorthand(Any, named_file)] | None = None
+
+    @model_validator(mode="after")
+    def possible(self) -> "Scenario":
+        if self.measure_from >= self.duration:
+            raise WrongKeyError("measure_from", f"{self.measure_from:g} s is not before the end, {self.duration:g} s")
+        if (last := max((event.at for event in self.events), default=0.0)) > self.duration:
+            raise WrongKeyError("events", f"one at {last:g} s would never happen: the end is at {self.duration:g} s")
+        if sum(event.fault is not None for event in self.events) > MOST_FAULTS:
+            raise WrongKeyError("events", f"has more than the limit of {MOST_FAULTS} faults")
+        return self
 
 
 class ParameterKeys(Section):
@@ -48,10 +140,3 @@ class StudyKeys(Section):
             nearest = max(2 ** self.samples.bit_length(), 4)
             raise WrongKeyError("samples", f"must be a power of two from 4 up, such as {nearest}; found {self.samples}")
         return self
-
-
-def read_keys(kind: type[Keys], given: Any, place: Place) -> Keys:
-    try:
-        return kind.model_validate(given)
-    except ValidationError as error:
-        raise explain(error.errors()[0], place) from None

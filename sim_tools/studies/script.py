@@ -13,9 +13,9 @@ import numpy as np
 from sim_core.description.errors import suggest
 from sim_core.errors import SimulationError
 
-from .errors import RunError
-from .parameters import label_of
-from .scenario_schema import Script
+from .design import label_of
+from .jobs import RunError
+from .schema import Script
 
 if TYPE_CHECKING:
     from sim_core.api.objects import Object

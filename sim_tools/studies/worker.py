@@ -15,9 +15,8 @@ from sim_core.description.world.variants import Variants
 from sim_core.errors import SimulationError
 from sim_core.jit.stages import load_stages
 
-from .errors import RunError
-from .fitness import check_fit
-from .jobs import FAILED, Answer, Job, NeedsWorld, Outcome, digests_of, refused
+from .checks import check_scenario
+from .jobs import FAILED, Answer, Job, NeedsWorld, Outcome, RunError, digests_of, refused
 from .play import Play
 
 IDLE_SECONDS = 120.0  # after which a worker leaves, since a cluster's outlives a study that was killed
@@ -46,7 +45,7 @@ def perform(job: Job) -> Answer:
     try:
         if (world := job.world or _own_world(job)) is None:
             return NeedsWorld()
-        body = check_fit(job.scenario, job.outputs, world, Place(job.world_file))
+        body = check_scenario(job.scenario, job.outputs, world, Place(job.world_file))
         outcome = Play(job, world, body.name).to_the_end()
         for output, value in zip(job.outputs, outcome.outputs, strict=True):
             if value is not None and not math.isfinite(value):

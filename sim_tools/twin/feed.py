@@ -4,13 +4,16 @@ import math
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.rigid.control.drives import plan_twist
+from sim_ros import names
 from sim_ros.twin_settings import TwinSettings
 from sim_tools.twin.stream import JUMP, LARGEST, LONGEST_GAP, Stream, mean_around
 from sim_tools.twin.vehicle import Vehicle
@@ -185,3 +188,22 @@ class Feed:
             if np.linalg.norm(motion * self._vehicle.scales) > 2.0 * self._vehicle.rim_speed(speeds) + LEAP:
                 motion = np.full(3, np.nan)
         return Tick(time, positions, speeds, efforts, self._targets_at(time), position, rotation, motion, down)
+
+
+class Followed(NamedTuple):
+    """Under the robot's namespace, unless a setting starts with a slash."""
+
+    joints: str
+    pose: str
+    twist: str
+    joint_commands: str
+    plan: str
+    imu: str  # empty for none
+
+    @classmethod
+    def of(cls, robot: data.Robot, settings: TwinSettings) -> "Followed":
+        twist = settings.twist_topic or robot.drive_topics.cmd_vel or "cmd_vel"
+        given = settings.joint_topic, settings.pose_topic, twist, settings.joint_command_topic, settings.plan_topic
+        return cls(
+            *(names.topic(robot, name) if name[:1] not in "/" else name for name in (*given, settings.imu_topic))
+        )

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sim_core.description.data import Floats
+from sim_tools.twin.ensemble import Hindcast
 from sim_tools.twin.feed import TICK, Tick
-from sim_tools.twin.hindcast import Hindcast
 from sim_tools.twin.soils import PRIOR_SPREAD, SIZE, Belief
 from sim_tools.twin.vehicle import Vehicle
 
 MEMBERS = 2 * SIZE + 1
-NUDGES = 0.25 * PRIOR_SPREAD  # of each number, either way
-REACH = 3.0  # nudges, the longest step from one trial to the next
-TRUSTED = 1.5  # nudges, within which a step needs no new trial
+PERTURBATIONS = 0.25 * PRIOR_SPREAD  # of each number, either way
+REACH = 3.0  # perturbations, the longest step from one trial to the next
+TRUSTED = 1.5  # perturbations, within which a step needs no new trial
 MOST_TRIALS = 4
 # What a model gets wrong on the right soil, in one window.
 MOTION_ERROR = 0.012  # of the rims' speed
@@ -28,7 +28,7 @@ SURPRISE = 16.0  # a chi-square on up to five degrees of freedom; past it, the s
 MISFIT = 36.0  # past it, no soil explains the window
 MEMORY = 8.0  # robot lengths, over which evidence fades by the factor e
 ASTRIDE = 0.05  # the share that is kept of the first evidence on a new soil, which may be partly of the old one
-# A start that is far off may stick fast, and then no nudge shows the way. Sinkage in wheel radii, grip, and K in m.
+# A start that is far off may stick fast, and then the Jacobian is no guide. Sinkage in wheel radii, grip, and K in m.
 SURVEY = [
     *itertools.product((0.02, 0.07, 0.2), (0.55,), (0.003, 0.025)),
     *itertools.product((0.02, 0.2), (0.35,), (0.02,)),
@@ -88,26 +88,28 @@ class Window:
 
 
 @dataclass(frozen=True, eq=False)
-class _Line:
+class _Linearisation:
     """The hindcast near one soil."""
 
     numbers: Floats
     rows: Floats  # at that soil
-    miss: Floats  # measured, less predicted there
-    slopes: Floats  # (measurements, numbers)
-    noise: Floats  # the covariance of the miss, with what the line leaves out
+    residual: Floats  # measured, less predicted there
+    jacobian: Floats  # (measurements, numbers)
+    noise: Floats  # the covariance of the residual, with what the line leaves out
 
-    def miss_at(self, numbers: Floats) -> Floats:
-        return self.miss - self.slopes @ (numbers - self.numbers)
+    def residual_at(self, numbers: Floats) -> Floats:
+        return self.residual - self.jacobian @ (numbers - self.numbers)
 
     def surprise(self, belief: Belief) -> float:
-        miss = self.miss_at(belief.mean)
-        return float(miss @ np.linalg.solve(self.noise + self.slopes @ belief.covariance @ self.slopes.T, miss))
+        residual = self.residual_at(belief.mean)
+        return float(
+            residual @ np.linalg.solve(self.noise + self.jacobian @ belief.covariance @ self.jacobian.T, residual)
+        )
 
     def added_to(self, belief: Belief) -> Belief:
-        weighed = np.linalg.solve(self.noise, self.slopes).T
-        pull = belief.pull + weighed @ self.miss_at(belief.prior)
-        return replace(belief, information=belief.information + weighed @ self.slopes, pull=pull)
+        weighed = np.linalg.solve(self.noise, self.jacobian).T
+        pull = belief.information_vector + weighed @ self.residual_at(belief.prior)
+        return replace(belief, information=belief.information + weighed @ self.jacobian, information_vector=pull)
 
 
 class Fitter:
@@ -118,22 +120,22 @@ class Fitter:
         span = self._vehicle.span
         belief = belief.faded(ASTRIDE if belief.distance < 2.0 * span else math.exp(-window.distance / (MEMORY * span)))
         start, changed = belief.mean, False
-        line = self._line(belief, start, window) if belief.distance else None
+        line = self._linearise(belief, start, window) if belief.distance else None
         if line is None or not line.surprise(belief) < SURPRISE:
             changed, belief, line = line is not None, belief.faded(0.0), None
             start = self._survey(belief, start, window)
         for _ in range(MOST_TRIALS):
-            line = self._line(belief, start, window) if line is None or line.numbers is not start else line
+            line = self._linearise(belief, start, window) if line is None or line.numbers is not start else line
             if not np.isfinite(line.noise).all():
                 return Fit(belief, math.inf, changed, *np.zeros((2, len(self._vehicle.wheels))))
             found = line.added_to(belief)
-            length = np.abs((found.mean - start) / NUDGES).max()
+            length = np.abs((found.mean - start) / PERTURBATIONS).max()
             if length <= TRUSTED:
                 break
             start = start + (found.mean - start) * min(1.0, REACH / length)
         assert line is not None
-        miss, pulls = line.miss_at(found.mean), window.wheel_pulls(line.rows)
-        misfit = float(miss @ np.linalg.solve(line.noise, miss))
+        residual, pulls = line.residual_at(found.mean), window.wheel_pulls(line.rows)
+        misfit = float(residual @ np.linalg.solve(line.noise, residual))
         if length > TRUSTED:  # the line is good for a direction, and for little more
             found = replace(line, noise=line.noise * (length / TRUSTED) ** 2).added_to(belief)
         found = replace(found, distance=belief.distance + window.distance)
@@ -143,19 +145,21 @@ class Fitter:
         soils = [belief.space.soil(numbers, belief.base) for numbers in trials]
         return self._hindcast.run(soils, window.run_up, window.ticks)
 
-    def _line(self, belief: Belief, numbers: Floats, window: Window) -> _Line:
-        trials = numbers + np.vstack([np.zeros(SIZE), np.diag(NUDGES), -np.diag(NUDGES)])
+    def _linearise(self, belief: Belief, numbers: Floats, window: Window) -> _Linearisation:
+        trials = numbers + np.vstack([np.zeros(SIZE), np.diag(PERTURBATIONS), -np.diag(PERTURBATIONS)])
         trials = np.clip(trials, belief.space.least, belief.space.most)
         rows = self._run(belief, trials, window)
         middle, above, below = np.split(window.summary(rows), [1, SIZE + 1])
-        slopes = (above - below).T / np.diag(trials[1 : SIZE + 1] - trials[SIZE + 1 :])
-        bends = 0.5 * (above + below) - middle
-        noise = window.noise + bends.T @ bends
-        return _Line(numbers, rows[0], window.measured - middle[0], slopes, noise)
+        jacobian = (above - below).T / np.diag(trials[1 : SIZE + 1] - trials[SIZE + 1 :])
+        curvatures = 0.5 * (above + below) - middle
+        noise = window.noise + curvatures.T @ curvatures
+        return _Linearisation(numbers, rows[0], window.measured - middle[0], jacobian, noise)
 
     def _survey(self, belief: Belief, numbers: Floats, window: Window) -> Floats:
         """Whichever comes nearest, of these numbers and a spread of soils."""
         trials = np.vstack([numbers, np.tile(belief.prior, (len(SURVEY), 1))])
         trials[1:, :3] = np.log(np.multiply(SURVEY, [self._vehicle.radius, 1.0, 1.0]))
-        misses = window.summary(self._run(belief, trials, window)) - window.measured
-        return trials[np.nan_to_num(np.sum(misses @ np.linalg.inv(window.noise) * misses, axis=1), nan=np.inf).argmin()]
+        residuals = window.summary(self._run(belief, trials, window)) - window.measured
+        return trials[
+            np.nan_to_num(np.sum(residuals @ np.linalg.inv(window.noise) * residuals, axis=1), nan=np.inf).argmin()
+        ]

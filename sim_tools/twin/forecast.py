@@ -12,14 +12,14 @@ from scipy.stats.qmc import LatinHypercube
 
 from sim_core.description.data import Floats, Soil
 from sim_ros.twin_settings import TwinSettings
+from sim_tools.common.driving import PathFollower, Progress
 from sim_tools.twin.ensemble import Ensemble
 from sim_tools.twin.feed import TICK, Tick, motion_between
 from sim_tools.twin.motors import Finding
 from sim_tools.twin.soils import SIZE, Belief
-from sim_tools.twin.vehicle import STUCK, Vehicle
+from sim_tools.twin.vehicle import STUCK, STUCK_FOR, Vehicle
 
 STRIDE = 2  # ticks between two poses of a path
-STUCK_FOR = 10  # strides
 TRUST_IN_MAP = 0.4  # of the prior's spread, for a soil that has not been driven on
 LOOK_AHEAD = 1.5  # robot lengths, at which a plan is steered for
 
@@ -36,30 +36,24 @@ class Forecast:
     on_plan: bool
 
 
-class _Pursuit:
-    """Each copy steers for a point further along a plan, and stops at its end."""
+def _pursuers(plan: Floats, start: Floats, count: int, speed: float, reach: float) -> list[PathFollower]:
+    """For each copy. They join the plan near the start, look ahead by `reach` [m], and stop at its end."""
+    distinct = plan[np.r_[True, np.diff(plan, axis=0).any(axis=1)]]
+    last_leg = distinct[-1] - np.vstack([start, distinct])[-2]
+    plan = np.vstack([plan, plan[-1] + reach * last_leg / (np.linalg.norm(last_leg) or 1.0)])  # to look ahead to
+    lengths = np.r_[0.0, np.cumsum(np.linalg.norm(np.diff(plan, axis=0), axis=1))]
+    along = np.linspace(0.0, lengths[-1], min(math.ceil(20.0 * lengths[-1] / reach) + 1, 200_000))
+    points = np.column_stack([np.interp(along, lengths, axis) for axis in plan.T])
+    distances = np.linalg.norm(points - start, axis=1)
+    first = np.argmax(distances < distances.min() + 0.25 * reach)  # a loop's start, not its end
+    path = [start.tolist(), *points[first:].tolist()]
+    return [PathFollower(path, speed, 2.0 * speed / reach, reach) for _ in range(count)]
 
-    def __init__(self, plan: Floats, start: Floats, count: int, speed: float, reach: float) -> None:
-        lengths = np.r_[0.0, np.cumsum(np.linalg.norm(np.diff(plan, axis=0), axis=1))]
-        along = np.linspace(0.0, lengths[-1], min(math.ceil(20.0 * lengths[-1] / reach) + 1, 200_000))
-        self._points = np.column_stack([np.interp(along, lengths, axis) for axis in plan.T])
-        self._speed, self._reach = speed, reach
-        distances = np.linalg.norm(self._points - start, axis=1)
-        self._passed = np.full(
-            count, np.argmax(distances < distances.min() + 0.25 * reach)
-        )  # a loop's start, not its end
 
-    def motions(self, positions: Floats, rotations: Floats) -> Floats:
-        last = len(self._points) - 1
-        ahead = np.minimum(self._passed[:, None] + np.arange(20), last)
-        nearest = np.linalg.norm(self._points[ahead] - positions[:, None, :2], axis=-1).argmin(axis=1)
-        self._passed = np.minimum(self._passed + nearest, last)
-        offsets = self._points[np.minimum(self._passed + 20, last)] - positions[:, :2]
-        forward, left = np.einsum("mij,mi->jm", rotations[:, :2, :2], offsets)
-        distances = np.maximum(np.hypot(forward, left), 0.25 * self._reach)
-        curvatures = np.where(forward > 0.0, 2.0 * left / distances**2, np.copysign(2.0 / self._reach, left))
-        speeds = np.where((self._passed == last) & (distances < self._reach), 0.0, self._speed)
-        return np.column_stack([speeds, 0.0 * speeds, speeds * curvatures])
+def _pursue(pursuers: list[PathFollower], positions: Floats, rotations: Floats) -> Floats:
+    """The motion that each is commanded."""
+    poses = np.column_stack([positions[:, :2], np.arctan2(rotations[:, 1, 0], rotations[:, 0, 0])]).tolist()
+    return np.insert([each.twist(*pose) for each, pose in zip(pursuers, poses, strict=True)], 1, 0.0, axis=1)
 
 
 class Forecaster:
@@ -95,21 +89,19 @@ class Forecaster:
         held, pursuit = vehicle.rolled_motion(speeds, steering) * vehicle.rolls(speeds), None
         if plan is not None and (speed := self._settings.plan_speed or float(np.hypot(*held[:2]))):
             points = plan @ self._turn[:2, :2].T + self._origin[:2]
-            pursuit = _Pursuit(points, start[:2], len(self._draws), speed, LOOK_AHEAD * vehicle.span)
+            pursuit = _pursuers(points, start[:2], len(self._draws), speed, LOOK_AHEAD * vehicle.span)
 
-        poses, motions, wanted, counted = [ensemble.poses()], [], [], np.ones(len(self._draws), bool)
+        poses, progress, counted = [ensemble.poses()], Progress(STUCK_FOR), np.ones(len(self._draws), bool)
         stuck = ~counted
         for _ in range(round(self._settings.horizon / (STRIDE * TICK))):
-            asked = np.tile(held, (len(counted), 1)) if pursuit is None else pursuit.motions(*poses[-1])
+            asked = np.tile(held, (len(counted), 1)) if pursuit is None else _pursue(pursuit, *poses[-1])
             if pursuit is not None:
                 ensemble.robots.command_twist(asked[:, 0], asked[:, 2])
             ensemble.batch.step(STRIDE * ensemble.steps)
             poses.append(ensemble.poses())
             counted &= self._on_map(poses[-1][0]) & ~ensemble.batch.diverged
-            motions.append(motion_between(*poses[-2], *poses[-1]) / STRIDE)
-            wanted.append(asked)
-            if len(motions) >= STUCK_FOR:
-                stuck |= counted & (vehicle.progress(*(np.array(x[-STUCK_FOR:]) for x in (motions, wanted))) < STUCK)
+            progress.add(STRIDE * TICK, *vehicle.progress(motion_between(*poses[-2], *poses[-1]) / STRIDE, asked))
+            stuck |= counted & progress.is_stuck(STUCK)
             if not counted[0] or stuck.all():
                 break
         if ensemble.batch.diverged[0]:

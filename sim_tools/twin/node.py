@@ -10,15 +10,15 @@ import numpy as np
 
 from sim_ros import messages, names
 from sim_ros.buses.bus import Bus, Topic
-from sim_ros.commands.subscription import Inlet
-from sim_ros.commands.topics import LOOK_SECONDS, TwistInlet
-from sim_ros.control.diagnostics import DIAGNOSTICS, PERIOD, Report, status
+from sim_ros.commands.subscription import Subscription
+from sim_ros.commands.topics import LOOK_SECONDS, TwistSubscription
+from sim_ros.control.diagnostics import DIAGNOSTICS, PERIOD, status
 from sim_ros.messages import Message
-from sim_tools.twin.feed import Values
+from sim_ros.publishers.publisher import Publisher, Publishers
+from sim_tools.twin.feed import Followed, Values
 from sim_tools.twin.forecast import Forecast
 from sim_tools.twin.report import STALE, WARN, Narrator, Status, soil_file, statuses
 from sim_tools.twin.soils import Belief
-from sim_tools.twin.topics import Followed
 from sim_tools.twin.twin import Twin
 
 NODE_NAME = "grouser_twin"
@@ -59,14 +59,14 @@ class TwinNode:
         self._subscribe(topics.plan, self._plan, Path)
         if topics.imu:
             self._subscribe(topics.imu, self._imu, messages.Imu)
-        self._twists = TwistInlet(bus, partial(self._subscribe, topics.twist, self._twist), stamped=False)
+        self._twists = TwistSubscription(bus, partial(self._subscribe, topics.twist, self._twist), stamped=False)
 
-        self._send_soil, self._send_path, self._send_risk = (
-            bus.advertise(Topic(names.topic(robot, f"twin/{name}"), kind.__msgtype__, latched=name == "soil"))
-            for name, kind in (("soil", messages.String), ("path", Path), ("stuck_risk", messages.Float64))
-        )
-        self._send_report = bus.advertise(DIAGNOSTICS)
-        self._name = f"{NODE_NAME} {bus.resolve(Topic(names.topic(robot, 'twin'), ''))}"
+        publishers, own = Publishers(bus), names.topic(robot, "twin")
+        self._soil_topic = publishers.open(f"{own}/soil", messages.String, latched=True)
+        self._path_topic = publishers.open(f"{own}/path", Path)
+        self._risk_topic = publishers.open(f"{own}/stuck_risk", messages.Float64)
+        self._diagnostics = Publisher(bus, DIAGNOSTICS)
+        self._name = f"{NODE_NAME} {bus.resolve(Topic(own, ''))}"
         self._frame, self._plan_frame, self._points = "", "", np.zeros((0, 2))
         self._narrator = Narrator()
         self._soil: Belief | None = None
@@ -87,7 +87,7 @@ class TwinNode:
         news = self._report()
         if twin.belief is not self._soil:
             self._soil = twin.belief
-            self._send_soil(messages.serialize(messages.String(soil_file(twin.belief))), self._time_ns)
+            self._soil_topic.send(messages.String(soil_file(twin.belief)), self._time_ns)
         # One long job a turn, and a rest as long as each look ahead, so that a slow machine still checks the motors.
         if (started := self._clock()) >= self._rested and twin.look_ahead():
             self._rested = 2.0 * self._clock() - started
@@ -100,9 +100,9 @@ class TwinNode:
     def _time_ns(self) -> int:
         return max(round(1e3 * self.twin.latest.time) * 1_000_000, 0) if self.twin.latest else 0
 
-    def _subscribe(self, name: str, take: Callable[[Message], None], kind: Message) -> Inlet:
+    def _subscribe(self, name: str, take: Callable[[Message], None], kind: Message) -> Subscription:
         topic = Topic(name, kind.__msgtype__, reliable=kind is Path)
-        return Inlet(self._bus, topic, lambda message: self._waiting.append((take, message)), thin_floods=False)
+        return Subscription(self._bus, topic, lambda message: self._waiting.append((take, message)), thin_floods=False)
 
     def _joints(self, message: Message) -> None:
         self.twin.feed.joints(_seconds(message), *_by_joint(message))
@@ -146,8 +146,8 @@ class TwinNode:
             header = messages.Header(messages.stamp(max(round(1e3 * at), 0) * 1_000_000), self._frame)
             poses.append(PoseStamped(header, messages.Pose(messages.Point(*position), messages.Quaternion(*turn))))
         now = self._time_ns
-        self._send_path(messages.serialize(Path(messages.Header(messages.stamp(now), self._frame), poses)), now)
-        self._send_risk(messages.serialize(messages.Float64(forecast.risk if forecast else math.nan)), now)
+        self._path_topic.send(Path(messages.Header(messages.stamp(now), self._frame), poses), now)
+        self._risk_topic.send(messages.Float64(forecast.risk if forecast else math.nan), now)
 
     def _report(self) -> list[str]:
         now = statuses(self.twin)
@@ -161,6 +161,6 @@ class TwinNode:
         if (news := self._narrator.news(now)) or self._clock() >= self._next_report:
             self._next_report = self._clock() + PERIOD
             parts = [status(name, *each, node=self._name) for name, each in now.items()]
-            report = Report(messages.Header(messages.stamp(self._time_ns), ""), parts)
-            self._send_report(messages.serialize(report), self._time_ns)
+            report = messages.DiagnosticArray(messages.Header(messages.stamp(self._time_ns), ""), parts)
+            self._diagnostics.send(report, self._time_ns)
         return news

@@ -9,8 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from sim_core.description.data import Floats
 from sim_tools.logs import Log
-from sim_tools.twin.feed import TICK, Feed
-from sim_tools.twin.topics import Followed
+from sim_tools.twin.feed import TICK, Feed, Followed
 from sim_tools.twin.twin import Twin
 
 FIELDS = ("position", "velocity", "effort")

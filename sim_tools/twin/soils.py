@@ -93,7 +93,7 @@ class Belief:
     base: data.Soil
     prior: Floats
     information: Floats
-    pull: Floats  # the information times the evidence's offset from the prior
+    information_vector: Floats  # the information times the evidence's offset from the prior
     distance: float = 0.0  # m of driving, since the soil last changed
 
     @classmethod
@@ -106,7 +106,7 @@ class Belief:
 
     @property
     def mean(self) -> Floats:
-        return np.clip(self.prior + self.covariance @ self.pull, self.space.least, self.space.most)
+        return np.clip(self.prior + self.covariance @ self.information_vector, self.space.least, self.space.most)
 
     @property
     def uncertainty(self) -> Floats:
@@ -135,7 +135,12 @@ class Belief:
     def faded(self, share: float) -> "Belief":
         """With that share of its evidence."""
         distance = self.distance if share else 0.0
-        return replace(self, information=share * self.information, pull=share * self.pull, distance=distance)
+        return replace(
+            self,
+            information=share * self.information,
+            information_vector=share * self.information_vector,
+            distance=distance,
+        )
 
     def keys(self) -> dict[str, Any]:
         """Those of a soil file, with standard errors to first order."""
@@ -145,8 +150,13 @@ class Belief:
             constants = {name: getattr(soil, name) for name in ("n", "kphi", "cohesion", "shear_modulus")}
             return constants | {"friction_angle_deg": math.degrees(soil.friction_angle)}
 
-        mean, nudges = keys_at(self.mean), 0.01 * np.linalg.cholesky(self.uncertainty).T
-        ends = np.array([[list(keys_at(self.mean + side * nudge).values()) for nudge in nudges] for side in (1, -1)])
+        mean, perturbations = keys_at(self.mean), 0.01 * np.linalg.cholesky(self.uncertainty).T
+        ends = np.array(
+            [
+                [list(keys_at(self.mean + side * perturbation).values()) for perturbation in perturbations]
+                for side in (1, -1)
+            ]
+        )
         errors = np.linalg.norm(ends[0] - ends[1], axis=0) / 0.02
         soil = self.space.soil(self.mean, self.base)
         rest = {"kc": 0.0, "density": soil.density, "compressibility": soil.compressibility}

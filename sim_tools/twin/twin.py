@@ -11,17 +11,18 @@ from numpy.typing import ArrayLike
 from sim_core.description import data, load_world
 from sim_core.description.data import Floats
 from sim_ros.twin_settings import TwinSettings
+from sim_tools.common.driving import Progress
 from sim_tools.twin.feed import TICK, Feed, Tick
 from sim_tools.twin.fitting import MISFIT, Fit, Fitter, Window
 from sim_tools.twin.forecast import Forecast, Forecaster
 from sim_tools.twin.motors import Finding, MotorWatch
 from sim_tools.twin.soils import Belief, SoilSpace
 from sim_tools.twin.stream import LARGEST
-from sim_tools.twin.vehicle import STUCK, Vehicle
+from sim_tools.twin.vehicle import STUCK, STUCK_FOR, Vehicle
 
 SHORTEST_WINDOW = 10  # ticks
 LONGEST_RUN_UP = 300  # ticks
-STUCK_FOR = 20  # ticks
+RECENT = 20  # ticks, over which a pose is compared with the wheels
 STRIKES = 3  # windows in a row that make a finding
 SUSPECT = 2.5  # s before a motor's finding, from which what was learned is taken back
 DRAG = 0.6  # of the model's mean pull, by which one wheel's excess must stand out
@@ -59,7 +60,7 @@ class Twin:
         self._fresh = 0  # of those, since the last window
         self._earlier: deque[tuple[float, list[Belief]]] = deque(maxlen=8)  # the time of each fit, and what it replaced
         self._doubts: deque[Finding | None] = deque(maxlen=STRIKES)  # of the last windows
-        self._stuck = False
+        self._progress, self._stuck = Progress(STUCK_FOR), False
         self._forecast_at = -math.inf
 
     @property
@@ -141,6 +142,7 @@ class Twin:
 
     def _break(self) -> None:
         self._driven.clear()
+        self._progress.clear()
         self._fresh = 0
 
     def _keep(self, tick: Tick) -> None:
@@ -157,12 +159,12 @@ class Twin:
             return
         self._driven.append(tick)
         self._fresh += 1
-        recent = list(self._driven)[-STUCK_FOR:]
+        recent = list(self._driven)[-RECENT:]
         motions = np.array([each.motion for each in recent])
         rolled = np.array([vehicle.rolled_motion(each.speeds, each.positions) for each in recent])
-        progress = float(vehicle.progress(motions, rolled))
-        if len(recent) == STUCK_FOR:
-            self._stuck = progress < STUCK * (1.5 if self._stuck else 1.0)
+        self._progress.add(TICK, *vehicle.progress(motions[-1], rolled[-1]))
+        if self._progress.is_known:
+            self._stuck = bool(self._progress.is_stuck(STUCK * (1.5 if self._stuck else 1.0)))
         flat = not any(each.position[2] for each in recent)
         slip, whole = (np.linalg.norm(each.sum(axis=0) * vehicle.scales) for each in (rolled - motions, rolled))
         if flat and slip < ON_RAILS * whole:

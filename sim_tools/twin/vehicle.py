@@ -15,6 +15,7 @@ from sim_core.terrain.soil import SMOOTH_RIM
 
 ROLLING = 0.05  # of a wheel's radius a second: slower than this, wheels stand still
 STUCK = 0.2  # a robot that makes less than this share of its wheels' progress is stuck
+STUCK_FOR = 2.0  # s
 SKID = 0.3  # of a turn by skidding, which is all that even good ground may give
 
 
@@ -101,11 +102,11 @@ class Vehicle:
         gains[:, 1] *= self.drive.holonomic
         return np.array(root_twist(self.drive, tuple(np.linalg.lstsq(gains, rims, rcond=None)[0])))
 
-    def progress(self, motions: Floats, wanted: Floats) -> Floats:
-        """The share of a wanted motion that is made; the first axis is time, and is summed over."""
+    def progress(self, motion: Floats, wanted: Floats) -> tuple[Floats, Floats]:
+        """The wanted motion and the one that is made, each projected on the wanted one, as `Progress` takes them."""
         wanted = wanted * [1.0, 1.0, SKID if self.drive.type in ("differential", "tracked") else 1.0]
-        made, asked = (np.sum(each * wanted * self.scales**2, axis=(0, -1)) for each in (motions, wanted))
-        return np.where(asked > 0.0, made / np.maximum(asked, 1e-300), 1.0)
+        asked, made = (np.sum(each * wanted * self.scales**2, axis=-1) for each in (wanted, motion))
+        return asked, made
 
     def terms(self, speeds: Floats, positions: Floats) -> tuple[dict[str, float], dict[str, float]]:
         """The steering's positions and the wheels' velocities, as a robot's `command` takes them."""

@@ -1,15 +1,18 @@
-"""One robot of a world, alone on a plane of that world's ground."""
+"""One robot, read from a robot's file or a world's, alone on a plane of the ground that was asked for."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sim_core.assembly.transforms import link_transforms
-from sim_core.description import DescriptionError, data
-from sim_core.description.errors import suggest
+from sim_core.description import DescriptionError, data, load_entity
+from sim_core.description.errors import Place, suggest
 from sim_core.description.geometry.spatial import AXES, extent
+from sim_core.description.world.loading import build_world, find_world, is_robot_file, read_world
 from sim_core.rigid.control.drives import plan_twist
 
 CRAWL = 0.07  # a Froude number, so that small and large robots are tested alike
@@ -17,6 +20,7 @@ UNLIMITED = 1e3  # m/s
 USUAL_SPEED = 1.0  # m/s, for a robot with no speed limit
 STEEPEST = math.radians(80.0)  # as in a world file
 LEVEL = data.Terrain((1.0, 1.0), np.zeros((2, 2)))  # rigid; in place of a terrain that a world lacks
+ANYWHERE = ["1000", "1000"]  # m of ground, so that the world's own robots and objects can still be set down
 
 
 def pick_robot(world: data.World, name: str | None) -> data.Robot:
@@ -132,3 +136,32 @@ class Course:
         )
         alone = replace(self.world, robots=(self.robot,), objects=(), rfid_tags=(), faults=())
         return replace(alone, gravity=(0.0, 0.0, -self.gravity), terrain=terrain)
+
+
+def _terrain(ground: str, own: Any) -> dict[str, Any]:
+    kept = ("cell", "friction", "material")
+    keys = {key: own[key] for key in kept if key in own} if isinstance(own, dict) else {}
+    if ground == "rigid":
+        return keys | {"size": ANYWHERE}
+    return keys | {"size": ANYWHERE, "soil": str(Path(ground).absolute()) if Path(ground).is_file() else ground}
+
+
+def load_platform(source: Path | str, ground: str | None = None, friction: float | None = None) -> data.World:
+    """`ground` is "rigid", or a soil's name or file. It is set before the robot is read, since soil feels grousers."""
+    file = find_world(source)
+    if ground:
+        build_world({"terrain": _terrain(ground, None)}, Place(Path("--ground")), {})  # so that an error names it
+    if is_robot_file(file):
+        world = build_world({"terrain": _terrain(ground or "rigid", None)}, Place(file), {})
+        world = (
+            replace(world, robots=(robot,)) if isinstance(robot := load_entity(world, uri=file), data.Robot) else world
+        )
+    else:
+        content, top = read_world(file)
+        if ground and isinstance(content, dict):
+            content = content | {"terrain": _terrain(ground, content.get("terrain"))}
+        world = build_world(content, top, {})
+    if friction is None:
+        return world
+    terrain = world.terrain or LEVEL
+    return replace(world, terrain=replace(terrain, material=replace(terrain.material, friction=friction)))

@@ -7,9 +7,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from sim_tools.reports import Caution, Plot, Section, Table
-from sim_tools.reports.page import Item
-from sim_tools.reports.text import plain, table_text
+from sim_tools.reports.page import Caution, Item, Plot, Section
+from sim_tools.reports.tables import Table, plain, table_text
 from sim_tools.validation.obstacles import GOING, RUN_UP, STAIRS
 from sim_tools.validation.overlays import Overlay
 from sim_tools.validation.suite import Validation

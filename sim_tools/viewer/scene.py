@@ -1,25 +1,31 @@
-"""Everything in the 3D view."""
+"""Everything in the 3D view: bodies, ground, contact forces, sky and light."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import viser
 
 from sim_core import Simulation
+from sim_core.api.contact_forces import ContactForces
 from sim_core.api.frames import Frame, Pose
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_tools.viewer.forces import Forces
+from sim_tools.viewer.colouring import Rgb
 from sim_tools.viewer.ground import Ground
-from sim_tools.viewer.scenery import add_sky, choose_palette
 from sim_tools.viewer.shapes import Part, add_parts, link_parts
 
 # Nodes are numbered rather than named, because viser reads a `/` in a name as a step down the tree.
 ROOT = "/world"
 CAMERA_DIRECTION = np.array([-0.66, -0.66, 0.36])  # from the robot: behind it, to its right and above
 CAMERA_DISTANCE = 5.5  # in radii of what it looks at
+AIRLESS_GRAVITY = 2.0  # m/s^2; soil under less than this lies under a black sky
+RIGID_COLOUR, SOIL_COLOUR = (225, 40, 130), (30, 110, 240)
+LONGEST, SHORTEST = 3.0, 0.02  # in sizes; a blow is cut to the one, and what is under the other is left out
+WEIGHT_LENGTH = 3.0  # in sizes, of a force as great as the weight
 
 
 def place(node: viser.FrameHandle, pose: Pose) -> None:
@@ -127,3 +133,67 @@ class Scene:
         if self._ground is not None:
             self._ground.painter.colour_by(colours)
             self._ground.update(frame.step, focus)
+
+
+@dataclass(frozen=True)
+class Palette:
+    zenith: Rgb
+    horizon: Rgb
+    lidar: Rgb
+    sun: Rgb = (255, 255, 255)
+
+
+SAND = Palette((104, 156, 214), (226, 232, 236), (230, 20, 50), sun=(255, 238, 218))
+REGOLITH = Palette((2, 2, 5), (10, 11, 18), (60, 255, 150))
+PAVEMENT = Palette((176, 194, 214), (236, 239, 242), (230, 20, 50))
+
+
+def choose_palette(world: data.World) -> Palette:
+    if world.terrain is None or world.terrain.model == "rigid":
+        return PAVEMENT
+    return REGOLITH if np.linalg.norm(world.gravity) < AIRLESS_GRAVITY else SAND
+
+
+def add_sky(scene: viser.SceneApi, palette: Palette) -> None:
+    """A backdrop and a low sun, whose grazing light brings out slopes and ruts."""
+    blend = np.clip(np.linspace(0.0, 3.0, 256), 0.0, 1.0)[:, None, None]
+    backdrop = (1 - blend) * palette.zenith + blend * palette.horizon
+    scene.set_background_image(backdrop.astype(np.uint8), format="png")
+    scene.configure_default_lights(enabled=False)
+    scene.configure_environment_map(None)
+    scene.add_light_directional("/sun", color=palette.sun, intensity=4.4, position=(5.5, -6.5, 3.6), cast_shadow=True)
+    scene.add_light_ambient("/skylight", color=(225, 234, 255), intensity=1.2)
+
+
+class Forces:
+    """`size` is the radius [m] of what is looked at, and the scale is set by the first robot's or object's weight."""
+
+    def __init__(self, scene: viser.SceneApi, name: str, world: data.World, size: float) -> None:
+        self._scene, self._name, self._size = scene, name, size
+        masses = [sum(link.inertial.mass for link in robot.links) for robot in world.robots]
+        masses += [thing.inertial.mass for thing in world.objects if thing.inertial]
+        weight = next(filter(None, masses), 1.0) * (math.hypot(*world.gravity) or 1.0)
+        self.newtons_per_metre = weight / (WEIGHT_LENGTH * size)
+        self._drawn: ContactForces | None = None
+        self._node: viser.ArrowsHandle | None = None
+
+    def draw(self, contacts: ContactForces | None) -> None:
+        if contacts is self._drawn:
+            return
+        self._drawn, size = contacts, self._size
+        lengths = np.linalg.norm(contacts.forces, axis=1) / self.newtons_per_metre if contacts else np.empty(0)
+        if contacts is None or not (kept := lengths > SHORTEST * size).any():
+            if self._node is not None:
+                self._node.remove()
+            self._node = None
+            return
+        shares = np.minimum(LONGEST * size / lengths[kept], 1.0) / self.newtons_per_metre
+        starts = contacts.points[kept]
+        self._node = self._scene.add_arrows(
+            self._name,
+            np.stack([starts, starts + shares[:, None] * contacts.forces[kept]], axis=1),
+            np.where(contacts.of_soil[kept, None], SOIL_COLOUR, RIGID_COLOUR).astype(np.uint8),
+            shaft_radius=0.008 * size,
+            head_radius=0.025 * size,
+            head_length=0.07 * size,
+        )

@@ -17,7 +17,7 @@ from rosbags.rosbag2 import Reader
 from sim_core.host.cache import cache_root
 from sim_ros.messages import TYPES
 from sim_ros.testing import use_private_domain
-from sim_ros.testing.waiting import PATIENCE
+from sim_ros.testing.client import PATIENCE
 
 
 @pytest.fixture(autouse=True)

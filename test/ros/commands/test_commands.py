@@ -5,7 +5,7 @@ from direct_bus import HEADER, DirectBus, by_joint, joints, numbers, twist
 
 from sim_core.api.robot import Robot
 from sim_ros import messages
-from sim_ros.commands import subscription as inlets
+from sim_ros.commands import subscription
 from sim_ros.commands import topics as commands
 from sim_ros.testing import wait_until
 
@@ -144,7 +144,7 @@ def test_cmd_vel_takes_the_type_that_is_published_and_names_one_that_it_cannot_h
 
 def test_of_a_flood_only_a_few_commands_are_decoded_and_the_newest_is_among_them(weightless, monkeypatch):
     applied = []
-    monkeypatch.setattr(inlets, "WINDOW", 0.2)
+    monkeypatch.setattr(subscription, "WINDOW", 0.2)
     monkeypatch.setattr(Robot, "command_twist", lambda self, linear, angular, **_: applied.append(linear))
     bus = DirectBus(weightless)
     for data in [messages.serialize(twist(number)) for number in range(2000)]:

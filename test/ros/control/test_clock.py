@@ -9,7 +9,7 @@ from controllers import EFFORT, HELLO, PENDULUM, Controller, commands
 
 from sim_core.errors import SnapshotError
 from sim_ros import messages
-from sim_ros.control.results import Refusal
+from sim_ros.control.clock import Refusal
 from sim_ros.testing import wait_until
 
 SENSORS = [{"name": "imu", "type": "imu", "rate": 100}, {"name": "scan", "type": "lidar", "rate": 10, "samples": 8}]

@@ -7,8 +7,8 @@ import pytest
 from builders import arm, cart, collision, link, robot
 
 from sim_core.api.frames import Pose
+from sim_ros.control.clock import Refusal
 from sim_ros.control.entities import Entities, pose_of, search
-from sim_ros.control.results import Refusal
 from sim_ros.testing import wait_until
 
 OBJECTS = [

@@ -7,9 +7,9 @@ from builders import arm
 
 from sim_core.description import load_world
 from sim_ros import messages
-from sim_ros.publishers.sensor import Stream
+from sim_ros.publishers.publisher import SensorPublisher
 from sim_ros.testing import wait_until
-from sim_tools.common.notes import print_notes
+from sim_tools.common.console import print_notes
 
 DEPTH = "eye/depth/image_raw"
 EYE = {"type": "camera", "name": "eye", "outputs": "depth", "rate": 100, "width": 64, "height": 48}
@@ -19,13 +19,13 @@ WORLD = {"robots": [{"name": "arm", "urdf": arm(), "sensors": [EYE]}]}
 @pytest.fixture
 def shutter(monkeypatch):
     """A sensor's own thread is stuck until it is set."""
-    opened, send = threading.Event(), Stream._send
+    opened, send = threading.Event(), SensorPublisher._send
 
     def slow_send(*arguments):
         assert not threading.current_thread().name.startswith("grouser-sensor") or opened.wait(120)
         send(*arguments)
 
-    monkeypatch.setattr(Stream, "_send", slow_send)
+    monkeypatch.setattr(SensorPublisher, "_send", slow_send)
     yield opened
     opened.set()
 

@@ -19,8 +19,8 @@ from sim_ros import names
 from sim_ros.buses.bus import Bus
 from sim_ros.buses.recording import RecordingBus
 from sim_ros.messages import TYPES
-from sim_ros.publishers.terrain import TerrainOutputs
-from sim_ros.publishers.world import Outputs
+from sim_ros.publishers.terrain import TerrainPublisher
+from sim_ros.publishers.world import WorldPublisher
 from sim_ros.settings import RosError, Settings
 
 SAND = {"model": "bekker", "soil": "dry_sand", "size": [30, 30]}
@@ -33,8 +33,8 @@ GRAINS = "/terrain/grains"
 def run(sim, bus, duration, **changes):
     """The body runs after the last frame, while the topics are still open."""
     settings = Settings(**changes)
-    outputs = Outputs(sim.world, bus, settings)
-    with closing(TerrainOutputs(sim.world, bus, settings)) as ground:
+    outputs = WorldPublisher(sim.world, bus, settings)
+    with closing(TerrainPublisher(sim.world, bus, settings)) as ground:
         ground.start(sim.terrain)
         with Runner(sim, speed=math.inf, duration=duration, rates=settings.rates) as runner:
             while not runner.finished:
@@ -227,7 +227,7 @@ def test_a_wrong_setting_is_named(setting):
 
 def test_a_link_named_terrain_keeps_its_one_parent_and_is_reported(simulate, caplog):
     sim = simulate(terrain=SAND, robots=[CART | {"urdf": cart().replace("fl_wheel", "terrain")}])
-    Outputs(sim.world, Bus(), Settings())
+    WorldPublisher(sim.world, Bus(), Settings())
     assert "named terrain, so that transform is left out" in caplog.text
 
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from sim_ros.buses.bus import Bus
 from sim_ros.buses.recording import RecordingBus
 from sim_ros.messages import nanoseconds
-from sim_ros.publishers.world import Outputs
+from sim_ros.publishers.world import WorldPublisher
 from sim_ros.settings import Settings
 
 KINDS = {2: "u1", 4: "u2", 6: "u4", 7: "f4"}  # as PointField.msg numbers them
@@ -44,7 +44,7 @@ def fly(simulate, tmp_path, read_recording):
         sim = simulate(gravity=[0, 0, 0], robots=[craft], objects=objects)
         sim.robots["craft"].set_state(linear_velocity=SPEED, angular_velocity=[0, 0, TURN_RATE])
         with closing(RecordingBus(Bus(), tmp_path / "bag")) as bus:
-            outputs = Outputs(sim.world, bus, Settings())
+            outputs = WorldPublisher(sim.world, bus, Settings())
             for _ in range(4):
                 outputs.publish(sim.frame())
                 sim.step(100)

@@ -7,9 +7,8 @@ from scipy.signal import lfilter
 from sim_core.description import DescriptionError
 from sim_tools.calibration.findings import cautions, estimates
 from sim_tools.calibration.fitting import fit_least_squares, refine
-from sim_tools.calibration.parameters import Parameter
 from sim_tools.calibration.posterior import sample_posterior
-from sim_tools.calibration.problem import Candidate, Channel, Failure, Problem, Tally
+from sim_tools.calibration.problem import Candidate, Channel, Failure, Parameter, Problem, Tally
 from sim_tools.common.distributions import Distribution
 
 X = np.linspace(0.0, 1.0, 160)

@@ -5,8 +5,8 @@ import numpy as np
 from lxml import html
 from matplotlib.figure import Figure
 
-from sim_tools.reports import Caution, Plot, Section, Table, write_report, write_table
-from sim_tools.reports.text import table_text
+from sim_tools.reports.page import Caution, Plot, Section, write_report
+from sim_tools.reports.tables import Table, table_text, write_table
 
 NAME = '<script>alert("$\\broken{$")</script>'
 

@@ -10,10 +10,10 @@ from sim_core.description import data, load_world
 from sim_core.grains import beds
 from sim_core.grains.packing import Packing
 from sim_tools.measurements import read_sheet
-from sim_tools.rigs.averages import standard_error
 from sim_tools.rigs.bed import Bed
 from sim_tools.rigs.repose import flank_angle, run_repose
 from sim_tools.rigs.slope import run_slope
+from sim_tools.rigs.steady import standard_error
 from sim_tools.rigs.trough import Trough
 from sim_tools.rigs.wheel import Wheel, run_wheel
 

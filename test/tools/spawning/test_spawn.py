@@ -4,7 +4,8 @@ import pytest
 from lxml import etree
 from typer.testing import CliRunner
 
-from sim_tools.cli import app, spawn
+from sim_tools.cli import app
+from sim_tools.spawning import spawn
 
 ROVER = "package://grouser/urdf/skid_rover.urdf.xacro"
 

@@ -13,13 +13,13 @@ SLIDE = {"timestep": 0.002, "terrain": {"friction": 1}, "objects": [BLOCK | {"li
 CART = {"timestep": 0.004, "terrain": {}, "robots": [{"name": "cart", "urdf": cart(), "drive": "differential"}]}
 
 
-class InlineCrew:
+class InlinePool:
     """Performs each job in this process, which spares the tests a worker's start."""
 
     def __init__(self):
         self.numbers, self.before = [], lambda job: job
 
-    def room(self):
+    def capacity(self):
         return 3
 
     def submit(self, job):
@@ -38,9 +38,11 @@ class InlineCrew:
 
 
 @pytest.fixture
-def crew(monkeypatch):
-    inline, hire = InlineCrew(), study_command.hire
-    monkeypatch.setattr(study_command, "hire", lambda given, runs: hire(given, runs) if given.scheduler else inline)
+def pool(monkeypatch):
+    inline, open_pool = InlinePool(), study_command.open_pool
+    monkeypatch.setattr(
+        study_command, "open_pool", lambda given, runs: open_pool(given, runs) if given.scheduler else inline
+    )
     return inline
 
 

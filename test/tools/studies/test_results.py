@@ -14,7 +14,7 @@ FRICTIONS = {"objects.block.friction": [0.2, 0.4, -1, 0.8]}
 
 
 @pytest.fixture
-def run(command, tmp_path, crew):
+def run(command, tmp_path, pool):
     return lambda file, *options: command("study", file, "-o", tmp_path / "out", *options)
 
 
@@ -41,19 +41,19 @@ def test_a_failed_run_is_in_the_table_and_the_report_and_names_stay_text(run, st
 
 @pytest.mark.parametrize("tail", [b"", b"\0" * 50])
 def test_a_study_cut_off_in_the_middle_of_a_line_resumes_to_the_same_table(
-    run, study_file, tmp_path, crew, no_plots, tail
+    run, study_file, tmp_path, pool, no_plots, tail
 ):
     run(file := study_file(parameters=FRICTIONS))
     table, journal = (tmp_path / "out" / "runs.csv").read_bytes(), tmp_path / "out" / "journal.jsonl"
     lines = sorted(journal.read_bytes().splitlines(keepends=True))
     journal.write_bytes(lines[3] + lines[2] + lines[0][:-9] + tail)
-    crew.numbers.clear()
+    pool.numbers.clear()
     assert "Resuming after 2 of 4" in run(file)[2]
     run(file)
-    assert crew.numbers == [0, 1]
+    assert pool.numbers == [0, 1]
     assert (tmp_path / "out" / "runs.csv").read_bytes() == table
     run(file, "--retry-failed")
-    assert crew.numbers == [0, 1, 2]
+    assert pool.numbers == [0, 1, 2]
 
 
 def test_the_results_of_another_study_or_of_changed_files_are_refused_by_name(run, study_file, tmp_path, no_plots):
@@ -79,21 +79,21 @@ def test_a_folder_that_is_in_use_or_is_the_users_own_is_left_alone(run, study_fi
     assert (tmp_path / "out" / "runs.csv").exists()
 
 
-def test_a_worker_without_the_files_is_sent_worlds_and_gives_the_same_table(run, study_file, tmp_path, crew, no_plots):
+def test_a_worker_without_the_files_is_sent_worlds_and_gives_the_same_table(run, study_file, tmp_path, pool, no_plots):
     run(file := study_file(parameters=FRICTIONS))
     table = rows_of(tmp_path / "out")
-    crew.before = lambda job: replace(job, files={Path("/elsewhere") / each.name: "" for each in job.files})
+    pool.before = lambda job: replace(job, files={Path("/elsewhere") / each.name: "" for each in job.files})
     assert "worlds are made here and sent" in run(file, "--restart")[2]
     assert rows_of(tmp_path / "out") == table
 
 
-def test_a_file_that_changes_while_the_study_runs_stops_it(run, study_file, tmp_path, crew):
+def test_a_file_that_changes_while_the_study_runs_stops_it(run, study_file, tmp_path, pool):
     def edit(job):
         if job.number == 1:
             job.world_file.write_text(job.world_file.read_text() + "seed: 3\n")
         return job
 
-    crew.before = edit
+    pool.before = edit
     status, _, said = run(study_file(parameters=FRICTIONS))
     assert status == 1 and "world_0.yaml: changed while the study ran" in said
 

@@ -21,7 +21,7 @@ def values_of(estimates):
     return [estimate.value for estimate in estimates]
 
 
-def test_simulated_slides_give_the_indices_that_the_formula_gives(tmp_path, crew):
+def test_simulated_slides_give_the_indices_that_the_formula_gives(tmp_path, pool):
     found, error = studies.sliding_block(tmp_path, 8)
     expected = statistics.sobol_indices(*slides(tmp_path, samples=8))
     assert error < 0.02

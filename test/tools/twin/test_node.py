@@ -10,7 +10,7 @@ from sim_core.description import load_world
 from sim_ros import messages
 from sim_ros.buses.bus import Bus, Topic
 from sim_ros.buses.recording import RecordingBus
-from sim_ros.publishers.world import Outputs
+from sim_ros.publishers.world import WorldPublisher
 from sim_ros.settings import Settings
 from sim_tools.cli import app
 from sim_tools.twin import Twin, TwinSettings
@@ -63,7 +63,9 @@ def run(tmp_path_factory):
     settings = TwinSettings(horizon=3, members=2, timestep=0.01, forecast_period=2)
     node = TwinNode(Twin(folder / "guess.yaml", settings), twin_bus, lambda: wall[0])
     recording = RecordingBus(bus, folder / "bag")
-    outputs = Outputs(sim.world, recording, Settings(joint_state_rate=25, odom_rate=25, link_tf=False, wheel_rate=0))
+    outputs = WorldPublisher(
+        sim.world, recording, Settings(joint_state_rate=25, odom_rate=25, link_tf=False, wheel_rate=0)
+    )
     command = recording.advertise(Topic("cmd_vel", messages.Twist.__msgtype__))
     forward = messages.serialize(messages.Twist(messages.Vector3(0.4, 0.0, 0.0), messages.Vector3(0.0, 0.0, 0.0)))
     sim.robots["rover"].command_twist(0.4, 0.0)

@@ -7,9 +7,9 @@ import pytest
 from benchmarks.platforms import CARTS, Cart
 from sim_core.description import DescriptionError, load_world
 from sim_tools.validation import Course, dash, stairs, step
-from sim_tools.validation.measures import measure
 from sim_tools.validation.obstacles import highest
 from sim_tools.validation.slopes import climb
+from sim_tools.validation.suite import measure
 
 CART = Cart()
 

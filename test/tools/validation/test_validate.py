@@ -7,7 +7,7 @@ import pytest
 from benchmarks.platforms import Cart
 from sim_core.description import DescriptionError
 from sim_tools.validation import Course
-from sim_tools.validation.loading import load_platform
+from sim_tools.validation.course import load_platform
 from sim_tools.validation.overlays import overlay, read_recording
 
 CART = Cart()

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from sim_core.realtime import Runner
 from sim_ros.buses.bus import Bus
 from sim_ros.buses.recording import RecordingBus
-from sim_ros.publishers.world import Outputs
+from sim_ros.publishers.world import WorldPublisher
 from sim_ros.settings import Settings
 
 GROUND = {"model": "rigid", "size": [20, 20]}
@@ -39,7 +39,7 @@ def record(tmp_path, read_recording):
     def run(sim, duration, **changes):
         settings = Settings(**changes)
         with closing(RecordingBus(Bus(), tmp_path / "bag")) as bus:
-            outputs = Outputs(sim.world, bus, settings)
+            outputs = WorldPublisher(sim.world, bus, settings)
             with Runner(sim, speed=math.inf, duration=duration, rates=settings.rates) as runner:
                 while not runner.finished:
                     for frame in runner.take(1.0):

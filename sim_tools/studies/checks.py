@@ -8,7 +8,7 @@ from sim_core.description.robot.wheels import treads_of
 from sim_core.description.world.faults import build_fault
 
 from .outputs import Output
-from .scenario_schema import Event, Scenario
+from .schema import Event, Scenario
 
 MOST_STEPS = 100_000_000
 Body = data.Robot | data.Object
@@ -93,7 +93,7 @@ def _check_output(output: Output, scenario: Scenario, body: Body, world: data.Wo
             _require(output.part, parts, output.source, place)
 
 
-def check_fit(scenario: Scenario, outputs: Sequence[Output], world: data.World, top: Place) -> Body:
+def check_scenario(scenario: Scenario, outputs: Sequence[Output], world: data.World, top: Place) -> Body:
     """Gives the body that the scenario is about."""
     place = top / "scenario"
     if not 0.5 < (steps := scenario.duration / world.timestep) <= MOST_STEPS:

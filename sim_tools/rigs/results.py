@@ -1,11 +1,18 @@
-"""A rig's results as a table, as CSV and as JSON."""
+"""What comes of all the runs of a rig file, and its table as text, CSV and JSON."""
 
-import csv
 import json
+import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sim_core.description.data import Floats
+from sim_tools.reports.plots import Panel, Series
+from sim_tools.reports.tables import aligned, write_table
 
 # By field: the heading, which `sim_tools.measurements` reads back, and the heading's unit in SI.
 COLUMNS = {
@@ -32,6 +39,31 @@ COLUMNS = {
 }
 
 
+@dataclass
+class Study:
+    results: Sequence[Any]
+    panels: list[Panel]
+    errors: dict[str, tuple[float, int]] = field(default_factory=dict)  # RMS and the count of points, by axis label
+    left_out: int = 0  # measured points that the rig file does not cover
+    summary: str = ""
+
+    def score(self, panel: Panel, simulated: ArrayLike, measured: ArrayLike) -> None:
+        differences = np.subtract(simulated, measured)
+        if (differences := differences[np.isfinite(differences)]).size:
+            self.errors[panel.y_label] = math.sqrt(np.mean(differences**2)), differences.size
+
+
+def add_line(panel: Panel, label: str, results: Sequence[Any], x: str, y: str, scale: Floats | float = 1.0) -> None:
+    """With error bars, if the results have them."""
+    panel.lines.append(Series(label, column(results, x), column(results, y) * scale))
+    if getattr(results[0], f"{y}_error") is not None:
+        panel.errors.append((panel.lines[-1], column(results, f"{y}_error") * scale))
+
+
+def column(results: Sequence[Any], name: str) -> Floats:
+    return np.array([getattr(result, name) for result in results])
+
+
 def _cells(results: Sequence[Any], digits: int) -> list[list[str]]:
     def text(value: float | str | None, unit: float) -> str:
         if value is None or isinstance(value, str):
@@ -45,12 +77,6 @@ def _cells(results: Sequence[Any], digits: int) -> list[list[str]]:
     return [[heading for heading, _ in columns.values()], *body]
 
 
-def aligned(rows: Sequence[Sequence[str]], align: str = ">") -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(f"{cell:{align}{width}}" for cell, width in zip(row, widths, strict=True)) for row in rows)
-    return "\n".join(line.rstrip() for line in lines)
-
-
 def as_table(results: Sequence[Any]) -> str:
     return aligned(_cells(results, 4))
 
@@ -61,5 +87,5 @@ def as_json(results: Sequence[Any]) -> str:
 
 
 def write_csv(results: Sequence[Any], file: Path) -> None:
-    with file.open("w", newline="", encoding="utf-8") as stream:
-        csv.writer(stream).writerows(_cells(results, 7))
+    heading, *rows = _cells(results, 7)
+    write_table(file, heading, rows)
