@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.engine import Engine, Targets, plain_friction
 from sim_core import Simulation, SimulationError
-from sim_core.api.frames import Pose
 from sim_core.description import data
 from sim_core.description.data import Floats
+from sim_core.sensors.view import Pose
 
 Body = dart.dynamics.BodyNode
 

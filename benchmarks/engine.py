@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from sim_core import Simulation
-from sim_core.api.frames import Pose
 from sim_core.description import data
 from sim_core.description.data import Floats
+from sim_core.sensors.view import Pose
 
 Targets = Mapping[str, float]
 

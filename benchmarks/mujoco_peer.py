@@ -11,9 +11,9 @@ from transforms3d.quaternions import mat2quat
 
 from benchmarks.engine import Engine, Targets, plain_friction
 from sim_core import Simulation, SimulationError
-from sim_core.api.frames import Pose
 from sim_core.description import data
 from sim_core.description.data import Floats
+from sim_core.sensors.view import Pose
 
 _SHAPES = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,

@@ -1,4 +1,7 @@
-"""One step of the simulation."""
+"""One step: commands, force elements, the media's loads, contacts, the solve, the media's motion, and sensors.
+
+All before the commit is written to the workspace, so a step that does not succeed can be taken again.
+"""
 
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
@@ -6,38 +9,46 @@ from sim_core.jit.structs import copy_table
 from sim_core.maths.spatial import AT_REST
 from sim_core.rigid.collision.pairs import collide_shapes
 from sim_core.rigid.collision.solids import follow_bodies, place_solids, widen_margins
+from sim_core.rigid.collision.terrain import collide_terrain, drop_contacts_outside_pit
 from sim_core.rigid.constraints.history import inherit_impulses
 from sim_core.rigid.constraints.loops import correct_loops, record_loops
 from sim_core.rigid.constraints.velocities import solve_velocities
 from sim_core.rigid.control.commands import condition_commands
 from sim_core.rigid.dynamics.inertia import gather_loads, waking_loads
 from sim_core.rigid.dynamics.kinematics import follow_state, forward_kinematics
-from sim_core.rigid.forces.applied import apply_forces, has_forces, read_resistances, record_resistances
+from sim_core.rigid.forces.elements import apply_elements, compute_forces
+from sim_core.rigid.forces.loads import has_forces, read_resistances, record_resistances, start_loads
 from sim_core.rigid.integration.integrate import integrate
 from sim_core.rigid.integration.sleep import fall_asleep, keep_sleepers_loads, wake_pushed, wake_touched
-from sim_core.rigid.model.ground import BEKKER
+from sim_core.rigid.media import advance_media, bear_grains, commit_media, load_from_media
+from sim_core.rigid.model.elements import back_up, roll_back
 from sim_core.rigid.model.model import PENALTY, Model
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import AGAIN, GRAINS_DUE, OK, Workspace
-from sim_core.rigid.sampling.forces import feel_forces
-from sim_core.rigid.sampling.stage import sample_sensors, start_sensors
-from sim_core.sensors.imu import feel_step
-from sim_core.terrain.ground import drop_contacts_outside_pit, meet_ground
-from sim_core.terrain.spoil import move_soil
+from sim_core.rigid.sampling.noise import is_due
+from sim_core.rigid.sampling.stage import feel_step, sample_sensors
 
 LOOP_PASSES = 4
 
 
 @inline
 def _find_loads(model: Model, state: State, control: Control, work: Workspace) -> int:
-    work.contacts.count = work.touches.count = work.patch_count = work.wall_count = work.resistance_count = 0
+    work.contacts.count = work.resistance_count = 0
     waking_loads(model, state, work.kinematics, work.loads)
     if has_forces(model, control):
-        apply_forces(model, state, control, work)
-    status = meet_ground(model, state, work)
+        start_loads(model, state, control, work)
+        apply_elements(model, state, work)
+    if model.has_grains:
+        bear_grains(model, work)
+    return load_from_media(model, state, work)
+
+
+@inline
+def _find_contacts(model: Model, state: State, work: Workspace) -> int:
+    status = collide_terrain(model, state, work)
     if status == OK:
         status = collide_shapes(model, state, work)
-    if model.has_grains:
+    if model.ground.has_pit:
         drop_contacts_outside_pit(model, work.contacts)
     return wake_touched(model, state, work) if status == OK and model.sleeps else status
 
@@ -73,15 +84,13 @@ def _commit(model: Model, state: State, control: Control, work: Workspace) -> No
     copy_table(work.velocities, state.velocities)
     copy_table(work.joints, state.joints)
     copy_table(work.slewed, state.slewed)
-    copy_table(work.thrusts, state.thrusts)
     if has_forces(model, control):
         copy_table(work.soil_wrenches, state.soil_wrenches)
         copy_table(work.other_wrenches, state.other_wrenches)
     state.contacts.count = work.contacts.count
     for index in range(work.contacts.count):
         state.contacts.items[index] = work.contacts.items[index]
-    if model.ground.kind >= BEKKER:
-        move_soil(model, state, work)
+    commit_media(model, state, work)
 
 
 @stage
@@ -103,42 +112,61 @@ def move_bodies(model: Model, state: State, control: Control, work: Workspace) -
     while status == AGAIN:
         status = _find_loads(model, state, control, work)
         if status == OK:
+            status = _find_contacts(model, state, work)
+        if status == OK:
             status = _find_motion(model, state, work)
+        if status == OK:
+            status = advance_media(model, state, work)
     if status != OK:
         work.placed = False
         return status
-    if len(model.imus) > 0:
-        feel_step(model, state, work)
     _commit(model, state, control, work)
-    if len(model.gauges) > 0:
-        feel_forces(model, state, work)
+    if len(model.sensors) > 0:
+        feel_step(model, state, work)
     follow_state(model, state, work.kinematics)
     follow_bodies(model, state, work)
     return OK
 
 
 @stage
-def end_step(model: Model, state: State, control: Control, work: Workspace) -> None:
+def end_step(model: Model, state: State, control: Control, work: Workspace) -> int:
     state.step += 1
-    if len(model.sensors) > 0:
-        sample_sensors(model, state, control, work)
+    status = sample_sensors(model, state, control, work) if len(model.sensors) > 0 else OK
     if model.sleeps:
         fall_asleep(model, state, work)
+    return status
+
+
+@inline
+def _step(model: Model, state: State, control: Control, work: Workspace) -> int:
+    if not work.placed:
+        start_from_state(model, state, work)
+    for index in range(len(model.stateful)):
+        if is_due(state.step, model.stateful[index].calls_per_step):
+            back_up(model.stateful[index])
+    status = condition_commands(model, state, control, work)
+    wake_pushed(model, state, control)
+    if status == OK and len(model.forces) > 0:
+        status = compute_forces(model, state, work)
+    if status == OK and model.has_grains:
+        return GRAINS_DUE
+    if status == OK:
+        status = move_bodies(model, state, control, work)
+    if status == OK:
+        return end_step(model, state, control, work)
+    for index in range(len(model.stateful)):
+        if is_due(state.step, model.stateful[index].calls_per_step):
+            roll_back(model.stateful[index])
+    return status
 
 
 @stage
 def advance(model: Model, state: State, control: Control, work: Workspace, until: int) -> int:
     """Step until the given step. Any status but OK leaves the state at the last step that succeeded."""
+    status = OK
     if state.step == 0:
         start_from_state(model, state, work)
-        start_sensors(model, state, control, work)
-    while state.step < until:
-        if not work.placed:
-            start_from_state(model, state, work)
-        condition_commands(model, state, control, work)
-        wake_pushed(model, state, control, work)
-        status = GRAINS_DUE if model.has_grains else move_bodies(model, state, control, work)
-        if status != OK:
-            return status
-        end_step(model, state, control, work)
-    return OK
+        status = sample_sensors(model, state, control, work)
+    while status == OK and state.step < until:
+        status = _step(model, state, control, work)
+    return status

@@ -7,10 +7,11 @@ import numpy as np
 
 from benchmarks.worlds import Keys, build_world, say_verdict
 from sim_core import Simulation
+from sim_core.api.simulation import engine_of
 from sim_core.description.data import Floats
 from sim_core.description.sensors.common import LONGEST_LATENCY
+from sim_core.rigid.sampling.imu import ANGULAR_VELOCITY, PERIOD
 from sim_core.rigid.sampling.queues import held_samples
-from sim_core.sensors.imu import ANGULAR_VELOCITY, PERIOD
 
 STAND = '<robot name="stand"><link name="world"/></robot>'
 RATE = 400.0  # Hz, so that periods are two and three steps long by turns
@@ -29,7 +30,11 @@ def record(seconds: float, **keys: object) -> Floats:
     blocks = []
     while sim.time < seconds:
         sim.step(round(LONGEST_LATENCY / sim.world.timestep))
-        blocks.append(held_samples(sim.assembly.model, sim.assembly.state, 0)[2][1:, ANGULAR_VELOCITY:PERIOD])
+        blocks.append(
+            held_samples(engine_of(sim).assembly.model, engine_of(sim).assembly.state, 0)[2][
+                1:, ANGULAR_VELOCITY:PERIOD
+            ]
+        )
     return np.vstack(blocks)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sim_core.assembly.index import RobotIndex
 from sim_core.description import data
 from sim_core.errors import CommandError, checked_number, unknown_name
-from sim_core.rigid.model.state import NEVER
+from sim_core.rigid.model.declared import NEVER
 
 Targets = Mapping[str, Any]  # by joint or thruster: a number or, in a batch, perhaps one for each world
 Terms = dict[str, dict[str, Any]]  # by the name of a command's field
@@ -47,7 +47,8 @@ class Commanded(ABC):
 
     def command_thrust(self, thrusts: Targets) -> None:
         """Newtons, by thruster."""
-        self._hold({"effort": self._checked(thrusts, "thrust", self._index.thrusters, "thruster")})
+        thrusters = self._index.commands.keys() - self._index.joints.keys()
+        self._hold({"effort": self._checked(thrusts, "thrust", thrusters, "thruster")})
 
     def command_voltage(self, voltages: Targets) -> None:
         """For joints with a DC motor. The supply's voltage is the most that they get."""
@@ -70,7 +71,7 @@ class Commanded(ABC):
             {
                 "position": self._checked(positions, "position"),
                 "velocity": self._checked(velocities, "velocity"),
-                "effort": self._checked(efforts, "effort", self._index.joints | self._index.thrusters),
+                "effort": self._checked(efforts, "effort", self._index.commands),
                 "acceleration": self._checked(accelerations, "acceleration"),
             }
         )
@@ -97,7 +98,7 @@ class Commanded(ABC):
     def _hold(self, terms: Terms, expires: int = NEVER, twist: Sequence[float] = ()) -> None:
         with self._commands() as commands:
             index = self._index
-            numbers = index.joints | index.thrusters
+            numbers = index.commands
             numbered = {field: {numbers[name]: x for name, x in values.items()} for field, values in terms.items()}
             if twist and index.twist is not None:
                 numbered["velocity"] |= dict(enumerate(twist, index.twist))

@@ -6,8 +6,8 @@ import numpy as np
 
 from sim_core.api.frames import Frame
 from sim_core.assembly.world import Assembly
+from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import WORLD
-from sim_core.rigid.model.state import NEVER
 
 logger = logging.getLogger("grouser")
 

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from sim_core.api.engine import Engine
 from sim_core.assembly.world import Assembly
 from sim_core.description import DescriptionError
 from sim_core.description.data import MOST_FAULTS, Fault, World
@@ -12,11 +13,8 @@ from sim_core.description.world.faults import read_fault
 from sim_core.errors import CommandError, SnapshotError, unknown_name
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.dynamics import faults as kinds
-from sim_core.rigid.model.state import NEVER
+from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.sampling.noise import STREAMS, stream_of
-
-if TYPE_CHECKING:
-    from sim_core.api.simulation import Simulation
 
 KINDS = {
     "dead_motor": kinds.WEAK_MOTOR,
@@ -40,7 +38,7 @@ def _target_of(fault: Fault, parts: Assembly) -> int | None:
         return None
     if fault.type == "packet_loss":
         return list(parts.robots).index(fault.robot)
-    return (index.joints | index.thrusters if fault.type.endswith("_motor") else index.sensors).get(fault.target)
+    return (index.commands if fault.type.endswith("_motor") else index.sensors).get(fault.target)
 
 
 def _loaded(entries: list[dict[str, Any]]) -> list[Fault]:
@@ -60,15 +58,15 @@ def resumed_faults(record: dict[str, Any], world: World) -> list[Fault]:
 class Faults:
     """Those that the world schedules, and those added since. Safe from any thread, also while a runner runs."""
 
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation = simulation
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
         self.packets: Counter[str] = Counter()  # by robot, those that a draw was made for
         self.all: tuple[Fault, ...] = ()
 
     @property
     def active(self) -> list[Fault]:
         """Those in force now."""
-        step = int(self._simulation.assembly.state.step)
+        step = int(self._engine.assembly.state.step)
         return [fault for fault in self.all if step in self._steps(fault)]
 
     def add(self, **keys: Any) -> str:
@@ -82,7 +80,7 @@ class Faults:
         return self._add(text)
 
     def remove(self, name: str) -> None:
-        with self._simulation.lock:
+        with self._engine.lock:
             if name not in (names := [fault.name for fault in self.all]):
                 raise CommandError(unknown_name("the simulation", "fault", name, names))
             self.replace(fault for fault in self.all if fault.name != name)
@@ -99,16 +97,16 @@ class Faults:
         if kept == 1.0:
             return False
         self.packets[robot] += 1
-        return stream_of(self._simulation.world.seed, robot, self.packets[robot]) >= kept * STREAMS
+        return stream_of(self._engine.world.seed, robot, self.packets[robot]) >= kept * STREAMS
 
     def record(self) -> dict[str, Any]:
         """For a snapshot, as JSON can hold it."""
-        lists = {"all": self.all, "scheduled": self._simulation.world.faults}
+        lists = {"all": self.all, "scheduled": self._engine.world.faults}
         return {name: list(map(asdict, faults)) for name, faults in lists.items()} | {"packets": dict(self.packets)}
 
     def replace(self, faults: Iterable[Fault]) -> None:
-        with self._simulation.commanding() as control:
-            parts, self.all, control.fault_count = self._simulation.assembly, tuple(faults), 0
+        with self._engine.commanding() as control:
+            parts, self.all, control.fault_count = self._engine.assembly, tuple(faults), 0
             for fault in self.all:
                 if (target := _target_of(fault, parts)) is None:
                     continue
@@ -122,31 +120,31 @@ class Faults:
 
     def rewind(self, seconds: float) -> None:
         """The clock goes back. What the world schedules will happen again, and the rest keep their time left."""
-        scheduled = self._simulation.world.faults
+        scheduled = self._engine.world.faults
         self.replace(f if f in scheduled else replace(f, start=(f.start or 0.0) - seconds) for f in self.all)
 
     def _add(self, keys: Any) -> str:
-        simulation = self._simulation
-        with simulation.lock:
-            step, scheduled = simulation.assembly.state.step, simulation.world.faults
+        engine = self._engine
+        with engine.lock:
+            step, scheduled = engine.assembly.state.step, engine.world.faults
             kept = [fault for fault in self.all if fault in scheduled or step < self._steps(fault).stop]
             if len(kept) >= MOST_FAULTS:
                 raise CommandError(f"there are {MOST_FAULTS} faults already, which is the limit; remove some")
             try:
-                fault = read_fault(keys, simulation.world, [fault.name for fault in kept])
+                fault = read_fault(keys, engine.world, [fault.name for fault in kept])
             except DescriptionError as error:
                 raise CommandError(str(error)) from None
             if fault.start is None:
-                fault = replace(fault, start=simulation.time)
+                fault = replace(fault, start=engine.time)
             elif self._steps(fault).stop <= step:
                 raise CommandError(
                     f"the fault would have ended at {fault.start + fault.duration:g} s, and the time is "
-                    f"{simulation.time:g} s. `start` is a time on the clock; leave it out to start now"
+                    f"{engine.time:g} s. `start` is a time on the clock; leave it out to start now"
                 )
             self.replace([*kept, fault])
         return fault.name
 
     def _steps(self, fault: Fault) -> range:
-        timestep = self._simulation.world.timestep
+        timestep = self._engine.world.timestep
         first = round((fault.start or 0.0) / timestep)
         return range(first, min(first + round(min(fault.duration / timestep, NEVER)), NEVER))

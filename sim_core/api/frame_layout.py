@@ -10,7 +10,7 @@ from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.rigid.dynamics.kinematics import put_vector
-from sim_core.rigid.model.model import NONE, VIEW, Model
+from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.sampling.queues import sample_in, values_in
 
@@ -46,7 +46,7 @@ def _pack_deliveries(model: Model, state: State, values: Table[float], start: in
         put_vector(values, heading + BIAS, sample.bias)
         if sensor.is_view and sample.due != state.step:
             values[heading + VALUES] = NONE
-        elif sensor.kind == VIEW and sample.source == state.step:
+        elif sensor.is_view and sensor.memory_width == 0 and sample.source == state.step:
             values[heading + VALUES] = MOTION
         else:
             values[heading + VALUES] = end - start

@@ -15,7 +15,7 @@ from sim_core.description.data import Floats
 from sim_core.errors import unknown_name
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.noise import is_due
-from sim_core.sensors.sight import Delivery, Sight
+from sim_core.sensors.sight import Delivery, Sight, build_readers
 from sim_core.sensors.view import Pose, View
 
 if TYPE_CHECKING:
@@ -95,7 +95,9 @@ class Frame:
                 return None
             values = self._values[int(heading[layout.VALUES]) :][: parts.sensor_widths[sensor]]
             delivery = Delivery(int(heading[layout.STAMP]), int(heading[layout.SOURCE]), heading[layout.BIAS :], values)
-            self._readings[sensor] = parts.readers[sensor](Sight(parts, sensor, delivery, self._grains, self.view))
+            self._readings[sensor] = parts.derived(build_readers)[sensor](
+                Sight(parts, sensor, delivery, self._grains, self.view)
+            )
         return self._readings[sensor]
 
     @cached_property

@@ -4,7 +4,6 @@ from numpy.typing import ArrayLike
 
 from sim_core.api.entity import Entity
 from sim_core.api.mechanics.mixins import ObjectMechanics
-from sim_core.api.pushes import push
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError
@@ -32,8 +31,8 @@ class Object(Entity[data.Object], ObjectMechanics):
 
     @property
     def asleep(self) -> bool:
-        model, state = self._simulation.assembly.model, self._simulation.assembly.state
-        tree = model.bodies[model.mounts[self._simulation.assembly.objects[self.name]].body].tree
+        model, state = self._engine.assembly.model, self._engine.assembly.state
+        tree = model.bodies[model.mounts[self._engine.assembly.objects[self.name]].body].tree
         return self.description.inertial is not None and bool(state.rests[tree].group)
 
     def apply_wrench(
@@ -46,6 +45,6 @@ class Object(Entity[data.Object], ObjectMechanics):
         """Push in world axes, at a point in the object's frame, until replaced or for some simulated seconds."""
         if self.description.inertial is None:
             raise CommandError(f"cannot push object '{self.name}', which is static; give it a mass")
-        with self._simulation.lock:
+        with self._engine.lock:
             self._require_present()
-            push(self._simulation, self._simulation.assembly.objects[self.name], force, torque, position, duration)
+            self._push(self._engine.assembly.objects[self.name], force, torque, position, duration)

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from sim_core.api.commanded import Commanded, Targets
+from sim_core.api.engine import Engine
 from sim_core.api.entity import Entity
-from sim_core.api.frames import Pose, RobotState
+from sim_core.api.frames import RobotState
 from sim_core.api.mechanics.mixins import RobotMechanics
-from sim_core.api.pushes import push, step_after
+from sim_core.api.sensor import Sensor
 from sim_core.api.wheels import Wheels
 from sim_core.assembly.index import RobotIndex
 from sim_core.description import data
@@ -19,30 +20,31 @@ from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.maths.vectors import ZERO
 from sim_core.rigid.control.drives import plan_twist
-from sim_core.sensors.handle import Sensor
-
-if TYPE_CHECKING:
-    from sim_core.api.simulation import Simulation
+from sim_core.sensors.view import Pose
 
 
 class Robot(Entity[data.Robot], Commanded, RobotMechanics):
     """Commands may come from any thread."""
 
-    def __init__(self, simulation: "Simulation", description: data.Robot) -> None:
-        super().__init__(simulation, description)
-        self.mass = math.fsum(link.inertial.mass for link in description.links)
+    def __init__(self, engine: Engine, description: data.Robot) -> None:
+        super().__init__(engine, description)
         self.joint_names = list(self._index.joints)
-        self.sensors = {sensor.name: Sensor(simulation, description, sensor) for sensor in description.sensors}
+        self.sensors = {sensor.name: Sensor(engine, description, sensor) for sensor in description.sensors}
+
+    @property
+    def mass(self) -> float:
+        """Of all its links, in kg."""
+        return self._engine.tuning.scales.mass * math.fsum(link.inertial.mass for link in self.description.links)
 
     @property
     def _index(self) -> RobotIndex:
         self._require_present()
-        return self._simulation.assembly.robots[self.name]
+        return self._engine.assembly.robots[self.name]
 
     @property
     def _now(self) -> RobotState:
         self._require_present()
-        return self._simulation.frame().robot(self.description)
+        return self._engine.frame().robot(self.description)
 
     @property
     def joint_positions(self) -> Floats:
@@ -68,8 +70,8 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
     def set_joint_state(self, positions: Targets | None = None, velocities: Targets | None = None) -> None:
         """Move joints at once, with no regard to physics."""
         new_positions, new_velocities = self._checked(positions, "position"), self._checked(velocities, "velocity")
-        model = self._simulation.assembly.model
-        with self._simulation.changing_state("set a joint's state") as state:
+        model = self._engine.assembly.model
+        with self._engine.changing_state("set a joint's state") as state:
             for joint, value in new_positions.items():
                 state.positions[model.joints[self._index.joints[joint]].coordinate] = value
             for joint, value in new_velocities.items():
@@ -85,8 +87,8 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
             "position": self._checked(plan.positions, "position"),
             "velocity": self._checked(plan.velocities, "velocity"),
         }
-        with self._simulation.lock:  # so that the clock is not set back between reading it and commanding
-            self._hold(terms, step_after(self._simulation, timeout, "the timeout"), plan.twist)
+        with self._engine.lock:  # so that the clock is not set back between reading it and commanding
+            self._hold(terms, self._engine.step_after(timeout, "the timeout"), plan.twist)
 
     def apply_wrench(
         self,
@@ -99,10 +101,10 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         """Push in world axes, at a point in the link's frame, until replaced or for some simulated seconds."""
         if link not in self._index.links:
             raise CommandError(unknown_name(f"robot '{self.name}'", "link", link, self._index.links))
-        with self._simulation.lock:
-            push(self._simulation, self._index.links[link], force, torque, position, duration)
+        with self._engine.lock:
+            self._push(self._index.links[link], force, torque, position, duration)
 
     @contextmanager
     def _commands(self) -> Iterator[NDArray[Any]]:
-        with self._simulation.commanding() as control:
+        with self._engine.commanding() as control:
             yield control.commands.array

@@ -22,12 +22,12 @@ def mark_of(party: Party) -> int:
     return 1 + stream_of(*party) % 2**52
 
 
-def build_gauge(
-    world: data.World, robot: data.Robot, index: RobotIndex, described: ForceTorque | Bumper, sensor: int
-) -> Gauge:
+def build_gauge(world: data.World, robot: data.Robot, index: RobotIndex, described: ForceTorque | Bumper) -> Gauge:
     links, threshold = described.links, described.threshold if isinstance(described, Bumper) else 0.0
     marks = Table.of(int, [mark_of(party) for party in parties_of(world)])
     marks.array[[index.links[link] for link in links]] = OWN
     felt = [(index.links[link.name], link.inertial) for link in robot.links if link.name in links]
     members = [Member(link=link, mass=part.mass, centre=part.centre, inertia=part.tensor) for link, part in felt]
-    return Gauge(sensor=sensor, members=Table.of(Member, members), marks=marks, threshold=threshold)
+    return Gauge(
+        is_bumper=isinstance(described, Bumper), members=Table.of(Member, members), marks=marks, threshold=threshold
+    )

@@ -1,4 +1,4 @@
-"""The ground and its empty history, from a described terrain."""
+"""The ground, from a described terrain."""
 
 import math
 from collections.abc import Iterable
@@ -10,38 +10,11 @@ from sim_core.assembly.materials import build_material
 from sim_core.description import data
 from sim_core.jit.structs import Short, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.model.ground import (
-    BEKKER,
-    CLIFF_SLOPE,
-    NO_GROUND,
-    RFT,
-    RIGID,
-    TILE_CELLS,
-    TILE_SIDE,
-    Cell,
-    Change,
-    Grip,
-    Ground,
-    Relief,
-    Ruts,
-    Soil,
-    SoilMap,
-    Spoil,
-    Tile,
-    Wall,
-)
-from sim_core.rigid.model.model import NONE
-from sim_core.rigid.model.shapes import CYLINDER, Shape
-from sim_core.terrain.patch import breadth
+from sim_core.rigid.model.ground import BEKKER, CLIFF_SLOPE, NO_GROUND, RFT, RIGID, Ground, Relief, Soil, SoilMap
+from sim_core.terrain.data import TILE_SIDE
 from sim_core.terrain.rft import FLAT_PLATE
-from sim_core.terrain.walls import POST_FACES
 
 EARTH_GRAVITY = 9.81  # m/s^2
-RESERVED_TILES = 16384  # 670 MB of addresses; the system lends memory only for the tiles that are used
-COMPACT_TILES = 32  # at first, for one of many worlds, which no clock waits for while its room is doubled
-REMEMBERED_CHANGES = 1 << 18  # a scan sees the ruts of its own time for this long: some hundred metres of driving
-LARGEST_LUG = 0.25  # of its wheel's breadth
-FIRST_TOUCHES = 4096
 STRIP_ROWS = 64  # of heights looked at together, so that a large map needs no copies of itself
 
 
@@ -128,6 +101,7 @@ def build_ground(terrain: data.Terrain | None, gravity: float) -> Ground:
     if terrain is not None and (bed := terrain.grains) is not None:
         half = np.array([0.5 * bed.size[0] * math.cos(bed.slope), 0.5 * bed.size[1], 0.0])
         middle, half = np.array([*bed.position, 0.0]), half + (math.inf if terrain.model == "dem" else 0.0)
+        ground.has_pit = True
         ground.pit_low, ground.pit_high = Vec3(*(middle - half)), Vec3(*(middle + half))
     if terrain is not None and terrain.soil is not None:
         ground.kind, ground.cell = RFT if terrain.model == "rft" else BEKKER, terrain.cell
@@ -136,32 +110,3 @@ def build_ground(terrain: data.Terrain | None, gravity: float) -> Ground:
         ground.cell_columns, ground.cell_rows = (math.ceil(side / terrain.cell - 1e-9) for side in terrain.size)
         ground.tile_columns = math.ceil(ground.cell_columns / TILE_SIDE)
     return ground
-
-
-def allocate_ruts(ground: Ground, *, scanned: bool, compact: bool) -> Ruts:
-    tiles = int(ground.tile_columns) * math.ceil(ground.cell_rows / TILE_SIDE)
-    reserved = min(tiles, COMPACT_TILES if compact else RESERVED_TILES)
-    return Ruts(
-        directory=Table(int, tiles),
-        tiles=Table(Tile, reserved),
-        cells=Table(Cell, reserved * TILE_CELLS),
-        changes=Table(Change, REMEMBERED_CHANGES if scanned and tiles else 0),
-        grips=Table(Grip, FIRST_TOUCHES),
-        spoils=Table(Spoil, 0),
-        hurries=Table(float, 0),
-        walls=Table(Wall, 0),
-    )
-
-
-def add_shapes(ruts: Ruts, shapes: list[Shape], wheels: set[int]) -> None:
-    """Make room for what the soil remembers of each shape. `wheels` are the bodies that can turn without end."""
-    walls, largest = 0, dict.fromkeys(wheels, 0.0)
-    for shape in shapes:
-        if shape.body in wheels:
-            largest[shape.body] = max(largest[shape.body], breadth(shape))
-    for shape in shapes:
-        shape.first_wall, shape.is_lug = walls, breadth(shape) < LARGEST_LUG * largest.get(shape.body, 0.0)
-        if shape.tree != NONE:
-            walls += POST_FACES if shape.kind <= CYLINDER else len(shape.faces)
-    ruts.spoils, ruts.walls = Table(Spoil, len(shapes)), Table(Wall, walls)
-    ruts.hurries = Table(float, len(shapes))

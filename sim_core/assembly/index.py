@@ -11,5 +11,5 @@ class RobotIndex:
     dofs: list[int]  # into the velocities
     sensors: dict[str, int] = field(default_factory=dict)
     imus: dict[str, int] = field(default_factory=dict)
-    thrusters: dict[str, int] = field(default_factory=dict)  # into the commands
+    commands: dict[str, int] = field(default_factory=dict)  # of its joints, then of its commanded forces
     twist: int | None = None  # a kinematic robot's first of three commands

@@ -1,5 +1,7 @@
 """Allocates the state, the control and the workspace, and enlarges whatever a step finds too small."""
 
+import numpy as np
+
 from sim_core.assembly.meshes import allocate_hierarchy
 from sim_core.description.data import MOST_FAULTS
 from sim_core.jit.structs import Table
@@ -11,12 +13,11 @@ from sim_core.rigid.collision.solids import CAP_CORNERS
 from sim_core.rigid.constraints.contacts import CONSTRAINTS_PER_CONTACT
 from sim_core.rigid.constraints.joints import CONSTRAINTS_PER_JOINT, TERMS_PER_JOINT
 from sim_core.rigid.constraints.loops import CONSTRAINTS_PER_LOOP
-from sim_core.rigid.model.ground import TILE_CELLS, Patch, Ruts, Touch, Touches, Wall
+from sim_core.rigid.model.declared import NEVER, Arrays, Renumbering, Stateful
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.problem import Constraint, Problem, Sweep, Term
 from sim_core.rigid.model.shapes import HULL, Contact, Contacts, Face, Shape, Solid
 from sim_core.rigid.model.state import (
-    NEVER,
     Command,
     Control,
     Fault,
@@ -33,8 +34,6 @@ from sim_core.rigid.model.workspace import (
     MATRIX_FULL,
     PAIRS_FULL,
     TERMS_FULL,
-    TILES_FULL,
-    TOUCHES_FULL,
     ActuatorFault,
     Broad,
     Closure,
@@ -59,7 +58,7 @@ FIRST_CONTACTS = 256
 FIRST_PAIRS = 256
 
 
-def allocate_state(model: Model, positions: list[float], velocities: list[float], queues: int, ruts: Ruts) -> State:
+def allocate_state(model: Model, positions: list[float], velocities: list[float], queues: int) -> State:
     sensors = model.sensors.array
     return State(
         positions=Table.of(float, positions),
@@ -67,13 +66,11 @@ def allocate_state(model: Model, positions: list[float], velocities: list[float]
         accelerations=Table(float, len(velocities)),
         joints=Table(JointMemory, len(model.joints)),
         queues=Table(Command, queues),
-        slewed=Table(Command, len(model.channels)),
-        thrusts=Table(float, len(model.thrusters)),
+        slewed=Table(Command, len(model.delay_lines)),
         rests=Table(Rest, len(model.trees)),
         soil_wrenches=Table(Spatial, len(model.mounts)),
         other_wrenches=Table(Spatial, len(model.mounts)),
         contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)),
-        ruts=ruts,
         imus=Table(ImuState, len(model.imus)),
         sample_queues=Table(SampleQueue, len(model.sensors)),
         samples=Table(Sample, int(sensors["slots"].sum())),
@@ -84,7 +81,7 @@ def allocate_state(model: Model, positions: list[float], velocities: list[float]
 
 
 def allocate_control(model: Model) -> Control:
-    commands = Table(Command, len(model.joints) + len(model.thrusters) + 3 * len(model.kinematic_bases))
+    commands = Table(Command, model.command_count)
     commands.array["expires"] = NEVER
     return Control(commands=commands, pushes=Table(Push, len(model.mounts)), faults=Table(Fault, MOST_FAULTS))
 
@@ -152,14 +149,11 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
         kinematics=allocate_kinematics(model),
         loads=allocate_loads(model),
         solids=Table(Solid, shapes),
-        commands=(commands := allocate_control(model).commands),
-        actuator_faults=Table(ActuatorFault, len(commands)),
+        commands=Table(Command, model.command_count),
+        actuator_faults=Table(ActuatorFault, model.command_count),
         broad=Broad(hierarchy=allocate_hierarchy(shapes), pairs=Table(Pair, FIRST_PAIRS), stale=True),
         narrow=allocate_narrow(corners),
         earlier_contact=Table(int, shapes),
-        touches=Touches(items=Table(Touch, len(state.ruts.grips))),
-        patches=Table(Patch, len(state.ruts.spoils)),
-        walls=Table(Wall, len(state.ruts.walls)),
         grain_loads=Table(GrainLoad, shapes if model.has_grains else 0),
         islands=Islands(
             neighbours=Table(int, trees),
@@ -189,11 +183,10 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
         positions=Table(float, len(state.positions)),
         velocities=Table(float, dofs),
         joints=Table(JointMemory, joints),
-        slewed=Table(Command, len(model.channels)),
-        thrusts=Table(float, len(model.thrusters)),
+        slewed=Table(Command, len(model.delay_lines)),
         soil_wrenches=Table(Spatial, len(model.mounts)),
         other_wrenches=Table(Spatial, len(model.mounts)),
-        resistances=Table(Resistance, len(model.shapes) + len(model.rotors) + len(model.drags)),
+        resistances=Table(Resistance, shapes * len(model.media) + len(model.forces)),
     )
     _fit_contacts(model, state, work)
     return work
@@ -201,16 +194,10 @@ def allocate_workspace(model: Model, state: State) -> Workspace:
 
 def enlarge(status: int, model: Model, state: State, work: Workspace) -> None:
     """Double the table that a step reported full."""
-    ruts, problem = state.ruts, work.problem
+    problem = work.problem
     if status == CONTACTS_FULL:
         state.contacts.items = state.contacts.items.resized(2 * len(state.contacts.items))
         _fit_contacts(model, state, work)
-    elif status == TOUCHES_FULL:
-        ruts.grips = ruts.grips.resized(2 * len(ruts.grips))
-        work.touches.items = Table(Touch, len(ruts.grips))
-    elif status == TILES_FULL:
-        ruts.cells = ruts.cells.resized(2 * len(ruts.tiles) * TILE_CELLS)
-        ruts.tiles = ruts.tiles.resized(2 * len(ruts.tiles))
     elif status == TERMS_FULL:
         problem.terms, problem.scaled_terms = Table(Term, 2 * len(problem.terms)), Table(Term, 2 * len(problem.terms))
     elif status == PAIRS_FULL:
@@ -219,10 +206,35 @@ def enlarge(status: int, model: Model, state: State, work: Workspace) -> None:
         problem.matrix, problem.factor = Table(float, 2 * len(problem.matrix)), Table(float, 2 * len(problem.matrix))
 
 
-def make_room(model: Model, state: State, work: Workspace, contacts: int, grips: int = 0, tiles: int = 0) -> None:
-    while len(state.contacts.items) < contacts:
-        enlarge(CONTACTS_FULL, model, state, work)
-    while len(state.ruts.grips) < grips:
-        enlarge(TOUCHES_FULL, model, state, work)
-    while len(state.ruts.tiles) < tiles:
-        enlarge(TILES_FULL, model, state, work)
+class Bodies(Stateful):
+    """The rigid bodies' state, with a workspace that goes by its size."""
+
+    state: State
+
+    def __init__(self, model: Model, state: State, work: Workspace) -> None:
+        super().__init__("bodies", state)
+        self._model, self._work = model, work
+
+    def load(self, arrays: Arrays) -> None:
+        super().load(arrays)
+        self._follow()
+
+    def move_clock(self, jump: int) -> None:
+        super().move_clock(jump)
+        for line in self._model.delay_lines.array:
+            queue = self.state.queues.array[line.queue :][: line.delay + 1]
+            queue[:] = np.roll(queue, jump)
+
+    def carry_from(self, old: Stateful, numbers: Renumbering) -> None:
+        """Sleepers are woken, since what they rest on may have gone. New sensors have just taken samples."""
+        state = self.state
+        delivery, scan = state.delivery_step, state.scan_step
+        super().carry_from(old, numbers)
+        state.delivery_step, state.scan_step = delivery, max(scan, state.scan_step)
+        state.rests.array[:] = 0
+        self._follow()
+
+    def _follow(self) -> None:
+        self._work.placed = False
+        if len(self._work.contacts.items) != len(self.state.contacts.items):
+            _fit_contacts(self._model, self.state, self._work)

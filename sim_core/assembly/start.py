@@ -19,8 +19,8 @@ def hold_joints(robot: data.Robot, index: RobotIndex, model: Model, state: State
     for number in (index.joints[joint.name] for joint in robot.joints if joint.hold):
         command = control.commands[number]
         command.holds_position, command.position = True, state.positions[model.joints[number].coordinate]
-        for channel in model.channels.array[model.channels.array["joint"] == number]:
-            state.queues.array[channel.queue :][: channel.delay + 1] = command
+        for line in model.delay_lines.array[model.delay_lines.array["joint"] == number]:
+            state.queues.array[line.queue :][: line.delay + 1] = command
 
 
 def exclude_overlaps(robots: dict[str, RobotIndex], model: Model, state: State, work: Workspace) -> None:

@@ -1,48 +1,25 @@
 """Hands a running world's state on to a new assembly, in which entities have come, gone or been moved."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sim_core.assembly.extents import Extents, Indices, extents_of
-from sim_core.assembly.memory import make_room
 from sim_core.assembly.world import Assembly, assemble, with_grains
 from sim_core.description import data
-from sim_core.jit.structs import Table
-from sim_core.maths.vectors import Vec3
-from sim_core.rigid.model.ground import TILE_CELLS, Touch
-from sim_core.rigid.model.model import NONE
-from sim_core.rigid.model.shapes import GROUND
-from sim_core.rigid.model.state import NEVER
-from sim_core.rigid.sampling.queues import held_samples, put_samples
+from sim_core.rigid.model.declared import Indices, Renumbering
+from sim_core.rigid.model.model import FREE, NONE, WORLD
 
 if TYPE_CHECKING:
     from sim_core.grains.packing import Packing
 
-GONE = -2  # in place of a new index
-
 
 def move_clock(parts: Assembly, step: int) -> None:
     """Call the present another step, and keep every wait and age as it is."""
-    state, ruts, control = parts.state, parts.state.ruts, parts.control
-    jump, tiles = step - int(state.step), ruts.tiles.array[: ruts.tile_count]
-    state.step, state.delivery_step, ruts.watched_step = step, state.delivery_step + jump, ruts.watched_step + jump
-    for stamps in (
-        state.imus.array["step"],
-        ruts.cells.array["held"][: ruts.tile_count * TILE_CELLS],
-        ruts.changes.array["step"][: ruts.change_count + 1],
-        ruts.spoils.array["step"],
-        ruts.walls.array["step"],
-        *(state.samples.array[field] for field in ("due", "stamp", "source")),
-    ):
-        stamps += jump
-    tiles["changed"] = np.maximum(tiles["changed"] + jump, 0)
-    for expiries in (control.commands.array["expires"], control.pushes.array["expires"]):
-        expiries[expiries != NEVER] += jump
-    for channel in parts.model.channels.array:
-        queue = state.queues.array[channel.queue :][: channel.delay + 1]
-        queue[:] = np.roll(queue, jump)
+    jump = step - int(parts.state.step)
+    for owner in parts.stateful.values():
+        owner.move_clock(jump)
 
 
 def afresh(old: Assembly, world: data.World, grains: "Packing | None", *, compact: bool) -> Assembly:
@@ -59,80 +36,50 @@ def carried_on(old: Assembly, world: data.World, kept: list[str]) -> Assembly:
     """A world in which the soil and the entities named go on as they were, and all others are as they start."""
     new = replace(assemble(world, old.model.ground, old.terrain, compact=True), terrain=old.terrain)
     move_clock(new, int(old.state.step))
-    source, target = extents_of(old, kept), extents_of(new, kept)
-    _carry_state(old, new, source, target)
-    _carry_contacts(old, new, _renumbering(len(old.model.shapes), source.shapes, target.shapes))
-    _carry_samples(old, new, source, target)
-    _carry_control(old, new, source, target)
-    _carry_soil(old, new, source, target)
-    new.work.placed = False
+    numbers = Renumbering(items_of(old, kept), items_of(new, kept))
+    for tag, owner in new.stateful.items():
+        if tag in old.stateful and (owner.entity is None or owner.entity in kept):
+            owner.carry_from(old.stateful[tag], numbers)
     return with_grains(new, old.bed.system.packing() if old.bed else None)
 
 
-def _renumbering(count: int, source: Indices, target: Indices) -> Indices:
-    """New indices by old ones. Looked up at NONE or GROUND, it gives the same back."""
-    numbers = np.append(np.full(count, GONE), NONE)
-    numbers[source] = target
-    return numbers
+def _among(owners: Indices, chosen: Indices) -> Indices:
+    return np.flatnonzero(np.isin(owners, chosen))
 
 
-def _carry_state(old: Assembly, new: Assembly, source: Extents, target: Extents) -> None:
-    """Sleepers are left awake, since what they rest on may have gone."""
-    for table, extent in {
-        "positions": "coordinates",
-        "velocities": "dofs",
-        "accelerations": "dofs",
-        "joints": "joints",
-        "queues": "queues",
-        "slewed": "channels",
-        "thrusts": "thrusters",
-        "soil_wrenches": "mounts",
-        "other_wrenches": "mounts",
-        "imus": "imus",
-        "sensor_memories": "memories",
-    }.items():
-        getattr(new.state, table)[getattr(target, extent)] = getattr(old.state, table)[getattr(source, extent)]
+def _runs(starts: Indices, lengths: Indices) -> Indices:
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
-def _carry_contacts(old: Assembly, new: Assembly, shapes: Indices) -> None:
-    contacts = old.state.contacts.items.array[: old.state.contacts.count].copy()
-    contacts["first"], contacts["second"] = shapes[contacts["first"]], shapes[contacts["second"]]
-    contacts = contacts[np.minimum(contacts["first"], contacts["second"]) >= GROUND]
-    make_room(new.model, new.state, new.work, contacts=len(contacts))
-    new.state.contacts.items.array[: len(contacts)], new.state.contacts.count = contacts, len(contacts)
+def items_of(parts: Assembly, names: Iterable[str]) -> dict[str, Indices]:
+    """By their kind, the numbers of the items that belong to the entities named, in the assembly's order."""
+    model, named = parts.model, set(names)
+    robots = [index for name, index in parts.robots.items() if name in named]
 
+    def listed(field: str) -> Indices:
+        return np.array([number for index in robots for number in getattr(index, field).values()], dtype=np.int64)
 
-def _carry_samples(old: Assembly, new: Assembly, source: Extents, target: Extents) -> None:
-    before = np.append(source.coordinates, len(old.state.positions) + source.dofs)
-    after = np.append(target.coordinates, len(new.state.positions) + target.dofs)
-    present = np.append(new.state.positions.array, new.state.velocities.array)
-    for earlier, later in zip(source.sensors, target.sensors, strict=True):
-        delivered, samples, values = held_samples(old.model, old.state, earlier)
-        if old.model.sensors[earlier].is_view:
-            views = np.tile(present, (len(samples), 1))
-            views[:, after] = values[:, before]
-            values = np.hstack([views, values[:, len(old.state.positions) + len(old.state.velocities) :]])
-        put_samples(new.model, new.state, later, (delivered, samples, values))
-
-
-def _carry_control(old: Assembly, new: Assembly, source: Extents, target: Extents) -> None:
-    new.control.commands.array[target.commands] = old.control.commands.array[source.commands]
-    pushes = old.control.pushes.array[: old.control.push_count].copy()
-    pushes["link"] = _renumbering(len(old.model.mounts), source.mounts, target.mounts)[pushes["link"]]
-    pushes = pushes[pushes["link"] != GONE]
-    new.control.pushes.array[: len(pushes)], new.control.push_count = pushes, len(pushes)
-    new.control.wind = Vec3(*old.control.wind)
-
-
-def _carry_soil(old: Assembly, new: Assembly, source: Extents, target: Extents) -> None:
-    """The ruts stay the same struct, which the terrain and earlier frames point to."""
-    ruts, fresh = old.state.ruts, new.state.ruts
-    for table, extent in {"spoils": "shapes", "hurries": "shapes", "walls": "walls"}.items():
-        if len(getattr(ruts, table)):
-            getattr(fresh, table)[getattr(target, extent)] = getattr(ruts, table)[getattr(source, extent)]
-        setattr(ruts, table, getattr(fresh, table))
-    if len(ruts.changes) == 0:
-        ruts.changes, ruts.watched_step = fresh.changes, fresh.watched_step
-    trees = ruts.grips.array["tree"][: ruts.grip_count]
-    trees[:] = np.maximum(_renumbering(len(old.model.trees), source.trees, target.trees)[trees], NONE)
-    new.state.ruts, new.work.touches.items = ruts, Table(Touch, len(ruts.grips))
+    objects = [mount for name, mount in parts.objects.items() if name in named]
+    mounts, joints = np.append(listed("links"), objects).astype(np.int64), listed("joints")
+    bodies = model.bodies.array[np.setdiff1d(model.mounts.array["body"][mounts], WORLD)]
+    free = bodies["joint_kind"] == FREE
+    delay_lines, shapes = _among(model.delay_lines.array["joint"], joints), _among(model.shapes.array["mount"], mounts)
+    twists = np.array([index.twist for index in robots if index.twist is not None], dtype=np.int64)
+    first_walls, sensors = model.shapes.array["first_wall"], listed("sensors")
+    return dict(
+        mounts=mounts,
+        trees=np.setdiff1d(bodies["tree"], NONE),
+        coordinates=_runs(bodies["coordinate"], np.where(free, 7, 1)),
+        dofs=_runs(bodies["first_dof"], np.where(free, 6, 1)),
+        joints=joints,
+        commands=np.concatenate([listed("commands"), _runs(twists, np.full_like(twists, 3))]),
+        delay_lines=delay_lines,
+        queues=_runs(model.delay_lines.array["queue"][delay_lines], model.delay_lines.array["delay"][delay_lines] + 1),
+        shapes=shapes,
+        walls=_runs(
+            first_walls[shapes], np.diff(first_walls, append=len(parts.soil.state.walls) if parts.soil else 0)[shapes]
+        ),
+        sensors=sensors,
+        memories=_runs(model.sensors.array["first_memory"][sensors], model.sensors.array["memory_width"][sensors]),
+        imus=listed("imus"),
+    )

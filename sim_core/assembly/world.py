@@ -1,25 +1,32 @@
 """Puts a whole world together."""
 
 import math
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from sim_core.assembly.binding import Binding
 from sim_core.assembly.bodies import Forest
 from sim_core.assembly.devices import Devices
-from sim_core.assembly.ground import add_shapes, allocate_ruts, build_ground
+from sim_core.assembly.elements import Elements
+from sim_core.assembly.ground import build_ground
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.inverse_mass import measure_inverse_masses
-from sim_core.assembly.memory import allocate_control, allocate_state, allocate_workspace
+from sim_core.assembly.memory import Bodies, allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.placement import starting_pose
 from sim_core.assembly.sensors import Sensors
 from sim_core.assembly.start import exclude_overlaps, hold_joints
 from sim_core.assembly.transforms import link_transforms
 from sim_core.description import data
+from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.model.devices import DelayLine, Drag, Gauge, KinematicBase, Loop, Mount, Rotor, Thruster
+from sim_core.rigid.control.commands import compute_torques, delay_commands
+from sim_core.rigid.media import Medium
+from sim_core.rigid.model.declared import Stateful
+from sim_core.rigid.model.devices import DelayLine, KinematicBase, Loop, Mount
+from sim_core.rigid.model.elements import Coupling, Element, ForceElement, Hook
 from sim_core.rigid.model.ground import BEKKER, Ground
 from sim_core.rigid.model.model import (
     COMPLEMENTARITY,
@@ -42,16 +49,19 @@ from sim_core.rigid.model.model import (
 from sim_core.rigid.model.shapes import Shape
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import Workspace
+from sim_core.rigid.sampling.queues import HeldSamples
 from sim_core.step import advance, start_from_state
+from sim_core.terrain.data import Cell, Change, Ruts, Tile
 from sim_core.terrain.view import Terrain
 
 if TYPE_CHECKING:
     from sim_core.grains.copies import Copies
     from sim_core.grains.coupling import GrainBed
     from sim_core.grains.packing import Packing
-    from sim_core.sensors.rays.scenery import Layer, Scenery
-    from sim_core.sensors.sight import Reader
+    from sim_core.terrain.medium import SoilMedium
 
+Made = TypeVar("Made")
+NO_RUTS = Ruts(directory=Table(int, 0), tiles=Table(Tile, 0), cells=Table(Cell, 0), changes=Table(Change, 0))
 CONTACT_MODELS = {"convex": CONVEX, "penalty": PENALTY, "complementarity": COMPLEMENTARITY}
 INTEGRATORS = {
     "symplectic_euler": SYMPLECTIC_EULER,
@@ -73,7 +83,10 @@ class Assembly:
     objects: dict[str, int]  # into the mounts
     body_names: list[str]
     shapes: list[Shape]
-    sensor_mounts: list[Table[Mount]]  # each holds one
+    sensors: Sensors
+    bindings: list[Binding]  # by their elements' numbers
+    soil: "SoilMedium | None"
+    media: list[Medium]
     bed: "GrainBed | None" = None
     copies: "Copies | None" = None
 
@@ -90,23 +103,27 @@ class Assembly:
         """What names a sensor's noise."""
         return int(self.model.sensors[self.robots[robot.name].sensors[sensor.name]].stream)
 
-    def scenery(self, layer: "Layer") -> "Scenery":
-        if layer not in self._sceneries:
-            from sim_core.sensors.rays.scenes import (
-                Scenery,  # a world that casts no rays does not compile their kernels
-            )
+    @cached_property
+    def stateful(self) -> dict[str, Stateful]:
+        """Every owner of state, by its tag."""
+        model, state = self.model, self.state
+        owners = [Bodies(model, state, self.work), Stateful("control", self.control), HeldSamples(model, state)]
+        owners += [*self.media, *(owner for binding in self.bindings for owner in binding.stateful)]
+        return {owner.tag: owner for owner in owners}
 
-            self._sceneries[layer] = Scenery(self, layer)
-        return self._sceneries[layer]
+    @property
+    def ruts(self) -> Ruts:
+        """With no soil, they are empty."""
+        return NO_RUTS if self.soil is None else self.soil.state.ruts
+
+    def derived(self, make: Callable[..., Made], *arguments: Hashable) -> Made:
+        """`make(self, *arguments)`, which is worked out once."""
+        if (key := (make, *arguments)) not in self._derived:
+            self._derived[key] = make(self, *arguments)
+        return self._derived[key]
 
     @cached_property
-    def readers(self) -> list["Reader"]:
-        """For each sensor, what turns a sample into a reading. Making them loads all that they need."""
-        sensors = [(robot, sensor) for robot in self.world.robots for sensor in robot.sensors]
-        return [import_module(f"sim_core.sensors.{s.type}").build_reader(s, robot, self) for robot, s in sensors]
-
-    @cached_property
-    def _sceneries(self) -> dict["Layer", "Scenery"]:
+    def _derived(self) -> dict[Hashable, Any]:
         return {}
 
     @cached_property
@@ -120,18 +137,21 @@ def _index_robot(robot: data.Robot, forest: Forest) -> RobotIndex:
     joints = {name: number for number, name in enumerate(moving, len(forest.joints) - len(moving))}
     return RobotIndex(
         joints=joints,
+        commands=dict(joints),
         links={link.name: number for number, link in enumerate(robot.links, len(forest.mounts) - len(robot.links))},
         coordinates=[int(forest.joints[joint].coordinate) for joint in joints.values()],
         dofs=[int(forest.joints[joint].dof) for joint in joints.values()],
     )
 
 
-def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: Sensors) -> Model:
-    forest, penalty = devices.forest, world.penalty
+def _build_model(world: data.World, devices: Devices, sensors: Sensors, media: list[Medium], substeps: int) -> Model:
+    forest, penalty, elements = devices.forest, world.penalty, sensors.elements
+    builtin = (delay_commands, devices.delay_lines), (compute_torques, any(j.inverse_dynamics for j in forest.joints))
+    controllers = elements.controllers + [Hook(function=address_of(stage)) for stage, needed in builtin if needed]
     grains = world.terrain is not None and world.terrain.grains is not None
     return Model(
-        timestep=world.timestep / devices.substeps,
-        substeps=devices.substeps,
+        timestep=world.timestep / substeps,
+        substeps=substeps,
         has_grains=grains,
         gravity=world.gravity,
         weight=sum(body.mass for body in forest.bodies) * math.hypot(*world.gravity),
@@ -141,12 +161,9 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: S
         penalty_exponent=penalty.exponent,
         penalty_damping=-1.0 if penalty.damping_ratio is None else penalty.damping_ratio,
         air_density=world.air_density,
-        has_outside_forces=ground.kind >= BEKKER
-        or grains
-        or any((devices.loops, devices.thrusters, devices.rotors, devices.drags)),
+        has_outside_forces=grains or any((media, devices.loops, elements.forces)),
         has_pairs=len({shape.owner for shape in forest.shapes}) > 1 or any(s.self_collision for s in forest.shapes),
         sleeps=world.sleep and not grains and any(tree.may_sleep for tree in forest.trees),
-        computes_torques=any(joint.inverse_dynamics for joint in forest.joints),
         bodies=Table.of(Body, forest.bodies),
         dofs=Table.of(Dof, forest.dofs),
         trees=Table.of(Tree, forest.trees),
@@ -156,13 +173,16 @@ def _build_model(world: data.World, devices: Devices, ground: Ground, sensors: S
         mounts=Table.of(Mount, forest.mounts),
         exclusions=Table.of(int, devices.exclusions),
         loops=Table.of(Loop, devices.loops),
-        channels=Table.of(DelayLine, devices.channels),
-        thrusters=Table.of(Thruster, devices.thrusters),
-        rotors=Table.of(Rotor, devices.rotors),
-        drags=Table.of(Drag, devices.drags),
+        delay_lines=Table.of(DelayLine, devices.delay_lines),
+        command_count=elements.command_count,
+        controllers=Table.of(Hook, controllers),
+        forces=Table.of(ForceElement, elements.forces),
+        stateful=Table.of(
+            Element, [each.element for each in elements.bindings if each.stateful and each.before_commit]
+        ),
+        media=Table.of(Coupling, [medium.coupling for medium in media]),
         kinematic_bases=Table.of(KinematicBase, devices.kinematic_bases),
-        ground=ground,
-        gauges=Table.of(Gauge, sensors.gauges),
+        ground=elements.ground,
         sensors=Table.of(Sensor, sensors.all),
         imus=Table.of(Imu, sensors.imus),
     )
@@ -174,9 +194,13 @@ def assemble(
     """All but the grains. A world that is rebuilt gives the ground that it has, and may give its worn surface."""
     grains = None if world.terrain is None else world.terrain.grains
     substeps = 1 if grains is None else math.ceil(world.timestep / grains.longest_substep - 1e-9)
-    scanned = any(sensor.rays for robot in world.robots for sensor in robot.sensors)
     ground = ground or build_ground(world.terrain, math.hypot(*world.gravity))
-    ruts = allocate_ruts(ground, scanned=scanned, compact=compact)
+    ruts, soil = NO_RUTS, None
+    if ground.kind >= BEKKER:
+        from sim_core.terrain.medium import SoilMedium, allocate_ruts  # a world without soil does not compile it
+
+        scanned = any(sensor.rays for robot in world.robots for sensor in robot.sensors)
+        ruts = allocate_ruts(ground, scanned=scanned, compact=compact)
     terrain = None if world.terrain is None else Terrain(ground, ruts, grains)
     forest = Forest(on_soil=ground.kind >= BEKKER or grains is not None)
     robots: dict[str, RobotIndex] = {}
@@ -192,26 +216,29 @@ def assemble(
         shapes, free = [(shape, shape.origin) for shape in thing.collisions], thing.inertial is not None
         forest.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, surface or terrain, free=free))
 
-    devices = Devices(forest, world.timestep, substeps, len(forest.joints))
-    sensors = Sensors(world, len(forest.positions) + len(forest.velocities))
+    devices, elements = Devices(forest, world.timestep), Elements(world, ground, len(forest.joints))
+    sensors = Sensors(world, len(forest.positions) + len(forest.velocities), elements)
     for robot, pose, shapes, seats in seated:
         index = robots[robot.name]
         devices.add_robot(robot, index, seats)
+        elements.add_forces(robot, index)
         if robot.kinematic:
-            devices.add_kinematic_base(index, robot.root, pose, shapes, ground)
+            index.twist = elements.add_commands(3)
+            devices.add_kinematic_base(index.links[robot.root], index.twist, pose, shapes, ground)
         for described in robot.sensors:
             sensors.add(robot, described, index, seats[described.link])
     for thing in world.objects:
-        devices.add_drag(objects[thing.name], thing.drag, thing.inertial)
-
-    if forest.on_soil:
+        elements.add_forces(thing, RobotIndex({}, {thing.name: objects[thing.name]}, [], []))
+    if ground.kind >= BEKKER:
         endless = {int(forest.dofs[j.dof].body) for j in forest.joints if j.upper - j.lower >= math.tau}
-        add_shapes(ruts, forest.shapes, {body for body in endless if forest.bodies[body].joint_kind == REVOLUTE})
+        wheels = {body for body in endless if forest.bodies[body].joint_kind == REVOLUTE}
+        soil = SoilMedium(ground, ruts, forest.shapes, wheels)
+    media: list[Medium] = [soil] if soil else []
     lining = {objects[thing.name] for thing in world.objects if thing.lines_pit}
     for shape in forest.shapes if lining else ():
         shape.lines_pit = shape.mount in lining
-    model = _build_model(world, devices, ground, sensors)
-    state = allocate_state(model, forest.positions, forest.velocities, devices.queue_length, ruts)
+    model = _build_model(world, devices, sensors, media, substeps)
+    state = allocate_state(model, forest.positions, forest.velocities, devices.queue_length)
     control, work = allocate_control(model), allocate_workspace(model, state)
     control.wind = Vec3(*world.wind)
     advance(model, state, control, work, 0)  # places everything, and takes the sensors' first samples
@@ -221,7 +248,20 @@ def assemble(
     if model.contact_model == PENALTY or grains is not None:
         measure_inverse_masses(model, work)
     return Assembly(
-        world, model, state, control, work, terrain, robots, objects, forest.body_names, forest.shapes, sensors.mounts
+        world,
+        model,
+        state,
+        control,
+        work,
+        terrain,
+        robots,
+        objects,
+        forest.body_names,
+        forest.shapes,
+        sensors,
+        elements.bindings,
+        soil,
+        media,
     )
 
 

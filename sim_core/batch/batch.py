@@ -10,7 +10,7 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sim_core.api.simulation import Simulation
+from sim_core.api.simulation import Simulation, engine_of
 from sim_core.batch.entities import Objects, Robots, Terrains
 from sim_core.batch.kernels import Shift, advance_members, read_steps
 from sim_core.batch.seats import Seats
@@ -144,6 +144,6 @@ class Batch:
         """A world that needs more room, has grains or has diverged goes on as it would alone."""
         world, member = self.worlds[index], self.seats.members[index]
         try:
-            world.step(member.until - world.assembly.state.step)
+            world.step(member.until - engine_of(world).assembly.state.step)
         except SimulationError as error:
             member.stopped, self.errors[index] = True, error

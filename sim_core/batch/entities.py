@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sim_core.api.commanded import Commanded, Targets
+from sim_core.api.simulation import engine_of
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.memory import allocate_kinematics
 from sim_core.batch.kernels import locate_in_members, probe_grounds, read_imus
@@ -19,7 +20,8 @@ from sim_core.errors import LARGEST_VALUE, CommandError, unknown_name
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import ZERO
 from sim_core.rigid.model.model import NONE
-from sim_core.sensors.imu import IMU_WIDTH, imu_reading
+from sim_core.rigid.sampling.imu import IMU_WIDTH
+from sim_core.sensors.imu import imu_reading
 from sim_core.sensors.view import Located, Pose
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ def _for_each(batch: "Batch", value: Any, meaning: str, shape: tuple[int, ...] =
 class _Entity(Each):
     def __init__(self, batch: "Batch", description: Any) -> None:
         self._batch, self.name, self.description = batch, description.name, description
-        self._parts = batch.worlds[0].assembly
+        self._parts = engine_of(batch.worlds[0]).assembly
         self._scratch = allocate_kinematics(self._parts.model)
 
     @property

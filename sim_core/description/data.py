@@ -214,6 +214,19 @@ class Rotor:
 
 
 @dataclass(frozen=True, eq=False)
+class Plugin:
+    """One use of a user's own code. Nothing here has run it, so its own keys are as the world file gives them."""
+
+    kind: Literal["force", "controller", "sensor", "soil_law"]
+    name: str
+    link: str | None = None  # None: its joint's child, or else the root
+    joint: str | None = None
+    position: Triple = (0.0, 0.0, 0.0)  # in the link's frame
+    rpy: Triple = (0.0, 0.0, 0.0)
+    rate: float | None = None  # Hz; None: at every step
+
+
+@dataclass(frozen=True, eq=False)
 class Sensor:
     """Each type has its subclass under `sensors`."""
 

@@ -104,7 +104,7 @@ class Copies:
 
     def note_scans(self) -> None:
         """Call it after every step."""
-        if self._state.ruts.watched_step == self._state.step:
+        if self._state.scan_step == self._state.step:
             self._keep_scans()
 
     def restore(self, scanned: dict[int, Spheres]) -> None:

@@ -38,8 +38,8 @@ from sim_core.grains.stepping import dismiss, needs_listing, serve, take_substep
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
+from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import NONE
-from sim_core.rigid.model.state import NEVER
 
 SKIN = 0.4  # of the smallest sphere's radius
 USUAL_THREADS = 8

@@ -19,14 +19,16 @@ from sim_core.jit.lowering import StructType, TableType
 Element = TypeVar("Element")
 
 if TYPE_CHECKING:
+    Byte = int
     Short = int
     Single = float
 else:
-    Short, Single = np.int32, np.float32  # fields of half the size
+    Byte, Short, Single = np.uint8, np.int32, np.float32  # smaller fields
 
 _SCALARS = {
     float: (types.float64, "f8"),
     int: (types.int64, "i8"),
+    np.uint8: (types.uint8, "u1"),
     np.int32: (types.int32, "i4"),
     np.float32: (types.float32, "f4"),
     bool: (types.boolean, "?"),
@@ -125,6 +127,8 @@ class Struct:
     storage: ClassVar[np.dtype[Any]]
     _plain_storage: ClassVar[np.dtype[Any]]
     _numba_type_: ClassVar[StructType]
+    address: int
+    _record: Any
 
     def __init_subclass__(cls) -> None:
         fields = {name: _describe(kind) for name, kind in cls.__annotations__.items()}

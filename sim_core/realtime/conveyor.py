@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sim_core.api.frame_layout import STEP, frame_length
 from sim_core.api.frames import Frame
+from sim_core.api.simulation import Simulation, engine_of
 from sim_core.assembly.memory import allocate_control
 from sim_core.jit.structs import Table
 from sim_core.realtime.exchange import Exchange, post_commands, take_frame
@@ -15,7 +16,6 @@ from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.noise import is_due
 
 if TYPE_CHECKING:
-    from sim_core.api.simulation import Simulation
     from sim_core.grains.copies import Spheres
     from sim_core.replay import Journal
 
@@ -27,13 +27,14 @@ WAITING_GRAIN_BYTES = 64 << 20  # in the frames not yet taken, beyond which the 
 class Conveyor:
     def __init__(
         self,
-        simulation: "Simulation",
+        simulation: Simulation,
         capacity: int,
         grain_samples: float,
         contact_samples: float,
         journal: "Journal | None",
     ) -> None:
-        self._simulation, self._capacity, self._grain_samples = simulation, capacity, grain_samples
+        self._simulation, self._engine = simulation, engine_of(simulation)
+        self._capacity, self._grain_samples = capacity, grain_samples
         self._contact_samples, self._journal = contact_samples, journal
         self._carries_contacts = True
         self._lock = threading.Lock()
@@ -45,26 +46,26 @@ class Conveyor:
 
     def fit(self) -> None:
         """Make buffers for the simulation's present entities. The loop must be at rest, and the ring cleared."""
-        simulation, parts = self._simulation, self._simulation.assembly
-        length = frame_length(parts.model, parts.state, simulation.wheel_index, self._contact_samples > 0.0)
+        engine, parts = self._engine, self._engine.assembly
+        length = frame_length(parts.model, parts.state, engine.wheel_index, self._contact_samples > 0.0)
         capacity = max(min(self._capacity, RING_BYTES // (8 * length)), FEWEST_FRAMES)
         with self._lock:
             self.exchange = Exchange(
                 mailbox=allocate_control(parts.model),
                 inputs=allocate_log(parts.control) if self._journal else InputLog(),
                 frames=Table(float, capacity * length),
-                wheel_slots=simulation.wheel_index.slots,
+                wheel_slots=engine.wheel_index.slots,
                 contact_samples=self._contact_samples * self._carries_contacts,
                 capacity=capacity,
                 frame_length=length,
                 framed_step=NONE,
             )
             self.control, self._spare = allocate_control(parts.model), Table(float, length)
-            self.latest = simulation.present()
+            self.latest = engine.present()
         self.post_commands()
 
     def post_commands(self) -> None:
-        post_commands(self.exchange, self._simulation.assembly.control)
+        post_commands(self.exchange, self._engine.assembly.control)
 
     def carry_contacts(self, wanted: bool) -> None:
         with self._lock:
@@ -78,7 +79,7 @@ class Conveyor:
 
     def keep_grains(self) -> None:
         """For the frame that the loop is about to make."""
-        parts = self._simulation.assembly
+        parts = self._engine.assembly
         step = int(parts.state.step)
         if parts.copies is None or step == self.exchange.framed_step:
             return
@@ -103,12 +104,12 @@ class Conveyor:
 
     def frame_present(self, *, again: bool = False) -> None:
         """While the loop is at rest: clear the ring, and see that the last frame shows the present."""
-        parts = self._simulation.assembly
+        parts = self._engine.assembly
         self.clear_ring()
         with self._lock:
             if again or self.exchange.framed_step != parts.state.step:
                 grains = is_due(int(parts.state.step), self._grain_samples)
-                frame = self._simulation.present(copy_grains=grains, contacts=self.exchange.contact_samples > 0.0)
+                frame = self._engine.present(copy_grains=grains, contacts=self.exchange.contact_samples > 0.0)
                 frame.repeats = self._newest == (frame.step, frame.resets)
                 self.exchange.framed_step, self.latest, self._newest = frame.step, frame, (frame.step, frame.resets)
                 self._grains.clear()
@@ -123,14 +124,14 @@ class Conveyor:
 
     def _unload(self) -> bool:
         if length := take_frame(self.exchange, self._spare):
-            simulation, values = self._simulation, self._spare.array[:length].copy()
+            engine, values = self._engine, self._spare.array[:length].copy()
             grains = self._grains.pop(int(values[STEP]), {})
-            self.latest = Frame(simulation.assembly, simulation.wheel_index, values, grains, simulation.resets)
+            self.latest = Frame(engine.assembly, engine.wheel_index, values, grains, engine.resets)
             self._waiting.append(self.latest)
             self._write_up(self.latest)
             self._newest = self.latest.step, self.latest.resets
-            if self.latest.step not in simulation.edge_watch.looked:
-                simulation.edge_watch.look(self.latest)
+            if self.latest.step not in engine.edge_watch.looked:
+                engine.edge_watch.look(self.latest)
         return length > 0
 
     def _write_up(self, frame: Frame | None) -> None:

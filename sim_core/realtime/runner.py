@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, get_args
 
 from sim_core.api.frames import Frame
+from sim_core.api.simulation import Simulation, engine_of
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.realtime.board.boards import Boards
@@ -17,12 +18,11 @@ from sim_core.realtime.conveyor import Conveyor
 from sim_core.realtime.loop import INPUTS_FULL, LARGEST_DEBT, Pace, run_paced
 from sim_core.realtime.scheduling import Scheduling
 from sim_core.realtime.statistics import LATENESS_BINS, Statistics
+from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import NONE
-from sim_core.rigid.model.state import NEVER
 from sim_core.rigid.model.workspace import OK
 
 if TYPE_CHECKING:
-    from sim_core.api.simulation import Simulation
     from sim_core.replay import Journal
 
 Overrun = Literal["catch_up", "slip"]
@@ -45,7 +45,7 @@ class Runner:
 
     def __init__(
         self,
-        simulation: "Simulation",
+        simulation: Simulation,
         speed: float = 1.0,
         duration: float | None = None,
         rates: Iterable[float] = (),
@@ -68,11 +68,11 @@ class Runner:
         if overrun not in get_args(Overrun):
             raise ValueError(f"the overrun policy is {overrun!r}; give {' or '.join(get_args(Overrun))}")
         self._simulation, self._speed, self._scheduling = simulation, speed, scheduling
-        self._journal = journal
-        self._lossless = lossless or math.isinf(speed) or simulation.assembly.bed is not None
+        self._journal, self._engine = journal, engine_of(simulation)
+        self._lossless = lossless or math.isinf(speed) or self._engine.assembly.bed is not None
         timestep = simulation.world.timestep
         self._steps = NEVER if duration is None else round(min(duration / timestep, NEVER))
-        self.boards = Boards(simulation)  # by robot; their ports are open while the loop lasts
+        self.boards = Boards(self._engine)  # by robot; their ports are open while the loop lasts
         extras = grain_rate, contact_rate
         self._pace = Pace(
             links=self.boards.links,
@@ -101,15 +101,15 @@ class Runner:
 
     def start(self) -> None:
         """Raises a SchedulingError if the system refuses what was asked of it, or a BoardError for a port."""
-        self._simulation.require_idle("start another")
+        self._engine.require_idle("start another")
         if self._thread.ident is not None:
             raise RuntimeError("a runner runs once; make another")
         self.boards.open()
-        with self._simulation.commanding():
+        with self._engine.commanding():
             self.fit()
             if self._journal is not None:
                 self._journal.begin(self._simulation)
-            self._simulation.runner = self
+            self._engine.runner = self
         self._thread.start()
         if refusal := self._scheduled.exception():
             self._thread.join()
@@ -174,7 +174,7 @@ class Runner:
                 try:
                     yield
                 finally:
-                    if self._simulation.runner is self:
+                    if self._engine.runner is self:
                         self.boards.fit()
                         if changed := self._standing() != before:
                             self._conveyor.note_change()
@@ -207,11 +207,11 @@ class Runner:
         with self._changed:
             steps, wall_time = self._steps_before, self._time_before
             if self._began is not None:
-                steps += int(self._simulation.assembly.state.step - pace.first_step)
+                steps += int(self._engine.assembly.state.step - pace.first_step)
                 wall_time += int(pace.moment) - self._began
         return Statistics(
             steps=steps,
-            simulated_time=steps * self._simulation.world.timestep,
+            simulated_time=steps * self._engine.world.timestep,
             wall_time=1e-9 * max(wall_time - int(pace.start_delay), 0),
             overruns=int(pace.overruns),
             worst_lateness=1e-9 * int(pace.worst_lateness),
@@ -251,7 +251,7 @@ class Runner:
         self._conveyor.fit()
 
     def _standing(self) -> tuple[int, float]:
-        return self._simulation.changes, self._simulation.time
+        return self._engine.changes, self._engine.time
 
     def _interrupt(self) -> None:
         self._pace.interrupted = 1
@@ -267,21 +267,21 @@ class Runner:
             # From one requested step to the next, waiting is part of the run, as in lockstep.
             moment, goes_on, self._stepping = time.monotonic_ns(), self._stepping and self._paused, self._paused
             self._began = int(pace.moment) if goes_on else moment
-            pace.first_step = step = int(self._simulation.assembly.state.step)
+            pace.first_step = step = int(self._engine.assembly.state.step)
             pace.last_step = step + min(self._steps - self._steps_before, self._owed or NEVER)
-            pace.period = 0.0 if self._paused else min(1e9 * self._simulation.world.timestep / self._speed, 1e15)
+            pace.period = 0.0 if self._paused else min(1e9 * self._engine.world.timestep / self._speed, 1e15)
             pace.lossless, pace.interrupted = self._lossless or self._paused, 0
             pace.moment, pace.origin, pace.waited_step = moment, moment - pace.lateness, NONE
             return True
 
     def _take_stint(self) -> None:
-        parts, conveyor = self._simulation.assembly, self._conveyor
+        parts, conveyor = self._engine.assembly, self._conveyor
         arguments = parts.model, parts.state, conveyor.control, parts.work, self._pace, conveyor.exchange
         while (status := run_paced(*arguments)) != OK:
             if status == INPUTS_FULL:
                 conveyor.clear_ring()
                 continue
-            self._simulation.recover(status, conveyor.control)
+            self._engine.answer(status, conveyor.control)
             conveyor.keep_grains()
             while conveyor.is_clogged and not self._pace.interrupted:
                 time.sleep(POLL)
@@ -290,7 +290,7 @@ class Runner:
     def _end_stint(self) -> None:
         with self._changed:
             if self._began is not None:
-                taken = int(self._simulation.assembly.state.step - self._pace.first_step)
+                taken = int(self._engine.assembly.state.step - self._pace.first_step)
                 self._steps_before += taken
                 self._time_before += int(self._pace.moment) - self._began
                 self._owed, self._began = max(self._owed - taken * self._stepping, 0), None
@@ -315,7 +315,7 @@ class Runner:
             if self._journal is not None:
                 self._journal.end(self._simulation)
             with self._changed:
-                self._simulation.take_back()
+                self._engine.take_back()
                 self._end_stint()
                 self._ended = True
                 self._changed.notify_all()

@@ -14,7 +14,7 @@ from sim_core.errors import RecordingError
 from sim_core.replay.descriptions import Builder
 from sim_core.replay.inputs import ROW
 from sim_core.replay.records import FILE_NAME, Kind, Record, read_records
-from sim_core.snapshot.file import Arrays
+from sim_core.rigid.model.declared import Arrays
 
 logger = logging.getLogger("grouser")
 

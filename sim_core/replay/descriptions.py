@@ -16,7 +16,7 @@ import numpy as np
 
 from sim_core.description import data
 from sim_core.description.data import Pty, Serial, Udp
-from sim_core.snapshot.file import Arrays
+from sim_core.rigid.model.declared import Arrays
 
 logger = logging.getLogger("grouser")
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sim_core.api.frames import Frame
+from sim_core.api.simulation import engine_of
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import RecordingError
@@ -19,8 +20,8 @@ from sim_core.replay.checks import motion_checksum, soil_checksum
 from sim_core.replay.descriptions import Flattener
 from sim_core.replay.inputs import ROW
 from sim_core.replay.records import FILE_NAME, FIRST_LINE, Kind, pack
+from sim_core.rigid.model.declared import Arrays
 from sim_core.snapshot import Snapshot
-from sim_core.snapshot.file import Arrays
 
 if TYPE_CHECKING:
     from sim_core.api.simulation import Simulation
@@ -71,12 +72,12 @@ class Journal:
 
     def note_change(self, simulation: "Simulation") -> None:
         """Begins a chapter. The simulation must be idle."""
-        state, step = simulation.assembly.state, int(simulation.assembly.state.step)
+        state, step = engine_of(simulation).assembly.state, int(engine_of(simulation).assembly.state.step)
         moved: Arrays = {}
         snapshot = None
-        if self._standing == (simulation.world, simulation.resets, step):
+        if self._standing == (simulation.world, engine_of(simulation).resets, step):
             moved = {name: getattr(state, name).array.copy() for name in MOVED_TABLES}
-        elif self._standing or step or simulation.changes > 1:  # or else it is as it was loaded
+        elif self._standing or step or engine_of(simulation).changes > 1:  # or else it is as it was loaded
             snapshot = simulation.snapshot()
         with self._lock:
             self._cut()
@@ -84,9 +85,13 @@ class Journal:
 
     def end(self, simulation: "Simulation") -> None:
         """After a step that diverged, the last good state has had no frame."""
-        if self._standing != (simulation.world, simulation.resets, simulation.assembly.state.step):
+        if self._standing != (
+            simulation.world,
+            engine_of(simulation).resets,
+            engine_of(simulation).assembly.state.step,
+        ):
             self.note_frame(simulation.present())
-        head = {"soil": soil_checksum(simulation.assembly)}
+        head = {"soil": soil_checksum(engine_of(simulation).assembly)}
         with self._lock:
             self._cut()
             self._pending.append(partial(self._write, Kind.END, head, {}))

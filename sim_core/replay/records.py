@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sim_core.errors import RecordingError
-from sim_core.snapshot.file import Arrays
+from sim_core.rigid.model.declared import Arrays
 
 FORMAT = 1  # raise it with any change to the records, to the rows of inputs or to a snapshot's format
 FILE_NAME = "grouser.journal"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_core.api.frames import Frame
-from sim_core.api.simulation import Simulation
+from sim_core.api.simulation import Simulation, engine_of
 from sim_core.jit.structs import Table
 from sim_core.replay.chapters import Chapter, Contents
 from sim_core.replay.checks import largest_difference, motion_checksum, soil_checksum
@@ -69,7 +69,7 @@ class Replay:
     @property
     def soil_agrees(self) -> bool:
         """At the end of a whole recording."""
-        return soil_checksum(self.sim.assembly) == self._contents.soil
+        return soil_checksum(engine_of(self.sim).assembly) == self._contents.soil
 
     def frame(self) -> Frame:
         """The present, with its contact forces and the readings of this step."""
@@ -88,7 +88,7 @@ class Replay:
             goal = min(goal, until - chapter.start + chapter.first_step)
         while (step := self._step) < goal:
             end = bisect.bisect_right(self._input_steps, step, self._applied)
-            apply_inputs(self._rows, self._applied, end, self.sim.assembly.control)
+            apply_inputs(self._rows, self._applied, end, engine_of(self.sim).assembly.control)
             self._applied = end
             self.sim.step(min([goal, *self._input_steps[end : end + 1]]) - step)
         self._check()
@@ -115,7 +115,7 @@ class Replay:
 
     @property
     def _step(self) -> int:
-        return int(self.sim.assembly.state.step)
+        return int(engine_of(self.sim).assembly.state.step)
 
     def _open(self, number: int) -> Chapter:
         self._number, self._chapter = number, (chapter := self._chapters[number])
@@ -129,7 +129,7 @@ class Replay:
         if chapter.snapshot is not None:
             self.sim.restore(Snapshot(*chapter.snapshot.open(), str(self._contents.path)), chapter.world)
         elif chapter.moved:
-            with self.sim.changing_state("replay") as state:
+            with engine_of(self.sim).changing_state("replay") as state:
                 for name, values in chapter.moved.items():
                     getattr(state, name).array[:] = values
 
@@ -142,10 +142,10 @@ class Replay:
         self._applied = bisect.bisect_left(self._input_steps, self._step)
         earlier = self._inputs[: self._applied][::-1]
         latest = earlier[np.unique(earlier[:, SLOT], return_index=True)[1]]
-        apply_inputs(Table.of(float, latest.ravel()), 0, len(latest), self.sim.assembly.control)
+        apply_inputs(Table.of(float, latest.ravel()), 0, len(latest), engine_of(self.sim).assembly.control)
 
     def _check(self) -> None:
-        chapter, step, state = self._chapter, self._step, self.sim.assembly.state
+        chapter, step, state = self._chapter, self._step, engine_of(self.sim).assembly.state
         if step not in chapter.checks:
             return
         self.checked += 1
@@ -153,7 +153,9 @@ class Replay:
             before = self._frame_steps[max(bisect.bisect_left(self._frame_steps, step) - 1, 0)]
             self.difference = self.difference or Difference(step, self.sim.time, before)
             if not self.extent and step in chapter.states:
-                self.extent = f"at {self.sim.time:g} s, {largest_difference(self.sim.assembly, chapter.states[step])}"
+                self.extent = (
+                    f"at {self.sim.time:g} s, {largest_difference(engine_of(self.sim).assembly, chapter.states[step])}"
+                )
 
     def _mark(self, seconds: float) -> None:
         """By the cost of the steps, so that a seek takes about as long in a slow world as in a quick one."""

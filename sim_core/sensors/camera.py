@@ -22,6 +22,7 @@ from sim_core.sensors.imaging import chip
 from sim_core.sensors.imaging.chip import Bytes, Singles
 from sim_core.sensors.imaging.labels import Legend, Numbers
 from sim_core.sensors.imaging.optics import Optics, Surfaces, allocate_surfaces, find_surfaces, fixed_optics
+from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.sight import Reader, Sight
 
 if TYPE_CHECKING:
@@ -158,7 +159,7 @@ class CameraReading:
 
 
 def build_reader(camera: Camera, robot: data.Robot, parts: Assembly) -> Reader:
-    scenery, lighting = parts.scenery("visuals"), None
+    scenery, lighting = scenery_of(parts, "visuals"), None
     if "colour" in camera.outputs:  # others neither compile the shading nor load textures
         from sim_core.sensors.imaging.paint import paint_of
         from sim_core.sensors.imaging.shading import build_lighting

@@ -18,6 +18,7 @@ from sim_core.sensors.drifting import drift_at
 from sim_core.sensors.geodesy import geodetic, world_on_earth
 from sim_core.sensors.orbits import Constellation
 from sim_core.sensors.rays.data import NOTHING, Ray, Scene
+from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.sight import Reader, Sight
 
@@ -105,7 +106,7 @@ def _scaled(gains: Floats, error: float, accuracy: tuple[float, ...] | None, ope
 
 class Receiver:
     def __init__(self, sensor: Gnss, robot: data.Robot, parts: Assembly) -> None:
-        parts.scenery(sensor.sees)
+        scenery_of(parts, sensor.sees)
         world = parts.world
         self._sensor, self._parts, self._constellation = sensor, parts, Constellation(sensor.systems)
         self._origin, self._rotation = world_on_earth(world.location)

@@ -11,6 +11,7 @@ from sim_core.maths.rotations import Quaternion, matrix_of
 from sim_core.maths.vectors import Vec3
 from sim_core.sensors.ranging import RangeReading, measure
 from sim_core.sensors.rays.data import Ray, Scene
+from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
 from sim_core.sensors.sight import Reader, Sight
@@ -43,7 +44,7 @@ def build_reader(sensor: Infrared, robot: data.Robot, parts: Assembly) -> Reader
     stream = parts.stream_of(robot, sensor)
     fixed = {
         "directions": Table.of(Vec3, sensor.directions),
-        "surfaces": build_reflectivities(parts.world.terrain, parts.scenery(sensor.sees)),
+        "surfaces": build_reflectivities(parts.world.terrain, scenery_of(parts, sensor.sees)),
         "owner": parts.owner_of(robot),
         "min_range": sensor.min_range,
         "max_range": sensor.max_range,

@@ -20,6 +20,7 @@ from sim_core.maths.vectors import Vec3
 from sim_core.sensors.echoes import Receiver, build_receiver, measured_range, strongest_echo
 from sim_core.sensors.imaging.labels import Legend, Numbers
 from sim_core.sensors.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
+from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
 from sim_core.sensors.sight import Reader, Sight
@@ -128,7 +129,7 @@ def _cast(optics: Optics, scan: Scan, first: int, end: int) -> None:
 
 
 def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
-    scenery, owner, stream = parts.scenery(lidar.sees), parts.owner_of(robot), parts.stream_of(robot, lidar)
+    scenery, owner, stream = scenery_of(parts, lidar.sees), parts.owner_of(robot), parts.stream_of(robot, lidar)
     directions, traffic, is_noisy = lidar.directions(), Traffic(scenery, owner), any(value for _, value in lidar.noise)
     optics = Optics(
         directions=Table.of(Vec3, directions.reshape(-1, 3)),

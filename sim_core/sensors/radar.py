@@ -20,6 +20,7 @@ from sim_core.rigid.sampling.noise import uniform
 from sim_core.sensors.draws import draws
 from sim_core.sensors.radar_cells import detect, two_way_pattern
 from sim_core.sensors.rays.data import Ray, Scene
+from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace, velocity_at
 from sim_core.sensors.sight import Reader, Sight
 
@@ -96,7 +97,7 @@ def _reflectivity(material: data.Material, usual: float) -> float:
 
 
 def build_reader(radar: Radar, robot: data.Robot, parts: Assembly) -> Reader:
-    stream, terrain, holders = parts.stream_of(robot, radar), parts.world.terrain, parts.scenery(radar.sees).holders
+    stream, terrain, holders = parts.stream_of(robot, radar), parts.world.terrain, scenery_of(parts, radar.sees).holders
     fixed = {
         "reflectivities": Table.of(float, [_reflectivity(holder.material, PLAIN_SHAPE) for holder in holders]),
         "ground": _reflectivity(terrain.material, PLAIN_GROUND) if terrain else 0.0,

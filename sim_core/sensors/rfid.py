@@ -17,6 +17,7 @@ from sim_core.maths.vectors import Vec3, clamp, dot, norm
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.noise import gaussian, stream_of, uniform
 from sim_core.sensors.rays.data import NOTHING, Ray, Scene
+from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.sight import Reader, Sight
 
@@ -114,7 +115,7 @@ def _place_of(tag: data.RfidTag, parts: Assembly) -> Floats:
 
 
 def build_reader(reader: Rfid, robot: data.Robot, parts: Assembly) -> Reader:
-    stream, holders = parts.stream_of(robot, reader), parts.scenery(reader.sees).holders
+    stream, holders = parts.stream_of(robot, reader), scenery_of(parts, reader.sees).holders
     tags = [tag for tag in parts.world.rfid_tags if tag.object is None or tag.object in parts.objects]
     labels = [
         Label(

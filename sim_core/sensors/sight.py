@@ -6,6 +6,7 @@ its sight, so it is the same on whichever thread it is made, and however late.
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sim_core.assembly.world import Assembly
@@ -50,7 +51,13 @@ class Sight:
     @cached_property
     def pose(self) -> Pose:
         """Of the sensor itself."""
-        return Pose(*(field[0] for field in self.view.locate(self._parts.sensor_mounts[self._sensor])))
+        return Pose(*(field[0] for field in self.view.locate(self._parts.sensors.mounts[self._sensor])))
 
 
 Reader = Callable[[Sight], Any]
+
+
+def build_readers(parts: Assembly) -> list[Reader]:
+    """One for each sensor. Making them loads all that they need."""
+    sensors = [(robot, sensor) for robot in parts.world.robots for sensor in robot.sensors]
+    return [import_module(f"sim_core.sensors.{s.type}").build_reader(s, robot, parts) for robot, s in sensors]

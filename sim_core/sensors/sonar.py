@@ -13,6 +13,7 @@ from sim_core.maths.rotations import Quaternion, matrix_of
 from sim_core.maths.vectors import Vec3, dot, norm
 from sim_core.sensors.ranging import RangeReading, measure
 from sim_core.sensors.rays.data import Ray, Scene
+from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.sight import Reader, Sight
 
@@ -65,7 +66,7 @@ def _first_echo(scene: Scene, ping: Ping) -> float:
 
 
 def build_reader(sonar: Sonar, robot: data.Robot, parts: Assembly) -> Reader:
-    parts.scenery(sonar.sees)
+    scenery_of(parts, sonar.sees)
     stream, has_air = parts.stream_of(robot, sonar), parts.world.air_density > 0.0
     if not has_air:
         logging.getLogger("grouser").warning("%s: %s hears nothing, since air_density is 0.", robot.name, sonar.name)

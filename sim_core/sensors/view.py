@@ -94,9 +94,9 @@ class View:
     def scene(self, layer: "Layer" = "collisions", only: int | None = None) -> "Scene":
         """For `rays.tracing.trace`. With `only`, it holds that robot, by its place among the world's, and no ground."""
         if (layer, only) not in self._scenes:
-            from sim_core.sensors.rays.scenes import build_scene
+            from sim_core.sensors.rays.scenes import build_scene, scenery_of
 
-            cells, scenery = self.grains.cells if self.grains else None, self.parts.scenery(layer)
+            cells, scenery = self.grains.cells if self.grains else None, scenery_of(self.parts, layer)
             self._scenes[layer, only] = build_scene(self.parts, scenery, self.kinematics, self.step, cells, only)
         return self._scenes[layer, only]
 

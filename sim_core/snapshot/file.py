@@ -8,23 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sim_core.errors import SnapshotError
+from sim_core.rigid.model.declared import Arrays
 
-# Raise it with any change to what a snapshot holds, and have `read_snapshot` bring the earlier ones up to it.
-FORMAT = 1
+FORMAT = 2  # raise it with any change to the names or meanings of what is stored, and extend `migrations`
+VERSION_KEY = "grouser_snapshot"
 MOST_GIGABYTES = 16
-
-Arrays = dict[str, NDArray[Any]]
 
 
 def write_snapshot(path: Path, header: dict[str, Any], arrays: Arrays) -> None:
     """A file that is there already is replaced only once the new one is whole."""
     partial = path.parent / f".{path.name}.{os.getpid()}"
-    content: dict[str, Any] = arrays | {
-        "header": np.array(json.dumps({"grouser_snapshot": FORMAT} | header | {"arrays": list(arrays)}))
-    }
+    content: dict[str, Any] = arrays | {"header": np.array(json.dumps(header | {"arrays": list(arrays)}))}
     try:
         with partial.open("wb") as file:
             np.savez_compressed(file, **content)
@@ -45,9 +41,10 @@ def read_snapshot(path: Path) -> tuple[dict[str, Any], Arrays]:
             if archive.zip.testzip():
                 raise zipfile.BadZipFile
             header = json.loads(archive["header"].item())
-            if (version := header["grouser_snapshot"]) != FORMAT:
+            if (version := header[VERSION_KEY]) not in range(1, FORMAT + 1):
                 raise SnapshotError(
-                    f"{path}: is a snapshot of format version {version}, and this Grouser reads version {FORMAT}. "
+                    f"{path}: is a snapshot of format version {version}, and this Grouser reads version {FORMAT}"
+                    " and earlier. "
                     "Open it with the release that wrote it, or a later one."
                 )
             return header, {name: archive[name] for name in header["arrays"]}

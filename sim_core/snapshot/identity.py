@@ -15,6 +15,8 @@ from sim_core.rigid.model.model import WORLD
 
 Identity = dict[str, Any]  # by what a message calls it; each value is text, a number or a flat list of either
 SOIL_CONSTANTS = "n", "kc", "kphi", "cohesion", "friction_angle", "shear_modulus", "density"
+ELEMENTS = "the state of forces, controllers and sensors"
+SOIL_FACES = "the number of faces that soil feels"
 AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 _known: WeakKeyDictionary[data.World, Identity] = WeakKeyDictionary()  # a batch restores again and again
@@ -66,7 +68,7 @@ def _identify(parts: Assembly) -> Identity:
 
     for robot in world.robots:
         index, owner = parts.robots[robot.name], f"robot {robot.name!r}"
-        identity[f"the list of joints of {owner}"] = [*index.joints, *index.thrusters]
+        identity[f"the list of joints of {owner}"] = list(index.commands)
         identity[f"the kind of each joint of {owner}"] = [joint.kind for joint in robot.joints]
         placements = [np.append(joint.origin[:3], joint.axis) for joint in robot.joints]
         identity[f"the origin or axis of a joint of {owner}"] = np.ravel(placements).tolist()
@@ -81,9 +83,12 @@ def _identify(parts: Assembly) -> Identity:
     for thing in world.objects:
         mass = thing.inertial.mass if thing.inertial else 0.0
         add_entity(f"object {thing.name!r}", [parts.objects[thing.name]], mass, thing.collisions)
-    identity["the delay of commands"] = model.channels.array["delay"].tolist()
+    identity["the delay of commands"] = model.delay_lines.array["delay"].tolist()
     identity["the number of commands"] = len(parts.work.commands)
-    identity["the number of faces that soil feels"] = model.shapes.array["first_wall"].tolist()[-1:]
+    if parts.soil:
+        identity[SOIL_FACES] = model.shapes.array["first_wall"].tolist()[-1:]
+    elements = [owner.save() for binding in parts.bindings for owner in binding.stateful]
+    identity[ELEMENTS] = [f"{path}{list(array.shape) or ''}" for arrays in elements for path, array in arrays.items()]
     return identity
 
 

@@ -8,6 +8,7 @@ import math
 
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
 from sim_core.maths.lanes import WIDTH, doubles_of, exp2, log2, singles, singles_of, total, where
 from sim_core.maths.spatial import (
     AT_REST,
@@ -25,9 +26,10 @@ from sim_core.maths.spatial import (
 )
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, dot, norm, reject, square
 from sim_core.rigid.constraints.surfaces import belt_motion
-from sim_core.rigid.model.ground import Patch, Soil
+from sim_core.rigid.model.ground import Soil
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.workspace import Workspace
+from sim_core.terrain.data import Patch, Touch
 from sim_core.terrain.patch import STEEPEST_COSINE
 from sim_core.terrain.ruts import LEAST_REBOUND, REBOUND, rut_left_by
 
@@ -113,9 +115,9 @@ def _soften(softened: float, mobilised: float, velocity: Vec3, up: Vec3, path: f
 
 
 @stage
-def advance_history(model: Model, work: Workspace, patch: Patch) -> None:
+def advance_history(model: Model, work: Workspace, items: Table[Touch], patch: Patch) -> None:
     """Add the last step's motion to each touch."""
-    shape, timestep, items, soils = model.shapes[patch.shape], model.timestep, work.touches.items, model.ground.soils
+    shape, timestep, soils = model.shapes[patch.shape], model.timestep, model.ground.soils
     motion, up = Spatial(patch.velocity.angular, at_point(patch.velocity, patch.centre)), patch.up
     has_belt, digging, leaves_marks = shape.belt != NONE, patch.digging, patch.leaves_marks
     for index in range(patch.first, patch.end, WIDTH):
@@ -147,9 +149,9 @@ def _mirrored(m: Mat3) -> Mat3:
 
 
 @stage
-def bekker_stresses(model: Model, work: Workspace, patch: Patch) -> None:
+def bekker_stresses(model: Model, work: Workspace, items: Table[Touch], soils: Table[Soil], patch: Patch) -> None:
     """Sum the stresses over a patch's touches, about the shape's centre so that single precision is enough."""
-    shape, timestep, items, soils = model.shapes[patch.shape], model.timestep, work.touches.items, model.ground.soils
+    shape, timestep = model.shapes[patch.shape], model.timestep
     per_width, log_width = 1.0 / patch.width, math.log2(patch.width)
     motion = singles(Spatial(patch.velocity.angular, at_point(patch.velocity, patch.centre)))
     force, coupling = singles(AT_REST), singles(AT_REST)

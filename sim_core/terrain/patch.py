@@ -7,11 +7,12 @@ from sim_core.jit.stages import stage
 from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, unit
 from sim_core.rigid.collision.footprint import footprint
 from sim_core.rigid.collision.relief import HalfSpace, in_pit, surface_at, upward
-from sim_core.rigid.model.ground import CLIFF_SLOPE, Ground, Patch, Ruts, Touch, Touches
+from sim_core.rigid.model.ground import CLIFF_SLOPE, Ground
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import CYLINDER, SPHERE, Shape, Solid
-from sim_core.rigid.model.workspace import OK, TILES_FULL, TOUCHES_FULL, Narrow
+from sim_core.rigid.model.workspace import OK, Narrow
 from sim_core.terrain.columns import FLOOR_COSINE, column_at, gather_planes, lie_of
+from sim_core.terrain.data import TILES_FULL, TOUCHES_FULL, Patch, Ruts, Touch, Touches
 from sim_core.terrain.ruts import claim_cell, rut_left_by, soil_at, span
 
 COLUMNS_ACROSS = 8.0

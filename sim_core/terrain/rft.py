@@ -6,13 +6,14 @@ has no direction, so each touch keeps a short elastic displacement that trails i
 
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
 from sim_core.maths.spatial import AT_REST, NO_INERTIA, at_point, force_at, impedance_of, point_inertia
 from sim_core.maths.vectors import ZERO, Vec3, dot, norm, reject, square
 from sim_core.rigid.constraints.surfaces import belt_motion
-from sim_core.rigid.model.ground import Patch
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.workspace import Workspace
 from sim_core.terrain.bekker import REBOUND_SPEED, SHEAR_RELAXATION, TINY, shear_strength
+from sim_core.terrain.data import Patch, Touch
 from sim_core.terrain.ruts import LEAST_REBOUND, REBOUND, rut_left_by
 
 FLAT_PLATE = 0.87504  # the fit's stress on a level plate that moves straight down
@@ -62,13 +63,13 @@ def _within_reach(displacement: Vec3, inward: Vec3) -> Vec3:
 
 
 @stage
-def rft_stresses(model: Model, work: Workspace, patch: Patch) -> None:
+def rft_stresses(model: Model, work: Workspace, items: Table[Touch], patch: Patch) -> None:
     """Sum the stresses over a patch's touches."""
     shape, timestep = model.shapes[patch.shape], model.timestep
     force, impedance, patch.belt_coupling = AT_REST, NO_INERTIA, AT_REST
     patch.carried = patch.yield_stiffness = patch.belt_force = patch.belt_impedance = 0.0
     for index in range(patch.first, patch.end):
-        touch = work.touches.items[index]
+        touch = items[index]
         soil, normal, offset = model.ground.soils[touch.soil], touch.normal, patch.centre + touch.point
         belt = ZERO if shape.belt == NONE else belt_motion(shape, work.kinematics, normal)
         velocity = at_point(patch.velocity, offset) + belt * patch.belt_speed

@@ -6,11 +6,12 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.maths.vectors import Vec3, clamp, dot, unit
 from sim_core.rigid.collision.relief import HalfSpace, Surface, in_pit, surface_at, upward
-from sim_core.rigid.model.ground import CLIFF_SLOPE, TILE_SIDE, Ground, Patch, Ruts, Touches
+from sim_core.rigid.model.ground import CLIFF_SLOPE, Ground
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import Solid
-from sim_core.rigid.model.workspace import OK, TILES_FULL, TOUCHES_FULL
+from sim_core.rigid.model.workspace import OK
 from sim_core.terrain.columns import Lie, lie_of
+from sim_core.terrain.data import TILE_SIDE, TILES_FULL, TOUCHES_FULL, Patch, Ruts, Touches
 from sim_core.terrain.patch import STEEPEST_COSINE, start_touch
 from sim_core.terrain.ruts import claim_cell, soil_at, span
 

@@ -6,8 +6,9 @@ from sim_core.jit.atomics import fence
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.maths.vectors import Vec3, clamp
-from sim_core.rigid.model.ground import BEKKER, TILE_CELLS, TILE_SHIFT, TILE_SIDE, Cell, Ground, Ruts
+from sim_core.rigid.model.ground import BEKKER, Ground
 from sim_core.rigid.model.model import NONE
+from sim_core.terrain.data import TILE_CELLS, TILE_SHIFT, TILE_SIDE, Cell, Ruts
 
 REBOUND = 0.05  # the share of its deepest sinkage that soil recovers when unloaded
 LEAST_REBOUND = 1e-4  # m; with less, a body on very hard soil would hop in and out of contact from step to step
@@ -107,7 +108,7 @@ def soil_rise(ground: Ground, ruts: Ruts, x: float, y: float) -> float:
 @kernel
 def _note_change(ruts: Ruts, cell: Cell, step: int) -> None:
     newest = ruts.changes[cell.change & len(ruts.changes) - 1]
-    if cell.change == 0 or newest.serial != cell.change or newest.step <= ruts.watched_step:
+    if cell.change == 0 or newest.serial != cell.change or newest.step <= ruts.scan_step:
         ruts.change_count += 1
         change = ruts.changes[ruts.change_count & len(ruts.changes) - 1]
         change.serial, change.step, change.height, change.earlier = ruts.change_count, step, cell.height, cell.change

@@ -5,8 +5,9 @@ import math
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.rigid.collision.relief import surface_at
-from sim_core.rigid.model.ground import TILE_SIDE, Ground, Ruts
+from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.model import NONE
+from sim_core.terrain.data import TILE_SIDE, Ruts
 from sim_core.terrain.ruts import claim_cell, cover_cell, enqueue, find_cell, lower_cell, place_of, soil_at
 
 ROUND = 0.05  # s, in which every cell of the queue is looked at once

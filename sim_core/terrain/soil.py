@@ -7,19 +7,19 @@ from sim_core.jit.stages import stage
 from sim_core.maths.lanes import WIDTH
 from sim_core.maths.rotations import rotation_by
 from sim_core.maths.spatial import AT_REST, NO_IMPEDANCE, force_at, impedance_along, power
-from sim_core.maths.vectors import ZERO, Vec3, clamp, compose, dot, norm
+from sim_core.maths.vectors import ZERO, clamp, compose, dot, norm
 from sim_core.rigid.collision.relief import HalfSpace, envelope, surface_at
 from sim_core.rigid.collision.solids import support
-from sim_core.rigid.dynamics.inertia import add_impedance
 from sim_core.rigid.dynamics.kinematics import point_velocity
-from sim_core.rigid.forces.applied import record_wrench, resist
-from sim_core.rigid.model.ground import RFT, Patch, Touches
+from sim_core.rigid.media import press, press_belt
+from sim_core.rigid.model.ground import RFT
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.shapes import CYLINDER, Solid
 from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import OK, TOUCHES_FULL, Placement, Workspace
+from sim_core.rigid.model.workspace import OK, Placement, Workspace
 from sim_core.terrain.bekker import TINY, advance_history, bekker_stresses
 from sim_core.terrain.columns import FLOOR_COSINE
+from sim_core.terrain.data import TOUCHES_FULL, Patch, SoilData, Touches
 from sim_core.terrain.patch import breadth, sample_patch
 from sim_core.terrain.rft import rft_stresses
 from sim_core.terrain.rim import sample_rim
@@ -44,11 +44,11 @@ def _look_ahead(solid: Solid, body: Placement, timestep: float, ahead: Solid) ->
 
 
 @inline
-def _sample(model: Model, state: State, solid: Solid, work: Workspace, patch: Patch) -> int:
+def _sample(model: Model, medium: SoilData, solid: Solid, work: Workspace, patch: Patch) -> int:
     ground, shape, ahead = model.ground, solid.shape, work.narrow.ahead
     _look_ahead(solid, work.kinematics.bodies[shape.body], model.timestep, ahead)
     under, rolls = envelope(ground.relief, ahead), shape.kind == CYLINDER and abs(ahead.rotation.z.z) < FLOOR_COSINE
-    patch.up, patch.top = under.normal, highest_heap(ground, state.ruts, solid.low, solid.high)
+    patch.up, patch.top = under.normal, highest_heap(ground, medium.ruts, solid.low, solid.high)
     patch.tread = 0.5 * shape.grousers * shape.grouser_height if rolls or shape.belt != NONE else 0.0
     lowest = support(ahead, -under.normal)
     patch.depth = under.offset - dot(under.normal, lowest)
@@ -58,9 +58,11 @@ def _sample(model: Model, state: State, solid: Solid, work: Workspace, patch: Pa
     patch.friction = min(shape.material.friction, SMOOTH_RIM if rolls and shape.belt == NONE else math.inf)
     heaped = HalfSpace(under.normal, under.offset + patch.top)
     if rolls and shape.radius > SMALLEST_RIM * ground.cell:
-        status = sample_rim(ground, state.ruts, ahead, heaped, state.step + 1, work.touches, patch)
+        status = sample_rim(ground, medium.ruts, ahead, heaped, medium.step.number + 1, medium.step.touches, patch)
     else:
-        status = sample_patch(ground, state.ruts, ahead, heaped, state.step + 1, work.narrow, work.touches, patch)
+        status = sample_patch(
+            ground, medium.ruts, ahead, heaped, medium.step.number + 1, work.narrow, medium.step.touches, patch
+        )
     if not ground.relief.planar:  # the half-space may stand well above uneven ground
         patch.depth = min(patch.depth, surface_at(ground.relief, lowest.x, lowest.y).height - lowest.z)
     return status
@@ -97,54 +99,41 @@ def _damp(model: Model, patch: Patch) -> None:
 
 
 @inline
-def _press_floors(model: Model, work: Workspace, solid: Solid, patch: Patch) -> None:
+def _press_floors(model: Model, medium: SoilData, work: Workspace, solid: Solid, patch: Patch) -> None:
+    touches = medium.step.touches
     _size_up(solid, patch)
     if model.ground.kind == RFT:
-        rft_stresses(model, work, patch)
+        rft_stresses(model, work, touches.items, patch)
     else:
-        _fill_lanes(work.touches, patch)
-        advance_history(model, work, patch)
-        bekker_stresses(model, work, patch)
+        _fill_lanes(touches, patch)
+        advance_history(model, work, touches.items, patch)
+        bekker_stresses(model, work, touches.items, model.ground.soils, patch)
     _damp(model, patch)
 
 
-@inline
-def _load_body(model: Model, work: Workspace, patch: Patch, reference: Vec3) -> None:
-    shape = model.shapes[patch.shape]
-    work.loads[shape.body].force += patch.force
-    record_wrench(model, work, work.soil_wrenches, shape.mount, patch.force, reference)
-    part = resist(model, work, shape.mount, patch.impedance)
-    part.of_soil = True
-    if shape.belt != NONE:
-        sprocket = work.loads[model.dofs[shape.belt].body]
-        add_impedance(sprocket, NO_IMPEDANCE)
-        part.sprocket, part.belt_coupling = shape.belt, patch.belt_coupling
-        sprocket.extra.belt_force += patch.belt_force
-        sprocket.extra.belt_impedance += patch.belt_impedance
-        sprocket.extra.belt_coupling += patch.belt_coupling
-
-
 @stage
-def press_soil(model: Model, state: State, shape: int, work: Workspace) -> int:
+def press_soil(medium: SoilData, model: Model, state: State, shape: int, work: Workspace) -> int:
     """Add the soil's force on one shape, and its impedance, to the load on the shape's body."""
-    solid, touches, patch = work.solids[shape], work.touches, work.patches[work.patch_count]
+    solid, touches, patch = work.solids[shape], medium.step.touches, medium.step.patches[medium.step.patch_count]
     patch.shape, patch.first, patch.area = shape, touches.count, 0.0
-    status = _sample(model, state, solid, work, patch)
+    status = _sample(model, medium, solid, work, patch)
     if status != OK or (touches.count == patch.first and patch.depth <= 0.0):
         return status
-    if touches.count + WIDTH + (state.ruts.grip_count if model.sleeps else 0) > len(touches.items):
+    if touches.count + WIDTH + (medium.ruts.grip_count if model.sleeps else 0) > len(touches.items):
         return TOUCHES_FULL
-    work.patch_count += 1
+    medium.step.patch_count += 1
     body, belt = work.kinematics.bodies[solid.shape.body], solid.shape.belt
     patch.end, patch.position, patch.centre = touches.count, solid.position, solid.position - body.reference
     patch.velocity, patch.pushing, patch.depth = body.velocity, ZERO, max(patch.depth, 0.0)
     patch.belt_speed = 0.0 if belt == NONE else state.velocities[belt]
-    patch.hurry = state.ruts.hurries[shape]
+    patch.hurry = medium.hurries[shape]
     if patch.end > patch.first:
-        _press_floors(model, work, solid, patch)
+        _press_floors(model, medium, work, solid, patch)
     else:  # in a trench of its own, whose end its walls may yet be pushing
         patch.force, patch.impedance, patch.belt_coupling = AT_REST, NO_IMPEDANCE, AT_REST
         patch.belt_force = patch.belt_impedance = patch.hurry = 0.0
-    push_walls(model, state, work, patch, solid)
-    _load_body(model, work, patch, body.reference)
+    push_walls(model, medium, work.narrow, patch, solid)
+    pressed = press(model, work, shape, patch.force, patch.impedance)
+    if belt != NONE:
+        press_belt(model, work, pressed, belt, patch.belt_force, patch.belt_impedance, patch.belt_coupling)
     return OK

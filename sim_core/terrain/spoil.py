@@ -4,14 +4,16 @@ import math
 
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
 from sim_core.maths.spatial import at_point
 from sim_core.maths.vectors import UNIT_X, ZERO, Vec3, clamp, dot, norm, square
 from sim_core.rigid.constraints.surfaces import belt_motion
 from sim_core.rigid.dynamics.kinematics import is_asleep
-from sim_core.rigid.model.ground import Ground, Patch, Ruts, Touches
+from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import Workspace
+from sim_core.rigid.model.workspace import OK, Workspace
+from sim_core.terrain.data import Patch, Ruts, SoilData, Spoil, Touches
 from sim_core.terrain.patch import breadth
 from sim_core.terrain.ruts import claim_cell, cover_cell, find_cell, lower_cell, rut_left_by, soil_at, survey_tile
 from sim_core.terrain.slump import slump
@@ -56,28 +58,28 @@ def _drop(ground: Ground, ruts: Ruts, start: Vec3, direction: Vec3, volume: floa
 
 
 @stage
-def _drop_along(model: Model, ruts: Ruts, work: Workspace, patch: Patch, way: Vec3, volume: float, step: int) -> float:
+def _drop_along(model: Model, medium: SoilData, patch: Patch, way: Vec3, volume: float, step: int) -> float:
     """Lay soil along the side of a patch that faces one way. Returns the volume that found no place."""
     if volume <= 0.0:
         return volume
     along, first, last, edge = Vec3(-way.y, way.x, 0.0), math.inf, -math.inf, -math.inf
     for index in range(patch.first, patch.end):
-        point = work.touches.items[index].point
+        point = medium.step.touches.items[index].point
         first, last, edge = min(first, dot(point, along)), max(last, dot(point, along)), max(edge, dot(point, way))
     start, left = patch.position + way * (edge + 0.7 * model.ground.cell), 0.0
     count = int((last - first) / model.ground.cell + 1.5)
     for line in range(count):
         place = 0.5 * (first + last) + (line - 0.5 * (count - 1)) * model.ground.cell
-        left += _drop(model.ground, ruts, start + along * place, way, volume / count, step)
+        left += _drop(model.ground, medium.ruts, start + along * place, way, volume / count, step)
     return left
 
 
 @inline
-def _slip_of(model: Model, work: Workspace, patch: Patch) -> Vec3:
+def _slip_of(model: Model, touches: Touches, work: Workspace, patch: Patch) -> Vec3:
     """The mean level velocity of a patch's surface."""
     point, shape = ZERO, model.shapes[patch.shape]
     for index in range(patch.first, patch.end):
-        point += work.touches.items[index].point
+        point += touches.items[index].point
     velocity = at_point(patch.velocity, patch.centre + point * (1.0 / (patch.end - patch.first)))
     if shape.belt != NONE:
         velocity += belt_motion(shape, work.kinematics, patch.up) * patch.belt_speed
@@ -85,29 +87,33 @@ def _slip_of(model: Model, work: Workspace, patch: Patch) -> Vec3:
 
 
 @stage
-def _heap_spoil(model: Model, ruts: Ruts, work: Workspace, patch: Patch, step: int) -> None:
-    spoil, slip, pushing = ruts.spoils[patch.shape], _slip_of(model, work, patch), _level(patch.pushing)
+def _heap_spoil(model: Model, medium: SoilData, work: Workspace, patch: Patch, step: int) -> None:
+    spoil, slip, pushing = (
+        medium.spoils[patch.shape],
+        _slip_of(model, medium.step.touches, work, patch),
+        _level(patch.pushing),
+    )
     travel = _level(at_point(patch.velocity, patch.centre))
     sinking, moving = abs(dot(at_point(patch.velocity, patch.centre), patch.up)), max(norm(travel), norm(slip))
     if square(pushing) > 0.0:
-        spoil.pushed = _drop_along(model, ruts, work, patch, pushing * (1.0 / norm(pushing)), spoil.pushed, step)
+        spoil.pushed = _drop_along(model, medium, patch, pushing * (1.0 / norm(pushing)), spoil.pushed, step)
     pressed, thrown = spoil.pressed + spoil.pushed, spoil.thrown
     if moving > sinking and dot(slip, travel) < 0.5 * square(slip):  # a surface that drives, not one that is dragged
         share = THROWN * clamp(norm(slip) / (norm(slip) + norm(travel)), 0.0, 1.0)
         thrown, pressed = thrown + share * pressed, (1.0 - share) * pressed
-        thrown = _drop_along(model, ruts, work, patch, slip * (1.0 / norm(slip)), thrown, step)
+        thrown = _drop_along(model, medium, patch, slip * (1.0 / norm(slip)), thrown, step)
     heading = UNIT_X if moving <= sinking else (travel if norm(travel) == moving else slip) * (1.0 / moving)
     sides, way, left = 4 if moving <= sinking else 2, Vec3(-heading.y, heading.x, 0.0), 0.0
     for side in range(sides):
-        left += _drop_along(model, ruts, work, patch, way, (pressed + thrown) / sides, step)
+        left += _drop_along(model, medium, patch, way, (pressed + thrown) / sides, step)
         way = Vec3(-way.y, way.x, 0.0) if side == 1 else -way
     spoil.pressed, spoil.pushed, spoil.thrown, spoil.position, spoil.step = left, 0.0, 0.0, patch.position, step
 
 
 @inline
-def _keep_sleepers_grips(model: Model, state: State, step: int) -> None:
+def _keep_sleepers_grips(model: Model, state: State, ruts: Ruts, step: int) -> None:
     """So that they wake just as they were."""
-    ruts, count = state.ruts, 0
+    count = 0
     for index in range(ruts.grip_count if model.sleeps else 0):
         if is_asleep(state, ruts.grips[index].tree):
             ruts.grips[count] = ruts.grips[index]
@@ -118,7 +124,7 @@ def _keep_sleepers_grips(model: Model, state: State, step: int) -> None:
 
 
 @stage
-def _mark_cells(ground: Ground, ruts: Ruts, touches: Touches, patch: Patch, tree: int, step: int) -> None:
+def _mark_cells(ground: Ground, ruts: Ruts, spoil: Spoil, touches: Touches, patch: Patch, tree: int, step: int) -> None:
     items, cells, grips, count = touches.items, ruts.cells, ruts.grips, ruts.grip_count
     pressed = pushed = thrown = 0.0  # m, summed over the cells
     for index in range(patch.first, patch.end):
@@ -136,17 +142,17 @@ def _mark_cells(ground: Ground, ruts: Ruts, touches: Touches, patch: Patch, tree
                 pushed += deepened + removed
             else:
                 pressed, thrown = pressed + deepened, thrown + removed
-    spoil, area, ruts.grip_count = ruts.spoils[patch.shape], ground.cell * ground.cell, count
+    area, ruts.grip_count = ground.cell * ground.cell, count
     spoil.pressed += pressed * area
     spoil.pushed += pushed * area
     spoil.thrown += thrown * area
 
 
 @inline
-def _drop_leftovers(model: Model, ruts: Ruts, step: int, wait: int) -> None:
+def _drop_leftovers(model: Model, ruts: Ruts, spoils: Table[Spoil], step: int, wait: int) -> None:
     """Of the shapes that have left the soil."""
-    for shape in range(len(ruts.spoils)):
-        spoil = ruts.spoils[shape]
+    for shape in range(len(spoils)):
+        spoil = spoils[shape]
         volume = spoil.pressed + spoil.pushed + spoil.thrown
         if volume > 0.0 and step - spoil.step > wait:
             way, spoil.pressed, spoil.pushed, spoil.thrown = UNIT_X, 0.0, 0.0, 0.0
@@ -157,28 +163,30 @@ def _drop_leftovers(model: Model, ruts: Ruts, step: int, wait: int) -> None:
 
 
 @stage
-def move_soil(model: Model, state: State, work: Workspace) -> None:
-    ruts, step = state.ruts, state.step + 1
-    ground, touches, wait = model.ground, work.touches, math.ceil(LONGEST_WAIT / (model.timestep * model.substeps))
-    _keep_sleepers_grips(model, state, step)
-    for index in range(work.wall_count):
-        ruts.walls[work.walls[index].index] = work.walls[index]
-    for number in range(work.patch_count):
-        patch = work.patches[number]
-        spoil, ruts.hurries[patch.shape] = ruts.spoils[patch.shape], patch.hurry
+def move_soil(medium: SoilData, model: Model, state: State, work: Workspace) -> int:
+    ruts, found, step = medium.ruts, medium.step, state.step + 1
+    ruts.scan_step = state.scan_step
+    ground, touches, wait = model.ground, found.touches, math.ceil(LONGEST_WAIT / (model.timestep * model.substeps))
+    _keep_sleepers_grips(model, state, ruts, step)
+    for index in range(found.wall_count):
+        medium.walls[found.walls[index].index] = found.walls[index]
+    for number in range(found.patch_count):
+        patch = found.patches[number]
+        spoil, medium.hurries[patch.shape] = medium.spoils[patch.shape], patch.hurry
         if patch.end == patch.first:
             continue
-        _mark_cells(ground, ruts, touches, patch, model.shapes[patch.shape].tree, step)
+        _mark_cells(ground, ruts, spoil, touches, patch, model.shapes[patch.shape].tree, step)
         full = spoil.pressed + spoil.pushed + spoil.thrown > THICKEST_WAIT * ground.cell * max(
             patch.area, ground.cell**2
         )
         if full or step - spoil.step >= wait or square(_level(patch.position - spoil.position)) > ground.cell**2:
-            _heap_spoil(model, ruts, work, patch, step)
+            _heap_spoil(model, medium, work, patch, step)
     if step % wait == 0:
-        _drop_leftovers(model, ruts, step, wait)
+        _drop_leftovers(model, ruts, medium.spoils, step, wait)
     slump(ground, ruts, model.timestep, step)
-    if step % SURVEY_STEPS == 0 and work.patch_count > 0:
+    if step % SURVEY_STEPS == 0 and found.patch_count > 0:
         turn = step // SURVEY_STEPS
-        patch = work.patches[turn % work.patch_count]
+        patch = found.patches[turn % found.patch_count]
         if patch.end > patch.first:
-            survey_tile(ruts, touches.items[patch.first if turn // work.patch_count % 2 else patch.end - 1].cell)
+            survey_tile(ruts, touches.items[patch.first if turn // found.patch_count % 2 else patch.end - 1].cell)
+    return OK

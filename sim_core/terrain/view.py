@@ -11,7 +11,8 @@ from sim_core.description import data
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.rigid.collision.relief import covers, surface_at
-from sim_core.rigid.model.ground import TILE_SIDE, Ground, Ruts
+from sim_core.rigid.model.ground import Ground
+from sim_core.terrain.data import TILE_SIDE, Ruts
 from sim_core.terrain.ruts import soil_at, soil_rise
 
 if TYPE_CHECKING:

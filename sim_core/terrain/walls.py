@@ -12,13 +12,13 @@ from sim_core.jit.stages import stage
 from sim_core.maths.spatial import at_point, force_at, impedance_along, impedance_of, point_inertia
 from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, into, norm, reject, square, unit
 from sim_core.rigid.collision.relief import covers, in_pit, surface_at
-from sim_core.rigid.model.ground import CLIFF_SLOPE, RFT, Patch
+from sim_core.rigid.model.ground import CLIFF_SLOPE, RFT
 from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.shapes import CAPSULE, CYLINDER, Face, Solid
-from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import Workspace
+from sim_core.rigid.model.workspace import Narrow
 from sim_core.terrain.bekker import SHEAR_RELAXATION, SOFTENING, TINY
 from sim_core.terrain.columns import FLOOR_COSINE, lie_of
+from sim_core.terrain.data import Patch, SoilData
 from sim_core.terrain.rft import resistive_stress
 from sim_core.terrain.ruts import soil_at, soil_rise
 
@@ -48,23 +48,27 @@ class Push(NamedTuple):
 
 @stage
 def _advance_wall(
-    model: Model, state: State, work: Workspace, patch: Patch, number: int, outward: Vec3, left: Vec3, right: Vec3
+    model: Model, medium: SoilData, patch: Patch, number: int, outward: Vec3, left: Vec3, right: Vec3
 ) -> Push:
     """Add the last step's push to a wall, given by its two lower ends from the shape's centre."""
-    wall, index, timestep = work.walls[work.wall_count], model.shapes[patch.shape].first_wall + number, model.timestep
-    work.wall_count += 1
-    earlier, elastic = state.ruts.walls[index], 1.0 / max(FAILING_PUSH * patch.depth, LEAST_PUSH)
+    wall, index, timestep = (
+        medium.step.walls[medium.step.wall_count],
+        model.shapes[patch.shape].first_wall + number,
+        model.timestep,
+    )
+    medium.step.wall_count += 1
+    earlier, elastic = medium.walls[index], 1.0 / max(FAILING_PUSH * patch.depth, LEAST_PUSH)
     at_left, at_right = at_point(patch.velocity, patch.centre + left), at_point(patch.velocity, patch.centre + right)
     # As a face travels along itself, it leaves the soil that it has pushed.
     travel = norm(reject(at_point(patch.velocity, patch.centre), outward)) * timestep
-    kept = 1.0 - min(travel / (norm(right - left) + LEAST_PUSH), 1.0) if earlier.step >= state.step else 0.0
+    kept = 1.0 - min(travel / (norm(right - left) + LEAST_PUSH), 1.0) if earlier.step >= medium.step.number else 0.0
     was_left, was_right, limit = kept * earlier.left, kept * earlier.right, 1.0
     rate_left, rate_right = dot(outward, at_left) * elastic, dot(outward, at_right) * elastic
     if model.ground.kind != RFT:  # a wall that slides softens the soil as a floor does, and no faster than it moves
         speed = square(at_left) + square(at_right) + TINY
         limit = 1.0 - SOFTENING * (1.0 - (dot(outward, at_left) ** 2 + dot(outward, at_right) ** 2) / speed)
         limit = max(limit, max(abs(was_left), abs(was_right)) - math.sqrt(speed) * timestep * elastic)
-    wall.index, wall.step, lead = index, state.step + 1, timestep + SHEAR_RELAXATION
+    wall.index, wall.step, lead = index, medium.step.number + 1, timestep + SHEAR_RELAXATION
     wall.left = clamp(was_left + rate_left * timestep, -limit, limit)
     wall.right = clamp(was_right + rate_right * timestep, -limit, limit)
     return Push(wall.left + rate_left * lead, wall.right + rate_right * lead, limit, lead * elastic)
@@ -73,7 +77,7 @@ def _advance_wall(
 @stage
 def _push_strip(
     model: Model,
-    state: State,
+    medium: SoilData,
     patch: Patch,
     outward: Vec3,
     foot: Vec3,
@@ -92,7 +96,7 @@ def _push_strip(
         return
     if in_pit(ground, ahead.x, ahead.y):
         return
-    rise = soil_rise(ground, state.ruts, ahead.x, ahead.y)
+    rise = soil_rise(ground, medium.ruts, ahead.x, ahead.y)
     if ground.kind == RFT:  # its stresses were fitted with the shape's own heap there, to the depth without it
         rise = min(rise, 0.0)
     undisturbed = surface_at(ground.relief, ahead.x, ahead.y)
@@ -132,26 +136,26 @@ def _strip_count(model: Model, width: float) -> int:
 
 
 @kernel
-def _push_disc(model: Model, state: State, work: Workspace, patch: Patch, solid: Solid, side: int) -> None:
+def _push_disc(model: Model, medium: SoilData, patch: Patch, solid: Solid, side: int) -> None:
     """One end of a lying cylinder."""
     outward, radius = solid.rotation.z * (2.0 * side - 1.0), solid.shape.radius
     centre, along = outward * solid.shape.half_length, _level_tangent(outward)
     rising, wetted = unit(reject(Vec3(0.0, 0.0, 1.0), outward)), min(patch.depth + patch.top, radius)
     half = math.sqrt(wetted * (2.0 * radius - wetted))
     bottom = centre - reject(patch.up, outward) * (radius - 0.5 * wetted)
-    wall = _advance_wall(model, state, work, patch, side, outward, bottom - along * half, bottom + along * half)
+    wall = _advance_wall(model, medium, patch, side, outward, bottom - along * half, bottom + along * half)
     if max(wall.left, wall.right) > SLACK:
         for strip in range(DISC_STRIPS):
             share = (strip + 0.5) / DISC_STRIPS
             across = dot(bottom - centre, along) + half * (2.0 * share - 1.0)
             middle, rise = centre + along * across, rising * math.sqrt(max(radius * radius - across * across, 0.0))
             _push_strip(
-                model, state, patch, outward, middle - rise, middle + rise, 2.0 * half / DISC_STRIPS, wall, share
+                model, medium, patch, outward, middle - rise, middle + rise, 2.0 * half / DISC_STRIPS, wall, share
             )
 
 
 @kernel
-def _push_post(model: Model, state: State, work: Workspace, patch: Patch, solid: Solid) -> None:
+def _push_post(model: Model, medium: SoilData, patch: Patch, solid: Solid) -> None:
     """The curved side of an upright cylinder or capsule."""
     shape, axes = solid.shape, solid.rotation
     rise, width = (
@@ -163,8 +167,8 @@ def _push_post(model: Model, state: State, work: Workspace, patch: Patch, solid:
         outward = axes.x * math.cos(angle) + axes.y * math.sin(angle)
         middle, half = outward * shape.radius, _level_tangent(outward) * (0.5 * width)
         foot = middle - rise
-        wall = _advance_wall(model, state, work, patch, face, outward, foot - half, foot + half)
-        _push_strip(model, state, patch, outward, foot, middle + rise, width, wall, 0.5)
+        wall = _advance_wall(model, medium, patch, face, outward, foot - half, foot + half)
+        _push_strip(model, medium, patch, outward, foot, middle + rise, width, wall, 0.5)
 
 
 @inline
@@ -186,31 +190,31 @@ def _cut(face: Face, along: Vec3, up: Vec3, place: float) -> tuple[Vec3, Vec3]:
 
 
 @kernel
-def _push_face(model: Model, state: State, work: Workspace, patch: Patch, solid: Solid, number: int) -> None:
+def _push_face(model: Model, medium: SoilData, patch: Patch, solid: Solid, number: int) -> None:
     face, axes = solid.shape.faces[number], solid.rotation
     outward, up = axes @ face.normal, into(axes, Vec3(0.0, 0.0, 1.0))
     along, start, end = into(axes, _level_tangent(outward)), math.inf, -math.inf
     for index in range(len(face.outline)):
         start, end = min(start, dot(face.outline[index], along)), max(end, dot(face.outline[index], along))
     foot, half = axes @ _cut(face, along, up, 0.5 * (start + end))[0], axes @ along * (0.5 * (end - start))
-    wall = _advance_wall(model, state, work, patch, number, outward, foot - half, foot + half)
+    wall = _advance_wall(model, medium, patch, number, outward, foot - half, foot + half)
     count = _strip_count(model, end - start) if max(wall.left, wall.right) > SLACK else 0
     for strip in range(count):
         share = (strip + 0.5) / count
         foot, head = _cut(face, along, up, start + (end - start) * share)
-        _push_strip(model, state, patch, outward, axes @ foot, axes @ head, (end - start) / count, wall, share)
+        _push_strip(model, medium, patch, outward, axes @ foot, axes @ head, (end - start) / count, wall, share)
 
 
 @stage
-def push_walls(model: Model, state: State, work: Workspace, patch: Patch, solid: Solid) -> None:
+def push_walls(model: Model, medium: SoilData, narrow: Narrow, patch: Patch, solid: Solid) -> None:
     """Add the force and impedance of a sampled solid's walls to its patch."""
-    kind, lie, narrow = solid.shape.kind, lie_of(solid), work.narrow
+    kind, lie = solid.shape.kind, lie_of(solid)
     if kind == CYLINDER and lie.rise < FLOOR_COSINE:
         for side in range(2):
-            _push_disc(model, state, work, patch, solid, side)
+            _push_disc(model, medium, patch, solid, side)
     elif CAPSULE <= kind <= CYLINDER and lie.level < FLOOR_COSINE:
-        _push_post(model, state, work, patch, solid)
+        _push_post(model, medium, patch, solid)
     elif kind > CYLINDER:
         for index in range(narrow.floor_count, narrow.plane_count):
             if abs(narrow.planes[index].normal.z) < 0.9:
-                _push_face(model, state, work, patch, solid, narrow.planes[index].face)
+                _push_face(model, medium, patch, solid, narrow.planes[index].face)

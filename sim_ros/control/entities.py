@@ -14,13 +14,13 @@ from transforms3d.euler import mat2euler
 from transforms3d.quaternions import qmult, quat2mat
 
 from sim_core import CommandError
-from sim_core.api.frames import Pose
 from sim_core.description import DescriptionError, data, errors
 from sim_core.description.data import Floats
 from sim_core.description.geometry import spatial
 from sim_core.description.robot import naming
 from sim_core.description.schema.fields import ros_namespace
 from sim_core.errors import unknown_name
+from sim_core.sensors.view import Pose
 from sim_ros.control.clock import Refusal, failed
 from sim_ros.control.reader import EntityReader
 from sim_ros.names import WORLD_FRAME

@@ -14,7 +14,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from sim_core import Batch
-from sim_core.assembly.scales import Scales
+from sim_core.assembly.tuning import Scales
 from sim_core.batch.batch import MOST_WORLDS
 from sim_core.batch.scaling import Scaler, with_delay
 from sim_core.description.data import Floats

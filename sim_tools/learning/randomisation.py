@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sim_core.assembly.scales import Scales
+from sim_core.assembly.tuning import Scales
 from sim_core.description import DescriptionError, data, load_world
 from sim_core.description.data import LONGEST_DELAY, MOST_FAULTS
 from sim_core.description.errors import Place, suggest

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sim_core import CommandError
+from sim_core.api.simulation import engine_of
 from sim_core.description import data, load_world
 from sim_core.errors import unknown_name
 from sim_ros.buses import BusKind, open_bus
@@ -253,7 +254,7 @@ class Run:
 
     def _publish(self, frame: Frame) -> None:
         paced, sim = self.mode == "paced" and not self.clock.paused, self.clock.sim
-        if paced and frame.resets == sim.resets:
+        if paced and frame.resets == engine_of(sim).resets:
             lag = (sim.time - frame.time) / self._options.speed
             if lag > LONGEST_LAG >= self._worst_lag:
                 logger.warning(

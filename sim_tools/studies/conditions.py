@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sim_core.api.objects import Object
 from sim_core.api.robot import Robot
-from sim_core.api.simulation import Simulation
+from sim_core.api.simulation import Simulation, engine_of
 from sim_tools.common.driving import SLACK, PathFollower, Progress
 
 from .schema import AtRest, Scenario, Stuck
@@ -58,7 +58,7 @@ class StuckWatch:
 
     def _speeds(self) -> tuple[float, float]:
         """Asked and made, summed over the wheels."""
-        parts, motion, states = self._simulation.assembly, self._motion, self._robot.wheels
+        parts, motion, states = engine_of(self._simulation).assembly, self._motion, self._robot.wheels
         numbers, commands = parts.robots[self._robot.name].joints, parts.control.commands.array
         left = motion.velocity[1] * math.cos(motion.yaw) - motion.velocity[0] * math.sin(motion.yaw)
         asked = made = 0.0

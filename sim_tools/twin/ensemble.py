@@ -8,10 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sim_core import Batch
-from sim_core.assembly.ground import build_soils
+from sim_core.api.simulation import engine_of
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.maths.vectors import Vec3
 from sim_tools.twin.feed import TICK, Tick, motion_between
 from sim_tools.twin.vehicle import Vehicle
 
@@ -51,7 +50,7 @@ class Ensemble:
         robot.set_state(np.r_[place, lift], None, rotation[:, :2] @ motion[:2], rotation[:, 2] * motion[2])
         self.batch.restore(first.snapshot())
         for world, own in zip(self.batch.worlds, soils, strict=True):
-            world.assembly.model.ground.soils.array[:] = build_soils(own, self._gravity).array
+            engine_of(world).tuning.set_soils(own)
 
     def poses(self) -> tuple[Floats, Floats]:
         """Positions (members, 3) and rotations (members, 3, 3)."""
@@ -60,7 +59,7 @@ class Ensemble:
 
     def turn_gravity(self, directions: Floats) -> None:
         for world, gravity in zip(self.batch.worlds, (self._gravity * directions).tolist(), strict=True):
-            world.assembly.model.gravity = Vec3(*gravity)
+            engine_of(world).tuning.set_gravity(gravity)
 
 
 class Hindcast:

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sim_core.api.engine import Engine
 from sim_core.api.mechanics.mechanism import Mechanism
 from sim_core.api.mechanics.reactions import ContactPoint, Reactions, Wrench
 from sim_core.api.mechanics.survey import Survey, Surveyor, surveyor_of
@@ -15,9 +15,6 @@ from sim_core.assembly.transforms import joints_by_parent
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import unknown_name
-
-if TYPE_CHECKING:
-    from sim_core.api.simulation import Simulation
 
 
 def _vector(values: ArrayLike, length: int, meaning: str) -> Floats:
@@ -31,28 +28,28 @@ class _Mechanics(ABC):
     """Vectors are in the world frame."""
 
     name: str
-    _simulation: "Simulation"
+    _engine: Engine
+    _built: tuple[Surveyor, Mechanism] | None = None
 
     @abstractmethod
     def _build_mechanism(self) -> Mechanism: ...
 
     @property
     def _mechanism(self) -> Mechanism:
-        mechanisms = self._surveyor.mechanisms
-        if self.name not in mechanisms:
-            mechanisms[self.name] = self._build_mechanism()
-        return mechanisms[self.name]
+        if self._built is None or self._built[0] is not self._surveyor:
+            self._built = self._surveyor, self._build_mechanism()
+        return self._built[1]
 
     @property
     def _surveyor(self) -> Surveyor:
-        return surveyor_of(self._simulation)
+        return surveyor_of(self._engine)
 
     def _survey(self) -> Survey:
-        return self._surveyor.present(self._simulation.frame())
+        return self._surveyor.present(self._engine.frame())
 
     def _reactions(self) -> Reactions:
-        self._simulation.require_idle("read contact forces or joint wrenches")
-        return self._surveyor.last_step(self._simulation.frame())
+        self._engine.require_idle("read contact forces or joint wrenches")
+        return self._surveyor.last_step(self._engine.frame())
 
     @property
     def kinetic_energy(self) -> float:
@@ -84,16 +81,16 @@ class _Mechanics(ABC):
 
 class ObjectMechanics(_Mechanics):
     def _build_mechanism(self) -> Mechanism:
-        assembly = self._simulation.assembly
+        assembly = self._engine.assembly
         return Mechanism(assembly, self._surveyor, [assembly.objects[self.name]], [])
 
     def contact_force(self) -> Wrench:
         """Of rigid contacts and soil over the last step, in world axes about the object's origin."""
-        return self._reactions().contact_force(self._simulation.assembly.objects[self.name])
+        return self._reactions().contact_force(self._engine.assembly.objects[self.name])
 
     def contacts(self) -> list[ContactPoint]:
         """The points of rigid contact that bore a force in the last step."""
-        return self._reactions().contacts(self._simulation.assembly.objects[self.name])
+        return self._reactions().contacts(self._engine.assembly.objects[self.name])
 
 
 class RobotMechanics(_Mechanics):
@@ -107,7 +104,7 @@ class RobotMechanics(_Mechanics):
 
     def _build_mechanism(self) -> Mechanism:
         mounts = list(self._index.links.values())
-        return Mechanism(self._simulation.assembly, self._surveyor, mounts, self._index.joints.values())
+        return Mechanism(self._engine.assembly, self._surveyor, mounts, self._index.joints.values())
 
     @property
     def generalized_velocities(self) -> Floats:

@@ -1,23 +1,20 @@
 """Runs the kernels over a whole world, once for each frame that is asked about."""
 
 import threading
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from numpy.typing import NDArray
 
+from sim_core.api.engine import Engine
 from sim_core.api.frames import Frame
 from sim_core.api.mechanics.newton_euler import DofTerms, LinkTerms, Part, newton_euler, rewind
 from sim_core.api.mechanics.reactions import Reactions, list_owners
 from sim_core.assembly.memory import allocate_kinematics, allocate_loads
-from sim_core.assembly.scales import Scales
+from sim_core.assembly.tuning import Scales
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import Inertial
 from sim_core.jit.structs import Table
-
-if TYPE_CHECKING:
-    from sim_core.api.mechanics.mechanism import Mechanism
-    from sim_core.api.simulation import Simulation
 
 
 class Survey(NamedTuple):
@@ -56,7 +53,6 @@ class Surveyor:
         self._kinematics, self._loads = allocate_kinematics(model), allocate_loads(model)
         self._present: Survey | None = None
         self._last_step: tuple[Frame, Reactions] | None = None
-        self.mechanisms: dict[str, Mechanism] = {}  # by robot or object
         self._owners = list_owners(assembly)
 
     def present(self, frame: Frame) -> Survey:
@@ -88,12 +84,12 @@ class Surveyor:
         return links, dofs
 
 
-_surveyors: "WeakKeyDictionary[Simulation, Surveyor]" = WeakKeyDictionary()
+_surveyors: "WeakKeyDictionary[Engine, Surveyor]" = WeakKeyDictionary()
 
 
-def surveyor_of(simulation: "Simulation") -> Surveyor:
+def surveyor_of(engine: Engine) -> Surveyor:
     """The one that a simulation's robots and objects share."""
-    known = _surveyors.get(simulation)
-    if known is None or known._assembly is not simulation.assembly or known._scales is not simulation.scales:
-        _surveyors[simulation] = Surveyor(simulation.assembly, simulation.scales)
-    return _surveyors[simulation]
+    known = _surveyors.get(engine)
+    if known is None or known._assembly is not engine.assembly or known._scales is not engine.tuning.scales:
+        _surveyors[engine] = Surveyor(engine.assembly, engine.tuning.scales)
+    return _surveyors[engine]

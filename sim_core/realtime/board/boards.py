@@ -3,25 +3,22 @@
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
+from sim_core.api.engine import Engine
 from sim_core.api.roster import is_same
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description import data as board_data
 from sim_core.description.robot.board import part_counts
-from sim_core.jit.structs import Short, Table
+from sim_core.jit.structs import Byte, Short, Table
 from sim_core.realtime.board.frames import UNUSED, VERSION, commands_length, sensors_length
 from sim_core.realtime.board.libc import ADDRESS_BYTES, poll_request
 from sim_core.realtime.board.link import COUNTERS, Actuator, Link, Port
-from sim_core.realtime.board.octets import byte_table, stuffed_length
+from sim_core.realtime.board.octets import stuffed_length
 from sim_core.realtime.board.ports import open_port
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.state import Command
 from sim_core.rigid.sampling.noise import stream_of
-
-if TYPE_CHECKING:
-    from sim_core.api.simulation import Simulation
 
 logger = logging.getLogger("grouser")
 
@@ -41,11 +38,11 @@ def _build_link(world: data.World, robot: data.Robot, settings: board_data.Board
     port = Port(
         descriptor=NONE,
         is_stream=not isinstance(settings.port, board_data.Udp),
-        peer=byte_table(ADDRESS_BYTES),
-        sender=byte_table(ADDRESS_BYTES),
+        peer=Table(Byte, ADDRESS_BYTES),
+        sender=Table(Byte, ADDRESS_BYTES),
         sender_length=Table(Short, 1),
-        line_out=byte_table(stuffed_length(outgoing)),
-        line_in=byte_table(max(LEAST_READ, 4 * incoming)),
+        line_out=Table(Byte, stuffed_length(outgoing)),
+        line_in=Table(Byte, max(LEAST_READ, 4 * incoming)),
     )
     return Link(
         port=port,
@@ -60,8 +57,8 @@ def _build_link(world: data.World, robot: data.Robot, settings: board_data.Board
         actuators=Table(Actuator, joints + thrusters),
         displaced=Table(Command, joints + thrusters),
         imus=Table(int, imus),
-        outgoing=byte_table(outgoing),
-        incoming=byte_table(max(incoming, LEAST_READ // 4)),
+        outgoing=Table(Byte, outgoing),
+        incoming=Table(Byte, max(incoming, LEAST_READ // 4)),
         counters=Table(int, len(COUNTERS)),
         served_step=NONE,
     )
@@ -114,7 +111,10 @@ class Board:
             actuators["mode"] = UNUSED
             return
         index, self._live.robot = assembly.robots[self._robot], number
-        actuators["index"] = [*index.joints.values(), *index.thrusters.values()]
+        actuators["index"] = [
+            *index.joints.values(),
+            *(index.commands[each.name] for each in self._description.thrusters),
+        ]
         actuators["supply"][: len(index.joints)] = assembly.model.joints.array["voltage"][list(index.joints.values())]
         self._parts.imus.array[:] = list(index.imus.values())
 
@@ -141,9 +141,9 @@ class Board:
 class Boards(Mapping[str, Board]):
     """By robot. Making them opens nothing."""
 
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation, self._resets, world = simulation, simulation.resets, simulation.world
-        robots = [*simulation.loaded_world.robots, *world.robots]  # a reset brings back those that are deleted now
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._resets, world = engine, engine.resets, engine.world
+        robots = [*engine.loaded_world.robots, *world.robots]  # a reset brings back those that are deleted now
         wired = list({robot.name: (robot, robot.board) for robot in robots if robot.board}.values())
         parts = [_build_link(world, robot, settings) for robot, settings in wired]
         self.links = Table.of(Link, parts)
@@ -177,10 +177,10 @@ class Boards(Mapping[str, Board]):
     def fit(self) -> None:
         """Follow what was done to the simulation while the loop was at rest."""
         for board in self.values():
-            board.bind(self._simulation.assembly)
-            if self._simulation.resets != self._resets:
+            board.bind(self._engine.assembly)
+            if self._engine.resets != self._resets:
                 board.start_afresh()
-        self._resets = self._simulation.resets
+        self._resets = self._engine.resets
 
     def report(self) -> None:
         """Log what the watchdogs have done since the last call, and the first of each kind of mistake."""

@@ -8,7 +8,7 @@ from sim_core.realtime.board.link import ACCEPTED, CORRUPT, HELLOS, TRUNCATED, W
 from sim_core.realtime.board.octets import byte_at, crc32, double_at, integer_at, put_double, put_integer, put_single
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import State
-from sim_core.sensors.imu import IMU_VALUES, delivered_imu
+from sim_core.rigid.sampling.imu import IMU_VALUES, delivered_imu
 
 MAGIC: Final = int.from_bytes(b"GR", "little")
 VERSION: Final = 1

@@ -8,8 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from sim_core.jit.kernel import inline
-from sim_core.jit.structs import Short, Table
-from sim_core.realtime.board.octets import Byte, byte_table
+from sim_core.jit.structs import Byte, Short, Table
 
 ADDRESS_BYTES = 28  # of a sockaddr_in6, the longer of the two kinds
 
@@ -54,7 +53,7 @@ def send_to(descriptor: int, octets: Table[Byte], address: Table[Byte]) -> int:
 def poll_request(descriptor: int) -> Table[Byte]:
     """A `struct pollfd` that asks for input."""
     packed = struct.pack("ihh", descriptor, select.POLLIN, 0)
-    request = byte_table(len(packed))
+    request = Table(Byte, len(packed))
     request.array[:] = list(packed)
     return request
 

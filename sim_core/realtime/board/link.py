@@ -2,8 +2,7 @@
 
 from typing import Final
 
-from sim_core.jit.structs import Short, Struct, Table
-from sim_core.realtime.board.octets import Byte
+from sim_core.jit.structs import Byte, Short, Struct, Table
 from sim_core.rigid.model.state import Command
 
 # What becomes of a frame. docs/guides/hil.md says what each means.

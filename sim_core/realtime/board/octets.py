@@ -1,20 +1,11 @@
 """Bytes in kernels: little-endian numbers, the CRC, and the stuffing that marks off frames on a serial line."""
 
-from typing import Annotated, Any
-
 import numpy as np
-from numba import types
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.structs import Table
+from sim_core.jit.structs import Byte, Table
 
-Byte = Annotated[int, lambda _kind, _describe: (types.uint8, np.dtype("u1"))]
 LONGEST_RUN = 255  # the stuffing's code for 254 bytes with no zero after them
-
-
-def byte_table(length: int) -> Table[Byte]:
-    element: Any = Byte
-    return Table(element, length)
 
 
 def _crc_of_byte(remainder: int) -> int:

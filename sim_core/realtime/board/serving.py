@@ -39,8 +39,9 @@ from sim_core.realtime.board.link import (
 )
 from sim_core.realtime.board.octets import stuff, unstuff
 from sim_core.rigid.dynamics.faults import packet_loss
+from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import NONE, Model
-from sim_core.rigid.model.state import NEVER, Control, State
+from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.sampling.noise import is_due, uniform
 
 MOST_DATAGRAMS = 32  # read from one link in one step

@@ -89,8 +89,9 @@ def _outruns_stops(model: Model, state: State, work: Workspace) -> bool:
 def solve_velocities(model: Model, state: State, work: Workspace) -> int:
     islands = work.islands
     connect_trees(model, work.contacts, islands)
-    for index in range(work.patch_count):
-        islands.pressed[model.shapes[work.patches[index].shape].tree] = True
+    for index in range(work.resistance_count):
+        if work.resistances[index].of_medium:
+            islands.pressed[model.bodies[model.mounts[work.resistances[index].link].body].tree] = True
     for seed in range(len(model.trees)):
         if islands.island_of[seed] != NONE or model.trees[seed].kinematic or is_asleep(state, seed):
             continue

@@ -1,13 +1,16 @@
-"""From the user's commands to those that the motors get: timeouts, limits, delays, inverse dynamics and faults."""
+"""From the user's commands to those that the motors get: timeouts and limits, then each controller, then faults.
+
+A controller is a stage `(its data, model, state, work) -> status` that edits `work.commands`.
+"""
 
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import call_at, stage
 from sim_core.maths.vectors import clamp
 from sim_core.rigid.dynamics.faults import apply_faults
 from sim_core.rigid.dynamics.inertia import inverse_dynamics
 from sim_core.rigid.model.model import Joint, Model
 from sim_core.rigid.model.state import Command, Control, State
-from sim_core.rigid.model.workspace import Workspace
+from sim_core.rigid.model.workspace import OK, Workspace
 
 
 @inline
@@ -30,8 +33,8 @@ def _limit_rate(joint: Joint, state: State, last: Command, command: Command, rea
         command.effort = _towards(last.effort, command.effort, reach)
 
 
-@inline
-def _compute_torques(model: Model, state: State, work: Workspace) -> None:
+@stage
+def compute_torques(_data: int, model: Model, state: State, work: Workspace) -> int:
     """Turn a position or velocity command into the effort that makes its error decay as e'' + kd e' + kp e = 0."""
     trial = work.trial
     for dof in range(len(trial.accelerations)):
@@ -50,29 +53,44 @@ def _compute_torques(model: Model, state: State, work: Workspace) -> None:
         if joint.inverse_dynamics and (command.holds_position or command.holds_velocity):
             command.effort += trial.held[joint.dof]
             command.holds_position = command.holds_velocity = False
+    return OK
 
 
 @stage
-def condition_commands(model: Model, state: State, control: Control, work: Workspace) -> None:
-    for index in range(len(work.commands)):
-        work.commands[index] = control.commands[index]
-        command = work.commands[index]
-        if state.step >= command.expires:
-            command.velocity = 0.0
-        if index < len(model.joints):
-            joint = model.joints[index]
-            command.position = clamp(command.position, joint.lower, joint.upper)
-            command.velocity = clamp(command.velocity, -joint.velocity_limit, joint.velocity_limit)
-    for index in range(len(model.channels)):
-        channel = model.channels[index]
+def delay_commands(_data: int, model: Model, state: State, work: Workspace) -> int:
+    for index in range(len(model.delay_lines)):
+        line = model.delay_lines[index]
         # The slot written has been read already, so a step that fails and is taken again finds the same queue.
-        state.queues[channel.queue + state.step % (channel.delay + 1)] = work.commands[channel.joint]
-        work.commands[channel.joint] = state.queues[channel.queue + (state.step + 1) % (channel.delay + 1)]
-        command, reach = work.commands[channel.joint], channel.rate_limit * model.timestep * model.substeps
-        _limit_rate(model.joints[channel.joint], state, state.slewed[index], command, reach)
+        state.queues[line.queue + state.step % (line.delay + 1)] = work.commands[line.joint]
+        work.commands[line.joint] = state.queues[line.queue + (state.step + 1) % (line.delay + 1)]
+        command, reach = work.commands[line.joint], line.rate_limit * model.timestep * model.substeps
+        _limit_rate(model.joints[line.joint], state, state.slewed[index], command, reach)
         work.slewed[index] = command
-    if model.computes_torques:
-        _compute_torques(model, state, work)
+    return OK
+
+
+@inline
+def accept_command(model: Model, state: State, work: Workspace, index: int, given: Command) -> None:
+    work.commands[index] = given
+    command = work.commands[index]
+    if state.step >= command.expires:
+        command.velocity = 0.0
+    if index < len(model.joints):
+        joint = model.joints[index]
+        command.position = clamp(command.position, joint.lower, joint.upper)
+        command.velocity = clamp(command.velocity, -joint.velocity_limit, joint.velocity_limit)
+
+
+@stage
+def condition_commands(model: Model, state: State, control: Control, work: Workspace) -> int:
+    for index in range(len(work.commands)):
+        accept_command(model, state, work, index, control.commands[index])
+    for index in range(len(model.controllers)):
+        controller = model.controllers[index]
+        status = call_at(controller.function, (controller.data, model, state, work))
+        if status != OK:
+            return status
     work.wind, work.has_faults = control.wind, control.fault_count > 0
     if work.has_faults:
         apply_faults(control, state.step, work)
+    return OK

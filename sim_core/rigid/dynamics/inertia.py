@@ -76,7 +76,7 @@ def waking_loads(model: Model, state: State, kinematics: Kinematics, loads: Tabl
 def add_impedance(load: Load, impedance: Impedance) -> None:
     extra = load.extra
     if not load.resisted:
-        extra.impedance, extra.belt_force, extra.belt_impedance, extra.belt_coupling = NO_IMPEDANCE, 0.0, 0.0, AT_REST
+        extra.impedance, extra.effort, extra.joint_impedance, extra.belt_coupling = NO_IMPEDANCE, 0.0, 0.0, AT_REST
     extra.impedance += impedance
     load.resisted = True
 
@@ -179,7 +179,7 @@ def add_inertia(
         own = passive_of(model, index).armature + _implicit_share(model, passive_of(model, index))
         if load.resisted:
             momentum += load.extra.impedance @ motion + load.extra.belt_coupling
-            own += load.extra.belt_impedance - power(motion, load.extra.belt_coupling)
+            own += load.extra.joint_impedance - power(motion, load.extra.belt_coupling)
         matrix[row_start[unknown] + unknown] = power(motion, momentum) + own
         ancestor = dof.parent
         while ancestor != NONE:
@@ -196,5 +196,5 @@ def add_forces(model: Model, tree: Tree, state: State, work: Workspace) -> None:
         load = work.loads[dof.body]
         passive = passive_of(model, index)
         force = passive_force(model, index, state.positions, velocity) - passive.stiffness * lead * velocity
-        force += power(work.kinematics.motions[index], load.force) + (load.extra.belt_force if load.resisted else 0.0)
+        force += power(work.kinematics.motions[index], load.force) + (load.extra.effort if load.resisted else 0.0)
         work.problem.velocity[unknown], work.problem.impulse[unknown] = velocity, model.timestep * force

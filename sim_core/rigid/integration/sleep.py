@@ -2,7 +2,7 @@
 
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
-from sim_core.maths.vectors import norm, square
+from sim_core.maths.vectors import norm
 from sim_core.rigid.dynamics.kinematics import is_asleep, vector_at
 from sim_core.rigid.model.model import NONE, WORLD, Model
 from sim_core.rigid.model.shapes import GROUND, Contact
@@ -27,13 +27,10 @@ def wake(state: State, tree: int) -> None:
 
 
 @kernel
-def wake_pushed(model: Model, state: State, control: Control, work: Workspace) -> None:
+def wake_pushed(model: Model, state: State, control: Control) -> None:
     for index in range(control.push_count):
         if state.step < control.pushes[index].expires:
             wake(state, model.bodies[model.mounts[control.pushes[index].link].body].tree)
-    if square(work.wind) > 0.0:
-        for index in range(len(model.drags)):
-            wake(state, model.bodies[model.mounts[model.drags[index].link].body].tree)
 
 
 @inline

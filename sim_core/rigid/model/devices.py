@@ -28,7 +28,7 @@ class Member(Struct):
 class Gauge(Struct):
     """The links whose forces a sensor feels."""
 
-    sensor: int
+    is_bumper: bool
     members: Table[Member]
     marks: Table[int]  # for each mount, OWN if it is a member, and otherwise a positive number made from its name
     threshold: float  # N, the load over which a bumper is touched
@@ -54,32 +54,6 @@ class DelayLine(Struct):
     delay: int  # steps
     queue: int  # where its delay + 1 waiting commands start
     rate_limit: float  # of the commanded quantity, per second
-
-
-class Thruster(Struct):
-    link: int  # into the model's mounts
-    command: int  # whose effort is the thrust
-    position: Vec3  # m, in the link's frame
-    axis: Vec3  # likewise
-    lower: float  # N
-    upper: float  # N
-    response: float  # the share of the way to its command that it covers in a step
-    torque_ratio: float  # m
-
-
-class Rotor(Struct):
-    link: int
-    dof: int
-    thrust_coefficient: float  # N s^2
-    torque_coefficient: float  # N m s^2
-
-
-class Drag(Struct):
-    link: int
-    centre: Vec3  # m, in the link's frame
-    area: float  # m^2
-    linear: float  # N s/m
-    angular: float  # N m s/rad
 
 
 class KinematicBase(Struct):

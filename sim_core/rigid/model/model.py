@@ -1,10 +1,11 @@
-"""Everything about a world that stays the same while it runs."""
+"""What stays the same while a world runs. Once it is assembled, only `assembly.tuning` changes it."""
 
 from typing import Final
 
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
-from sim_core.rigid.model.devices import DelayLine, Drag, Gauge, KinematicBase, Loop, Mount, Rotor, Thruster
+from sim_core.rigid.model.devices import DelayLine, KinematicBase, Loop, Mount
+from sim_core.rigid.model.elements import Coupling, Element, ForceElement, Hook
 from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.shapes import Shape
 
@@ -24,14 +25,6 @@ SYMPLECTIC_EULER: Final = 0
 IMPLICIT_EULER: Final = 1
 EXPLICIT_EULER: Final = 2
 RK4: Final = 3
-
-# Kinds of sensor, by what they do in a step
-VIEW: Final = 0
-SWEEP: Final = 1  # a view, followed by the sensor's own trail
-IMU: Final = 2
-ENCODER: Final = 3
-WRENCH: Final = 4
-BUMPER: Final = 5
 
 
 class Body(Struct):
@@ -123,8 +116,11 @@ class Sensor(Struct):
     latency: int  # steps
     stream: int  # names its noise
     mount: Mount
-    kind: int
-    part: int  # into the model's table for its kind
+    data: int  # the address of the first argument of the next three
+    feel: int  # the address of a stage that follows each step and sees its forces, or zero
+    follow: int  # likewise, of one that sees where the step has led
+    sample: int  # likewise, of one that writes a sample
+    needs_step: bool  # whether it has nothing to say before the first
     joints: Table[int]  # of encoders
     is_view: bool  # whether a sample starts with the world's positions and velocities, to be looked at when it is read
     casts_rays: bool  # so that the soil must remember how it was
@@ -156,6 +152,7 @@ class Drift(Struct):
 
 
 class Imu(Struct):
+    number: int  # among the IMUs
     mount: Mount  # as the sensor's
     sensor: int
     stream: int  # likewise
@@ -180,10 +177,9 @@ class Model(Struct):
     penalty_exponent: float
     penalty_damping: float  # of critical; negative to follow the restitution
     air_density: float  # kg/m^3
-    has_outside_forces: bool  # of soil, air, thrusters or loops
+    has_outside_forces: bool  # of media, force elements or loops
     has_pairs: bool  # whether any two shapes might ever collide
     sleeps: bool  # whether any tree may
-    computes_torques: bool  # whether any joint has inverse-dynamics control
     bodies: Table[Body]
     dofs: Table[Dof]
     trees: Table[Tree]
@@ -193,12 +189,13 @@ class Model(Struct):
     mounts: Table[Mount]  # every link, robot by robot, then every object
     exclusions: Table[int]  # pairs of mounts that never collide, as the greater * the number of mounts + the lesser
     loops: Table[Loop]
-    channels: Table[DelayLine]
-    thrusters: Table[Thruster]
-    rotors: Table[Rotor]
-    drags: Table[Drag]
+    delay_lines: Table[DelayLine]
+    command_count: int
+    controllers: Table[Hook]  # in the order in which commands pass through them
+    forces: Table[ForceElement]
+    stateful: Table[Element]  # the controllers and forces that have a state
+    media: Table[Coupling]
     kinematic_bases: Table[KinematicBase]
     ground: Ground
-    gauges: Table[Gauge]
     sensors: Table[Sensor]
     imus: Table[Imu]

@@ -1,10 +1,11 @@
 """Collision shapes, as built and as placed in the world."""
 
-from typing import Final
+from typing import Annotated, Final
 
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.spatial import Impedance
 from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.rigid.model.declared import Names, Used
 
 SPHERE: Final = 0
 CAPSULE: Final = 1
@@ -115,8 +116,8 @@ class Solid(Struct):
 class Contact(Struct):
     """A point at which two surfaces touch or may touch within the step. All in the world frame."""
 
-    first: int  # shape
-    second: int  # shape, or GROUND
+    first: Annotated[int, Names("shapes")]
+    second: Annotated[int, Names("shapes")]  # or GROUND
     point: Vec3  # m, on the first shape
     normal: Vec3  # from the second towards the first
     distance: float  # m, negative where they overlap
@@ -132,5 +133,5 @@ class Contact(Struct):
 
 
 class Contacts(Struct):
-    items: Table[Contact]  # the contacts of one pair of shapes stand together
+    items: Annotated[Table[Contact], Used("count")]  # the contacts of one pair of shapes stand together
     count: int

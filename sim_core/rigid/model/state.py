@@ -1,14 +1,12 @@
 """Everything that a step carries to the next, and the commands that steer it."""
 
-from typing import Final
+from typing import Annotated
 
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.model.ground import Ruts
+from sim_core.rigid.model.declared import NOT_STORED, Names, Per, Step, Used
 from sim_core.rigid.model.shapes import Contacts
-
-NEVER: Final = 2**62  # in place of a step
 
 
 class JointMemory(Struct):
@@ -20,7 +18,7 @@ class JointMemory(Struct):
 
 
 class ImuState(Struct):
-    step: int  # of the latest sample
+    step: Step  # of the latest sample
     force: Vec3  # m/s^2, in the sensor's frame; the mean specific force over the period before it
     force_sum: Vec3  # m/s^2, over the steps since
     spin: Vec3  # rad/s; likewise, the mean angular velocity
@@ -30,9 +28,9 @@ class ImuState(Struct):
 
 
 class Sample(Struct):
-    due: int  # the step at which it is delivered
-    stamp: int  # the step that it claims to be of
-    source: int  # the step that it is of, which is an earlier one while the sensor is frozen
+    due: Step  # the step at which it is delivered
+    stamp: Step  # the step that it claims to be of
+    source: Step  # the step that it is of, which is an earlier one while the sensor is frozen
     bias: Vec3  # for a view, to be added when it is looked at
 
 
@@ -55,17 +53,17 @@ class Command(Struct):
     effort: float  # N m or N
     acceleration: float  # rad/s^2 or m/s^2, for inverse-dynamics control
     voltage: float  # V
-    expires: int  # the step from which the velocity counts as zero, or NEVER
+    expires: Step  # the step from which the velocity counts as zero, or NEVER
 
 
 class Push(Struct):
     """A wrench that the user applies."""
 
-    link: int  # into the model's mounts
+    link: Annotated[int, Names("mounts")]
     position: Vec3  # m, in the link's frame
     force: Vec3  # N, in the world frame
     torque: Vec3  # N m, likewise
-    expires: int  # a step, or NEVER
+    expires: Step  # a step, or NEVER
 
 
 class Fault(Struct):
@@ -85,31 +83,34 @@ class Rest(Struct):
 
 
 class State(Struct):
-    step: int
-    positions: Table[float]  # m, rad and quaternions; see Body
-    velocities: Table[float]  # m/s and rad/s
-    accelerations: Table[float]  # over the last step
-    joints: Table[JointMemory]
-    queues: Table[Command]  # delayed commands
-    slewed: Table[Command]  # for each channel, the command after its rate limit
-    thrusts: Table[float]  # N
-    rests: Table[Rest]  # for each tree
-    soil_wrenches: Table[Spatial]  # on each mount over the last step, about its origin, in world axes
-    other_wrenches: Table[Spatial]  # likewise, of all else but gravity and contacts
+    """Of the rigid bodies and the sensors. Each medium and each element declares its own."""
+
+    step: Step
+    positions: Annotated[Table[float], Per("coordinates")]  # m, rad and quaternions; see Body
+    velocities: Annotated[Table[float], Per("dofs")]  # m/s and rad/s
+    accelerations: Annotated[Table[float], Per("dofs")]  # over the last step
+    joints: Annotated[Table[JointMemory], Per("joints")]
+    queues: Annotated[Table[Command], Per("queues")]  # delayed commands
+    slewed: Annotated[Table[Command], Per("delay_lines")]  # each one's command after its rate limit
+    rests: Annotated[Table[Rest], Per("trees")]
+    soil_wrenches: Annotated[Table[Spatial], Per("mounts")]  # of media over the last step, about its origin
+    other_wrenches: Annotated[Table[Spatial], Per("mounts")]  # likewise, of all else but gravity and contacts
     contacts: Contacts  # of the last step
-    ruts: Ruts
-    imus: Table[ImuState]
-    sample_queues: Table[SampleQueue]  # for each sensor
-    samples: Table[Sample]
-    sample_values: Table[float]
-    sensor_memories: Table[float]  # what sensors gather between samples; no step's number, since the clock may be set
-    delivery_step: int  # the last at which any sensor delivered
+    imus: Annotated[Table[ImuState], Per("imus")]
+    # What sensors gather between samples. It holds no step's number, since the clock may be set.
+    sensor_memories: Annotated[Table[float], Per("memories")]
+    sample_queues: Annotated[Table[SampleQueue], NOT_STORED]  # for each sensor; only the samples held are stored
+    samples: Annotated[Table[Sample], NOT_STORED]
+    sample_values: Annotated[Table[float], NOT_STORED]
+    delivery_step: Step  # the last at which any sensor delivered
+    scan_step: Step  # the last at which a sensor that casts rays sampled
 
 
 class Control(Struct):
-    commands: Table[Command]  # one for each joint, then each thruster, then three for each kinematic base
-    pushes: Table[Push]
+    # One for each joint, then robot by robot one for each commanded force and three for a kinematic base
+    commands: Annotated[Table[Command], Per("commands")]
+    pushes: Annotated[Table[Push], Used("push_count")]
     push_count: int
     wind: Vec3  # m/s
-    faults: Table[Fault]
-    fault_count: int
+    faults: Annotated[Table[Fault], NOT_STORED]  # a snapshot has them by name
+    fault_count: Annotated[int, NOT_STORED]

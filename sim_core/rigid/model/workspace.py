@@ -5,7 +5,6 @@ from typing import Final
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.spatial import Impedance, Inertia, Spatial
 from sim_core.maths.vectors import Mat3, Vec3
-from sim_core.rigid.model.ground import Patch, Touches, Wall
 from sim_core.rigid.model.problem import Problem
 from sim_core.rigid.model.shapes import Contact, Contacts, Hierarchy, Solid
 from sim_core.rigid.model.state import Command, JointMemory
@@ -14,8 +13,8 @@ from sim_core.rigid.model.state import Command, JointMemory
 OK: Final = 0
 DIVERGED: Final = 1
 CONTACTS_FULL: Final = 2
-TOUCHES_FULL: Final = 3
-TILES_FULL: Final = 4
+MEDIUM_STOPPED: Final = 3  # which knows why
+ELEMENT_FAILED: Final = 4
 TERMS_FULL: Final = 5
 MATRIX_FULL: Final = 6
 PAIRS_FULL: Final = 7
@@ -42,8 +41,8 @@ class ExtraLoad(Struct):
     """The part of a load that few bodies need. All but the last hold only if the load is resisted."""
 
     impedance: Impedance  # how the impulse of soil and air falls with the subtree's change in velocity
-    belt_force: float  # N m, for a sprocket: from soil under its belt
-    belt_impedance: float  # kg m^2
+    effort: float  # N m or N, in its own joint: from a force element, or from a medium under a sprocket's belt
+    joint_impedance: float  # kg m^2 or kg
     belt_coupling: Spatial  # the impedance between the sprocket and its parent
     acceleration: Spatial  # scratch for inverse dynamics
 
@@ -62,7 +61,7 @@ class Resistance(Struct):
     """One part of a load's impedance, kept so that the force it took away can be recorded against its link."""
 
     link: int
-    of_soil: bool
+    of_medium: bool
     impedance: Impedance  # about the reference point
     sprocket: int  # the DoF that drives its surface, or NONE
     belt_coupling: Spatial
@@ -200,11 +199,6 @@ class Workspace(Struct):
     contacts: Contacts
     earlier_contact: Table[int]  # for each shape, the first of the last step's contacts that it is first in
     next_pair: Table[int]  # for each of those that begins a pair, where the same shape's next pair begins
-    touches: Touches
-    patches: Table[Patch]  # room for each shape
-    patch_count: int
-    walls: Table[Wall]  # those in the soil
-    wall_count: int
     grain_loads: Table[GrainLoad]  # for each shape, where there are grains
     islands: Islands
     problem: Problem
@@ -218,11 +212,11 @@ class Workspace(Struct):
     velocities: Table[float]
     joints: Table[JointMemory]
     slewed: Table[Command]
-    thrusts: Table[float]
     soil_wrenches: Table[Spatial]
     other_wrenches: Table[Spatial]
-    resistances: Table[Resistance]  # room for each shape, rotor and drag
+    resistances: Table[Resistance]  # room for each force element, and for each shape in each medium
     resistance_count: int
+    stopped_by: int  # the medium or the element, after their statuses
     failed_body: int  # after DIVERGED or TOO_STIFF
     safe_timestep: float  # s, after TOO_STIFF
     iterations: int  # of Newton's method, in all

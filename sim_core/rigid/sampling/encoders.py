@@ -3,13 +3,22 @@
 Their memory is the steps since the last sample, and each joint's position then. A sample adds the positions now.
 """
 
-from sim_core.jit.kernel import kernel
+from sim_core.jit.stages import stage
 from sim_core.rigid.model.model import NONE, Model, Sensor
-from sim_core.rigid.model.state import State
+from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.model.workspace import OK, Workspace
 
 
-@kernel
-def sample_encoders(model: Model, sensor: Sensor, state: State, place: int) -> None:
+@stage
+def count_step(_data: int, sensor: Sensor, _model: Model, state: State, _work: Workspace) -> int:
+    state.sensor_memories[sensor.first_memory] += 1.0
+    return OK
+
+
+@stage
+def sample_encoders(
+    _data: int, sensor: Sensor, model: Model, state: State, _control: Control, _work: Workspace, place: int
+) -> int:
     """The place may be NONE. Before step zero, each joint has moved as it does at the start."""
     memory, first, count = state.sensor_memories, sensor.first_memory, len(sensor.joints)
     if state.step == 0:
@@ -26,3 +35,4 @@ def sample_encoders(model: Model, sensor: Sensor, state: State, place: int) -> N
             state.sample_values[place + 1 + count + index] = position
         memory[first + 1 + index] = position
     memory[first] = 0.0
+    return OK

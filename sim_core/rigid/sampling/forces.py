@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import AT_REST, Inertia, Spatial, cross_force, moved_force, point_inertia
@@ -10,10 +10,10 @@ from sim_core.maths.vectors import ZERO, Vec3, cross, into, norm
 from sim_core.rigid.dynamics.inertia import turned_tensor
 from sim_core.rigid.dynamics.kinematics import mount_pose, put_vector, vector_at
 from sim_core.rigid.model.devices import OWN, TERRAIN, Gauge, Member
-from sim_core.rigid.model.model import BUMPER, NONE, Model, Sensor
+from sim_core.rigid.model.model import NONE, Model, Sensor
 from sim_core.rigid.model.shapes import GROUND
-from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import Workspace
+from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.model.workspace import OK, Workspace
 
 # In a sensor's memory, and in its sample. Vectors are in the sensor's frame.
 FELT: Final = 0  # s since the last sample
@@ -30,14 +30,21 @@ BUMPER_VALUES: Final = 15
 
 
 @inline
+def body_acceleration(model: Model, state: State, work: Workspace, body: int) -> Spatial:
+    """Over the last step, less gravity."""
+    acceleration, dof = work.loads[body].bias_acceleration, model.bodies[body].last_dof
+    while dof != NONE:
+        acceleration += work.kinematics.motions[dof] * state.accelerations[dof]
+        dof = model.dofs[dof].parent
+    return acceleration
+
+
+@inline
 def _needed(model: Model, state: State, work: Workspace, member: Member, origin: Vec3) -> Spatial:
     """All but gravity that must act on a link for it to move as it did, about a point."""
     mount = model.mounts[member.link]
     body, (position, rotation) = work.kinematics.bodies[mount.body], mount_pose(mount, work.kinematics)
-    acceleration, dof = work.loads[mount.body].bias_acceleration, model.bodies[mount.body].last_dof
-    while dof != NONE:
-        acceleration += work.kinematics.motions[dof] * state.accelerations[dof]
-        dof = model.dofs[dof].parent
+    acceleration = body_acceleration(model, state, work, mount.body)
     point = point_inertia(member.mass, position - body.reference + rotation @ member.centre)
     inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(member.inertia, rotation))
     force = inertia @ acceleration + cross_force(body.velocity, inertia @ body.velocity)
@@ -80,35 +87,35 @@ def _add(values: Table[float], place: int, vector: Vec3) -> None:
 
 
 @stage
-def feel_forces(model: Model, state: State, work: Workspace) -> None:
-    """The state must hold the forces of a step, and the workspace the kinematics that the step began with."""
+def feel_forces(gauge: Gauge, sensor: Sensor, model: Model, state: State, work: Workspace) -> int:
     values = state.sensor_memories
-    for index in range(len(model.gauges)):
-        gauge = model.gauges[index]
-        sensor = model.sensors[gauge.sensor]
-        first, (origin, rotation) = sensor.first_memory, mount_pose(sensor.mount, work.kinematics)
-        wrench, load, point, other = _touches(model, state, work, gauge, origin)
-        if sensor.kind == BUMPER:
-            touching = load > gauge.threshold
-            values[first + TOUCHES] += touching and values[first + TOUCHING] == 0.0
-            values[first + TOUCHING] = touching
-            values[first + PRESSED] += touching * model.timestep
-            if load > values[first + PEAK]:
-                values[first + PEAK], values[first + OTHER] = load, other
-                put_vector(values, first + POINT, into(rotation, point))
-        else:  # what the links beyond the joint hand on to it
-            for member in range(len(gauge.members)):
-                wrench -= _needed(model, state, work, gauge.members[member], origin)
-        values[first + FELT] += model.timestep
-        _add(values, first + IMPULSE, into(rotation, wrench.linear) * model.timestep)
-        _add(values, first + ANGULAR_IMPULSE, into(rotation, wrench.angular) * model.timestep)
+    first, (origin, rotation) = sensor.first_memory, mount_pose(sensor.mount, work.kinematics)
+    wrench, load, point, other = _touches(model, state, work, gauge, origin)
+    if gauge.is_bumper:
+        touching = load > gauge.threshold
+        values[first + TOUCHES] += touching and values[first + TOUCHING] == 0.0
+        values[first + TOUCHING] = touching
+        values[first + PRESSED] += touching * model.timestep
+        if load > values[first + PEAK]:
+            values[first + PEAK], values[first + OTHER] = load, other
+            put_vector(values, first + POINT, into(rotation, point))
+    else:  # what the links beyond the joint hand on to it
+        for member in range(len(gauge.members)):
+            wrench -= _needed(model, state, work, gauge.members[member], origin)
+    values[first + FELT] += model.timestep
+    _add(values, first + IMPULSE, into(rotation, wrench.linear) * model.timestep)
+    _add(values, first + ANGULAR_IMPULSE, into(rotation, wrench.angular) * model.timestep)
+    return OK
 
 
-@kernel
-def sample_forces(sensor: Sensor, state: State, place: int) -> None:
+@stage
+def sample_forces(
+    _data: int, sensor: Sensor, _model: Model, state: State, _control: Control, _work: Workspace, place: int
+) -> int:
     """Hand over what was gathered, unless the place is NONE, and begin again."""
     for index in range(sensor.width):
         if place != NONE:
             state.sample_values[place + index] = state.sensor_memories[sensor.first_memory + index]
         if index < TOUCHING:
             state.sensor_memories[sensor.first_memory + index] = 0.0
+    return OK

@@ -7,9 +7,12 @@ from numpy.typing import NDArray
 
 from sim_core.description.data import Floats
 from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
 from sim_core.rigid.dynamics.faults import SensorFault
+from sim_core.rigid.model.declared import Arrays, Renumbering, Stateful
 from sim_core.rigid.model.model import NONE, Model, Sensor
-from sim_core.rigid.model.state import Sample, SampleQueue, State
+from sim_core.rigid.model.state import Control, Sample, SampleQueue, State
+from sim_core.rigid.model.workspace import OK, Workspace
 from sim_core.rigid.sampling.noise import uniform
 
 LOSS_CHANNEL = -1  # of a sensor's noise
@@ -58,19 +61,25 @@ def deliver_due(sensor: Sensor, queue: SampleQueue, state: State) -> None:
         queue.has_delivered, state.delivery_step = True, state.step
 
 
-@inline
-def record_view(sensor: Sensor, state: State, place: int) -> None:
+@stage
+def sample_view(
+    _data: int, sensor: Sensor, _model: Model, state: State, _control: Control, _work: Workspace, place: int
+) -> int:
     """The positions, the velocities and the sensor's memory."""
+    if place == NONE:
+        return OK
     if sensor.casts_rays:
-        state.ruts.watched_step = state.step
+        state.scan_step = state.step
     for table in (state.positions, state.velocities):
         for index in range(len(table)):
             state.sample_values[place + index] = table[index]
         place += len(table)
     for index in range(sensor.memory_width):
         state.sample_values[place + index] = state.sensor_memories[sensor.first_memory + index]
+    return OK
 
 
+_HELD = "delivered", "stamps", "values"
 Held = tuple[bool, NDArray[Any], Floats]  # whether the first was delivered, the samples, and a row of values for each
 
 
@@ -91,3 +100,45 @@ def put_samples(model: Model, state: State, index: int, held: Held) -> None:
     queue, (samples, values), count = state.sample_queues[index], _ring(model, state, index), len(held[1])
     queue.slot, queue.waiting = 0, count - 1
     queue.has_delivered, samples[:count], values[:count] = held
+
+
+class HeldSamples(Stateful):
+    """The samples that sensors have last delivered or have yet to. The rest of their rings is never touched."""
+
+    state: State
+
+    def __init__(self, model: Model, state: State) -> None:
+        self.tag, self.state, self._model = "samples", state, model
+
+    def save(self) -> Arrays:
+        held = (held_samples(self._model, self.state, index) for index in range(len(self._model.sensors)))
+        return {
+            f"samples/{index}/{name}": np.asarray(part)
+            for index, parts in enumerate(held)
+            for name, part in zip(_HELD, parts, strict=True)
+        }
+
+    def load(self, arrays: Arrays) -> None:
+        for index in range(len(self._model.sensors)):
+            delivered, stamps, values = (arrays[f"samples/{index}/{name}"] for name in _HELD)
+            put_samples(self._model, self.state, index, (bool(delivered), stamps, values))
+
+    def move_clock(self, jump: int) -> None:
+        for field in ("due", "stamp", "source"):
+            self.state.samples.array[field] += jump
+
+    def carry_from(self, old: Stateful, numbers: Renumbering) -> None:
+        """A view that is on its way shows what was spawned since as it starts."""
+        assert isinstance(old, HeldSamples)
+        before, after = (
+            np.append(items["coordinates"], len(state.positions) + items["dofs"])
+            for items, state in ((numbers.before, old.state), (numbers.after, self.state))
+        )
+        present = np.append(self.state.positions.array, self.state.velocities.array)
+        for earlier, later in zip(numbers.before["sensors"], numbers.after["sensors"], strict=True):
+            delivered, samples, values = held_samples(old._model, old.state, earlier)
+            if old._model.sensors[earlier].is_view:
+                views = np.tile(present, (len(samples), 1))
+                views[:, after] = values[:, before]
+                values = np.hstack([views, values[:, len(old.state.positions) + len(old.state.velocities) :]])
+            put_samples(self._model, self.state, later, (delivered, samples, values))

@@ -6,8 +6,9 @@ from typing import Final, NamedTuple
 from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.maths.lanes import SingleVectors
 from sim_core.maths.vectors import ZERO, Mat3, Vec3
-from sim_core.rigid.model.ground import Cell, Change, Ground
+from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.workspace import Kinematics
+from sim_core.terrain.data import Cell, Change
 
 # In place of an item
 NOTHING: Final = -1

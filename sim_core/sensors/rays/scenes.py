@@ -12,13 +12,14 @@ from sim_core.host.threads import spread
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Mat3, Vec3, absolute, compose
-from sim_core.rigid.model.ground import NO_GROUND, Ground, Ruts
+from sim_core.rigid.model.ground import NO_GROUND, Ground
 from sim_core.rigid.model.shapes import Box
 from sim_core.rigid.model.workspace import Kinematics
 from sim_core.sensors.rays.bvh import build_bvh
 from sim_core.sensors.rays.data import Cells, Placed, Scene
-from sim_core.sensors.rays.scenery import Scenery
+from sim_core.sensors.rays.scenery import Layer, Scenery
 from sim_core.sensors.rays.tracing import Found, trace_all
+from sim_core.terrain.data import Ruts
 
 _NO_GROUND, _NO_GRAINS = Ground(kind=NO_GROUND), Cells()
 
@@ -47,11 +48,15 @@ def _last_change(ruts: Ruts, step: int) -> int:
     return first
 
 
+def scenery_of(parts: Assembly, layer: Layer) -> Scenery:
+    return parts.derived(Scenery, layer)
+
+
 def build_scene(
     parts: Assembly, scenery: Scenery, kinematics: Kinematics, step: int, grains: Cells | None, only: int | None = None
 ) -> Scene:
     """With `only`, it holds that robot and nothing else."""
-    ruts, count = parts.state.ruts, len(scenery.items)
+    ruts, count = parts.ruts, len(scenery.items)
     scene = Scene(items=scenery.items, placed=Table(Placed, count), kinematics=kinematics, pyramid=scenery.pyramid)
     boxes = Table(Box, count)
     _place_items(scene, boxes)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from sim_core.jit.atomics import fence
 from sim_core.jit.kernel import inline, kernel
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.model.ground import TILE_CELLS, TILE_SHIFT, TILE_SIDE
 from sim_core.sensors.rays.data import Scene
 from sim_core.sensors.rays.intrinsics import acquire_height
 from sim_core.sensors.rays.walk import entry_of, exit_of, next_square, square_at, track_of
+from sim_core.terrain.data import TILE_CELLS, TILE_SHIFT, TILE_SIDE
 
 
 class Stretch(NamedTuple):

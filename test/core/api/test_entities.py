@@ -8,6 +8,7 @@ import pytest
 from builders import arm, cart, yaw_of
 
 from sim_core import CommandError
+from sim_core.api.simulation import engine_of
 from sim_core.description import load_entity, load_world
 
 SAND = {"model": "bekker", "soil": "dry_sand", "size": [20, 20]}
@@ -164,7 +165,7 @@ def test_a_command_that_waits_out_a_time_reset_still_times_out(simulate):
     sim = simulate(terrain={"size": [20, 20]}, robots=[{"name": "cart", "urdf": cart()}])
     sim.step(3000)
     commanding = threading.Thread(target=sim.robots["cart"].command_twist, args=(0.5, 0.0, 0.2))
-    with sim.lock:
+    with engine_of(sim).lock:
         commanding.start()
         commanding.join(0.2)
         sim.reset()

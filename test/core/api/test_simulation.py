@@ -9,7 +9,9 @@ from builders import arm, cart, joint, link, robot, rotation_of
 from scipy.spatial.transform import Rotation
 
 from sim_core import CommandError, SimulationError
-from sim_core.assembly import ground, memory
+from sim_core.api.simulation import engine_of
+from sim_core.assembly import memory
+from sim_core.terrain import medium
 
 SAND = {"model": "bekker", "soil": "dry_sand"}
 ROVER = {"name": "cart", "urdf": cart(), "position": [0, 0]}
@@ -66,13 +68,13 @@ def test_tables_that_fill_up_grow_and_change_nothing(simulate, monkeypatch):
         return sim
 
     roomy = run()
-    monkeypatch.setattr(ground, "RESERVED_TILES", 1)
-    monkeypatch.setattr(ground, "FIRST_TOUCHES", 1)
+    monkeypatch.setattr(medium, "RESERVED_TILES", 1)
+    monkeypatch.setattr(medium, "FIRST_TOUCHES", 1)
     monkeypatch.setattr(memory, "FIRST_CONTACTS", 1)
     monkeypatch.setattr(memory, "FIRST_PAIRS", 1)
     cramped = run()
     assert outcome(cramped) == outcome(roomy)
-    assert len(cramped.assembly.state.contacts.items) > 1
+    assert len(engine_of(cramped).assembly.state.contacts.items) > 1
 
 
 def test_divergence_keeps_the_last_good_state_and_names_the_body(simulate):
@@ -131,12 +133,12 @@ def test_stepping_allocates_nothing(world_file):
     program = """
 import sys, tracemalloc
 from numba.core.runtime import rtsys
-from sim_core import Simulation
+from sim_core.api.simulation import Simulation, engine_of
 
 sim = Simulation.from_file(sys.argv[1])
 sim.robots["cart"].command_twist(0.6, 0.2)
 sim.step(10)
-sim.edge_watch.looked = range(10**6)  # its one look after a call is no part of a step
+engine_of(sim).edge_watch.looked = range(10**6)  # its one look after a call is no part of a step
 before = rtsys.get_allocation_stats().alloc
 tracemalloc.start()
 sim.step(3000)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from sim_core import Batch, Simulation
-from sim_core.assembly.scales import Scales
+from sim_core.api.simulation import engine_of
+from sim_core.assembly.tuning import Scales
 from sim_core.batch.scaling import Scaler, with_delay
 from sim_core.description import load_world
 from sim_core.description.world.variants import Variants
@@ -23,11 +24,11 @@ def test_a_world_scaled_in_place_moves_as_one_built_with_those_values(world_file
     terrain = {"soil": SOIL | {"density": 1600, "repose_angle_deg": 30}, "size": [4, 4], "cell": 0.04}
     variants = Variants(world_file(timestep=0.005, terrain=terrain, robots=[ROVER]))
     batch = Batch([with_delay(variants.world, 0.1)])
-    scaler, model = Scaler(batch, 0.1), batch.worlds[0].assembly.model
+    scaler, model = Scaler(batch, 0.1), engine_of(batch.worlds[0]).assembly.model
     soil = {"soil_stiffness": 0.5, "soil_friction": 3**0.5, "soil_cohesion": 2.0, "soil_shear_modulus": 0.5}
     scaler.reset(0, Scales(mass=3.0, gravity=2.0, damping=7.0), seed=0)
     scaler.reset(0, Scales(mass=1.5, gravity=0.5, damping=10.0, delay=0.05, **soil), seed=0)
-    assert batch.worlds[0].assembly.model is model
+    assert engine_of(batch.worlds[0]).assembly.model is model
 
     keys = {"kc": 500, "kphi": 7.5e5, "cohesion": 2e3, "friction_angle_deg": 45, "shear_modulus": 0.01}
     world = variants.load(

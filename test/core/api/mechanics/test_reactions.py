@@ -6,6 +6,7 @@ from core.api.mechanics.test_terms_against_pinocchio import Peer
 from core.rigid.dynamics.test_against_pinocchio import random_tree
 from pytest import approx
 
+from sim_core.api.simulation import engine_of
 from sim_core.realtime import Runner
 
 RIGID = {"model": "rigid"}
@@ -197,7 +198,7 @@ def test_a_beam_pinned_by_a_loop_at_its_far_end_shares_its_weight_by_the_lever_r
 def test_a_welded_half_of_a_spinning_dumbbell_is_held_by_the_other(simulate):
     bar = joint("bar", "fixed", "left", "right", (1, 0, 0))
     sim = simulate(robots=[entry(robot(link("left", 2.0), link("right", 2.0), bar))])
-    with sim.changing_state("spin the dumbbell") as state:
+    with engine_of(sim).changing_state("spin the dumbbell") as state:
         state.velocities.array[3:] = 0, 0, 10
     sim.step(123)
     assert six(sim.robots["robot"].joint_wrench("bar")) == approx([-2.0 * 10**2 * 0.5, 0, 0, 0, 0, 0], abs=1e-6)

@@ -4,6 +4,7 @@ from builders import G, arm, cart, joint, link, robot, rotation_of
 from core.rigid.dynamics.test_against_pinocchio import random_tree
 from pytest import approx
 
+from sim_core.api.simulation import engine_of
 from sim_core.realtime import Runner
 
 
@@ -78,7 +79,7 @@ def test_inverse_dynamics_and_jacobians_agree_with_a_step(simulate, seed, fixed_
 def test_a_tumbling_robot_of_one_body_has_its_gyroscopic_torque(simulate):
     moments, spin = np.array([1.0, 2.0, 2.5]), np.array([1.0, 2.0, 3.0])
     sim, brick = alone(simulate, robot(link("brick", 4.0, moments)))
-    with sim.changing_state("spin the brick") as state:
+    with engine_of(sim).changing_state("spin the brick") as state:
         state.velocities.array[3:] = spin
     assert brick.bias_forces() == approx([0, 0, 4.0 * G, *np.cross(spin, moments * spin)])
 

@@ -13,6 +13,7 @@ from builders import cart
 from controllers import EFFORT, EXAMPLES, HELLO, PATIENCE, PENDULUM, UNUSED, commands, compile_c
 
 from sim_core import Simulation
+from sim_core.api.simulation import engine_of
 from sim_core.description import load_entity, load_world
 from sim_core.realtime import Runner
 from sim_core.realtime.board.ports import BoardError
@@ -84,7 +85,7 @@ def test_the_c_controller_balances_the_pendulum_just_as_its_law_does_between_pla
     assert (board.counters["accepted"], board.counters["missed"], board.counters["watchdog_trips"]) == (4000, 0, 0)
 
     plain = Simulation(sim.world)
-    robot, state = plain.robots["pendulum"], plain.assembly.state
+    robot, state = plain.robots["pendulum"], engine_of(plain).assembly.state
     for _ in range(4000):
         (x, angle), (speed, spin) = state.positions.array.tolist(), state.velocities.array.astype("f4").tolist()
         robot.command_effort({"cart_joint": 10.0 * x + 9.8 * speed + 59.6 * angle + 13.2 * spin})

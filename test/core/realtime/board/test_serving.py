@@ -28,6 +28,7 @@ from controllers import (
     unstuffed,
 )
 
+from sim_core.api.simulation import engine_of
 from sim_core.description.robot.board import serial_bytes
 from sim_core.realtime.board.boards import Boards
 from sim_core.realtime.board.ports import BoardError
@@ -48,7 +49,7 @@ class Bench:
         self.step(0)
 
     def step(self, count=1):
-        parts = self.sim.assembly
+        parts = engine_of(self.sim).assembly
         for _ in range(count):
             lend_motors(self.boards.links, parts.control)
             self.sim.step()
@@ -57,7 +58,7 @@ class Bench:
         send_sensors(self.boards.links, parts.model, parts.state, parts.control)
 
     def listen(self):
-        return receive_commands(self.boards.links, self.sim.assembly.control)
+        return receive_commands(self.boards.links, engine_of(self.sim).assembly.control)
 
     def listen_until(self, done):
         deadline = time.monotonic() + PATIENCE

@@ -3,6 +3,8 @@ import pytest
 from builders import collision, joint, link, robot
 from scipy.spatial.distance import pdist, squareform
 
+from sim_core.api.simulation import engine_of
+
 
 def test_a_gas_of_balls_has_a_contact_wherever_brute_force_finds_one(simulate):
     random = np.random.default_rng(0)
@@ -15,7 +17,7 @@ def test_a_gas_of_balls_has_a_contact_wherever_brute_force_finds_one(simulate):
         )
     ]
     sim = simulate(gravity=[0, 0, 0], objects=balls)
-    contacts, met = sim.assembly.state.contacts, 0
+    contacts, met = engine_of(sim).assembly.state.contacts, 0
     for _ in range(300):
         gaps = squareform(pdist([ball.position for ball in sim.frame().objects.values()])) - radii - radii[:, None]
         near = {(first, second) for first, second in np.argwhere(gaps < 4e-4).tolist() if first > second}
@@ -56,7 +58,7 @@ def test_links_on_either_side_of_a_ball_joint_may_overlap(simulate):
     }
     sim = simulate(robots=[entry])
     sim.step()
-    assert sim.assembly.state.contacts.count == 0
+    assert engine_of(sim).assembly.state.contacts.count == 0
 
 
 def test_links_that_overlap_at_the_start_are_named_and_left_alone(simulate, caplog):

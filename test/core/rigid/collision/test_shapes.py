@@ -7,6 +7,7 @@ from builders import arm, collision, link
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
+from sim_core.api.simulation import engine_of
 from sim_core.assembly.memory import allocate_narrow
 from sim_core.assembly.shapes import build_shape, corners_of
 from sim_core.description.data import Geometry
@@ -96,7 +97,7 @@ def test_a_dropped_shape_comes_to_rest_on_what_carries_it(simulate, prism, shape
     assert sim.objects["load"].position == pytest.approx([0.004, 0.003, top + height], abs=1e-3)
     assert sim.objects["load"].position[2] == pytest.approx(top + height, abs=1e-5)
     assert np.linalg.norm(sim.objects["load"].linear_velocity) < 1e-3
-    assert sim.assembly.work.unconverged == 0
+    assert engine_of(sim).assembly.work.unconverged == 0
 
 
 def test_a_tower_of_exactly_touching_boxes_stands(simulate):

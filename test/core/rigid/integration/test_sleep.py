@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from builders import G, cart
 
+from sim_core.api.simulation import engine_of
+
 TOWER = [{"name": f"b{i}", "box": [0.2] * 3, "mass": 1, "position": [1, 0, 0.1 + 0.2 * i]} for i in range(3)]
 LONER = {"name": "loner", "box": [0.2] * 3, "mass": 1, "position": [0, 3]}
 
@@ -14,10 +16,10 @@ def sleepers(sim):
 def test_resting_objects_sleep_and_are_not_solved(simulate, terrain):
     sim = simulate(terrain=terrain, objects=[*TOWER, LONER])
     sim.step(4000)
-    solves, place = sim.assembly.work.iterations, sim.objects["b2"].position
+    solves, place = engine_of(sim).assembly.work.iterations, sim.objects["b2"].position
     sim.step(1000)
     assert sleepers(sim) == set(sim.objects)
-    assert sim.assembly.work.iterations == solves
+    assert engine_of(sim).assembly.work.iterations == solves
     assert np.array_equal(sim.objects["b2"].position, place)
 
 

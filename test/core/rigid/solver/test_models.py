@@ -4,6 +4,7 @@ from builders import G, cart
 from scipy.special import beta
 
 from sim_core import SimulationError
+from sim_core.api.simulation import engine_of
 
 MODELS = ["convex", "penalty", "complementarity"]
 CRATE = {"name": "thing", "box": [0.4, 0.3, 0.1], "mass": 3, "position": [0, 0]}
@@ -128,7 +129,7 @@ def test_complementarity_does_not_give_under_any_load(scene):
 def test_complementarity_keeps_every_force_in_its_own_steps_cone(scene):
     tossed = {**CRATE, "position": [0, 0, 0.4], "rpy": [0.4, 0.7, 0], "linear_velocity": [2, 1, 0]}
     sim, _ = scene("complementarity", tossed)
-    contacts, slid = sim.assembly.state.contacts, 0
+    contacts, slid = engine_of(sim).assembly.state.contacts, 0
     for _ in range(1500):
         sim.step()
         items = contacts.items.array[: contacts.count]
@@ -202,13 +203,13 @@ def test_a_pyramid_of_boxes_stands_and_the_ground_carries_its_weight(simulate, t
     boxes = heap(top_mass)
     sim = simulate(physics={"sleep": False}, terrain={}, objects=boxes)
     sim.step(600)
-    assert sim.assembly.work.sweeps > 0
+    assert engine_of(sim).assembly.work.sweeps > 0
     for box in boxes:
         x, y, z = box["position"]
         assert sim.objects[box["name"]].position == pytest.approx(
             [x, y, 0.1 + 0.2 * round((z - 0.1) / 0.201)], abs=5e-4
         )
-    contacts = sim.assembly.state.contacts.items.array[: sim.assembly.state.contacts.count]
+    contacts = engine_of(sim).assembly.state.contacts.items.array[: engine_of(sim).assembly.state.contacts.count]
     carried = contacts["normal_impulse"][contacts["second"] < 0].sum() / 0.001
     assert carried == pytest.approx(sum(box["mass"] for box in boxes) * G, rel=0.01)
 

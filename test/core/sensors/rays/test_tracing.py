@@ -10,6 +10,7 @@ from builders import cart, collision, link, robot
 from scipy.spatial.transform import Rotation
 
 from sim_core import Simulation
+from sim_core.api.simulation import engine_of
 from sim_core.description import load_world
 from sim_core.sensors.rays.scenes import cast_rays
 
@@ -152,7 +153,7 @@ def test_a_view_gives_the_same_bytes_however_the_soil_moves_later_and_on_any_thr
     then, view = sim.cast_rays(origin, directions, threads=1), sim.present().view
     sim.robots["cart"].command_twist(-0.8, 0.2)
     sim.step(3000)
-    later = cast_rays(sim.assembly, view.scene(), origin, directions, math.inf, threads=3)
+    later = cast_rays(engine_of(sim).assembly, view.scene(), origin, directions, math.inf, threads=3)
     assert np.array_equal(later.distances, then.distances)
     assert not np.array_equal(sim.cast_rays(origin, directions).distances, then.distances)
 

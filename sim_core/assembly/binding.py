@@ -1,0 +1,215 @@
+"""Turns a plug-in into an element that the step can call, and words its failures.
+
+A method marked `@kernel` is compiled, and gets its keys and its state as structs. Any other is called back in Python,
+with views that read as those structs do in a kernel. So one text can run either way, and when a kernel fails, running
+it again in Python finds the line.
+"""
+
+import ctypes
+import os
+import re
+import traceback
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from sim_core.description.errors import DescriptionError
+from sim_core.errors import SimulationError
+from sim_core.jit.stages import Stage
+from sim_core.jit.structs import Byte, Struct, Table
+from sim_core.rigid.model.declared import Stateful
+from sim_core.rigid.model.elements import Backup, Element, Plugin
+
+# A stage's own convention: a place for the result and one for an exception, then its arguments. It returns 0 or raises.
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 6)
+
+
+def _field_kind(hint: Any) -> Any:
+    """How a struct holds a value of a type, or None if it cannot."""
+    if get_origin(hint) in (list, tuple):
+        element, *others = (_field_kind(part) for part in get_args(hint) if part is not ...)
+        plain = element and get_origin(element) is None and all(other is element for other in others)
+        return Table[element] if plain else None  # type: ignore[valid-type]
+    if hasattr(hint, "_fields"):
+        return (
+            hint if all(part is float or hasattr(part, "_fields") for part in get_type_hints(hint).values()) else None
+        )
+    return hint if hint in (float, int, bool) else getattr(hint, "held_as", None)
+
+
+@cache
+def struct_for(kind: type, *, every_field: bool = True) -> type[Struct]:
+    """A struct with a class's annotated attributes."""
+    hints = get_type_hints(kind)
+    fields = {name: _field_kind(hints[name]) for name in getattr(kind, "model_fields", hints)}
+    if every_field and (others := [name for name, held in fields.items() if held is None]):
+        raise TypeError(f"{kind.__qualname__}.{others[0]} must be a float, int, bool, Vec3 or Mat3, or a list of one")
+    held = {name: field for name, field in fields.items() if field is not None}
+    return type(kind.__name__, (Struct,), {"__annotations__": held, "__qualname__": kind.__qualname__})
+
+
+def _filled(kind: type[Struct], source: object) -> Struct:
+    struct = kind()
+    for name, field in kind.__annotations__.items():
+        if (value := getattr(source, name, None)) is not None:
+            setattr(struct, name, Table.of(get_args(field)[0], value) if get_origin(field) is Table else value)
+    return struct
+
+
+def plain(kind: Any, value: Any) -> Any:
+    """A field's value as a kernel sees it."""
+    if isinstance(value, Struct | Table):
+        return value if isinstance(value, Struct) else _TableView(value)
+    if hasattr(kind, "_fields"):
+        return kind(*map(plain, kind.__annotations__.values(), value))
+    return value if isinstance(value, np.record) else value.item()
+
+
+def _checked(name: str, value: Any, *, finite: bool) -> Any:
+    numbers = np.asarray(value, float)
+    if np.isnan(numbers).any() or (finite and np.isinf(numbers).any()):
+        raise ValueError(f"{name} was set to {value}, which is not finite")
+    return value
+
+
+class _TableView:
+    def __init__(self, table: Table[Any]) -> None:
+        self._table = table
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __getitem__(self, index: int) -> Any:
+        return plain(self._table.element, self._table[self._inside(index)])
+
+    def __setitem__(self, index: int, value: Any) -> None:
+        self._table[self._inside(index)] = _checked(f"element {index}", value, finite=False)
+
+    def _inside(self, index: int) -> int:
+        if not 0 <= index < len(self):
+            raise IndexError(f"index {index} is outside a list of {len(self)}")
+        return index
+
+
+class _View:
+    """A stage takes it for the struct itself."""
+
+    def __init__(self, struct: Struct, *, finite: bool) -> None:
+        vars(self).update(_struct=struct, _finite=finite, address=struct.address, _numba_type_=struct._numba_type_)
+
+    def __getattr__(self, name: str) -> Any:
+        return plain(self._kind(name), getattr(self._struct, name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if np.shape(value) != np.shape(getattr(self, name)) or get_origin(self._kind(name)) is Table:
+            raise TypeError(f"{name} is a {self._kind(name).__name__}, and cannot be set to {value!r}")
+        setattr(self._struct, name, _checked(name, value, finite=self._finite))
+
+    def _kind(self, name: str) -> Any:
+        kind = type(self._struct)
+        if name not in kind.__annotations__:
+            raise AttributeError(f"{kind.__name__} has no {name!r}; it has {', '.join(kind.__annotations__)}")
+        return kind.__annotations__[name]
+
+
+def _bytes_of(struct: Struct) -> Iterator[Table[Byte]]:
+    tables = [value.array for value in vars(struct).values() if isinstance(value, Table)]
+    for array in (struct._record.base, *tables):
+        if array.nbytes:
+            yield Table.over(Byte, array.reshape(-1).view(np.uint8))
+
+
+def line_of(function: Callable[..., Any]) -> str:
+    return f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
+
+
+def blamed_line(error: BaseException, otherwise: str) -> str:
+    """The innermost line that an exception came through, of the files in the same folder as `otherwise`."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{error.filename}:{error.lineno}"
+    lines = [f"{frame.f_code.co_filename}:{line}" for frame, line in traceback.walk_tb(error.__traceback__)]
+    return next((line for line in lines[::-1] if os.path.dirname(line) == os.path.dirname(otherwise)), otherwise)
+
+
+def _compile_fault(error: Exception, function: Callable[..., Any]) -> str:
+    """numba's report nests one for each call on the way to the fault. The innermost has the cause and its line."""
+    text = re.sub(r"\x1b\[\d+m", "", str(error))
+    report = text.rpartition("Failed in nopython mode pipeline")[2].partition("\n")[2] or text
+    cause = " ".join(report.strip().partition("\n\n")[0].partition("During:")[0].split())
+    places = re.findall(r'File "(.*?)", line (\d+)', report) + re.findall(r'File "(.*?)", line (\d+)', text)
+    theirs = [f"{os.path.abspath(file)}:{line}" for file, line in places if not re.search("/(sim_core|numba)/", file)]
+    return f"{theirs[0] if theirs else line_of(function)}: {function.__qualname__} does not compile: {cause[:400]}"
+
+
+@cache
+def _compiled(function: Callable[..., Any], *parameters: type[Struct]) -> Stage:
+    stage = Stage(function, type(None), *parameters)
+    try:
+        stage.load()
+    except Exception as error:  # numba raises many kinds
+        raise DescriptionError(_compile_fault(error, function)) from None
+    return stage
+
+
+def is_kernel(plugin: Plugin) -> bool:
+    return "kernel_options" in vars(getattr(type(plugin), plugin.entry))
+
+
+class Binding:
+    """One plug-in in one world. `given` and `result` are the last two arguments of its entry."""
+
+    def __init__(
+        self, plugin: Plugin, entity: str | None, name: str, number: int, given: Struct, result: Struct, calls: float
+    ) -> None:
+        self.plugin, self.entity, self.name, self.given, self.result = plugin, entity, name, given, result
+        self._function = getattr(type(plugin), plugin.entry)
+        first = plugin.State()
+        plugin.start(first)
+        self.state = _filled(struct_for(plugin.State), first)
+        self._keys = _filled(struct_for(type(plugin), every_field=False), plugin)
+        self._raised: BaseException | None = None
+        self.before_commit = True  # whether a step that fails must put its state back
+        self.element = Element(number=number, keys=self._keys.address, state=self.state.address, calls_per_step=calls)
+        self.stateful: list[Stateful] = []
+        self._backups: list[Backup] = []
+        self.keep("state", self.state)
+        if is_kernel(plugin):
+            kinds = map(type, (self._keys, self.state, given, result))
+            self.element.function = _compiled(self._function, *kinds).address
+        else:
+            self._callback = _Callback(self._call_back)
+            self.element.function = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+
+    def keep(self, name: str, struct: Struct) -> None:
+        """Count a struct among its state."""
+        if type(struct).__annotations__:
+            self.stateful.append(Stateful(f"elements/{self.entity}/{self.name}/{name}", struct))
+            self.stateful[-1].entity = self.entity
+            self._backups += [Backup(live=live, kept=live.resized(len(live))) for live in _bytes_of(struct)]
+            self.element.backups = Table.of(Backup, self._backups)
+
+    @cached_property
+    def _views(self) -> list[_View]:
+        return [_View(self.state, finite=False), _View(self.given, finite=True), _View(self.result, finite=True)]
+
+    def _call_back(self, *_addresses: int) -> int:
+        try:
+            self._function(self.plugin, *self._views)
+        except BaseException as error:  # it cannot pass through compiled code
+            self._raised = error
+        return self._raised is not None
+
+    def failure(self, time: float) -> BaseException:
+        """After the step has stopped at this element, and has put its state back."""
+        if self._raised is None:
+            before = [part.save() for part in self.stateful]
+            self._call_back()
+            for part, arrays in zip(self.stateful, before, strict=True):
+                part.load(arrays)
+        error, self._raised = self._raised or ValueError("its result is not finite, or its kernel raised"), None
+        if not isinstance(error, Exception):
+            return error
+        place, cause = blamed_line(error, line_of(self._function)), f"{type(error).__name__}: {error}"
+        return SimulationError(f"{place}: at {time:.6g} s, the plug-in {self.name!r} failed: {cause}")

@@ -1,0 +1,94 @@
+"""The one way in which a model changes once it is assembled. It is far quicker than building another."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sim_core.assembly.ground import build_soils
+from sim_core.assembly.materials import build_material
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.maths.vectors import Vec3
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Factors on what the description has, but for the delay."""
+
+    mass: float = 1.0  # and inertia, of every robot's links
+    friction: float = 1.0  # of every surface
+    joint_friction: float = 1.0
+    damping: float = 1.0
+    motor_strength: float = 1.0  # as a `weak_motor` fault has it
+    gravity: float = 1.0
+    soil_stiffness: float = 1.0  # kc and kphi, or the resistance of `rft`
+    soil_friction: float = 1.0  # the tangent of the friction angle
+    soil_cohesion: float = 1.0
+    soil_shear_modulus: float = 1.0
+    delay: float = 0.0  # s, added to that of every joint's commands
+
+
+NOMINAL = Scales()
+FRICTIONS = "friction", "kinetic_friction", "cross_friction"
+
+
+def _scaled_soil(soil: data.Soil, scales: Scales) -> data.Soil:
+    return replace(
+        soil,
+        kc=scales.soil_stiffness * soil.kc,
+        kphi=scales.soil_stiffness * soil.kphi,
+        friction_angle=math.atan(scales.soil_friction * math.tan(soil.friction_angle)),
+        cohesion=scales.soil_cohesion * soil.cohesion,
+        shear_modulus=scales.soil_shear_modulus * soil.shear_modulus,
+    )
+
+
+class Tuning:
+    """Nothing may be stepping the model meanwhile."""
+
+    def __init__(self, parts: Assembly) -> None:
+        self._parts, self.scales, self.is_scaled = parts, NOMINAL, False
+
+    def set_gravity(self, gravity: Sequence[float]) -> None:
+        model = self._parts.model
+        model.gravity = Vec3(*gravity)
+        model.weight = sum(model.bodies.array["mass"].tolist()) * math.hypot(*gravity)
+
+    def set_soils(self, soils: Iterable[data.Soil]) -> None:
+        """One for each that the terrain has."""
+        model = self._parts.model
+        model.ground.soils.array[:] = build_soils(soils, math.hypot(*model.gravity)).array
+
+    def scale(self, scales: Scales, longest_delay: float) -> None:
+        """From the description, whatever was scaled before. Its joints' delays must include the longest."""
+        parts, (bodies, joints, passives, delay_lines, frictions) = self._parts, self._nominal
+        model, world = parts.model, parts.world
+        mounts = [mount for index in parts.robots.values() for mount in index.links.values()]
+        of_robots = np.unique(model.mounts.array["body"][mounts])
+        for name in ("mass", "inertia"):
+            model.bodies.array[name][of_robots] = scales.mass * bodies[name][of_robots]
+        self.set_gravity([scales.gravity * part for part in world.gravity])
+        model.joints.array["friction"] = scales.joint_friction * joints["friction"]
+        model.passives.array["damping"] = scales.damping * passives["damping"]
+        spare = round(longest_delay / world.timestep) - round(scales.delay / world.timestep)
+        model.delay_lines.array["delay"] = delay_lines["delay"] - spare
+        for material, name, friction in frictions:
+            setattr(material, name, scales.friction * friction)
+        if (terrain := world.terrain) is not None:
+            nominal = build_material(terrain.material)  # the ground itself outlives a model, and may have been scaled
+            for name in FRICTIONS:
+                setattr(model.ground.material, name, scales.friction * getattr(nominal, name))
+            if terrain.soil is not None:
+                self.set_soils(_scaled_soil(soil, scales) for soil in (terrain.soil, *terrain.other_soils))
+                model.ground.soils.array["resistance"] *= scales.soil_stiffness
+        self.scales, self.is_scaled = scales, True
+
+    @cached_property
+    def _nominal(self) -> tuple[Any, ...]:
+        model, materials = self._parts.model, {id(each.material): each.material for each in self._parts.shapes}
+        tables = (table.array.copy() for table in (model.bodies, model.joints, model.passives, model.delay_lines))
+        return *tables, [(each, name, getattr(each, name)) for each in materials.values() for name in FRICTIONS]

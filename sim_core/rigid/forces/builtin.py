@@ -1,0 +1,74 @@
+"""Thrusters, rotors and the drag of the air, on the same seam as users' own forces."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from sim_core.description import data
+from sim_core.jit.kernel import kernel
+from sim_core.maths.vectors import IDENTITY, Vec3, clamp, norm, outer, square
+from sim_core.rigid.forces.elements import Force
+from sim_core.rigid.model.elements import ForceLoad, Site
+
+
+class Thruster(Force):
+    commanded = True
+
+    axis: Vec3  # in the link's frame
+    lower: float  # N
+    upper: float  # N
+    response: float  # the share of the way to its command that it covers in a step
+    torque_ratio: float  # m
+
+    class State:
+        thrust: float = 0.0  # N
+
+    @kernel
+    def compute(self, state: State, site: Site, load: ForceLoad) -> None:
+        state.thrust += self.response * (clamp(site.command, self.lower, self.upper) - state.thrust)
+        load.force = (site.rotation @ self.axis) * state.thrust
+        load.torque = load.force * self.torque_ratio
+
+
+class Rotor(Force):
+    thrust_coefficient: float  # N s^2
+    torque_coefficient: float  # N m s^2
+
+    @kernel
+    def compute(self, state: Any, site: Site, load: ForceLoad) -> None:
+        axis, speed = site.joint_axis, site.joint_velocity
+        load.force = axis * self.thrust_coefficient * (speed * abs(speed))
+        load.torque = axis * -self.torque_coefficient * (speed * abs(speed))
+        load.angular_damping = outer(axis * (self.torque_coefficient * abs(speed)), axis)
+
+
+class Drag(Force):
+    area: float  # m^2
+    linear: float  # N s/m
+    angular: float  # N m s/rad
+
+    @kernel
+    def compute(self, state: Any, site: Site, load: ForceLoad) -> None:
+        flow = site.wind - site.linear_velocity
+        resistance = self.linear + 0.5 * site.air_density * self.area * norm(flow)
+        load.force, load.torque = flow * resistance, site.angular_velocity * -self.angular
+        load.damping, load.angular_damping = IDENTITY * resistance, IDENTITY * self.angular
+        load.lets_sleep = square(site.wind) == 0.0
+
+
+def builtin_forces(entity: data.Robot | data.Object, timestep: float) -> Iterator[tuple[Force, data.Plugin]]:
+    """Each with its place, as a world file would give that for a plug-in."""
+    if isinstance(entity, data.Robot):
+        for own in entity.thrusters:
+            lag = math.exp(-timestep / own.time_constant) if own.time_constant else 0.0
+            keys = {"lower": own.lower, "upper": own.upper, "torque_ratio": own.torque_ratio}
+            thruster = Thruster(axis=Vec3(*own.axis), response=1.0 - lag, **keys)
+            yield thruster, data.Plugin("force", own.name, link=own.link, position=own.position)
+        for rotor in entity.rotors:
+            blades = Rotor(thrust_coefficient=rotor.thrust_coefficient, torque_coefficient=rotor.torque_coefficient)
+            yield blades, data.Plugin("force", f"rotor on {rotor.joint}", joint=rotor.joint)
+    bodies: tuple[data.Link | data.Object, ...] = entity.links if isinstance(entity, data.Robot) else (entity,)
+    for body in bodies:
+        if body.drag and body.inertial:
+            place = data.Plugin("force", f"drag on {body.name}", link=body.name, position=tuple(body.inertial.centre))
+            yield Drag(**vars(body.drag)), place

@@ -1,0 +1,111 @@
+"""The one coupling between the rigid bodies and a medium, such as soil or a bed of grains.
+
+A medium is up to three stages, each `(its own struct, model, state, work) -> status`. The step calls them in turn:
+
+1. `load` looks at the colliders in `work.solids`, and gives each that it touches a wrench and an impedance, with
+   `press`. It is called before every solve.
+2. `advance` follows a solve, whose motion is in `work.positions` and `work.velocities`. A medium with dynamics of its
+   own takes its substeps here. It returns AGAIN, once, to have the bodies solved with the wrench that it then found.
+3. `commit` follows a step that has succeeded, and cannot fail. The state is already the new one, but for its `step`.
+
+The first two may return MEDIUM_STOPPED. Python then calls `Medium.resume`, and takes the step again from its start.
+"""
+
+from collections.abc import Callable
+
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import address_of, call_at, stage
+from sim_core.jit.structs import Struct
+from sim_core.maths.spatial import Impedance, Spatial, moved_force
+from sim_core.rigid.forces.loads import add_joint_load, record_wrench, resist
+from sim_core.rigid.model.declared import Stateful
+from sim_core.rigid.model.elements import Coupling
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import OK, Resistance, Workspace
+
+Stage = Callable[..., int]
+
+
+class Medium(Stateful):
+    """A medium as Python sees it. Its state is what `data` declares."""
+
+    def __init__(self, tag: str, data: Struct, load: Stage, advance: Stage | None, commit: Stage) -> None:
+        super().__init__(tag, data)
+        self.coupling = Coupling(
+            data=data.address,
+            load=address_of(load),
+            advance=address_of(advance) if advance else 0,
+            commit=address_of(commit),
+        )
+
+    def resume(self) -> None:
+        """Answer MEDIUM_STOPPED by making room, or by raising a SimulationError."""
+        raise NotImplementedError
+
+    def abandon(self) -> None:
+        """The step has failed for good: undo whatever `advance` did in it."""
+
+
+@inline
+def press(model: Model, work: Workspace, shape: int, wrench: Spatial, impedance: Impedance) -> Resistance:
+    """Load a shape that can move, once in a solve at most. Both are about its body's reference point."""
+    body, mount = model.shapes[shape].body, model.shapes[shape].mount
+    work.loads[body].force += wrench
+    record_wrench(model, work, work.soil_wrenches, mount, wrench, work.kinematics.bodies[body].reference)
+    resistance = resist(model, work, mount, impedance)
+    resistance.of_medium = True
+    return resistance
+
+
+@inline
+def press_belt(
+    model: Model, work: Workspace, pressed: Resistance, dof: int, effort: float, impedance: float, coupling: Spatial
+) -> None:
+    """After `press`, for a shape whose surface a sprocket drives."""
+    pressed.sprocket, pressed.belt_coupling = dof, coupling
+    add_joint_load(work.loads[model.dofs[dof].body], effort, impedance)
+    work.loads[model.dofs[dof].body].extra.belt_coupling += coupling
+
+
+@inline
+def _call(address: int, index: int, model: Model, state: State, work: Workspace) -> int:
+    work.stopped_by = index
+    return call_at(address, (model.media[index].data, model, state, work)) if address != 0 else OK
+
+
+@inline
+def load_from_media(model: Model, state: State, work: Workspace) -> int:
+    for index in range(len(model.media)):
+        status = _call(model.media[index].load, index, model, state, work)
+        if status != OK:
+            return status
+    return OK
+
+
+@inline
+def advance_media(model: Model, state: State, work: Workspace) -> int:
+    for index in range(len(model.media)):
+        status = _call(model.media[index].advance, index, model, state, work)
+        if status != OK:
+            return status
+    return OK
+
+
+@inline
+def commit_media(model: Model, state: State, work: Workspace) -> None:
+    for index in range(len(model.media)):
+        _call(model.media[index].commit, index, model, state, work)
+
+
+@stage
+def bear_grains(model: Model, work: Workspace) -> None:
+    for index in range(len(work.grain_loads)):
+        shape, load, centre = model.shapes[index], work.grain_loads[index], work.solids[index].position
+        record_wrench(model, work, work.soil_wrenches, shape.mount, load.force, centre)
+        if shape.tree != NONE:
+            work.loads[shape.body].force += moved_force(
+                load.force, centre - work.kinematics.bodies[shape.body].reference
+            )
+        if shape.tree != NONE and shape.belt != NONE:
+            add_joint_load(work.loads[model.dofs[shape.belt].body], load.belt_force, 0.0)

@@ -1,0 +1,187 @@
+"""State is declared once, on the fields of its owner's struct. Snapshots, resets and spawns follow from that.
+
+    class Tethers(Struct):
+        tensions: Annotated[Table[float], Per("mounts")]  # a row for each link, which follows it through a spawn
+        knots: Annotated[Table[Knot], Used("knot_count")]
+        knot_count: int
+        last_jerk: Step
+        scratch: Annotated[Table[float], NOT_STORED]
+
+A stored file names each value by its owner's tag and its fields' names, so renaming one needs a migration.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Final, NamedTuple, cast, get_args, get_origin
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.jit.structs import Struct, Table
+
+NEVER: Final = 2**62  # in place of a step
+GONE = -2  # in place of the new number of something that was deleted
+
+Arrays = dict[str, NDArray[Any]]
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class _Note:
+    def __call__(self, kind: Any, describe: Any) -> Any:
+        """It leaves the field's storage as it is."""
+        return describe(kind)
+
+
+@dataclass(frozen=True)
+class Per(_Note):
+    """A table with a row for each item of a kind that `Renumbering` knows."""
+
+    items: str
+
+
+@dataclass(frozen=True)
+class Used(_Note):
+    """A table that grows, of which `each` times a count, and `extra` more, are in use. The rest is zero or unread."""
+
+    count: str
+    each: int = 1
+    extra: int = 0
+
+
+@dataclass(frozen=True)
+class Names(_Note):
+    """A row's field that numbers an item. When that is deleted, the row goes too, unless it `outlives` it."""
+
+    items: str
+    outlives: bool = False
+
+
+@dataclass(frozen=True)
+class _Flag(_Note):
+    meaning: str
+
+
+NOT_STORED = _Flag("scratch, or worked out from the rest, or kept by its owner in another form")
+_ON_CLOCK = _Flag("moves when the clock is set")
+Step = Annotated[int, _ON_CLOCK]
+
+
+class Renumbering(NamedTuple):
+    """The old and the new numbers of the items that outlast a spawn or a delete, by their kind."""
+
+    before: Mapping[str, Indices]
+    after: Mapping[str, Indices]
+
+    def of(self, items: str, numbers: Indices) -> Indices:
+        """GONE for what was deleted. A negative number stays as it is."""
+        new = np.full(max(numbers.max(initial=0), self.before[items].max(initial=0)) + 1, GONE)
+        new[self.before[items]] = self.after[items]
+        return np.where(numbers < 0, numbers, new[np.maximum(numbers, 0)])
+
+
+@cache
+def _notes(kind: Any) -> dict[str, dict[Any, Any]]:
+    """By stored field, each note under its class or, for a flag, under itself."""
+    fields = kind.__annotations__ if isinstance(kind, type) and issubclass(kind, Struct) else {}
+    notes = {name: get_args(hint)[1:] if get_origin(hint) is Annotated else () for name, hint in fields.items()}
+    return {
+        name: {note if isinstance(note, _Flag) else type(note): note for note in own}
+        for name, own in notes.items()
+        if NOT_STORED not in own
+    }
+
+
+class _Field(NamedTuple):
+    path: str
+    owner: Struct
+    name: str
+    notes: dict[Any, Any]
+
+    @property
+    def table(self) -> Table[Any] | None:
+        return vars(self.owner).get(self.name)
+
+    def view(self) -> NDArray[Any]:
+        """Of the part that is in use."""
+        if (table := self.table) is None:
+            return np.asarray(self.owner._record[self.name])
+        if used := self.notes.get(Used):
+            return table.array[: self.owner._record[used.count] * used.each + used.extra]
+        return table.array
+
+    def put(self, values: NDArray[Any]) -> None:
+        if (table := self.table) is None:
+            self.owner._record[self.name] = values
+            return
+        if len(values) > len(table) and Used in self.notes:
+            setattr(self.owner, self.name, table := table.resized(1 << (len(values) - 1).bit_length()))
+        rows = table.array[: len(values)]
+        if values.dtype.names and values.dtype != rows.dtype:  # numpy would match the fields by their order
+            for column in rows.dtype.names or ():
+                rows[column] = values[column]
+        else:
+            rows[:] = values
+
+    def columns(self, note: Any) -> Iterator[tuple[str, Any]]:
+        table = self.table
+        return (
+            ((name, own[note]) for name, own in _notes(cast(Any, table.element)).items() if note in own)
+            if table
+            else iter(())
+        )
+
+
+def _fields(struct: Struct, prefix: str) -> Iterator[_Field]:
+    for name, notes in _notes(cast(Any, type(struct))).items():
+        if isinstance(inner := vars(struct).get(name), Struct):
+            yield from _fields(inner, f"{prefix}/{name}")
+        else:
+            yield _Field(f"{prefix}/{name}", struct, name, notes)
+
+
+class Stateful:
+    """An owner of state. One whose state is not all declared on a struct extends these methods."""
+
+    entity: str | None = None  # the robot or object with which it comes and goes
+
+    def __init__(self, tag: str, state: Struct) -> None:
+        self.tag, self.state = tag, state
+        self._fields = list(_fields(state, tag))
+
+    def save(self) -> Arrays:
+        """A copy, which disturbs nothing. Each name starts with the tag and a slash."""
+        return {field.path: field.view().copy() for field in self._fields}
+
+    def load(self, arrays: Arrays) -> None:
+        for field in self._fields:
+            field.put(arrays[field.path])
+
+    def move_clock(self, jump: int) -> None:
+        """The present is called a step so much later. Every wait and age stays as it is."""
+        for field in self._fields:
+            if _ON_CLOCK in field.notes:
+                field.put(field.view() + jump)
+            for column, _ in field.columns(_ON_CLOCK):
+                steps = field.view()[column]
+                steps[steps != NEVER] += jump
+
+    def carry_from(self, old: "Stateful", numbers: Renumbering) -> None:
+        """Go on from the owner of the same tag in the world as it was before a spawn or a delete."""
+        counts = []
+        for field, earlier in zip(self._fields, old._fields, strict=True):
+            values, names = earlier.view(), list(field.columns(Names))
+            if per := field.notes.get(Per):
+                field.view()[numbers.after[per.items]] = values[numbers.before[per.items]]
+            elif names:
+                values = values.copy()
+                for column, note in names:
+                    values[column] = np.maximum(numbers.of(note.items, values[column]), GONE + note.outlives)
+                    values = values[values[column] != GONE]
+                field.put(values)
+                counts.append((field.owner, field.notes[Used].count, len(values)))
+            elif field.owner is not earlier.owner:
+                field.put(values)
+        for count in counts:
+            setattr(*count)

@@ -1,0 +1,125 @@
+"""Elements: the forces, controllers and sensors that the step calls by their addresses, built in or a user's own."""
+
+from typing import Any, ClassVar
+
+from sim_core.description.schema.fields import Section
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import succeeds_at
+from sim_core.jit.structs import Byte, Struct, Table, copy_table
+from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.rigid.model.ground import Relief
+
+
+class Plugin(Section):
+    """Its annotated attributes are its keys in a world file, which pydantic validates. They cannot change."""
+
+    entry: ClassVar[str]  # the method that the step calls
+
+    class State:
+        """What it remembers from call to call: annotated attributes, each with its first value."""
+
+    def start(self, state: Any) -> None:
+        """Give the state first values that depend on the keys, such as a list with one for each joint."""
+
+
+class Site(Struct):
+    """Where a force or a sensor is, and what is round it. Vectors are in the world frame."""
+
+    time: float  # s
+    period: float  # s, from one call to the next
+    position: Vec3  # m
+    rotation: Mat3  # its columns x, y and z are the site's axes
+    linear_velocity: Vec3  # m/s
+    angular_velocity: Vec3  # rad/s
+    joint_position: float  # rad or m, of its joint if it has one
+    joint_velocity: float  # rad/s or m/s
+    joint_axis: Vec3
+    command: float  # the effort that it is commanded, if it is `commanded`
+    gravity: Vec3  # m/s^2
+    wind: Vec3  # m/s, gusts included
+    air_density: float  # kg/m^3
+    step: int
+    stream: int  # names its noise
+    relief: Relief
+
+
+class Backup(Struct):
+    """An element changes its state in place, so a step that fails puts this copy back."""
+
+    live: Table[Byte]
+    kept: Table[Byte]
+
+
+class Element(Struct):
+    number: int  # among all of its world's
+    function: int  # the address of a stage, or of a callback into Python
+    keys: int  # addresses of its arguments
+    state: int
+    backups: Table[Backup]
+    calls_per_step: float
+
+
+class Attachment(Struct):
+    """An element that is fixed to a link or an object."""
+
+    link: int  # into the model's mounts
+    position: Vec3  # m, in the link's frame
+    rotation: Mat3
+    joint: int  # or NONE
+    command: int  # or NONE
+    site: Site
+
+
+class ForceLoad(Struct):
+    """A force element's answer, in the world frame. Stiffness and damping tell the solver how it will change."""
+
+    force: Vec3  # N, at the site
+    torque: Vec3  # N m
+    effort: float  # N m or N, in the site's joint
+    stiffness: Mat3  # N/m, by which the force falls as the site moves
+    damping: Mat3  # N s/m, by which it falls as the site gains speed
+    angular_stiffness: Mat3  # N m/rad
+    angular_damping: Mat3  # N m s/rad
+    joint_stiffness: float  # N m/rad or N/m
+    joint_damping: float  # N m s/rad or N s/m
+    lets_sleep: bool  # whether an object may fall asleep under it; otherwise any push keeps it awake
+
+
+class ForceElement(Struct):
+    element: Element
+    attachment: Attachment
+    load: ForceLoad
+
+
+class Hook(Struct):
+    """A stage, and the struct that is its first argument."""
+
+    function: int  # addresses
+    data: int
+
+
+class Coupling(Struct):
+    """A medium, as `rigid.media` calls it."""
+
+    data: int  # addresses
+    load: int
+    advance: int  # or zero
+    commit: int
+
+
+@inline
+def back_up(element: Element) -> None:
+    for index in range(len(element.backups)):
+        copy_table(element.backups[index].live, element.backups[index].kept)
+
+
+@inline
+def roll_back(element: Element) -> None:
+    for index in range(len(element.backups)):
+        copy_table(element.backups[index].kept, element.backups[index].live)
+
+
+@inline
+def runs(element: Element, given: Any, result: Any) -> bool:
+    """Call it. False if it raised."""
+    return succeeds_at(element.function, (element.keys, element.state, given, result))

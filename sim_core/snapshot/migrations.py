@@ -1,0 +1,50 @@
+"""Brings a snapshot of an earlier format up to the present one, for the world that it is restored into."""
+
+from typing import Any
+
+import numpy as np
+
+from sim_core.assembly.world import Assembly
+from sim_core.rigid.model.declared import Arrays
+from sim_core.snapshot.file import VERSION_KEY
+from sim_core.snapshot.identity import ELEMENTS, SOIL_FACES
+
+# Format 1 had its tables under bare names, and its numbers in the header.
+_PLACES_IN_1 = {
+    "bodies": "step delivery_step positions velocities accelerations joints queues slewed rests soil_wrenches "
+    "other_wrenches imus sensor_memories",
+    "control": "commands pushes push_count wind",
+    "soil": "spoils hurries walls",
+    "soil/ruts": "tiles tile_count cells highest grips grip_count queue_first queue_last queue_length changes "
+    "change_count",
+}
+_RENAMED_IN_1 = {
+    "bodies/contacts/items": "contacts",
+    "bodies/contacts/count": "contact_count",
+    "bodies/scan_step": "watched_step",
+}
+
+
+def _thrusts(parts: Assembly) -> list[str]:
+    return [f"elements/{robot.name}/{own.name}/state/thrust" for robot in parts.world.robots for own in robot.thrusters]
+
+
+def migrated_header(header: dict[str, Any], parts: Assembly) -> dict[str, Any]:
+    if header[VERSION_KEY] > 1:
+        return header
+    identity = {key: value for key, value in header["identity"].items() if parts.soil or key != SOIL_FACES}
+    return header | {"identity": identity | {ELEMENTS: _thrusts(parts)}}
+
+
+def migrated_arrays(header: dict[str, Any], arrays: Arrays, parts: Assembly) -> Arrays:
+    """The world must be known to fit."""
+    if header[VERSION_KEY] > 1:
+        return arrays
+    old = arrays | {name: np.array(value) for name, value in header["numbers"].items()}
+    new = {f"{owner}/{name}": old[name] for owner, names in _PLACES_IN_1.items() for name in names.split()}
+    new |= {path: old[name] for path, name in _RENAMED_IN_1.items()}
+    new |= zip(_thrusts(parts), map(np.array, old["thrusts"]), strict=True)
+    for index, delivered in enumerate(header["delivered"]):
+        held = {"delivered": np.array(delivered), "stamps": old[f"samples_{index}"], "values": old[f"values_{index}"]}
+        new |= {f"samples/{index}/{name}": array for name, array in held.items()}
+    return arrays | new

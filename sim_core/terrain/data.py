@@ -1,0 +1,168 @@
+"""The marks left in the soil, and what a step works out about the shapes that are in it."""
+
+from typing import Annotated, Final
+
+from sim_core.jit.structs import Short, Struct, Table
+from sim_core.maths.spatial import Impedance, Spatial
+from sim_core.maths.vectors import Vec3
+from sim_core.rigid.model.declared import NOT_STORED, Names, Per, Step, Used
+
+# Why the soil stopped a step
+TOUCHES_FULL: Final = -1
+TILES_FULL: Final = -2
+
+TILE_SHIFT: Final = 5
+TILE_SIDE: Final = 1 << TILE_SHIFT  # cells
+TILE_CELLS: Final = TILE_SIDE * TILE_SIDE
+
+
+class Tile(Struct):
+    column: int
+    row: int
+    changed: Step  # the last step at which its surface moved
+    highest: float  # m, a bound on its cells' heights
+
+
+class Cell(Struct):
+    height: float  # m, of the unloaded surface above the undisturbed one
+    deepest: float  # m, vertical; the greatest sinkage that its present soil has been pressed to
+    change: int  # the serial number of its newest change, or zero
+    held: Step  # the last step at which a shape stood over it, so that no soil could come or go
+    grip: Short  # its place among the grips, if that grip names this cell
+    next: Short  # in the queue of cells that may slump: the next one's index plus one, -1 for the last, 0 if not in it
+
+
+class Change(Struct):
+    """What a cell was before it first moved after a scan, so that the scan's rays can be cast later."""
+
+    serial: int
+    step: Step
+    height: float  # m
+    earlier: int  # the serial number of the same cell's change before, or zero
+
+
+class Grip(Struct):
+    """What a cell remembers for as long as it is touched."""
+
+    cell: int  # index into the cells
+    tree: Annotated[int, Names("trees", outlives=True)]  # of the shape
+    shear: Vec3  # stress on the soil as a share of its strength, in the world frame
+    mobilised: float  # the greatest share that the shear so far can call up, 1 - exp(-j / K)
+    softened: float  # the share of its sinkage that sliding has made useless for bearing
+    area: float  # m^2, as the touch's
+
+
+class Touch(Struct):
+    """One shape pressing on one soil cell. All in the world frame."""
+
+    cell: int
+    shear: Vec3  # these three as a grip's
+    mobilised: float
+    softened: float
+    soil: int
+    point: Vec3  # m, on the shape or on the soil that its grousers carry, from its centre
+    normal: Vec3  # from the soil into the shape
+    area: float  # m^2, seen from above
+    sinkage: float  # m, vertical; below where the cell's surface would be had it never been pressed
+    deepest: float  # m, as the cell's
+    removed: float  # m, dug or swept off the cell in this step
+    entry: float  # m, how far the shape reaches into a cell that the last step left untouched; otherwise zero
+
+
+class Touches(Struct):
+    items: Table[Touch]
+    count: int
+
+
+class Patch(Struct):
+    """One shape in the soil during one step, in the world frame. Spatial values are about its body's reference."""
+
+    shape: int
+    first: int  # of its touches
+    end: int
+    centre: Vec3  # m, of the shape, from the reference point
+    position: Vec3  # m, of the shape
+    velocity: Spatial  # rad/s, m/s
+    up: Vec3  # the undisturbed surface's mean normal
+    middle: Vec3  # m, from the shape's centre; over or under the centre of the volume that it displaces
+    top: float  # m, the greatest height of any heap near it
+    depth: float  # m, of the shape's lowest point below the undisturbed surface
+    area: float  # m^2, of its touches
+    width: float  # m, Bekker's b
+    tread: float  # m, the thickness of the soil that its grousers carry
+    friction: float  # of its bare surface on soil
+    shear_area: float  # over the area that it presses
+    digging: float  # the depth that it digs from a cell for each metre of slip
+    leaves_marks: bool
+    force: Spatial  # N m, N
+    impedance: Impedance
+    carried: float  # N, of pressure, seen from above
+    yield_stiffness: float  # N/m
+    hurry: float  # the damper's force over that of the pressure
+    belt_speed: float  # rad/s, of its sprocket
+    belt_force: float  # N m, on its sprocket
+    belt_impedance: float  # kg m^2
+    belt_coupling: Spatial
+    pushing: Vec3  # N, of its walls on the soil
+
+
+class Spoil(Struct):
+    """Soil that a shape has displaced, on its way to a heap."""
+
+    pressed: float  # m^3, which goes beside the shape
+    pushed: float  # m^3, which goes ahead of its walls
+    thrown: float  # m^3, which goes where its surface slips
+    position: Vec3  # m, where the shape was when it last dropped its spoil
+    step: Step  # likewise
+
+
+class Wall(Struct):
+    """How far a steep face has pushed into the soil at its two ends, from -1 to 1, where the soil fails."""
+
+    index: int  # among the walls of all shapes
+    step: Step  # at which this was so
+    left: float
+    right: float
+
+
+class SoilStep(Struct):
+    """Scratch for the step that is being taken."""
+
+    number: int
+    status: int
+    touches: Touches
+    patches: Table[Patch]  # room for each shape
+    patch_count: int
+    walls: Table[Wall]  # those in the soil
+    wall_count: int
+
+
+class Ruts(Struct):
+    """The soil's history, in square tiles that exist only where something has touched."""
+
+    directory: Annotated[
+        Table[int], NOT_STORED
+    ]  # (tile rows, tile columns); a tile's index plus one, or 0 where untouched
+    tiles: Annotated[Table[Tile], Used("tile_count")]
+    tile_count: int
+    cells: Annotated[Table[Cell], Used("tile_count", TILE_CELLS)]  # (tiles, TILE_SIDE rows, TILE_SIDE columns)
+    highest: float  # m, that any cell has ever been
+    grips: Annotated[Table[Grip], Used("grip_count")]  # of the last step, as many as there is room for touches
+    grip_count: int
+    queue_first: int  # cell
+    queue_last: int
+    queue_length: int
+    # A ring whose length is a power of two, and empty if there is no lidar
+    changes: Annotated[Table[Change], Used("change_count", extra=1)]
+    change_count: int
+    scan_step: Annotated[int, NOT_STORED]  # as the state's
+
+
+class SoilData(Struct):
+    """The soil as a medium."""
+
+    ruts: Ruts
+    spoils: Annotated[Table[Spoil], Per("shapes")]
+    hurries: Annotated[Table[float], Per("shapes")]  # as each one's last patch had
+    walls: Annotated[Table[Wall], Per("walls")]
+    step: Annotated[SoilStep, NOT_STORED]
