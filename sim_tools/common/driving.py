@@ -17,17 +17,19 @@ SLACK = 1e-9  # s, for rounding in a sum of ticks
 
 @dataclass
 class PathFollower:
-    """Steers for the next point, which is passed once it is within the tolerance, and stops after the last.
+    """Pure pursuit, which stops at the path's end.
 
-    Along points that lie closer together than that, this is pure pursuit, and the tolerance is its look-ahead distance.
+    It steers for the next point until that is within the tolerance. With a `look_ahead`, it steers for the point so
+    many beyond the nearest, and need reach none but the last.
     """
 
-    points: Sequence[Sequence[float]]  # x and y [m]; the first is where the path starts, and is not steered for
+    points: Sequence[Sequence[float]]  # x and y [m], from where the path starts
     speed: float  # m/s
     turn_rate: float  # rad/s, at most
     tolerance: float  # m
     drive: Drive | None = None  # to turn as tightly as it can; without one, the speed is held and the turns are arcs
-    passed: int = 0
+    look_ahead: int = 0
+    passed: int = 0  # the last point that it has reached
 
     @property
     def arrived(self) -> bool:
@@ -43,13 +45,22 @@ class PathFollower:
         along = ((complex(x, y) - start) / (end - start)).real if end != start else 0.0
         return abs(start + min(max(along, 0.0), 1.0) * (end - start) - complex(x, y))
 
+    def _goal(self, position: tuple[float, float]) -> Sequence[float] | None:
+        points = self.points
+        if self.look_ahead:
+            distances = [math.dist(position, point) for point in points[self.passed : self.passed + self.look_ahead]]
+            self.passed += distances.index(min(distances))
+            has_ended = self.arrived and min(distances) < self.tolerance
+            return None if has_ended else points[min(self.passed + self.look_ahead, len(points) - 1)]
+        while not self.arrived and math.dist(position, points[self.passed + 1]) <= self.tolerance:
+            self.passed += 1
+        return None if self.arrived else points[self.passed + 1]
+
     def twist(self, x: float, y: float, yaw: float) -> tuple[float, float]:
         """The speed and the turn rate to command at this pose."""
-        while not self.arrived and math.dist((x, y), self.points[self.passed + 1]) <= self.tolerance:
-            self.passed += 1
-        if self.arrived:
+        if (point := self._goal((x, y))) is None:
             return 0.0, 0.0
-        offset, centre = complex(*self.points[self.passed + 1]) - complex(x, y), self.drive.centre if self.drive else ()
+        offset, centre = complex(*point) - complex(x, y), self.drive.centre if self.drive else ()
         goal = offset * complex(math.cos(yaw), -math.sin(yaw)) - complex(*centre)  # ahead, and to the left
         bearing, side = math.atan2(goal.imag, goal.real), math.copysign(1.0, goal.imag)
         arc = 2.0 * self.speed * abs(math.sin(bearing)) / max(abs(goal), ON_THE_SPOT)  # pure pursuit's turn rate

@@ -22,6 +22,7 @@ from sim_tools.twin.vehicle import STUCK, STUCK_FOR, Vehicle
 STRIDE = 2  # ticks between two poses of a path
 TRUST_IN_MAP = 0.4  # of the prior's spread, for a soil that has not been driven on
 LOOK_AHEAD = 1.5  # robot lengths, at which a plan is steered for
+POINTS_AHEAD = 20  # into which that much of a plan is divided
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +39,13 @@ class Forecast:
 
 def _pursuers(plan: Floats, start: Floats, count: int, speed: float, reach: float) -> list[PathFollower]:
     """For each copy. They join the plan near the start, look ahead by `reach` [m], and stop at its end."""
-    distinct = plan[np.r_[True, np.diff(plan, axis=0).any(axis=1)]]
-    last_leg = distinct[-1] - np.vstack([start, distinct])[-2]
-    plan = np.vstack([plan, plan[-1] + reach * last_leg / (np.linalg.norm(last_leg) or 1.0)])  # to look ahead to
     lengths = np.r_[0.0, np.cumsum(np.linalg.norm(np.diff(plan, axis=0), axis=1))]
-    along = np.linspace(0.0, lengths[-1], min(math.ceil(20.0 * lengths[-1] / reach) + 1, 200_000))
+    along = np.linspace(0.0, lengths[-1], min(math.ceil(POINTS_AHEAD * lengths[-1] / reach) + 1, 200_000))
     points = np.column_stack([np.interp(along, lengths, axis) for axis in plan.T])
     distances = np.linalg.norm(points - start, axis=1)
-    first = np.argmax(distances < distances.min() + 0.25 * reach)  # a loop's start, not its end
-    path = [start.tolist(), *points[first:].tolist()]
-    return [PathFollower(path, speed, 2.0 * speed / reach, reach) for _ in range(count)]
+    nearest = np.argmax(distances < distances.min() + 0.25 * reach)  # a loop's start, not its end
+    path = points[nearest:].tolist()
+    return [PathFollower(path, speed, 2.0 * speed / reach, reach, look_ahead=POINTS_AHEAD) for _ in range(count)]
 
 
 def _pursue(pursuers: list[PathFollower], positions: Floats, rotations: Floats) -> Floats:

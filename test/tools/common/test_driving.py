@@ -9,7 +9,15 @@ from sim_tools.common.driving import PathFollower, Progress
 def test_pure_pursuit_of_a_circle_turns_at_the_speed_over_its_radius():
     radius, angles = 2.0, np.linspace(0.0, math.pi, 200)
     points = np.column_stack([radius * np.sin(angles), radius * (1.0 - np.cos(angles))]).tolist()
-    assert PathFollower(points, 0.5, 10.0, 0.8).twist(0.0, 0.0, 0.0) == pytest.approx((0.5, 0.5 / radius))
+    assert PathFollower(points, 0.5, 10.0, 0.1, look_ahead=20).twist(0.0, 0.0, 0.0) == pytest.approx(
+        (0.5, 0.5 / radius)
+    )
+
+
+def test_a_follower_that_looks_ahead_does_not_go_back_for_points_that_it_missed():
+    follower = PathFollower([(0.1 * n, 0.0) for n in range(100)], 1.0, 10.0, 0.1, look_ahead=20)
+    # It is 2 m beside the path, and steers for 2 m further along: an arc of radius (2^2 + 2^2) / (2 * 2).
+    assert follower.twist(1.5, 2.0, 0.0) == pytest.approx((1.0, -0.5))
 
 
 def test_a_follower_turns_as_fast_as_it_may_for_a_point_behind_and_stops_after_the_last():
