@@ -50,6 +50,8 @@ nav:
   - Home: index.md
   - Tutorials:
       - tutorials/first_rover.md
+      - tutorials/own_robot.md
+      - tutorials/gazebo.md
   - Guides:
       - Running:
           - guides/install.md

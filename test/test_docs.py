@@ -6,20 +6,48 @@ from pathlib import Path
 
 import lxml.html
 import pytest
+from typer.testing import CliRunner
+
+from sim_tools.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-EXAMPLES = [
-    pytest.param(code, id=f"{page.stem}-{number}")
-    for page in PAGES
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
-]
+TUTORIALS = sorted((ROOT / "docs/tutorials").glob("*.md"))
 
 
-@pytest.mark.parametrize("code", EXAMPLES)
-def test_a_python_example_runs_and_prints(code, capsys):
+def found(pattern, pages):
+    return [
+        pytest.param(match, id=f"{page.stem}-{number}")
+        for page in pages
+        for number, match in enumerate(re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL))
+    ]
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """The working folder of a reader who has saved each file that the tutorials show, under its title."""
+    for page in TUTORIALS:
+        for name, text in re.findall(r'```\w+ title="(.*?)"\n(.*?)```', page.read_text(encoding="utf-8"), re.DOTALL):
+            (tmp_path / name).write_text(text, encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("example", found(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", PAGES))
+def test_a_python_example_runs_and_prints_what_the_page_shows(example, readers_folder, capsys):
+    code, shown = example
     exec(code, {})
-    assert capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert printed
+    if shown:  # the last digit may differ between processors
+        numbers = [[float(number) for number in re.findall(r"-?\d+\.?\d*", text)] for text in (printed, shown)]
+        assert numbers[0] == pytest.approx(numbers[1], rel=0.07)
+
+
+@pytest.mark.parametrize("example", found(r"```console\n\$ grouser (check \S+)\n(.*?)```", TUTORIALS))
+def test_a_tutorial_shows_what_grouser_check_prints(example, readers_folder):
+    arguments, shown = example
+    printed = CliRunner().invoke(app, arguments).stdout.splitlines()
+    assert [line for line in shown.splitlines() if line.strip() != "..." and line not in printed] == []
 
 
 @pytest.mark.parametrize("page", sorted(ROOT.glob("*.md")), ids=lambda page: page.stem)
