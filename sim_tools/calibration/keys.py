@@ -29,42 +29,78 @@ def _with_no_noise(given: Any) -> Any:
 
 
 class FileKeys(Section):
-    file: Text
-    left_out: bool = False
-    set: dict[Text, Any] = Field(default_factory=dict)
+    file: Text = Field(description="A bare name in the list stands for this key.")
+    left_out: bool = Field(default=False, description="Compare it, but do not fit to it.")
+    set: dict[Text, Any] = Field(
+        default_factory=dict, description="The world's keys that differ for this file, by path."
+    )
 
 
 class LogKeys(FileKeys):
-    start: Seconds | None = None
-    end: Seconds | None = None
-    columns: dict[Text, Text] = Field(default_factory=dict)
-    cmd_vel_timeout: Seconds | None = None
-    drive: Annotated[tuple[Modest, ...], count(2)] | None = None
+    start: Seconds | None = Field(
+        default=None,
+        description="s from which it is compared. The model runs from 0. Left out: 0.5, or 0 for a fixed base.",
+    )
+    end: Seconds | None = Field(default=None, description="s up to which it is compared. Left out: its end.")
+    columns: dict[Text, Text] = Field(default_factory=dict, description="The log's name for each signal or topic.")
+    cmd_vel_timeout: Seconds | None = Field(
+        default=None,
+        description="Brake after so many s with no command; 0 never does. Left out: 0.5 in a bag, 0 in CSV.",
+    )
+    drive: Annotated[tuple[Modest, ...], count(2)] | None = Field(
+        default=None, description="[linear, angular], for a log with no commands."
+    )
 
 
 class WheelFileKeys(FileKeys):
-    wheel: WheelKeys
-    load: Load | None = None
-    speed: Speed = 0.1
-    slip: Span = (-1.0, 0.99)
-    slip_angle_deg: Span = (-90.0, 90.0)
+    wheel: WheelKeys = Field(description="The wheel that was measured.")
+    load: Load | None = Field(default=None, description="N, if the file has no such column.")
+    speed: Speed = Field(default=0.1, description="m/s, if the file has no such column.")
+    slip: Span = Field(default=(-1.0, 0.99), description="Only rows within this range are used.")
+    slip_angle_deg: Span = Field(default=(-90.0, 90.0), description="Only rows within this range are used.")
 
 
 class CalibrationKeys(Section):
-    world: Text
-    robot: Text | None = None
-    parameters: Annotated[dict[Text, Any], count(1, MOST_PARAMETERS)]
-    patch_width: Size | None = None
-    signals: Annotated[dict[Text, Annotated[float, Field(ge=0)] | None], BeforeValidator(_with_no_noise), count(1, 500)]
-    logs: Annotated[tuple[Annotated[LogKeys, BeforeValidator(named_file)], ...], Field(max_length=MOST_FILES)] = ()
-    plates: Annotated[tuple[Annotated[FileKeys, BeforeValidator(named_file)], ...], Field(max_length=MOST_FILES)] = ()
-    wheels: Annotated[tuple[WheelFileKeys, ...], Field(max_length=MOST_FILES)] = ()
-    leave_out: float | None = Field(default=None, ge=0, le=0.5)
-    window: float = Field(default=0.2, gt=0, le=100)
-    method: Annotated[Literal["least_squares", "mcmc"], one_of("least_squares", "mcmc")] = "least_squares"
-    residual_force: bool = False
-    starts: int = Field(default=8, ge=0, le=1000)
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    world: Text = Field(description="A world file, or a shipped world.")
+    robot: Text | None = Field(default=None, description="That made the logs. Left out: the only one.")
+    parameters: Annotated[dict[Text, Any], count(1, MOST_PARAMETERS)] = Field(
+        description="What to fit: a prior for each path."
+    )
+    patch_width: Size | None = Field(
+        default=None, description="The b of the soil's stiffness, in m. Left out: the wheels' width."
+    )
+    signals: Annotated[
+        dict[Text, Annotated[float, Field(ge=0)] | None], BeforeValidator(_with_no_noise), count(1, 500)
+    ] = Field(description="What to compare, each with its noise if that is known.")
+    logs: Annotated[tuple[Annotated[LogKeys, BeforeValidator(named_file)], ...], Field(max_length=MOST_FILES)] = Field(
+        default=(), description="rosbag2 folders or CSV files."
+    )
+    plates: Annotated[tuple[Annotated[FileKeys, BeforeValidator(named_file)], ...], Field(max_length=MOST_FILES)] = (
+        Field(default=(), description="CSV files of plate tests.")
+    )
+    wheels: Annotated[tuple[WheelFileKeys, ...], Field(max_length=MOST_FILES)] = Field(
+        default=(), description="CSV files of wheel tests."
+    )
+    leave_out: float | None = Field(
+        default=None,
+        ge=0,
+        le=0.5,
+        description="The share of each file that is not fitted. Left out: 0.25, or 0 if a file is `left_out`.",
+    )
+    window: float = Field(
+        default=0.2,
+        gt=0,
+        le=100,
+        description="s that are averaged into one point. Keep it well under the period of the motion.",
+    )
+    method: Annotated[Literal["least_squares", "mcmc"], one_of("least_squares", "mcmc")] = Field(
+        default="least_squares", description="mcmc needs the extra `studies`."
+    )
+    residual_force: bool = Field(default=False, description="Also learn a force that the model lacks.")
+    starts: int = Field(
+        default=8, ge=0, le=1000, description="Candidates spread over the priors. The search starts from the best."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Of those candidates, and of the chain.")
 
     @property
     def share_left_out(self) -> float:

@@ -30,15 +30,23 @@ Range = Annotated[tuple[Number, ...], count(2), AfterValidator(_widening)]
 class Distribution(Section):
     """Use it as a field's type, or through `read_distribution`. A bare `[low, high]` is uniform."""
 
-    uniform: Range | None = None
-    log_uniform: Annotated[tuple[Positive, ...], count(2), AfterValidator(_widening)] | None = None
-    normal: Annotated[tuple[Number, ...], count(2)] | None = None  # mean, standard deviation
-    log_normal: Annotated[tuple[Positive, ...], count(2)] | None = None  # median, the factor of one deviation
-    triangular: Annotated[tuple[Number, ...], count(3)] | None = None  # least, likeliest, most
+    uniform: Range | None = Field(default=None, description="[low, high]")
+    log_uniform: Annotated[tuple[Positive, ...], count(2), AfterValidator(_widening)] | None = Field(
+        default=None, description="[low, high]"
+    )
+    normal: Annotated[tuple[Number, ...], count(2)] | None = Field(
+        default=None, description="[mean, standard deviation]"
+    )
+    log_normal: Annotated[tuple[Positive, ...], count(2)] | None = Field(
+        default=None, description="[median, the factor of one deviation]"
+    )
+    triangular: Annotated[tuple[Number, ...], count(3)] | None = Field(
+        default=None, description="[least, likeliest, most]"
+    )
     integers: (
         Annotated[tuple[Annotated[int, Field(ge=-(2**53), le=2**53)], ...], count(2), AfterValidator(_widening)] | None
-    ) = None  # both ends included
-    within: Range | None = None  # cuts the tails off a normal or a log-normal
+    ) = Field(default=None, description="[low, high], with both ends included.")
+    within: Range | None = Field(default=None, description="Cuts the tails off a normal or a log-normal.")
 
     @model_validator(mode="before")
     @classmethod

@@ -25,25 +25,33 @@ Reach = Annotated[float, Field(ge=0, le=1e5)]
 
 
 class VaryKeys(Section):
-    sun: bool = True
-    sun_elevation_deg: Elevations = (10.0, 80.0)  # type: ignore[valid-type]
-    sun_azimuth_deg: Azimuths = (0.0, 360.0)  # type: ignore[valid-type]
-    sun_brightness: Brightnesses = (0.7, 1.2)  # type: ignore[valid-type]
-    terrain: bool = True
-    soils: tuple[Annotated[str, one_of(*SOILS)], ...] | None = None
-    robots: Reach = 5.0
-    objects: Reach = 2.0
-    colours: float = Field(default=0.15, ge=0, le=1)
-    speed: Speeds = (0.2, 0.6)  # type: ignore[valid-type]
-    turn: Speeds = (-0.5, 0.5)  # type: ignore[valid-type]
+    sun: bool = Field(default=True, description="False keeps the world's.")
+    sun_elevation_deg: Elevations = Field(  # type: ignore[valid-type]
+        default=(10.0, 80.0), description="Drawn evenly from this range. One number fixes it."
+    )
+    sun_azimuth_deg: Azimuths = Field(default=(0.0, 360.0), description="Likewise.")  # type: ignore[valid-type]
+    sun_brightness: Brightnesses = Field(default=(0.7, 1.2), description="Likewise, as a factor on the world's.")  # type: ignore[valid-type]
+    terrain: bool = Field(default=True, description="Give dunes, craters and rocks new seeds.")
+    soils: tuple[Annotated[str, one_of(*SOILS)], ...] | None = Field(
+        default=None, description="One is drawn, if the terrain has one soil. [] keeps it. Left out: the whole library."
+    )
+    robots: Reach = Field(default=5.0, description="How far each free robot may be moved, in m.")
+    objects: Reach = Field(default=2.0, description="How far each object with a mass may be moved, in m.")
+    colours: float = Field(default=0.15, ge=0, le=1, description="How far the colours of soils and objects shift.")
+    speed: Speeds = Field(default=(0.2, 0.6), description="Of each robot with a drive, in m/s.")  # type: ignore[valid-type]
+    turn: Speeds = Field(default=(-0.5, 0.5), description="Its turn rate, in rad/s.")  # type: ignore[valid-type]
 
 
 class DatasetKeys(Section):
-    world: Text
-    scenes: Annotated[int, Field(ge=1, le=MOST_SCENES), BeforeValidator(whole)] = 20
-    seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] = 0
-    duration: float = Field(default=2.0, ge=0, le=3600)
-    vary: VaryKeys = VaryKeys()
+    world: Text = Field(description="A world file, relative to this one, or a shipped world.")
+    scenes: Annotated[int, Field(ge=1, le=MOST_SCENES), BeforeValidator(whole)] = Field(
+        default=20, description="How many."
+    )
+    seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] = Field(
+        default=0, description="Of all that varies."
+    )
+    duration: float = Field(default=2.0, ge=0, le=3600, description="Simulated s of driving before the readings.")
+    vary: VaryKeys = Field(default=VaryKeys(), description="What differs between scenes.")
 
 
 @dataclass(frozen=True)

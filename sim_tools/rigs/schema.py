@@ -56,9 +56,11 @@ Repeats = Annotated[int, Field(ge=1, le=100), BeforeValidator(whole)]
 
 
 class RigKeys(Section):
-    terrain: TerrainKeys
-    gravity: Annotated[Gravity, AfterValidator(straight_down)] = (0.0, 0.0, -9.81)
-    timestep: float | None = Field(default=None, ge=1e-6, le=0.1)
+    terrain: TerrainKeys = Field(description="Its model, soil, cell, friction and grains are used.")
+    gravity: Annotated[Gravity, AfterValidator(straight_down)] = Field(
+        default=(0.0, 0.0, -9.81), description="Straight down."
+    )
+    timestep: float | None = Field(default=None, ge=1e-6, le=0.1, description="s. Left out: to suit each run.")
 
     @abstractmethod
     def tools(self) -> list[Wheel] | list[Plate]: ...
@@ -67,15 +69,15 @@ class RigKeys(Section):
 class BladeKeys(GrouserKeys):
     """A sweep may start from a smooth wheel."""
 
-    count: int = Field(ge=0, le=1000)
-    height: float = Field(ge=0, le=1)
+    count: int = Field(ge=0, le=1000, description="Round the whole wheel. 0: it is smooth.")
+    height: float = Field(ge=0, le=1, description="Beyond the rim, in m.")
 
 
 class WheelKeys(Section):
-    radius: Size
-    width: Size
-    grousers: BladeKeys | None = None
-    friction: Friction = data.Material.friction
+    radius: Size = Field(description="Of the rim, without grousers, in m.")
+    width: Size = Field(description="m")
+    grousers: BladeKeys | None = Field(default=None, description="Left out: it is smooth.")
+    friction: Friction = Field(default=data.Material.friction, description="Of its surface.")
 
     @model_validator(mode="after")
     def possible(self) -> "WheelKeys":
@@ -92,16 +94,22 @@ class WheelKeys(Section):
 class RunKeys(Section):
     """A list in place of a number makes one run for each of its values."""
 
-    load: Annotated[tuple[Load, ...], Some, Several]
-    slip: Annotated[tuple[Annotated[float, AfterValidator(possible_slip)], ...], Some, Several] = (0.0,)
-    slip_angle_deg: Annotated[tuple[Annotated[float, Field(ge=-90, le=90)], ...], Some, Several] = (0.0,)
-    speed: Annotated[tuple[Speed, ...], Some, Several] = (0.1,)
+    load: Annotated[tuple[Load, ...], Some, Several] = Field(description="The whole vertical force, in N.")
+    slip: Annotated[tuple[Annotated[float, AfterValidator(possible_slip)], ...], Some, Several] = Field(
+        default=(0.0,), description="From -1, a locked wheel, to 0.99."
+    )
+    slip_angle_deg: Annotated[tuple[Annotated[float, Field(ge=-90, le=90)], ...], Some, Several] = Field(
+        default=(0.0,), description="The wheel is turned this far to the left of its path."
+    )
+    speed: Annotated[tuple[Speed, ...], Some, Several] = Field(
+        default=(0.1,), description="The carriage's whole speed, in m/s."
+    )
 
 
 class WheelRigKeys(RigKeys):
-    wheel: WheelKeys
-    runs: Annotated[tuple[RunKeys, ...], Some, Several]
-    travel: Size | None = None
+    wheel: WheelKeys = Field(description="The wheel to test.")
+    runs: Annotated[tuple[RunKeys, ...], Some, Several] = Field(description="Each gives a row of results.")
+    travel: Size | None = Field(default=None, description="On grains: the m that are averaged. Left out: 2.5 radii.")
 
     @model_validator(mode="after")
     def possible(self) -> "WheelRigKeys":
@@ -123,9 +131,9 @@ class WheelRigKeys(RigKeys):
 
 
 class PlateKeys(Section):
-    diameter: Size | None = None
-    width: Size | None = None
-    length: Size | None = None
+    diameter: Size | None = Field(default=None, description="Of a round plate, in m.")
+    width: Size | None = Field(default=None, description="Of a rectangular plate, in m.")
+    length: Size | None = Field(default=None, description="Of a rectangular plate, in m.")
 
     @model_validator(mode="after")
     def possible(self) -> "PlateKeys":
@@ -138,10 +146,12 @@ class PlateKeys(Section):
 
 
 class PlateRigKeys(RigKeys):
-    plates: Annotated[tuple[PlateKeys, ...], Some, Several]
-    sinkage: Distance = 0.05
-    pressure: Pressure = 1e6
-    unload_at: Annotated[tuple[Distance, ...], Field(max_length=20), Several] = ()
+    plates: Annotated[tuple[PlateKeys, ...], Some, Several] = Field(description="Each is pushed in once.")
+    sinkage: Distance = Field(default=0.05, description="The push ends at this depth, in m.")
+    pressure: Pressure = Field(default=1e6, description="It also ends at this pressure, in Pa.")
+    unload_at: Annotated[tuple[Distance, ...], Field(max_length=20), Several] = Field(
+        default=(), description="Depths at which to unload and reload, in m."
+    )
 
     @model_validator(mode="after")
     def possible(self) -> "PlateRigKeys":
@@ -154,7 +164,7 @@ class PlateRigKeys(RigKeys):
 
 
 class ShearPlateKeys(PlateKeys):
-    friction: Friction = data.Material.friction
+    friction: Friction = Field(default=data.Material.friction, description="Of its surface.")
 
     @model_validator(mode="before")
     @classmethod
@@ -165,22 +175,26 @@ class ShearPlateKeys(PlateKeys):
 
 
 class ShearRigKeys(RigKeys):
-    pressures: Annotated[tuple[Pressure, ...], Some, Several]
-    displacement: Distance = 0.1
-    plate: ShearPlateKeys = Field(default_factory=ShearPlateKeys)
+    pressures: Annotated[tuple[Pressure, ...], Some, Several] = Field(
+        description="Normal pressures, in Pa: one run each."
+    )
+    displacement: Distance = Field(default=0.1, description="The length of the drag, in m.")
+    plate: ShearPlateKeys = Field(default_factory=ShearPlateKeys, description="Left out: 0.12 m wide and 3 m long.")
 
     def tools(self) -> list[Plate]:
         return [self.plate.build()]
 
 
 class SlopeRigKeys(RigKeys):
-    wheel: WheelKeys | None = None
-    load: Load | None = None
-    robot: RobotKeys | None = None
-    package_paths: tuple[Text, ...] = ()
-    rim_speed: Speed = 0.1
-    travel: Size | None = None
-    slopes_deg: Annotated[tuple[Annotated[float, Field(ge=-50, le=50)], ...], Some, Several] = (0, 5, 10, 15, 20, 25)
+    wheel: WheelKeys | None = Field(default=None, description="The wheel to test.")
+    load: Load | None = Field(default=None, description="The weight that it carries, in N.")
+    robot: RobotKeys | None = Field(default=None, description="A whole robot, in place of wheel and load.")
+    package_paths: tuple[Text, ...] = Field(default=(), description="Searched first for the robot's packages.")
+    rim_speed: Speed = Field(default=0.1, description="The rim's radius times its rate of turn, in m/s.")
+    travel: Size | None = Field(default=None, description="On grains: the m that are averaged.")
+    slopes_deg: Annotated[tuple[Annotated[float, Field(ge=-50, le=50)], ...], Some, Several] = Field(
+        default=(0, 5, 10, 15, 20, 25), description="Negative is downhill."
+    )
 
     @model_validator(mode="after")
     def possible(self) -> "SlopeRigKeys":
@@ -194,7 +208,7 @@ class SlopeRigKeys(RigKeys):
 
 
 class ReposeRigKeys(RigKeys):
-    repeats: Repeats = 3
+    repeats: Repeats = Field(default=3, description="Heaps, each from the next seed.")
 
     def tools(self) -> list[Plate]:
         return []
@@ -203,11 +217,15 @@ class ReposeRigKeys(RigKeys):
 class BevameterKeys(RigKeys):
     """The sizes that are left out suit the grains."""
 
-    plates: Annotated[tuple[PlateKeys, ...], Field(max_length=20), Several] = ()
-    sinkage: Distance | None = None
-    pressures: Annotated[tuple[Pressure, ...], Field(min_length=1, max_length=20), Several] = (2500.0, 5000.0, 10000.0)
-    displacement: Distance | None = None
-    repeats: Repeats = 2
+    plates: Annotated[tuple[PlateKeys, ...], Field(max_length=20), Several] = Field(
+        default=(), description="Left out: 5, 7 and 9 grains across."
+    )
+    sinkage: Distance | None = Field(default=None, description="m. Left out: 2.5 grain diameters.")
+    pressures: Annotated[tuple[Pressure, ...], Field(min_length=1, max_length=20), Several] = Field(
+        default=(2500.0, 5000.0, 10000.0), description="Of the shear runs, in Pa."
+    )
+    displacement: Distance | None = Field(default=None, description="m. Left out: 4 grain diameters.")
+    repeats: Repeats = Field(default=2, description="Of everything, each in a bed from the next seed.")
 
     def tools(self) -> list[Plate]:
         return list(dict.fromkeys(plate.build() for plate in self.plates))

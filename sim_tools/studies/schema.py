@@ -35,15 +35,17 @@ Method = Literal["grid", "monte_carlo", "sobol"]
 
 
 class Event(Section):
-    at: Seconds = 0.0
-    name: Text | None = None  # for a parameter's path
-    robot: Text | None = None
-    twist: Annotated[tuple[Modest, ...], count(2, 3)] | None = None  # ahead, turning, and perhaps to the left
-    positions: dict[str, Signed] = Field(default_factory=dict)
-    velocities: dict[str, Signed] = Field(default_factory=dict)
-    efforts: dict[str, Signed] = Field(default_factory=dict)
-    wind: Vector | None = None
-    fault: FaultKeys | None = None
+    at: Seconds = Field(default=0.0, description="Simulated s.")
+    name: Text | None = Field(default=None, description="For a path, such as scenario.events.NAME.at.")
+    robot: Text | None = Field(default=None, description="Left out: the scenario's body.")
+    twist: Annotated[tuple[Modest, ...], count(2, 3)] | None = Field(
+        default=None, description="[m/s, rad/s]. A third number is m/s to the left."
+    )
+    positions: dict[str, Signed] = Field(default_factory=dict, description="Commands, by joint.")
+    velocities: dict[str, Signed] = Field(default_factory=dict, description="Commands, by joint.")
+    efforts: dict[str, Signed] = Field(default_factory=dict, description="Commands, by joint or thruster.")
+    wind: Vector | None = Field(default=None, description="m/s")
+    fault: FaultKeys | None = Field(default=None, description="The keys of a world's fault, without `start`.")
 
     @model_validator(mode="after")
     def possible(self) -> "Event":
@@ -59,46 +61,56 @@ class Event(Section):
 
 
 class Waypoints(Section):
-    points: Annotated[tuple[Annotated[tuple[Coordinate, ...], count(2)], ...], count(1, 10_000)]
-    speed: float = Field(default=0.5, gt=0, le=1e3)
-    turn_rate: float = Field(default=1.0, gt=0, le=1e3)
-    tolerance: Length = 0.3
-    start: Seconds = 0.0
+    points: Annotated[tuple[Annotated[tuple[Coordinate, ...], count(2)], ...], count(1, 10_000)] = Field(
+        description="[x, y] of each, in m."
+    )
+    speed: float = Field(default=0.5, gt=0, le=1e3, description="m/s")
+    turn_rate: float = Field(default=1.0, gt=0, le=1e3, description="rad/s")
+    tolerance: Length = Field(default=0.3, description="A point is passed within this many m.")
+    start: Seconds = Field(default=0.0, description="Simulated s.")
 
 
 class Stuck(Section):
-    progress: float = Field(default=0.1, gt=0, lt=1)
-    seconds: Period = 3.0
+    progress: float = Field(default=0.1, gt=0, lt=1, description="Less than this share of what is commanded is stuck.")
+    seconds: Period = Field(default=3.0, description="For how long.")
 
 
 class TippedOver(Section):
-    tilt_deg: float = Field(default=60.0, gt=0, lt=180)
+    tilt_deg: float = Field(default=60.0, gt=0, lt=180, description="Of the body's z axis from straight up.")
 
 
 class AtRest(Section):
-    speed: float = Field(default=1e-3, gt=0)  # m/s, and rad/s
-    seconds: Seconds = 0.5
+    speed: float = Field(default=1e-3, gt=0, description="Slower than this, in m/s and rad/s, is at rest.")
+    seconds: Seconds = Field(default=0.5, description="For how long.")
 
 
 class Script(Section):
-    file: Text
-    function: Text = "control"
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    records: tuple[Text, ...] = ()
+    file: Text = Field(description="A Python file.")
+    function: Text = Field(default="control", description="Called at every tick.")
+    arguments: dict[str, Any] = Field(default_factory=dict, description="Given to it as run.arguments.")
+    records: tuple[Text, ...] = Field(default=(), description="The quantities that it sets with run.record.")
 
 
 class Scenario(Section):
-    duration: Period
-    body: Text | None = None
-    rate: float = Field(default=50.0, ge=1e-6, le=1e6)
-    measure_from: Seconds = 0.0
-    events: tuple[Event, ...] = Field(default=(), max_length=10_000)
-    waypoints: Waypoints | None = None
-    stop: Annotated[tuple[Annotated[Condition, one_of(*CONDITIONS)], ...], shorthand(Any, listed)] = ()
-    stuck: Stuck = Stuck()
-    tipped_over: TippedOver = TippedOver()
-    at_rest: AtRest = AtRest()
-    script: Annotated[Script, shorthand(Any, named_file)] | None = None
+    duration: Period = Field(description="Simulated s at most, up to 100,000,000 steps.")
+    body: Text | None = Field(
+        default=None, description="To drive and measure. Left out: the only robot, or the only object that moves."
+    )
+    rate: float = Field(default=50.0, ge=1e-6, le=1e6, description="Of the ticks, in Hz. It is rounded to whole steps.")
+    measure_from: Seconds = Field(default=0.0, description="s. Nothing earlier counts towards a mean or an extreme.")
+    events: tuple[Event, ...] = Field(
+        default=(), max_length=10_000, description="Commands, faults and wind, at set times."
+    )
+    waypoints: Waypoints | None = Field(default=None, description="A route to follow.")
+    stop: Annotated[tuple[Annotated[Condition, one_of(*CONDITIONS)], ...], shorthand(Any, listed)] = Field(
+        default=(), description="Conditions that end the run."
+    )
+    stuck: Stuck = Field(default=Stuck(), description="When that condition holds.")
+    tipped_over: TippedOver = Field(default=TippedOver(), description="When that condition holds.")
+    at_rest: AtRest = Field(default=AtRest(), description="When that condition holds.")
+    script: Annotated[Script, shorthand(Any, named_file)] | None = Field(
+        default=None, description="Your own Python, run at every tick."
+    )
 
     @model_validator(mode="after")
     def possible(self) -> "Scenario":
@@ -114,23 +126,33 @@ class Scenario(Section):
 class ParameterKeys(Section):
     """Those beside the keys of a distribution."""
 
-    keys: Annotated[tuple[Text, ...], shorthand(Any, listed), count(1, 100)] | None = None
-    values: Annotated[tuple[Any, ...], count(1, MOST_VALUES)] | None = None
-    steps: Annotated[int, Field(ge=2, le=MOST_VALUES), BeforeValidator(whole)] | None = None
+    keys: Annotated[tuple[Text, ...], shorthand(Any, listed), count(1, 100)] | None = Field(
+        default=None, description="The paths that it sets. Left out: its own name."
+    )
+    values: Annotated[tuple[Any, ...], count(1, MOST_VALUES)] | None = Field(
+        default=None, description="A list to take its values from."
+    )
+    steps: Annotated[int, Field(ge=2, le=MOST_VALUES), BeforeValidator(whole)] | None = Field(
+        default=None, description="Makes a range into so many evenly spaced values."
+    )
 
 
 class StudyKeys(Section):
-    title: Text | None = None
-    world: Text
-    changes: dict[str, Any] = Field(default_factory=dict)
-    method: Annotated[Method, one_of(*get_args(Method))]
-    samples: Annotated[int, Field(ge=1, le=MOST_RUNS), BeforeValidator(whole)] | None = None
-    second_order: bool = False
-    seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] = 0
-    confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
-    parameters: Annotated[dict[Text, Any], count(1, MOST_COLUMNS)]
-    scenario: dict[str, Any]  # checked for each run, once the parameters are in it
-    outputs: Annotated[tuple[Text, ...], shorthand(Any, listed), count(1, MOST_COLUMNS)]
+    title: Text | None = Field(default=None, description="Of the report. Left out: the file's name.")
+    world: Text = Field(description="A world file, relative to this one, or a shipped world.")
+    changes: dict[str, Any] = Field(default_factory=dict, description="Values for every run, by path.")
+    method: Annotated[Method, one_of(*get_args(Method))] = Field(description="How the runs are chosen.")
+    samples: Annotated[int, Field(ge=1, le=MOST_RUNS), BeforeValidator(whole)] | None = Field(
+        default=None, description="How often the parameters are drawn."
+    )
+    second_order: bool = Field(default=False, description="Also find Sobol's indices of pairs.")
+    seed: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(whole)] = Field(default=0, description="Of the draws.")
+    confidence: float = Field(default=0.95, ge=0.5, le=0.9999, description="Of every interval.")
+    parameters: Annotated[dict[Text, Any], count(1, MOST_COLUMNS)] = Field(description="What varies, by path or name.")
+    scenario: dict[str, Any] = Field(description="It is checked for each run, once the parameters are in it.")
+    outputs: Annotated[tuple[Text, ...], shorthand(Any, listed), count(1, MOST_COLUMNS)] = Field(
+        description="What is measured."
+    )
 
     @model_validator(mode="after")
     def possible(self) -> "StudyKeys":
