@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import typer
 import yaml
 from mkdocs.structure.pages import Page
-from sim_tools.distributions import Distribution
 
 from sim_core.description.world.keys import WorldKeys
 from sim_tools.calibration.keys import CalibrationKeys
 from sim_tools.cli import app
+from sim_tools.common.distributions import Distribution
 from sim_tools.dataset.recipe import DatasetKeys
 from sim_tools.rigs.schema import BevameterKeys, PlateRigKeys, ReposeRigKeys, ShearRigKeys, SlopeRigKeys, WheelRigKeys
 from sim_tools.studies.schema import ParameterKeys, Scenario, StudyKeys
