@@ -4,10 +4,10 @@ import logging
 
 import numpy as np
 
-from sim_core.api.frames import Frame
 from sim_core.assembly.world import Assembly
 from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import WORLD
+from sim_core.sensors.frame import Frame
 
 logger = logging.getLogger("grouser")
 

@@ -7,9 +7,6 @@ from contextlib import contextmanager, nullcontext
 from typing import Protocol
 
 from sim_core.api.edge import EdgeWatch
-from sim_core.api.frame_layout import capture, frame_length
-from sim_core.api.frames import Frame
-from sim_core.api.wheels import WheelMeter
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.tuning import Tuning
 from sim_core.assembly.world import Assembly
@@ -20,7 +17,9 @@ from sim_core.jit.structs import Table
 from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import DIVERGED, ELEMENT_FAILED, GRAINS_DUE, MEDIUM_STOPPED, OK, TOO_STIFF
-from sim_core.sensors.sight import build_readers
+from sim_core.sensors.frame import Frame, build_readers
+from sim_core.sensors.frame_layout import capture, frame_length
+from sim_core.sensors.wheels import WheelMeter
 from sim_core.step import advance
 
 
@@ -50,7 +49,7 @@ class Engine:
         parts.derived(build_readers)
         load_stages()  # so that nothing compiles once a clock runs
         self.assembly, self.world, self.tuning, self._frame = parts, parts.world, parts.derived(Tuning), None
-        self.wheel_index, self.edge_watch = WheelMeter(parts), EdgeWatch(parts)
+        self.wheel_index, self.edge_watch = parts.derived(WheelMeter), EdgeWatch(parts)
         if self.runner is not None:
             self.runner.fit()
 
@@ -81,12 +80,12 @@ class Engine:
 
     def present(self, copy_grains: bool = False, contacts: bool = False) -> Frame:
         parts = self.assembly
-        values = Table(float, frame_length(parts.model, parts.state, self.wheel_index, contacts))
+        values = Table(float, frame_length(parts, contacts))
         capture(parts.model, parts.state, self.wheel_index.slots, contacts, values)
         grains = {} if parts.copies is None else parts.copies.scanned
         if copy_grains and parts.copies is not None:
             grains = grains | {int(parts.state.step): parts.copies.exact()}
-        return Frame(parts, self.wheel_index, values.array, grains, self.resets)
+        return Frame(parts, values.array, grains, self.resets)
 
     def answer(self, status: int, control: Control | None = None) -> None:
         """After a step that did not succeed: make room for it to be taken again, or raise."""

@@ -1,4 +1,4 @@
-"""What robots and objects have in common: a pose that can be read and set."""
+"""An object as Python sees it, and what robots share with it: a pose that can be read and set, and pushes."""
 
 from dataclasses import replace
 from typing import Generic, TypeVar
@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 from transforms3d.quaternions import mat2quat, quat2mat
 
 from sim_core.api.engine import Engine
+from sim_core.api.mechanics.mixins import ObjectMechanics
 from sim_core.description import data
+from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_vector
-from sim_core.maths.vectors import Vec3
+from sim_core.maths.vectors import ZERO, Vec3
 from sim_core.rigid.integration.sleep import wake
 from sim_core.rigid.model.model import WORLD
-from sim_core.sensors.view import Pose
+from sim_core.sensors.poses import Pose
 
 Description = TypeVar("Description", bound=data.Robot | data.Object)
 
@@ -79,3 +81,43 @@ class Entity(Generic[Description]):
     def _require_present(self) -> None:
         if self.deleted:
             raise CommandError(f"'{self.name}' has been deleted")
+
+
+class Object(Entity[data.Object], ObjectMechanics):
+    """An object's origin, now, in the world frame."""
+
+    @property
+    def position(self) -> Floats:
+        return self.pose.position
+
+    @property
+    def quaternion(self) -> Floats:
+        return self.pose.quaternion
+
+    @property
+    def linear_velocity(self) -> Floats:
+        return self.pose.linear_velocity
+
+    @property
+    def angular_velocity(self) -> Floats:
+        return self.pose.angular_velocity
+
+    @property
+    def asleep(self) -> bool:
+        model, state = self._engine.assembly.model, self._engine.assembly.state
+        tree = model.bodies[model.mounts[self._engine.assembly.objects[self.name]].body].tree
+        return self.description.inertial is not None and bool(state.rests[tree].group)
+
+    def apply_wrench(
+        self,
+        force: ArrayLike = ZERO,
+        torque: ArrayLike = ZERO,
+        position: ArrayLike = ZERO,
+        duration: float | None = None,
+    ) -> None:
+        """Push in world axes, at a point in the object's frame, until replaced or for some simulated seconds."""
+        if self.description.inertial is None:
+            raise CommandError(f"cannot push object '{self.name}', which is static; give it a mass")
+        with self._engine.lock:
+            self._require_present()
+            self._push(self._engine.assembly.objects[self.name], force, torque, position, duration)

@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 from sim_core.api.commanded import Commanded, Targets
 from sim_core.api.engine import Engine
 from sim_core.api.entity import Entity
-from sim_core.api.frames import RobotState
 from sim_core.api.mechanics.mixins import RobotMechanics
 from sim_core.api.sensor import Sensor
-from sim_core.api.wheels import Wheels
 from sim_core.assembly.index import RobotIndex
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.maths.vectors import ZERO
 from sim_core.rigid.control.drives import plan_twist
-from sim_core.sensors.view import Pose
+from sim_core.sensors.frame import RobotState
+from sim_core.sensors.poses import Pose
+from sim_core.sensors.wheels import Wheels
 
 
 class Robot(Entity[data.Robot], Commanded, RobotMechanics):

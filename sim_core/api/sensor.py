@@ -5,7 +5,7 @@ from typing import Any
 from sim_core.api.engine import Engine
 from sim_core.description import data
 from sim_core.rigid.sampling.queues import held_samples
-from sim_core.sensors.sight import Delivery, Sight, build_readers
+from sim_core.sensors.frame import frame_in
 
 
 class Sensor:
@@ -23,8 +23,8 @@ class Sensor:
         delivered, samples, values = held_samples(parts.model, parts.state, index)
         if not delivered:
             return None
-        delivery = Delivery(int(samples[0].stamp), int(samples[0].source), samples[0].bias.tolist(), values[0])
-        if self._last[0] != (key := (engine.changes, *delivery[:3])):
-            sight = Sight(parts, index, delivery, parts.copies.scanned if parts.copies else {})
-            self._last = key, parts.derived(build_readers)[index](sight)
+        sample = int(samples[0].stamp), int(samples[0].source), samples[0].bias.tolist()
+        if self._last[0] != (key := (engine.changes, *sample)):
+            seen = frame_in(parts, sample[1], values[0], parts.copies.scanned if parts.copies else {})
+            self._last = key, seen.read(index, *sample, values[0])
         return self._last[1]

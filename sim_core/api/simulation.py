@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 
 from sim_core.api.edge import EdgeWatch
 from sim_core.api.engine import Engine
+from sim_core.api.entity import Object
 from sim_core.api.faults import Faults, resumed_faults
-from sim_core.api.frames import Frame
-from sim_core.api.objects import Object
 from sim_core.api.robot import Robot
 from sim_core.api.roster import Roster, is_same, survivors, world_moving, world_with, world_without
 from sim_core.assembly.transfer import afresh, carried_on, move_clock
@@ -23,6 +22,7 @@ from sim_core.description import data, load_world
 from sim_core.description.data import Fault
 from sim_core.errors import CommandError, checked_vector, unknown_name
 from sim_core.maths.vectors import Vec3
+from sim_core.sensors.frame import Frame
 from sim_core.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Simulation:
         self._engine.require_idle("cast rays")
         parts = self._engine.assembly
         frame = self.frame() if parts.copies is None else self.present(copy_grains=True)
-        return cast_rays(parts, frame.view.scene(sees), origins, directions, limit, threads)
+        return cast_rays(parts, frame.scene(sees), origins, directions, limit, threads)
 
     def spawn(self, entity: data.Robot | data.Object) -> Robot | Object:
         """Add what `load_entity` has read. All else goes on as it was."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sim_core.assembly.elements import Elements
 from sim_core.assembly.flaws import draw_imu
@@ -35,12 +36,17 @@ class Sensors:
     view_width: int
     elements: Elements
     all: list[Sensor] = field(default_factory=list)
-    mounts: list[Table[Mount]] = field(default_factory=list)
+    widths: list[int] = field(default_factory=list)  # these two as the model has them, for quick reading
+    is_view: list[bool] = field(default_factory=list)
     imus: list[Imu] = field(default_factory=list)
     own_data: list[Struct] = field(default_factory=list)
     slot_count: int = 0
     value_count: int = 0
     memory_count: int = 0
+
+    @cached_property
+    def mount_table(self) -> Table[Mount]:
+        return Table.of(Mount, [sensor.mount for sensor in self.all])
 
     def add(self, robot: data.Robot, described: data.Sensor, index: RobotIndex, seat: Seat) -> None:
         world, mount = self.world, Mount(body=seat[0], **as_fields(seat[1] @ described.origin))
@@ -60,7 +66,8 @@ class Sensors:
             self.own_data.append(own)
         index.sensors[described.name] = len(self.all)
         self.all.append(sensor)
-        self.mounts.append(Table.of(Mount, [mount]))
+        self.widths.append(int(sensor.width))
+        self.is_view.append(bool(sensor.is_view))
         self.slot_count += sensor.slots
         self.value_count += sensor.slots * sensor.width
         self.memory_count += sensor.memory_width

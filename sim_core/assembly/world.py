@@ -126,10 +126,6 @@ class Assembly:
     def _derived(self) -> dict[Hashable, Any]:
         return {}
 
-    @cached_property
-    def sensor_widths(self) -> list[int]:
-        return self.model.sensors.array["width"].tolist()
-
 
 def _index_robot(robot: data.Robot, forest: Forest) -> RobotIndex:
     """For the robot that was added last."""

@@ -22,7 +22,7 @@ from sim_core.maths.vectors import ZERO
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.imu import IMU_WIDTH
 from sim_core.sensors.imu import imu_reading
-from sim_core.sensors.view import Located, Pose
+from sim_core.sensors.poses import Located, Pose
 
 if TYPE_CHECKING:
     from sim_core.batch.batch import Batch, Chosen

@@ -5,8 +5,6 @@ import threading
 from collections import deque
 from typing import TYPE_CHECKING
 
-from sim_core.api.frame_layout import STEP, frame_length
-from sim_core.api.frames import Frame
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.assembly.memory import allocate_control
 from sim_core.jit.structs import Table
@@ -14,6 +12,8 @@ from sim_core.realtime.exchange import Exchange, post_commands, take_frame
 from sim_core.replay.inputs import InputLog, allocate_log, take_inputs
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.noise import is_due
+from sim_core.sensors.frame import Frame
+from sim_core.sensors.frame_layout import STEP, frame_length
 
 if TYPE_CHECKING:
     from sim_core.grains.copies import Spheres
@@ -47,7 +47,7 @@ class Conveyor:
     def fit(self) -> None:
         """Make buffers for the simulation's present entities. The loop must be at rest, and the ring cleared."""
         engine, parts = self._engine, self._engine.assembly
-        length = frame_length(parts.model, parts.state, engine.wheel_index, self._contact_samples > 0.0)
+        length = frame_length(parts, self._contact_samples > 0.0)
         capacity = max(min(self._capacity, RING_BYTES // (8 * length)), FEWEST_FRAMES)
         with self._lock:
             self.exchange = Exchange(
@@ -126,7 +126,7 @@ class Conveyor:
         if length := take_frame(self.exchange, self._spare):
             engine, values = self._engine, self._spare.array[:length].copy()
             grains = self._grains.pop(int(values[STEP]), {})
-            self.latest = Frame(engine.assembly, engine.wheel_index, values, grains, engine.resets)
+            self.latest = Frame(engine.assembly, values, grains, engine.resets)
             self._waiting.append(self.latest)
             self._write_up(self.latest)
             self._newest = self.latest.step, self.latest.resets

@@ -1,6 +1,5 @@
 """The buffers through which commands reach the paced loop and frames leave it."""
 
-from sim_core.api.frame_layout import LENGTH, pack_frame
 from sim_core.jit.atomics import load_acquire, swap
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
@@ -9,6 +8,7 @@ from sim_core.replay.inputs import InputLog
 from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.sampling.noise import is_due
+from sim_core.sensors.frame_layout import LENGTH, pack_frame
 
 
 class Exchange(Struct):
@@ -17,7 +17,7 @@ class Exchange(Struct):
     mailbox_fresh: bool
     inputs: InputLog
     frames: Table[float]  # a ring, (capacity, frame_length)
-    wheel_slots: Table[int]  # see WheelIndex
+    wheel_slots: Table[int]  # see WheelMeter
     contact_samples: float  # for each step, of frames that carry the contact forces
     capacity: int
     frame_length: int  # the most that one may need

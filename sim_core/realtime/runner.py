@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, get_args
 
-from sim_core.api.frames import Frame
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
@@ -21,6 +20,7 @@ from sim_core.realtime.statistics import LATENESS_BINS, Statistics
 from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.workspace import OK
+from sim_core.sensors.frame import Frame
 
 if TYPE_CHECKING:
     from sim_core.replay import Journal

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sim_core.api.frames import Frame
 from sim_core.api.simulation import engine_of
 from sim_core.description import data
 from sim_core.description.data import Floats
@@ -21,6 +20,7 @@ from sim_core.replay.descriptions import Flattener
 from sim_core.replay.inputs import ROW
 from sim_core.replay.records import FILE_NAME, FIRST_LINE, Kind, pack
 from sim_core.rigid.model.declared import Arrays
+from sim_core.sensors.frame import Frame
 from sim_core.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Journal:
 
     def note_frame(self, frame: Frame) -> None:
         """After the inputs of every step before it."""
-        view, self._standing = frame.view, (frame.world, frame.resets, frame.step)
+        view, self._standing = frame, (frame.world, frame.resets, frame.step)
         with self._lock:
             self._checks.append((frame.step, motion_checksum(view.positions, view.velocities)))
             if frame.due(WHOLE_STATE_RATE):

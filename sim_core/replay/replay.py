@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_core.api.frames import Frame
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.jit.structs import Table
 from sim_core.replay.chapters import Chapter, Contents
 from sim_core.replay.checks import largest_difference, motion_checksum, soil_checksum
 from sim_core.replay.inputs import SLOT, STEP, apply_inputs
+from sim_core.sensors.frame import Frame
 from sim_core.snapshot import Snapshot
 
 FIRST_SPACING = 0.1  # s of stepping, by the wall clock, from one bookmark to the next

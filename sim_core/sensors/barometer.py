@@ -9,8 +9,8 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.schema.environment import LIQUID
 from sim_core.description.sensors.barometer import Barometer
-from sim_core.sensors.drifting import build_device
-from sim_core.sensors.sight import Reader, Sight
+from sim_core.sensors.frame import Delivery, Reader
+from sim_core.sensors.noise import build_device
 
 # The standard atmosphere cools by 6.5 K a kilometre from 288.15 K, and then stays at 216.65 K.
 COOLING = 0.0065 * (8314.32 / 28.9644) / 9.80665  # the temperature goes as the pressure to this power
@@ -43,8 +43,8 @@ def build_reader(sensor: Barometer, robot: data.Robot, parts: Assembly) -> Reade
     at_origin = altitude * math.hypot(*world.gravity)
     measure = build_device([sensor.flaws], parts.stream_of(robot, sensor), world.timestep, sensor.rate)
 
-    def read(sight: Sight) -> BarometerReading:
-        pressure = pressure_at(world, at_origin - float(sight.pose.position @ world.gravity)) + sight.bias[0]
-        return BarometerReading(sight.time, float(measure(np.array([pressure]), sight.step)[0]))
+    def read(sample: Delivery) -> BarometerReading:
+        pressure = pressure_at(world, at_origin - float(sample.pose.position @ world.gravity)) + sample.bias[0]
+        return BarometerReading(sample.time, float(measure(np.array([pressure]), sample.step)[0]))
 
     return read

@@ -9,8 +9,8 @@ from sim_core.description.data import Floats
 from sim_core.description.sensors.bumper import Bumper
 from sim_core.rigid.model.devices import TERRAIN
 from sim_core.rigid.sampling import forces
-from sim_core.sensors.draws import draws
-from sim_core.sensors.sight import Reader, Sight
+from sim_core.sensors.frame import Delivery, Reader
+from sim_core.sensors.noise import draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +32,15 @@ def build_reader(bumper: Bumper, robot: data.Robot, parts: Assembly) -> Reader:
     stream = parts.stream_of(robot, bumper)
     parties = {mark_of(party): party for party in parties_of(parts.world)} | {TERRAIN: ("terrain", None)}
 
-    def read(sight: Sight) -> BumperReading:
-        values, touched = sight.values, bool(sight.values[forces.PRESSED])
+    def read(sample: Delivery) -> BumperReading:
+        values, touched = sample.values, bool(sample.values[forces.PRESSED])
         force, torque = values[forces.IMPULSE : forces.WRENCH_VALUES].reshape(2, 3) / values[forces.FELT]
-        force += sight.bias
+        force += sample.bias
         if bumper.noise:
-            force += draws(stream, sight.step).normal(0.0, bumper.noise, 3)
+            force += draws(stream, sample.step).normal(0.0, bumper.noise, 3)
         other, other_link = (touched and parties.get(int(values[forces.OTHER]))) or (None, None)
         return BumperReading(
-            time=sight.time,
+            time=sample.time,
             touched=touched,
             touching=bool(values[forces.TOUCHING]),
             duration=float(values[forces.PRESSED]),

@@ -18,12 +18,12 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import OPTICAL, Lens
 from sim_core.host.threads import spread
 from sim_core.jit.structs import Single, Table
+from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.imaging import chip
 from sim_core.sensors.imaging.chip import Bytes, Singles
 from sim_core.sensors.imaging.labels import Legend, Numbers
 from sim_core.sensors.imaging.optics import Optics, Surfaces, allocate_surfaces, find_surfaces, fixed_optics
 from sim_core.sensors.rays.scenes import scenery_of
-from sim_core.sensors.sight import Reader, Sight
 
 if TYPE_CHECKING:
     from sim_core.sensors.imaging.shading import Lighting
@@ -60,14 +60,14 @@ class _Setup:
 class CameraReading:
     """Images are (height, width, ...) from the top left. They share one lens, and match pixel for pixel."""
 
-    def __init__(self, setup: _Setup, sight: Sight) -> None:
-        self._setup, self._camera, self._scene = setup, setup.camera, sight.view.scene("visuals")
-        self._step, self._bias, self._lock = sight.step, sight.bias[0], threading.RLock()
-        self.time: float = sight.time  # s
+    def __init__(self, setup: _Setup, sample: Delivery) -> None:
+        self._setup, self._camera, self._scene = setup, setup.camera, sample.frame.scene("visuals")
+        self._step, self._bias, self._lock = sample.step, sample.bias[0], threading.RLock()
+        self.time: float = sample.time  # s
         self.lens: Lens = setup.camera.lens
         self.outputs: tuple[str, ...] = setup.camera.outputs
-        self.position: Floats = sight.pose.position  # m, in the world frame
-        self.rotation: Floats = quat2mat(np.roll(sight.pose.quaternion, 1)) @ OPTICAL[:3, :3]  # optical frame to world
+        self.position: Floats = sample.pose.position  # m, in the world frame
+        self.rotation: Floats = quat2mat(np.roll(sample.pose.quaternion, 1)) @ OPTICAL[:3, :3]  # optical frame to world
         self.label_names: dict[int, str] = setup.legend.label_names
         self.instance_names: dict[int, str] = setup.legend.instance_names
         self._optics = Optics(**setup.optics, position=self.position, axes=self.rotation.T)

@@ -10,8 +10,8 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.encoder import Encoder
-from sim_core.sensors.draws import draws
-from sim_core.sensors.sight import Reader, Sight
+from sim_core.sensors.frame import Delivery, Reader
+from sim_core.sensors.noise import draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +36,10 @@ def build_reader(encoder: Encoder, robot: data.Robot, parts: Assembly) -> Reader
             positions = positions + draws(stream, step).normal(0.0, encoder.noise, len(turns))
         return np.rint(positions / pitch).astype(np.int64)
 
-    def read(sight: Sight) -> EncoderReading:
-        steps, (earlier, present) = int(sight.values[0]), sight.values[1:].reshape(2, -1) + sight.bias[0]
-        counts = counted(present, sight.step)
-        velocities = (counts - counted(earlier, sight.step - steps)) * pitch / (steps * parts.world.timestep)
-        return EncoderReading(sight.time, encoder.joints, counts, counts * pitch, velocities)
+    def read(sample: Delivery) -> EncoderReading:
+        steps, (earlier, present) = int(sample.values[0]), sample.values[1:].reshape(2, -1) + sample.bias[0]
+        counts = counted(present, sample.step)
+        velocities = (counts - counted(earlier, sample.step - steps)) * pitch / (steps * parts.world.timestep)
+        return EncoderReading(sample.time, encoder.joints, counts, counts * pitch, velocities)
 
     return read

@@ -9,8 +9,8 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.force_torque import ForceTorque
 from sim_core.rigid.sampling.forces import FELT, IMPULSE
-from sim_core.sensors.drifting import build_device
-from sim_core.sensors.sight import Reader, Sight
+from sim_core.sensors.frame import Delivery, Reader
+from sim_core.sensors.noise import build_device
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,8 @@ def build_reader(sensor: ForceTorque, robot: data.Robot, parts: Assembly) -> Rea
     stream, sign = parts.stream_of(robot, sensor), 1.0 if sensor.direction == "child_to_parent" else -1.0
     measure = build_device(sensor.force + sensor.torque, stream, parts.world.timestep, sensor.rate)
 
-    def read(sight: Sight) -> WrenchReading:
-        wrench = sight.values[IMPULSE:] * (sign / sight.values[FELT]) + np.append(sight.bias, np.zeros(3))
-        return WrenchReading(sight.time, *measure(wrench, sight.step).reshape(2, 3))
+    def read(sample: Delivery) -> WrenchReading:
+        wrench = sample.values[IMPULSE:] * (sign / sample.values[FELT]) + np.append(sample.bias, np.zeros(3))
+        return WrenchReading(sample.time, *measure(wrench, sample.step).reshape(2, 3))
 
     return read

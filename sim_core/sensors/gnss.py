@@ -1,6 +1,7 @@
 """A satellite receiver. Its error is that of the ranges to the satellites in sight, solved by least squares."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +15,12 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.sampling.noise import gaussian, stream_of
-from sim_core.sensors.drifting import drift_at
+from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.geodesy import geodetic, world_on_earth
-from sim_core.sensors.orbits import Constellation
+from sim_core.sensors.noise import drift_at
 from sim_core.sensors.rays.data import NOTHING, Ray, Scene
 from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
-from sim_core.sensors.sight import Reader, Sight
 
 FEWEST_SATELLITES = 4  # for three coordinates and the clock
 MOST_DILUTION = 50.0  # of the position; a receiver gives up on satellites that lie so nearly on one cone
@@ -114,47 +114,81 @@ class Receiver:
         self._antenna: dict[str, Any] = {"owner": parts.owner_of(robot), "stream": parts.stream_of(robot, sensor)}
         self._antenna |= {"decay": world.timestep / sensor.correlation_time, "slow_share": sensor.slow_share}
 
-    def read(self, sight: Sight) -> GnssReading:
+    def read(self, sample: Delivery) -> GnssReading:
         sensor, world = self._sensor, self._parts.world
-        point = self._origin + self._rotation @ sight.pose.position
+        point = self._origin + self._rotation @ sample.pose.position
         compass = geodetic(point).axes()
-        lines = self._constellation.positions(world.location.sky_time + sight.step * world.timestep) - point
+        lines = self._constellation.positions(world.location.sky_time + sample.step * world.timestep) - point
         lines /= np.linalg.norm(lines, axis=1, keepdims=True)
         risen = np.flatnonzero(lines @ compass[2] >= math.sin(sensor.elevation_mask))
-        signals, open_sky = self._listen(sight, risen, lines[risen]), lines[risen] @ compass.T
+        signals, open_sky = self._listen(sample, risen, lines[risen]), lines[risen] @ compass.T
         heard, seen = signals[signals["arrives"]], open_sky[signals["arrives"]]
         satellites = dict(zip((self._constellation.names[i] for i in risen[signals["arrives"]]), seen, strict=True))
         if (dilution := _dilution(seen)) > MOST_DILUTION:
             nan, vector, matrix = math.nan, np.full(3, math.nan), np.full((3, 3), math.nan)
-            return GnssReading(sight.time, satellites, nan, nan, nan, vector, matrix, vector, matrix, nan)
+            return GnssReading(sample.time, satellites, nan, nan, nan, vector, matrix, vector, matrix, nan)
 
         gains = _gains(seen)
         to_position = _scaled(gains, sensor.range_error, sensor.accuracy, open_sky)
         to_velocity = _scaled(gains, sensor.range_rate_error, sensor.velocity_accuracy, open_sky)
-        point = point + compass.T @ (to_position @ heard["range_error"] + sight.bias)
+        point = point + compass.T @ (to_position @ heard["range_error"] + sample.bias)
         fix = geodetic(point)
         return GnssReading(
-            time=sight.time,
+            time=sample.time,
             satellites=satellites,
             latitude=math.degrees(fix.latitude),
             longitude=math.degrees(fix.longitude),
             altitude=fix.altitude,
             position=self._rotation.T @ (point - self._origin),
             covariance=to_position @ to_position.T,
-            velocity=compass @ self._rotation @ sight.pose.linear_velocity + to_velocity @ heard["rate_error"],
+            velocity=compass @ self._rotation @ sample.pose.linear_velocity + to_velocity @ heard["rate_error"],
             velocity_covariance=to_velocity @ to_velocity.T,
             dilution=dilution,
         )
 
-    def _listen(self, sight: Sight, satellites: Any, lines: Floats) -> Any:
-        x, y, z = sight.pose.position
+    def _listen(self, sample: Delivery, satellites: Any, lines: Floats) -> Any:
+        x, y, z = sample.pose.position
         if self._parts.terrain is not None:
             z = np.fmax(z, self._parts.terrain.undisturbed_height(x, y) + LOWEST_ANTENNA)
-        signals, antenna = Table(Signal, len(lines)), Antenna(**self._antenna, position=(x, y, z), step=sight.step)
+        signals, antenna = Table(Signal, len(lines)), Antenna(**self._antenna, position=(x, y, z), step=sample.step)
         signals.array["direction"], signals.array["satellite"] = lines @ self._rotation, self._streams[satellites]
-        _receive(sight.view.scene(self._sensor.sees), antenna, signals)
+        _receive(sample.frame.scene(self._sensor.sees), antenna, signals)
         return signals.array
 
 
 def build_reader(sensor: Gnss, robot: data.Robot, parts: Assembly) -> Reader:
     return Receiver(sensor, robot, parts).read
+
+
+EARTH_GRAVITY = 3.986005e14  # m^3/s^2
+EARTH_SPIN = 7.2921151467e-5  # rad/s
+# The 24 baseline slots of the GPS Standard Positioning Service Performance Standard: degrees from each plane's node
+GPS_SLOTS = (
+    (268.126, 161.786, 11.676, 41.806),
+    (80.956, 173.336, 309.976, 204.376),
+    (111.876, 11.796, 339.666, 241.556),
+    (135.226, 265.446, 35.156, 167.356),
+    (197.046, 302.596, 66.066, 333.686),
+    (238.886, 345.226, 105.206, 135.346),
+)
+# Radius in m; inclination, ascending node and angle from the node in degrees. Galileo is a Walker 24/3/1 pattern.
+ORBITS: dict[str, list[tuple[float, ...]]] = {
+    "gps": [(26_559_700, 55, 272.847 + 60 * plane, slot) for plane, slots in enumerate(GPS_SLOTS) for slot in slots],
+    "galileo": [(29_600_318, 56, 120 * plane, 45 * slot + 15 * plane) for plane in range(3) for slot in range(8)],
+}
+LETTERS = {"gps": "G", "galileo": "E"}
+
+
+class Constellation:
+    def __init__(self, systems: Sequence[str]) -> None:
+        self.names = [f"{LETTERS[system]}{slot + 1:02}" for system in systems for slot in range(len(ORBITS[system]))]
+        elements = np.array([orbit for system in systems for orbit in ORBITS[system]])
+        self._radii, (self._inclinations, self._nodes, self._phases) = elements[:, 0], np.radians(elements[:, 1:].T)
+        self._rates = math.sqrt(EARTH_GRAVITY) * self._radii**-1.5
+
+    def positions(self, time: float) -> Floats:
+        """(satellites, 3), in the Earth's frame."""
+        nodes, phases = self._nodes - EARTH_SPIN * time, self._phases + self._rates * time
+        along, across = self._radii * np.cos(phases), self._radii * np.sin(phases)
+        level = (along + 1j * across * np.cos(self._inclinations)) * np.exp(1j * nodes)
+        return np.column_stack([level.real, level.imag, across * np.sin(self._inclinations)])

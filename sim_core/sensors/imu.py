@@ -10,7 +10,7 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.sensors.imu import Imu as Described
 from sim_core.rigid.sampling.imu import ANGULAR_VELOCITY, LINEAR_ACCELERATION, PERIOD
-from sim_core.sensors.sight import Reader
+from sim_core.sensors.frame import Reader
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,4 +30,4 @@ def imu_reading(imu: Described, time: Any, values: NDArray[np.float64]) -> ImuRe
 
 
 def build_reader(imu: Described, _robot: data.Robot, _parts: Assembly) -> Reader:
-    return lambda sight: imu_reading(imu, sight.time, sight.values.copy())
+    return lambda sample: imu_reading(imu, sample.time, sample.values.copy())

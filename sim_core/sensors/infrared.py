@@ -9,12 +9,12 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of
 from sim_core.maths.vectors import Vec3
+from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.ranging import RangeReading, measure
 from sim_core.sensors.rays.data import Ray, Scene
 from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
-from sim_core.sensors.sight import Reader, Sight
 
 
 class Flash(Struct):
@@ -51,8 +51,8 @@ def build_reader(sensor: Infrared, robot: data.Robot, parts: Assembly) -> Reader
         "faintest": 0.1 / (sensor.range_at_10_percent or math.inf) ** 2,
     }
 
-    def read(sight: Sight) -> RangeReading:
-        flash = Flash(**fixed, position=sight.pose.position, quaternion=sight.pose.quaternion)
-        return measure(sensor, stream, sight, _nearest_surface(sight.view.scene(sensor.sees), flash))
+    def read(sample: Delivery) -> RangeReading:
+        flash = Flash(**fixed, position=sample.pose.position, quaternion=sample.pose.quaternion)
+        return measure(sensor, stream, sample, _nearest_surface(sample.frame.scene(sensor.sees), flash))
 
     return read

@@ -18,12 +18,12 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
 from sim_core.sensors.echoes import Receiver, build_receiver, measured_range, strongest_echo
+from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.imaging.labels import Legend, Numbers
 from sim_core.sensors.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
 from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
-from sim_core.sensors.sight import Reader, Sight
 from sim_core.sensors.sweep import Traffic, along_trail, held_at
 from sim_core.terrain.ruts import soil_at
 
@@ -147,27 +147,27 @@ def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
     for shared in (directions, offsets, no_offsets):
         shared.flags.writeable = False
 
-    def read(sight: Sight) -> LidarReading:
-        scan, views = Scan(step=sight.step, bias=sight.bias[0]), [sight.view]
-        scan.poses = along_trail(sight.memory, ages) if lidar.sweep else held_at(sight.pose, lidar.samples)
+    def read(sample: Delivery) -> LidarReading:
+        scan, frames = Scan(step=sample.step, bias=sample.bias[0]), [sample.frame]
+        scan.poses = along_trail(sample.memory, ages) if lidar.sweep else held_at(sample.pose, lidar.samples)
         if lidar.sweep:
-            scan.own_scene, scan.own_pose = sight.view.scene(lidar.sees, only=owner), held_at(sight.pose, 1)
-            views = traffic.sectors(sight.view, duration) if sight.step else views
-        scan.scenes = Table.of(Scene, [view.scene(lidar.sees) for view in views])
-        scan.sectors = Table.over(int, turns * len(views) // lidar.samples)
+            scan.own_scene, scan.own_pose = sample.frame.scene(lidar.sees, only=owner), held_at(sample.pose, 1)
+            frames = traffic.sectors(sample.frame, duration) if sample.step else frames
+        scan.scenes = Table.of(Scene, [frame.scene(lidar.sees) for frame in frames])
+        scan.sectors = Table.over(int, turns * len(frames) // lidar.samples)
         scan.jitters, scan.ranges, scan.intensities = (Table(float, lidar.rays) for _ in range(3))
         scan.items, scan.faces = Table(Short, lidar.rays), Table(Short, lidar.rays)
         if is_noisy:
-            np.random.default_rng([stream, sight.step]).standard_normal(out=scan.jitters.array)
+            np.random.default_rng([stream, sample.step]).standard_normal(out=scan.jitters.array)
         spread(partial(_cast, optics, scan), lidar.rays)
         images = (table.array.reshape(lidar.channels, -1) for table in (scan.ranges, scan.intensities, scan.items))
         ranges, intensities, items = images
         return LidarReading(
-            time=max(round(sight.time - duration, 12), 0.0),
+            time=max(round(sample.time - duration, 12), 0.0),
             ranges=ranges,
             intensities=intensities,
             items=items,
-            offsets=offsets if sight.time > 0.0 else no_offsets,
+            offsets=offsets if sample.time > 0.0 else no_offsets,
             directions=directions,
             positions=scan.poses.array["position"],
             rotations=scan.poses.array["rotation"].transpose(0, 2, 1),

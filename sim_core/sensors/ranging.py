@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from sim_core.description.sensors.ranger import Ranger
-from sim_core.sensors.draws import draws
-from sim_core.sensors.sight import Sight
+from sim_core.sensors.frame import Delivery
+from sim_core.sensors.noise import draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,18 +15,18 @@ class RangeReading:
     variance: float  # m^2, of its noise and rounding
 
 
-def measure(ranger: Ranger, stream: int, sight: Sight, distance: float) -> RangeReading:
+def measure(ranger: Ranger, stream: int, sample: Delivery, distance: float) -> RangeReading:
     if math.isinf(distance):
-        return RangeReading(sight.time, math.inf, 0.0)
-    deviation, measured = ranger.deviation(distance), distance + sight.bias[0]
+        return RangeReading(sample.time, math.inf, 0.0)
+    deviation, measured = ranger.deviation(distance), distance + sample.bias[0]
     if deviation or ranger.loss:
-        random = draws(stream, sight.step)
+        random = draws(stream, sample.step)
         measured += random.normal(0.0, deviation)
         if random.random() < ranger.loss:
-            return RangeReading(sight.time, math.inf, 0.0)
+            return RangeReading(sample.time, math.inf, 0.0)
     if ranger.resolution:
         measured = round(measured / ranger.resolution) * ranger.resolution
     if measured < ranger.min_range or measured == ranger.min_range == ranger.max_range:
         measured = -math.inf
     variance = deviation**2 + ranger.resolution**2 / 12.0
-    return RangeReading(sight.time, math.inf if measured > ranger.max_range else measured, variance)
+    return RangeReading(sample.time, math.inf if measured > ranger.max_range else measured, variance)

@@ -16,10 +16,10 @@ from sim_core.maths.rotations import Quaternion, matrix_of
 from sim_core.maths.vectors import Vec3, clamp, dot, norm
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.noise import gaussian, stream_of, uniform
+from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.rays.data import NOTHING, Ray, Scene
 from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
-from sim_core.sensors.sight import Reader, Sight
 
 POLARISATION_LOSS = 3.0  # dB each way, from a circular antenna to a linear one
 BACKSCATTER_LOSS = 6.0  # dB
@@ -133,13 +133,13 @@ def build_reader(reader: Rfid, robot: data.Robot, parts: Assembly) -> Reader:
         **{name: getattr(reader, name) for name in Antenna.__annotations__ if name in Rfid.__annotations__},
     )
 
-    def read(sight: Sight) -> RfidReading:
-        inventory = Inventory(position=sight.pose.position, quaternion=sight.pose.quaternion, step=sight.step)
-        inventory.positions = Table.of(Vec3, sight.view.poses[0])
-        inventory.quaternions, inventory.answers = Table.of(Quaternion, sight.view.poses[1]), Table(float, len(tags))
-        _take_inventory(sight.view.scene(reader.sees), antenna, inventory)
-        answers = inventory.answers.array + sight.bias[0]
+    def read(sample: Delivery) -> RfidReading:
+        inventory = Inventory(position=sample.pose.position, quaternion=sample.pose.quaternion, step=sample.step)
+        inventory.positions = Table.of(Vec3, sample.frame.poses[0])
+        inventory.quaternions, inventory.answers = Table.of(Quaternion, sample.frame.poses[1]), Table(float, len(tags))
+        _take_inventory(sample.frame.scene(reader.sees), antenna, inventory)
+        answers = inventory.answers.array + sample.bias[0]
         heard = np.argsort(-answers, kind="stable")[: np.isfinite(answers).sum()]
-        return RfidReading(sight.time, {tags[index].id: float(answers[index]) for index in heard})
+        return RfidReading(sample.time, {tags[index].id: float(answers[index]) for index in heard})
 
     return read

@@ -11,11 +11,11 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of
 from sim_core.maths.vectors import Vec3, dot, norm
+from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.ranging import RangeReading, measure
 from sim_core.sensors.rays.data import Ray, Scene
 from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
-from sim_core.sensors.sight import Reader, Sight
 
 CLEARANCE = 1e-6  # m, off a surface that a ray leaves
 SLACK = 1e-9  # of a cosine
@@ -77,8 +77,10 @@ def build_reader(sonar: Sonar, robot: data.Robot, parts: Assembly) -> Reader:
         "lobe": math.cos(2.0 * sonar.max_incidence) - SLACK,
     }
 
-    def read(sight: Sight) -> RangeReading:
-        ping = Ping(**fixed, position=sight.pose.position, quaternion=sight.pose.quaternion)
-        return measure(sonar, stream, sight, _first_echo(sight.view.scene(sonar.sees), ping) if has_air else math.inf)
+    def read(sample: Delivery) -> RangeReading:
+        ping = Ping(**fixed, position=sample.pose.position, quaternion=sample.pose.quaternion)
+        return measure(
+            sonar, stream, sample, _first_echo(sample.frame.scene(sonar.sees), ping) if has_air else math.inf
+        )
 
     return read

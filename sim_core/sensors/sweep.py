@@ -11,9 +11,10 @@ from sim_core.maths.rotations import Quaternion, matrix_of, normalized
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.model.model import WORLD
 from sim_core.rigid.sampling.trail import GAP, KNOT, POSITION, QUATERNION
+from sim_core.sensors.frame import Frame
+from sim_core.sensors.poses import Pose
 from sim_core.sensors.rays.data import Placed
 from sim_core.sensors.rays.scenery import Scenery
-from sim_core.sensors.view import Pose, View
 
 MOST_SECTORS = 16
 SECTOR_TRAVEL = 0.01  # m, of any other body in one sector, while there are sectors enough
@@ -57,13 +58,13 @@ class Traffic:
         others = (items["owner"] != owner) & (items["body"] != WORLD)
         self._mounts, self._reaches = items["mount"][others], np.asarray(reaches)[others]
 
-    def sectors(self, view: View, duration: float) -> list[View]:
+    def sectors(self, frame: Frame, duration: float) -> list[Frame]:
         """The world at the middle of each equal part of a sweep that has just ended."""
         if not len(self._mounts):
-            return [view]
-        linear, angular = (np.linalg.norm(field[self._mounts], axis=1) for field in view.poses[2:])
+            return [frame]
+        linear, angular = (np.linalg.norm(field[self._mounts], axis=1) for field in frame.poses[2:])
         travel = duration * float(np.max(linear + angular * self._reaches))
         if travel < STILL:
-            return [view]
+            return [frame]
         count = min(math.ceil(travel / SECTOR_TRAVEL), MOST_SECTORS)
-        return [view.coasted(duration * ((sector + 0.5) / count - 1.0)) for sector in range(count)]
+        return [frame.coasted(duration * ((sector + 0.5) / count - 1.0)) for sector in range(count)]

@@ -21,8 +21,8 @@ from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
     from sim_core import Simulation
-    from sim_core.api.frames import Frame
     from sim_core.api.robot import Robot
+    from sim_core.sensors.frame import Frame
 
 logger = logging.getLogger("grouser")
 

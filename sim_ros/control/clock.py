@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sim_core import Simulation
-    from sim_core.api.frames import Frame
     from sim_core.realtime import Runner
     from sim_core.realtime.statistics import Statistics
+    from sim_core.sensors.frame import Frame
 
 POLL = 0.001  # s between looks for a frame
 STEPS_AT_ONCE = 50  # between which other requests get their turn

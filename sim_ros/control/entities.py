@@ -20,14 +20,14 @@ from sim_core.description.geometry import spatial
 from sim_core.description.robot import naming
 from sim_core.description.schema.fields import ros_namespace
 from sim_core.errors import unknown_name
-from sim_core.sensors.view import Pose
+from sim_core.sensors.poses import Pose
 from sim_ros.control.clock import Refusal, failed
 from sim_ros.control.reader import EntityReader
 from sim_ros.names import WORLD_FRAME
 from sim_ros.settings import RosError
 
 if TYPE_CHECKING:
-    from sim_core.api.frames import Frame
+    from sim_core.sensors.frame import Frame
     from sim_ros.control.clock import Clock
 
 logger = logging.getLogger("grouser")

@@ -22,8 +22,8 @@ from sim_ros.control.gate import STAMPED, Arrival, Gate
 
 if TYPE_CHECKING:
     from sim_core import Simulation
-    from sim_core.api.frames import Frame
     from sim_core.realtime import Runner
+    from sim_core.sensors.frame import Frame
 
 logger = logging.getLogger("grouser")
 

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sim_core import CommandError
-from sim_core.sensors.view import Pose
+from sim_core.sensors.poses import Pose
 from sim_ros.control import entities
 from sim_ros.control.clock import Clock, Refusal, failed, unsupported
 from sim_ros.names import WORLD_FRAME
 
 if TYPE_CHECKING:
-    from sim_core.api.frames import Frame
+    from sim_core.sensors.frame import Frame
     from sim_ros.buses.services import Services
 
 logger = logging.getLogger("grouser")

@@ -14,7 +14,7 @@ from sim_ros.messages import Message
 from sim_ros.sensors.channels import Channel
 
 if TYPE_CHECKING:
-    from sim_core.api.frames import Readings
+    from sim_core.sensors.frame import Readings
 
 logger = logging.getLogger("grouser")
 MANY_RAYS = 2000

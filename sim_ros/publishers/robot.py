@@ -28,7 +28,7 @@ from sim_ros.sensors import CHANNELS
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from sim_core.api.frames import Frame, RobotState
+    from sim_core.sensors.frame import Frame, RobotState
 
 logger = logging.getLogger("grouser")
 

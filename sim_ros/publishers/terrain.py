@@ -20,7 +20,7 @@ from sim_ros.buses.bus import Bus, Topic
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from sim_core.api.frames import Frame
+    from sim_core.sensors.frame import Frame
     from sim_core.terrain.view import Terrain, Tile
 
 POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("sinkage", "<f4"), ("soil", "u1")], align=True)

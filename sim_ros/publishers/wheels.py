@@ -15,8 +15,8 @@ from sim_ros.publishers.publisher import Publishers
 from sim_ros.publishers.transforms import fixed_transform
 
 if TYPE_CHECKING:
-    from sim_core.api.frames import Frame, RobotState
-    from sim_core.api.wheels import WheelState
+    from sim_core.sensors.frame import Frame, RobotState
+    from sim_core.sensors.wheels import WheelState
 
 NUMBERS = ("slip", "slip_angle", "sinkage")
 SLIPS = np.array([0.0, 0.3, 0.6])

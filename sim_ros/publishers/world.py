@@ -17,7 +17,7 @@ from sim_ros.publishers.transforms import Transforms
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from sim_core.api.frames import Frame
+    from sim_core.sensors.frame import Frame
 
 
 class WorldPublisher:

@@ -37,9 +37,9 @@ from sim_tools.vtk_series import VtkSeries
 
 if TYPE_CHECKING:
     from sim_core import Simulation
-    from sim_core.api.frames import Frame
     from sim_core.realtime import Runner
     from sim_core.replay import Journal
+    from sim_core.sensors.frame import Frame
     from sim_tools.viewer import Viewer
 
 DRAIN_SECONDS = 0.5

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from sim_core.api.objects import Object
+from sim_core.api.entity import Object
 from sim_core.api.robot import Robot
 from sim_core.api.simulation import Simulation, engine_of
 from sim_tools.common.driving import SLACK, PathFollower, Progress

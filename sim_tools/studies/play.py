@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sim_core.api.objects import Object
+from sim_core.api.entity import Object
 from sim_core.api.robot import Robot
 from sim_core.api.simulation import Simulation
 from sim_core.description import data

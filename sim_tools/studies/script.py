@@ -18,7 +18,7 @@ from .jobs import RunError
 from .schema import Script
 
 if TYPE_CHECKING:
-    from sim_core.api.objects import Object
+    from sim_core.api.entity import Object
     from sim_core.api.robot import Robot
     from sim_core.api.simulation import Simulation
 

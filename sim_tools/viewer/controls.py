@@ -11,10 +11,10 @@ from typing import Any
 import viser
 
 from sim_core import CommandError, Simulation
-from sim_core.api.frames import Frame
-from sim_core.api.wheels import Wheels
 from sim_core.description import data
 from sim_core.realtime import Runner
+from sim_core.sensors.frame import Frame
+from sim_core.sensors.wheels import Wheels
 from sim_ros.control.clock import Clock
 from sim_tools.viewer import colouring
 from sim_tools.viewer.clocks import LiveClock, Timeline, display

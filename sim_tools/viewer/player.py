@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
-from sim_core.api.frames import Frame
 from sim_core.replay import Replay
+from sim_core.sensors.frame import Frame
 
 POLL = 0.02  # s
 LONGEST_LEAD = 2.0  # simulated s

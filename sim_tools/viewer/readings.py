@@ -9,10 +9,10 @@ from matplotlib import colormaps
 from numpy.typing import NDArray
 from PIL import Image
 
-from sim_core.api.frames import Frame
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.camera import Camera
+from sim_core.sensors.frame import Frame
 from sim_core.sensors.imaging.labels import false_colours
 from sim_tools.viewer.clocks import display
 from sim_tools.viewer.colouring import Rgb

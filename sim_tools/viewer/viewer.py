@@ -9,8 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sim_core import Simulation
-from sim_core.api.frames import Frame
 from sim_core.realtime import Runner
+from sim_core.sensors.frame import Frame
 from sim_ros.control.clock import Clock
 from sim_tools.viewer.controls import Panel
 from sim_tools.viewer.player import Player

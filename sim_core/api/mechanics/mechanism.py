@@ -51,7 +51,7 @@ class Mechanism:
         return path
 
     def velocities(self, survey: Survey) -> Floats:
-        velocities = survey.frame._velocities[self._dofs]
+        velocities = survey.frame.velocities[self._dofs]
         if self._floats:
             velocities[:3] = survey.links["velocity"][self._root, LINEAR]
         return velocities
@@ -79,9 +79,9 @@ class Mechanism:
         return 0.5 * float(velocities @ self.mass_matrix(survey) @ velocities)
 
     def potential_energy(self, survey: Survey) -> float:
-        stretch = survey.frame._positions[self._coordinates] - self._rest_positions
+        stretch = survey.frame.positions[self._coordinates] - self._rest_positions
         for place in self._balls:
-            positions = Table.of(float, survey.frame._positions)
+            positions = Table.of(float, survey.frame.positions)
             stretch[place] = ball_stretch(self._model, int(self._dofs[place]), positions)
         return float(
             0.5 * (self._stiffnesses @ stretch**2) - self._mass * (self._gravity @ self.centre_of_mass(survey))

@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 from numpy.typing import NDArray
 
 from sim_core.api.engine import Engine
-from sim_core.api.frames import Frame
 from sim_core.api.mechanics.newton_euler import DofTerms, LinkTerms, Part, newton_euler, rewind
 from sim_core.api.mechanics.reactions import Reactions, list_owners
 from sim_core.assembly.memory import allocate_kinematics, allocate_loads
@@ -15,6 +14,7 @@ from sim_core.assembly.tuning import Scales
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import Inertial
 from sim_core.jit.structs import Table
+from sim_core.sensors.frame import Frame
 
 
 class Survey(NamedTuple):
@@ -58,8 +58,8 @@ class Surveyor:
     def present(self, frame: Frame) -> Survey:
         with self._lock:
             if self._present is None or self._present.frame is not frame:
-                self._positions.array[:] = frame._positions
-                self._velocities.array[:] = frame._velocities
+                self._positions.array[:] = frame.positions
+                self._velocities.array[:] = frame.velocities
                 links, dofs = self._newton_euler(self._steady)
                 self._present = Survey(frame, links.array, dofs.array)
             return self._present

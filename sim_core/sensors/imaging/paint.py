@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats, Triple
@@ -14,7 +15,6 @@ from sim_core.description.files.images import open_image
 from sim_core.description.geometry.meshes import GLTF, file_version, load_parts
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.sensors.colours import linear
 from sim_core.sensors.rays.scenery import Scenery
 
 if TYPE_CHECKING:
@@ -163,3 +163,9 @@ def paint_of(world: data.World, scenery: Scenery) -> Paint:
             levels=Table.of(float, linear(np.arange(256) / 255)),
         )
     return _paints[scenery]
+
+
+def linear(srgb: ArrayLike) -> Floats:
+    """IEC 61966-2-1."""
+    values = np.asarray(srgb, float)
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)

@@ -10,10 +10,9 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Single, Struct, Table
 from sim_core.maths.vectors import ZERO, Vec3, dot, scaled
 from sim_core.rigid.model.model import NONE
-from sim_core.sensors.colours import linear
 from sim_core.sensors.imaging.albedo import albedo_at
 from sim_core.sensors.imaging.optics import Optics, Surfaces, look_along, ray_along, recall, slopes_at
-from sim_core.sensors.imaging.paint import Paint
+from sim_core.sensors.imaging.paint import Paint, linear
 from sim_core.sensors.rays.data import NOTHING, Hit, Ray, Scene
 from sim_core.sensors.rays.tracing import trace
 

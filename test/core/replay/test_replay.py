@@ -22,7 +22,7 @@ YARD = {
 
 
 def motion(frame):
-    return np.append(frame.view.positions, frame.view.velocities).tobytes()
+    return np.append(frame.positions, frame.velocities).tobytes()
 
 
 def record(sim, folder, script):

@@ -5,9 +5,9 @@ import pytest
 from builders import G, cart, collision, joint, link, robot
 from laid_beds import bed, laid, lattice
 
-from sim_core.api.contact_forces import MOST_ROWS
 from sim_core.description import DescriptionError, load_entity
 from sim_core.realtime import Runner
+from sim_core.sensors.contact_forces import MOST_ROWS
 from sim_core.snapshot import Snapshot
 
 PAD = robot(link("world"), link("pad", 1.0, extra=collision('box size="1 1 0.1"')), joint("j", "fixed", "world", "pad"))

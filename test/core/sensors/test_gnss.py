@@ -7,7 +7,7 @@ from rasterio.warp import transform
 
 from benchmarks.sensors.gnss import ANTENNA, LOCATION, WIDTH, errors_of, watch, whitened
 from benchmarks.sensors.imu import STAND
-from sim_core.sensors.orbits import Constellation
+from sim_core.sensors.gnss import Constellation
 
 SIDEREAL_DAY = 86_164.09  # s
 BRIEF = {"seconds": 21_600, "count": 360, "correlation_time": 10}

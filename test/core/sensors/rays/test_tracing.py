@@ -150,7 +150,7 @@ def test_rays_end_on_ruts_and_heaps_and_pass_through_none(rutted):
 def test_a_view_gives_the_same_bytes_however_the_soil_moves_later_and_on_any_threads(rutted):
     sim, origin, directions = rutted
     directions = np.tile(directions, (4, 1))
-    then, view = sim.cast_rays(origin, directions, threads=1), sim.present().view
+    then, view = sim.cast_rays(origin, directions, threads=1), sim.present()
     sim.robots["cart"].command_twist(-0.8, 0.2)
     sim.step(3000)
     later = cast_rays(engine_of(sim).assembly, view.scene(), origin, directions, math.inf, threads=3)

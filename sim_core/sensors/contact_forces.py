@@ -14,7 +14,7 @@ from sim_core.rigid.dynamics.kinematics import put_vector
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.shapes import GROUND
 from sim_core.rigid.model.state import State
-from sim_core.sensors.view import View
+from sim_core.terrain.view import Terrain
 
 MOST_ROWS: Final = 256
 
@@ -83,16 +83,16 @@ class ContactForces:
     omitted: int  # rows for which there was no room
 
 
-def unpack_contacts(values: Floats, view: View) -> ContactForces:
+def unpack_contacts(values: Floats, origins: Floats, terrain: Terrain | None) -> ContactForces:
     count = min(int(values[0]), MOST_ROWS)
     rows = values[1:][: count * ROW].reshape(count, ROW)
     mounts, others = rows[:, MOUNT].astype(np.int64), rows[:, OTHER].astype(np.int64)
     points, forces = (rows[:, start : start + 3].copy() for start in (POINT, FORCE))
-    if (of_soil := others == SOIL).any() and view.parts.terrain is not None:
+    if (of_soil := others == SOIL).any() and terrain is not None:
         sizes = np.linalg.norm(forces[of_soil], axis=1, keepdims=True)
         along = forces[of_soil] / sizes
-        nearest = view.poses[0][mounts[of_soil]] + np.cross(along, points[of_soil] / sizes)
-        drop = np.nan_to_num(nearest[:, 2] - view.parts.terrain.undisturbed_height(nearest[:, 0], nearest[:, 1]))
+        nearest = origins[mounts[of_soil]] + np.cross(along, points[of_soil] / sizes)
+        drop = np.nan_to_num(nearest[:, 2] - terrain.undisturbed_height(nearest[:, 0], nearest[:, 1]))
         steep = (along[:, 2] > LEAST_RISE) & (drop > 0.0)
         points[of_soil] = nearest - along * (steep * drop / np.maximum(along[:, 2], LEAST_RISE))[:, None]
     return ContactForces(points, forces, of_soil, mounts, others, int(values[0]) - count)

@@ -1,26 +1,17 @@
-"""How each wheel meets the ground: its slip, its sinkage and the force on it."""
+"""Each wheel's slip, sinkage and force, from the loads on its links that frames carry."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sim_core.api.wheel_loads import (
-    CONTACT_FORCE,
-    CONTACT_SUPPORT,
-    CONTACT_TORQUE,
-    LOAD_VALUES,
-    SOIL_FORCE,
-    SOIL_TORQUE,
-    WheelIndex,
-)
 from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.shapes import build_shape
 from sim_core.assembly.transforms import as_fields
+from sim_core.assembly.world import Assembly
 from sim_core.description.data import Floats
-from sim_core.description.robot.wheels import Tread
+from sim_core.description.robot.wheels import Tread, treads_of
 from sim_core.errors import unknown_name
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
@@ -28,15 +19,50 @@ from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import UNIT_Z, ZERO, Mat3, Vec3, clamp, compose, cross, dot, into, norm
 from sim_core.rigid.collision.relief import covers, in_pit, surface_at
 from sim_core.rigid.collision.solids import support
-from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity, vector_at
+from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity, put_vector, vector_at
 from sim_core.rigid.model.ground import BEKKER, NO_GROUND, Ground
-from sim_core.rigid.model.model import Model
-from sim_core.rigid.model.shapes import Solid
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.shapes import GROUND, Solid
+from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import Kinematics
 
-if TYPE_CHECKING:
-    from sim_core.assembly.world import Assembly
-    from sim_core.sensors.view import View
+# A link's load is five vectors in world axes, in N and N m.
+SOIL_FORCE = 0
+SOIL_TORQUE = 1  # about the link's origin
+CONTACT_FORCE = 2
+CONTACT_TORQUE = 3  # about the world's origin
+CONTACT_SUPPORT = 4  # the part of the contact force that is not friction
+LOAD_VALUES = 15
+
+
+@inline
+def _add(values: Table[float], load: int, part: int, vector: Vec3) -> None:
+    put_vector(values, load + 3 * part, vector_at(values, load + 3 * part) + vector)
+
+
+@kernel
+def pack_wheel_loads(model: Model, state: State, slots: Table[int], values: Table[float], place: int) -> None:
+    """Whatever is not the robot's own counts as ground, so a wheel on a rock or a ramp still has its load."""
+    for mount in range(len(slots)):
+        if slots[mount] != NONE:
+            load = place + LOAD_VALUES * slots[mount]
+            put_vector(values, load + 3 * SOIL_FORCE, state.soil_wrenches[mount].linear)
+            put_vector(values, load + 3 * SOIL_TORQUE, state.soil_wrenches[mount].angular)
+            for part in (CONTACT_FORCE, CONTACT_TORQUE, CONTACT_SUPPORT):
+                put_vector(values, load + 3 * part, ZERO)
+    for index in range(state.contacts.count):
+        contact = state.contacts.items[index]
+        if contact.second != GROUND and model.shapes[contact.first].owner == model.shapes[contact.second].owner:
+            continue
+        for shape, sign in ((contact.first, 1.0), (contact.second, -1.0)):
+            if shape != GROUND and slots[model.shapes[shape].mount] != NONE:
+                load, rate = place + LOAD_VALUES * slots[model.shapes[shape].mount], sign / model.timestep
+                support = contact.normal * (contact.normal_impulse * rate)
+                force = support + contact.friction_impulse * rate
+                _add(values, load, CONTACT_FORCE, force)
+                _add(values, load, CONTACT_TORQUE, cross(contact.point, force) + contact.torque_impulse * rate)
+                _add(values, load, CONTACT_SUPPORT, support)
+
 
 STANDSTILL = 1e-3  # m/s; slower than this, a ratio of speeds would be one of rounding errors
 TINY = 1e-9
@@ -232,21 +258,31 @@ def _build_wheel(tread: Tread, index: RobotIndex) -> _Wheel:
     )
 
 
-class WheelMeter(WheelIndex):
-    """Measures all the wheels of a world at once."""
+class WheelMeter:
+    """Measures all the wheels of a world at once, and says where their links' loads are in a frame."""
 
-    def __init__(self, assembly: "Assembly") -> None:
-        super().__init__(assembly)
+    def __init__(self, assembly: Assembly) -> None:
+        self.treads = {robot.name: treads_of(robot) for robot in assembly.world.robots}
+        mounts = [
+            assembly.robots[robot].links[link]
+            for robot, treads in self.treads.items()
+            for tread in treads
+            for link in tread.links
+        ]
+        self.count = len(mounts)
+        self.slots = Table.of(int, [NONE] * len(assembly.model.mounts))  # for each mount, its place among the loads
+        self.slots.array[mounts] = range(self.count)
+        self._model = assembly.model
         wheels = [_build_wheel(tread, assembly.robots[robot]) for robot, own in self.treads.items() for tread in own]
         self._setting = _Setting(wheels=Table.of(_Wheel, wheels), slots=self.slots)
         if assembly.world.terrain is not None and (bed := assembly.world.terrain.grains) is not None:
             self._setting.bed_slope = math.tan(bed.slope)
             self._setting.bed_height = bed.height - bed.position[0] * math.tan(bed.slope)
 
-    def measure(self, view: "View", loads: Floats) -> dict[str, Wheels]:
-        """By robot. The loads are as `wheel_loads` lays them out."""
-        measured, velocities = Table(_Measured, len(self._setting.wheels)), Table.over(float, view.velocities)
-        _measure(view.parts.model, self._setting, view.kinematics, velocities, Table.over(float, loads), measured)
+    def measure(self, kinematics: Kinematics, speeds: Floats, loads: Floats) -> dict[str, Wheels]:
+        """By robot. The loads are as `pack_wheel_loads` lays them out."""
+        measured, velocities = Table(_Measured, len(self._setting.wheels)), Table.over(float, speeds)
+        _measure(self._model, self._setting, kinematics, velocities, Table.over(float, loads), measured)
         rows = iter(measured.array.tolist())
         return {
             robot: Wheels(robot, {tread.name: WheelState(tread.joint, *next(rows)) for tread in treads})

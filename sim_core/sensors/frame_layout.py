@@ -4,8 +4,12 @@ After its step and its length come the positions, velocities and efforts, the wh
 sensor's latest delivery. The deliveries' values follow, and the contact forces, if they were asked for, close it.
 """
 
-from sim_core.api.contact_forces import CONTACT_VALUES, pack_contacts
-from sim_core.api.wheel_loads import LOAD_VALUES, WheelIndex, pack_wheel_loads
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from sim_core.assembly.world import Assembly
+from sim_core.description.data import Floats
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
@@ -13,6 +17,8 @@ from sim_core.rigid.dynamics.kinematics import put_vector
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.sampling.queues import sample_in, values_in
+from sim_core.sensors.contact_forces import CONTACT_VALUES, pack_contacts
+from sim_core.sensors.wheels import LOAD_VALUES, WheelMeter, pack_wheel_loads
 
 STEP = 0
 LENGTH = 1
@@ -28,11 +34,21 @@ BIAS = 4
 HEADING = 7
 
 
-def frame_length(model: Model, state: State, wheels: WheelIndex, contacts: bool = False) -> int:
+def slices(parts: Assembly) -> list[slice]:
+    """Of the positions, the velocities, the efforts, the wheels' loads and the headings."""
+    state, loads = parts.state, LOAD_VALUES * parts.derived(WheelMeter).count
+    lengths = len(state.positions), len(state.velocities), len(state.joints), loads, HEADING * len(parts.sensors.all)
+    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=MOTION))]
+
+
+def frame_length(parts: Assembly, contacts: bool = False) -> int:
     """The most that a frame may need."""
-    motion = len(state.positions) + len(state.velocities) + len(state.joints)
-    deliveries = HEADING * len(model.sensors) + int(model.sensors.array["width"].sum())
-    return MOTION + motion + LOAD_VALUES * wheels.count + deliveries + CONTACT_VALUES * contacts
+    return int(parts.derived(slices)[-1].stop + sum(parts.sensors.widths) + CONTACT_VALUES * contacts)
+
+
+def of_motion(step: int, *motion: Floats) -> Floats:
+    """A row with only the positions and the velocities."""
+    return np.concatenate([(step, MOTION + sum(map(len, motion)), NONE), *motion])
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Drift as a pure function of time, for sensors whose readers keep no state."""
+"""Noise and drift for readers that work in numpy. Both depend on the step alone."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,6 +13,14 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.model.model import Axis, Drift
 from sim_core.rigid.sampling.noise import FIRST_DRIFT_CHANNEL, gaussian, growth, measured
+
+ONCE = 2**63  # in place of a step, for what a device keeps for life
+
+
+def draws(stream: int, step: int = ONCE) -> np.random.Generator:
+    """The step may be negative, as it is for the sample before an encoder's first."""
+    return np.random.default_rng([stream, step % 2**64])
+
 
 LAST_STEP = 2**44
 

@@ -6,9 +6,9 @@ import pytest
 from builders import G, cart, rotation_of
 
 from sim_core import Simulation
-from sim_core.api.wheels import slip_ratio
 from sim_core.description import load_world
 from sim_core.realtime import Runner
+from sim_core.sensors.wheels import slip_ratio
 
 RADIUS = 0.15
 CART = {"name": "cart", "urdf": cart(mass=20.0)}

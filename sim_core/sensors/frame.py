@@ -1,0 +1,249 @@
+"""A frame: the world at one step, frozen, and all that can be read from it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.memory import allocate_kinematics
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.description.data import Floats
+from sim_core.errors import unknown_name
+from sim_core.jit.structs import Table
+from sim_core.rigid.dynamics.kinematics import forward_kinematics
+from sim_core.rigid.model.devices import Mount
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.model.workspace import Kinematics
+from sim_core.rigid.sampling.noise import is_due
+from sim_core.sensors import frame_layout as layout
+from sim_core.sensors.contact_forces import ContactForces, unpack_contacts
+from sim_core.sensors.poses import Located, Pose, coast, locate_mounts
+from sim_core.sensors.wheels import WheelMeter, Wheels
+
+if TYPE_CHECKING:
+    from sim_core.grains.copies import Spheres
+    from sim_core.sensors.rays.data import Scene
+    from sim_core.sensors.rays.scenery import Layer
+
+
+class Frame:
+    """The world at one step. It never changes, so it may be kept or handed to another thread.
+
+    Poses and readings are worked out on demand.
+    """
+
+    def __init__(self, parts: Assembly, values: Floats, grains: "Mapping[int, Spheres]", resets: int = 0) -> None:
+        """The values are as `frame_layout` says. Those of a frame that a sensor looks at end with the velocities."""
+        self.parts, self._values, self._grains = parts, values, grains
+        self.world = parts.world  # another object once entities have come or gone
+        self.resets = resets  # of the state, restores included
+        self.step = int(values[layout.STEP])
+        self.time = self.step * parts.world.timestep
+        self.time_ns = round(self.step * (parts.world.timestep * 1e9))
+        self.spheres = grains.get(self.step)  # at a step at which a lidar or a runner's `grain_rate` is due
+        self.repeats = False  # whether an earlier frame had this step, and so its readings
+        self.positions, self.velocities, self._efforts, self._loads, headings = (
+            values[part] for part in parts.derived(layout.slices)
+        )
+        self._headings = headings.reshape(-1, layout.HEADING)
+        self._readings: dict[int, Any] = {}  # by sensor
+        self._scenes: dict[tuple[Layer, int | None], Scene] = {}
+
+    def due(self, rate: float) -> bool:
+        """Whether something that happens `rate` times a simulated second happens at this step."""
+        return is_due(self.step, rate * self.parts.world.timestep)
+
+    @property
+    def robots(self) -> Mapping[str, "RobotState"]:
+        return {robot.name: self.robot(robot) for robot in self.world.robots}
+
+    def robot(self, description: data.Robot) -> "RobotState":
+        return RobotState(self, description, self.parts.robots[description.name])
+
+    def entity(self, description: data.Robot | data.Object) -> Pose:
+        """Of an object's origin, or a robot's root link."""
+        return self.pose(self.parts.mount_of(description))
+
+    @cached_property
+    def objects(self) -> Mapping[str, Pose]:
+        return {name: self.pose(mount) for name, mount in self.parts.objects.items()}
+
+    @property
+    def has_contacts(self) -> bool:
+        return bool(self._values[layout.CONTACTS] != NONE)
+
+    @cached_property
+    def contacts(self) -> ContactForces | None:
+        """Of the step that led to this frame; None unless they were asked for, as by a runner's `contact_rate`."""
+        start = int(self._values[layout.CONTACTS])
+        return None if start == NONE else unpack_contacts(self._values[start:], self.poses[0], self.parts.terrain)
+
+    @cached_property
+    def kinematics(self) -> Kinematics:
+        model = self.parts.model
+        kinematics = allocate_kinematics(model)
+        forward_kinematics(model, Table.of(float, self.positions), Table.of(float, self.velocities), kinematics)
+        return kinematics
+
+    def pose(self, mount: int) -> Pose:
+        """Of a link or an object."""
+        return Pose(*(field[mount].copy() for field in self.poses))
+
+    @cached_property
+    def poses(self) -> list[Floats]:
+        """Each field of a pose, for every link and then every object."""
+        return self._locate(self.parts.model.mounts)
+
+    def sensor_pose(self, sensor: int) -> Pose:
+        return Pose(*(field[sensor].copy() for field in self._sensor_poses))
+
+    @cached_property
+    def _sensor_poses(self) -> list[Floats]:
+        return self._locate(self.parts.sensors.mount_table)
+
+    def _locate(self, mounts: Table[Mount]) -> list[Floats]:
+        located = Table(Located, len(mounts))
+        locate_mounts(mounts, self.kinematics, located)
+        return [located.array[name] for name in Located.__annotations__]
+
+    def scene(self, layer: "Layer" = "collisions", only: int | None = None) -> "Scene":
+        """For `rays.tracing.trace`. With `only`, it holds that robot, by its place among the world's, and no ground."""
+        if (layer, only) not in self._scenes:
+            from sim_core.sensors.rays.scenes import build_scene, scenery_of
+
+            cells, scenery = self.spheres.cells if self.spheres else None, scenery_of(self.parts, layer)
+            self._scenes[layer, only] = build_scene(self.parts, scenery, self.kinematics, self.step, cells, only)
+        return self._scenes[layer, only]
+
+    def coasted(self, seconds: float) -> "Frame":
+        """With every body moved on, or back, at its velocity. The soil and grains stay as they are."""
+        positions, moved = Table.of(float, self.positions), Table(float, len(self.positions))
+        coast(self.parts.model, positions, Table.of(float, self.velocities), seconds, moved)
+        return Frame(self.parts, layout.of_motion(self.step, moved.array, self.velocities), self._grains)
+
+    @property
+    def mount_positions(self) -> Floats:
+        """(mounts, 3): the origin of every link, then of every object."""
+        return self.poses[0].copy()
+
+    def reading(self, sensor: int) -> Any:
+        """A sensor's latest, or None. That of a view is only in the frame of the step at which it was delivered."""
+        if sensor not in self._readings:
+            heading, parts = self._headings[sensor].tolist(), self.parts
+            if heading[layout.DUE] == NONE or heading[layout.VALUES] == NONE:
+                return None
+            values = self._values[int(heading[layout.VALUES]) :][: parts.sensors.widths[sensor]]
+            stamp, source = int(heading[layout.STAMP]), int(heading[layout.SOURCE])
+            seen = self
+            if source != self.step and parts.sensors.is_view[sensor]:
+                seen = frame_in(parts, source, values, self._grains)
+            self._readings[sensor] = seen.read(sensor, stamp, source, heading[layout.BIAS :], values)
+        return self._readings[sensor]
+
+    def read(self, sensor: int, stamp: int, source: int, bias: list[float], values: Floats) -> Any:
+        """A sample's reading. For a view, this must be the frame of the step that it was taken at."""
+        delivery = Delivery(sensor, stamp * self.world.timestep, source, bias, values, self)
+        return self.parts.derived(build_readers)[sensor](delivery)
+
+    @cached_property
+    def _measured(self) -> dict[str, Wheels]:
+        return self.parts.derived(WheelMeter).measure(self.kinematics, self.velocities, self._loads)
+
+    @cached_property
+    def _delivering(self) -> list[bool]:
+        return ((self._headings[:, layout.DUE] == self.step) & (not self.repeats)).tolist()
+
+
+def frame_in(parts: Assembly, step: int, sample: Floats, grains: "Mapping[int, Spheres]") -> Frame:
+    """The world as a view's sample has it."""
+    return Frame(parts, layout.of_motion(step, sample[: parts.sensors.view_width]), grains)
+
+
+class Delivery(NamedTuple):
+    """A sample, as its sensor's reader gets it. A reading is a pure function of it, on any thread and however late."""
+
+    sensor: int
+    time: float  # s, for the reading's stamp
+    step: int  # that it is of, which its noise goes by
+    bias: list[float]  # of a fault, to be added by the reader
+    values: Floats
+    frame: Frame  # for a view, the world when it was taken
+
+    @property
+    def memory(self) -> Floats:
+        """What a view's sensor had gathered, such as its trail."""
+        return self.values[self.frame.parts.sensors.view_width :]
+
+    @property
+    def pose(self) -> Pose:
+        """Of a view's sensor."""
+        return self.frame.sensor_pose(self.sensor)
+
+
+Reader = Callable[[Delivery], Any]
+
+
+def build_readers(parts: Assembly) -> list[Reader]:
+    """One for each sensor, from the module that is named after its type. Making them loads all that they need."""
+    sensors = [(robot, sensor) for robot in parts.world.robots for sensor in robot.sensors]
+    return [import_module(f"sim_core.sensors.{s.type}").build_reader(s, robot, parts) for robot, s in sensors]
+
+
+class Readings(Mapping[str, Any]):
+    """By sensor. Each is worked out when it is first looked up."""
+
+    def __init__(self, frame: Frame, sensors: dict[str, int]) -> None:
+        self._frame, self._sensors = frame, sensors
+
+    def __getitem__(self, name: str) -> Any:
+        return self._frame.reading(self._sensors[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._sensors
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sensors)
+
+    def __len__(self) -> int:
+        return len(self._sensors)
+
+
+class RobotState:
+    """One robot in a frame. Joint arrays follow the robot's `joint_names`."""
+
+    def __init__(self, frame: Frame, description: data.Robot, index: RobotIndex) -> None:
+        self._frame, self._description, self._index = frame, description, index
+
+    @property
+    def joint_positions(self) -> Floats:
+        return self._frame.positions[self._index.coordinates]
+
+    @property
+    def joint_velocities(self) -> Floats:
+        return self._frame.velocities[self._index.dofs]
+
+    @property
+    def joint_efforts(self) -> Floats:
+        """What the motors applied over the step that led to this frame."""
+        return self._frame._efforts[list(self._index.joints.values())]
+
+    def link_pose(self, link: str) -> Pose:
+        if link not in self._index.links:
+            raise KeyError(unknown_name(f"robot '{self._description.name}'", "link", link, self._index.links))
+        return self._frame.pose(self._index.links[link])
+
+    @property
+    def wheels(self) -> Wheels:
+        """The wheels or tracks of the robot's drive."""
+        return self._frame._measured[self._description.name]
+
+    def latest(self, sensor: str) -> Any:
+        return self._frame.reading(self._index.sensors[sensor])
+
+    @property
+    def readings(self) -> Readings:
+        """Of the sensors that delivered at this very step."""
+        delivering = self._frame._delivering
+        return Readings(self._frame, {name: index for name, index in self._index.sensors.items() if delivering[index]})
