@@ -68,7 +68,7 @@ def _ours(material: data.Grains, bed: Packing) -> Run:
     cost = _timed(system, SUBSTEPS)
     moved = np.linalg.norm(system.present().positions - bed.positions) / len(bed) ** 0.5
     carried = -system.wall_impulses[:, 2].sum() / (system.time * GRAVITY * system.masses.sum())
-    return Run(cost, moved, carried, system.listings - 1)
+    return Run(cost, moved, carried, system.grains.listings - 1)
 
 
 def _best_settings(file: Path) -> Settings:

@@ -20,11 +20,12 @@ from sim_core.rigid.forces.elements import apply_elements, compute_forces
 from sim_core.rigid.forces.loads import has_forces, read_resistances, record_resistances, start_loads
 from sim_core.rigid.integration.integrate import integrate
 from sim_core.rigid.integration.sleep import fall_asleep, keep_sleepers_loads, wake_pushed, wake_touched
-from sim_core.rigid.media import advance_media, bear_grains, commit_media, load_from_media
+from sim_core.rigid.media import advance_media, commit_media, load_from_media, undo_media
 from sim_core.rigid.model.elements import back_up, roll_back
 from sim_core.rigid.model.model import PENALTY, Model
 from sim_core.rigid.model.state import Control, State
-from sim_core.rigid.model.workspace import AGAIN, GRAINS_DUE, OK, Workspace
+from sim_core.rigid.model.workspace import AGAIN, COPIES_FULL, OK, Workspace
+from sim_core.rigid.sampling.frozen import freeze_for_scan, lacks_room
 from sim_core.rigid.sampling.noise import is_due
 from sim_core.rigid.sampling.stage import feel_step, sample_sensors
 
@@ -38,8 +39,6 @@ def _find_loads(model: Model, state: State, control: Control, work: Workspace) -
     if has_forces(model, control):
         start_loads(model, state, control, work)
         apply_elements(model, state, work)
-    if model.has_grains:
-        bear_grains(model, work)
     return load_from_media(model, state, work)
 
 
@@ -106,7 +105,7 @@ def start_from_state(model: Model, state: State, work: Workspace) -> None:
 
 
 @stage
-def move_bodies(model: Model, state: State, control: Control, work: Workspace) -> int:
+def _move_bodies(model: Model, state: State, control: Control, work: Workspace) -> int:
     """One step of the dynamics. Any status but OK leaves the state as it was."""
     status = AGAIN
     while status == AGAIN:
@@ -128,10 +127,18 @@ def move_bodies(model: Model, state: State, control: Control, work: Workspace) -
     return OK
 
 
+@inline
+def _sample(model: Model, state: State, control: Control, work: Workspace) -> int:
+    status = sample_sensors(model, state, control, work)
+    if work.rooms.freeze != 0 and state.scan_step == state.step:
+        freeze_for_scan(work.rooms, model, state)
+    return status
+
+
 @stage
-def end_step(model: Model, state: State, control: Control, work: Workspace) -> int:
+def _end_step(model: Model, state: State, control: Control, work: Workspace) -> int:
     state.step += 1
-    status = sample_sensors(model, state, control, work) if len(model.sensors) > 0 else OK
+    status = _sample(model, state, control, work) if len(model.sensors) > 0 else OK
     if model.sleeps:
         fall_asleep(model, state, work)
     return status
@@ -148,15 +155,14 @@ def _step(model: Model, state: State, control: Control, work: Workspace) -> int:
     wake_pushed(model, state, control)
     if status == OK and len(model.forces) > 0:
         status = compute_forces(model, state, work)
-    if status == OK and model.has_grains:
-        return GRAINS_DUE
     if status == OK:
-        status = move_bodies(model, state, control, work)
+        status = _move_bodies(model, state, control, work)
     if status == OK:
-        return end_step(model, state, control, work)
+        return _end_step(model, state, control, work)
     for index in range(len(model.stateful)):
         if is_due(state.step, model.stateful[index].calls_per_step):
             roll_back(model.stateful[index])
+    undo_media(model, state, work)
     return status
 
 
@@ -166,7 +172,7 @@ def advance(model: Model, state: State, control: Control, work: Workspace, until
     status = OK
     if state.step == 0:
         start_from_state(model, state, work)
-        status = sample_sensors(model, state, control, work)
+        status = COPIES_FULL if lacks_room(work.rooms) else _sample(model, state, control, work)
     while status == OK and state.step < until:
-        status = _step(model, state, control, work)
+        status = COPIES_FULL if lacks_room(work.rooms) else _step(model, state, control, work)
     return status

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from sim_core.grains.copies import Spheres
+    from sim_core.terrain.spheres import Spheres
 
 VERTEX = 1  # VTK's number for a cell of one point
 TYPES = {"<f4": "Float32", "<i4": "Int32", "u1": "UInt8"}

@@ -16,7 +16,7 @@ from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.state import Control, State
-from sim_core.rigid.model.workspace import DIVERGED, ELEMENT_FAILED, GRAINS_DUE, MEDIUM_STOPPED, OK, TOO_STIFF
+from sim_core.rigid.model.workspace import COPIES_FULL, DIVERGED, ELEMENT_FAILED, MEDIUM_STOPPED, OK, TOO_STIFF
 from sim_core.sensors.frame import Frame, build_readers
 from sim_core.sensors.frame_layout import capture, frame_length
 from sim_core.sensors.wheels import WheelMeter
@@ -82,31 +82,19 @@ class Engine:
         parts = self.assembly
         values = Table(float, frame_length(parts, contacts))
         capture(parts.model, parts.state, self.wheel_index.slots, contacts, values)
-        grains = {} if parts.copies is None else parts.copies.scanned
-        if copy_grains and parts.copies is not None:
-            grains = grains | {int(parts.state.step): parts.copies.exact()}
-        return Frame(parts, values.array, grains, self.resets)
+        return Frame(parts, values.array, parts.copies.at_rest(copy_grains), self.resets)
 
-    def answer(self, status: int, control: Control | None = None) -> None:
+    def answer(self, status: int) -> None:
         """After a step that did not succeed: make room for it to be taken again, or raise."""
         parts = self.assembly
-        if status == GRAINS_DUE and parts.bed is not None:
-            while (status := parts.bed.step(parts.state, control or parts.control)) != OK:
-                self.answer(status)
-            if parts.copies is not None:
-                parts.copies.note_scans()
-            return
-        try:
-            self._raise_if_failed(status)
-            with parts.terrain.lock if parts.terrain else nullcontext():
-                if status == MEDIUM_STOPPED:
-                    parts.media[parts.work.stopped_by].resume()
-                else:
-                    enlarge(status, parts.model, parts.state, parts.work)
-        except BaseException:
-            for medium in parts.media:
-                medium.abandon()
-            raise
+        self._raise_if_failed(status)
+        with parts.terrain.lock if parts.terrain else nullcontext():
+            if status == MEDIUM_STOPPED:
+                parts.media[parts.work.stopped_by].resume()
+            elif status == COPIES_FULL:
+                parts.copies.make_room()
+            else:
+                enlarge(status, parts.model, parts.state, parts.work)
 
     def _raise_if_failed(self, status: int) -> None:
         parts = self.assembly

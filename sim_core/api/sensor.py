@@ -25,6 +25,6 @@ class Sensor:
             return None
         sample = int(samples[0].stamp), int(samples[0].source), samples[0].bias.tolist()
         if self._last[0] != (key := (engine.changes, *sample)):
-            seen = frame_in(parts, sample[1], values[0], parts.copies.scanned if parts.copies else {})
+            seen = frame_in(parts, sample[1], values[0], parts.copies.at_rest())
             self._last = key, seen.read(index, *sample, values[0])
         return self._last[1]

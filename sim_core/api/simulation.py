@@ -17,7 +17,7 @@ from sim_core.api.faults import Faults, resumed_faults
 from sim_core.api.robot import Robot
 from sim_core.api.roster import Roster, is_same, survivors, world_moving, world_with, world_without
 from sim_core.assembly.transfer import afresh, carried_on, move_clock
-from sim_core.assembly.world import Assembly, assemble, with_grains
+from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data, load_world
 from sim_core.description.data import Fault
 from sim_core.errors import CommandError, checked_vector, unknown_name
@@ -42,7 +42,7 @@ class Simulation:
         self.objects: dict[str, Object] = {}
         self.faults = Faults(self._engine)
         self._roster, self._first_grains = Roster(world), grains
-        self._adopt(with_grains(assemble(world, compact=bool(seat)), grains), world.faults)
+        self._adopt(assemble(world, grains=grains, compact=bool(seat)), world.faults)
         self.terrain = self._engine.assembly.terrain
 
     @classmethod
@@ -96,7 +96,7 @@ class Simulation:
 
         self._engine.require_idle("cast rays")
         parts = self._engine.assembly
-        frame = self.frame() if parts.copies is None else self.present(copy_grains=True)
+        frame = self.present(copy_grains=True) if parts.work.rooms.freeze else self.frame()
         return cast_rays(parts, frame.scene(sees), origins, directions, limit, threads)
 
     def spawn(self, entity: data.Robot | data.Object) -> Robot | Object:
@@ -135,8 +135,6 @@ class Simulation:
                 self.faults.rewind(self.time)
                 with self._engine.changing_state("reset"), self._engine.commanding():
                     move_clock(self._engine.assembly, 0)
-                if self._engine.assembly.copies is not None:
-                    self._engine.assembly.copies.restore({})
                 self._engine.edge_watch = EdgeWatch(self._engine.assembly)
 
     def snapshot(self) -> Snapshot:
@@ -155,7 +153,7 @@ class Simulation:
             if world is not None and world is not parts.world:
                 parts = afresh(parts, world, self._first_grains, compact=bool(self._seat))
             with self.terrain.lock if self.terrain else nullcontext():
-                parts = snapshot.write_into(parts)
+                snapshot.write_into(parts)
             self._engine.resets += 1
             self.faults.packets = Counter(snapshot.faults["packets"])
             if parts is self._engine.assembly:

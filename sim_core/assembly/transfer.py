@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sim_core.assembly.world import Assembly, assemble, with_grains
+from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data
 from sim_core.rigid.model.declared import Indices, Renumbering
 from sim_core.rigid.model.model import FREE, NONE, WORLD
@@ -24,23 +24,24 @@ def move_clock(parts: Assembly, step: int) -> None:
 
 def afresh(old: Assembly, world: data.World, grains: "Packing | None", *, compact: bool) -> Assembly:
     """A world as it starts, at the old one's time. Its terrain is the old one's object, with new soil."""
-    new = assemble(world, old.model.ground, compact=compact)
+    new = assemble(world, old.model.ground, grains=grains, compact=compact)
     move_clock(new, int(old.state.step))
-    new = with_grains(new, grains)
     if old.terrain is not None and new.terrain is not None:
         old.terrain.take_over(new.terrain)
     return replace(new, terrain=old.terrain)
 
 
 def carried_on(old: Assembly, world: data.World, kept: list[str]) -> Assembly:
-    """A world in which the soil and the entities named go on as they were, and all others are as they start."""
-    new = replace(assemble(world, old.model.ground, old.terrain, compact=True), terrain=old.terrain)
+    """A world in which the media and the entities named go on as they were, and all others are as they start."""
+    new = assemble(world, old.model.ground, old.terrain, compact=True)
     move_clock(new, int(old.state.step))
     numbers = Renumbering(items_of(old, kept), items_of(new, kept))
     for tag, owner in new.stateful.items():
         if tag in old.stateful and (owner.entity is None or owner.entity in kept):
             owner.carry_from(old.stateful[tag], numbers)
-    return with_grains(new, old.bed.system.packing() if old.bed else None)
+    if old.terrain is not None and new.terrain is not None:
+        old.terrain.bed = new.terrain.bed
+    return replace(new, terrain=old.terrain)
 
 
 def _among(owners: Indices, chosen: Indices) -> Indices:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -49,16 +49,16 @@ from sim_core.rigid.model.model import (
 from sim_core.rigid.model.shapes import Shape
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import Workspace
+from sim_core.rigid.sampling.frozen import FrozenCopies
 from sim_core.rigid.sampling.queues import HeldSamples
-from sim_core.step import advance, start_from_state
+from sim_core.step import advance
 from sim_core.terrain.data import Cell, Change, Ruts, Tile
 from sim_core.terrain.view import Terrain
 
 if TYPE_CHECKING:
-    from sim_core.grains.copies import Copies
-    from sim_core.grains.coupling import GrainBed
     from sim_core.grains.packing import Packing
     from sim_core.terrain.medium import SoilMedium
+    from sim_core.terrain.spheres import Spheres
 
 Made = TypeVar("Made")
 NO_RUTS = Ruts(directory=Table(int, 0), tiles=Table(Tile, 0), cells=Table(Cell, 0), changes=Table(Change, 0))
@@ -87,8 +87,7 @@ class Assembly:
     bindings: list[Binding]  # by their elements' numbers
     soil: "SoilMedium | None"
     media: list[Medium]
-    bed: "GrainBed | None" = None
-    copies: "Copies | None" = None
+    copies: "FrozenCopies[Spheres]"
 
     def mount_of(self, entity: data.Robot | data.Object) -> int:
         return (
@@ -140,15 +139,12 @@ def _index_robot(robot: data.Robot, forest: Forest) -> RobotIndex:
     )
 
 
-def _build_model(world: data.World, devices: Devices, sensors: Sensors, media: list[Medium], substeps: int) -> Model:
+def _build_model(world: data.World, devices: Devices, sensors: Sensors, media: list[Medium]) -> Model:
     forest, penalty, elements = devices.forest, world.penalty, sensors.elements
     builtin = (delay_commands, devices.delay_lines), (compute_torques, any(j.inverse_dynamics for j in forest.joints))
     controllers = elements.controllers + [Hook(function=address_of(stage)) for stage, needed in builtin if needed]
-    grains = world.terrain is not None and world.terrain.grains is not None
     return Model(
-        timestep=world.timestep / substeps,
-        substeps=substeps,
-        has_grains=grains,
+        timestep=world.timestep,
         gravity=world.gravity,
         weight=sum(body.mass for body in forest.bodies) * math.hypot(*world.gravity),
         integrator=INTEGRATORS[world.integrator],
@@ -157,9 +153,11 @@ def _build_model(world: data.World, devices: Devices, sensors: Sensors, media: l
         penalty_exponent=penalty.exponent,
         penalty_damping=-1.0 if penalty.damping_ratio is None else penalty.damping_ratio,
         air_density=world.air_density,
-        has_outside_forces=grains or any((media, devices.loops, elements.forces)),
+        has_outside_forces=any((media, devices.loops, elements.forces)),
         has_pairs=len({shape.owner for shape in forest.shapes}) > 1 or any(s.self_collision for s in forest.shapes),
-        sleeps=world.sleep and not grains and any(tree.may_sleep for tree in forest.trees),
+        sleeps=world.sleep
+        and not any(medium.coupling.advance for medium in media)
+        and any(tree.may_sleep for tree in forest.trees),
         bodies=Table.of(Body, forest.bodies),
         dofs=Table.of(Dof, forest.dofs),
         trees=Table.of(Tree, forest.trees),
@@ -185,11 +183,17 @@ def _build_model(world: data.World, devices: Devices, sensors: Sensors, media: l
 
 
 def assemble(
-    world: data.World, ground: Ground | None = None, surface: Terrain | None = None, *, compact: bool = False
+    world: data.World,
+    ground: Ground | None = None,
+    surface: Terrain | None = None,
+    *,
+    grains: "Packing | None" = None,
+    compact: bool = False,
 ) -> Assembly:
-    """All but the grains. A world that is rebuilt gives the ground that it has, and may give its worn surface."""
-    grains = None if world.terrain is None else world.terrain.grains
-    substeps = 1 if grains is None else math.ceil(world.timestep / grains.longest_substep - 1e-9)
+    """A world that is rebuilt gives the ground that it has. One that goes on gives its worn surface too, and is left
+    for its grains to be carried over. Otherwise a bed is poured, unless its grains are given.
+    """
+    material = None if world.terrain is None else world.terrain.grains
     ground = ground or build_ground(world.terrain, math.hypot(*world.gravity))
     ruts, soil = NO_RUTS, None
     if ground.kind >= BEKKER:
@@ -197,8 +201,8 @@ def assemble(
 
         scanned = any(sensor.rays for robot in world.robots for sensor in robot.sensors)
         ruts = allocate_ruts(ground, scanned=scanned, compact=compact)
-    terrain = None if world.terrain is None else Terrain(ground, ruts, grains)
-    forest = Forest(on_soil=ground.kind >= BEKKER or grains is not None)
+    terrain = None if world.terrain is None else Terrain(ground, ruts, material)
+    forest = Forest(on_soil=ground.kind >= BEKKER or material is not None)
     robots: dict[str, RobotIndex] = {}
     seated = []
     for robot in world.robots:
@@ -229,11 +233,16 @@ def assemble(
         endless = {int(forest.dofs[j.dof].body) for j in forest.joints if j.upper - j.lower >= math.tau}
         wheels = {body for body in endless if forest.bodies[body].joint_kind == REVOLUTE}
         soil = SoilMedium(ground, ruts, forest.shapes, wheels)
-    media: list[Medium] = [soil] if soil else []
+    bed = None
+    if world.terrain is not None and material is not None:
+        from sim_core.grains.coupling import GrainBed  # likewise
+
+        bed = GrainBed(material, forest.shapes, len(forest.trees), world.timestep, spills=world.terrain.model != "dem")
+    media: list[Medium] = [medium for medium in (soil, bed) if medium]
     lining = {objects[thing.name] for thing in world.objects if thing.lines_pit}
     for shape in forest.shapes if lining else ():
         shape.lines_pit = shape.mount in lining
-    model = _build_model(world, devices, sensors, media, substeps)
+    model = _build_model(world, devices, sensors, media)
     state = allocate_state(model, forest.positions, forest.velocities, devices.queue_length)
     control, work = allocate_control(model), allocate_workspace(model, state)
     control.wind = Vec3(*world.wind)
@@ -241,8 +250,14 @@ def assemble(
     exclude_overlaps(robots, model, state, work)
     for robot in world.robots:
         hold_joints(robot, robots[robot.name], model, state, control)
-    if model.contact_model == PENALTY or grains is not None:
+    if model.contact_model == PENALTY or material is not None:
         measure_inverse_masses(model, work)
+    copies = FrozenCopies["Spheres"](model, state, work.rooms)
+    if terrain is not None and bed is not None:
+        bed.attach(model, state, work, copies)
+        terrain.bed = bed
+        if surface is None:
+            bed.lay(grains)
     return Assembly(
         world,
         model,
@@ -258,21 +273,5 @@ def assemble(
         elements.bindings,
         soil,
         media,
+        copies,
     )
-
-
-def with_grains(parts: Assembly, packing: "Packing | None") -> Assembly:
-    """With no packing, the bed is poured."""
-    terrain, described = parts.terrain, parts.world.terrain
-    if terrain is None or described is None or described.grains is None:
-        return parts
-    from sim_core.grains.copies import Copies
-    from sim_core.grains.coupling import GrainBed  # a world without grains does not compile their kernels
-
-    start_from_state(parts.model, parts.state, parts.work)
-    sensors = [sensor for robot in parts.world.robots for sensor in robot.sensors]
-    casting = [index for index, sensor in enumerate(sensors) if sensor.rays]
-    spills = described.model != "dem"
-    bed = GrainBed(described.grains, packing, parts.model, parts.state, parts.work, parts.shapes, spills=spills)
-    terrain.bed, terrain.copies = bed, Copies(bed, parts.model, parts.state, parts.world.timestep, casting)
-    return replace(parts, bed=bed, copies=terrain.copies)

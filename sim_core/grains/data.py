@@ -6,6 +6,7 @@ enough for the shift, however long the bed.
 
 from typing import Final, NamedTuple
 
+from sim_core.grains.thread_pool import Semaphore, ThreadPool
 from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.maths.lanes import Indices, Quad, Singles, SingleVectors
 from sim_core.maths.rotations import Quaternion
@@ -15,6 +16,11 @@ from sim_core.rigid.model.shapes import Shape
 
 WALLS: Final = 5  # the first obstacles: the floor, then the sides at least x, greatest x, least y and greatest y
 PLANE: Final = -1  # a kind of obstacle beside the shapes' own; its normal is its z axis
+
+# How a listing ended.
+LISTED: Final = 0
+NO_ROOM: Final = 1
+ESCAPED: Final = 2
 
 
 class Law(NamedTuple):
@@ -48,7 +54,7 @@ class Slot(Struct):
     inverse_mass: float  # 1/kg, of its grain; zero while it sleeps
 
 
-class Link(Struct):
+class Pair(Struct):
     """Two spheres that touch, or may before the next listing."""
 
     first: int  # slot
@@ -65,7 +71,7 @@ class Link(Struct):
 
 
 class Batch(Struct):
-    """Four links side by side."""
+    """Four pairs side by side."""
 
     first: Indices
     second: Indices
@@ -80,23 +86,24 @@ class Batch(Struct):
     second_curvature: Singles
 
 
-class Brush(Struct):
+class ObstacleContact(Struct):
     """A sphere that touches an obstacle, or may."""
 
     slot: int
     obstacle: int
     triangle: int  # of a mesh; otherwise zero
-    spring: Vec3  # these three as a link's
+    spring: Vec3  # these three as a pair's
     roll: Vec3
     circle: float
 
 
 class Slab(Struct):
-    """The spheres in one row of columns, across x. Its links reach into the next slab and no farther."""
+    """The spheres in one row of columns, across x. Its pairs reach into the next slab and no farther."""
 
     first_slot: int
     first_batch: int
-    first_brush: int  # of the walls'
+    first_apart: int  # the first of its batches whose pairs were well apart when they were listed
+    first_wall_contact: int
     farthest: float  # m^2, the greatest square of a shift in it, or NaN
 
 
@@ -114,6 +121,8 @@ class Obstacle(Struct):
     firmness: float  # the share of each force that acts; under one for a body too light for the grains' substep
     position: Vec3  # m
     rotation: Mat3
+    listed_position: Vec3  # these two at the last listing
+    listed_rotation: Mat3
     velocity: Spatial  # rad/s, and m/s at its position
     belt: Vec3  # m/s; its surface also moves at the outward normal's cross product with this
     belt_axis: Vec3  # m, the same at unit speed of its sprocket
@@ -123,7 +132,23 @@ class Obstacle(Struct):
     belt_force: float  # N m, on its sprocket
 
 
+class Grain(Struct):
+    """One grain of the bed. If it is awake, this is how it was at the last listing."""
+
+    position: Vec3  # m
+    velocity: Vec3  # m/s
+    spin: Vec3  # rad/s
+    orientation: Quaternion  # of a clump
+    radius: float  # m; a clump's pattern is scaled by it
+    mass: float  # kg
+    awake: bool  # holds only for a grain that is listed
+    epoch: int  # the checkpoint since which it has changed
+
+
 class Clump(Struct):
+    """A grain of several spheres, while it is awake."""
+
+    grain: int
     position: Vec3  # m
     orientation: Quaternion
     velocity: Vec3  # m/s
@@ -132,32 +157,114 @@ class Clump(Struct):
     size: float  # m, by which the pattern is scaled
 
 
-class Memory(Struct):
+class History(Struct):
     """A contact's history while it is in no list. Each sphere heads a chain of those with greater partners."""
 
-    spring: Quad  # on the owner
-    roll: Quad
-    circle: Single
+    spring: Quad  # N, on the owner
+    roll: Quad  # N m
+    circle: Single  # m
     owner: Short  # sphere, or -1 where this one is free
     other: Short  # sphere, or a negative number that names an obstacle
     next: Short  # plus one; zero ends the chain
+    epoch: int  # the checkpoint since which it was stored
 
 
-class Memories(Struct):
+class Histories(Struct):
     heads: Table[Short]  # for each sphere of the bed, as `next`
-    items: Table[Memory]
+    items: Table[History]
     count: int  # that have ever been used
     free: int  # heads the chain of free ones
+    taken: int  # heads the chain of those that are in a list now, but that a rollback would need
+    epoch: int  # goes up at each checkpoint
 
 
-class Crew(Struct):
-    """Threads that share a substep."""
+class Tile(Struct):
+    """A column of the bed's full depth, whose grains sleep and wake together."""
 
-    size: int
-    first_slabs: Table[int]  # for each thread, and one more; all even
-    arrived: int
-    round: int
-    dismissed: bool
+    awake_until: float  # s
+    stirred: bool  # scratch
+    awake: bool
+    listed: bool  # whether it or one beside it is awake. The sleepers round those awake stand in for the rest.
+
+
+class Sleep(Struct):
+    tiles: Table[Tile]  # (columns, rows)
+    tile_of: Table[Short]  # for each grain
+    columns: int  # along x; zero where the tiles are only groups of grains, which stay as they were set
+    rows: int
+    corner: Vec3  # m
+    side: float  # m
+    margin: float  # m, round a body
+    stirring_speed: float  # m/s
+    calming_time: float  # s
+    listed: Table[Short]  # the grains of the listed tiles, in order
+    listed_count: int
+    stale: bool  # whether those must be sought in the whole bed
+
+
+class Grid(Struct):
+    """Upright columns, in which the listed spheres are sorted by height."""
+
+    starts: Table[int]  # (slabs, columns) and one more: each column's first slot
+    order: Table[int]  # scratch for each slot
+    columns: int  # in a slab
+    west: float  # m, of the second slab
+    south: float  # m
+    slab_width: float  # m, at least the longest pair
+    column_width: float  # m, likewise
+    period: float  # m, after which the bed repeats along y; or zero
+    largest: float  # m, radius
+    touching: Table[Pair]  # scratch for one slab
+    touching_count: int
+    apart: Table[Pair]  # likewise; they go in batches of their own, which cost little for as long as none touches
+    apart_count: int
+
+
+class Room(Struct):
+    """The most elements that a listing has wanted in each table that can run out."""
+
+    columns: int
+    slabs: int
+    pairs: int
+    batches: int
+    wall_contacts: int
+    contacts: int
+    histories: int
+
+
+class Motion(Struct):
+    """What a substep changes of a sphere."""
+
+    shift: Quad
+    velocity: Quad
+    spin: Quad
+
+
+class Springs(Struct):
+    """What a substep changes of a batch."""
+
+    circle: Singles
+    spring: SingleVectors
+    roll: SingleVectors
+
+
+class Checkpoint(Struct):
+    """What has been overwritten since a step of the world began. Each table has its original's room."""
+
+    is_open: bool  # until the step is committed or rolled back
+    lacks_slabs: bool  # whether the motions, springs and wall contacts have yet to be copied
+    substep: int
+    listed_at: int
+    listings: int
+    extent: Vec3
+    bed: Table[Grain]
+    tiles: Table[Tile]
+    motions: Table[Motion]
+    springs: Table[Springs]
+    wall_contacts: Table[ObstacleContact]
+    contacts: Table[ObstacleContact]
+    obstacles: Table[Obstacle]
+    clumps: Table[Clump]
 
 
 class Grains(Struct):
@@ -166,24 +273,44 @@ class Grains(Struct):
     friction: float
     pair_law: Law
     obstacle_law: Law
+    half_size: Vec3  # m, of the bed along x and y, and its whole depth
     spills: bool  # whether the sides end at the surface, in level ground; otherwise they rise without end
     skin: float  # m, the widest gap that is listed
+    reach: float  # m, of the largest grain from its centre
+    pattern: Table[Vec3]  # the centres of a clump's spheres; empty for round grains
+    pattern_radii: Table[float]  # for each sphere of a grain, even a round one
+    mobility: Vec3  # the inverse of a clump's moments of inertia
     substep: int
+    listed_at: int  # the substep of the last listing
     listed_until: int  # the substep at which to list again, moved or not
+    listings: int
+    unlisted: bool  # whether the lists are empty, and wait for room
+    extent: Vec3  # m; no grain has yet been farther along x or y, either way, or higher
+    escaped: int  # the grain, after ESCAPED
+    escaped_to: Vec3  # m, where it was then, or NaN if anything about it was not finite
+    bed: Table[Grain]
     spheres: Table[Sphere]  # slab by slab, column by column, and upwards
     slots: Table[Slot]
     slabs: Table[Slab]  # an odd number, and one more that only marks the ends; the first is empty
     slab_count: int
     batches: Table[Batch]
-    wall_brushes: Table[Brush]
-    wall_impulses: Table[Vec3]  # N s, (slabs, WALLS), since the listing
-    brushes: Table[Brush]  # on all other obstacles
-    brush_count: int
+    wall_contacts: Table[ObstacleContact]
+    wall_impulses: Table[Vec3]  # N s, (slabs, WALLS); only their sum over the slabs has meaning
+    contacts: Table[ObstacleContact]  # with all other obstacles
+    contact_count: int
     obstacles: Table[Obstacle]
-    pattern: Table[Vec3]  # the centres of a clump's spheres; empty for round grains
-    mobility: Vec3  # the inverse of its moments of inertia
-    clumps: Table[Clump]  # those that are awake
-    members: Table[int]  # (clumps, pattern); slots
+    clumps: Table[Clump]
+    clump_count: int
+    members: Table[Short]  # for each sphere of a listed clump, its slot
     laps: Table[float]  # m, for each slot of a clump: what was taken off its y to bring it into a bed that repeats
-    memories: Memories
-    crew: Crew
+    histories: Histories
+    sleep: Sleep
+    grid: Grid
+    room: Room
+    checkpoint: Checkpoint
+    lock: Semaphore  # held while the slots are filled again, or read from another thread
+    pool: ThreadPool
+    slots_per_thread: int
+    shares: int  # of a substep's work, one for each thread
+    first_slabs: Table[int]  # for each share, and one more; all even
+    tasks: Table[int]  # the addresses of the stages that the threads run

@@ -2,9 +2,9 @@
 
 import math
 
-from sim_core.grains.data import WALLS, Brush, Grains, Obstacle, Sphere
-from sim_core.grains.law import Meeting, resist_rolling, respond
-from sim_core.grains.surfaces import distance_from, distance_from_wall
+from sim_core.grains.data import WALLS, Grains, Obstacle, ObstacleContact, Sphere
+from sim_core.grains.distances import distance_from, distance_from_wall
+from sim_core.grains.law import ContactPoint, resist_rolling, respond
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
@@ -29,7 +29,7 @@ def _push_one(sphere: Sphere, force: float, torque: float, sign: float) -> None:
 
 @stage
 def press_pairs(grains: Grains, slab: int) -> None:
-    """Add the forces of a slab's links, to its own spheres and the next slab's."""
+    """Add the forces of a slab's pairs, to its own spheres and the next slab's."""
     spheres, batches, law = grains.spheres, grains.batches, singles(grains.pair_law)
     timestep, friction = singles(grains.timestep), singles(grains.friction)
     rolls, adheres = grains.pair_law.rolling_friction > 0.0, grains.pair_law.adhesion > 0.0
@@ -49,8 +49,8 @@ def press_pairs(grains: Grains, slab: int) -> None:
             a.velocity - p.velocity, b.velocity - q.velocity, c.velocity - r.velocity, d.velocity - s.velocity
         )
         spins = vectors_of(a.spin + p.spin, b.spin + q.spin, c.spin + r.spin, d.spin + s.spin)
-        meeting = Meeting(overlap, normal, velocity - cross(spins, normal), batch.radius, batch.mass, friction)
-        response = respond(law, meeting, batch.spring, batch.circle, timestep)
+        point = ContactPoint(overlap, normal, velocity - cross(spins, normal), batch.radius, batch.mass, friction)
+        response = respond(law, point, batch.spring, batch.circle, timestep)
         batch.spring, batch.circle, pressing = response.spring, response.circle, response.pressing
         if adheres:
             pressing -= where(overlap > 0.0, batch.radius * law.adhesion, 0.0)
@@ -66,37 +66,39 @@ def press_pairs(grains: Grains, slab: int) -> None:
 
 
 @stage
-def _brush(grains: Grains, brush: Brush, obstacle: Obstacle, centre: Vec3, overlap: float, normal: Vec3) -> Spatial:
+def _press_sphere(
+    grains: Grains, contact: ObstacleContact, obstacle: Obstacle, centre: Vec3, overlap: float, normal: Vec3
+) -> Spatial:
     """Push a sphere that overlaps an obstacle. Returns the opposite wrench, about the obstacle's position."""
-    sphere, slot, law = grains.spheres[brush.slot], grains.slots[brush.slot], grains.obstacle_law
+    sphere, slot, law = grains.spheres[contact.slot], grains.slots[contact.slot], grains.obstacle_law
     spin, offset = vector_of(sphere.spin), centre - normal * slot.radius - obstacle.position
     surface = at_point(obstacle.velocity, offset) + cross(obstacle.belt, normal)
     velocity = vector_of(sphere.velocity) - cross(spin, normal) - surface
-    meeting = Meeting(overlap, normal, velocity, slot.radius, 1.0 / slot.inverse_mass, obstacle.friction)
-    response = respond(law, meeting, brush.spring, brush.circle, grains.timestep)
-    brush.spring, brush.circle = response.spring, response.circle
+    point = ContactPoint(overlap, normal, velocity, slot.radius, 1.0 / slot.inverse_mass, obstacle.friction)
+    response = respond(law, point, contact.spring, contact.circle, grains.timestep)
+    contact.spring, contact.circle = response.spring, response.circle
     force = quad_of((normal * response.pressing + response.shear) * obstacle.firmness)
     torque = cross(response.shear, normal)
     if law.rolling_friction > 0.0 and obstacle.friction > 0.0:
         turning = spin * (1.0 / slot.radius) - obstacle.velocity.angular
-        brush.roll = resist_rolling(law, brush.roll, turning, slot.radius, response, grains.timestep)
-        torque += brush.roll * (1.0 / slot.radius)
+        contact.roll = resist_rolling(law, contact.roll, turning, slot.radius, response, grains.timestep)
+        torque += contact.roll * (1.0 / slot.radius)
     sphere.force, sphere.torque = sphere.force + force, sphere.torque + quad_of(torque * obstacle.firmness)
-    return Spatial(cross(vector_of(force), offset) - brush.roll * obstacle.firmness, -vector_of(force))
+    return Spatial(cross(vector_of(force), offset) - contact.roll * obstacle.firmness, -vector_of(force))
 
 
 @stage
 def press_walls(grains: Grains, slab: int) -> None:
-    for index in range(grains.slabs[slab].first_brush, grains.slabs[slab + 1].first_brush):
-        brush = grains.wall_brushes[index]
-        wall, slot = grains.obstacles[brush.obstacle], grains.slots[brush.slot]
-        centre = slot.origin + vector_of(grains.spheres[brush.slot].shift)
+    for index in range(grains.slabs[slab].first_wall_contact, grains.slabs[slab + 1].first_wall_contact):
+        contact = grains.wall_contacts[index]
+        wall, slot = grains.obstacles[contact.obstacle], grains.slots[contact.slot]
+        centre = slot.origin + vector_of(grains.spheres[contact.slot].shift)
         distance, normal = distance_from_wall(wall, centre, grains.spills)
         if distance < slot.radius:
-            force = _brush(grains, brush, wall, centre, slot.radius - distance, normal).linear
-            grains.wall_impulses[slab * WALLS + brush.obstacle] += force * grains.timestep
+            force = _press_sphere(grains, contact, wall, centre, slot.radius - distance, normal).linear
+            grains.wall_impulses[slab * WALLS + contact.obstacle] += force * grains.timestep
         else:
-            brush.circle = 0.0
+            contact.circle = 0.0
 
 
 @stage
@@ -104,14 +106,14 @@ def press_obstacles(grains: Grains) -> None:
     """Add the forces of all but the walls, and leave the opposite ones on the obstacles."""
     for index in range(WALLS, len(grains.obstacles)):
         grains.obstacles[index].force, grains.obstacles[index].belt_force = AT_REST, 0.0
-    for index in range(grains.brush_count):
-        brush = grains.brushes[index]
-        obstacle, slot = grains.obstacles[brush.obstacle], grains.slots[brush.slot]
-        centre = slot.origin + vector_of(grains.spheres[brush.slot].shift)
-        distance, normal = distance_from(obstacle, brush.triangle, centre, slot.radius, False)
+    for index in range(grains.contact_count):
+        contact = grains.contacts[index]
+        obstacle, slot = grains.obstacles[contact.obstacle], grains.slots[contact.slot]
+        centre = slot.origin + vector_of(grains.spheres[contact.slot].shift)
+        distance, normal = distance_from(obstacle, contact.triangle, centre, slot.radius, False)
         if distance < slot.radius:
-            wrench = _brush(grains, brush, obstacle, centre, slot.radius - distance, normal)
+            wrench = _press_sphere(grains, contact, obstacle, centre, slot.radius - distance, normal)
             obstacle.force += wrench
             obstacle.belt_force += dot(wrench.linear, cross(obstacle.belt_axis, normal))
         else:
-            brush.circle = 0.0
+            contact.circle = 0.0

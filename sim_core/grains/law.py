@@ -15,7 +15,7 @@ MOST_NORMAL_DAMPING = 0.4
 MOST_TANGENTIAL_DAMPING = 0.07
 
 
-class Meeting(NamedTuple):
+class ContactPoint(NamedTuple):
     """Of a first body with a second."""
 
     overlap: float  # m, not negative
@@ -66,9 +66,9 @@ def build_law(grains: data.Grains, timestep: float, *, rigid_partner: bool) -> L
 
 
 @inline
-def respond(law: Law, meeting: Meeting, spring: Vec3, earlier_circle: float, timestep: float) -> Response:
+def respond(law: Law, point: ContactPoint, spring: Vec3, earlier_circle: float, timestep: float) -> Response:
     """The tangential spring is Mindlin's present stiffness times the whole displacement, as in Chung and Ooi 2011."""
-    overlap, normal, velocity, radius, mass, friction = meeting
+    overlap, normal, velocity, radius, mass, friction = point
     circle, parting = math.sqrt(radius * overlap), dot(velocity, normal)
     root, sliding = math.sqrt(mass * circle), velocity - normal * parting
     damping = min(law.normal_damping * root, mass * law.most_normal_damping)

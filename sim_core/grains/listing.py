@@ -1,167 +1,317 @@
-"""Moves grains between the bed's arrays and the tables that are stepped, and lists their neighbours."""
+"""Moves grains between the bed and the tables that are stepped, and lists their neighbours.
+
+The lists follow from the bed, the tiles and the obstacles as they were at the last listing. So a snapshot or a rollback
+makes the same lists again, and needs to hold only what the substeps have changed in them.
+"""
 
 import math
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sim_core.description import data
-from sim_core.description.data import Floats
-from sim_core.grains.data import WALLS, Clump, Grains, Slab
-from sim_core.grains.memories import recall_brushes
-from sim_core.grains.neighbours import Grid, link_slabs, list_brushes, list_wall_brushes
-from sim_core.grains.packing import Packing, masses_of, rotated, spheres_of
+from sim_core.grains.checkpoint import (
+    close_checkpoint,
+    keep_listed,
+    keep_slab,
+    put_back_bed,
+    put_back_motions,
+)
+from sim_core.grains.data import ESCAPED, LISTED, NO_ROOM, WALLS, Grain, Grains
+from sim_core.grains.histories import chain_histories, count_listed, recall_histories, store_histories
+from sim_core.grains.neighbours import extent_of, list_obstacle_contacts, list_pairs, list_wall_contacts
+from sim_core.grains.sleep import choose_grains, find_tiles, stir_tiles
+from sim_core.grains.thread_pool import acquire, release
+from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Struct, Table
+from sim_core.jit.structs import Table, copy_table
 from sim_core.maths.lanes import quad_of, singles, vector_of
-from sim_core.maths.vectors import Vec3
+from sim_core.maths.rotations import matrix_of
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, cross, into, maximum, minimum, scaled
+from sim_core.rigid.model.declared import NEVER
 
-SLOTS_PER_THREAD = 1500  # with fewer, threads spend longer waiting for each other than working
 MOST_THREADS = 64
 HEIGHT_BITS = 24
+SPHERE_BITS = 32
 
 
-def with_room(table: Table[Any], length: int, used: int = 0) -> Table[Any]:
-    """The table itself, or a longer one with its first elements. The system lends memory only as it is written."""
-    if length <= len(table):
-        return table
-    longer = Table(table.element, length + length // 2)
-    longer.array[:used] = table.array[:used]
-    return longer
+@inline
+def spin_of(grains: Grains, axes: Mat3, momentum: Vec3, mass: float, size: float) -> Vec3:
+    return axes @ scaled(into(axes, momentum), grains.mobility) * (1.0 / (mass * size * size))
 
 
-class _Spheres(Struct):
-    """Columns with a row for each sphere."""
-
-    numbers: Table[int]
-    centres: Table[Vec3]
-    velocities: Table[Vec3]
-    spins: Table[Vec3]
-    radii: Table[float]
-    inverse_mass: Table[float]
+@inline
+def _lap(grains: Grains, point: Vec3) -> Vec3:
+    """What must be taken off a point to bring it into a bed that repeats."""
+    period = grains.grid.period
+    return Vec3(0.0, period * math.floor(point.y / period + 0.5), 0.0) if period > 0.0 else ZERO
 
 
-@stage
-def _fill_slots(grains: Grains, order: Table[int], given: _Spheres) -> None:
-    for index in range(len(order)):
-        row, slot, sphere = order[index], grains.slots[index], grains.spheres[index]
-        slot.sphere, slot.origin = given.numbers[row], given.centres[row]
-        slot.radius, slot.inverse_mass = given.radii[row], given.inverse_mass[row]
-        sphere.velocity, sphere.spin = quad_of(given.velocities[row]), quad_of(given.spins[row] * slot.radius)
-        sphere.shift = sphere.force = sphere.torque = singles(0.0)
-        sphere.inverse_mass = singles(slot.inverse_mass)
+@inline
+def arm_of(grains: Grains, grain: Grain, member: int) -> Vec3:
+    """From a grain's centre to that of one of its spheres."""
+    return matrix_of(grain.orientation) @ grains.pattern[member] * grain.radius if len(grains.pattern) > 0 else ZERO
 
 
 @stage
-def _empty_slots(grains: Grains, positions: Table[Vec3], velocities: Table[Vec3], spins: Table[Vec3]) -> None:
-    for index in range(grains.slabs[grains.slab_count].first_slot):
+def _unload(grains: Grains, bed: Table[Grain]) -> None:
+    """Bring up to date the grains that are awake, in the bed or in a copy of it."""
+    for index in range(grains.slabs[grains.slab_count].first_slot if len(grains.pattern) == 0 else 0):
         slot, sphere = grains.slots[index], grains.spheres[index]
         if slot.inverse_mass > 0.0:
-            positions[slot.sphere] = slot.origin + vector_of(sphere.shift)
-            velocities[slot.sphere] = vector_of(sphere.velocity)
-            spins[slot.sphere] = vector_of(sphere.spin) * (1.0 / slot.radius)
+            grain, position = bed[slot.sphere], slot.origin + vector_of(sphere.shift)
+            grain.position, grain.velocity = position - _lap(grains, position), vector_of(sphere.velocity)
+            grain.spin = vector_of(sphere.spin) * (1.0 / slot.radius)
+    for index in range(grains.clump_count):
+        clump = grains.clumps[index]
+        grain = bed[clump.grain]
+        grain.position, grain.velocity = clump.position - _lap(grains, clump.position), clump.velocity
+        grain.orientation = clump.orientation
+        grain.spin = spin_of(grains, matrix_of(clump.orientation), clump.momentum, clump.mass, clump.size)
 
 
-def rows_of(bed: Packing, numbers: NDArray[np.int64]) -> Any:
-    """An index for some grains, in order, that copies nothing if they are all."""
-    return slice(None) if len(numbers) == len(bed) else numbers
+@stage
+def copy_bed(grains: Grains, bed: Table[Grain]) -> None:
+    """As it is now. Safe from any thread."""
+    acquire(grains.lock)
+    copy_table(grains.bed, bed)
+    _unload(grains, bed)
+    release(grains.lock)
 
 
-def _sort(grains: Grains, grid: Grid, centres: Floats) -> NDArray[np.int64]:
-    """Lay the grid over the spheres, and return their order in it."""
-    low, high = (centres.min(axis=0), centres.max(axis=0)) if len(centres) else np.zeros((2, 3))
+@inline
+def _is_sound(grains: Grains, number: int) -> bool:
+    """Whether a grain is finite and in the bed. If so, the bed's extent takes it in."""
+    grain, half = grains.bed[number], grains.half_size
+    (x, y, z), parts = grain.position, grain.position + grain.velocity + grain.spin
+    inside = abs(x) < half.x and (abs(y) < half.y or grains.grid.period > 0.0) and z > -half.z
+    if not ((inside or (grains.spills and z > 0.0)) and math.isfinite(parts.x + parts.y + parts.z)):
+        grains.escaped, grains.escaped_to = number, grain.position + parts * 0.0
+        return False
+    aside = absolute(grain.position) if grains.spills else ZERO
+    grains.extent = maximum(grains.extent, Vec3(aside.x, aside.y, z) + Vec3(1.0, 1.0, 1.0) * grains.reach)
+    return True
+
+
+@stage
+def check_bed(grains: Grains) -> int:
+    for number in range(len(grains.bed)):
+        if not _is_sound(grains, number):
+            return ESCAPED
+    return LISTED
+
+
+@stage
+def _centre_of(grains: Grains, number: int, member: int) -> Vec3:
+    centre = grains.bed[number].position + arm_of(grains, grains.bed[number], member)
+    return centre - _lap(grains, centre)
+
+
+@inline
+def _column_of(grains: Grains, centre: Vec3) -> int:
+    grid = grains.grid
+    row = min(int((centre.y - grid.south) / grid.column_width), grid.columns - 1)
+    return int((centre.x - grid.west) / grid.slab_width + 1.0) * grid.columns + row
+
+
+@stage
+def _sort(grains: Grains) -> bool:
+    """Lay the grid over the listed spheres, and find their order in it. Returns whether there was room."""
+    grid, listed, count, each = grains.grid, grains.sleep.listed, grains.sleep.listed_count, len(grains.pattern_radii)
+    low = high = _centre_of(grains, listed[0], 0) if count > 0 else ZERO
+    for index in range(count):
+        for member in range(each):
+            centre = _centre_of(grains, listed[index], member)
+            low, high = minimum(low, centre), maximum(high, centre)
     width = 2.0 * grid.largest + grains.skin
-    grid.west, grid.slab_width = low[0], width
+    grid.west, grid.slab_width = low.x, width
     if grid.period > 0.0:
         grid.columns, grid.south = int(grid.period / width), -0.5 * grid.period
         grid.column_width = grid.period / grid.columns
     else:
-        grid.columns, grid.south, grid.column_width = int((high[1] - low[1]) / width) + 1, low[1], width
-    grains.slab_count = max(int((high[0] - low[0]) / width) + 3, MOST_THREADS) | 1  # the outer two stay empty
-    columns = ((centres[:, 0] - grid.west) / width + 1.0).astype(np.int64) * grid.columns
-    columns += np.minimum(((centres[:, 1] - grid.south) / grid.column_width).astype(np.int64), grid.columns - 1)
-    heights = ((centres[:, 2] - low[2]) * (((1 << HEIGHT_BITS) - 1) / (high[2] - low[2] + width))).astype(np.int64)
-    grid.starts = Table(int, (grains.slab_count + 1) * grid.columns + 1)
-    np.cumsum(np.bincount(columns, minlength=len(grid.starts) - 1), out=grid.starts.array[1:])
-    grains.slabs = Table(Slab, grains.slab_count + 1)
-    grains.slabs.array["first_slot"] = grid.starts.array[: -1 : grid.columns]
-    return np.argsort(columns << HEIGHT_BITS | heights, kind="stable")
+        grid.columns, grid.south, grid.column_width = int((high.y - low.y) / width) + 1, low.y, width
+    slabs = max(int((high.x - low.x) / width) + 3, MOST_THREADS) | 1  # the outer two stay empty
+    columns, room, starts, order = (slabs + 1) * grid.columns, grains.room, grid.starts, grid.order
+    room.slabs, room.columns = max(room.slabs, slabs + 1), max(room.columns, columns + 1)
+    if slabs >= len(grains.slabs) or columns >= len(starts):
+        return False
+    for column in range(columns + 1):
+        starts[column] = 0
+    for index in range(count):
+        for member in range(each):
+            starts[_column_of(grains, _centre_of(grains, listed[index], member))] += 1
+    for column in range(columns):  # for now, where each ends
+        starts[column + 1] += starts[column]
+    scale = ((1 << HEIGHT_BITS) - 1) / (high.z - low.z + width)
+    for index in range(count - 1, -1, -1):
+        for member in range(each):
+            centre = _centre_of(grains, listed[index], member)
+            column = _column_of(grains, centre)
+            starts[column] -= 1
+            order[starts[column]] = int((centre.z - low.z) * scale) << SPHERE_BITS | listed[index] * each + member
+    for column in range(columns):
+        for index in range(starts[column] + 1, starts[column + 1]):  # by insertion, since a column is short
+            key, place = order[index], index
+            while place > starts[column] and order[place - 1] > key:
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = key
+    grains.slab_count = slabs
+    for number in range(slabs + 1):
+        slab = grains.slabs[number]
+        slab.first_slot, slab.farthest = starts[number * grid.columns], 0.0
+        slab.first_batch = slab.first_apart = slab.first_wall_contact = 0
+    return True
 
 
-def load(
-    grains: Grains, grid: Grid, material: data.Grains, bed: Packing, near: NDArray[np.int64], awake: NDArray[np.bool_]
-) -> None:
-    """Fill the slots with some of a bed's grains."""
-    clump, rows = material.clump, rows_of(bed, near)
-    centres, radii, velocities, spins = bed.positions[rows], bed.radii[rows], bed.velocities[rows], bed.spins[rows]
-    masses, numbers, sphere_radii = masses_of(material, radii), near, radii
-    inverse_mass, each = awake / masses, material.spheres_each
-    if clump is not None:
-        centres, sphere_radii = spheres_of(clump, centres, radii, bed.orientations[rows])
-        spins, inverse_mass = np.repeat(spins, each, axis=0), np.repeat(inverse_mass, each)
-        arms = centres - np.repeat(bed.positions[rows], each, axis=0)
-        velocities = np.repeat(velocities, each, axis=0) + np.cross(spins, arms)
-        numbers = (near[:, None] * each + np.arange(each)).ravel()
-    placed = centres
-    if grid.period > 0.0:
-        placed = centres - np.outer(np.floor(centres[:, 1] / grid.period + 0.5), (0.0, grid.period, 0.0))
-    order = _sort(grains, grid, placed)
-    grains.slots, grains.spheres = with_room(grains.slots, len(order)), with_room(grains.spheres, len(order))
-    given = _Spheres(numbers=Table.over(int, numbers), centres=Table.over(Vec3, placed))
-    given.velocities, given.spins = Table.over(Vec3, velocities), Table.over(Vec3, spins)
-    given.radii, given.inverse_mass = Table.over(float, sphere_radii), Table.over(float, inverse_mass)
-    _fill_slots(grains, Table.over(int, order), given)
-    if clump is not None:
-        slots = np.empty_like(order)
-        slots[order] = np.arange(len(order))
-        grains.members = Table.of(int, slots.reshape(-1, each)[awake].ravel())
-        grains.clumps, live = Table(Clump, int(awake.sum())), near[awake]
-        table, turns = grains.clumps.array, bed.orientations[live]
-        table["position"], table["orientation"], table["velocity"] = bed.positions[live], turns, bed.velocities[live]
-        table["mass"], table["size"] = masses[awake], radii[awake]
-        own = rotated(turns * (-1, -1, -1, 1), bed.spins[live]) * clump.moments
-        table["momentum"] = rotated(turns, own) * (masses * radii**2)[awake, None]
-        grains.laps = Table.of(float, (centres[:, 1] - placed[:, 1])[order])
-
-
-def unload(grains: Grains, grid: Grid, material: data.Grains, awake: NDArray[np.int64], bed: Packing) -> None:
-    """Bring up to date the grains of a bed that `load` was told are awake."""
-    if material.clump is None:
-        _empty_slots(grains, *(Table.over(Vec3, part) for part in (bed.positions, bed.velocities, bed.spins)))
-    else:
-        table = grains.clumps.array
-        turns, inertia = table["orientation"], (table["mass"] * table["size"] ** 2)[:, None] * material.clump.moments
-        bed.positions[awake], bed.velocities[awake], bed.orientations[awake] = (
-            table["position"],
-            table["velocity"],
-            turns,
+@stage
+def _fill_slots(grains: Grains) -> None:
+    each, zero = len(grains.pattern_radii), singles(0.0)
+    for index in range(grains.slabs[grains.slab_count].first_slot):
+        slot, sphere = grains.slots[index], grains.spheres[index]
+        slot.sphere = grains.grid.order[index] & (1 << SPHERE_BITS) - 1
+        number, member = slot.sphere // each, slot.sphere % each
+        grain = grains.bed[number]
+        slot.origin, slot.radius = _centre_of(grains, number, member), grain.radius * grains.pattern_radii[member]
+        slot.inverse_mass, arm = 1.0 / grain.mass if grain.awake else 0.0, arm_of(grains, grain, member)
+        sphere.velocity, sphere.spin = (
+            quad_of(grain.velocity + cross(grain.spin, arm)),
+            quad_of(grain.spin * slot.radius),
         )
-        bed.spins[awake] = rotated(turns, rotated(turns * (-1, -1, -1, 1), table["momentum"]) / inertia)
-    if grid.period > 0.0:
-        bed.positions[awake, 1] -= grid.period * np.floor(bed.positions[awake, 1] / grid.period + 0.5)
+        sphere.shift, sphere.force, sphere.torque, sphere.inverse_mass = zero, zero, zero, singles(slot.inverse_mass)
+        if len(grains.pattern) > 0:
+            grains.members[slot.sphere], grains.laps[index] = index, _lap(grains, grain.position + arm).y
+    mobility = grains.mobility
+    for index in range(grains.sleep.listed_count if len(grains.pattern) > 0 else 0):
+        grain = grains.bed[grains.sleep.listed[index]]
+        if grain.awake:
+            clump, axes = grains.clumps[grains.clump_count], matrix_of(grain.orientation)
+            clump.grain, clump.mass, clump.size = grains.sleep.listed[index], grain.mass, grain.radius
+            clump.position, clump.orientation, clump.velocity = grain.position, grain.orientation, grain.velocity
+            x, y, z = into(axes, grain.spin) * (grain.mass * grain.radius**2)
+            clump.momentum = axes @ Vec3(x / mobility.x, y / mobility.y, z / mobility.z)
+            grains.clump_count += 1
 
 
-def list_neighbours(grains: Grains, grid: Grid, threads: int) -> None:
-    count = int(grains.slabs.array["first_slot"][-1])
-    grains.batches, slab = with_room(grains.batches, count + 16), 0
-    while (slab := link_slabs(grains, grid, slab)) < grains.slab_count:
-        links, used = int(max(grid.touching_count, grid.apart_count)) + 8, int(grains.slabs.array["first_batch"][slab])
-        grid.touching, grid.apart = with_room(grid.touching, links), with_room(grid.apart, links)
-        grains.batches = with_room(grains.batches, used + links, used)
-    while (found := list_wall_brushes(grains, grid)) > len(grains.wall_brushes):
-        grains.wall_brushes = with_room(grains.wall_brushes, found)
-    recall_brushes(grains, grains.wall_brushes, found)
-    while (found := list_brushes(grains, grid)) > len(grains.brushes):
-        grains.brushes = with_room(grains.brushes, found)
-    recall_brushes(grains, grains.brushes, found)
-    grains.brush_count, grains.wall_impulses = found, Table(Vec3, (grains.slab_count + 1) * WALLS)
-    _share_out(grains, min(threads, MOST_THREADS, math.ceil((count + 1) / SLOTS_PER_THREAD)))
+@inline
+def _cost_before(grains: Grains, number: int) -> float:
+    slab = grains.slabs[number]
+    return 2.0 * slab.first_batch + slab.first_wall_contact + 0.25 * slab.first_slot
 
 
-def _share_out(grains: Grains, threads: int) -> None:
+@inline
+def _share_out(grains: Grains) -> None:
     """Give the threads runs of slabs that cost about the same."""
-    slabs = grains.slabs.array[: grains.slab_count : 2]
-    cost = 2 * slabs["first_batch"] + slabs["first_brush"] + 0.25 * slabs["first_slot"]
-    shares = np.abs(cost[:, None] - cost[-1] * np.arange(threads) / threads).argmin(axis=0)
-    grains.crew.size, grains.crew.first_slabs = threads, Table.of(int, [*(2 * shares), grains.slab_count - 1])
+    last, slab = grains.slab_count - 1, 0
+    grains.shares = min(len(grains.pool.workers), grains.slabs[last].first_slot // grains.slots_per_thread + 1)
+    for share in range(grains.shares):
+        wanted = _cost_before(grains, last) * share / grains.shares
+        while slab < last and _cost_before(grains, slab) + _cost_before(grains, slab + 2) < 2.0 * wanted:
+            slab += 2
+        grains.first_slabs[share] = slab
+    grains.first_slabs[grains.shares] = last
+
+
+@stage
+def _fill_lists(grains: Grains) -> int:
+    """From the bed, with no history. After NO_ROOM it can be called again."""
+    room, grid, sleep = grains.room, grains.grid, grains.sleep
+    grains.slab_count = grains.clump_count = grains.contact_count = 0
+    choose_grains(grains)
+    if not _sort(grains):
+        return NO_ROOM
+    _fill_slots(grains)
+    fits, walls = list_pairs(grains, grid), list_wall_contacts(grains, grid)
+    grains.contact_count = list_obstacle_contacts(grains, grid)
+    room.wall_contacts, room.contacts = max(room.wall_contacts, walls), max(room.contacts, grains.contact_count)
+    if not fits or walls > len(grains.wall_contacts) or grains.contact_count > len(grains.contacts):
+        return NO_ROOM
+    bottom = Vec3(-grains.extent.x, -grains.extent.y, -grains.half_size.z)
+    for index in range(WALLS, len(grains.obstacles)):
+        obstacle = grains.obstacles[index]
+        low, high = obstacle.position - extent_of(obstacle), obstacle.position + extent_of(obstacle)
+        x, y, z = maximum(low - grains.extent, bottom - high)
+        obstacle.allowance = max(grains.skin, max(x, y, z) - 2.0 * grains.reach)
+    wait = math.ceil(0.25 * sleep.calming_time / grains.timestep)
+    grains.listed_until = grains.listed_at + wait if sleep.columns > 0 else NEVER
+    _share_out(grains)
+    return LISTED
+
+
+@stage
+def _empty_lists(grains: Grains) -> int:
+    histories, sleep, room = grains.histories, grains.sleep, grains.room
+    room.histories = histories.count + count_listed(grains)
+    if room.histories > len(histories.items):
+        return NO_ROOM
+    if grains.checkpoint.is_open:
+        keep_listed(grains)
+    grains.listings += 1
+    _unload(grains, grains.bed)
+    for index in range(sleep.listed_count):
+        if grains.bed[sleep.listed[index]].awake and not _is_sound(grains, sleep.listed[index]):
+            return ESCAPED
+    store_histories(grains, histories, False)
+    stir_tiles(grains)
+    for index in range(WALLS, len(grains.obstacles)):
+        obstacle = grains.obstacles[index]
+        obstacle.listed_position, obstacle.listed_rotation, obstacle.travel = obstacle.position, obstacle.rotation, 0.0
+    grains.listed_at, grains.unlisted = grains.substep, True
+    return LISTED
+
+
+@stage
+def list_again(grains: Grains) -> int:
+    """After NO_ROOM, make room and call it again."""
+    acquire(grains.lock)
+    status = LISTED if grains.unlisted else _empty_lists(grains)
+    if status == LISTED:
+        status = _fill_lists(grains)
+    if status == LISTED:
+        recall_histories(grains, grains.histories, False)
+        grains.unlisted = False
+    release(grains.lock)
+    return status
+
+
+@stage
+def needs_listing(grains: Grains) -> bool:
+    """Whether something may touch that is in no list, or a grain is no longer finite."""
+    for slab in range(grains.slab_count):
+        if not grains.slabs[slab].farthest <= (0.5 * grains.skin) ** 2:
+            return True
+    for index in range(WALLS, len(grains.obstacles)):
+        if grains.obstacles[index].travel > grains.obstacles[index].allowance:
+            return True
+    return grains.unlisted or grains.substep >= grains.listed_until
+
+
+@inline
+def _swap_poses(grains: Grains) -> None:
+    for index in range(WALLS, len(grains.obstacles)):
+        obstacle = grains.obstacles[index]
+        obstacle.position, obstacle.listed_position = obstacle.listed_position, obstacle.position
+        obstacle.rotation, obstacle.listed_rotation = obstacle.listed_rotation, obstacle.rotation
+
+
+@stage
+def repeat_listing(grains: Grains) -> int:
+    """Make the lists of the last listing again, with no history, for a bed that has been put back."""
+    grains.sleep.listed_count, grains.unlisted = 0, False
+    find_tiles(grains)
+    _swap_poses(grains)
+    status = _fill_lists(grains)
+    _swap_poses(grains)
+    return status
+
+
+@stage
+def roll_back(grains: Grains) -> None:
+    """Undo all that has been done since the checkpoint was opened, unless it has been closed."""
+    if not grains.checkpoint.is_open:
+        return
+    acquire(grains.lock)
+    for slab in range(grains.slab_count if grains.checkpoint.lacks_slabs else 0):
+        keep_slab(grains, slab)
+    put_back_bed(grains)
+    chain_histories(grains.histories)
+    repeat_listing(grains)
+    put_back_motions(grains)
+    close_checkpoint(grains)
+    release(grains.lock)

@@ -1,11 +1,10 @@
 """Lists what each sphere may touch, from a grid of upright columns in which the spheres are sorted by height."""
 
-from sim_core.grains.data import WALLS, Brush, Grains, Link, Obstacle
-from sim_core.grains.memories import recall_link
-from sim_core.grains.surfaces import distance_from, distance_from_wall
+from sim_core.grains.data import WALLS, Grains, Grid, Obstacle, ObstacleContact, Pair
+from sim_core.grains.distances import distance_from, distance_from_wall
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Struct, Table
+from sim_core.jit.structs import Table
 from sim_core.maths.lanes import WIDTH, singles_of
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, clamp, into, square
 from sim_core.rigid.collision.hierarchy import item_at, next_overlap
@@ -15,23 +14,8 @@ from sim_core.rigid.model.shapes import MESH
 NEARLY_TOUCHING = 0.05  # of the skin
 
 
-class Grid(Struct):
-    starts: Table[int]  # (slabs, columns) and one more: each column's first slot
-    columns: int  # in a slab
-    west: float  # m, of the second slab
-    south: float  # m
-    slab_width: float  # m, at least the longest link
-    column_width: float  # m, likewise
-    period: float  # m, after which the bed repeats along y; or zero
-    largest: float  # m, radius
-    touching: Table[Link]  # scratch for one slab
-    touching_count: int
-    apart: Table[Link]  # likewise; they go in batches of their own, which cost little for as long as none touches
-    apart_count: int
-
-
 @inline
-def _link_columns(grains: Grains, grid: Grid, column: int, other: int, wrap: float) -> None:
+def _pair_columns(grains: Grains, grid: Grid, column: int, other: int, wrap: float) -> None:
     slots, skin, low, end = grains.slots, grains.skin, grid.starts[other], grid.starts[other + 1]
     for first in range(grid.starts[column], grid.starts[column + 1]):
         one = slots[first]
@@ -48,33 +32,31 @@ def _link_columns(grains: Grains, grid: Grid, column: int, other: int, wrap: flo
             if len(grains.pattern) > 1 and one.sphere // len(grains.pattern) == another.sphere // len(grains.pattern):
                 continue
             if square(separation) < (reach + NEARLY_TOUCHING * skin) ** 2:
-                link = grid.touching[min(grid.touching_count, len(grid.touching) - 1)]
+                pair = grid.touching[min(grid.touching_count, len(grid.touching) - 1)]
                 grid.touching_count += 1
             else:
-                link = grid.apart[min(grid.apart_count, len(grid.apart) - 1)]
+                pair = grid.apart[min(grid.apart_count, len(grid.apart) - 1)]
                 grid.apart_count += 1
-            link.first, link.second, link.separation, link.reach = first, second, separation, reach
+            pair.first, pair.second, pair.separation, pair.reach = first, second, separation, reach
 
 
 @stage
-def _pack(grains: Grains, links: Table[Link], count: int, place: int, touching: bool) -> int:
-    """Write links into batches from a place on, and return the next free place."""
+def _pack(grains: Grains, pairs: Table[Pair], count: int, place: int) -> int:
+    """Write pairs into batches from a place on, and return the next free place."""
     for index in range(count):
-        link = links[index]
-        one, another = grains.slots[link.first], grains.slots[link.second]
-        link.first_curvature, link.second_curvature = 1.0 / one.radius, 1.0 / another.radius
-        link.radius, link.mass = (
-            one.radius * another.radius / link.reach,
+        pair = pairs[index]
+        one, another = grains.slots[pair.first], grains.slots[pair.second]
+        pair.first_curvature, pair.second_curvature = 1.0 / one.radius, 1.0 / another.radius
+        pair.radius, pair.mass = (
+            one.radius * another.radius / pair.reach,
             1.0 / (one.inverse_mass + another.inverse_mass),
         )
-        link.spring, link.roll, link.circle = ZERO, ZERO, 0.0
-        if touching:
-            recall_link(grains, link)
+        pair.spring, pair.roll, pair.circle = ZERO, ZERO, 0.0
     for index in range(count, count + -count % WIDTH):
-        links[index] = links[count - 1]
-        links[index].reach = links[index].circle = 0.0
+        pairs[index] = pairs[count - 1]
+        pairs[index].reach = 0.0
     for index in range(0, count, WIDTH):
-        batch, four = grains.batches[place], singles_of(links, index)
+        batch, four = grains.batches[place], singles_of(pairs, index)
         batch.first, batch.second, batch.separation, batch.reach = four.first, four.second, four.separation, four.reach
         batch.radius, batch.mass, batch.circle = four.radius, four.mass, four.circle
         batch.spring, batch.roll = four.spring, four.roll
@@ -84,10 +66,10 @@ def _pack(grains: Grains, links: Table[Link], count: int, place: int, touching: 
 
 
 @stage
-def link_slabs(grains: Grains, grid: Grid, start: int) -> int:
-    """List the links from a slab on. Returns the slab for which there was no room, or the number of slabs."""
-    columns = grid.columns
-    for slab in range(start, grains.slab_count):
+def list_pairs(grains: Grains, grid: Grid) -> bool:
+    """With no history. Returns whether there was room."""
+    columns, room, place, fits = grid.columns, grains.room, 0, True
+    for slab in range(grains.slab_count):
         grid.touching_count = grid.apart_count = 0
         for row in range(columns):
             column = slab * columns + row
@@ -96,26 +78,27 @@ def link_slabs(grains: Grains, grid: Grid, start: int) -> int:
             for ahead, aside in ((0, 0), (0, 1), (1, -1), (1, 0), (1, 1)):
                 laps = (row + aside) // columns
                 if laps == 0 or grid.period > 0.0:
-                    _link_columns(grains, grid, column, column + (ahead - laps) * columns + aside, laps * grid.period)
-        place = grains.slabs[slab].first_batch
-        if max(grid.touching_count, grid.apart_count) + WIDTH > len(grid.touching):
-            return slab
-        if place + (grid.touching_count + grid.apart_count) // WIDTH + 2 > len(grains.batches):
-            return slab
-        place = _pack(grains, grid.touching, grid.touching_count, place, True)
-        grains.slabs[slab + 1].first_batch = _pack(grains, grid.apart, grid.apart_count, place, False)
-    return grains.slab_count
+                    _pair_columns(grains, grid, column, column + (ahead - laps) * columns + aside, laps * grid.period)
+        end = place + (grid.touching_count + WIDTH - 1) // WIDTH + (grid.apart_count + WIDTH - 1) // WIDTH
+        most = max(grid.touching_count, grid.apart_count) + WIDTH
+        room.pairs, room.batches = max(room.pairs, most), max(room.batches, end)
+        fits &= most <= len(grid.touching) and end <= len(grains.batches)
+        if fits:
+            grains.slabs[slab].first_apart = _pack(grains, grid.touching, grid.touching_count, place)
+            _pack(grains, grid.apart, grid.apart_count, grains.slabs[slab].first_apart)
+        grains.slabs[slab + 1].first_batch = place = end
+    return fits
 
 
 @inline
-def _add_brush(brushes: Table[Brush], count: int, slot: int, obstacle: int, triangle: int) -> int:
-    if count < len(brushes):
-        brushes[count].slot, brushes[count].obstacle, brushes[count].triangle = slot, obstacle, triangle
+def _add_contact(contacts: Table[ObstacleContact], count: int, slot: int, obstacle: int, triangle: int) -> int:
+    if count < len(contacts):
+        contacts[count].slot, contacts[count].obstacle, contacts[count].triangle = slot, obstacle, triangle
     return count + 1
 
 
 @stage
-def list_wall_brushes(grains: Grains, grid: Grid) -> int:
+def list_wall_contacts(grains: Grains, grid: Grid) -> int:
     """Returns how many there are. If that is more than there is room for, the rest are not written."""
     count = 0
     for slab in range(grains.slab_count):
@@ -124,8 +107,8 @@ def list_wall_brushes(grains: Grains, grid: Grid) -> int:
             for number in range(0 if slot.inverse_mass == 0.0 else (WALLS - 2 if grid.period > 0.0 else WALLS)):
                 wall = grains.obstacles[number]
                 if distance_from_wall(wall, slot.origin, grains.spills)[0] < slot.radius + 0.5 * grains.skin:
-                    count = _add_brush(grains.wall_brushes, count, index, number, 0)
-        grains.slabs[slab + 1].first_brush = count
+                    count = _add_contact(grains.wall_contacts, count, index, number, 0)
+        grains.slabs[slab + 1].first_wall_contact = count
     return count
 
 
@@ -155,18 +138,18 @@ def _next_near(obstacle: Obstacle, point: Vec3, reach: float, leaf: int) -> tupl
 
 
 @inline
-def _brush_slot(grains: Grains, number: int, index: int, margin: float, count: int) -> int:
+def _list_slot(grains: Grains, number: int, index: int, margin: float, count: int) -> int:
     obstacle, slot = grains.obstacles[number], grains.slots[index]
     triangle, leaf = _next_near(obstacle, slot.origin, slot.radius + margin, 0)
     while triangle != NONE:
-        count = _add_brush(grains.brushes, count, index, number, triangle)
+        count = _add_contact(grains.contacts, count, index, number, triangle)
         triangle, leaf = _next_near(obstacle, slot.origin, slot.radius + margin, leaf)
     return count
 
 
 @stage
-def list_brushes(grains: Grains, grid: Grid) -> int:
-    """As `list_wall_brushes`, for the other obstacles."""
+def list_obstacle_contacts(grains: Grains, grid: Grid) -> int:
+    """As `list_wall_contacts`, for the other obstacles."""
     count, slabs, columns = 0, float(grains.slab_count), float(grid.columns)
     for number in range(WALLS, len(grains.obstacles)):
         obstacle = grains.obstacles[number]
@@ -179,7 +162,7 @@ def list_brushes(grains: Grains, grid: Grid) -> int:
             first = grid.starts[slab * grid.columns + int(clamp(south, 0.0, columns))]
             for index in range(first, grid.starts[slab * grid.columns + int(clamp(north, 0.0, columns))]):
                 if low.z < grains.slots[index].origin.z < high.z and grains.slots[index].inverse_mass > 0.0:
-                    count = _brush_slot(grains, number, index, margin, count)
+                    count = _list_slot(grains, number, index, margin, count)
     return count
 
 

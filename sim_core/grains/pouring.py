@@ -6,13 +6,15 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats
-from sim_core.grains.packing import Packing, masses_of
-from sim_core.grains.scattering import scatter
+from sim_core.grains.packing import Packing, masses_of, spheres_of
 from sim_core.grains.settling import Settler
 
+SCATTERED = 0.42  # the share that is solid; looser than any bed without cohesion
+CORE = 0.8  # of the radius; the rest may overlap at first
 USUAL_GRIP = 0.5  # the share of their friction with which grains fall, so that few contacts end about to slip
 FALL_TIME = 3.5  # in the settler's falls
 GRIPS = (*np.geomspace(0.8, 0.01, 16).tolist(), 0.0, 0.0, 0.0, 0.0)  # by which a loose bed is let down
@@ -40,11 +42,38 @@ def packing_of(material: data.Grains, bed: Packing, *, repeats: bool = False) ->
     return float((weights * masses_of(material, bed.radii)).sum()) / material.density
 
 
+def _scatter(material: data.Grains, count: int, *, repeats: bool) -> Packing:
+    """Place grains nearly as close as they will lie, by random sequential addition of their cores, in rounds."""
+    random, (length, width) = np.random.default_rng(material.seed), material.size
+    height = count * material.mean_volume / (SCATTERED * length * width) + 2.0 * material.radius
+    radii = material.radius * random.uniform(1.0 - material.spread, 1.0 + material.spread, count)
+    turns = random.normal(size=(0 if material.clump is None else count, 4))
+    turns /= np.linalg.norm(turns, axis=1, keepdims=True)
+    centres, sizes = spheres_of(material.clump, np.zeros((count, 3)), radii, turns)
+    centres, cores = centres.reshape(count, -1, 3), CORE * sizes.reshape(count, -1, 1)
+    low, high = -(centres - cores).min(axis=1), (length, width, height) - (centres + cores).max(axis=1)
+    if repeats:
+        low[:, 1], high[:, 1] = 0.0, width
+    periods = (0.0, width if repeats else 0.0, 0.0)
+    positions, placed, gap = np.zeros((count, 3)), np.zeros(count, dtype=bool), 2.0 * CORE * material.radius
+    while len(waiting := np.flatnonzero(~placed)):
+        tries = np.repeat(waiting, min(math.ceil(0.5 * count / len(waiting)), 100))
+        points = random.uniform(low[tries], high[tries])
+        free = np.isinf(KDTree(positions[placed], boxsize=periods).query(points, distance_upper_bound=gap)[0])
+        grains, firsts = np.unique(tries[free], return_index=True)
+        points = points[free][firsts]
+        clashes = KDTree(points, boxsize=periods).query_pairs(gap, output_type="ndarray")[:, 1]
+        grains, points = np.delete(grains, clashes), np.delete(points, clashes, axis=0)
+        positions[grains], placed[grains] = points, True
+        gap *= 0.995  # so that the last grains find room even in the narrowest bed
+    return Packing(positions - (0.5 * length, 0.5 * width, material.depth), radii, orientations=turns)
+
+
 def pour(material: data.Grains, gravity: float, tick: Callable[[], None], *, repeats: bool) -> tuple[Packing, float]:
     """A level bed at rest, and the share of the grains' friction at which it last flowed."""
     densest = 0.64 if material.clump is None else 0.72  # whatever is asked for, so that the range is always the same
     solid = math.prod(material.size) * (material.depth + 2.0 * material.reach) * (densest + 0.05 * material.spread)
-    grains = scatter(material, math.ceil(solid / material.mean_volume), repeats=repeats)
+    grains = _scatter(material, math.ceil(solid / material.mean_volume), repeats=repeats)
     settler = Settler(material, gravity, grains, tick, repeats=repeats)
     settler.part()
     if material.packing is None:

@@ -15,7 +15,6 @@ from scipy.spatial import KDTree
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.grains.packing import Packing, spheres_of
-from sim_core.grains.sleep import Sleep
 from sim_core.grains.system import GrainSystem
 
 SQUEEZE = 0.025  # the overlap at the floor while pouring, over the radius
@@ -38,20 +37,6 @@ def usual_strides(material: data.Grains) -> float:
     height = material.depth + 4.0 * material.radius
     fall = math.sqrt(height * material.column_mass(height) / material.force_for(SQUEEZE))
     return (12.0 if material.packing is None else 20.0) * fall / (STRIDE * SUBSTEP * material.rayleigh_time)
-
-
-class _Held(Sleep):
-    """Keeps the same grains asleep, whatever happens."""
-
-    def __init__(self, near: NDArray[np.bool_], loose: NDArray[np.bool_]) -> None:
-        self._chosen, self.calming_time = (np.flatnonzero(near), loose[near]), 1e3
-
-    def impose(self, system: GrainSystem) -> None:
-        system.sleep = self
-        system.list_again()
-
-    def choose(self, *_: object) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:  # type: ignore[override]
-        return self._chosen
 
 
 class Settler:
@@ -160,7 +145,7 @@ class Settler:
         loose = (distances < 1.5 * diameter) & (True if self.loose is None else self.loose(positions))
         if loose.sum() > FEW * len(system.awake):
             return False
-        _Held(np.isfinite(distances), loose).impose(system)
+        system.hold(np.isfinite(distances), loose)
         return True
 
     def _system(self, gravity: float, grip: float, substep: float = SUBSTEP) -> GrainSystem:
@@ -177,7 +162,7 @@ class Settler:
         )
         system = GrainSystem(material, self.bed, (0, 0, -gravity), substep * true.rayleigh_time, repeats=self.repeats)
         if self.loose is not None:
-            _Held(np.ones(len(self.bed), dtype=bool), self.loose(self.bed.positions)).impose(system)
+            system.hold(np.ones(len(self.bed), dtype=bool), self.loose(self.bed.positions))
         return system
 
     def _run(self, system: GrainSystem, duration: float, drag: float) -> Iterator[None]:
@@ -190,10 +175,11 @@ class Settler:
 
 def _motions(system: GrainSystem) -> list[Floats]:
     """Views of the tables that are stepped, the velocities first."""
-    spheres = system.grains.spheres.array[: system.grains.slabs.array["first_slot"][-1]]
-    motions = [spheres["velocity"], spheres["spin"]]
+    grains = system.grains
+    spheres = grains.spheres.array[: grains.slabs.array["first_slot"][grains.slab_count]]
+    motions, clumps = [spheres["velocity"], spheres["spin"]], grains.clumps.array[: grains.clump_count]
     if system.material.clump is not None:
-        motions += [system.grains.clumps.array["velocity"], system.grains.clumps.array["momentum"]]
+        motions += [clumps["velocity"], clumps["momentum"]]
     return motions
 
 

@@ -1,12 +1,9 @@
-"""A bed of grains that can be stepped."""
+"""A bed of grains that can be stepped, saved and loaded."""
 
-import copy
 import math
 import os
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,53 +12,81 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import SimulationError
 from sim_core.grains.data import (
+    ESCAPED,
+    LISTED,
     PLANE,
     WALLS,
     Batch,
-    Brush,
-    Crew,
+    Checkpoint,
+    Clump,
+    Grain,
     Grains,
-    Link,
-    Memories,
-    Memory,
+    Grid,
+    Histories,
+    History,
+    Motion,
     Obstacle,
+    ObstacleContact,
+    Pair,
+    Room,
+    Slab,
     Slot,
     Sphere,
+    Springs,
+    Tile,
 )
+from sim_core.grains.histories import chain_histories, count_listed, recall_histories, store_histories
 from sim_core.grains.law import build_law
-from sim_core.grains.listing import list_neighbours, load, rows_of, unload, with_room
-from sim_core.grains.memories import chain_memories, remember_contacts
-from sim_core.grains.neighbours import Grid
+from sim_core.grains.listing import MOST_THREADS, check_bed, copy_bed, list_again, repeat_listing
 from sim_core.grains.packing import CONTACT, Packing, masses_of, spheres_of
-from sim_core.grains.sleep import Sleep
-from sim_core.grains.stepping import dismiss, needs_listing, serve, take_substeps
+from sim_core.grains.sleep import HELD, LEFT_OUT, LOOSE, build_sleep, find_tiles
+from sim_core.grains.stepping import take_substeps, tasks
+from sim_core.grains.thread_pool import acquire, new_semaphore, release, start_pool
 from sim_core.jit.stages import load_stages
-from sim_core.jit.structs import Short, Struct, Table
+from sim_core.jit.structs import Short, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.model.declared import NEVER
+from sim_core.rigid.model.declared import Arrays, Indices
 from sim_core.rigid.model.model import NONE
 
 SKIN = 0.4  # of the smallest sphere's radius
 USUAL_THREADS = 8
-RESERVED_MEMORIES = 10  # for each sphere; the system lends memory only for those that are used
+SLOTS_PER_THREAD = 1500  # with fewer, threads spend longer waiting for each other than working
+# Room for each sphere at first. The operating system lends memory only as it is written.
+RESERVED_HISTORIES, RESERVED_BATCHES = 16, 3
 
-Result = TypeVar("Result")
-Saved = tuple[dict[str, Any], list[dict[str, Any]]]
-
-
-def _copy_fields(struct: Struct) -> dict[str, Any]:
-    values = {name: getattr(struct, name) for name in type(struct).__annotations__}
-    return {
-        name: value.resized(len(value)) if isinstance(value, Table) else copy.copy(value)
-        for name, value in values.items()
-        if not isinstance(value, Struct)
-    }
+# The columns that are saved, of each table.
+_GRAIN = {"positions": "position", "velocities": "velocity", "spins": "spin", "radii": "radius"}
+_SPHERE = ("shift", "velocity", "spin")
+_CLUMP = ("position", "orientation", "velocity", "momentum")
+_CONTACT_NAME, _CONTACT = ("sphere", "obstacle", "triangle"), ("spring", "roll", "circle")
+_OBSTACLE = ("position", "rotation", "listed_position", "listed_rotation", "travel")
 
 
-def _contact_columns(memories: NDArray[Any]) -> dict[str, NDArray[Any]]:
-    return {
-        name: memories[name][:, :3] if name in ("spring", "roll") else memories[name] for name in CONTACT.names or ()
-    }
+def _contact_columns(items: NDArray[Any]) -> Arrays:
+    return {name: items[name][:, :3] if name in ("spring", "roll") else items[name] for name in CONTACT.names or ()}
+
+
+def _histories_of(contacts: NDArray[Any], spheres: int, room: int) -> Histories:
+    items = Table(History, max(len(contacts), room))
+    for name, column in _contact_columns(items.array[: len(contacts)]).items():
+        column[:] = contacts[name]
+    chain_histories(histories := Histories(heads=Table(Short, spheres), items=items, count=len(contacts), epoch=1))
+    histories.epoch = 0
+    return histories
+
+
+def _contacts_in(histories: Histories) -> NDArray[Any]:
+    items = histories.items.array[: histories.count]
+    used = np.flatnonzero(items["owner"] >= 0)
+    items = items[used[np.argsort((items["owner"][used].astype(np.int64) << 32) + items["other"][used])]]
+    contacts = np.zeros(len(items), CONTACT)
+    for name, column in _contact_columns(items).items():
+        contacts[name] = column
+    return contacts
+
+
+def _with_room(table: Table[Any], length: int) -> Table[Any]:
+    return table if length <= len(table) else table.resized(length + length // 2)
 
 
 def _walls(material: data.Grains) -> list[Obstacle]:
@@ -98,204 +123,244 @@ class GrainSystem:
         obstacles: Table[Obstacle] | None = None,
     ) -> None:
         self.material, self.timestep, clump = material, timestep or material.longest_substep, material.clump
-        self.threads = material.threads or min(len(os.sched_getaffinity(0)), USUAL_THREADS)
-        self.lock = threading.RLock()  # held while the tables are replaced, or read from another thread
-        self.bed = bed = packing.copy()  # right for the sleepers; for the rest, as at the last listing
-        if clump is not None and len(bed.orientations) == 0:
-            bed.orientations = np.tile((0.0, 0.0, 0.0, 1.0), (len(bed), 1))
-        sizes = np.outer(bed.radii if len(bed) else [material.radius], [1.0] if clump is None else clump.radii)
-        room = Table(Memory, max(len(bed.contacts), RESERVED_MEMORIES * sizes.size))
-        memories = Memories(heads=Table(Short, sizes.size), items=room, count=len(bed.contacts))
-        for name, column in _contact_columns(room.array[: len(bed.contacts)]).items():
-            column[:] = bed.contacts[name]
-        bed.contacts = np.zeros(0, CONTACT)
-        chain_memories(memories)
+        self.bed = Table(Grain, len(packing))  # right for the sleepers; for the rest, as at the last listing
+        rows, pattern_radii = self.bed.array, np.ones(1) if clump is None else clump.radii
+        for name, column in _GRAIN.items():
+            rows[column] = getattr(packing, name)
+        rows["orientation"] = packing.orientations if len(packing.orientations) else (0.0, 0.0, 0.0, 1.0)
+        rows["mass"] = masses_of(material, packing.radii)
+        sizes = np.outer(packing.radii if len(packing) else [material.radius], pattern_radii)
+        reach = 1.0 if clump is None else float((np.linalg.norm(clump.centres, axis=1) + clump.radii).max())
+        self.reach = reach * float(packing.radii.max(initial=material.radius))  # m, of a grain from its centre
+        period, skin, spheres = material.size[1] if repeats else 0.0, SKIN * sizes.min(), sizes.size
+        if repeats and period < 3.0 * (2.0 * sizes.max() + skin):
+            raise ValueError(f"a bed that repeats every {period:g} m is too narrow for its grains")
+        weight = math.hypot(*gravity) if material.sleep and not repeats else 0.0
+        sleep = build_sleep(material, len(packing), 2.0 * self.reach, weight)
+        self._obstacles = obstacles  # which keeps alive the shapes that its copies point to
+        every = Table.of(Obstacle, _walls(material)).resized(WALLS + (0 if obstacles is None else len(obstacles)))
+        if obstacles is not None:
+            every.array[WALLS:] = obstacles.array
+        clumps, members = (0, 0) if clump is None else (len(packing), spheres)
+        threads = material.threads or min(len(os.sched_getaffinity(0)), USUAL_THREADS)
+        threads = min(threads, MOST_THREADS, spheres // SLOTS_PER_THREAD + 1)
+        half_size = 0.5 * np.array([*material.size, 2.0 * material.depth])
+        load_stages()
         self.grains = Grains(
             timestep=self.timestep,
             gravity=gravity,
             friction=material.friction,
             pair_law=build_law(material, self.timestep, rigid_partner=False),
             obstacle_law=build_law(material, self.timestep, rigid_partner=True),
+            half_size=half_size,
             spills=spills,
-            skin=SKIN * sizes.min(),
-            spheres=Table(Sphere, 0),
-            slots=Table(Slot, 0),
-            batches=Table(Batch, 0),
-            wall_brushes=Table(Brush, 0),
-            brushes=Table(Brush, 0),
-            obstacles=Table.of(Obstacle, _walls(material)).resized(
-                WALLS + (0 if obstacles is None else len(obstacles))
-            ),
+            skin=skin,
+            reach=self.reach,
             pattern=Table.of(Vec3, [] if clump is None else clump.centres),
+            pattern_radii=Table.of(float, pattern_radii),
             mobility=np.zeros(3) if clump is None else 1.0 / np.array(clump.moments),
-            memories=memories,
-            crew=Crew(size=1),
+            extent=(*half_size[:2], self.reach - material.depth),
+            bed=self.bed,
+            spheres=Table(Sphere, spheres),
+            slots=Table(Slot, spheres),
+            slabs=Table(Slab, 1),
+            batches=Table(Batch, RESERVED_BATCHES * spheres),
+            wall_contacts=Table(ObstacleContact, spheres),
+            wall_impulses=Table(Vec3, 0),
+            contacts=Table(ObstacleContact, spheres),
+            obstacles=every,
+            clumps=Table(Clump, clumps),
+            members=Table(Short, members),
+            laps=Table(float, members),
+            histories=_histories_of(packing.contacts, spheres, RESERVED_HISTORIES * spheres),
+            sleep=sleep,
+            grid=Grid(
+                starts=Table(int, 0),
+                order=Table(int, spheres),
+                period=period,
+                largest=sizes.max(),
+                touching=Table(Pair, 64),
+                apart=Table(Pair, 64),
+            ),
+            room=Room(),
+            checkpoint=Checkpoint(
+                bed=Table(Grain, len(packing)),
+                tiles=Table(Tile, len(sleep.tiles)),
+                motions=Table(Motion, spheres),
+                springs=Table(Springs, 0),
+                wall_contacts=Table(ObstacleContact, 0),
+                contacts=Table(ObstacleContact, 0),
+                obstacles=Table(Obstacle, len(every)),
+                clumps=Table(Clump, clumps),
+            ),
+            lock=new_semaphore(1),
+            slots_per_thread=SLOTS_PER_THREAD,
+            first_slabs=Table(int, threads + 1),
+            tasks=tasks(),
         )
-        period = material.size[1] if repeats else 0.0
-        self.grid = Grid(period=period, largest=sizes.max(), touching=Table(Link, 64), apart=Table(Link, 64))
-        if repeats and period < 3.0 * (2.0 * sizes.max() + self.grains.skin):
-            raise ValueError(f"a bed that repeats every {period:g} m is too narrow for its grains")
-        reach = 1.0 if clump is None else float((np.linalg.norm(clump.centres, axis=1) + clump.radii).max())
-        self.reach = reach * float(bed.radii.max(initial=material.radius))  # m, of a grain from its centre
-        self.top = float(bed.positions[:, 2].max(initial=-material.depth)) + self.reach  # m, of any grain so far
-        self.extent = 0.5 * np.array(material.size)  # m, along x and y, of the bed and of all that has spilt
-        self.sleep: Sleep | None = None
-        if material.sleep and math.hypot(*gravity) > 0.0 and not repeats:
-            restless = not bed.settled or math.hypot(*gravity[:2]) > 1e-9 or gravity[2] > 0.0
-            self.sleep = Sleep(material, bed.positions, 2.0 * self.reach, math.hypot(*gravity), awake=restless)
-        self.awake = np.zeros(0, dtype=np.int64)  # the grains that are being stepped
-        self.earlier_impulses, self.listings = np.zeros((WALLS, 3)), 0
-        self._pool = ThreadPoolExecutor(max(self.threads - 1, 1), "grouser-grains")
-        self._obstacles = obstacles  # which keeps alive the shapes that its copies point to
-        if obstacles is not None:
-            self.grains.obstacles.array[WALLS:] = obstacles.array
-        load_stages()
-        self._check(np.arange(len(bed)))
-        # The tables are filled at the first substep, by when the caller has let go of its own copy of a large bed.
-        load(self.grains, self.grid, material, bed, self.awake, np.zeros(0, dtype=bool))
-        list_neighbours(self.grains, self.grid, 1)
+        self.grains.pool = start_pool(self, self.grains, threads, "grouser-grains")
+        self.make_room()
+        self.answer(check_bed(self.grains), 0.0)
+        find_tiles(self.grains)
+        if not packing.settled or math.hypot(*gravity[:2]) > 1e-9 or gravity[2] > 0.0:
+            sleep.tiles.array["awake_until"] = sleep.calming_time
 
     @property
     def time(self) -> float:
         return int(self.grains.substep) * self.timestep
 
     @property
+    def radii(self) -> Floats:
+        return self.bed.array["radius"].copy()
+
+    @property
     def masses(self) -> Floats:
-        return masses_of(self.material, self.bed.radii)
+        return self.bed.array["mass"].copy()
+
+    @property
+    def awake(self) -> NDArray[np.int32]:
+        """The grains that are being stepped."""
+        listed = self.grains.sleep.listed.array[: self.grains.sleep.listed_count]
+        return listed[self.bed.array["awake"][listed]]
 
     @property
     def wall_impulses(self) -> Floats:
         """All [N s] that grains awake have given the floor, and the sides at least and greatest x, then y."""
-        return self.earlier_impulses + self.grains.wall_impulses.array.reshape(-1, WALLS, 3).sum(axis=0)
+        return self.grains.wall_impulses.array.reshape(-1, WALLS, 3).sum(axis=0)
 
     def advance(self, substeps: int) -> None:
         """Take some substeps, with every obstacle standing still."""
         until = int(self.grains.substep) + substeps
-        while self.grains.substep < until:
-            self.run(lambda: take_substeps(self.grains, until))
+        while (status := take_substeps(self.grains, until)) != LISTED:
+            self.answer(status, self.time)
 
-    def run(self, lead: Callable[[], Result]) -> Result:
-        """Call a stage that takes substeps, with the neighbours listed and the other threads at hand."""
-        if needs_listing(self.grains):
-            self.list_again()
-        self.grains.crew.dismissed = False
-        helpers = [self._pool.submit(serve, self.grains, thread) for thread in range(1, self.grains.crew.size)]
-        try:
-            return lead()
-        finally:
-            dismiss(self.grains)
-            for helper in helpers:
-                helper.result()
+    def list_again(self) -> None:
+        while (status := list_again(self.grains)) != LISTED:
+            self.answer(status, self.time)
+
+    def hold(self, listed: NDArray[np.bool_], loose: NDArray[np.bool_]) -> None:
+        """In a bed that does not sleep: step only the loose grains, among the others that are listed."""
+        self.grains.sleep.tile_of.array[:] = np.where(listed, np.where(loose, LOOSE, HELD), LEFT_OUT)
+        self.grains.sleep.stale = True
+        self.list_again()
+
+    def answer(self, status: int, time: float) -> None:
+        """Make room for a listing that wanted more, or raise."""
+        if status == ESCAPED:
+            where = ", ".join(f"{part:.4g}" for part in self.grains.escaped_to)
+            finite = np.isfinite(self.grains.escaped_to).all()
+            fault = f"has escaped from the bed, and is at ({where}) in it" if finite else "is not finite"
+            raise SimulationError(
+                f"at {time:.6g} s, grain {self.grains.escaped} {fault}. Something has crushed or struck it too hard: "
+                "raise `terrain.grains.youngs_modulus`, lower `terrain.grains.timestep`, or keep bodies farther from "
+                "the bed's floor and sides"
+            )
+        if status != LISTED:
+            self.make_room()
+
+    def make_room(self) -> None:
+        grains, room, grid, kept = self.grains, self.grains.room, self.grains.grid, self.grains.checkpoint
+        grid.touching, grid.apart = _with_room(grid.touching, room.pairs), _with_room(grid.apart, room.pairs)
+        grid.starts, grains.histories.items = (
+            _with_room(grid.starts, room.columns),
+            _with_room(grains.histories.items, room.histories),
+        )
+        for name in ("batches", "wall_contacts", "contacts"):
+            setattr(grains, name, _with_room(getattr(grains, name), getattr(room, name)))
+        acquire(grains.lock)
+        grains.slabs = _with_room(grains.slabs, room.slabs)
+        release(grains.lock)
+        grains.wall_impulses = grains.wall_impulses.resized(WALLS * len(grains.slabs))
+        kept.springs = _with_room(kept.springs, len(grains.batches))
+        kept.wall_contacts = _with_room(kept.wall_contacts, len(grains.wall_contacts))
+        kept.contacts = _with_room(kept.contacts, len(grains.contacts))
 
     def present(self) -> Packing:
         """Every grain as it is now, without the contacts. Safe from any thread, and changes nothing."""
-        with self.lock:
-            bed = self.bed.copy()
-            unload(self.grains, self.grid, self.material, self.awake, bed)
-        return bed
+        copy_bed(self.grains, bed := Table(Grain, len(self.bed)))
+        return Packing(**self._columns(bed))
 
     def spheres(self) -> tuple[Floats, Floats]:
         """The centres and radii of every sphere."""
         bed = self.present()
         return spheres_of(self.material.clump, bed.positions, bed.radii, bed.orientations)
 
-    def packing(self) -> Packing:
-        """As `present`, with the history of the contacts among the grains and with the walls."""
-        with self.lock:
-            self._unload()
-            bed, memories = self.bed.copy(), self.grains.memories.items.array[: self.grains.memories.count]
-            memories = memories[(memories["owner"] >= 0) & (memories["other"] >= -WALLS)]
-            bed.contacts, bed.settled = np.zeros(len(memories), CONTACT), False
-            for name, column in _contact_columns(memories).items():
-                bed.contacts[name] = column
-            self._load()
+    def packing(self, obstacles: Indices | None = None, count: int = 0) -> Packing:
+        """As `present`, with the history of the contacts among the grains and with the walls.
+
+        For a bed with `count` other obstacles, give each of this one's its number among them, or a negative one.
+        """
+        bed, contacts = self.present(), np.append(_contacts_in(self.grains.histories), self._listed(every=False))
+        numbers = np.append(np.arange(WALLS), np.full(len(self.grains.obstacles) - WALLS, NONE))
+        if obstacles is not None:
+            numbers[WALLS:] = np.where(obstacles < 0, NONE, obstacles + WALLS)
+        of_spheres, (triangles, old) = contacts["other"] >= 0, np.divmod(-1 - contacts["other"], len(numbers))
+        contacts["other"] = np.where(of_spheres, contacts["other"], -1 - numbers[old] - triangles * (WALLS + count))
+        bed.contacts = contacts[of_spheres | (numbers[old] != NONE)]
         return bed
 
-    def save(self) -> Saved:
-        """A copy of all that changes, which disturbs nothing."""
-        with self.lock:
-            own = {
-                name: copy.deepcopy(getattr(self, name))
-                for name in ("bed", "sleep", "awake", "top", "extent", "earlier_impulses")
-            }
-            return own, [_copy_fields(struct) for struct in (self.grains, self.grains.memories, self.grains.crew)]
+    def save(self) -> Arrays:
+        """The `Packing` of the last listing, and all that has changed since. No listing may be due."""
+        grains, slots = self.grains, self._slots_in_order()
+        return {
+            **{name: column.copy() for name, column in self._columns(self.bed).items()},
+            "contacts": _contacts_in(grains.histories),
+            "pairs": self._listed(every=True),
+            **self._save_contacts(),
+            "spheres": grains.slots.array["sphere"][slots],
+            **{f"sphere_{name}": grains.spheres.array[name][slots, :3] for name in _SPHERE},
+            **{f"clump_{name}": grains.clumps.array[name][: grains.clump_count].copy() for name in _CLUMP},
+            **{f"obstacle_{name}": grains.obstacles.array[name][WALLS:].copy() for name in _OBSTACLE},
+            **{name: np.array(getattr(grains, name)) for name in ("substep", "listed_at", "extent")},
+            "awake_until": grains.sleep.tiles.array["awake_until"].copy(),
+        }
 
-    def restore(self, saved: Saved) -> None:
-        with self.lock:
-            vars(self).update(copy.deepcopy(saved[0]))
-            for struct, fields in zip((self.grains, self.grains.memories, self.grains.crew), saved[1], strict=True):
-                for name, value in fields.items():
-                    setattr(struct, name, value.resized(len(value)) if isinstance(value, Table) else value)
-
-    def packing_of(self, saved: Saved) -> Packing:
-        """The packing of a saved state. It is worked out on a copy, so the bed may be stepped meanwhile."""
-        twin = copy.copy(self)
-        twin.lock, twin.grains = threading.RLock(), Grains(memories=Memories(), crew=Crew())
-        twin.grid = Grid(
-            period=self.grid.period, largest=self.grid.largest, touching=Table(Link, 64), apart=Table(Link, 64)
-        )
-        twin.restore(saved)
-        return twin.packing()
-
-    def list_again(self) -> None:
-        with self.lock:
-            self._unload()
-            self._load()
-
-    def _check(self, numbers: NDArray[np.int64]) -> None:
-        bed, rows = self.bed, rows_of(self.bed, numbers)
-        (length, width), (x, y, z) = self.material.size, bed.positions[rows].T
-        inside = (np.abs(x) < 0.5 * length) & (z > -self.material.depth)
-        if self.grid.period == 0.0:
-            inside &= np.abs(y) < 0.5 * width
-        inside |= (z > 0.0) & bool(self.grains.spills)
-        finite = np.isfinite(x + y + z + sum(bed.velocities[rows].T) + sum(bed.spins[rows].T))
-        if not np.all(inside & finite):
-            index = int(np.argmin(inside & finite))
-            where = ", ".join(f"{part:.4g}" for part in (x[index], y[index], z[index]))
-            fault = f"has escaped from the bed, and is at ({where}) in it" if finite[index] else "is not finite"
-            raise SimulationError(
-                f"at {self.time:.6g} s, grain {numbers[index]} {fault}. Something has crushed or struck it too hard: "
-                "raise `terrain.grains.youngs_modulus`, lower `terrain.grains.timestep`, or keep bodies farther from "
-                "the bed's floor and sides"
-            )
-
-    def _unload(self) -> None:
+    def resume(self, saved: Mapping[str, Any]) -> None:
+        """Go on bit for bit from what another saved. This one must be new, and made from the saved packing."""
         grains = self.grains
-        unload(grains, self.grid, self.material, self.awake, self.bed)
-        self._check(self.awake)
-        positions = self.bed.positions[rows_of(self.bed, self.awake)]
-        self.top = max(self.top, float(positions[:, 2].max(initial=-math.inf)) + self.reach)
-        if grains.spills and len(positions):
-            self.extent = np.maximum(self.extent, np.abs(positions[:, :2]).max(axis=0) + self.reach)
-        self.earlier_impulses, ends, memories = self.wall_impulses, grains.slabs.array[-1], grains.memories
-        most = int(memories.count + 4 * ends["first_batch"] + ends["first_brush"] + grains.brush_count)
-        memories.items = with_room(memories.items, most, int(memories.count))
-        remember_contacts(grains, self.grid.touching)
+        grains.substep, grains.listed_at, grains.extent = saved["substep"], saved["listed_at"], saved["extent"]
+        grains.sleep.tiles.array["awake_until"] = saved["awake_until"]
+        for name in _OBSTACLE:
+            grains.obstacles.array[name][WALLS:] = saved[f"obstacle_{name}"]
+        while repeat_listing(grains) != LISTED:
+            self.make_room()
+        slots = self._slots_in_order()
+        for name in _SPHERE:
+            grains.spheres.array[name][slots, :3] = saved[f"sphere_{name}"]
+        for name in _CLUMP:
+            grains.clumps.array[name][: grains.clump_count] = saved[f"clump_{name}"]
+        recall_histories(grains, _histories_of(saved["pairs"], len(grains.slots), 0), True)
+        names = np.stack([saved[f"contact_{name}"] for name in _CONTACT_NAME], axis=1).tolist()
+        rows = {tuple(name): row for row, name in enumerate(names)}
+        for contacts, own in self._obstacle_contacts():
+            found = np.array([rows.get(name, NONE) for name in map(tuple, own.tolist())], dtype=np.int64)
+            for name in _CONTACT:
+                contacts[name][found != NONE] = saved[f"contact_{name}"][found[found != NONE]]
 
-    def _load(self) -> None:
-        grains, bodies = self.grains, self.grains.obstacles.array[WALLS:]
-        extents = np.einsum("nij,ni->nj", np.abs(bodies["rotation"]), bodies["half_size"])
-        boxes = np.stack([bodies["position"] - extents, bodies["position"] + extents], axis=1)
-        half = np.append(self.extent, self.material.depth)
-        gaps = np.maximum(boxes[:, 0] - np.append(half[:2], self.top), -half - boxes[:, 1]).max(axis=1)
-        bodies["travel"], bodies["allowance"] = 0.0, np.maximum(grains.skin, gaps - 2.0 * self.reach)
-        if self.sleep is None:
-            near, awake, grains.listed_until = np.arange(len(self.bed)), np.ones(len(self.bed), dtype=bool), NEVER
-        else:
-            positions, velocities = self.bed.positions[self.awake], self.bed.velocities[self.awake]
-            near, awake = self.sleep.choose(
-                self.time,
-                self.awake,
-                positions,
-                velocities,
-                boxes[bodies["moves"]],
-                np.array([-half, [*self.extent, self.top]]),
-            )
-            still = self.awake[~np.isin(self.awake, near[awake], kind="table")]
-            self.bed.velocities[still] = self.bed.spins[still] = 0.0
-            grains.listed_until = grains.substep + math.ceil(0.25 * self.sleep.calming_time / self.timestep)
-        self.awake = near[awake]
-        load(grains, self.grid, self.material, self.bed, near, awake)
-        list_neighbours(grains, self.grid, self.threads)
-        self.listings += 1
+    def _obstacle_contacts(self) -> Iterator[tuple[NDArray[Any], Indices]]:
+        """Those listed with the walls, and the others; and for each its sphere, obstacle and triangle."""
+        grains = self.grains
+        walls = grains.wall_contacts.array[: grains.slabs.array["first_wall_contact"][grains.slab_count]]
+        for contacts in (walls, grains.contacts.array[: grains.contact_count]):
+            spheres = grains.slots.array["sphere"][contacts["slot"]]
+            yield contacts, np.stack([spheres, contacts["obstacle"], contacts["triangle"]], axis=1)
+
+    def _save_contacts(self) -> Arrays:
+        """They are in double precision, unlike a `History`."""
+        contacts, names = map(np.concatenate, zip(*self._obstacle_contacts(), strict=True))
+        kept = (contacts["circle"] > 0.0) | contacts["roll"].any(axis=1)
+        columns = dict(zip(_CONTACT_NAME, names.T, strict=True)) | {name: contacts[name] for name in _CONTACT}
+        return {f"contact_{name}": column[kept] for name, column in columns.items()}
+
+    def _columns(self, bed: Table[Grain]) -> dict[str, Any]:
+        orientations = bed.array["orientation"][: 0 if self.material.clump is None else len(bed)]
+        return {name: bed.array[column] for name, column in _GRAIN.items()} | {"orientations": orientations}
+
+    def _slots_in_order(self) -> NDArray[np.int64]:
+        grains = self.grains
+        return np.argsort(grains.slots.array["sphere"][: grains.slabs.array["first_slot"][grains.slab_count]])
+
+    def _listed(self, *, every: bool) -> NDArray[Any]:
+        histories = _histories_of(np.zeros(0, CONTACT), len(self.grains.slots), count_listed(self.grains))
+        store_histories(self.grains, histories, every)
+        return _contacts_in(histories)

@@ -16,7 +16,6 @@ from sim_core.sensors.frame import Frame
 from sim_core.sensors.frame_layout import STEP, frame_length
 
 if TYPE_CHECKING:
-    from sim_core.grains.copies import Spheres
     from sim_core.replay import Journal
 
 FEWEST_FRAMES = 32  # in the ring, and the most that are taken at a time
@@ -39,8 +38,6 @@ class Conveyor:
         self._carries_contacts = True
         self._lock = threading.Lock()
         self._waiting: deque[Frame] = deque()  # older than any in the ring
-        self._grains: dict[int, dict[int, Spheres]] = {}  # by the step of a frame in the ring
-        self._grain_bytes = 0  # of one copy
         self._newest = NONE, NONE  # the step and resets of the last frame queued
         self.fit()
 
@@ -56,6 +53,8 @@ class Conveyor:
                 frames=Table(float, capacity * length),
                 wheel_slots=engine.wheel_index.slots,
                 contact_samples=self._contact_samples * self._carries_contacts,
+                copy_samples=self._grain_samples,
+                most_copied=WAITING_GRAIN_BYTES,
                 capacity=capacity,
                 frame_length=length,
                 framed_step=NONE,
@@ -76,20 +75,6 @@ class Conveyor:
         if self._journal is not None:
             self._journal.note_change(self._simulation)
             self.exchange.inputs.latest.array[:] = math.nan
-
-    def keep_grains(self) -> None:
-        """For the frame that the loop is about to make."""
-        parts = self._engine.assembly
-        step = int(parts.state.step)
-        if parts.copies is None or step == self.exchange.framed_step:
-            return
-        if is_due(step, self._grain_samples) or parts.copies.is_seen_now():
-            self._grains[step] = parts.copies.scanned | {step: (spheres := parts.copies.exact())}
-            self._grain_bytes = spheres.nbytes
-
-    @property
-    def is_clogged(self) -> bool:
-        return len(self._grains) * self._grain_bytes >= WAITING_GRAIN_BYTES
 
     @property
     def is_empty(self) -> bool:
@@ -112,7 +97,6 @@ class Conveyor:
                 frame = self._engine.present(copy_grains=grains, contacts=self.exchange.contact_samples > 0.0)
                 frame.repeats = self._newest == (frame.step, frame.resets)
                 self.exchange.framed_step, self.latest, self._newest = frame.step, frame, (frame.step, frame.resets)
-                self._grains.clear()
                 self._waiting.append(frame)
                 self._write_up(frame)
 
@@ -125,7 +109,7 @@ class Conveyor:
     def _unload(self) -> bool:
         if length := take_frame(self.exchange, self._spare):
             engine, values = self._engine, self._spare.array[:length].copy()
-            grains = self._grains.pop(int(values[STEP]), {})
+            grains = engine.assembly.copies.take_frame(int(values[STEP]))
             self.latest = Frame(engine.assembly, values, grains, engine.resets)
             self._waiting.append(self.latest)
             self._write_up(self.latest)

@@ -19,6 +19,8 @@ class Exchange(Struct):
     frames: Table[float]  # a ring, (capacity, frame_length)
     wheel_slots: Table[int]  # see WheelMeter
     contact_samples: float  # for each step, of frames that carry the contact forces
+    copy_samples: float  # likewise, of those that carry a medium's frozen copy
+    most_copied: int  # bytes of those that may wait to be taken
     capacity: int
     frame_length: int  # the most that one may need
     written: int  # frames, ever

@@ -16,7 +16,8 @@ from sim_core.realtime.statistics import lateness_bin
 from sim_core.replay.inputs import log_inputs
 from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.state import Control, State
-from sim_core.rigid.model.workspace import OK, Workspace
+from sim_core.rigid.model.workspace import COPIES_FULL, OK, Workspace
+from sim_core.rigid.sampling.frozen import freeze_for_frame, waiting_bytes
 from sim_core.rigid.sampling.noise import is_due
 from sim_core.step import advance
 
@@ -97,12 +98,17 @@ def run_paced(model: Model, state: State, control: Control, work: Workspace, pac
         send_sensors(pace.links, model, state, control)
         if exchange.framed_step != state.step and _needs_frame(pace, state):
             if has_room(exchange):
+                if not freeze_for_frame(work.rooms, model, state, is_due(state.step, exchange.copy_samples)):
+                    return COPIES_FULL
                 put_frame(exchange, model, state)
             elif pace.lossless:
                 sleep_until(now() + SHORT_WAIT)
                 continue
             else:
                 pace.lost_frames += 1
+        if waiting_bytes(work.rooms) >= exchange.most_copied:
+            sleep_until(now() + SHORT_WAIT)
+            continue
         at_tick = (state.step - pace.first_step) % pace.steps_per_tick == 0 or state.step == pace.last_step
         if at_tick and pace.waited_step != state.step:
             _wait_for_tick(pace, state.step)

@@ -69,7 +69,7 @@ class Runner:
             raise ValueError(f"the overrun policy is {overrun!r}; give {' or '.join(get_args(Overrun))}")
         self._simulation, self._speed, self._scheduling = simulation, speed, scheduling
         self._journal, self._engine = journal, engine_of(simulation)
-        self._lossless = lossless or math.isinf(speed) or self._engine.assembly.bed is not None
+        self._lossless = lossless or math.isinf(speed) or bool(self._engine.assembly.work.rooms.freeze)
         timestep = simulation.world.timestep
         self._steps = NEVER if duration is None else round(min(duration / timestep, NEVER))
         self.boards = Boards(self._engine)  # by robot; their ports are open while the loop lasts
@@ -281,10 +281,7 @@ class Runner:
             if status == INPUTS_FULL:
                 conveyor.clear_ring()
                 continue
-            self._engine.answer(status, conveyor.control)
-            conveyor.keep_grains()
-            while conveyor.is_clogged and not self._pace.interrupted:
-                time.sleep(POLL)
+            self._engine.answer(status)
         conveyor.frame_present()
 
     def _end_stint(self) -> None:

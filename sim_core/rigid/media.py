@@ -1,12 +1,14 @@
 """The one coupling between the rigid bodies and a medium, such as soil or a bed of grains.
 
-A medium is up to three stages, each `(its own struct, model, state, work) -> status`. The step calls them in turn:
+A medium is up to four stages, each `(its own struct, model, state, work) -> status`. The step calls them in turn:
 
 1. `load` looks at the colliders in `work.solids`, and gives each that it touches a wrench and an impedance, with
    `press`. It is called before every solve.
 2. `advance` follows a solve, whose motion is in `work.positions` and `work.velocities`. A medium with dynamics of its
    own takes its substeps here. It returns AGAIN, once, to have the bodies solved with the wrench that it then found.
+   `colliders` moves the bodies during those substeps, and sums that wrench.
 3. `commit` follows a step that has succeeded, and cannot fail. The state is already the new one, but for its `step`.
+4. `undo` follows a step that has not, and takes back whatever `advance` did in it.
 
 The first two may return MEDIUM_STOPPED. Python then calls `Medium.resume`, and takes the step again from its start.
 """
@@ -14,13 +16,13 @@ The first two may return MEDIUM_STOPPED. Python then calls `Medium.resume`, and 
 from collections.abc import Callable
 
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import address_of, call_at, stage
+from sim_core.jit.stages import address_of, call_at
 from sim_core.jit.structs import Struct
-from sim_core.maths.spatial import Impedance, Spatial, moved_force
+from sim_core.maths.spatial import Impedance, Spatial
 from sim_core.rigid.forces.loads import add_joint_load, record_wrench, resist
 from sim_core.rigid.model.declared import Stateful
 from sim_core.rigid.model.elements import Coupling
-from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import OK, Resistance, Workspace
 
@@ -30,21 +32,21 @@ Stage = Callable[..., int]
 class Medium(Stateful):
     """A medium as Python sees it. Its state is what `data` declares."""
 
-    def __init__(self, tag: str, data: Struct, load: Stage, advance: Stage | None, commit: Stage) -> None:
+    def __init__(
+        self, tag: str, data: Struct, load: Stage, advance: Stage | None, commit: Stage, undo: Stage | None = None
+    ) -> None:
         super().__init__(tag, data)
         self.coupling = Coupling(
             data=data.address,
             load=address_of(load),
             advance=address_of(advance) if advance else 0,
             commit=address_of(commit),
+            undo=address_of(undo) if undo else 0,
         )
 
     def resume(self) -> None:
         """Answer MEDIUM_STOPPED by making room, or by raising a SimulationError."""
         raise NotImplementedError
-
-    def abandon(self) -> None:
-        """The step has failed for good: undo whatever `advance` did in it."""
 
 
 @inline
@@ -98,14 +100,8 @@ def commit_media(model: Model, state: State, work: Workspace) -> None:
         _call(model.media[index].commit, index, model, state, work)
 
 
-@stage
-def bear_grains(model: Model, work: Workspace) -> None:
-    for index in range(len(work.grain_loads)):
-        shape, load, centre = model.shapes[index], work.grain_loads[index], work.solids[index].position
-        record_wrench(model, work, work.soil_wrenches, shape.mount, load.force, centre)
-        if shape.tree != NONE:
-            work.loads[shape.body].force += moved_force(
-                load.force, centre - work.kinematics.bodies[shape.body].reference
-            )
-        if shape.tree != NONE and shape.belt != NONE:
-            add_joint_load(work.loads[model.dofs[shape.belt].body], load.belt_force, 0.0)
+@inline
+def undo_media(model: Model, state: State, work: Workspace) -> None:
+    for index in range(len(model.media)):
+        if model.media[index].undo != 0:
+            call_at(model.media[index].undo, (model.media[index].data, model, state, work))

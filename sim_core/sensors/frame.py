@@ -23,9 +23,9 @@ from sim_core.sensors.poses import Located, Pose, coast, locate_mounts
 from sim_core.sensors.wheels import WheelMeter, Wheels
 
 if TYPE_CHECKING:
-    from sim_core.grains.copies import Spheres
     from sim_core.sensors.rays.data import Scene
     from sim_core.sensors.rays.scenery import Layer
+    from sim_core.terrain.spheres import Spheres
 
 
 class Frame:
@@ -111,9 +111,10 @@ class Frame:
     def scene(self, layer: "Layer" = "collisions", only: int | None = None) -> "Scene":
         """For `rays.tracing.trace`. With `only`, it holds that robot, by its place among the world's, and no ground."""
         if (layer, only) not in self._scenes:
+            from sim_core.sensors.rays.grains import sort_into_cells
             from sim_core.sensors.rays.scenes import build_scene, scenery_of
 
-            cells, scenery = self.spheres.cells if self.spheres else None, scenery_of(self.parts, layer)
+            cells, scenery = sort_into_cells(self.spheres) if self.spheres else None, scenery_of(self.parts, layer)
             self._scenes[layer, only] = build_scene(self.parts, scenery, self.kinematics, self.step, cells, only)
         return self._scenes[layer, only]
 

@@ -3,25 +3,19 @@
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from sim_core.assembly.world import Assembly, with_grains
+from sim_core.assembly.world import Assembly
 from sim_core.errors import SnapshotError
 from sim_core.rigid.model.declared import Arrays
 from sim_core.rigid.model.model import FREE
 from sim_core.snapshot.file import FORMAT, VERSION_KEY, read_snapshot, write_snapshot
 from sim_core.snapshot.identity import first_difference, identity_of
 from sim_core.snapshot.migrations import migrated_arrays, migrated_header
-
-if TYPE_CHECKING:
-    from sim_core.grains.packing import Packing
-
-_GRAIN_ARRAYS = "positions radii velocities spins orientations contacts"
-GRAIN_BYTES = 1000  # an estimate, with its neighbours and contacts
 
 
 def _load(parts: Assembly, arrays: Arrays) -> None:
@@ -43,8 +37,6 @@ class Snapshot:
     def __init__(self, header: dict[str, Any], arrays: Arrays, source: str, origin: Assembly | None = None) -> None:
         header = {VERSION_KEY: 1} | header  # inside a journal of format 1, it does not say
         self._header, self._arrays, self._source, self.origin = header, arrays, source, origin
-        self._grains = origin and origin.bed and origin.bed.system.save()
-        self._scanned = origin.copies.scanned if origin and origin.copies else {}
 
     @classmethod
     def of(cls, parts: Assembly, faults: dict[str, Any]) -> "Snapshot":
@@ -67,18 +59,12 @@ class Snapshot:
     @cached_property
     def nbytes(self) -> int:
         """About how much memory it holds."""
-        bed = self.origin and self.origin.bed
-        grains = len(bed.system.bed.radii) if bed else 0
-        return GRAIN_BYTES * grains + sum(array.nbytes for array in self._arrays.values())
+        return sum(array.nbytes for array in self._arrays.values())
 
-    def write_into(self, parts: Assembly) -> Assembly:
-        """Returns the assembly to go on with, which is another if its grains had to be laid anew."""
+    def write_into(self, parts: Assembly) -> None:
         if parts is self.origin:
             _load(parts, self._arrays)
-            if parts.bed and parts.copies and self._grains:
-                parts.bed.restore(self._grains)
-                parts.copies.restore(self._scanned)
-            return parts
+            return
         header, arrays = self.portable()
         header = migrated_header(header, parts)
         if difference := first_difference(header["identity"], identity_of(parts)):
@@ -94,21 +80,10 @@ class Snapshot:
             parts.state.positions.array[places] = (
                 Rotation.from_quat(arrays["bodies/positions"][places]) * change
             ).as_quat()
-        return with_grains(parts, _packing_in(arrays) if parts.bed else None)
 
     def portable(self) -> tuple[dict[str, Any], Arrays]:
         """The header and the arrays that a file holds."""
         if (origin := self.origin) is None:
             return self._header, self._arrays
         arrays = self._arrays | {"axes": _free_frames(origin)[1]}
-        if origin.bed and self._grains:
-            packing = origin.bed.system.packing_of(self._grains)
-            arrays |= {f"grain_{name}": getattr(packing, name) for name in _GRAIN_ARRAYS.split()}
         return self._header | {"identity": identity_of(origin)}, arrays
-
-
-def _packing_in(arrays: Arrays) -> "Packing":
-    from sim_core.grains.packing import Packing
-
-    fields: dict[str, Any] = {name: arrays[f"grain_{name}"] for name in _GRAIN_ARRAYS.split()}
-    return Packing(**fields)

@@ -44,6 +44,7 @@ def migrated_arrays(header: dict[str, Any], arrays: Arrays, parts: Assembly) -> 
     new = {f"{owner}/{name}": old[name] for owner, names in _PLACES_IN_1.items() for name in names.split()}
     new |= {path: old[name] for path, name in _RENAMED_IN_1.items()}
     new |= zip(_thrusts(parts), map(np.array, old["thrusts"]), strict=True)
+    new |= {name.replace("grain_", "grains/"): array for name, array in arrays.items() if name.startswith("grain_")}
     for index, delivered in enumerate(header["delivered"]):
         held = {"delivered": np.array(delivered), "stamps": old[f"samples_{index}"], "values": old[f"values_{index}"]}
         new |= {f"samples/{index}/{name}": array for name, array in held.items()}

@@ -166,7 +166,7 @@ def _drop_leftovers(model: Model, ruts: Ruts, spoils: Table[Spoil], step: int, w
 def move_soil(medium: SoilData, model: Model, state: State, work: Workspace) -> int:
     ruts, found, step = medium.ruts, medium.step, state.step + 1
     ruts.scan_step = state.scan_step
-    ground, touches, wait = model.ground, found.touches, math.ceil(LONGEST_WAIT / (model.timestep * model.substeps))
+    ground, touches, wait = model.ground, found.touches, math.ceil(LONGEST_WAIT / model.timestep)
     _keep_sleepers_grips(model, state, ruts, step)
     for index in range(found.wall_count):
         medium.walls[found.walls[index].index] = found.walls[index]

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from typing import TYPE_CHECKING, NamedTuple, overload
+from typing import TYPE_CHECKING, NamedTuple, Protocol, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,8 +16,17 @@ from sim_core.terrain.data import TILE_SIDE, Ruts
 from sim_core.terrain.ruts import soil_at, soil_rise
 
 if TYPE_CHECKING:
-    from sim_core.grains.copies import Copies, Spheres
-    from sim_core.grains.coupling import GrainBed
+    from sim_core.terrain.spheres import Spheres
+
+
+class Particles(Protocol):
+    """A medium that takes the ground's place. These are safe from any thread."""
+
+    def positions(self) -> NDArray[np.float64]: ...
+
+    def radii(self) -> NDArray[np.float64]: ...
+
+    def spheres(self) -> "Spheres": ...
 
 
 class Tile(NamedTuple):
@@ -53,29 +62,28 @@ class Terrain:
     def __init__(self, ground: Ground, ruts: Ruts, grains: data.Grains | None = None) -> None:
         self._ground, self._ruts, self._grains = ground, ruts, grains
         self.lock = threading.Lock()  # held while the tiles are read from outside the step, or moved
-        self.bed: GrainBed | None = None
-        self.copies: Copies | None = None
+        self.bed: Particles | None = None
 
     def take_over(self, other: "Terrain") -> None:
         """From now on, show the soil and grains of another with the same ground."""
         with self.lock:
-            self._ruts, self.bed, self.copies = other._ruts, other.bed, other.copies
+            self._ruts, self.bed = other._ruts, other.bed
 
     @property
     def grain_positions(self) -> NDArray[np.float64]:
         """The centres [m] of the grains in the world frame, (grains, 3). Each keeps its row."""
-        return np.zeros((0, 3)) if self.bed is None else self.bed.to_world(self.bed.system.present().positions)
+        return np.zeros((0, 3)) if self.bed is None else self.bed.positions()
 
     @property
     def grain_radii(self) -> NDArray[np.float64]:
         """In metres, for the same rows. A clump's pattern is scaled by it."""
-        return np.zeros(0) if self.bed is None else self.bed.system.bed.radii.copy()
+        return np.zeros(0) if self.bed is None else self.bed.radii()
 
     def spheres(self) -> "Spheres":
         """The grains now, frozen."""
-        if self.copies is None:
+        if self.bed is None:
             raise ValueError("this terrain has no grains; give it `model: dem`")
-        return self.copies.latest()
+        return self.bed.spheres()
 
     @property
     def pit(self) -> NDArray[np.float64]:
@@ -138,7 +146,7 @@ class Terrain:
         if with_grains and (bed := self._grains) is not None:
             inside = self.over_grains(xs, ys).ravel() & ~np.isnan(out.array)
             over_x, over_y = xs.ravel()[inside], ys.ravel()[inside]
-            if with_ruts and self.copies is not None and len(over_x):
+            if with_ruts and self.bed is not None and len(over_x):
                 out.array[inside] = self.spheres().surface.in_world(over_x, over_y)
             else:
                 out.array[inside] = bed.height + (over_x - bed.position[0]) * math.tan(bed.slope)

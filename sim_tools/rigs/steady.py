@@ -58,8 +58,10 @@ def settle(
 
 
 def grains_of(machine: Machine) -> "GrainSystem":
+    from sim_core.grains.coupling import GrainBed  # a rig on soil does not compile the grains
+
     terrain = machine.simulation.terrain
-    assert terrain is not None and terrain.bed is not None
+    assert terrain is not None and isinstance(terrain.bed, GrainBed)
     return terrain.bed.system
 
 

@@ -9,7 +9,7 @@ from scipy.ndimage import minimum_filter
 
 from sim_core import Simulation
 from sim_core.description.data import Floats
-from sim_core.grains.copies import Spheres
+from sim_core.terrain.spheres import Spheres
 from sim_tools.viewer import colouring, surface
 from sim_tools.viewer.surface import Grid, Mesh
 
@@ -24,9 +24,9 @@ class Grains:
     """Drawn in the bed's frame."""
 
     def __init__(self, scene: viser.SceneApi, name: str, sim: Simulation) -> None:
-        assert sim.terrain is not None and sim.terrain.bed is not None and sim.world.terrain is not None
-        self._scene, self._name, self._terrain, self._bed = scene, name, sim.terrain, sim.terrain.bed
-        self._material, self._reach = self._bed.system.material, self._bed.system.reach
+        assert sim.terrain is not None and sim.world.terrain is not None
+        self._scene, self._name, self._terrain, self._bed = scene, name, sim.terrain, sim.terrain.spheres().bed
+        self._material, self._reach = self._bed.material, self._bed.reach
         self._inset = 2.0 * self._reach if sim.world.terrain.model == "dem" else 0.0  # to show the grains at the sides
         half_turn = 0.5 * self._material.slope
         turn = (math.cos(half_turn), 0.0, -math.sin(half_turn), 0.0)
@@ -46,11 +46,11 @@ class Grains:
 
     def _draw_spheres(self, spheres: Spheres, focus: Floats, mode: str) -> None:
         rows = spheres.nearest(focus, MOST_SPHERES)
-        centres = ((spheres.centres(rows) - self._bed.origin) @ self._bed.axes.T).astype(np.float32)
+        centres = spheres.local_centres[rows]
         radii = spheres.radii(rows).astype(np.float32)
         by_speed = mode == colouring.BY_SPEED
         values = np.linalg.norm(spheres.velocities(rows), axis=1) if by_speed else centres[:, 2] + radii
-        colours = colouring.grain_colours(values, self._material, mode)
+        colours = colouring.grain_colours(values.astype(float), self._material, mode)
         if self._node is not None:
             self._node.batched_positions, self._node.batched_scales, self._node.batched_colors = centres, radii, colours
         elif len(rows):

@@ -7,7 +7,7 @@ from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
 from sim_core.maths.vectors import IDENTITY, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Mat3, Vec3, compose, cross
 from sim_core.rigid.model.devices import Mount
-from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, WORLD, Model
+from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, WORLD, Model, Tree
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import Kinematics, Placement
 
@@ -82,6 +82,12 @@ def forward_kinematics(model: Model, positions: Table[float], velocities: Table[
     world.rotation = IDENTITY
     world.velocity = AT_REST
     for index in range(1, len(model.bodies)):
+        _place_body(model, index, positions, velocities, out)
+
+
+@inline
+def place_tree(model: Model, tree: Tree, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
+    for index in range(tree.first_body, tree.end_body):
         _place_body(model, index, positions, velocities, out)
 
 

@@ -105,6 +105,7 @@ class Coupling(Struct):
     load: int
     advance: int  # or zero
     commit: int
+    undo: int  # or zero
 
 
 @inline

@@ -167,8 +167,6 @@ class Imu(Struct):
 
 class Model(Struct):
     timestep: float  # s, of the dynamics
-    substeps: int  # of the dynamics in one step of the world; more than one only among grains
-    has_grains: bool
     gravity: Vec3  # m/s^2
     weight: float  # N, of all that moves
     integrator: int

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from sim_core.jit.structs import Struct, Table
+from sim_core.jit.structs import Single, Struct, Table
 from sim_core.maths.spatial import Impedance, Inertia, Spatial
 from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.rigid.model.problem import Problem
@@ -20,7 +20,7 @@ MATRIX_FULL: Final = 6
 PAIRS_FULL: Final = 7
 TOO_STIFF: Final = 8
 AGAIN: Final = 9  # a sleeper was touched or a margin widened, so the step begins again
-GRAINS_DUE: Final = 10  # the next step has grains in it, and is Python's to lead
+COPIES_FULL: Final = 10
 
 
 class Placement(Struct):
@@ -68,11 +68,23 @@ class Resistance(Struct):
     wrench: Spatial  # N m, N; from the solver's change in velocity
 
 
-class GrainLoad(Struct):
-    """What grains put on one shape."""
+class FrozenCopy(Struct):
+    """Room for a medium's particles at one step. See `sampling.frozen`."""
 
-    force: Spatial  # N m about the shape's centre, and N
-    belt_force: float  # N m, on its sprocket
+    step: int
+    held: bool  # by a sensor, as of the last scan
+    framed: bool  # whether the frame of its own step carries it
+    last_frame: int  # the step of the last frame that needs it
+    values: Table[Single]
+
+
+class Rooms(Struct):
+    freeze: int  # the address of the stage that fills one, or zero if there is nothing to copy
+    data: int  # of its first argument
+    items: Table[FrozenCopy]
+    taken_step: int  # of the last frame that Python has taken
+    framed_bytes: int  # of the frames' own copies, ever
+    taken_bytes: int
 
 
 class Edge(Struct):
@@ -199,7 +211,7 @@ class Workspace(Struct):
     contacts: Contacts
     earlier_contact: Table[int]  # for each shape, the first of the last step's contacts that it is first in
     next_pair: Table[int]  # for each of those that begins a pair, where the same shape's next pair begins
-    grain_loads: Table[GrainLoad]  # for each shape, where there are grains
+    rooms: Rooms
     islands: Islands
     problem: Problem
     bouncing: bool  # whether a contact of the present island bounces

@@ -27,7 +27,7 @@ def sample_encoders(
         joint = model.joints[sensor.joints[index]]
         position = state.positions[joint.coordinate]
         if state.step == 0:
-            period = memory[first] * model.timestep * model.substeps
+            period = memory[first] * model.timestep
             memory[first + 1 + index] = position - state.velocities[joint.dof] * period
         if place != NONE:
             state.sample_values[place] = memory[first]

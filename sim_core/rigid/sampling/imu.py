@@ -37,9 +37,9 @@ def feel_motion(imu: Imu, sensor: Sensor, model: Model, state: State, work: Work
     body = work.kinematics.bodies[mount.body]
     offset = position - body.reference
     force = at_point(acceleration, offset) + cross(body.velocity.angular, at_point(body.velocity, offset))
-    memory.force_sum += into(rotation, force) * (1.0 / model.substeps)
+    memory.force_sum += into(rotation, force)
     spin = body.velocity.angular + acceleration.angular * model.timestep
-    memory.spin_sum += into(rotation, spin) * (1.0 / model.substeps)
+    memory.spin_sum += into(rotation, spin)
     return OK
 
 
@@ -52,7 +52,7 @@ def _close_period(model: Model, imu: Imu, sensor: Sensor, state: State) -> None:
         return
     memory.force, memory.force_sum = memory.force_sum * (1.0 / steps), ZERO
     memory.spin, memory.spin_sum = memory.spin_sum * (1.0 / steps), ZERO
-    memory.period, memory.has_felt = steps * model.substeps * model.timestep, True
+    memory.period, memory.has_felt = steps * model.timestep, True
     for index in range(len(drifts)):
         drift = drifts[index]
         place, push = sensor.first_memory + drift.number, drift.density * math.sqrt(growth(drift.decay, memory.period))
@@ -76,7 +76,7 @@ def _start(model: Model, imu: Imu, sensor: Sensor, memory: ImuState, kinematics:
     _, rotation = mount_pose(imu.mount, kinematics)
     memory.force = into(rotation, -model.gravity) if imu.starts_supported else ZERO
     memory.spin = into(rotation, kinematics.bodies[imu.mount.body].velocity.angular)
-    memory.period = model.substeps * model.timestep / sensor.samples_per_step
+    memory.period = model.timestep / sensor.samples_per_step
 
 
 @stage

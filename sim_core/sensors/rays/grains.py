@@ -1,17 +1,19 @@
 """Where a ray meets grains. It walks a grid of cells, nearest first (Amanatides and Woo 1987)."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sim_core.description import data
-from sim_core.description.data import Floats
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Table
 from sim_core.maths.vectors import Vec3, bounded, dot, square
 from sim_core.sensors.rays.data import Cells
 from sim_core.sensors.rays.solids import within_slab
+
+if TYPE_CHECKING:
+    from sim_core.terrain.spheres import Spheres
 
 SIDE = 4.0  # of a cell, in the largest sphere's radii, at least
 
@@ -94,10 +96,9 @@ def to_bed(cells: Cells, origin: Vec3, direction: Vec3, limit: float) -> tuple[f
     return nearest, found
 
 
-def sort_into_cells(
-    material: data.Grains, origin: Floats, axes: Floats, centres: Table[Vec3], radii: Table[float]
-) -> Cells:
+def sort_into_cells(spheres: "Spheres") -> Cells:
     """A sparse bed, or one with a grain high above it, gets larger cells, so that they never outnumber the spheres."""
+    (material, origin, axes, radii, _), centres = spheres.bed, Table.of(Vec3, spheres.local_centres)
     largest, finite = float(radii.array.max(initial=material.radius * 1e-3)), np.isfinite(centres.array)
     low = np.array([part.min(initial=0.0, where=known) for part, known in zip(centres.array.T, finite.T, strict=True)])
     high = np.array([part.max(initial=0.0, where=known) for part, known in zip(centres.array.T, finite.T, strict=True)])

@@ -130,7 +130,7 @@ def test_a_packing_out_of_reach_is_refused_with_a_range_that_is_in_reach(cache):
 
 
 def test_a_seed_gives_the_same_bytes_with_any_threads_and_another_seed_does_not(monkeypatch):
-    monkeypatch.setattr("sim_core.grains.listing.SLOTS_PER_THREAD", 50)
+    monkeypatch.setattr("sim_core.grains.system.SLOTS_PER_THREAD", 50)
     first = as_bytes(beds.pour_bed(TINY, 9.81))
     unrelated = {"threads": 2, "restitution": 0.9, "wall_friction": 0.1, "timestep": 1e-5, "sleep": False, "slope": 0.2}
     assert as_bytes(beds.pour_bed(replace(TINY, **unrelated), 9.81)) == first

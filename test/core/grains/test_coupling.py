@@ -32,9 +32,11 @@ def block(counts, corner):
     return Packing(corner + (places + 0.5) * 2.02 * R + np.random.default_rng(0).uniform(-9e-5, 9e-5, places.shape), R)
 
 
-def momentum_of_grains(sim):
-    system = sim.terrain.bed.system
-    return system.masses @ system.present().velocities
+def step_for_momentum(sim):
+    """The grains' mean over one more step, since a body's velocity is its mean over a step too."""
+    before = sim.terrain.grain_positions
+    sim.step()
+    return sim.terrain.bed.system.masses @ (sim.terrain.grain_positions - before) / sim.world.timestep
 
 
 SHAPES = [
@@ -58,27 +60,33 @@ def test_what_a_body_loses_in_momentum_the_grains_gain(among, tmp_path, shape):
         "linear_velocity": [2, 0, 0],
     }
     sim = among(block((7, 7, 7), -0.07), gravity=[0, 0, 0], objects=[{**thrown, **shape}])
-    sim.step(150)
-    velocity = sim.objects["thrown"].linear_velocity
+    for _ in range(150):
+        grains, velocity = step_for_momentum(sim), sim.objects["thrown"].linear_velocity
+        assert grains + 0.5 * velocity == pytest.approx([1, 0, 0], abs=1e-6)
     assert velocity[0] < 1.0
-    assert momentum_of_grains(sim) + 0.5 * velocity == pytest.approx([1, 0, 0], abs=1e-6)
 
 
-def test_a_jointed_robot_that_swims_in_grains_gives_them_the_opposite_momentum(among):
+@pytest.mark.parametrize(("timestep", "error"), [(2e-4, 1e-6), (1e-3, 5e-6)])
+def test_a_jointed_robot_that_swims_in_grains_gives_them_the_opposite_momentum(among, timestep, error):
+    """A jointed robot that turns keeps its own momentum only to first order in its timestep."""
     urdf = robot(
         link("body", 2.0, (0.02, 0.02, 0.02)),
         link("paddle", 0.3, (1e-3, 1e-3, 1e-3), extra=collision('box size="0.01 0.1 0.1"')),
         joint("stroke", "prismatic", "body", "paddle", axis=(1, 0, 0), effort=20),
     )
     sim = among(
-        block((7, 7, 7), -0.07), gravity=[0, 0, 0], robots=[{"name": "r", "urdf": urdf, "position": [-0.09, 0, 0]}]
+        block((7, 7, 7), -0.07),
+        gravity=[0, 0, 0],
+        robots=[{"name": "r", "urdf": urdf, "position": [-0.09, 0, 0]}],
+        timestep=timestep,
     )
     swimmer = sim.robots["r"]
     swimmer.command_velocity({"stroke": 0.5})
-    sim.step(200)
+    sim.step(round(0.2 / timestep) - 1)
+    grains = step_for_momentum(sim)
     own = 2.0 * swimmer.link_pose("body").linear_velocity + 0.3 * swimmer.link_pose("paddle").linear_velocity
     assert own[0] < -0.1
-    assert momentum_of_grains(sim) + own == pytest.approx([0, 0, 0], abs=1e-6)
+    assert grains + own == pytest.approx([0, 0, 0], abs=error)
 
 
 @pytest.mark.parametrize("shape", [{"cone": [0.2, 0.2]}, {"mesh": "dish.stl"}, {"cylinder": [0.2, 0.2]}], ids=str)
@@ -194,3 +202,45 @@ def test_a_body_that_has_fallen_off_the_bed_lets_it_sleep(among):
     )
     sim.step(1000)
     assert len(sim.terrain.bed.system.awake) == 0
+
+
+@pytest.mark.parametrize("integrator", ["symplectic_euler", "rk4"])
+def test_a_body_away_from_the_bed_moves_exactly_as_with_no_bed(among, world_file, integrator):
+    box = {"name": "box", "box": [0.1, 0.06, 0.04], "mass": 1, "position": [1, 0, 0.2], "angular_velocity": [3, 2, 1]}
+    ball = {"name": "ball", "sphere": 0.03, "mass": 0.5, "position": [0, 0, 0.05]}
+    world = {"objects": [box, ball], "physics": {"integrator": integrator}}
+    beside = among(block((8, 8, 3), np.array([-0.08, -0.08, -0.06])), terrain=PATCH, **world)
+    bare = Simulation(load_world(world_file(terrain={key: PATCH[key] for key in PATCH if key != "grains"}, **world)))
+    beside.step(400), bare.step(400)
+    assert beside.objects["box"].position.tobytes() == bare.objects["box"].position.tobytes()
+
+
+@pytest.mark.parametrize("timestep", [0.001, 0.004])
+@pytest.mark.parametrize("mass", [0.02, 2.0])
+def test_a_body_bounces_off_a_grain_as_it_does_at_the_grains_own_substep(among, mass, timestep):
+    def after_impact(step):
+        ball = {
+            "name": "ball",
+            "sphere": 0.03,
+            "mass": mass,
+            "position": [-0.0513, 0.01, 0],
+            "linear_velocity": [1, 0, 0],
+        }
+        sim = among(Packing([0, 0, 0], R), {"timestep": 1e-4}, gravity=[0, 0, 0], objects=[ball], timestep=step)
+        sim.step(round(0.04 / step))
+        ball = sim.objects["ball"]
+        return np.concatenate([ball.position, 0.04 * ball.linear_velocity, sim.terrain.grain_positions[0]])
+
+    assert after_impact(timestep) == pytest.approx(after_impact(1e-4), abs=1e-7)
+
+
+@pytest.mark.parametrize("timestep", [0.001, 0.004])
+@pytest.mark.parametrize("mass", [1e-3, 0.05, 5.0])
+def test_light_and_heavy_bodies_come_to_rest_on_grains_that_carry_their_weight(among, mass, timestep):
+    terrain = {"model": "dem", "size": [0.2, 0.2], "grains": {**GRAINS, "depth": 0.06}}
+    plate = {"name": "plate", "box": [0.1, 0.1, 0.02], "mass": mass, "position": [0, 0, 0.03]}
+    sim = among(None, terrain=terrain, objects=[plate], timestep=timestep)
+    sim.step(round(2.0 / timestep))
+    assert -0.01 < sim.objects["plate"].position[2] < 0.02
+    assert np.abs(sim.objects["plate"].linear_velocity).max() < 1e-3
+    assert sim.present(contacts=True).contacts.forces[:, 2].sum() == pytest.approx(mass * G, rel=0.01)

@@ -1,3 +1,7 @@
+import gc
+import multiprocessing
+import threading
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +10,8 @@ from builders import G
 
 from sim_core import SimulationError
 from sim_core.description import data
+from sim_core.grains.checkpoint import open_checkpoint
+from sim_core.grains.listing import roll_back
 from sim_core.grains.packing import Packing, rotated
 from sim_core.grains.system import GrainSystem
 
@@ -96,7 +102,7 @@ def test_any_number_of_threads_gives_the_same_bytes(clump):
     for threads in (1, 2, 3):
         system = GrainSystem(replace(ROOM, clump=clump, depth=0.2, threads=threads), start)
         results.append(run(system, 0.04))
-        assert system.grains.crew.size == threads
+        assert system.grains.shares == threads
     assert np.abs(results[0].velocities - start.velocities + [0, 0, 0.04 * G]).max() > 0.1
     assert all(np.array_equal(results[0].positions, other.positions) for other in results)
 
@@ -135,3 +141,60 @@ def test_grains_collide_at_the_far_end_of_a_long_bed(length):
     )
     end = run(GrainSystem(ROOM, start, WEIGHTLESS), 0.005)
     assert end.velocities[1, 1] < 0 < end.velocities[2, 1]
+
+
+def as_bytes(system):
+    return {name: array.tobytes() for name, array in system.save().items()}
+
+
+@pytest.mark.parametrize("clump", [None, PAIR], ids=["spheres", "clumps"])
+def test_a_rollback_undoes_substeps_and_listings_while_grains_fall_asleep(clump):
+    material = replace(ROOM, size=(0.6, 0.16), depth=0.08, sleep=True, clump=clump)
+    start = cloud((10, 3, 3), 0.1, 2.5 * R if clump is None else 5 * R)
+    rolled, straight = GrainSystem(material, start), GrainSystem(material, start)
+    awake = set()
+    for stride in np.random.default_rng(0).integers(1, 900, 40):
+        for system in (rolled, straight):
+            system.list_again()
+            system.advance(1)
+        open_checkpoint(rolled.grains)
+        rolled.advance(stride - 1)
+        roll_back(rolled.grains)
+        assert as_bytes(rolled) == as_bytes(straight)
+        for system in (rolled, straight):
+            system.advance(stride)
+        awake.add(len(straight.awake))
+    assert min(awake) < max(awake) == len(start)
+
+
+def pool_threads():
+    return [thread for thread in threading.enumerate() if thread.name == "grouser-grains"]
+
+
+def test_the_pools_threads_cost_nothing_while_idle_and_end_with_their_bed():
+    others = set(pool_threads())
+    system = GrainSystem(replace(ROOM, depth=0.2, threads=3), cloud((30, 14, 12), 0.5))
+    system.advance(20)
+    threads = set(pool_threads()) - others
+    clocks = [time.pthread_getcpuclockid(thread.ident) for thread in threads]
+    time.sleep(0.2)
+    before = sum(map(time.clock_gettime, clocks))
+    time.sleep(0.2)
+    assert len(threads) == 2 and sum(map(time.clock_gettime, clocks)) - before < 1e-3
+    del system
+    gc.collect()
+    for thread in threads:
+        thread.join(10)
+        assert not thread.is_alive()
+
+
+def test_a_forked_process_steps_a_bed_without_its_threads():
+    system = GrainSystem(replace(ROOM, depth=0.2, threads=2), cloud((30, 14, 12), 0.5))
+    system.advance(20)
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe()
+    child = context.Process(target=lambda: sender.send(run(system, 0.01).positions), daemon=True)
+    child.start()
+    assert receiver.poll(60)
+    assert np.array_equal(receiver.recv(), run(system, 0.01).positions)
+    child.join()

@@ -265,7 +265,7 @@ def test_a_bounded_cloud_keeps_the_top_layer_nearest_to_the_robot(world_file):
 
 def test_the_grains_are_not_even_copied_while_nobody_listens(world_file, monkeypatch):
     bus, sim = Tap(), laid(world_file(terrain=bed((0.2, 0.2))), [[0, 0, 0]])
-    monkeypatch.delattr(type(sim.terrain.bed.system), "present")
+    monkeypatch.delattr(type(sim.terrain.bed), "spheres")
     with run(sim, bus, 0.2):
         pass
     assert (len(bus.on("/clock")), bus.on(GRAINS)) == (21, [])

@@ -1,6 +1,8 @@
-"""The surface of a bed, as heights on a grid in the bed's frame."""
+"""A frozen copy of a bed of spheres, and its surface as heights on a grid in the bed's frame."""
 
 import math
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,7 @@ SPACING = 1.5  # of the largest grain's radius; the four squares round a node th
 WIDEST_GAP = 3.0  # likewise; a grain with more room than this beneath it is in the air, or is being carried
 MOST_NODES = 4_000_000
 TILT_PASSES = 6
+TOP_LAYER = 4.0  # of the largest grain's radius: the depth of the centres that can be seen from above
 
 
 class Nodes(Struct):
@@ -89,3 +92,52 @@ class Surface:
         for _ in range(TILT_PASSES if sine else 1):
             height = self.at((x + height * sine) / cosine, y)
         return material.height + (x * sine + height) / cosine
+
+
+class Bed(NamedTuple):
+    """What stays the same from copy to copy."""
+
+    material: data.Grains
+    origin: Floats  # m, of its frame in the world
+    axes: Floats  # (3, 3), its own as rows
+    radii: Table[float]  # m, of each sphere
+    reach: float  # m, of the largest grain from its centre
+
+    def to_world(self, points: Floats) -> Floats:
+        return points @ self.axes + self.origin
+
+
+class Spheres:
+    """Every sphere of a bed at one step, grain by grain. It is kept in single precision, in the bed's frame."""
+
+    def __init__(self, bed: Bed, values: NDArray[np.float32], step: int, time: float) -> None:
+        self.bed, self.step, self.time, self.per_grain = bed, step, time, bed.material.spheres_each
+        self.local_centres, self._velocities = values.reshape(2, -1, 3)
+
+    def __len__(self) -> int:
+        return len(self.bed.radii)
+
+    def centres(self, chosen: Any = slice(None)) -> Floats:
+        """In the world frame [m], of all or of those that an index array chooses."""
+        return self.bed.to_world(self.local_centres[chosen])
+
+    def velocities(self, chosen: Any = slice(None)) -> Floats:
+        """Of the centres, in world axes [m/s]."""
+        return self._velocities[chosen] @ self.bed.axes
+
+    def radii(self, chosen: Any = slice(None)) -> Floats:
+        return np.array(self.bed.radii.array[chosen])
+
+    @cached_property
+    def surface(self) -> Surface:
+        return Surface(self.bed.material, self.bed.reach, self.local_centres, self.bed.radii)
+
+    def nearest(self, point: Floats, most: int) -> NDArray[np.int64]:
+        """The rows of at most so many: the top layer and all above it before the buried, and then by distance."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        x, y, z = self.local_centres.T
+        along, across, _ = (self.bed.axes @ (point - self.bed.origin)).tolist()
+        distances = np.hypot(x - along, y - across)
+        buried = z < self.surface.at(x, y) - TOP_LAYER * self.bed.reach
+        return np.sort(np.argpartition(distances + buried * np.float32(2 * sum(self.bed.material.size)), most)[:most])

@@ -1,0 +1,150 @@
+"""A pool of threads that compiled code wakes, to share out tasks that take a fraction of a millisecond.
+
+The thread that leads never waits for work to be started: it claims whatever share no worker has. So the pool still
+works where its workers are late or missing, as they are after a fork. Where they are stopped in mid-share so often that
+they cost more than they save, it leaves them asleep for a while.
+"""
+
+import threading
+import weakref
+
+from numba import types
+
+from sim_core.jit.atomics import add_to, give_way, load_acquire, now, sleep_until, swap
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage, succeeds_at
+from sim_core.jit.structs import Struct, Table, numba_type
+
+WATCHING = 200_000  # ns for which a thread looks for what it awaits, before it sleeps
+NAP = 20_000  # ns, of a leader that waits for longer
+MOST_CREDIT = 20_000_000  # ns of time saved, against which later delays are set
+PENALTY = 50  # the leader works alone for this many times what the workers have lost it
+
+
+class Semaphore(Struct):
+    """Room for the C library's sem_t."""
+
+    first: int
+    second: int
+    third: int
+    fourth: int
+
+
+_sem_init = types.ExternalFunction("sem_init", types.int32(numba_type(Semaphore), types.int32, types.uint32))
+_sem_wait = types.ExternalFunction("sem_wait", types.int32(numba_type(Semaphore)))
+_sem_post = types.ExternalFunction("sem_post", types.int32(numba_type(Semaphore)))
+
+
+@stage
+def _initialise(semaphore: Semaphore, count: int) -> None:
+    _sem_init(semaphore, 0, count)
+
+
+@stage
+def acquire(semaphore: Semaphore) -> None:
+    while _sem_wait(semaphore) != 0:  # a signal ended the wait
+        pass
+
+
+@stage
+def release(semaphore: Semaphore) -> None:
+    _sem_post(semaphore)
+
+
+def new_semaphore(count: int) -> Semaphore:
+    _initialise(semaphore := Semaphore(), count)
+    return semaphore
+
+
+class Worker(Struct):
+    offered: int  # whether its share of the present task is unclaimed
+    asleep: int
+    alarm: Semaphore
+
+
+class ThreadPool(Struct):
+    workers: Table[Worker]  # for each share; the first is the leader
+    subject: int  # the address of the struct that every task is given
+    task: int  # the address of a stage, (subject, share) -> None
+    unfinished: int
+    failed: bool
+    closed: int
+    credit: int  # ns
+    alone_until: int  # ns, on the monotonic clock
+
+
+@inline
+def _run(pool: ThreadPool, share: int) -> None:
+    if not succeeds_at(pool.task, (pool.subject, share)):
+        pool.failed = True
+    add_to(pool, "unfinished", -1)
+
+
+@inline
+def _claim(pool: ThreadPool, share: int) -> bool:
+    worker = pool.workers[share]
+    return load_acquire(worker, "offered") != 0 and swap(worker, "offered", 0) != 0
+
+
+@stage
+def _serve(pool: ThreadPool, share: int) -> None:
+    worker, until = pool.workers[share], 0
+    while not load_acquire(pool, "closed"):
+        if _claim(pool, share):
+            _run(pool, share)
+            until = now() + WATCHING
+        elif now() < until:
+            give_way()
+        else:  # an offer that comes just now is missed, and the leader claims it
+            swap(worker, "asleep", 1)
+            acquire(worker.alarm)
+            until = now() + WATCHING
+
+
+@stage
+def run_shares(pool: ThreadPool, task: int, shares: int) -> None:
+    """Run a task once for each share, and wait for them all."""
+    start = now() if shares > 1 else 0
+    pool.task, pool.unfinished = task, shares
+    if start <= pool.alone_until:
+        for share in range(shares):
+            _run(pool, share)
+    else:
+        for share in range(1, shares):
+            worker = pool.workers[share]
+            swap(worker, "offered", 1)
+            if swap(worker, "asleep", 0):
+                release(worker.alarm)
+        _run(pool, 0)
+        own = 1
+        for share in range(shares - 1, 0, -1):
+            if _claim(pool, share):
+                _run(pool, share)
+                own += 1
+        done = now()
+        while load_acquire(pool, "unfinished") > 0:
+            if now() > done + WATCHING:  # the worker may need this processor
+                sleep_until(now() + NAP)
+        end = now()
+        pool.credit = min(pool.credit + (done - start) * (shares - own) // own - (end - done), MOST_CREDIT)
+        if pool.credit < 0:
+            pool.alone_until, pool.credit = end - PENALTY * pool.credit, 0
+    if pool.failed:
+        pool.failed = False
+        raise RuntimeError("a thread's share of a task raised an exception")
+
+
+def start_pool(owner: object, subject: Struct, size: int, name: str) -> ThreadPool:
+    """Its threads, one fewer than its size, end when the owner is collected."""
+    workers = [Worker(alarm=new_semaphore(0)) for _ in range(size)]
+    pool = ThreadPool(workers=Table.of(Worker, workers), subject=subject.address)
+    for share in range(1, size):
+        threading.Thread(target=_serve, args=(pool, share), name=name, daemon=True).start()
+
+    def close() -> None:
+        pool.closed = True
+        for worker in workers:
+            release(worker.alarm)
+
+    weakref.finalize(owner, close)
+    return pool

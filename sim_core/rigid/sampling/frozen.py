@@ -1,0 +1,197 @@
+"""Frozen copies of a medium's particles, for the scans and the frames that are read later or on another thread.
+
+Compiled code writes them into rooms that Python has made. A room is used again once no sensor holds its scan, and the
+last frame that needs it has been taken.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.jit.atomics import fence, load_acquire
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import address_of, call_at, stage
+from sim_core.jit.structs import Single, Struct, Table
+from sim_core.rigid.model.declared import NEVER, Arrays
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import FrozenCopy, Rooms
+from sim_core.rigid.sampling.queues import held_samples, sample_in
+
+Thawed = TypeVar("Thawed")
+
+
+@inline
+def _free_room(rooms: Rooms) -> int:
+    taken = load_acquire(rooms, "taken_step")
+    for index in range(len(rooms.items)):
+        if not rooms.items[index].held and rooms.items[index].last_frame <= taken:
+            return index
+    return NONE
+
+
+@inline
+def lacks_room(rooms: Rooms) -> bool:
+    return rooms.freeze != 0 and _free_room(rooms) == NONE
+
+
+@inline
+def _present_room(rooms: Rooms, state: State) -> int:
+    """The one with this step's copy, which is made if need be. NONE if there is no room for it."""
+    for index in range(len(rooms.items)):
+        if rooms.items[index].step == state.step:
+            return index
+    index = _free_room(rooms)
+    if index != NONE:
+        rooms.items[index].step, rooms.items[index].framed = state.step, False
+        call_at(rooms.freeze, (rooms.data, rooms.items[index].values))
+        fence()
+    return index
+
+
+@inline
+def _is_held(model: Model, state: State, step: int) -> bool:
+    for index in range(len(model.sensors)):
+        sensor, queue = model.sensors[index], state.sample_queues[index]
+        for slot in range(0 if queue.has_delivered else 1, queue.waiting + 1 if sensor.casts_rays else 0):
+            if sample_in(sensor, state, queue.slot + slot).source == step:
+                return True
+    return False
+
+
+@stage
+def freeze_for_scan(rooms: Rooms, model: Model, state: State) -> None:
+    """After a sensor has cast rays. There must be a free room."""
+    _present_room(rooms, state)
+    for index in range(len(rooms.items)):
+        rooms.items[index].held = _is_held(model, state, rooms.items[index].step)
+
+
+@stage
+def freeze_for_frame(rooms: Rooms, model: Model, state: State, wanted: bool) -> bool:
+    """Keep the copies that this step's frame needs, if they are wanted or a scan arrives. False if room is lacking."""
+    for index in range(len(model.sensors)):
+        sensor, queue = model.sensors[index], state.sample_queues[index]
+        wanted |= sensor.casts_rays and sample_in(sensor, state, queue.slot).due == state.step
+    if not wanted or rooms.freeze == 0:
+        return True
+    own = _present_room(rooms, state)
+    if own == NONE:
+        return False
+    rooms.items[own].framed = True
+    for index in range(len(rooms.items)):
+        if index == own or rooms.items[index].held:
+            rooms.items[index].last_frame = state.step
+    rooms.framed_bytes += 4 * len(rooms.items[own].values)
+    return True
+
+
+@inline
+def waiting_bytes(rooms: Rooms) -> int:
+    """Of the frames' own copies, that have yet to be taken."""
+    return rooms.framed_bytes - load_acquire(rooms, "taken_bytes")
+
+
+@dataclass(frozen=True)
+class Source(Generic[Thawed]):
+    freeze: Callable[..., int]  # a stage (data, values) that writes a copy, and is safe from any thread
+    data: Struct
+    length: int  # of the values
+    thaw: Callable[[NDArray[Any], int], Thawed]  # from the values and their step
+
+    def values(self) -> NDArray[Any]:
+        self.freeze(self.data, values := Table(Single, self.length))
+        return values.array
+
+    def copy(self, step: int) -> tuple["Source[Thawed]", int, Thawed]:
+        return self, step, self.thaw(self.values(), step)
+
+
+class FrozenCopies(Generic[Thawed]):
+    """The Python side of the rooms. Until a medium has started it, it has no copies."""
+
+    def __init__(self, model: Model, state: State, rooms: Rooms) -> None:
+        self._model, self._state, self._rooms = model, state, rooms
+
+    def start(self, source: Source[Thawed], scans: Arrays | None) -> None:
+        """For a medium that is new, or has been restored. A scan that is not among those given sees the present."""
+        self._source, self._rooms.freeze, self._rooms.data = source, address_of(source.freeze), source.data.address
+        self._buffers: list[Table[Single]] = []
+        self._thawed: dict[int, Thawed] = {}
+        self._latest: tuple[Source[Thawed], int, Thawed] | None = None
+        given = dict(zip(scans["steps"].tolist(), scans["values"], strict=True)) if scans else {}
+        steps = self._held_steps()
+        self._rooms.items, self._rooms.taken_step = Table(FrozenCopy, 0), -NEVER
+        self.make_room(len(steps) + 1)
+        for room, buffer, step in zip(self._rooms.items.array, self._buffers, steps, strict=False):
+            room["step"], room["held"] = step, True
+            buffer.array[:] = given[step] if step in given else source.values()
+
+    def make_room(self, count: int | None = None) -> None:
+        old = self._rooms.items
+        more = [Table(Single, self._source.length) for _ in range(count or len(old))]
+        new = Table.of(FrozenCopy, [FrozenCopy(step=-NEVER, last_frame=-NEVER, values=each) for each in more])
+        self._buffers += more
+        self._rooms.items = Table.over(FrozenCopy, np.append(old.array, new.array))
+
+    def scans(self) -> Arrays:
+        """The copies that sensors hold, for `start`."""
+        steps, rooms = self._held_steps(), self._rooms.items.array["step"].tolist()
+        values = np.array([self._buffers[rooms.index(step)].array for step in steps], np.float32)
+        return {"steps": np.array(steps, np.int64), "values": values.reshape(len(steps), self._source.length)}
+
+    def move_clock(self, jump: int) -> None:
+        if not self._rooms.freeze:
+            return
+        rooms = self._rooms.items.array
+        rooms["step"] = np.where(rooms["held"], rooms["step"] + jump, -NEVER)
+        rooms["last_frame"] = self._rooms.taken_step = -NEVER
+        self._thawed, self._latest = {}, None
+
+    def latest(self) -> Thawed:
+        """From any thread. While a step is being taken, some particles are part of the way through it."""
+        latest, step = self._latest, int(self._state.step)
+        if latest is None or latest[:2] != (self._source, step):
+            self._latest = latest = self._source.copy(step)
+        return latest[2]
+
+    def at_rest(self, present: bool = False) -> dict[int, Thawed]:
+        """Between two steps: the scans' copies by their steps, and the present one if it is asked for."""
+        if not self._rooms.freeze:
+            return {}
+        rooms, step = self._rooms.items.array, int(self._state.step)
+        copies = self._thaw_rooms(rooms, rooms["held"])
+        if present and step not in copies:
+            self._latest = latest = self._source.copy(step)
+            return copies | {step: latest[2]}
+        return copies
+
+    def take_frame(self, step: int) -> dict[int, Thawed]:
+        """Likewise for the oldest frame that waits, while the loop goes on."""
+        if not self._rooms.freeze:
+            return {}
+        rooms = self._rooms.items.array
+        needed = rooms["last_frame"] >= step  # read first: a room that is used again gets its step before this
+        needed &= rooms["step"] <= step
+        copies = {}
+        if (needed & rooms["framed"] & (rooms["step"] == step)).any():
+            copies = self._thaw_rooms(rooms, needed)
+            self._rooms.taken_bytes += 4 * self._source.length
+        self._rooms.taken_step = step
+        return copies
+
+    def _thaw_rooms(self, rooms: NDArray[Any], chosen: NDArray[np.bool_]) -> dict[int, Thawed]:
+        known, steps = self._thawed, {int(rooms["step"][index]): index for index in np.flatnonzero(chosen)}
+        self._thawed = {
+            step: known[step] if step in known else self._source.thaw(self._buffers[index].array.copy(), step)
+            for step, index in steps.items()
+        }
+        return self._thawed
+
+    def _held_steps(self) -> list[int]:
+        casting = np.flatnonzero(self._model.sensors.array["casts_rays"])
+        held = [held_samples(self._model, self._state, int(sensor)) for sensor in casting]
+        return sorted({step for delivered, samples, _ in held for step in samples["source"][not delivered :].tolist()})
