@@ -48,16 +48,35 @@ class DriveKeys(Section):
     type: TypeName | None = Field(default=None, description="Left out, it is inferred.")
     kinematic: bool = Field(default=False, description="Follow the twist exactly. Unicycles and bicycles always do.")
     wheels: tuple[Text, ...] = Field(default=(), description="Wheel joints. With none named they are inferred.")
-    left: tuple[Text, ...] = Field(default=(), description="Wheel joints by side, in place of `wheels`.")
-    right: tuple[Text, ...] = ()
-    passive: tuple[Text, ...] = Field(default=(), description="Wheel joints that roll freely.")
+    left: tuple[Text, ...] = Field(
+        default=(), description="Wheel joints by side, in place of `wheels`. With no type, it is differential."
+    )
+    right: tuple[Text, ...] = Field(default=(), description="Likewise.")
+    passive: tuple[Text, ...] = Field(
+        default=(), description="Wheel joints that get no command. They still count in odometry."
+    )
     tracks: dict[Text, Text] = Field(default={}, description="The link of the belt that each sprocket joint drives.")
-    wheel_radius: Length | None = None
-    wheel_separation: Length | None = None
-    separation_multiplier: float = Field(default=1.0, ge=0.01, le=100)
-    wheelbase: Length | None = None
-    max_steering: float | None = Field(default=None, ge=0.01, le=1.571, description="Radians to either side.")
-    roller_angle: float | None = Field(default=None, ge=0.1, le=1.4, description="Radians from straight ahead.")
+    wheel_radius: Length | None = Field(default=None, description="m, of a sprocket too. Left out: each wheel's own.")
+    wheel_separation: Length | None = Field(
+        default=None, description="m, for differential, tracked and unicycle. Left out: between the sides' centres."
+    )
+    separation_multiplier: float = Field(
+        default=1.0, ge=0.01, le=100, description="For the same three. Above 1 makes up for skidding in turns."
+    )
+    wheelbase: Length | None = Field(default=None, description="m, for a bicycle. Left out: from the steered wheels.")
+    max_steering: float | None = Field(
+        default=None,
+        ge=0.01,
+        le=1.571,
+        description="The most that any wheel steers, in rad; of a bicycle, its one front wheel. Left out: the "
+        "joints' limits, or else pi/4 for a car and pi/2 for corners.",
+    )
+    roller_angle: float | None = Field(
+        default=None,
+        ge=0.1,
+        le=1.4,
+        description="For mecanum: rad from straight ahead to a roller's axis. Left out: pi/4.",
+    )
     speed_limits: Limits | None = Field(default=None, description="The least and greatest commanded speed, in m/s.")
     turn_rate_limits: Limits | None = Field(default=None, description="Likewise, in rad/s.")
 

@@ -24,9 +24,9 @@ COPIED_KEYS |= {"delay", "rate_limit"}
 class MimicKeys(Section):
     """position = multiplier * the other joint's position + offset."""
 
-    joint: Text
-    multiplier: Coordinate = 1.0
-    offset: Coordinate = 0.0
+    joint: Text = Field(description="The one that it follows.")
+    multiplier: Coordinate = Field(default=1.0, description="The gear ratio.")
+    offset: Coordinate = Field(default=0.0, description="rad or m.")
 
 
 class MotorKeys(Section):
@@ -46,20 +46,29 @@ class MotorKeys(Section):
 class JointKeys(Section):
     type: CompoundType | None = Field(default=None, description="Replaces the description's.")
     pitch: Modest | None = Field(default=None, description="Of a helical joint, in m per turn. Negative: left-handed.")
-    position: Coordinate | None = Field(default=None, description="At the start.")
+    position: Coordinate | None = Field(
+        default=None, description="At the start, within its limits. Left out: zero, or the nearer limit."
+    )
     hold: bool | None = Field(default=None, description="Hold that position until a command. Left out: as the robot.")
-    effort_limit: float | None = Field(default=None, gt=0, le=1e12, description="N m or N.")
-    kp: Gain | None = None
-    kd: Gain | None = None
-    damping: Gain | None = Field(default=None, description="N m s/rad or N s/m.")
-    friction: Gain | None = Field(default=None, description="N m or N.")
+    effort_limit: float | None = Field(
+        default=None,
+        gt=0,
+        le=1e12,
+        description="N m or N. Left out: the description's, or the motor's stall torque, or an estimate.",
+    )
+    kp: Gain | None = Field(default=None, description="The gain on position. Left out: from the effort limit.")
+    kd: Gain | None = Field(default=None, description="The gain on velocity. Left out: from kp.")
+    damping: Gain | None = Field(default=None, description="N m s/rad or N s/m. Left out: the description's.")
+    friction: Gain | None = Field(default=None, description="N m or N. Left out: the description's.")
     stiffness: Gain | None = Field(default=None, description="Of a spring, in N m/rad or N/m.")
     rest_position: Coordinate | None = Field(default=None, description="Of the spring.")
-    mimic: MimicKeys | None = None
+    mimic: MimicKeys | None = Field(default=None, description="Gears it to another joint. Left out: the description's.")
     delay: float | None = Field(default=None, ge=0, le=10, description="Before a command takes effect, in s.")
     rate_limit: float | None = Field(default=None, gt=0, le=1e12, description="The most a command changes in 1 s.")
-    control: Literal["pd", "inverse_dynamics"] = "pd"
-    motor: MotorKeys | None = None
+    control: Literal["pd", "inverse_dynamics"] = Field(
+        default="pd", description="With inverse_dynamics, the gains give an acceleration, and are in 1/s^2 and 1/s."
+    )
+    motor: MotorKeys | None = Field(default=None, description="A DC motor.")
 
 
 class Compound(NamedTuple):

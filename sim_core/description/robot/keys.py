@@ -49,35 +49,54 @@ XacroValue = Annotated[str, shorthand(str | bool | float, xacro_text)]
 
 
 class RobotKeys(Section):
-    name: RobotName | None = Field(default=None, description="Left out: the name in the description.")
+    name: RobotName | None = Field(
+        default=None, description="A letter, then letters, digits and single underscores. Left out: the description's."
+    )
     description: Text = Field(description="A URDF, xacro or SDF file, or an SDF model's folder: a path or an address.")
     namespace: Namespace | None = Field(
-        default=None, description="Of its topics. Left out: none for a lone robot, otherwise its name."
+        default=None,
+        description="Of its topics, such as fleet/a; / is none. No two robots share one. Left out: none for a lone "
+        "robot, otherwise its name.",
     )
     frame_prefix: FramePrefix | None = Field(
-        default=None, description="Goes before each of its frames. Left out: its namespace and a slash."
+        default=None,
+        description="Goes before each of its frames. No two robots share one. Left out: its namespace and a slash.",
     )
     label: Label | None = Field(default=None, description="For segmentation. Left out: robot.")
-    xacro_args: dict[str, XacroValue] = Field(default_factory=dict)
+    xacro_args: dict[str, XacroValue] = Field(
+        default_factory=dict, description="Passed as written, but True and False become true and false."
+    )
     ignore_tags: tuple[TagKind, ...] = Field(
         default=(), description="What not to take from the description's <gazebo> tags."
     )
     position: Position | None = Field(
-        default=None, description="Two numbers: set down on the ground. Three: the root link."
+        default=None,
+        description="Two numbers: set down on the ground. Three: the root link. Left out: [0, 0], or [0, 0, 0] if "
+        "the root link is `world`.",
     )
-    rpy: Vector = ZERO
+    rpy: Vector = Field(default=ZERO, description="Roll, pitch and yaw about fixed axes, as in URDF.")
     fixed_base: bool | None = Field(default=None, description="Left out: true when the root link is `world`.")
-    mass: float | None = Field(default=None, ge=1e-9, le=1e9, description="kg. Its links are scaled alike to it.")
+    mass: float | None = Field(
+        default=None, ge=1e-9, le=1e9, description="kg. Its links are scaled alike to it, with their inertias."
+    )
     hold: bool = Field(default=False, description="Hold the joints where they start, until each gets a command.")
-    self_collision: bool = False
+    self_collision: bool = Field(default=False, description="Whether its links collide with each other.")
     collision_exclusions: tuple[Annotated[tuple[Text, ...], count(2)], ...] = Field(
         default=(), description="Pairs of links that never collide."
     )
     links: dict[str, LinkKeys] = Field(default_factory=dict, description="Overrides, by link name.")
     joints: dict[str, JointKeys] = Field(default_factory=dict, description="Overrides, by joint name.")
-    loops: tuple[LoopKeys, ...] = Field(default=(), max_length=64)
-    thrusters: tuple[ThrusterKeys, ...] = Field(default=(), max_length=64)
-    rotors: tuple[RotorKeys, ...] = Field(default=(), max_length=64)
-    board: BoardKeys | None = None
-    drive: DriveSetting | None = None
-    sensors: tuple[SensorEntry, ...] = Field(default=(), max_length=MOST_SENSORS)
+    loops: tuple[LoopKeys, ...] = Field(default=(), max_length=64, description="Joints that close a linkage.")
+    thrusters: tuple[ThrusterKeys, ...] = Field(
+        default=(), max_length=64, description="Each pushes a link with a commanded force."
+    )
+    rotors: tuple[RotorKeys, ...] = Field(
+        default=(), max_length=64, description="Joints that give thrust as they turn."
+    )
+    board: BoardKeys | None = Field(default=None, description="A link to a controller, over UDP or a serial line.")
+    drive: DriveSetting | None = Field(
+        default=None, description="A type, or a mapping. Left out: a Gazebo plug-in's, or inferred."
+    )
+    sensors: tuple[SensorEntry, ...] = Field(
+        default=(), max_length=MOST_SENSORS, description="Added to those of the description."
+    )

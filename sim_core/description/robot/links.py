@@ -33,7 +33,7 @@ class LinkKeys(SurfaceKeys):
     grousers: Annotated[GrouserKeys | None, shorthand(Literal["shape"] | GrouserKeys | None, grouser_setting)] = Field(
         default=None, description="Left out: on soil, measured from a wheel's shapes. `shape`: those stay as they are."
     )
-    drag: DragKeys | None = None
+    drag: DragKeys | None = Field(default=None, description="Of the air.")
     convex: bool | None = Field(
         default=None, description="True: its meshes collide as hulls. False: even shallow hollows are kept."
     )

@@ -24,14 +24,16 @@ class LoopKeys(Section):
     """A joint between two links that the description's tree already joins."""
 
     name: Text | None = Field(default=None, description="Left out: loop and its index, such as loop_0.")
-    type: Literal["ball", "hinge", "weld"] = "ball"
+    type: Literal["ball", "hinge", "weld"] = Field(
+        default="ball", description="What it holds: a point, an axis too, or everything."
+    )
     first: Text = Field(description="A link.")
     first_position: Vector = Field(default=ZERO, description="In the first link's frame.")
     second: Text = Field(description="A link.")
     second_position: Vector | None = Field(
         default=None, description="In the second link's frame. Left out: wherever first_position is at the start."
     )
-    axis: Direction | None = Field(default=None, description="Of a hinge, in the first link's frame.")
+    axis: Direction | None = Field(default=None, description="Required for a hinge; in the first link's frame.")
 
     @model_validator(mode="after")
     def possible(self) -> "LoopKeys":

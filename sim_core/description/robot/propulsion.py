@@ -12,10 +12,14 @@ from .links import known_link
 
 
 class ThrusterKeys(Section):
-    name: Text | None = Field(default=None, description="Left out: thruster and its index, such as thruster_0.")
+    name: Text | None = Field(
+        default=None, description="It cannot be a joint's. Left out: thruster and its index, such as thruster_0."
+    )
     link: Text | None = Field(default=None, description="Left out: the root link.")
-    position: Vector = ZERO
-    axis: Direction = Field(default=(0.0, 0.0, 1.0), description="Along which a positive thrust pushes the link.")
+    position: Vector = Field(default=ZERO, description="In the link's frame.")
+    axis: Direction = Field(
+        default=(0.0, 0.0, 1.0), description="In the link's frame. A positive thrust pushes along it."
+    )
     max_thrust: Signed = Field(description="N")
     min_thrust: Signed = Field(default=0.0, description="N. Negative for a thruster that reverses.")
     time_constant: float = Field(default=0.0, ge=0, le=1e3, description="Of its first-order lag, in s.")
@@ -49,7 +53,7 @@ def build_thrusters(entries: Sequence[ThrusterKeys], tree: Tree, place: Place) -
 
 
 class RotorKeys(Section):
-    joint: Text
+    joint: Text = Field(description="A turning joint.")
     thrust_coefficient: Coordinate = Field(description="N s^2. Negative for a rotor that lifts when turning backwards.")
     torque_coefficient: float = Field(default=0.0, ge=0, le=1e6, description="N m s^2")
 

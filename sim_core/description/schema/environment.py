@@ -19,8 +19,8 @@ MagneticField = Annotated[tuple[Annotated[float, Field(ge=-STRONGEST_FIELD, le=S
 class LocationKeys(Section):
     """Where the world's origin is, on WGS 84."""
 
-    latitude_deg: float = Field(default=0.0, ge=-90, le=90)
-    longitude_deg: float = Field(default=0.0, ge=-180, le=360)
+    latitude_deg: float = Field(default=0.0, ge=-90, le=90, description="Positive is north.")
+    longitude_deg: float = Field(default=0.0, ge=-180, le=360, description="Positive is east.")
     altitude: float = Field(default=0.0, ge=-12_000, le=100_000, description="m above the ellipsoid.")
     heading_deg: float = Field(default=0.0, ge=-360, le=360, description="Of the x axis, from east towards north.")
     sky_time: float = Field(default=0.0, ge=0, le=1e9, description="s that the satellites have flown by time zero.")
@@ -30,7 +30,7 @@ class WeatherKeys(Section):
     """It is the same everywhere, and dims a lidar's echoes."""
 
     visibility: float | None = Field(default=None, ge=0.1, description="m, through dust or fog. Left out: clear.")
-    rain_mm_per_hour: float = Field(default=0.0, ge=0, le=500)
+    rain_mm_per_hour: float = Field(default=0.0, ge=0, le=500, description="The rate of rain.")
     backscatter: float = Field(
         default=Weather.backscatter, ge=0, le=1, description="The reflectivity of the particles that a beam meets."
     )
@@ -53,13 +53,21 @@ Tint = Annotated[tuple[Share, ...], count(3)]
 class SunKeys(Section):
     """What is left out is as the SDF world has it, or as is usual under the named gravity."""
 
-    azimuth_deg: float | None = Field(default=None, ge=-360, le=360, description="From north (+y) towards east (+x).")
-    elevation_deg: float | None = Field(default=None, ge=-90, le=90, description="Above the horizon.")
+    azimuth_deg: float | None = Field(
+        default=None, ge=-360, le=360, description="From north (+y) towards east (+x). Usually 200."
+    )
+    elevation_deg: float | None = Field(
+        default=None, ge=-90, le=90, description="Above the horizon; below it there is no sunlight. Usually 45."
+    )
     brightness: float | None = Field(default=None, ge=0, le=1e3, description="1 is usual.")
-    colour: Tint | None = None
-    shadows: bool | None = None
-    sky_light: float | None = Field(default=None, ge=0, le=1e3, description="In the units of `brightness`.")
-    sky_colour: Tint | None = None
+    colour: Tint | None = Field(default=None, description="[r, g, b]. Usually white.")
+    shadows: bool | None = Field(default=None, description="Usually true.")
+    sky_light: float | None = Field(
+        default=None, ge=0, le=1e3, description="In the units of `brightness`. Usually 0.35, or 0.04 on the Moon."
+    )
+    sky_colour: Tint | None = Field(
+        default=None, description="As it is seen. Usually blue, black on the Moon and tan on Mars."
+    )
 
 
 def build_sun(keys: SunKeys, described: Sun | None, planet: str) -> Sun:

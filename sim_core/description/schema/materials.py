@@ -11,15 +11,31 @@ from .fields import Direction, Friction, Gain, Reflectivity, Section, Text
 
 
 class MaterialKeys(Section):
-    friction: Friction | None = Field(default=None, description="A contact takes the lower of its two values.")
-    kinetic_friction: Friction | None = Field(default=None, description="Once sliding, for penalty contact.")
-    cross_friction: Friction | None = Field(default=None, description="Across friction_direction.")
+    friction: Friction | None = Field(
+        default=None,
+        description="A contact takes the lower of its two sides'. Left out: 1, 0.8 for terrain, or a link's own.",
+    )
+    kinetic_friction: Friction | None = Field(
+        default=None, description="Once sliding, for penalty contact. At most `friction`, which is its default."
+    )
+    cross_friction: Friction | None = Field(
+        default=None,
+        description="Across friction_direction; `friction` then holds along it. Left out: alike in all directions.",
+    )
     friction_direction: Direction | None = Field(default=None, description="In the owner's axes. Left out: x.")
-    direction_link: Text | None = Field(default=None, description="For a link: whose axes friction_direction is in.")
-    restitution: float | None = Field(default=None, ge=0, le=1)
-    rolling_friction: float | None = Field(default=None, ge=0, le=10, description="Torque over normal force, in m.")
-    spinning_friction: float | None = Field(default=None, ge=0, le=10, description="Torque over normal force, in m.")
-    reflectivity: Reflectivity | None = None
+    direction_link: Text | None = Field(
+        default=None, description="For a link: whose axes friction_direction is in, such as a link that does not spin."
+    )
+    restitution: float | None = Field(
+        default=None, ge=0, le=1, description="Rebound speed over impact speed. Left out: 0."
+    )
+    rolling_friction: float | None = Field(
+        default=None, ge=0, le=10, description="The greatest torque over the normal force, in m. Left out: 0."
+    )
+    spinning_friction: float | None = Field(default=None, ge=0, le=10, description="Likewise, about the normal.")
+    reflectivity: Reflectivity | None = Field(
+        default=None, description="To a lidar: 1 is white, and more is a retroreflector. Left out: from the colour."
+    )
     radar_reflectivity: float | None = Field(
         default=None, ge=0, le=1e6, description="Cross-section over projected area. Left out: 1, or 0.001 for ground."
     )

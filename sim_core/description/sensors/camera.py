@@ -115,9 +115,11 @@ class CameraKeys(SensorKeys):
     usual_rate = 10.0
 
     type: Literal["camera"]
-    outputs: Annotated[Outputs, shorthand(Output | Outputs, listed)] = ("colour",)
-    width: Pixels = 320
-    height: Pixels = 240
+    outputs: Annotated[Outputs, shorthand(Output | Outputs, listed)] = Field(
+        default=("colour",), description="The images that it publishes."
+    )
+    width: Pixels = Field(default=320, description="Pixels.")
+    height: Pixels = Field(default=240, description="Pixels.")
     horizontal_fov_deg: float = Field(default=60.0, ge=0.05, le=math.degrees(WIDEST), description="Before distortion.")
     intrinsics: Annotated[tuple[Annotated[float, Field(ge=-1e7, le=1e7)], ...], count(4)] | None = Field(
         default=None, description="fx, fy, cx and cy in pixels, in place of horizontal_fov_deg."
@@ -127,7 +129,7 @@ class CameraKeys(SensorKeys):
     )
     baseline: float = Field(default=0.0, ge=-100, le=100, description="Of a stereo pair's right camera, in m.")
 
-    encoding: Encoding = "rgb8"
+    encoding: Encoding = Field(default="rgb8", description="Of the colour image. The Bayer ones are raw.")
     mosaic: bool = Field(default=False, description="Take the image through a Bayer filter, and demosaic it.")
     supersampling: int = Field(default=1, ge=1, le=8, description="Colour rays along a pixel's side.")
     vignetting: float = Field(default=0.0, ge=0, le=20, description="Light falls as this power of the cosine.")
@@ -135,7 +137,9 @@ class CameraKeys(SensorKeys):
         default=1.0, description="At 1, white that faces the usual sun nearly saturates."
     )
     gain: float = Field(default=1.0, ge=1, le=1e4, description="Amplifies the signal and its noise.")
-    full_well: float | None = Field(default=None, ge=1, le=1e9, description="Electrons. Left out: no shot noise.")
+    full_well: float | None = Field(
+        default=None, ge=1, le=1e9, description="Electrons in a saturated pixel. Left out: no shot noise."
+    )
     read_noise: Noise = Field(default=0.0, description="Standard deviation, in electrons.")
     gamma: Annotated[Annotated[float, Field(ge=0.2, le=5)] | None, worded("srgb")] = Field(
         default=None, description="1 is linear. Left out: srgb."
@@ -145,7 +149,9 @@ class CameraKeys(SensorKeys):
     depth_noise: Noise = Field(default=0.0, description="Standard deviation at 1 m, in m.")
     depth_noise_power: float = Field(default=2.0, ge=0, le=4, description="It grows as this power of the depth.")
     max_incidence_deg: float = Field(default=90.0, gt=0, le=90, description="A more slanted surface has no depth.")
-    depth_encoding: Literal["32FC1", "16UC1"] = "32FC1"
+    depth_encoding: Literal["32FC1", "16UC1"] = Field(
+        default="32FC1", description="32FC1 is in metres, and 16UC1 in millimetres."
+    )
     classes: tuple[Label, ...] = Field(default=(), max_length=10_000, description="Labels to number 1, 2 and so on.")
 
     @model_validator(mode="after")

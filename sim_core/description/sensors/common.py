@@ -45,8 +45,8 @@ class SensorKeys(Section):
 
     name: SensorName | None = Field(default=None, description="Its topic and frame. Left out: after its type.")
     link: Text | None = Field(default=None, description="Left out: the root link.")
-    position: Vector = ZERO
-    rpy: Vector = ZERO
+    position: Vector = Field(default=ZERO, description="In the link's frame.")
+    rpy: Vector = Field(default=ZERO, description="Roll, pitch and yaw, in the link's frame.")
     rate: float | None = Field(default=None, ge=1e-3, description="Hz. Left out: what is usual for its type.")
     latency: float = Field(default=0.0, ge=0, le=LONGEST_LATENCY, description="From a sample to its delivery, in s.")
 

@@ -55,13 +55,13 @@ class FlawKeys(Section):
     """Each is one number, or [x, y, z]."""
 
     noise: Sizes = Field(default=ZERO, description="Standard deviation of one sample.")
-    bias: Annotated[tuple[Coordinate, ...], count(3), PER_AXIS] = ZERO
+    bias: Annotated[tuple[Coordinate, ...], count(3), PER_AXIS] = Field(default=ZERO, description="A fixed offset.")
     turn_on_bias: Sizes = Field(default=ZERO, description="Standard deviation of a further bias, which the seed draws.")
     random_walk: Sizes = Field(default=ZERO, description="The bias's drift, per sqrt(s).")
     range: Annotated[tuple[Annotated[Size, Field(gt=0)], ...], count(3), PER_AXIS] | None = Field(
         default=None, description="Where it saturates, either way."
     )
-    resolution: Sizes = ZERO
+    resolution: Sizes = Field(default=ZERO, description="One count.")
 
     def build(self) -> Triad:
         return triad(self.model_dump(exclude_none=True))
@@ -74,7 +74,9 @@ class ForceTorqueKeys(SensorKeys):
     type: Literal["force_torque"]
     joint: Text = Field(description="Moving or fixed.")
     axes: Side = Field(default="child", description="The link whose axes it has.")
-    direction: MeasureDirection = "child_to_parent"
+    direction: MeasureDirection = Field(
+        default="child_to_parent", description="Which link's wrench on the other it reads."
+    )
     force: FlawKeys = Field(default=FlawKeys(), description="Its flaws, in N.")
     torque: FlawKeys = Field(default=FlawKeys(), description="Its flaws, in N m.")
 

@@ -58,11 +58,15 @@ class GnssKeys(SensorKeys):
     usual_rate = 5.0
 
     type: Literal["gnss"]
-    systems: Annotated[Systems, shorthand(System | Systems, listed)] = Gnss.systems
+    systems: Annotated[Systems, shorthand(System | Systems, listed)] = Field(
+        default=Gnss.systems, description="The constellations that it uses."
+    )
     elevation_mask_deg: float = Field(default=10.0, ge=1, lt=90, description="Lower satellites are not used.")
     sees: Sees = Field(default="collisions", description="The shapes that hide satellites.")
     range_error: Noise = Field(default=Gnss.range_error, description="Standard deviation overhead, in m.")
-    slow_share: float = Field(default=Gnss.slow_share, ge=0, le=1, description="Of that error's variance.")
+    slow_share: float = Field(
+        default=Gnss.slow_share, ge=0, le=1, description="Of that error's variance. The rest is new in each sample."
+    )
     correlation_time: float = Field(default=Gnss.correlation_time, ge=1e-3, le=1e9, description="Of that share, in s.")
     range_rate_error: Noise = Field(default=Gnss.range_rate_error, description="Standard deviation overhead, in m/s.")
     accuracy: Accuracy | None = Field(

@@ -83,10 +83,14 @@ class ImuKeys(SensorKeys):
     usual_rate = 100.0
 
     type: Literal["imu"]
-    preset: Literal["adis16448"] | None = None
+    preset: Literal["adis16448"] | None = Field(
+        default=None, description="A real device, whose keys the others override."
+    )
     kalibr: Text | None = Field(default=None, description="An imu.yaml, which gives densities, walks and the rate.")
     orientation: bool = Field(default=True, description="Whether it reports one.")
-    orientation_noise: Angle = Field(default=ZERO, description="Standard deviation of one sample, in rad.")
+    orientation_noise: Angle = Field(
+        default=ZERO, description="Standard deviation of one sample, in rad about the world's axes."
+    )
 
     gyroscope_noise: Rate = Field(default=ZERO, description="Standard deviation of one sample, in rad/s.")
     gyroscope_noise_density: RateDensity = Field(default=ZERO, description="Or angle random walk, in rad/s/sqrt(Hz).")

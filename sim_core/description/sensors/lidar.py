@@ -187,10 +187,14 @@ class LidarKeys(SensorKeys):
     preset: Annotated[str, Field(examples=list(PRESETS)), AfterValidator(preset_name)] | None = Field(
         default=None, description="A real device, whose keys the others override."
     )
-    samples: Annotated[int, Field(ge=1, le=MOST_SAMPLES), BeforeValidator(whole)] = 720
-    channels: int = Field(default=1, ge=1, le=MOST_CHANNELS)
+    samples: Annotated[int, Field(ge=1, le=MOST_SAMPLES), BeforeValidator(whole)] = Field(
+        default=720, description="Rays in each channel."
+    )
+    channels: int = Field(default=1, ge=1, le=MOST_CHANNELS, description="Evenly spaced.")
     horizontal_fov_deg: Annotated[Azimuths, shorthand(float | Azimuths, centred)] = Field(
-        default=(-180.0, 180.0), description="The first and last ray, or the width of a fan centred on +x."
+        default=(-180.0, 180.0),
+        description="The first and last ray, or the width of a fan centred on +x. A full turn leaves out the last, "
+        "which would repeat the first.",
     )
     vertical_fov_deg: Annotated[Elevations, shorthand(float | Elevations, centred)] = Field(
         default=(0.0, 0.0), description="The lowest and highest channel, or the height. One channel lies at the middle."
@@ -199,8 +203,8 @@ class LidarKeys(SensorKeys):
         default=None, description="Of a PointCloud2. Left out: a LaserScan for one channel, otherwise velodyne."
     )
     sweep: bool | None = Field(default=None, description="Rays are cast as the head turns. Left out: for a cloud.")
-    sees: Sees = "collisions"
-    range: Span = (0.1, 100.0)
+    sees: Sees = Field(default="collisions", description="The shapes that its rays hit.")
+    range: Span = Field(default=(0.1, 100.0), description="The nearest and the farthest, in m.")
     housing: Distance | None = Field(
         default=None, description="Within this, a ray passes through its own robot. Left out: the nearest range."
     )

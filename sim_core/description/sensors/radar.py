@@ -69,23 +69,29 @@ class RadarKeys(SensorKeys):
     usual_rate = 10.0
 
     type: Literal["radar"]
-    range: Span = (0.3, 100.0)
-    horizontal_fov_deg: float = Field(default=100.0, gt=0, le=180, description="The gain is down 3 dB at its edges.")
+    range: Span = Field(default=(0.3, 100.0), description="m. Within the nearest, it sees through its own robot.")
+    horizontal_fov_deg: float = Field(
+        default=100.0, gt=0, le=180, description="The whole width. The gain is down 3 dB at its edges."
+    )
     vertical_fov_deg: float = Field(default=20.0, gt=0, le=180, description="Likewise.")
     max_speed: float = Field(default=30.0, ge=0.01, le=1e4, description="In m/s. A greater radial speed wraps round.")
     range_resolution: float = Field(default=0.2, ge=1e-3, le=1e3, description="m")
-    azimuth_resolution_deg: float = Field(default=5.0, ge=0.01, le=180)
-    elevation_resolution_deg: float = Field(default=10.0, ge=0.01, le=180)
+    azimuth_resolution_deg: float = Field(default=5.0, ge=0.01, le=180, description="The width of a cell.")
+    elevation_resolution_deg: float = Field(default=10.0, ge=0.01, le=180, description="The height of a cell.")
     velocity_resolution: float = Field(default=0.2, ge=1e-3, le=1e3, description="m/s")
     frequency: float = Field(default=77e9, ge=1e8, le=1e12, description="Hz")
-    power_dbm: Decibels = 12.0
+    power_dbm: Decibels = Field(default=12.0, description="Sent.")
     gain_dbi: Decibels = Field(default=15.0, description="Of each antenna, on its axis.")
     noise_floor_dbm: Decibels = Field(default=-135.0, description="In one cell, after integration.")
     false_alarm_probability: float = Field(default=1e-7, ge=1e-30, le=0.1, description="Of a cell; sets the threshold.")
     fluctuates: bool = Field(default=True, description="Echoes fade from reading to reading, as in Swerling's case 1.")
-    max_detections: Annotated[int, Field(ge=1, le=MOST_DETECTIONS), BeforeValidator(whole)] = 512
-    ray_spacing_deg: float = Field(default=0.5, ge=0.001, le=45)
-    sees: Sees = "collisions"
+    max_detections: Annotated[int, Field(ge=1, le=MOST_DETECTIONS), BeforeValidator(whole)] = Field(
+        default=512, description="The strongest are kept."
+    )
+    ray_spacing_deg: float = Field(
+        default=0.5, ge=0.001, le=45, description="A smaller target is hit only in some readings."
+    )
+    sees: Sees = Field(default="collisions", description="The shapes that its rays hit.")
 
     def build(self, mount: Mount, site: Site) -> Radar:
         widths = self.horizontal_fov_deg, self.vertical_fov_deg

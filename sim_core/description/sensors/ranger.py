@@ -67,7 +67,7 @@ class RangerKeys(SensorKeys):
     noise: Noise = Field(default=0.0, description="Standard deviation of a range, in m.")
     resolution: Noise = Field(default=0.0, description="A range is rounded to a multiple of this, in m.")
     loss: float = Field(default=0.0, ge=0, le=1, description="The chance that an echo is lost.")
-    sees: Sees = "collisions"
+    sees: Sees = Field(default="collisions", description="The shapes that its rays hit.")
 
     @model_validator(mode="after")
     def possible(self) -> "RangerKeys":
@@ -105,9 +105,12 @@ class SonarKeys(RangerKeys):
 
     type: Literal["sonar"]
     fov_deg: float = Field(default=30.0, ge=0, le=180, description="The cone's whole width.")
-    range: Distances = (0.02, 4.0)
+    range: Distances = Field(default=(0.02, 4.0), description="The nearest and the farthest, in m.")
     max_incidence_deg: float = Field(
-        default=20.0, gt=0, le=90, description="Sound that strikes more aslant glances off."
+        default=20.0,
+        gt=0,
+        le=90,
+        description="Sound that strikes farther from the normal glances off. 90 hears any surface.",
     )
     bounces: int = Field(default=2, ge=0, le=4, description="How often sound that glances off is followed.")
 
@@ -131,7 +134,7 @@ class InfraredKeys(RangerKeys):
 
     type: Literal["infrared"]
     fov_deg: float = Field(default=3.0, ge=0, le=180, description="The cone's whole width.")
-    range: Distances = (0.1, 0.8)
+    range: Distances = Field(default=(0.1, 0.8), description="The nearest and the farthest, in m.")
     noise_at_1_m: Noise = Field(default=0.0, description="Of a triangulating sensor; it grows with the range squared.")
     range_at_10_percent: float | None = Field(
         default=None, ge=0.001, le=1e5, description="How far it sees a reflectivity of 0.1. Left out: none is too dark."

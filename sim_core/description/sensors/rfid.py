@@ -42,13 +42,13 @@ class RfidKeys(SensorKeys):
     type: Literal["rfid"]
     frequency: float = Field(default=915e6, ge=1e8, le=1e11, description="Hz")
     beam_width_deg: float = Field(default=70.0, ge=1, le=360, description="To half power; 360: alike all round.")
-    power_dbm: Decibels = 30.0
-    gain_dbi: Decibels = 6.0
+    power_dbm: Decibels = Field(default=30.0, description="Sent.")
+    gain_dbi: Decibels = Field(default=6.0, description="Of the antenna, on its axis.")
     sensitivity_dbm: Decibels = Field(default=-80.0, description="The faintest answer that it hears.")
     fading_db: float = Field(default=2.0, ge=0, le=30, description="Standard deviation of the loss each way.")
     loss: float = Field(default=0.0, ge=0, le=1, description="The chance that any one answer is missed.")
     housing: float = Field(default=0.1, ge=0, le=1e5, description="Within this, its own robot is no obstacle; in m.")
-    sees: Sees = "collisions"
+    sees: Sees = Field(default="collisions", description="The shapes that are obstacles.")
 
     def build(self, mount: Mount, site: Site) -> Rfid:
         alike = {key: getattr(self, key) for key in Rfid.__annotations__ if key in RfidKeys.model_fields}

@@ -34,27 +34,45 @@ class SoilKeys(Section):
     """A soil's constants, in SI units. Those left out are the base's."""
 
     base: SoilName | None = Field(default=None, description="A library soil or a soil file. Left out: dry_sand.")
-    name: Annotated[Text, Field(max_length=100)] | None = None
-    law: Literal["bekker", "reece"] | None = Field(default=None, description="Of pressure against sinkage.")
+    name: Annotated[Text, Field(max_length=100)] | None = Field(
+        default=None, description="For reports. Left out: the file's name, or custom."
+    )
+    law: Literal["bekker", "reece"] | None = Field(
+        default=None, description="Of pressure against sinkage. Left out: bekker."
+    )
     n: float | None = Field(default=None, ge=0.05, le=3, description="Sinkage exponent.")
     kc: float | None = Field(default=None, ge=-1e12, le=1e12, description="N/m^(n+1); a pure number in Reece's law.")
-    kphi: float | None = Field(default=None, ge=-1e12, le=1e12, description="N/m^(n+2); a pure number in Reece's law.")
+    kphi: float | None = Field(
+        default=None,
+        ge=-1e12,
+        le=1e12,
+        description="N/m^(n+2); a pure number in Reece's law, which needs both it and kc.",
+    )
     cohesion: float | None = Field(default=None, ge=0, le=1e8, description="Pa")
-    friction_angle_deg: float | None = Field(default=None, ge=0, le=80)
+    friction_angle_deg: float | None = Field(default=None, ge=0, le=80, description="Of internal friction.")
     shear_modulus: float | None = Field(default=None, ge=1e-5, description="Janosi and Hanamoto's K, in m.")
     density: float | None = Field(default=None, gt=0, description="Bulk, in kg/m^3.")
-    repose_angle_deg: float | None = Field(default=None, gt=0, le=89, description="The steepest that a heap stands.")
+    repose_angle_deg: float | None = Field(
+        default=None,
+        gt=0,
+        le=89,
+        description="The steepest that a heap or a rut's wall stands. Unless the base has its own: the friction "
+        "angle, but at least 15, if the cohesion is under 2 kPa; otherwise 70.",
+    )
     compressibility: float | None = Field(
         default=None, ge=0, le=1, description="The share of a rut's volume that is packed down and not heaped."
     )
     rft_modulus: float | None = Field(
         default=None, gt=0, le=1e12, description="N/m^3 on Earth. Left out: from the density and the friction angle."
     )
-    colour: ColourKey | None = None
+    colour: ColourKey | None = Field(default=None, description="[r, g, b]")
     label: Label | None = Field(default=None, description="For segmentation. Left out: its name.")
-    reflectivity: Reflectivity | None = None
+    reflectivity: Reflectivity | None = Field(
+        default=None, description="To a lidar. Left out: the terrain's, or from the colour."
+    )
     uncertainty: dict[Annotated[str, one_of(*UNITS)], Annotated[float, Field(ge=0)]] = Field(
-        default_factory=dict, description="Standard errors by key, as `grouser soil fit` records them."
+        default_factory=dict,
+        description="Standard errors by key, from `grouser soil fit`. The simulation ignores them.",
     )
 
 

@@ -90,9 +90,11 @@ class GrainKeys(Section):
     youngs_modulus: Annotated[float, Field(gt=0, le=2e12), AfterValidator(in_pascals)] = Field(
         default=Grains.youngs_modulus, description="In Pa. The substep shrinks as its square root."
     )
-    poisson: float = Field(default=Grains.poisson, ge=0, le=0.5)
+    poisson: float = Field(default=Grains.poisson, ge=0, le=0.5, description="Poisson's ratio.")
     friction: Coefficient = Field(default=Grains.friction, description="Among grains, and on the floor.")
-    restitution: Annotated[float, Field(ge=0.01), a_share(1)] = Grains.restitution
+    restitution: Annotated[float, Field(ge=0.01), a_share(1)] = Field(
+        default=Grains.restitution, description="Rebound speed over impact speed."
+    )
     rolling_friction: Coefficient = Field(
         default=Grains.rolling_friction, description="The greatest torque, over normal force times reduced radius."
     )

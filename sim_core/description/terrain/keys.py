@@ -31,20 +31,28 @@ class TerrainKeys(SurfaceKeys):
         default=None, description="Left out: bekker if a soil is given, dem for grains with no size, otherwise rigid."
     )
     grains: GrainKeys | None = Field(default=None, description="For dem; with a `size`, a patch in other ground.")
-    soil: SoilSetting | None = None
-    soil_map: SoilMapKeys | None = None
+    soil: SoilSetting | None = Field(
+        default=None, description="A library soil, a soil file or a mapping. Left out: dry_sand."
+    )
+    soil_map: SoilMapKeys | None = Field(default=None, description="An image of where other soils lie.")
     patches: tuple[PatchKeys, ...] = Field(default=(), max_length=200, description="Of other soils; later ones on top.")
     size: Annotated[tuple[Annotated[float, Field(ge=SIDES[0], le=SIDES[1])], ...], count(2)] | None = Field(
         default=None,
         description="Along x and y, centred on the origin. Left out: a GeoTIFF's own, [2, 1] for dem, or [50, 50].",
     )
     cell: float = Field(default=0.02, ge=0.001, le=10, description="The soil's resolution, in m.")
-    heightmap: Annotated[HeightmapKeys, shorthand(str | HeightmapKeys, named_file)] | None = None
-    slope_deg: float = Field(default=0.0, ge=-80, le=80, description="Rises towards +x.")
-    dunes: DuneKeys | None = None
-    craters: CraterKeys | None = None
-    rocks: RockKeys | None = None
-    spacing: Length | None = Field(default=None, description="Between the heights that dunes and craters are made of.")
+    heightmap: Annotated[HeightmapKeys, shorthand(str | HeightmapKeys, named_file)] | None = Field(
+        default=None, description="A file, or a mapping. Left out: flat."
+    )
+    slope_deg: float = Field(default=0.0, ge=-80, le=80, description="Rises towards +x, through the origin.")
+    dunes: DuneKeys | None = Field(default=None, description="{} takes every default.")
+    craters: CraterKeys | None = Field(default=None, description="{} takes every default.")
+    rocks: RockKeys | None = Field(default=None, description="{} takes every default.")
+    spacing: Length | None = Field(
+        default=None,
+        description="m between the heights that dunes and craters are made of. Left out: 0.2, but giving the longer"
+        " side 256 to 1,024 squares.",
+    )
 
     @property
     def ground_model(self) -> TerrainModel:

@@ -32,9 +32,11 @@ class DuneKeys(Section):
     height: float = Field(default=1.0, ge=0.001, le=500, description="The most that a crest rises, in m.")
     wavelength: Length | None = Field(default=None, description="From crest to crest. Left out: 15 heights.")
     direction_deg: Heading = Field(default=0.0, description="Where the wind blows to, anticlockwise from +x.")
-    lee_deg: float | None = Field(default=None, ge=1, le=50, description="Left out: the soil's angle of repose.")
+    lee_deg: float | None = Field(
+        default=None, ge=1, le=50, description="The steepest slope. Left out: the soil's angle of repose, at most 34."
+    )
     irregularity: Share = Field(default=0.5, description="0 gives straight ridges of one height.")
-    seed: OwnSeed | None = None
+    seed: OwnSeed | None = Field(default=None, description="Left out: the world's.")
 
 
 class CraterKeys(Section):
@@ -43,10 +45,16 @@ class CraterKeys(Section):
         default=None, description="In place of density."
     )
     exponent: float = Field(default=2.0, ge=0.5, le=5, description="The number wider than D falls as D^-exponent.")
-    diameter: Diameters | None = Field(default=None, description="The least and the most, from rim to rim.")
-    depth_ratio: float = Field(default=0.15, gt=0, le=0.3, description="A fresh crater's depth over its diameter.")
+    diameter: Diameters | None = Field(
+        default=None,
+        description="The least and the most, from rim to rim. Those under 4 x spacing are dropped. Left out: from 6"
+        " x spacing to a quarter of the shorter side.",
+    )
+    depth_ratio: float = Field(
+        default=0.15, gt=0, le=0.3, description="A fresh crater's depth, from rim to floor, over its diameter."
+    )
     wear: Share = Field(default=1.0, description="Of the oldest. 0 leaves every crater fresh.")
-    seed: OwnSeed | None = None
+    seed: OwnSeed | None = Field(default=None, description="Left out: the world's.")
 
     @model_validator(mode="after")
     def possible(self) -> "CraterKeys":

@@ -29,11 +29,13 @@ MOST_ELONGATION = 0.2  # the share by which it is longer, and narrower, than its
 
 class RockKeys(SurfaceKeys):
     abundance: float = Field(default=0.05, ge=0.001, le=0.4, description="The share of the ground under rocks.")
-    diameter: Diameters | None = Field(default=None, description="The least and the most.")
+    diameter: Diameters | None = Field(
+        default=None, description="The least and the most, in m. Left out: [0.1, 3], and only the 6,000 largest."
+    )
     buried: float = Field(default=0.3, ge=0, le=0.9, description="The share of a rock's height that is underground.")
     clearance: float = Field(default=0.5, ge=0, le=1e5, description="Left free around robots and loose objects, in m.")
-    colour: ColourKey = (0.48, 0.42, 0.38)
-    seed: OwnSeed | None = None
+    colour: ColourKey = Field(default=(0.48, 0.42, 0.38), description="[r, g, b]")
+    seed: OwnSeed | None = Field(default=None, description="Left out: the world's.")
 
     @model_validator(mode="after")
     def possible(self) -> "RockKeys":

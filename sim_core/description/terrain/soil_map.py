@@ -61,11 +61,11 @@ class SoilMapKeys(Section):
 
 
 class PatchKeys(Section):
-    soil: SoilSetting
+    soil: SoilSetting = Field(description="A library soil, a soil file or a mapping.")
     circle: Length | None = Field(default=None, description="Its radius.")
     rectangle: Annotated[tuple[Length, ...], count(2)] | None = Field(default=None, description="Full side lengths.")
     position: Point = Field(default=(0.0, 0.0), description="Of its centre.")
-    yaw_deg: Heading = 0.0
+    yaw_deg: Heading = Field(default=0.0, description="Turns it about its centre.")
 
     @property
     def sides(self) -> tuple[float, ...]:

@@ -30,16 +30,16 @@ KEYS = {
 
 
 class FaultKeys(Section):
-    type: FaultType
+    type: FaultType = Field(description="What fails.")
     name: Text | None = Field(default=None, description="Left out: its type and a number, such as gust_0.")
     start: float | None = Field(default=None, ge=0, le=1e9, description="Simulated s. Left out: at once.")
     duration: float | None = Field(default=None, gt=0, le=1e9, description="s. Left out: for good.")
     robot: Text | None = Field(default=None, description="Left out: the only one.")
     joint: Text = Field(default="", description="Or a thruster, for a dead or weak motor.")
-    sensor: Text = ""
+    sensor: Text = Field(default="", description="The name of the sensor that fails.")
     strength: float = Field(default=0.5, ge=0, le=1, description="The share of its effort that a weak motor has left.")
     probability: float = Field(default=1.0, ge=0, le=1, description="That a sample or a packet is lost.")
-    delay: float = Field(default=0.0, ge=0, le=LONGEST_DELAY, description="s")
+    delay: float = Field(default=0.0, ge=0, le=LONGEST_DELAY, description="Of a sensor's readings, in s.")
     accelerometer: Vector = Field(default=ZERO, description="An IMU's bias, in m/s^2.")
     gyroscope: Vector = Field(default=ZERO, description="An IMU's bias, in rad/s.")
     range: Modest = Field(default=0.0, description="The bias of a sensor that measures distance, in m.")

@@ -38,14 +38,14 @@ MOST_TAGS = 10_000
 
 
 class SphereKeys(Section):
-    radius: Length
+    radius: Length = Field(description="m")
 
 
 class RodKeys(Section):
     """Along z. A capsule's length is between the centres of its ends; a cone's tip is at +length / 2."""
 
-    radius: Length
-    length: Length
+    radius: Length = Field(description="m")
+    length: Length = Field(description="m")
 
 
 def listed_rod(given: Any) -> Any:
@@ -65,8 +65,10 @@ def uniform(given: Any) -> Any:
 
 
 class MeshKeys(Section):
-    file: Text
-    scale: Annotated[Vector, shorthand(Modest | Vector, uniform)] = (1.0, 1.0, 1.0)
+    file: Text = Field(description="A path or an address.")
+    scale: Annotated[Vector, shorthand(Modest | Vector, uniform)] = Field(
+        default=(1.0, 1.0, 1.0), description="One factor, or three."
+    )
     convex: bool = Field(default=False, description="Collide as the convex hull, whatever the shape.")
 
 
@@ -76,19 +78,25 @@ Rod = Annotated[RodKeys, shorthand(Annotated[tuple[Length, ...], count(2)] | Rod
 class ObjectKeys(SurfaceKeys):
     name: Text | None = Field(default=None, description="Left out: its shape and its index, such as box_0.")
     box: Annotated[tuple[Length, ...], count(3)] | None = Field(default=None, description="Full side lengths.")
-    sphere: Annotated[SphereKeys, shorthand(Length | SphereKeys, bare_radius)] | None = None
-    cylinder: Rod | None = None
-    capsule: Rod | None = None
-    cone: Rod | None = None
+    sphere: Annotated[SphereKeys, shorthand(Length | SphereKeys, bare_radius)] | None = Field(
+        default=None, description="Its radius."
+    )
+    cylinder: Rod | None = Field(default=None, description="[radius, length], along z.")
+    capsule: Rod | None = Field(default=None, description="[radius, length], along z.")
+    cone: Rod | None = Field(default=None, description="[radius, length], along z.")
     ellipsoid: Annotated[tuple[Length, ...], count(3)] | None = Field(default=None, description="Diameters.")
-    mesh: Annotated[MeshKeys, shorthand(str | MeshKeys, named_file)] | None = None
-    mass: float | None = Field(default=None, ge=1e-6, le=1e9, description="Left out: the object is static.")
-    position: Position = Field(default=(0.0, 0.0), description="Two numbers: set down on the ground.")
-    rpy: Vector = ZERO
-    drag: DragKeys | None = None
-    linear_velocity: Vector = ZERO
-    angular_velocity: Vector = ZERO
-    colour: ColourKey | None = None
+    mesh: Annotated[MeshKeys, shorthand(str | MeshKeys, named_file)] | None = Field(
+        default=None, description="A file, or a mapping. It may be concave."
+    )
+    mass: float | None = Field(default=None, ge=1e-6, le=1e9, description="kg. Left out: the object is static.")
+    position: Position = Field(
+        default=(0.0, 0.0), description="Two numbers: set down on the ground. Three: the shape's origin."
+    )
+    rpy: Vector = Field(default=ZERO, description="Roll, pitch and yaw.")
+    drag: DragKeys | None = Field(default=None, description="Of the air.")
+    linear_velocity: Vector = Field(default=ZERO, description="At the start, in the world frame.")
+    angular_velocity: Vector = Field(default=ZERO, description="At the start, in the world frame.")
+    colour: ColourKey | None = Field(default=None, description="[r, g, b] or [r, g, b, a]. Left out: the viewer's.")
     texture: Text | None = Field(default=None, description="An image, which cameras see on each face of a box.")
     label: Label | None = Field(default=None, description="For segmentation. Left out: its name, less any last number.")
 
@@ -157,7 +165,7 @@ def build_object(
 
 
 class RfidTagKeys(Section):
-    id: Text
+    id: Text = Field(description="Any text.")
     object: Text | None = Field(default=None, description="That carries it. Left out: it stays at its place.")
     position: Position = Field(
         default=(0.0, 0.0, 0.0), description="In its object's frame or the world's. Two numbers: on the ground."
