@@ -38,10 +38,10 @@ plugins:
             members_order: source
             merge_init_into_class: true
             preload_modules: [sim_core, sim_ros]
-            separate_signature: true
             show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false

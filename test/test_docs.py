@@ -81,6 +81,12 @@ def test_the_reference_lists_every_key_of_a_world(site):
     assert keys == set(site["reference/world.html"].xpath("//td[1]/code/text()"))
 
 
+@pytest.mark.parametrize("page", ["world", "rigs", "study", "calibration", "dataset"])
+def test_the_reference_says_what_every_key_means(site, page):
+    unexplained = site[f"reference/{page}.html"].xpath("//tr[td[2][not(node())]]/td[1]/code/text()")
+    assert set(unexplained) <= {"type"}, "give these a description"
+
+
 def test_the_reference_lists_every_option_that_the_manual_gives_grouser(site):
     listed = " ".join(site["reference/cli.html"].xpath("//article//text()"))
     lines = [line for page in PAGES for line in re.findall(r"^grouser [^#\n]*", page.read_text("utf-8"), re.MULTILINE)]

@@ -103,6 +103,8 @@ def written(value: Any) -> str:
 
 
 def bounds(schema: Schema) -> str:
+    if "minimum" in schema and "maximum" in schema:
+        return f" ({written(float(schema['minimum']))} to {written(float(schema['maximum']))})"
     words = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
     limits = [f"{sign}&nbsp;{written(float(schema[key]))}" for key, sign in words.items() if key in schema]
     return f" ({', '.join(limits)})" if limits else ""
