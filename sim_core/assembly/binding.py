@@ -10,6 +10,7 @@ import os
 import re
 import traceback
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -42,8 +43,9 @@ def _field_kind(hint: Any) -> Any:
 @cache
 def struct_for(kind: type, *, every_field: bool = True) -> type[Struct]:
     """A struct with a class's annotated attributes."""
-    hints = get_type_hints(kind)
-    fields = {name: _field_kind(hints[name]) for name in getattr(kind, "model_fields", hints)}
+    keys = getattr(kind, "model_fields", None)
+    hints = get_type_hints(kind) if keys is None else {name: key.annotation for name, key in keys.items()}
+    fields = {name: _field_kind(hint) for name, hint in hints.items()}
     if every_field and (others := [name for name, held in fields.items() if held is None]):
         raise TypeError(f"{kind.__qualname__}.{others[0]} must be a float, int, bool, Vec3 or Mat3, or a list of one")
     held = {name: field for name, field in fields.items() if field is not None}
@@ -53,17 +55,19 @@ def struct_for(kind: type, *, every_field: bool = True) -> type[Struct]:
 def _filled(kind: type[Struct], source: object) -> Struct:
     struct = kind()
     for name, field in kind.__annotations__.items():
-        if (value := getattr(source, name, None)) is not None:
-            setattr(struct, name, Table.of(get_args(field)[0], value) if get_origin(field) is Table else value)
+        if get_origin(field) is Table:
+            setattr(struct, name, Table.of(get_args(field)[0], getattr(source, name, ())))
+        else:
+            setattr(struct, name, getattr(source, name, 0))
     return struct
 
 
-def plain(kind: Any, value: Any) -> Any:
+def _plain(kind: Any, value: Any) -> Any:
     """A field's value as a kernel sees it."""
     if isinstance(value, Struct | Table):
-        return value if isinstance(value, Struct) else _TableView(value)
+        return _View(value, finite=True) if isinstance(value, Struct) else _TableView(value)
     if hasattr(kind, "_fields"):
-        return kind(*map(plain, kind.__annotations__.values(), value))
+        return kind(*map(_plain, kind.__annotations__.values(), value))
     return value if isinstance(value, np.record) else value.item()
 
 
@@ -82,7 +86,7 @@ class _TableView:
         return len(self._table)
 
     def __getitem__(self, index: int) -> Any:
-        return plain(self._table.element, self._table[self._inside(index)])
+        return _plain(self._table.element, self._table[self._inside(index)])
 
     def __setitem__(self, index: int, value: Any) -> None:
         self._table[self._inside(index)] = _checked(f"element {index}", value, finite=False)
@@ -100,7 +104,7 @@ class _View:
         vars(self).update(_struct=struct, _finite=finite, address=struct.address, _numba_type_=struct._numba_type_)
 
     def __getattr__(self, name: str) -> Any:
-        return plain(self._kind(name), getattr(self._struct, name))
+        return _plain(self._kind(name), getattr(self._struct, name))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if np.shape(value) != np.shape(getattr(self, name)) or get_origin(self._kind(name)) is Table:
@@ -133,12 +137,24 @@ def blamed_line(error: BaseException, otherwise: str) -> str:
     return next((line for line in lines[::-1] if os.path.dirname(line) == os.path.dirname(otherwise)), otherwise)
 
 
+@contextmanager
+def blaming(entry: Callable[..., Any]) -> Iterator[None]:
+    """For a plug-in's code that runs while a world is being built."""
+    try:
+        yield
+    except DescriptionError:
+        raise
+    except Exception as error:
+        raise DescriptionError(f"{blamed_line(error, line_of(entry))}: {type(error).__name__}: {error}") from None
+
+
 def _compile_fault(error: Exception, function: Callable[..., Any]) -> str:
     """numba's report nests one for each call on the way to the fault. The innermost has the cause and its line."""
     text = re.sub(r"\x1b\[\d+m", "", str(error))
     report = text.rpartition("Failed in nopython mode pipeline")[2].partition("\n")[2] or text
     cause = " ".join(report.strip().partition("\n\n")[0].partition("During:")[0].split())
-    places = re.findall(r'File "(.*?)", line (\d+)', report) + re.findall(r'File "(.*?)", line (\d+)', text)
+    place = r'(?:File "|\bat )([^"\n]+\.py)(?:", line | \()(\d+)'
+    places = re.findall(place, report) + re.findall(place, text)
     theirs = [f"{os.path.abspath(file)}:{line}" for file, line in places if not re.search("/(sim_core|numba)/", file)]
     return f"{theirs[0] if theirs else line_of(function)}: {function.__qualname__} does not compile: {cause[:400]}"
 
@@ -165,9 +181,9 @@ class Binding:
     ) -> None:
         self.plugin, self.entity, self.name, self.given, self.result = plugin, entity, name, given, result
         self._function = getattr(type(plugin), plugin.entry)
-        first = plugin.State()
-        plugin.start(first)
-        self.state = _filled(struct_for(plugin.State), first)
+        with blaming(self._function):
+            plugin.start(first := plugin.State())
+            self.state = _filled(struct_for(plugin.State), first)
         self._keys = _filled(struct_for(type(plugin), every_field=False), plugin)
         self._raised: BaseException | None = None
         self.before_commit = True  # whether a step that fails must put its state back
@@ -192,9 +208,14 @@ class Binding:
 
     @cached_property
     def _views(self) -> list[_View]:
-        return [_View(self.state, finite=False), _View(self.given, finite=True), _View(self.result, finite=True)]
+        return [
+            _View(self.state, finite=False),
+            _View(self.given, finite=True),
+            _View(self.result, finite=self.before_commit),
+        ]
 
     def _call_back(self, *_addresses: int) -> int:
+        self._raised = None
         try:
             self._function(self.plugin, *self._views)
         except BaseException as error:  # it cannot pass through compiled code
@@ -208,7 +229,7 @@ class Binding:
             self._call_back()
             for part, arrays in zip(self.stateful, before, strict=True):
                 part.load(arrays)
-        error, self._raised = self._raised or ValueError("its result is not finite, or its kernel raised"), None
+        error, self._raised = self._raised or ValueError("its result is not finite, or is out of its range"), None
         if not isinstance(error, Exception):
             return error
         place, cause = blamed_line(error, line_of(self._function)), f"{type(error).__name__}: {error}"

@@ -1,19 +1,31 @@
-"""A world's force elements and controllers, each bound to its link, joint and command."""
+"""A world's force elements, controllers and other plug-ins, each bound to its link, joint and command."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from sim_core.assembly.binding import Binding
+from sim_core.assembly.binding import Binding, is_kernel, struct_for
 from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.plugins import load_plugin
 from sim_core.description import data
 from sim_core.description.geometry.spatial import transform
-from sim_core.jit.structs import Struct
+from sim_core.description.world.plugins import place_of
+from sim_core.jit.stages import address_of
+from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import IDENTITY
+from sim_core.rigid.control.drives import drive_model
 from sim_core.rigid.forces.builtin import builtin_forces
 from sim_core.rigid.forces.elements import Force
-from sim_core.rigid.model.elements import Attachment, ForceElement, ForceLoad, Hook, Plugin, Site
+from sim_core.rigid.model.elements import Attachment, Element, ForceElement, ForceLoad, Hook, Plugin, Site
 from sim_core.rigid.model.ground import Ground
-from sim_core.rigid.model.model import NONE
+from sim_core.rigid.model.model import NONE, Sensor
+from sim_core.rigid.model.state import Command
 from sim_core.rigid.sampling.noise import stream_of
+from sim_core.terrain.laws import LawElement, SoilCell, SoilLaw, SoilResponse
+
+PYTHON_RATE = 100.0  # Hz, of a force or a controller in plain Python that is given none
+
+
+def _at_its_rate(place: data.Plugin, plugin: Plugin) -> data.Plugin:
+    return place if place.rate or is_kernel(plugin) else replace(place, rate=PYTHON_RATE)
 
 
 @dataclass
@@ -24,6 +36,7 @@ class Elements:
     forces: list[ForceElement] = field(default_factory=list)
     controllers: list[Hook] = field(default_factory=list)
     bindings: list[Binding] = field(default_factory=list)  # by their elements' numbers
+    own_data: list[Struct] = field(default_factory=list)  # that the model knows only by their addresses
 
     def add_commands(self, count: int) -> int:
         """Returns the first."""
@@ -33,15 +46,59 @@ class Elements:
     def add_forces(self, entity: data.Robot | data.Object, index: RobotIndex) -> None:
         for force, place in builtin_forces(entity, self.world.timestep):
             self._add_force(force, place, entity, index)
+        for place in (place for place in entity.plugins if place.kind == "force"):
+            force = load_plugin(place, Force, index.commands)
+            if force.commanded and isinstance(entity, data.Object):
+                raise place_of(place).error("this force takes commands, which only a robot can be given")
+            self._add_force(force, _at_its_rate(place, force), entity, index)
 
-    def bind(
-        self, plugin: Plugin, entity: str | None, name: str, given: Struct, result: Struct, rate: float | None
-    ) -> Binding:
-        calls = 1.0 if rate is None else min(rate * self.world.timestep, 1.0)
-        self.bindings.append(Binding(plugin, entity, name, len(self.bindings), given, result, calls))
+    def add_controllers(self, robot: data.Robot, index: RobotIndex) -> None:
+        for place in (place for place in robot.plugins if place.kind == "controller"):
+            from sim_core.rigid.control import controllers as seam  # a world with none does not compile it
+
+            controller = load_plugin(place, seam.Controller, index.commands)
+            place, joints, count = _at_its_rate(place, controller), len(index.joints), len(index.commands)
+            targets = [*index.commands.values(), *(() if index.twist is None else range(index.twist, index.twist + 3))]
+            attachment = self._attach(place, robot, index)
+            feedback = seam.Feedback(
+                period=attachment.site.period,
+                base=attachment.site,
+                requested=Table(Command, count),
+                **{f"joint_{name}": Table(float, joints) for name in ("positions", "velocities", "efforts")},
+            )
+            commands = seam.Commands(terms=Table(Command, len(targets)), given=Table(bool, len(targets)), count=count)
+            commands.drive = drive_model(robot, list(index.commands))
+            binding = self._bind(controller, robot.name, place, feedback, commands)
+            binding.keep("commands", commands)
+            own = seam.ControllerElement(element=binding.element, attachment=attachment, feedback=feedback)
+            own.commands, own.targets = commands, Table.of(int, targets)
+            self.own_data.append(own)
+            self.controllers.append(Hook(function=address_of(seam.run_controller), data=own.address))
+
+    def add_sensor(self, sensor: Sensor, place: data.Plugin, robot: data.Robot, index: RobotIndex) -> Struct:
+        from sim_core.rigid.sampling import plugins as seam
+
+        plugin, attachment = load_plugin(place, seam.Sensor, index.commands), self._attach(place, robot, index)
+        reading = struct_for(plugin.Reading)()
+        binding = self._bind(plugin, robot.name, place, attachment.site, reading)
+        binding.before_commit, values = False, Table.over(float, reading._record.base.view(float))
+        sensor.sample, sensor.width = address_of(seam.sample_plugin), len(values)
+        return seam.SensorElement(
+            element=binding.element, attachment=attachment, reading=reading.address, values=values
+        )
+
+    def add_soil_law(self) -> LawElement:
+        law = LawElement(element=Element(), cell=SoilCell(), response=SoilResponse())
+        if self.world.terrain and (place := self.world.terrain.law):
+            law.element = self._bind(load_plugin(place, SoilLaw), None, place, law.cell, law.response).element
+        return law
+
+    def _bind(self, plugin: Plugin, entity: str | None, place: data.Plugin, given: Struct, result: Struct) -> Binding:
+        calls = 1.0 if place.rate is None else min(place.rate * self.world.timestep, 1.0)
+        self.bindings.append(Binding(plugin, entity, place.name, len(self.bindings), given, result, calls))
         return self.bindings[-1]
 
-    def attach(self, place: data.Plugin, entity: data.Robot | data.Object, index: RobotIndex) -> Attachment:
+    def _attach(self, place: data.Plugin, entity: data.Robot | data.Object, index: RobotIndex) -> Attachment:
         """To the link that is named, or else to the joint's child, or else to the root."""
         link = entity.name
         if isinstance(entity, data.Robot):
@@ -59,10 +116,10 @@ class Elements:
         )
 
     def _add_force(self, force: Force, place: data.Plugin, entity: data.Robot | data.Object, index: RobotIndex) -> None:
-        attachment, load = self.attach(place, entity, index), ForceLoad()
+        attachment, load = self._attach(place, entity, index), ForceLoad()
         if force.commanded:
             attachment.command = index.commands[place.name] = self.add_commands(1)
-        binding = self.bind(force, entity.name, place.name, attachment.site, load, place.rate)
+        binding = self._bind(force, entity.name, place, attachment.site, load)
         if binding.element.calls_per_step < 1.0:
             binding.keep("load", load)
         self.forces.append(ForceElement(element=binding.element, attachment=attachment, load=load))

@@ -39,7 +39,6 @@ class Sensors:
     widths: list[int] = field(default_factory=list)  # these two as the model has them, for quick reading
     is_view: list[bool] = field(default_factory=list)
     imus: list[Imu] = field(default_factory=list)
-    own_data: list[Struct] = field(default_factory=list)
     slot_count: int = 0
     value_count: int = 0
     memory_count: int = 0
@@ -63,7 +62,7 @@ class Sensors:
         )
         if own := SAMPLERS.get(described.type, _view)(self, sensor, described, robot, index):
             sensor.data = own.address
-            self.own_data.append(own)
+            self.elements.own_data.append(own)
         index.sensors[described.name] = len(self.all)
         self.all.append(sensor)
         self.widths.append(int(sensor.width))
@@ -118,4 +117,5 @@ SAMPLERS: dict[str, Callable[..., Struct | None]] = {
     "encoder": _encoder,
     "force_torque": _gauge,
     "bumper": _gauge,
+    "plugin": lambda sensors, sensor, own, robot, index: sensors.elements.add_sensor(sensor, own.plugin, robot, index),
 }

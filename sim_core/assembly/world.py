@@ -225,6 +225,7 @@ def assemble(
         if robot.kinematic:
             index.twist = elements.add_commands(3)
             devices.add_kinematic_base(index.links[robot.root], index.twist, pose, shapes, ground)
+        elements.add_controllers(robot, index)
         for described in robot.sensors:
             sensors.add(robot, described, index, seats[described.link])
     for thing in world.objects:
@@ -232,7 +233,7 @@ def assemble(
     if ground.kind >= BEKKER:
         endless = {int(forest.dofs[j.dof].body) for j in forest.joints if j.upper - j.lower >= math.tau}
         wheels = {body for body in endless if forest.bodies[body].joint_kind == REVOLUTE}
-        soil = SoilMedium(ground, ruts, forest.shapes, wheels)
+        soil = SoilMedium(ground, ruts, forest.shapes, wheels, elements.add_soil_law())
     bed = None
     if world.terrain is not None and material is not None:
         from sim_core.grains.coupling import GrainBed  # likewise

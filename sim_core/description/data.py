@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -213,17 +213,25 @@ class Rotor:
     torque_coefficient: float  # N m s^2; the torque is -torque_coefficient w |w|
 
 
+PluginKind = Literal["force", "controller", "sensor", "soil_law"]
+
+
 @dataclass(frozen=True, eq=False)
 class Plugin:
     """One use of a user's own code. Nothing here has run it, so its own keys are as the world file gives them."""
 
-    kind: Literal["force", "controller", "sensor", "soil_law"]
+    kind: PluginKind
     name: str
     link: str | None = None  # None: its joint's child, or else the root
     joint: str | None = None
     position: Triple = (0.0, 0.0, 0.0)  # in the link's frame
     rpy: Triple = (0.0, 0.0, 0.0)
-    rate: float | None = None  # Hz; None: at every step
+    rate: float | None = None  # Hz; None: the usual one
+    source: str = ""  # a file's absolute path, or the name of an entry point
+    class_name: str | None = None
+    keys: dict[str, Any] = field(default_factory=dict)
+    entry: tuple[str, int] = ("", 0)  # the world file, and its place among that file's plug-ins
+    lines: dict[str, int] = field(default_factory=dict)  # of its own keys in that file, and under "" of the entry
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,6 +292,22 @@ class Wheel:
     roller: float = 0.0  # mecanum: the axis of the roller on the ground is (1, roller, 0)
     driven: bool = True
 
+    @property
+    def steers(self) -> bool:
+        return self.steering is not None
+
+    @property
+    def steering_limits(self) -> tuple[float, float]:
+        return (self.steering.lower, self.steering.upper) if self.steering else (0.0, 0.0)
+
+    @property
+    def steering_direction(self) -> float:
+        return self.steering.direction if self.steering else 0.0
+
+    @property
+    def offset(self) -> float:
+        return self.steering.offset if self.steering else 0.0
+
 
 @dataclass(frozen=True)
 class Drive:
@@ -294,6 +318,11 @@ class Drive:
     least_radius: float = 0.0  # of the centre's path, whatever the steering allows
     speed_limits: tuple[float, float] = (-math.inf, math.inf)  # m/s, of a twist that is commanded, ahead and sideways
     turn_rate_limits: tuple[float, float] = (-math.inf, math.inf)  # rad/s
+
+    @property
+    def like_a_car(self) -> bool:
+        """Whether it cannot turn about a point between its wheels."""
+        return self.type in ("ackermann", "bicycle")
 
     @property
     def left(self) -> tuple[Wheel, ...]:
@@ -393,6 +422,13 @@ class Board:
 
 
 @dataclass(frozen=True, eq=False)
+class PluginSensor(Sensor):
+    type = "plugin"
+
+    plugin: Plugin
+
+
+@dataclass(frozen=True, eq=False)
 class Robot:
     name: str
     urdf: str  # the expanded description, as `robot_description` carries it
@@ -419,6 +455,7 @@ class Robot:
     board: Board | None = None
     label: str | None = None  # its class in a camera's segmentation; None: the usual one
     notes: tuple[Note, ...] = ()
+    plugins: tuple[Plugin, ...] = ()  # its forces and controllers
 
 
 @dataclass(frozen=True, eq=False)
@@ -436,6 +473,7 @@ class Object:
     label: str | None = None  # as a robot's
     visuals: tuple[Geometry, ...] = ()  # none: its collision shapes are drawn
     notes: tuple[Note, ...] = ()  # of one that was read on its own; otherwise they are among the world's
+    plugins: tuple[Plugin, ...] = ()  # forces
 
 
 @dataclass(frozen=True)
@@ -556,6 +594,7 @@ class Terrain:
     # heights are: 0 for `soil`, 1 for the first of `other_soils`, and so on
     grains: Grains | None = None  # in a pit in this ground; for `dem`, the pit is all of it
     centre: tuple[float, float] = (0.0, 0.0)  # x and y
+    law: Plugin | None = None  # in place of its soils' own
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def _shear_modulus(soil: Soil, tread: float) -> tuple[float, float]:
 
 
 @inline
-def _bearing_depth(depth: float, softened: float, tread: float) -> float:
+def bearing_depth(depth: float, softened: float, tread: float) -> float:
     """The depth [m] that the pressure law is given."""
     bearing = depth * (1.0 - softened)
     return bearing * depth / (depth + LOOSENING * tread * softened + TINY) if tread > 0.0 else bearing
@@ -166,7 +166,7 @@ def bekker_stresses(model: Model, work: Workspace, items: Table[Touch], soils: T
             velocity += belt * patch.belt_speed
         outward, area = dot(velocity, normal), touch.area * steepness
         rut, sinkage = rut_left_by(touch.deepest), max(touch.sinkage, touch.deepest)
-        bearing = _bearing_depth(sinkage * patch.up.z, touch.softened, patch.tread)
+        bearing = bearing_depth(sinkage * patch.up.z, touch.softened, patch.tread)
         pressure = yield_pressure(soil, bearing, per_width, log_width)
         compliance = 1.0 / max(sinkage - rut, TINY)
         lag = outward * steepness * compliance * NORMAL_RELAXATION

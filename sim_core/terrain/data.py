@@ -6,6 +6,8 @@ from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.spatial import Impedance, Spatial
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.model.declared import NOT_STORED, Names, Per, Step, Used
+from sim_core.rigid.model.ground import Soil
+from sim_core.terrain.laws import LawElement
 
 # Why the soil stopped a step
 TOUCHES_FULL: Final = -1
@@ -130,7 +132,10 @@ class SoilStep(Struct):
 
     number: int
     status: int
+    law: LawElement  # a user's; its element's function is zero for none
     touches: Touches
+    soils: Table[Soil]  # for a user's law, one for each touch
+    soil_numbers: Table[int]  # likewise
     patches: Table[Patch]  # room for each shape
     patch_count: int
     walls: Table[Wall]  # those in the soil

@@ -9,7 +9,7 @@ from sim_core.jit.structs import Table
 from sim_core.rigid.collision.terrain import is_near_ground
 from sim_core.rigid.media import Medium
 from sim_core.rigid.model.declared import Arrays, Renumbering, Stateful
-from sim_core.rigid.model.ground import Ground
+from sim_core.rigid.model.ground import Ground, Soil
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.shapes import CYLINDER, Shape
 from sim_core.rigid.model.state import State
@@ -32,6 +32,7 @@ from sim_core.terrain.data import (
     Touches,
     Wall,
 )
+from sim_core.terrain.laws import LawElement
 from sim_core.terrain.patch import breadth
 from sim_core.terrain.soil import press_soil
 from sim_core.terrain.spoil import move_soil
@@ -53,7 +54,7 @@ def _load(medium: SoilData, model: Model, state: State, work: Workspace) -> int:
     for shape in range(len(model.shapes)):
         if step.status == OK and is_near_ground(model, state, work.solids[shape], ruts.highest):
             step.status = press_soil(medium, model, state, shape, work)
-    return OK if step.status == OK else MEDIUM_STOPPED
+    return MEDIUM_STOPPED if step.status in (TOUCHES_FULL, TILES_FULL) else step.status
 
 
 def allocate_ruts(ground: Ground, *, scanned: bool, compact: bool) -> Ruts:
@@ -84,11 +85,11 @@ def _number_walls(shapes: list[Shape], wheels: set[int]) -> int:
 class SoilMedium(Medium):
     state: SoilData
 
-    def __init__(self, ground: Ground, ruts: Ruts, shapes: list[Shape], wheels: set[int]) -> None:
+    def __init__(self, ground: Ground, ruts: Ruts, shapes: list[Shape], wheels: set[int], law: LawElement) -> None:
         """`wheels` are the bodies that can turn without end."""
         self._ground, walls = ground, _number_walls(shapes, wheels)
         step = SoilStep(
-            touches=Touches(items=Table(Touch, 0)), patches=Table(Patch, len(shapes)), walls=Table(Wall, walls)
+            law=law, touches=Touches(items=Table(Touch, 0)), patches=Table(Patch, len(shapes)), walls=Table(Wall, walls)
         )
         data = SoilData(ruts=ruts, step=step, walls=Table(Wall, walls))
         data.spoils, data.hurries = Table(Spoil, len(shapes)), Table(float, len(shapes))
@@ -131,6 +132,8 @@ class SoilMedium(Medium):
         step, grips = self.state.step, len(self.state.ruts.grips)
         if len(step.touches.items) != grips:
             step.touches.items = Table(Touch, grips)
+            if step.law.element.function:
+                step.soils, step.soil_numbers = Table(Soil, grips), Table(int, grips)
 
     def _list_tiles(self, *, listed: bool) -> None:
         ruts = self.state.ruts

@@ -2,6 +2,7 @@
 
 import math
 
+from sim_core.errors import LARGEST_VALUE
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.maths.lanes import WIDTH
@@ -12,18 +13,20 @@ from sim_core.rigid.collision.relief import HalfSpace, envelope, surface_at
 from sim_core.rigid.collision.solids import support
 from sim_core.rigid.dynamics.kinematics import point_velocity
 from sim_core.rigid.media import press, press_belt
+from sim_core.rigid.model.elements import runs
 from sim_core.rigid.model.ground import RFT
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.shapes import CYLINDER, Solid
 from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import OK, Placement, Workspace
-from sim_core.terrain.bekker import TINY, advance_history, bekker_stresses
+from sim_core.rigid.model.workspace import ELEMENT_FAILED, OK, Placement, Workspace
+from sim_core.terrain.bekker import TINY, advance_history, bearing_depth, bekker_stresses
 from sim_core.terrain.columns import FLOOR_COSINE
-from sim_core.terrain.data import TOUCHES_FULL, Patch, SoilData, Touches
+from sim_core.terrain.data import TOUCHES_FULL, Patch, SoilData, SoilStep, Touches
+from sim_core.terrain.laws import SoilResponse
 from sim_core.terrain.patch import breadth, sample_patch
 from sim_core.terrain.rft import rft_stresses
 from sim_core.terrain.rim import sample_rim
-from sim_core.terrain.ruts import highest_heap
+from sim_core.terrain.ruts import LEAST_REBOUND, highest_heap
 from sim_core.terrain.walls import push_walls
 
 SMOOTH_RIM = 0.5  # the most friction that a bare wheel has on soil; an edge or a grouser shears the soil itself
@@ -99,16 +102,54 @@ def _damp(model: Model, patch: Patch) -> None:
 
 
 @inline
-def _press_floors(model: Model, medium: SoilData, work: Workspace, solid: Solid, patch: Patch) -> None:
-    touches = medium.step.touches
+def _is_sound(response: SoilResponse) -> bool:
+    least = min(response.pressure, response.cohesion, response.friction)
+    return least >= 0.0 and response.pressure + response.cohesion + response.friction <= LARGEST_VALUE
+
+
+@stage
+def _law_stresses(step: SoilStep, model: Model, work: Workspace, patch: Patch) -> int:
+    """Each cell gets a soil of its own, whose power law passes through the pressure that the user's law gives."""
+    items, law, cell, response = step.touches.items, step.law, step.law.cell, step.law.response
+    for index in range(patch.first, patch.end):
+        touch = items[index]
+        step.soils[index], step.soil_numbers[index] = model.ground.soils[touch.soil], touch.soil
+        soil = step.soils[index]
+        bearing = bearing_depth(max(touch.sinkage, touch.deepest) * patch.up.z, touch.softened, patch.tread)
+        cell.position, cell.soil = patch.position + touch.point, touch.soil
+        cell.sinkage, cell.width = max(bearing, LEAST_REBOUND), patch.width
+        power_law = cell.sinkage**soil.n
+        response.pressure = max(soil.kc / cell.width + soil.kphi, 0.0) * cell.width**soil.width_exponent * power_law
+        response.cohesion, response.friction = soil.cohesion, soil.friction
+        if not (runs(law.element, cell, response) and _is_sound(response)):
+            work.stopped_by = law.element.number
+            return ELEMENT_FAILED
+        soil.kc, soil.kphi, soil.width_exponent = 0.0, response.pressure / power_law, 0.0
+        soil.cohesion, soil.friction = response.cohesion, response.friction
+        soil.cotangent, touch.soil = 1.0 / max(response.friction, 1e-6), index
+    for index in range(patch.end, patch.end + (patch.first - patch.end) % WIDTH):
+        items[index].soil = patch.first
+    bekker_stresses(model, work, items, step.soils, patch)
+    for index in range(patch.first, patch.end):
+        items[index].soil = step.soil_numbers[index]
+    return OK
+
+
+@inline
+def _press_floors(model: Model, medium: SoilData, work: Workspace, solid: Solid, patch: Patch) -> int:
+    touches, status = medium.step.touches, OK
     _size_up(solid, patch)
     if model.ground.kind == RFT:
         rft_stresses(model, work, touches.items, patch)
     else:
         _fill_lanes(touches, patch)
         advance_history(model, work, touches.items, patch)
-        bekker_stresses(model, work, touches.items, model.ground.soils, patch)
+        if medium.step.law.element.function == 0:
+            bekker_stresses(model, work, touches.items, model.ground.soils, patch)
+        else:
+            status = _law_stresses(medium.step, model, work, patch)
     _damp(model, patch)
+    return status
 
 
 @stage
@@ -128,7 +169,7 @@ def press_soil(medium: SoilData, model: Model, state: State, shape: int, work: W
     patch.belt_speed = 0.0 if belt == NONE else state.velocities[belt]
     patch.hurry = medium.hurries[shape]
     if patch.end > patch.first:
-        _press_floors(model, medium, work, solid, patch)
+        status = _press_floors(model, medium, work, solid, patch)
     else:  # in a trench of its own, whose end its walls may yet be pushing
         patch.force, patch.impedance, patch.belt_coupling = AT_REST, NO_IMPEDANCE, AT_REST
         patch.belt_force = patch.belt_impedance = patch.hurry = 0.0
@@ -136,4 +177,4 @@ def press_soil(medium: SoilData, model: Model, state: State, shape: int, work: W
     pressed = press(model, work, shape, patch.force, patch.impedance)
     if belt != NONE:
         press_belt(model, work, pressed, belt, patch.belt_force, patch.belt_impedance, patch.belt_coupling)
-    return OK
+    return status

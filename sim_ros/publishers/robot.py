@@ -24,7 +24,7 @@ from sim_ros.publishers.odometry import (
 from sim_ros.publishers.publisher import Publisher, Publishers, SensorPublisher
 from sim_ros.publishers.transforms import MovingLinks, Transforms, fixed_transform, into_frame
 from sim_ros.publishers.wheels import WheelPublisher
-from sim_ros.sensors import CHANNELS
+from sim_ros.sensors import channels_of
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class RobotPublisher:
 
     def _open_sensor(self, sensor: data.Sensor) -> SensorPublisher:
         frame = sensor.frame or sensor.name
-        channels = CHANNELS[sensor.type](sensor, self._prefix + frame)
+        channels = channels_of(sensor, self._prefix + frame)
         self._add_frame(sensor.link, frame, sensor.origin)
         for name, pose in (channel.frame for channel in channels if channel.frame):
             self._add_frame(frame, name, pose)

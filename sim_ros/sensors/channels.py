@@ -184,6 +184,9 @@ def ranger(sensor: Ranger, frame: str) -> list[Channel]:
     return [Channel(sensor.topic or sensor.name, Range, build)]
 
 
+sonar = infrared = ranger
+
+
 def radar(sensor: Radar, frame: str) -> list[Channel]:
     """A cloud, which RViz draws. `radar_msgs` is not part of a ROS install."""
 

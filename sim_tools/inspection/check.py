@@ -19,6 +19,8 @@ from sim_core.description.data import (
     Material,
     Note,
     Object,
+    Plugin,
+    PluginSensor,
     Robot,
     Sensor,
     Soil,
@@ -82,6 +84,9 @@ def describe_world(world: World) -> Iterator[str]:
     if world.terrain and world.terrain.grains:
         yield from describe_grains(world.terrain.grains, world.timestep)
     yield from (row("object", describe_object(body)) for body in world.objects if not body.lines_pit)
+    yield from (row("plug-in", describe_plugin(own, body.name)) for body in world.objects for own in body.plugins)
+    if world.terrain and world.terrain.law:
+        yield row("plug-in", describe_plugin(world.terrain.law, "the terrain"))
     yield from describe_notes(world.notes)
     first_with: dict[tuple[Note, ...], str] = {}
     for robot in world.robots:
@@ -233,10 +238,12 @@ def describe_robot(robot: Robot) -> Iterator[str]:
         yield row("rotor", f"{rotor.joint}: {', '.join(changed(rotor, 'thrust_coefficient', 'torque_coefficient'))}")
     yield row("drive", describe_drive(robot))
     if robot.drive and (topics := changed(robot.drive_topics)):
-        yield row("plug-in", ", ".join(topics))
+        yield row("topics", ", ".join(topics))
     yield from shared_rows("control", ((joint.name, describe_interfaces(joint)) for joint in robot.ros_control.joints))
     yield from (row("control", f"parameters in {file}") for file in robot.ros_control.parameter_files)
     yield from (row("sensor", describe_sensor(sensor)) for sensor in robot.sensors)
+    plugins = *robot.plugins, *(sensor.plugin for sensor in robot.sensors if isinstance(sensor, PluginSensor))
+    yield from (row("plug-in", describe_plugin(own, own.joint or own.link)) for own in plugins)
     if board := robot.board:
         yield row("board", f"{board.port}; {board.rate:g} Hz; {board.safe_state} after {board.watchdog:g} s of silence")
     yield from describe_notes(robot.notes)
@@ -301,6 +308,14 @@ def describe_thruster(thruster: Thruster) -> str:
     push = f"{thruster.lower:g} to {thruster.upper:g} N along {vector(thruster.axis)}"
     parts = [f"{push} on {thruster.link} at {vector(thruster.position)}"]
     return f"{thruster.name}: {', '.join(parts + changed(thruster, 'time_constant', 'torque_ratio'))}"
+
+
+def describe_plugin(plugin: Plugin, carrier: str | None) -> str:
+    keys = ", ".join(f"{key} {value}".replace("'", "") for key, value in plugin.keys.items())
+    source = f"{plugin.class_name} in {plugin.source}" if plugin.class_name else plugin.source
+    rate = f" at {plugin.rate:g} Hz" if plugin.rate else ""
+    what = f"{plugin.name}: a {plugin.kind.replace('_', ' ')} on {carrier}{rate}, from {source}"
+    return f"{what}; not run, so its keys are not checked: {keys}" if keys else f"{what}; not run"
 
 
 def describe_sensor(sensor: Sensor) -> str:

@@ -21,6 +21,7 @@ from ..schema.materials import MaterialKeys
 from ..terrain.keys import TerrainKeys
 from .faults import FaultKeys
 from .objects import MOST_TAGS, ObjectKeys, RfidTagKeys
+from .plugins import MOST_PLUGINS, PluginKeys
 
 
 class PenaltyKeys(Section):
@@ -88,3 +89,4 @@ class WorldKeys(Section):
         default=(), max_length=MOST_TAGS, description="On objects, or at fixed places."
     )
     faults: tuple[FaultKeys, ...] = Field(default=(), max_length=MOST_FAULTS, description="Scheduled failures.")
+    plugins: tuple[PluginKeys, ...] = Field(default=(), max_length=MOST_PLUGINS, description="Your own code.")

@@ -33,6 +33,7 @@ from ..terrain.rocks import build_rocks
 from .faults import build_faults
 from .keys import WorldKeys
 from .objects import build_object, build_rfid_tags
+from .plugins import with_plugins
 from .robots import Documents, build_robot, robot_from
 
 ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml")
@@ -195,6 +196,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
         package_paths=(*paths, *(base.model_folders() if base else ())),
         notes=tuple(notes),
     )
+    world = with_plugins(world, keys.plugins, top / "plugins", packages)
     tags = build_rfid_tags(keys.rfid_tags, {thing.name for thing in world.objects}, top / "rfid_tags")
     return replace(world, rfid_tags=tags, faults=build_faults(keys.faults, world, top / "faults"))
 

@@ -25,6 +25,7 @@ from ..schema.validation import validate
 from ..soil.library import SOILS
 from .keys import WorldKeys
 from .loading import build_world, read_world
+from .plugins import KINDS, default_name
 from .robots import Documents
 
 Changes = Mapping[str, Any]  # new values, by path
@@ -32,7 +33,9 @@ Changes = Mapping[str, Any]  # new values, by path
 _PART = re.compile(r"""\.?(?:\[(\d{1,9})\]|\["([^"]+)"\]|([^.\[\]]+))""")
 # The key that a bare word stands for, where a mapping may be written as one.
 SHORTHANDS = {"soil": "base", "heightmap": "file", "soil_map": "file", "mesh": "file", "drive": "type"}
-PATH_KEYS = {*SHORTHANDS, "base", "description", "file", "kalibr", "package_paths", "sdf", "texture"} - {"drive"}
+PATH_KEYS = {*SHORTHANDS, *KINDS, "base", "description", "file", "kalibr", "package_paths", "sdf", "texture"} - {
+    "drive"
+}
 SPARE_DOCUMENTS = 32  # expansions that are kept, since a xacro argument that is drawn gives a new one each time
 
 
@@ -56,6 +59,11 @@ def _parts_of(path: str) -> list[str | int]:
     if not path or "".join(part[0] for part in found) != path or len(found) > 20:
         raise DescriptionError(f"{path!r} is not the path of a key, such as terrain.soil.kphi or robots[0].mass")
     return [int(part[1]) if part[1] else part[2] or part[3] for part in found]
+
+
+def _name_of(entry: dict[str, Any]) -> str:
+    source = next((entry[kind] for kind in KINDS if isinstance(entry.get(kind), str)), "")
+    return entry.get("name") or entry.get("type") or default_name(source)
 
 
 class Variants:
@@ -160,7 +168,7 @@ class Variants:
             return {index: body.name for index, body in zip(range(len(holder)), bodies, strict=False)}
         if isinstance(holder, list):
             entries = (entry if isinstance(entry, dict) else {} for entry in holder)
-            return {index: entry.get("name") or entry.get("type") or "" for index, entry in enumerate(entries)}
+            return {index: _name_of(entry) for index, entry in enumerate(entries)}
         if len(trail) == 3 and trail[0] == "robots" and trail[2] in ("joints", "links"):
             robot: Robot = self.world.robots[int(trail[1])]
             moving = (joint.name for joint in robot.joints if joint.kind != "fixed")

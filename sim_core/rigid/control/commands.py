@@ -83,6 +83,7 @@ def accept_command(model: Model, state: State, work: Workspace, index: int, give
 
 @stage
 def condition_commands(model: Model, state: State, control: Control, work: Workspace) -> int:
+    work.wind = control.wind
     for index in range(len(work.commands)):
         accept_command(model, state, work, index, control.commands[index])
     for index in range(len(model.controllers)):
@@ -90,7 +91,7 @@ def condition_commands(model: Model, state: State, control: Control, work: Works
         status = call_at(controller.function, (controller.data, model, state, work))
         if status != OK:
             return status
-    work.wind, work.has_faults = control.wind, control.fault_count > 0
+    work.has_faults = control.fault_count > 0
     if work.has_faults:
         apply_faults(control, state.step, work)
     return OK

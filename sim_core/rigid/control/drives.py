@@ -4,11 +4,18 @@ Under a twist (u, v, w) about the drive's centre, the point (x, y) moves at (u -
 points along that velocity, and every wheel rolls at the part of it that lies along its heading.
 """
 
+import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from sim_core.description import data
-from sim_core.description.data import Drive, Wheel
+from sim_core.description.data import Wheel
+from sim_core.jit.kernel import kernel
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.vectors import clamp
+from sim_core.rigid.model.model import NONE
 
 Twist = tuple[float, float, float]  # forward and to the left in m/s, and anticlockwise in rad/s
 
@@ -22,80 +29,173 @@ class Plan:
     twist: Twist  # of the root link, in its own axes, after the steering and velocity limits
 
 
+class TwoFloats(NamedTuple):
+    first: float
+    second: float
+
+
+class WheelModel(Struct):
+    """A described wheel, for a kernel."""
+
+    radius: float
+    direction: float
+    x: float
+    y: float
+    roller: float
+    driven: bool
+    steers: bool
+    steering_limits: TwoFloats
+    steering_direction: float
+    offset: float
+    command: int  # among its robot's
+    steering_command: int  # or NONE
+
+
+class DriveModel(Struct):
+    """Likewise. The kernels below take either, so Python runs the same law as a compiled controller does."""
+
+    exists: bool
+    wheels: Table[WheelModel]
+    centre: TwoFloats
+    holonomic: bool
+    like_a_car: bool
+    least_radius: float
+    speed_limits: TwoFloats
+    turn_rate_limits: TwoFloats
+    wheel_limits: Table[float]  # rad/s
+    speeds: Table[float]  # scratch, for each wheel
+    angles: Table[float]
+
+
+def _mirror(kind: type[Struct], described: object, **own: Any) -> Any:
+    return kind(**{name: getattr(described, name) for name in kind.__annotations__ if name not in own}, **own)
+
+
+def _steering_joint(wheel: Wheel, joints: Mapping[str, data.Joint]) -> str | None:
+    """The one to command, which a mimic is not."""
+    return wheel.steering.joint if wheel.steering and not joints[wheel.steering.joint].mimic else None
+
+
+def drive_model(robot: data.Robot, commands: list[str]) -> DriveModel:
+    if (drive := robot.drive) is None:
+        return DriveModel()
+    joints, numbers = {joint.name: joint for joint in robot.joints}, dict(zip(commands, itertools.count()))
+    wheels = [
+        _mirror(
+            WheelModel,
+            w,
+            command=numbers[w.joint],
+            steering_command=numbers.get(_steering_joint(w, joints) or "", NONE),
+        )
+        for w in drive.wheels
+    ]
+    limits = Table.of(float, [joints[wheel.joint].velocity_limit for wheel in drive.wheels])
+    scratch = {name: Table(float, len(wheels)) for name in ("speeds", "angles")}
+    return _mirror(DriveModel, drive, exists=True, wheels=Table.of(WheelModel, wheels), wheel_limits=limits, **scratch)
+
+
 def plan_twist(robot: data.Robot, linear: float, lateral: float, angular: float) -> Plan:
     """The commands that come nearest to a twist without passing it. The robot must have a drive."""
-    drive = robot.drive
-    assert drive is not None
-    joints = {joint.name: joint for joint in robot.joints}
-    linear, lateral = (min(max(speed, drive.speed_limits[0]), drive.speed_limits[1]) for speed in (linear, lateral))
-    angular = min(max(angular, drive.turn_rate_limits[0]), drive.turn_rate_limits[1])
-    twist = aim = (linear, lateral if drive.holonomic else 0.0, angular)
-    if angular and not drive.holonomic:
+    assert robot.drive is not None
+    joints, wheels = {joint.name: joint for joint in robot.joints}, robot.drive.wheels
+    limits, speeds, angles = [joints[w.joint].velocity_limit for w in wheels], [0.0] * len(wheels), [0.0] * len(wheels)
+    twist, steers = plan_wheels(robot.drive, linear, lateral, angular, limits, speeds, angles)
+    steering = [_steering_joint(wheel, joints) if steers else None for wheel in wheels]
+    return Plan(
+        {wheel.joint: speed for wheel, speed in zip(wheels, speeds, strict=True) if wheel.driven},
+        {joint: angle for joint, angle in zip(steering, angles, strict=True) if joint},
+        twist,
+    )
+
+
+@kernel
+def plan_wheels(
+    drive: Any, linear: float, lateral: float, angular: float, limits: Any, speeds: Any, angles: Any
+) -> tuple[Twist, bool]:
+    """Fill in each wheel's and each steering joint's command. Returns the root's twist, and whether to steer."""
+    linear = clamp(linear, drive.speed_limits[0], drive.speed_limits[1])
+    lateral = clamp(lateral, drive.speed_limits[0], drive.speed_limits[1]) if drive.holonomic else 0.0
+    angular = clamp(angular, drive.turn_rate_limits[0], drive.turn_rate_limits[1])
+    twist = aim = (linear, lateral, angular)
+    if angular != 0.0 and not drive.holonomic:
         twist, aim = reachable(drive, linear, angular)
-
-    velocities, positions = {}, {}
-    for wheel in drive.wheels:
-        angle = 0.0
-        if (steering := wheel.steering) and any(aim):
-            angle = min(max(heading(wheel, aim), steering.lower), steering.upper)
-            if not joints[steering.joint].mimic:
-                positions[steering.joint] = steering.direction * angle
+    steers, excess = aim[0] != 0.0 or aim[1] != 0.0 or aim[2] != 0.0, 1.0
+    for index in range(len(drive.wheels)):
+        wheel, angle = drive.wheels[index], 0.0
+        if wheel.steers and steers:
+            angle = clamp(heading(wheel, aim), wheel.steering_limits[0], wheel.steering_limits[1])
+        ahead, left, turn = rolling(wheel, angle)
+        angles[index] = wheel.steering_direction * angle
+        speeds[index] = wheel.direction * (ahead * twist[0] + left * twist[1] + turn * twist[2]) / wheel.radius
         if wheel.driven:
-            speed = sum(gain * part for gain, part in zip(rolling(wheel, angle), twist, strict=True))
-            velocities[wheel.joint] = wheel.direction * speed / wheel.radius
-
-    # Slowing all the wheels alike keeps the curve, which clipping the fastest would not.
-    excess = max([1.0, *(abs(speed) / joints[joint].velocity_limit for joint, speed in velocities.items())])
-    ahead, left, turn = (part / excess for part in root_twist(drive, twist))
-    return Plan({joint: speed / excess for joint, speed in velocities.items()}, positions, (ahead, left, turn))
+            excess = max(excess, abs(speeds[index]) / limits[index])
+    for index in range(len(drive.wheels)):  # slowing all alike keeps the curve, which clipping the fastest would not
+        speeds[index] /= excess
+    ahead, left, turn = root_twist(drive, twist)
+    return (ahead / excess, left / excess, turn / excess), steers
 
 
-def root_twist(drive: Drive, twist: Twist) -> Twist:
-    """A twist about the drive's centre, as that of the root link."""
+@kernel
+def root_twist(drive: Any, twist: Twist) -> Twist:
+    """The root link's, from that of the drive's centre."""
     (ahead, left, turn), (x, y) = twist, drive.centre
     return ahead + turn * y, left - turn * x, turn
 
 
-def rolling(wheel: Wheel, angle: float) -> Twist:
+@kernel
+def rolling(wheel: Any, angle: float) -> Twist:
     """The rim speed of a wheel at this heading, for a unit of each part of a twist."""
     # A mecanum wheel grips only along its roller's axis.
     ahead, left = math.cos(angle), math.sin(angle) + wheel.roller
-    return ahead, left, wheel.x * left - wheel.y * ahead - (wheel.steering.offset if wheel.steering else 0.0)
+    return ahead, left, wheel.x * left - wheel.y * ahead - wheel.offset
 
 
-def heading(wheel: Wheel, twist: Twist) -> float:
+@kernel
+def heading(wheel: Any, twist: Twist) -> float:
     """Within a quarter turn of straight ahead: past that, the wheel rolls backwards instead of swinging round."""
     ahead, left, turn = twist
     forward, sideways = ahead - turn * wheel.y, left + turn * wheel.x
     return math.atan2(sideways if forward >= 0 else -sideways, abs(forward))
 
 
-def reachable(drive: Drive, linear: float, angular: float) -> tuple[Twist, Twist]:
+@kernel
+def _can_circle(drive: Any, radius: float) -> bool:
+    for index in range(len(drive.wheels)):
+        wheel = drive.wheels[index]
+        if wheel.steers:
+            lower, upper = wheel.steering_limits
+            if not lower - SLACK <= heading(wheel, (radius, 0.0, 1.0)) <= upper + SLACK:
+                return False
+            if drive.like_a_car and abs(radius) <= abs(wheel.y):
+                return False
+    return abs(radius) >= drive.least_radius
+
+
+@kernel
+def _nearer(drive: Any, radius: float, best: float, wanted: float, side: float) -> float:
+    fits = radius * side >= 0.0 and abs(radius - wanted) < abs(best - wanted) and _can_circle(drive, radius)
+    return radius if fits else best
+
+
+@kernel
+def reachable(drive: Any, linear: float, angular: float) -> tuple[Twist, Twist]:
     """The twist on the nearest circle that the steering allows, and a twist to steer by, which is never zero.
 
     The circle's centre is at (0, radius). A wheel at (x, y) then heads at atan(x / (radius - y)), so the radii
     that can be driven end where some wheel meets a limit. A wider circle keeps the speed; a tighter, the turn rate.
     """
-    steered = [(wheel, wheel.steering) for wheel in drive.wheels if wheel.steering]
-    like_a_car = drive.type in ("ackermann", "bicycle")
-
-    def allowed(radius: float) -> bool:
-        return abs(radius) >= drive.least_radius and all(
-            steering.lower - SLACK <= heading(wheel, (radius, 0.0, 1.0)) <= steering.upper + SLACK
-            and not (like_a_car and abs(radius) <= abs(wheel.y))
-            for wheel, steering in steered
-        )
-
     wanted = linear / angular
-    if math.isinf(wanted) or allowed(wanted):
+    if math.isinf(wanted) or _can_circle(drive, wanted):
         return (linear, 0.0, angular), (linear, 0.0, angular)
-    ends = [drive.least_radius, -drive.least_radius]
-    for wheel, steering in steered:
-        ends += [wheel.y + wheel.x / math.tan(limit) for limit in (steering.lower, steering.upper) if limit]
-    side = math.copysign(1.0, wanted if linear else angular)
-    radii = [radius for radius in ends if radius * side >= 0 and allowed(radius)]
-    if not radii:
+    side, radius = math.copysign(1.0, wanted if linear != 0.0 else angular), math.inf
+    for end in (drive.least_radius, -drive.least_radius):
+        radius = _nearer(drive, end, radius, wanted, side)
+    for index in range(len(drive.wheels)):
+        wheel = drive.wheels[index]
+        for limit in wheel.steering_limits:
+            if limit != 0.0:
+                radius = _nearer(drive, wheel.y + wheel.x / math.tan(limit), radius, wanted, side)
+    if math.isinf(radius):
         return (linear, 0.0, 0.0), (1.0, 0.0, 0.0)
-    radius = min(radii, key=lambda radius: abs(radius - wanted))
     twist = (linear, 0.0, linear / radius) if abs(radius) > abs(wanted) else (angular * radius, 0.0, angular)
     return twist, (radius, 0.0, 1.0)

@@ -1,6 +1,9 @@
 """Elements: the forces, controllers and sensors that the step calls by their addresses, built in or a user's own."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import ConfigDict
 
 from sim_core.description.schema.fields import Section
 from sim_core.jit.kernel import inline
@@ -9,9 +12,24 @@ from sim_core.jit.structs import Byte, Struct, Table, copy_table
 from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.rigid.model.ground import Relief
 
+if TYPE_CHECKING:
+    JointName = int
+else:
+
+    class JointName(str):
+        """The type of a key that names a joint or a thruster. The plug-in gets its number among the robot's."""
+
+        held_as = int
+
+        @classmethod
+        def __get_pydantic_core_schema__(cls, _source, handler):
+            return handler(str)
+
 
 class Plugin(Section):
     """Its annotated attributes are its keys in a world file, which pydantic validates. They cannot change."""
+
+    model_config = ConfigDict(validate_default=True)
 
     entry: ClassVar[str]  # the method that the step calls
 
@@ -20,6 +38,11 @@ class Plugin(Section):
 
     def start(self, state: Any) -> None:
         """Give the state first values that depend on the keys, such as a list with one for each joint."""
+
+    @classmethod
+    def check_declarations(cls, struct_for: Callable[[type], type[Struct]]) -> None:
+        """Raises a TypeError for what a struct cannot hold."""
+        struct_for(cls.State)
 
 
 class Site(Struct):

@@ -11,7 +11,7 @@ from sim_core.description import DescriptionError, load_entity, load_world
 from sim_core.description.sensors.catalogue import KEYS
 from sim_core.snapshot import Snapshot
 from sim_ros import messages
-from sim_ros.sensors import CHANNELS
+from sim_ros.sensors import channels_of
 
 PERIOD = 20  # steps
 AHEAD = {"position": [0.3, 0, 0.3], "rpy": [0, 0.5, 0]}
@@ -48,7 +48,7 @@ BALL = """<robot name="ball"><link name="ball"><collision><geometry><sphere radi
 
 def sent(sensor, reading):
     """The bytes on each of its topics."""
-    channels = CHANNELS[sensor.type](sensor, sensor.name)
+    channels = channels_of(sensor, sensor.name)
     built = {channel.topic: channel.build(reading) for channel in channels}
     return {
         topic: each if isinstance(each, bytes) else bytes(messages.serialize(each)) for topic, each in built.items()

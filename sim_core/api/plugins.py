@@ -1,0 +1,49 @@
+"""All that a plug-in imports. Each function works in a kernel and in plain Python alike."""
+
+from sim_core.jit.kernel import kernel
+from sim_core.maths.vectors import IDENTITY, ZERO, Mat3, Vec3, clamp, cross, dot, into, norm, outer, unit
+from sim_core.rigid.control.controllers import (
+    Commands,
+    Controller,
+    Feedback,
+    command_effort,
+    command_position,
+    command_twist,
+    command_velocity,
+)
+from sim_core.rigid.forces.elements import Force
+from sim_core.rigid.model.elements import ForceLoad, JointName, Site
+from sim_core.rigid.sampling.plugins import Sensor, ground_height, noise
+from sim_core.terrain.laws import SoilCell, SoilLaw, SoilResponse
+
+__all__ = [
+    "IDENTITY",
+    "ZERO",
+    "Commands",
+    "Controller",
+    "Feedback",
+    "Force",
+    "ForceLoad",
+    "JointName",
+    "Mat3",
+    "Sensor",
+    "Site",
+    "SoilCell",
+    "SoilLaw",
+    "SoilResponse",
+    "Vec3",
+    "clamp",
+    "command_effort",
+    "command_position",
+    "command_twist",
+    "command_velocity",
+    "cross",
+    "dot",
+    "ground_height",
+    "into",
+    "kernel",
+    "noise",
+    "norm",
+    "outer",
+    "unit",
+]

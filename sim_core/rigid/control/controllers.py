@@ -1,0 +1,132 @@
+"""The seam for a user's controllers: each is told how its robot moves, and answers with commands."""
+
+from typing import Annotated, Any
+
+from sim_core.errors import LARGEST_VALUE
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
+from sim_core.rigid.control.commands import accept_command
+from sim_core.rigid.control.drives import DriveModel, plan_wheels
+from sim_core.rigid.forces.elements import survey_site
+from sim_core.rigid.model.declared import NEVER, NOT_STORED
+from sim_core.rigid.model.elements import Attachment, Element, Plugin, Site, runs
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.state import Command, State
+from sim_core.rigid.model.workspace import ELEMENT_FAILED, OK, Workspace
+from sim_core.rigid.sampling.noise import is_due
+
+
+class Feedback(Struct):
+    """A robot as it truly is. Its lists are in the order of `joint_names`."""
+
+    time: float  # s
+    period: float  # s, from one call to the next
+    base: Site  # on its root link, or on the link that is named
+    joint_positions: Table[float]  # rad or m
+    joint_velocities: Table[float]  # rad/s or m/s
+    joint_efforts: Table[float]  # N m or N, over the last step
+    requested: Table[Command]  # what topics, Python and earlier controllers ask of each joint, then of each thruster
+
+
+class Commands(Struct):
+    """What a controller gives is held until its next call. Any joint that it leaves out gets what was requested."""
+
+    terms: Table[Command]
+    given: Table[bool]
+    count: Annotated[int, NOT_STORED]  # of its joints and thrusters; a kinematic base has three more terms
+    drive: Annotated[DriveModel, NOT_STORED]
+
+
+class Controller(Plugin):
+    """A controller of one robot's joints and thrusters."""
+
+    entry = "update"
+
+    def update(self, state: Any, robot: Feedback, commands: Commands) -> None:
+        """Give commands with `command_position`, `command_velocity`, `command_effort` and `command_twist`."""
+        raise NotImplementedError
+
+
+class ControllerElement(Struct):
+    element: Element
+    attachment: Attachment
+    targets: Table[int]  # for each of the robot's commands, its place among the world's
+    feedback: Feedback
+    commands: Commands
+
+
+@inline
+def _term(commands: Commands, joint: int, value: float) -> Command:
+    if not 0 <= joint < commands.count:
+        raise IndexError("the robot has no joint or thruster of that number")
+    if not abs(value) <= LARGEST_VALUE:
+        raise ValueError("a command is not finite, or is beyond any physical size")
+    commands.given[joint] = True
+    return commands.terms[joint]
+
+
+@stage
+def command_position(commands: Commands, joint: int, position: float) -> None:
+    """In rad or m. A position, a velocity and an effort for one joint add up."""
+    term = _term(commands, joint, position)
+    term.holds_position, term.position = True, position
+
+
+@stage
+def command_velocity(commands: Commands, joint: int, velocity: float) -> None:
+    """In rad/s or m/s."""
+    term = _term(commands, joint, velocity)
+    term.holds_velocity, term.velocity = True, velocity
+
+
+@stage
+def command_effort(commands: Commands, joint: int, effort: float) -> None:
+    """In N m or N; for a thruster, its thrust."""
+    _term(commands, joint, effort).effort = effort
+
+
+@stage
+def command_twist(commands: Commands, linear: float, lateral: float, angular: float) -> None:
+    """Work the robot's drive: m/s forwards, m/s to the left, and rad/s anticlockwise."""
+    drive = commands.drive
+    if not drive.exists:
+        raise ValueError("the robot has no drive; name its wheels under `drive` in the world file")
+    if not abs(linear) + abs(lateral) + abs(angular) <= LARGEST_VALUE:
+        raise ValueError("a twist is not finite, or is beyond any physical size")
+    twist, steers = plan_wheels(drive, linear, lateral, angular, drive.wheel_limits, drive.speeds, drive.angles)
+    for index in range(len(drive.wheels)):
+        wheel = drive.wheels[index]
+        if wheel.driven:
+            command_velocity(commands, wheel.command, drive.speeds[index])
+        if wheel.steering_command != NONE:
+            held = commands.terms[wheel.steering_command]
+            command_position(commands, wheel.steering_command, drive.angles[index] if steers else held.position)
+    for part in range(len(commands.terms) - commands.count):  # those of a kinematic base
+        place = commands.count + part
+        commands.given[place], commands.terms[place].velocity = True, twist[part]
+
+
+@stage
+def run_controller(own: ControllerElement, model: Model, state: State, work: Workspace) -> int:
+    feedback, commands = own.feedback, own.commands
+    if is_due(state.step, own.element.calls_per_step):
+        survey_site(model, state, work, own.attachment)
+        feedback.time, work.stopped_by = feedback.base.time, own.element.number
+        for index in range(len(feedback.joint_positions)):
+            joint = model.joints[own.targets[index]]
+            feedback.joint_positions[index] = state.positions[joint.coordinate]
+            feedback.joint_velocities[index] = state.velocities[joint.dof]
+            feedback.joint_efforts[index] = state.joints[own.targets[index]].effort
+        for index in range(len(feedback.requested)):
+            feedback.requested[index] = work.commands[own.targets[index]]
+        for index in range(len(commands.terms)):
+            term, commands.given[index] = commands.terms[index], False
+            term.holds_position = term.holds_velocity = False
+            term.velocity, term.effort, term.expires = 0.0, 0.0, NEVER
+        if not runs(own.element, feedback, commands):
+            return ELEMENT_FAILED
+    for index in range(len(commands.terms)):
+        if commands.given[index]:
+            accept_command(model, state, work, own.targets[index], commands.terms[index])
+    return OK
