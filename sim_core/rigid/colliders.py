@@ -1,9 +1,9 @@
 """The colliders near a medium that takes substeps: how they move within a step, and the wrench that they are left with.
 
-The bodies are first solved with the last step's wrench. During the substeps, each tree near the medium follows that
-prediction, plus its linear response to the medium's forces less that wrench. So a light body yields at once, as if
-it took the substeps itself. The response is through the tree's mass matrix and the gains of its motors, and knows
-nothing of its other constraints.
+The bodies are first solved with the last step's wrench. At each substep, the islands near the medium are solved on from
+there, with all the impulse that the medium has given them beyond that wrench. Their geometry and Jacobians stay those
+of the step's start, so it costs about one Newton iteration. A light body thus yields at once, as if it took the
+substeps itself, and one that a contact, a stop or a motor holds does not.
 
 Of n substeps, the force of number j moves a free body for n - j of them. So the bodies are solved again with the forces
 weighted by (n - j) / n, and the rest is carried to the next step. Symplectic Euler then ends the step just where the
@@ -17,10 +17,8 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table, copy_table
 from sim_core.maths.spatial import AT_REST, NO_IMPEDANCE, Spatial, moved_force, power
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, compose, maximum
-from sim_core.rigid.constraints.islands import lay_out_matrix, start_problem
-from sim_core.rigid.constraints.joints import motor_law_of
+from sim_core.rigid.constraints.velocities import solve_on, solve_together
 from sim_core.rigid.dynamics.displace import displace
-from sim_core.rigid.dynamics.inertia import add_inertia
 from sim_core.rigid.dynamics.kinematics import place_tree, point_velocity
 from sim_core.rigid.forces.loads import record_wrench
 from sim_core.rigid.media import press, press_belt
@@ -28,7 +26,6 @@ from sim_core.rigid.model.declared import NOT_STORED, Per
 from sim_core.rigid.model.model import NONE, WORLD, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import AGAIN, OK, Kinematics, Workspace
-from sim_core.rigid.solver.skyline import factorise, substitute
 
 
 class Borne(Struct):
@@ -109,51 +106,26 @@ def place_colliders(colliders: Colliders, model: Model, state: State, work: Work
 
 
 @inline
-def _add_impulse(model: Model, work: Workspace, index: int, wrench: Spatial, belt_effort: float, time: float) -> None:
-    """On the DoFs as they were when the step began, like the wrench that the bodies will be solved with."""
-    shape, impulses, unknowns = model.shapes[index], work.problem.impulse, work.islands.unknowns
+def _add_impulse(model: Model, work: Workspace, index: int, wrench: Spatial, belt_effort: float, time: float) -> bool:
+    """To the problem that is being solved on. Returns whether there was any."""
+    if power(wrench, wrench) == 0.0:
+        return False
+    shape, gradient, unknowns = model.shapes[index], work.problem.gradient, work.islands.unknowns
     impulse, dof = _about_reference(model, work, index, wrench) * time, model.bodies[shape.body].last_dof
     while dof != NONE:
-        impulses[unknowns[dof]] += power(work.kinematics.motions[dof], impulse)
+        gradient[unknowns[dof]] -= power(work.kinematics.motions[dof], impulse)
         dof = model.dofs[dof].parent
     if shape.belt != NONE:
-        impulses[unknowns[shape.belt]] += belt_effort * time
+        gradient[unknowns[shape.belt]] -= belt_effort * time
+    return True
 
 
 @stage
-def _factorise_near(colliders: Colliders, model: Model, state: State, work: Workspace) -> int:
-    """The near trees' matrix takes the place of the solver's problem."""
-    islands, problem = work.islands, work.problem
-    islands.member_count = 0
-    for tree in range(len(model.trees)):
-        if colliders.near[tree] and not model.trees[tree].kinematic:
-            islands.members[islands.member_count] = tree
-            islands.member_count += 1
-    start_problem(model, islands, problem)
-    status = lay_out_matrix(problem)
-    if status != OK:
-        return status
-    for member in range(islands.member_count):
-        own = model.trees[islands.members[member]]
-        add_inertia(model, own, work.kinematics, work.loads, islands.unknowns, problem)
-        for dof in range(own.first_dof, own.end_dof):
-            unknown, joint = islands.unknowns[dof], model.dofs[dof].joint
-            problem.impulse[unknown] = 0.0
-            if joint != NONE:
-                law, effort = motor_law_of(model, state, work, dof), work.joints[joint].effort
-                if law.lower + 1e-6 * abs(effort) < effort < law.upper - 1e-6 * abs(effort):
-                    problem.matrix[problem.row_start[unknown] + unknown] += model.timestep * law.gain
-    factorise(problem.size, problem.first, problem.row_start, problem.matrix)
-    return OK
-
-
-@stage
-def _move_near(colliders: Colliders, model: Model, state: State, work: Workspace, time: float) -> None:
+def _move_near(colliders: Colliders, model: Model, state: State, work: Workspace, pushed: bool, time: float) -> None:
     """By the velocities of the substep just taken. The predicted change is spread evenly round its mean."""
     problem, trial, count = work.problem, work.trial, colliders.substeps
-    for unknown in range(problem.size):
-        problem.change[unknown] = problem.impulse[unknown]
-    substitute(problem.size, problem.first, problem.row_start, problem.matrix, problem.change)
+    if pushed:
+        solve_on(model, work)
     lead = (2 * colliders.substep - 1 - count) / (2 * count)
     for index in range(len(model.trees)):
         tree = model.trees[index]
@@ -163,7 +135,8 @@ def _move_near(colliders: Colliders, model: Model, state: State, work: Workspace
             trial.velocities[dof] = work.velocities[dof]
             if not tree.kinematic:
                 predicted = work.velocities[dof] - state.velocities[dof]
-                trial.velocities[dof] += lead * predicted + problem.change[work.islands.unknowns[dof]]
+                change = problem.change[work.islands.unknowns[dof]]
+                trial.velocities[dof] = state.velocities[dof] + change + lead * predicted
         displace(model, tree, trial.positions, trial.velocities, time, trial.positions)
         place_tree(model, tree, trial.positions, trial.velocities, trial.kinematics)
     for index in range(len(model.shapes)):
@@ -181,9 +154,10 @@ def begin_substeps(colliders: Colliders, model: Model, state: State, work: Works
         solid, body = work.solids[index], model.shapes[index].body
         if body != WORLD and max(maximum(solid.low - high, low - solid.high)) < 0.0:
             colliders.near[model.bodies[body].tree] = True
-    status = _factorise_near(colliders, model, state, work)
+    status = solve_together(model, state, work, colliders.near)
     if status != OK:
         return status
+    pushed = False
     usual = (colliders.substeps - 1) / (2 * colliders.substeps)  # the share of a steady force that is carried
     for index in range(len(model.shapes)):
         shape, collider = model.shapes[index], colliders.items[index]
@@ -193,19 +167,19 @@ def begin_substeps(colliders: Colliders, model: Model, state: State, work: Works
         collider.moves = shape.body != WORLD and colliders.near[model.bodies[shape.body].tree]
         if collider.moves and shape.tree != NONE:
             wrench, effort = borne.wrench - last.wrench * usual, borne.belt_effort - last.belt_effort * usual
-            _add_impulse(model, work, index, wrench, effort, model.timestep)
+            pushed |= _add_impulse(model, work, index, wrench, effort, model.timestep)
     colliders.substep = 0
     copy_table(state.positions, work.trial.positions)
     world = work.trial.kinematics.bodies[WORLD]
     world.position, world.rotation, world.velocity = ZERO, work.kinematics.bodies[WORLD].rotation, AT_REST
-    _move_near(colliders, model, state, work, 0.0)
+    _move_near(colliders, model, state, work, pushed, 0.0)
     return OK
 
 
 @stage
 def end_substep(colliders: Colliders, model: Model, state: State, work: Workspace) -> int:
     """Take the wrenches that the medium has left on the colliders, and move them on. AGAIN follows the last."""
-    share, late = 1.0 / colliders.substeps, colliders.substep / colliders.substeps
+    share, late, pushed = 1.0 / colliders.substeps, colliders.substep / colliders.substeps, False
     for index in range(len(model.shapes)):
         collider, last, borne = colliders.items[index], colliders.last[index], colliders.next[index]
         wrench, effort = collider.wrench, collider.belt_effort
@@ -215,12 +189,13 @@ def end_substep(colliders: Colliders, model: Model, state: State, work: Workspac
         borne.carried_wrench += wrench * (share * late)
         borne.carried_belt_effort += effort * (share * late)
         if collider.moves and model.shapes[index].tree != NONE:
-            _add_impulse(model, work, index, wrench - last.wrench, effort - last.belt_effort, model.timestep * share)
+            wrench, effort = wrench - last.wrench, effort - last.belt_effort
+            pushed |= _add_impulse(model, work, index, wrench, effort, model.timestep * share)
     colliders.substep += 1
     colliders.advanced = colliders.substep == colliders.substeps
     if colliders.advanced:
         return AGAIN
-    _move_near(colliders, model, state, work, model.timestep * share)
+    _move_near(colliders, model, state, work, pushed, model.timestep * share)
     return OK
 
 

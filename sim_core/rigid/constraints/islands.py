@@ -77,17 +77,20 @@ def isolate(model: Model, tree: int, islands: Islands, problem: Problem) -> None
 
 
 @kernel
-def gather_island(model: Model, seed: int, islands: Islands) -> None:
-    """Collect the trees joined to a seed. Breadth-first order, reversed, keeps the skyline narrow (Cuthill-McKee)."""
-    islands.members[0] = islands.island_of[seed] = seed
-    count, visited = 1, 0
+def gather_island(model: Model, seed: int, island: int, islands: Islands) -> None:
+    """Add the trees joined to a seed to the members of an island, which is named by its first seed.
+
+    Breadth-first order, reversed, keeps the skyline narrow (Cuthill-McKee).
+    """
+    visited = 0 if seed == island else islands.member_count
+    islands.members[visited], islands.island_of[seed], count = seed, island, visited + 1
     while visited < count:
         link = islands.neighbours[islands.members[visited]]
         visited += 1
         while link != NONE:
             edge = islands.edges[link]
             if islands.island_of[edge.item] == NONE:
-                islands.members[count], islands.island_of[edge.item] = edge.item, seed
+                islands.members[count], islands.island_of[edge.item] = edge.item, island
                 count += 1
             link = edge.next
     islands.member_count = count

@@ -8,7 +8,7 @@ from sim_core.maths.spatial import power
 from sim_core.maths.vectors import UNIT_X, Vec3
 from sim_core.rigid.constraints.rows import RELAXATION, add_constraint, add_term, approach_velocity, spring_gain
 from sim_core.rigid.dynamics.inertia import passive_of
-from sim_core.rigid.dynamics.motors import MotorLaw, faulty_law, motor_law, next_integral
+from sim_core.rigid.dynamics.motors import faulty_law, motor_law, next_integral
 from sim_core.rigid.model.model import NONE, Joint, Model, Tree
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import Workspace
@@ -64,18 +64,6 @@ def _add_mimic(joint: Joint, leader: Joint, state: State, work: Workspace, times
     add_term(work.problem, constraint, max(own, other), geared if own < other else UNIT_X)
 
 
-@inline
-def motor_law_of(model: Model, state: State, work: Workspace, dof: int) -> MotorLaw:
-    """For a DoF that has a joint, once the loads have been gathered."""
-    index, motion = model.dofs[dof].joint, work.kinematics.motions[dof]
-    joint, command, memory = model.joints[index], work.commands[index], state.joints[index]
-    inertia = power(motion, work.loads[model.dofs[dof].body].inertia @ motion) + passive_of(model, dof).armature
-    law = motor_law(joint, command, memory, state, inertia, model.timestep)
-    if work.has_faults:
-        law = faulty_law(law, work.actuator_faults[index], joint, command, memory, model.timestep)
-    return law
-
-
 @stage
 def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
     timestep = model.timestep
@@ -83,7 +71,11 @@ def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
         index = model.dofs[dof].joint
         if index == NONE:
             continue
-        joint, memory, law = model.joints[index], state.joints[index], motor_law_of(model, state, work, dof)
+        joint, memory, motion = model.joints[index], state.joints[index], work.kinematics.motions[dof]
+        inertia = power(motion, work.loads[model.dofs[dof].body].inertia @ motion) + passive_of(model, dof).armature
+        law = motor_law(joint, work.commands[index], memory, state, inertia, timestep)
+        if work.has_faults:
+            law = faulty_law(law, work.actuator_faults[index], joint, work.commands[index], memory, timestep)
         work.joint_rows[index], last = work.problem.constraint_count, timestep * memory.effort
         _add_row(
             joint, work, timestep * law.bias, timestep * law.gain, timestep * law.lower, timestep * law.upper, last

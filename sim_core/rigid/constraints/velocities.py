@@ -2,7 +2,9 @@
 
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
 from sim_core.rigid.constraints.contacts import add_contacts, read_contacts
+from sim_core.rigid.constraints.history import inherit_impulses
 from sim_core.rigid.constraints.islands import (
     connect_trees,
     gather_island,
@@ -17,7 +19,7 @@ from sim_core.rigid.dynamics.kinematics import is_asleep
 from sim_core.rigid.model.model import COMPLEMENTARITY, NONE, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import MATRIX_FULL, OK, TERMS_FULL, Workspace
-from sim_core.rigid.solver.convex import MAX_ITERATIONS, solve
+from sim_core.rigid.solver.convex import MAX_ITERATIONS, iterate, solve
 from sim_core.rigid.solver.coulomb import refine
 from sim_core.rigid.solver.sweeps import MAX_SWEEPS, prepare_sweeps, sweep_until_settled
 
@@ -95,7 +97,7 @@ def solve_velocities(model: Model, state: State, work: Workspace) -> int:
     for seed in range(len(model.trees)):
         if islands.island_of[seed] != NONE or model.trees[seed].kinematic or is_asleep(state, seed):
             continue
-        gather_island(model, seed, islands)
+        gather_island(model, seed, seed, islands)
         for attempt in range(2):
             work.all_stops = attempt > 0
             status = _build_island(model, seed, state, work)
@@ -111,3 +113,35 @@ def solve_velocities(model: Model, state: State, work: Workspace) -> int:
         if len(model.loops) > 0:
             read_loops(model, seed, work)
     return OK
+
+
+@stage
+def solve_together(model: Model, state: State, work: Workspace, chosen: Table[bool]) -> int:
+    """After `solve_velocities`, solve the islands of some trees again as one problem, for `solve_on` to go on with."""
+    islands, problem, first = work.islands, work.problem, NONE
+    for tree in range(len(model.trees)):
+        islands.island_of[tree] = NONE
+    for tree in range(len(model.trees)):
+        if chosen[tree] and islands.island_of[tree] == NONE and not model.trees[tree].kinematic:
+            first = tree if first == NONE else first
+            gather_island(model, tree, first, islands)
+    if first == NONE:
+        return OK
+    inherit_impulses(state.contacts, work)
+    work.all_stops = True
+    status = _build_island(model, first, state, work)
+    if status != OK:
+        return status
+    widen_skyline(problem)
+    if not _fill_matrix(model, work):
+        return MATRIX_FULL
+    solve(problem)
+    return OK
+
+
+@inline
+def solve_on(model: Model, work: Workspace) -> None:
+    """Once impulses have been taken off the problem's gradient."""
+    iterate(work.problem)
+    if model.contact_model == COMPLEMENTARITY or work.bouncing:
+        refine(work.problem, model.contact_model == COMPLEMENTARITY)

@@ -244,3 +244,25 @@ def test_light_and_heavy_bodies_come_to_rest_on_grains_that_carry_their_weight(a
     assert -0.01 < sim.objects["plate"].position[2] < 0.02
     assert np.abs(sim.objects["plate"].linear_velocity).max() < 1e-3
     assert sim.present(contacts=True).contacts.forces[:, 2].sum() == pytest.approx(mass * G, rel=0.01)
+
+
+@pytest.mark.parametrize("timestep", [0.001, 0.004])
+@pytest.mark.parametrize("holder", ["contact", "stop"])
+def test_a_light_plate_that_bears_a_heavy_load_rests_on_the_grains(among, holder, timestep):
+    terrain = {"model": "dem", "size": [0.3, 0.2], "grains": {**GRAINS, "depth": 0.08}}
+    plate = {"name": "plate", "box": [0.15, 0.15, 0.01], "mass": 0.05, "position": [0, 0, 0.012]}
+    world = {"objects": [plate, {"name": "load", "box": [0.1, 0.1, 0.05], "mass": 10, "position": [0, 0, 0.045]}]}
+    if holder == "stop":
+        urdf = robot(
+            link("load", 10.0, (0.1, 0.1, 0.1)),
+            link("plate", 0.05, (1e-4, 1e-4, 1e-4), extra=collision('box size="0.15 0.15 0.02"')),
+            '<joint name="leg" type="prismatic"><parent link="load"/><child link="plate"/><axis xyz="0 0 1"/>'
+            '<limit lower="-0.01" upper="0" effort="0.001" velocity="1"/></joint>',
+        )
+        world = {"robots": [{"name": "r", "urdf": urdf, "position": [0, 0, 0.03]}]}
+    sim = among(None, terrain=terrain, timestep=timestep, **world)
+    sim.step(round(2.0 / timestep))
+    for _ in range(50):
+        sim.step()
+        contacts = sim.present(contacts=True).contacts
+        assert contacts.forces[contacts.of_soil, 2].sum() == pytest.approx(10.05 * G, rel=0.05)
