@@ -8,6 +8,7 @@ PYTHON ?= python3
 EXTRA ?= test
 WORLD ?= dunes
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: setup run test docs benchmark validate
 
@@ -28,7 +29,9 @@ test: setup
 	$(BIN)/python -m ruff check
 	$(BIN)/python -m ruff format --check
 	$(BIN)/python -m mypy
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/lint-imports --no-cache
+	$(PYTEST)
+	GROUSER_CHECK_BOUNDS=1 $(PYTEST) test/core --ignore test/core/description
 
 docs: setup
 	$(BIN)/python -m mkdocs build --strict

@@ -16,6 +16,7 @@ CHECKS = [
     *LEARNING,
     *STUDIES,
     "hypothesis",
+    "import-linter>=2.6",
     "mcap",
     "mujoco>=3.13",
     "mypy",

@@ -16,10 +16,10 @@ from sim_core.rigid.constraints.velocities import solve_velocities
 from sim_core.rigid.control.commands import condition_commands
 from sim_core.rigid.dynamics.inertia import gather_loads, waking_loads
 from sim_core.rigid.dynamics.kinematics import follow_state, forward_kinematics
+from sim_core.rigid.dynamics.sleep import fall_asleep, keep_sleepers_loads, wake_pushed, wake_touched
 from sim_core.rigid.forces.elements import apply_elements, compute_forces
 from sim_core.rigid.forces.loads import has_forces, read_resistances, record_resistances, start_loads
 from sim_core.rigid.integration.integrate import integrate
-from sim_core.rigid.integration.sleep import fall_asleep, keep_sleepers_loads, wake_pushed, wake_touched
 from sim_core.rigid.media import advance_media, commit_media, load_from_media, undo_media
 from sim_core.rigid.model.elements import back_up, roll_back
 from sim_core.rigid.model.model import PENALTY, Model

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.bodies import RobotIndex
 from sim_core.description import data
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.rigid.model.declared import NEVER

@@ -13,7 +13,7 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_vector
 from sim_core.maths.vectors import ZERO, Vec3
-from sim_core.rigid.integration.sleep import wake
+from sim_core.rigid.dynamics.sleep import wake
 from sim_core.rigid.model.model import WORLD
 from sim_core.sensors.poses import Pose
 

@@ -1,4 +1,4 @@
-"""A robot as Python sees it."""
+"""A robot and its sensors, as Python sees them."""
 
 import math
 from collections.abc import Iterator
@@ -11,15 +11,13 @@ from sim_core.api.commanded import Commanded, Targets
 from sim_core.api.engine import Engine
 from sim_core.api.entity import Entity
 from sim_core.api.mechanics.mixins import RobotMechanics
-from sim_core.api.sensor import Sensor
-from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.bodies import RobotIndex
 from sim_core.description import data
-from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.maths.vectors import ZERO
 from sim_core.rigid.control.drives import plan_twist
-from sim_core.sensors.frame import RobotState
-from sim_core.sensors.poses import Pose
+from sim_core.rigid.sampling.queues import held_samples
+from sim_core.sensors.frame import Frame, frame_in
 from sim_core.sensors.wheels import Wheels
 
 
@@ -42,30 +40,14 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         return self._engine.assembly.robots[self.name]
 
     @property
-    def _now(self) -> RobotState:
-        self._require_present()
-        return self._engine.frame().robot(self.description)
-
-    @property
-    def joint_positions(self) -> Floats:
-        return self._now.joint_positions
-
-    @property
-    def joint_velocities(self) -> Floats:
-        return self._now.joint_velocities
-
-    @property
-    def joint_efforts(self) -> Floats:
-        """What the motors applied over the last step."""
-        return self._now.joint_efforts
+    def _motion(self) -> Frame:
+        return self._engine.frame()
 
     @property
     def wheels(self) -> Wheels:
         """The slip, sinkage and force of each wheel or track of the drive."""
-        return self._now.wheels
-
-    def link_pose(self, link: str) -> Pose:
-        return self._now.link_pose(link)
+        self._require_present()
+        return self._motion.robot(self.description).wheels
 
     def set_joint_state(self, positions: Targets | None = None, velocities: Targets | None = None) -> None:
         """Move joints at once, with no regard to physics."""
@@ -108,3 +90,25 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
     def _commands(self) -> Iterator[NDArray[Any]]:
         with self._engine.commanding() as control:
             yield control.commands.array
+
+
+class Sensor:
+    def __init__(self, engine: Engine, robot: data.Robot, description: data.Sensor) -> None:
+        self.description, self._engine, self._robot = description, engine, robot
+        self._last: tuple[object, Any] = None, None  # what names the last reading, and that reading
+
+    def read(self) -> Any:
+        """The latest reading, or None if there has yet to be one."""
+        engine, parts = self._engine, self._engine.assembly
+        index = parts.robots[self._robot.name].sensors[self.description.name]
+        if not parts.model.sensors[index].is_view:
+            return engine.frame().robot(self._robot).latest(self.description.name)
+        engine.require_idle(f"read a {self.description.type}; take it from a frame's readings")
+        delivered, samples, values = held_samples(parts.model, parts.state, index)
+        if not delivered:
+            return None
+        sample = int(samples[0].stamp), int(samples[0].source), samples[0].bias.tolist()
+        if self._last[0] != (key := (engine.changes, *sample)):
+            seen = frame_in(parts, sample[1], values[0], parts.copies.at_rest())
+            self._last = key, seen.read(index, *sample, values[0])
+        return self._last[1]

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from transforms3d.quaternions import mat2quat
 
-from sim_core.assembly.gains import motor_gains, stop_stiffness
-from sim_core.assembly.materials import build_material
-from sim_core.assembly.shapes import build_shape, convex_pieces
+from sim_core.assembly.shapes import build_material, build_shape, convex_pieces
 from sim_core.assembly.transforms import (
     Seat,
     as_fields,
@@ -27,6 +25,43 @@ from sim_core.description.geometry.inertia import combined, parallel_axis
 from sim_core.rigid.model.devices import Mount
 from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Dof, Joint, Passive, Tree
 from sim_core.rigid.model.shapes import Material, Shape
+
+HINGE_ERROR = 0.002  # rad at which a motor with default gains gives its full effort
+SLIDER_ERROR = 0.0005  # m
+SETTLING_TIME = 0.03  # s; kd / kp, unless the joint's inertia asks for more damping
+TRACKING_RATE = 20.0  # 1/s, at which an error decays under inverse-dynamics control
+STOP_GIVE = 1e-5  # rad or m under the motor's full effort
+
+
+def motor_gains(joint: data.Joint, inertia: float) -> tuple[float, float]:
+    """kp and kd. One that the user leaves out is chosen so that the joint is at least critically damped."""
+    kp, kd = joint.kp, joint.kd
+    if joint.inverse_dynamics:
+        kp = kp if kp is not None else (TRACKING_RATE**2 if kd is None else 0.25 * kd * kd)
+        return kp, 2.0 * math.sqrt(kp or TRACKING_RATE**2) if kd is None else kd
+    usual = joint.effort_limit / (SLIDER_ERROR if joint.kind == "prismatic" else HINGE_ERROR)
+    if kp is None:
+        kp = usual if kd is None else min(kd / SETTLING_TIME, kd * kd / (4.0 * inertia))
+    if kd is None:
+        kd = max((kp or usual) * SETTLING_TIME, 2.0 * math.sqrt(kp * inertia))
+    return kp, kd
+
+
+def stop_stiffness(joint: data.Joint, inertia: float, robot_mass: float) -> float:
+    """Stiff against the motor and the robot's weight, but not so stiff that the joint's inertia is lost in rounding."""
+    return min(max(joint.effort_limit, robot_mass, 100.0 * inertia) / STOP_GIVE, 1e14 * inertia)
+
+
+@dataclass
+class RobotIndex:
+    joints: dict[str, int]  # also into the commands
+    links: dict[str, int]  # into the mounts
+    coordinates: list[int]  # of its joints, into the positions
+    dofs: list[int]  # into the velocities
+    sensors: dict[str, int] = field(default_factory=dict)
+    imus: dict[str, int] = field(default_factory=dict)
+    commands: dict[str, int] = field(default_factory=dict)  # of its joints, then of its commanded forces
+    twist: int | None = None  # a kinematic robot's first of three commands
 
 
 @dataclass

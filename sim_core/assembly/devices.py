@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sim_core.assembly.bodies import Forest
-from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.bodies import Forest, RobotIndex
 from sim_core.assembly.placement import Placed
 from sim_core.assembly.transforms import Seat, as_fields
 from sim_core.description import data

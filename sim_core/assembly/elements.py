@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from sim_core.assembly.binding import Binding, is_kernel, struct_for
-from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.plugins import load_plugin
 from sim_core.description import data
 from sim_core.description.geometry.spatial import transform

@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from sim_core.assembly.materials import build_material
+from sim_core.assembly.shapes import build_material
 from sim_core.description import data
 from sim_core.jit.structs import Short, Table
 from sim_core.maths.vectors import Vec3

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim_core.assembly.meshes import allocate_hierarchy
+from sim_core.assembly.shapes import allocate_hierarchy
 from sim_core.description.data import MOST_FAULTS
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import Spatial

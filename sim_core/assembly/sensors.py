@@ -5,10 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.elements import Elements
 from sim_core.assembly.flaws import draw_imu
-from sim_core.assembly.gauges import build_gauge
-from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.transforms import Seat, as_fields
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import LONGEST_DELAY
@@ -18,7 +17,7 @@ from sim_core.description.sensors.encoder import Encoder
 from sim_core.description.sensors.force_torque import ForceTorque
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Struct, Table
-from sim_core.rigid.model.devices import Gauge, Mount
+from sim_core.rigid.model.devices import OWN, Gauge, Member, Mount
 from sim_core.rigid.model.model import Imu, Sensor
 from sim_core.rigid.sampling.encoders import count_step, sample_encoders
 from sim_core.rigid.sampling.forces import BUMPER_VALUES, WRENCH_VALUES, feel_forces, sample_forces
@@ -28,6 +27,9 @@ from sim_core.rigid.sampling.queues import sample_view
 from sim_core.rigid.sampling.trail import TRAIL, extend_trail
 
 MOST_BYTES = 4e9  # of room for samples on their way; it is touched only as latency or a fault delays them
+
+
+Party = tuple[str, str | None]  # a robot and its link, or an object
 
 
 @dataclass
@@ -119,3 +121,25 @@ SAMPLERS: dict[str, Callable[..., Struct | None]] = {
     "bumper": _gauge,
     "plugin": lambda sensors, sensor, own, robot, index: sensors.elements.add_sensor(sensor, own.plugin, robot, index),
 }
+
+
+def parties_of(world: data.World) -> list[Party]:
+    """In the order of the mounts."""
+    links: list[Party] = [(robot.name, link.name) for robot in world.robots for link in robot.links]
+    return links + [(thing.name, None) for thing in world.objects]
+
+
+def mark_of(party: Party) -> int:
+    """A number that a float holds exactly, and that stays the same as other entities come and go."""
+    return 1 + stream_of(*party) % 2**52
+
+
+def build_gauge(world: data.World, robot: data.Robot, index: RobotIndex, described: ForceTorque | Bumper) -> Gauge:
+    links, threshold = described.links, described.threshold if isinstance(described, Bumper) else 0.0
+    marks = Table.of(int, [mark_of(party) for party in parties_of(world)])
+    marks.array[[index.links[link] for link in links]] = OWN
+    felt = [(index.links[link.name], link.inertial) for link in robot.links if link.name in links]
+    members = [Member(link=link, mass=part.mass, centre=part.centre, inertia=part.tensor) for link, part in felt]
+    return Gauge(
+        is_bumper=isinstance(described, Bumper), members=Table.of(Member, members), marks=marks, threshold=threshold
+    )

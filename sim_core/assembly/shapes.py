@@ -1,19 +1,37 @@
-"""Collision shapes from described geometry."""
+"""Collision shapes, with their materials and their meshes, from described geometry."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from sim_core.assembly.meshes import mesh_fields
-from sim_core.assembly.transforms import as_fields, transform, z_along
+from sim_core.assembly.transforms import Seat, as_fields, transform, z_along
+from sim_core.description import data
 from sim_core.description.data import Floats, Geometry
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HULL, MESH, SPHERE, Face, Shape
+from sim_core.rigid.collision.hierarchy import build_hierarchy
+from sim_core.rigid.model.model import NONE, WORLD
+from sim_core.rigid.model.shapes import (
+    BOX,
+    CAPSULE,
+    CONE,
+    CYLINDER,
+    ELLIPSOID,
+    HULL,
+    MESH,
+    SPHERE,
+    Box,
+    Face,
+    Hierarchy,
+    Material,
+    Node,
+    Shape,
+    Triangle,
+)
 
 _KINDS = {
     "sphere": SPHERE,
@@ -110,3 +128,55 @@ def build_shape(geometry: Geometry, owner_in_body: Floats, *, on_soil: bool = Fa
 
 def convex_pieces(geometry: Geometry) -> list[Geometry]:
     return [replace(geometry, hull=corners, parts=()) for corners in geometry.parts] or [geometry]
+
+
+IN_THE_WORLD: Seat = (WORLD, np.eye(4))
+
+
+def build_material(
+    material: data.Material, seat: Seat = IN_THE_WORLD, links: Mapping[str, Seat] | None = None
+) -> Material:
+    body, frame = links[material.direction_link] if links and material.direction_link else seat
+    return Material(
+        friction=material.friction,
+        kinetic_friction=material.friction if material.kinetic_friction is None else material.kinetic_friction,
+        cross_friction=material.cross_friction or 0.0,
+        direction=frame[:3, :3] @ material.friction_direction,
+        direction_body=NONE if material.cross_friction is None else body,
+        restitution=material.restitution,
+        rolling_friction=material.rolling_friction,
+        spinning_friction=material.spinning_friction,
+        resists_turning=material.rolling_friction > 0.0 or material.spinning_friction > 0.0,
+    )
+
+
+def allocate_hierarchy(items: int) -> Hierarchy:
+    return Hierarchy(
+        boxes=Table(Box, items), order=Table.of(int, range(items)), nodes=Table(Node, max(2 * items - 1, 0))
+    )
+
+
+def _beyond_edges(triangles: Floats) -> Floats:
+    """(n, 3, 3): the way into the one other triangle that shares each edge, at right angles to the edge."""
+    starts, ends, apexes = (np.roll(triangles, -shift, axis=1).reshape(-1, 3) for shift in range(3))
+    along = (ends - starts) / np.linalg.norm(ends - starts, axis=1, keepdims=True)
+    inward = apexes - starts - along * np.einsum("ij,ij->i", apexes - starts, along)[:, None]
+    inward /= np.linalg.norm(inward, axis=1, keepdims=True)
+    corners = np.unique(starts.round(9), axis=0, return_inverse=True)[1].reshape(-1, 3).astype(np.int64)
+    first, second = corners.ravel(), np.roll(corners, -1, axis=1).ravel()
+    edges = np.minimum(first, second) * corners.size + np.maximum(first, second)
+    order = np.argsort(edges, kind="stable")
+    _, place, sharers = np.unique(edges[order], return_index=True, return_counts=True)
+    one, other = order[place[sharers == 2]], order[place[sharers == 2] + 1]
+    beyond = np.zeros_like(inward)
+    beyond[one], beyond[other] = inward[other], inward[one]
+    return beyond.reshape(triangles.shape)
+
+
+def mesh_fields(triangles: Floats) -> dict[str, Any]:
+    """The fields of a shape for these triangles, which are in the world frame."""
+    table, hierarchy = Table(Triangle, len(triangles)), allocate_hierarchy(len(triangles))
+    table.array["corners"], table.array["beyond"] = triangles, _beyond_edges(triangles)
+    hierarchy.boxes.array["low"], hierarchy.boxes.array["high"] = triangles.min(axis=1), triangles.max(axis=1)
+    build_hierarchy(hierarchy)
+    return {"triangles": table, "hierarchy": hierarchy, "half_size": 0.5 * np.ptp(triangles.reshape(-1, 3), axis=0)}

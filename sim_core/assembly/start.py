@@ -1,17 +1,24 @@
-"""What follows from the starting pose: held joints, and links that already overlap."""
+"""What follows from the starting pose: held joints, links that already overlap, and the shapes' inverse masses."""
 
+import itertools
 import logging
 
-from sim_core.assembly.index import RobotIndex
+import numpy as np
+
+from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.memory import enlarge
 from sim_core.description import data
+from sim_core.description.data import Floats
 from sim_core.jit.structs import Table
 from sim_core.rigid.collision.pairs import collide_shapes
-from sim_core.rigid.model.model import Model
+from sim_core.rigid.dynamics.inertia import body_loads, gather_loads
+from sim_core.rigid.model.model import NONE, Model, Tree
+from sim_core.rigid.model.shapes import Mobility
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import OK, Workspace
 
 OVERLAP = 1e-6  # m
+_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 
 def hold_joints(robot: data.Robot, index: RobotIndex, model: Model, state: State, control: Control) -> None:
@@ -43,3 +50,48 @@ def exclude_overlaps(robots: dict[str, RobotIndex], model: Model, state: State, 
             logging.getLogger("grouser").warning(
                 "%s: these links overlap at the start, so they will not collide: %s", name, "; ".join(named)
             )
+
+
+def _cross_matrix(vector: Floats) -> Floats:
+    return np.cross(np.eye(3), vector)
+
+
+def _chain(model: Model, dof: int) -> list[int]:
+    chain = []
+    while dof != NONE:
+        chain.append(dof)
+        dof = model.dofs[dof].parent
+    return chain
+
+
+def _inverse_mass(model: Model, tree: Tree, work: Workspace) -> Floats:
+    motions, first = work.kinematics.motions.array.reshape(-1, 6), tree.first_dof
+    matrix = np.diag(model.passives.array["armature"][model.dofs.array["joint"][first : tree.end_dof] + 1])
+    for index in range(first, tree.end_dof):
+        inertia = work.loads.array["inertia"][model.dofs[index].body]
+        moment = _cross_matrix(inertia[1:4])
+        spatial = np.block([[inertia[4:].reshape(3, 3), moment], [moment.T, inertia[0] * np.eye(3)]])
+        chain = np.array(_chain(model, index))
+        matrix[index - first, chain - first] += motions[chain] @ spatial @ motions[index]
+    return np.linalg.inv(matrix + np.tril(matrix, -1).T).astype(np.float64)
+
+
+def measure_inverse_masses(model: Model, work: Workspace) -> None:
+    """The greatest eigenvalue of J M^-1 J^T over the corners of each shape's box, at the workspace's pose."""
+    body_loads(model, work.kinematics, work.loads)
+    gather_loads(model, work.loads)
+    mobilities = model.shapes.refer("mobility", Mobility)
+    inverses = [_inverse_mass(model, model.trees[index], work) for index in range(len(model.trees))]
+    for index in range(len(model.shapes)):
+        shape, solid = model.shapes[index], work.solids[index]
+        if shape.tree == NONE:
+            continue
+        chain = np.array(_chain(model, model.bodies[shape.body].last_dof))
+        own = chain - model.trees[shape.tree].first_dof
+        angular, linear = np.moveaxis(work.kinematics.motions.array[chain], 1, 0)
+        linear = linear + np.cross(angular, solid.position - work.kinematics.bodies[shape.body].reference)
+        jacobian = np.hstack([angular @ np.transpose(solid.rotation), linear @ np.transpose(solid.rotation)])
+        mobility = jacobian.T @ inverses[shape.tree][np.ix_(own, own)] @ jacobian
+        mobilities.array["matrix"][index] = mobility[:3, :3], mobility[3:, :3], mobility[3:, 3:]  # by columns
+        pushes = np.array([np.vstack([_cross_matrix(corner), np.eye(3)]) for corner in _CORNERS * shape.half_size])
+        shape.inverse_mass = max(np.linalg.eigvalsh(pushes.transpose(0, 2, 1) @ mobility @ pushes).max(), 1e-12)

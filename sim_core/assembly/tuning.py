@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sim_core.assembly.ground import build_soils
-from sim_core.assembly.materials import build_material
+from sim_core.assembly.shapes import build_material
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.maths.vectors import Vec3

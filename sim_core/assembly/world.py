@@ -7,16 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sim_core.assembly.binding import Binding
-from sim_core.assembly.bodies import Forest
+from sim_core.assembly.bodies import Forest, RobotIndex
 from sim_core.assembly.devices import Devices
 from sim_core.assembly.elements import Elements
 from sim_core.assembly.ground import build_ground
-from sim_core.assembly.index import RobotIndex
-from sim_core.assembly.inverse_mass import measure_inverse_masses
 from sim_core.assembly.memory import Bodies, allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.placement import starting_pose
 from sim_core.assembly.sensors import Sensors
-from sim_core.assembly.start import exclude_overlaps, hold_joints
+from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses
 from sim_core.assembly.transforms import link_transforms
 from sim_core.description import data
 from sim_core.jit.stages import address_of

@@ -11,16 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sim_core.api.simulation import Simulation, engine_of
-from sim_core.batch.entities import Objects, Robots, Terrains
+from sim_core.batch.entities import Each, Objects, Robots, Terrains
 from sim_core.batch.kernels import Shift, advance_members, read_steps
-from sim_core.batch.seats import Seats
-from sim_core.batch.stacking import Each
+from sim_core.batch.seats import Chosen, Seats
 from sim_core.description import data, load_world
 from sim_core.errors import SimulationError
 from sim_core.jit.structs import Table
 from sim_core.snapshot import Snapshot
-
-Chosen = ArrayLike | None  # a mask, or the numbers of some worlds; None for all
 
 MOST_WORLDS = 65_536
 MOST_THREADS = 1024
@@ -45,9 +42,11 @@ class Batch:
         self.worlds = [Simulation(world, seat=partial(self.seats.seat, index)) for index, world in enumerate(worlds)]
         self.timestep = worlds[0].timestep
         self.errors: dict[int, SimulationError] = {}  # by the number of each world that has diverged
-        self.robots = {robot.name: Robots(self, robot) for robot in worlds[0].robots}
-        self.objects = {name: Objects(self, thing.description) for name, thing in self.worlds[0].objects.items()}
-        self.terrain = Terrains(self) if worlds[0].terrain else None
+        self.robots = {robot.name: Robots(self.worlds, self.seats, robot) for robot in worlds[0].robots}
+        self.objects = {
+            name: Objects(self.worlds, self.seats, thing.description) for name, thing in self.worlds[0].objects.items()
+        }
+        self.terrain = Terrains(self.worlds, self.seats) if worlds[0].terrain else None
         self._starts = self.snapshot()
         self._shift, self._pool = Shift(members=self.seats.members), ThreadPoolExecutor(threads, "grouser-batch")
 
@@ -106,15 +105,9 @@ class Batch:
         if unfinished := np.flatnonzero(self.seats.members.array["status"]).tolist():
             list(self._pool.map(self._finish, unfinished))
 
-    def numbers(self, worlds: Chosen) -> list[int]:
-        everyone = np.arange(len(self))
-        return np.ravel(
-            everyone if worlds is None else everyone[np.asarray(worlds)] if np.size(worlds) else []
-        ).tolist()
-
     def reset(self, worlds: Chosen = None, descriptions: Sequence[data.World] | None = None) -> None:
         """Start some worlds again, at time zero. With a description for each, they are built anew from those."""
-        numbers = self.numbers(worlds)
+        numbers = self.seats.numbers(worlds)
         if descriptions is None:
             return self.restore(self._starts, numbers)
         if len(descriptions) != len(numbers):
@@ -132,7 +125,7 @@ class Batch:
         each = [snapshots] * len(self) if isinstance(snapshots, Snapshot) else snapshots
         if len(each) != len(self):
             raise ValueError(f"there are {len(each)} snapshots for {len(self)} worlds; give one, or one for each")
-        for index in self.numbers(worlds):
+        for index in self.seats.numbers(worlds):
             self.worlds[index].restore(each[index])
             self._revive(index)
 
@@ -141,9 +134,10 @@ class Batch:
         self.errors.pop(index, None)
 
     def _finish(self, index: int) -> None:
-        """A world that needs more room, has grains or has diverged goes on as it would alone."""
-        world, member = self.worlds[index], self.seats.members[index]
+        """A world whose step did not succeed goes on as it would alone."""
+        engine, member = engine_of(self.worlds[index]), self.seats.members[index]
         try:
-            world.step(member.until - engine_of(world).assembly.state.step)
+            engine.answer(member.status)
+            engine.step(member.until - engine.assembly.state.step)
         except SimulationError as error:
             member.stopped, self.errors[index] = True, error

@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from sim_core.assembly.memory import allocate_kinematics
 from sim_core.assembly.world import Assembly
-from sim_core.batch.kernels import Member
+from sim_core.batch.kernels import Member, locate_in_members
 from sim_core.jit.structs import Table
+from sim_core.sensors.poses import Located, Pose
 
+Chosen = ArrayLike | None  # a mask, or the numbers of some worlds; None for all
 CACHE_LINE = 128  # bytes between rows, at least, so that two threads never write to one line
 
 
@@ -42,3 +45,18 @@ class Seats:
             setattr(owner, name, Table.over(table.element, self.rows[name][index]))
         member = Member(model=parts.model, state=parts.state, control=parts.control, work=parts.work)
         self.members.array[index] = Table.of(Member, [member]).array[0]
+        if index == 0:
+            self._scratch = allocate_kinematics(parts.model)
+            self.positions, self.velocities = self.rows["positions"], self.rows["velocities"]
+            self.efforts = self.rows["joints"]["effort"]
+
+    def pose(self, mount: int) -> Pose:
+        located = Table(Located, len(self.members))
+        locate_in_members(self.members, mount, self._scratch, located)
+        return Pose(*(located.array[name] for name in Located.__annotations__))
+
+    def numbers(self, worlds: Chosen) -> list[int]:
+        everyone = np.arange(len(self.members))
+        return np.ravel(
+            everyone if worlds is None else everyone[np.asarray(worlds)] if np.size(worlds) else []
+        ).tolist()

@@ -5,6 +5,12 @@ an overrun no step is skipped. Either the loop steps without sleeping until it h
 up, and writes off only a debt of more than a second; or it slips, and keeps its period from where it finds itself.
 """
 
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
 from sim_core.jit.atomics import load_acquire, now, sleep_until
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
@@ -12,7 +18,6 @@ from sim_core.jit.structs import Struct, Table
 from sim_core.realtime.board.link import Link
 from sim_core.realtime.board.serving import await_answers, lend_motors, receive_commands, return_motors, send_sensors
 from sim_core.realtime.exchange import Exchange, collect_commands, has_room, put_frame
-from sim_core.realtime.statistics import lateness_bin
 from sim_core.replay.inputs import log_inputs
 from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.state import Control, State
@@ -26,6 +31,8 @@ LONGEST_SLEEP = 20_000_000  # ns; how soon an interruption is seen
 EARLY = 50_000  # ns before a tick, from which the loop watches the clock, since waking takes about that long
 SHORT_WAIT = 200_000  # ns, for room in the ring
 INPUTS_FULL = -1  # a status: nobody has emptied the log of inputs, so the loop's own thread must
+BINS_PER_OCTAVE = 16  # so a quantile is within 4.4%
+LATENESS_BINS = 32 * BINS_PER_OCTAVE  # from a microsecond to an hour
 
 
 class Pace(Struct):
@@ -126,3 +133,41 @@ def run_paced(model: Model, state: State, control: Control, work: Workspace, pac
         if status != OK:
             return status
     return OK
+
+
+@inline
+def lateness_bin(nanoseconds: int) -> int:
+    return min(int(BINS_PER_OCTAVE * math.log2(1.0 + 1e-3 * max(nanoseconds, 0))), LATENESS_BINS - 1)
+
+
+def _upper_edge(number: int) -> float:
+    return 1e-6 * (2.0 ** ((number + 1) / BINS_PER_OCTAVE) - 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Since the start. `later - earlier` gives those of the time between."""
+
+    steps: int
+    simulated_time: float  # s
+    wall_time: float  # s, pauses left out
+    overruns: int  # ticks that began a whole tick late, or followed one that ended after they were due
+    worst_lateness: float  # s, of a tick's start
+    drift: float  # s that the simulation has fallen behind the wall clock
+    lost_frames: int
+    ticks: NDArray[np.int64]  # counted by their lateness
+
+    @property
+    def real_time_factor(self) -> float:
+        return self.simulated_time / self.wall_time if self.wall_time > 0.0 else 0.0
+
+    def lateness(self, quantile: float) -> float:
+        """The seconds by which this share of the ticks, at least, were no later."""
+        counts = np.cumsum(self.ticks)
+        number = int(np.searchsorted(counts, max(quantile * counts[-1], 1)))
+        return min(_upper_edge(number), self.worst_lateness) if counts[-1] else 0.0
+
+    def __sub__(self, earlier: "Statistics") -> "Statistics":
+        changes = {name: value - getattr(earlier, name) for name, value in vars(self).items()}
+        highest = int(np.flatnonzero(changes["ticks"]).max(initial=-1))
+        return replace(Statistics(**changes), worst_lateness=min(_upper_edge(highest), self.worst_lateness))

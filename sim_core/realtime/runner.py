@@ -14,9 +14,8 @@ from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.realtime.board.boards import Boards
 from sim_core.realtime.conveyor import Conveyor
-from sim_core.realtime.loop import INPUTS_FULL, LARGEST_DEBT, Pace, run_paced
+from sim_core.realtime.loop import INPUTS_FULL, LARGEST_DEBT, LATENESS_BINS, Pace, Statistics, run_paced
 from sim_core.realtime.scheduling import Scheduling
-from sim_core.realtime.statistics import LATENESS_BINS, Statistics
 from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.workspace import OK

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sim_core.assembly.gauges import mark_of, parties_of
+from sim_core.assembly.sensors import mark_of, parties_of
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats

@@ -1,11 +1,12 @@
 """A frame: the world at one step, frozen, and all that can be read from it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.memory import allocate_kinematics
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
@@ -44,7 +45,7 @@ class Frame:
         self.time_ns = round(self.step * (parts.world.timestep * 1e9))
         self.spheres = grains.get(self.step)  # at a step at which a lidar or a runner's `grain_rate` is due
         self.repeats = False  # whether an earlier frame had this step, and so its readings
-        self.positions, self.velocities, self._efforts, self._loads, headings = (
+        self.positions, self.velocities, self.efforts, self._loads, headings = (
             values[part] for part in parts.derived(layout.slices)
         )
         self._headings = headings.reshape(-1, layout.HEADING)
@@ -60,7 +61,7 @@ class Frame:
         return {robot.name: self.robot(robot) for robot in self.world.robots}
 
     def robot(self, description: data.Robot) -> "RobotState":
-        return RobotState(self, description, self.parts.robots[description.name])
+        return RobotState(self, description.name)
 
     def entity(self, description: data.Robot | data.Object) -> Pose:
         """Of an object's origin, or a robot's root link."""
@@ -211,34 +212,77 @@ class Readings(Mapping[str, Any]):
         return len(self._sensors)
 
 
-class RobotState:
-    """One robot in a frame. Joint arrays follow the robot's `joint_names`."""
+class Motion(Protocol):
+    """A frame, or all the worlds of a batch, whose arrays have a leading axis."""
 
-    def __init__(self, frame: Frame, description: data.Robot, index: RobotIndex) -> None:
-        self._frame, self._description, self._index = frame, description, index
+    @property
+    def positions(self) -> Floats: ...
+
+    @property
+    def velocities(self) -> Floats: ...
+
+    @property
+    def efforts(self) -> Floats: ...
+
+    def pose(self, mount: int) -> Pose: ...
+
+
+class RobotMotion(ABC):
+    """What is read alike from a robot, from one in a frame, and from one in every world of a batch."""
+
+    name: str
+
+    @property
+    @abstractmethod
+    def _index(self) -> RobotIndex: ...
+
+    @property
+    @abstractmethod
+    def _motion(self) -> Motion: ...
 
     @property
     def joint_positions(self) -> Floats:
-        return self._frame.positions[self._index.coordinates]
+        """In rad or m, in the order of `joint_names`."""
+        return self._motion.positions[..., self._index.coordinates]
 
     @property
     def joint_velocities(self) -> Floats:
-        return self._frame.velocities[self._index.dofs]
+        """In rad/s or m/s, likewise."""
+        return self._motion.velocities[..., self._index.dofs]
 
     @property
     def joint_efforts(self) -> Floats:
-        """What the motors applied over the step that led to this frame."""
-        return self._frame._efforts[list(self._index.joints.values())]
+        """What the motors applied over the last step, in N m or N."""
+        return self._motion.efforts[..., list(self._index.joints.values())]
 
     def link_pose(self, link: str) -> Pose:
-        if link not in self._index.links:
-            raise KeyError(unknown_name(f"robot '{self._description.name}'", "link", link, self._index.links))
-        return self._frame.pose(self._index.links[link])
+        """Of the link's origin, in the world frame."""
+        return self._motion.pose(self._mount(link))
+
+    def _mount(self, link: str) -> int:
+        if link not in (links := self._index.links):
+            raise KeyError(unknown_name(f"robot '{self.name}'", "link", link, links))
+        return links[link]
+
+
+class RobotState(RobotMotion):
+    """One robot in a frame."""
+
+    def __init__(self, frame: Frame, name: str) -> None:
+        self._frame, self.name = frame, name
+
+    @property
+    def _index(self) -> RobotIndex:
+        return self._frame.parts.robots[self.name]
+
+    @property
+    def _motion(self) -> Motion:
+        return self._frame
 
     @property
     def wheels(self) -> Wheels:
         """The wheels or tracks of the robot's drive."""
-        return self._frame._measured[self._description.name]
+        return self._frame._measured[self.name]
 
     def latest(self, sensor: str) -> Any:
         return self._frame.reading(self._index.sensors[sensor])

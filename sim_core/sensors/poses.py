@@ -8,8 +8,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.rotations import Quaternion, quaternion_of
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.dynamics.displace import displace
-from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity
+from sim_core.rigid.dynamics.kinematics import displace, mount_pose, point_velocity
 from sim_core.rigid.model.devices import Mount
 from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.workspace import Kinematics

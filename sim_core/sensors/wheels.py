@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim_core.assembly.index import RobotIndex
+from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.shapes import build_shape
 from sim_core.assembly.transforms import as_fields
 from sim_core.assembly.world import Assembly

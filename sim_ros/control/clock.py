@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sim_core import Simulation
     from sim_core.realtime import Runner
-    from sim_core.realtime.statistics import Statistics
+    from sim_core.realtime.loop import Statistics
     from sim_core.sensors.frame import Frame
 
 POLL = 0.001  # s between looks for a frame

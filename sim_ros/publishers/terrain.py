@@ -40,9 +40,7 @@ class DeformedGround:
     def __init__(
         self, terrain: Terrain, described: data.Terrain, most_points: int, fresh: dict[Tile, NDArray[Any]]
     ) -> None:
-        from sim_core.terrain.tile_watch import (
-            TileWatch,  # it loads numba, which faults in the settings need not wait for
-        )
+        from sim_core.terrain.view import TileWatch
 
         self._terrain, self._described, self._most_points = terrain, described, most_points
         self._fresh, self._watch = fresh, TileWatch(terrain)

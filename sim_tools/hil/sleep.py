@@ -5,8 +5,8 @@ import threading
 from sim_core.jit.atomics import load_acquire, now, sleep_until
 from sim_core.jit.stages import load_stages, stage
 from sim_core.jit.structs import Struct, Table
+from sim_core.realtime.loop import LATENESS_BINS, Statistics, lateness_bin
 from sim_core.realtime.scheduling import Scheduling
-from sim_core.realtime.statistics import LATENESS_BINS, Statistics, lateness_bin
 
 LONGEST_PERIOD = 0.1  # s; how soon a request to stop is seen
 

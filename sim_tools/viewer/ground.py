@@ -11,8 +11,7 @@ import viser
 
 from sim_core import Simulation
 from sim_core.description.data import Floats
-from sim_core.terrain.tile_watch import TileWatch
-from sim_core.terrain.view import Tile
+from sim_core.terrain.view import Tile, TileWatch
 from sim_tools.viewer import colouring, surface
 from sim_tools.viewer.blocks import Block, Layout
 from sim_tools.viewer.colouring import Rgb, Shade

@@ -10,11 +10,11 @@ from sim_core.api.engine import Engine
 from sim_core.api.mechanics.mechanism import Mechanism
 from sim_core.api.mechanics.reactions import ContactPoint, Reactions, Wrench
 from sim_core.api.mechanics.survey import Survey, Surveyor, surveyor_of
-from sim_core.assembly.index import RobotIndex
 from sim_core.assembly.transforms import joints_by_parent
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import unknown_name
+from sim_core.sensors.frame import RobotMotion
 
 
 def _vector(values: ArrayLike, length: int, meaning: str) -> Floats:
@@ -93,14 +93,10 @@ class ObjectMechanics(_Mechanics):
         return self._reactions().contacts(self._engine.assembly.objects[self.name])
 
 
-class RobotMechanics(_Mechanics):
+class RobotMechanics(_Mechanics, RobotMotion):
     """A floating base's DoFs come first: its root link's linear, then angular velocity. The joints follow."""
 
     description: data.Robot
-
-    @property
-    @abstractmethod
-    def _index(self) -> RobotIndex: ...
 
     def _build_mechanism(self) -> Mechanism:
         mounts = list(self._index.links.values())
@@ -160,8 +156,3 @@ class RobotMechanics(_Mechanics):
                 links += [below.child for below in children[link]]
             subtrees[joint.name] = links
         return subtrees
-
-    def _mount(self, link: str) -> int:
-        if link not in self._index.links:
-            raise KeyError(unknown_name(f"robot '{self.name}'", "link", link, self._index.links))
-        return self._index.links[link]

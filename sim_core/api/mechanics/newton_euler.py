@@ -11,9 +11,8 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.spatial import Inertia, Spatial, at_point, cross_force, point_inertia, power
 from sim_core.maths.vectors import Mat3, Vec3, cross, dot
-from sim_core.rigid.dynamics.displace import displace
 from sim_core.rigid.dynamics.inertia import body_loads, turned_tensor
-from sim_core.rigid.dynamics.kinematics import forward_kinematics, mount_pose
+from sim_core.rigid.dynamics.kinematics import displace, forward_kinematics, mount_pose
 from sim_core.rigid.model.model import EXPLICIT_EULER, NONE, RK4, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import Kinematics, Load

@@ -8,7 +8,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.control.commands import accept_command
 from sim_core.rigid.control.drives import DriveModel, plan_wheels
-from sim_core.rigid.forces.elements import survey_site
+from sim_core.rigid.dynamics.kinematics import survey_site
 from sim_core.rigid.model.declared import NEVER, NOT_STORED
 from sim_core.rigid.model.elements import Attachment, Element, Plugin, Site, runs
 from sim_core.rigid.model.model import NONE, Model

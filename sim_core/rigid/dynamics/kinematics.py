@@ -1,15 +1,16 @@
 """Where each body is and how it moves, from the generalized coordinates."""
 
-from sim_core.jit.kernel import inline
+from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z
+from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z, turned, turned_euler_angles
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
-from sim_core.maths.vectors import IDENTITY, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Mat3, Vec3, compose, cross
+from sim_core.maths.vectors import IDENTITY, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Mat3, Vec3, compose, cross, square
 from sim_core.rigid.model.devices import Mount
-from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, WORLD, Model, Tree
+from sim_core.rigid.model.elements import Attachment
+from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, WORLD, Body, Model, Tree
 from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import Kinematics, Placement
+from sim_core.rigid.model.workspace import Kinematics, Placement, Workspace
 
 
 @inline
@@ -97,3 +98,41 @@ def follow_state(model: Model, state: State, out: Kinematics) -> None:
     for index in range(1, len(model.bodies)):
         if not is_asleep(state, model.bodies[index].tree):
             _place_body(model, index, state.positions, state.velocities, out)
+
+
+@inline
+def first_turning_dof(body: Body) -> int:
+    """The first of three DoFs that make one rotation vector, if this body begins such a set."""
+    if body.joint_kind == FREE:
+        return body.first_dof + 3
+    return body.first_dof if body.joint_kind == BALL and body.anchor == body.parent else NONE
+
+
+@stage
+def displace(model: Model, tree: Tree, old: Table[float], rates: Table[float], time: float, new: Table[float]) -> None:
+    for index in range(tree.first_body, tree.end_body):
+        body = model.bodies[index]
+        place, dof = body.coordinate, body.first_dof
+        if body.joint_kind == FREE:
+            put_vector(new, place, vector_at(old, place) + vector_at(rates, dof) * time)
+            put_quaternion(new, place + 3, turned(quaternion_at(old, place + 3), vector_at(rates, dof + 3) * time))
+        elif body.joint_kind != BALL:
+            new[place] = old[place] + rates[dof] * time
+        elif first_turning_dof(body) != NONE:
+            put_vector(new, place, turned_euler_angles(vector_at(old, place), vector_at(rates, dof) * time))
+
+
+@kernel
+def survey_site(model: Model, state: State, work: Workspace, attachment: Attachment) -> None:
+    site, mount = attachment.site, model.mounts[attachment.link]
+    body, (origin, rotation) = work.kinematics.bodies[mount.body], mount_pose(mount, work.kinematics)
+    site.step, site.time, site.gravity, site.wind = state.step, state.step * model.timestep, model.gravity, work.wind
+    site.position, site.rotation = origin + rotation @ attachment.position, compose(rotation, attachment.rotation)
+    site.linear_velocity, site.angular_velocity = point_velocity(body, site.position), body.velocity.angular
+    if attachment.command != NONE:
+        site.command = work.commands[attachment.command].effort
+    if attachment.joint != NONE:
+        joint = model.joints[attachment.joint]
+        motion = work.kinematics.motions[joint.dof]
+        site.joint_position, site.joint_velocity = state.positions[joint.coordinate], state.velocities[joint.dof]
+        site.joint_axis = motion.angular if square(motion.angular) > 0.0 else motion.linear

@@ -3,14 +3,14 @@
 import math
 from typing import Any, ClassVar
 
-from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.maths.spatial import Impedance, Spatial, moved_impedance
-from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, compose, square
-from sim_core.rigid.dynamics.kinematics import is_asleep, mount_pose, point_velocity
+from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, square
+from sim_core.rigid.dynamics.kinematics import is_asleep, mount_pose, survey_site
+from sim_core.rigid.dynamics.sleep import wake
 from sim_core.rigid.forces.loads import add_joint_load, apply_wrench, resist
-from sim_core.rigid.integration.sleep import wake
-from sim_core.rigid.model.elements import Attachment, ForceLoad, Plugin, Site, runs
+from sim_core.rigid.model.elements import ForceLoad, Plugin, Site, runs
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import ELEMENT_FAILED, OK, Workspace
@@ -26,22 +26,6 @@ class Force(Plugin):
     def compute(self, state: Any, site: Site, load: ForceLoad) -> None:
         """Fill in the load, which starts at zero."""
         raise NotImplementedError
-
-
-@kernel
-def survey_site(model: Model, state: State, work: Workspace, attachment: Attachment) -> None:
-    site, mount = attachment.site, model.mounts[attachment.link]
-    body, (origin, rotation) = work.kinematics.bodies[mount.body], mount_pose(mount, work.kinematics)
-    site.step, site.time, site.gravity, site.wind = state.step, state.step * model.timestep, model.gravity, work.wind
-    site.position, site.rotation = origin + rotation @ attachment.position, compose(rotation, attachment.rotation)
-    site.linear_velocity, site.angular_velocity = point_velocity(body, site.position), body.velocity.angular
-    if attachment.command != NONE:
-        site.command = work.commands[attachment.command].effort
-    if attachment.joint != NONE:
-        joint = model.joints[attachment.joint]
-        motion = work.kinematics.motions[joint.dof]
-        site.joint_position, site.joint_velocity = state.positions[joint.coordinate], state.velocities[joint.dof]
-        site.joint_axis = motion.angular if square(motion.angular) > 0.0 else motion.linear
 
 
 @inline

@@ -9,9 +9,8 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import cross
 from sim_core.rigid.constraints.islands import isolate, lay_out_matrix
-from sim_core.rigid.dynamics.displace import displace, first_turning_dof
 from sim_core.rigid.dynamics.inertia import add_inertia, inverse_dynamics, is_lone, passive_of
-from sim_core.rigid.dynamics.kinematics import put_vector, vector_at
+from sim_core.rigid.dynamics.kinematics import displace, first_turning_dof, put_vector, vector_at
 from sim_core.rigid.model.model import IMPLICIT_EULER, NONE, RK4, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import Workspace

@@ -3,7 +3,7 @@
 import math
 from typing import Final, NamedTuple
 
-from sim_core.assembly.meshes import allocate_hierarchy
+from sim_core.assembly.shapes import allocate_hierarchy
 from sim_core.description.data import Floats
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage

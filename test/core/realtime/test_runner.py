@@ -17,7 +17,7 @@ from sim_core import SimulationError
 from sim_core.description import load_entity
 from sim_core.errors import SchedulingError
 from sim_core.realtime import Runner, Scheduling, Statistics
-from sim_core.realtime.statistics import LATENESS_BINS, lateness_bin
+from sim_core.realtime.loop import LATENESS_BINS, lateness_bin
 
 
 @pytest.fixture

@@ -77,6 +77,13 @@ def test_the_shipped_rover_drives_over_grains(sourced, own_bed_cache):
     assert "test_cmd_vel_drives_the_rover_over_grains_that_give_way" in output
 
 
+def test_the_example_plug_ins_run_from_a_folder_of_their_own(sourced, tmp_path, monkeypatch):
+    monkeypatch.setenv("SURVEY", str(shutil.copytree(CHECKOUT / "examples/plugins", tmp_path / "mine") / "survey.yaml"))
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_plugins.py"))
+    assert code == 0, output
+    assert "test_the_rover_warms_on_its_heading_until_its_tether_holds_it" in output
+
+
 def test_two_launched_robots_each_have_a_state_publisher(sourced, start, world_file):
     robots = [ROVER | {"name": "a"}, ROVER | {"name": "b", "position": [0, 3]}]
     world = world_file(terrain={"model": "rigid"}, robots=robots)

@@ -113,3 +113,17 @@ def test_a_beds_report_gives_its_grains_substep_and_memory(world_file, capsys):
     # 0.12 m^3 of spheres of 5.236e-7 m^3, at 950 bytes each.
     assert "about 229,183 grains in 218 MB; 34 substeps of 2.94e-05 s" in report
     assert "1560 kg/m^3" in report and "pit_floor" not in report
+
+
+def test_plug_ins_are_listed_and_not_run(world_file, tmp_path, capsys):
+    (tmp_path / "gadget.py").write_text("raise SystemExit(3)")
+    plugins = [
+        {"force": "gadget.py", "gain": [1, 2]},
+        {"sensor": "gadget.py", "name": "nose"},
+        {"soil_law": "gadget.py"},
+    ]
+    check(str(world_file(terrain={"soil": "dry_sand"}, robots=[{"urdf": cart()}], plugins=plugins)))
+    report = " ".join(capsys.readouterr().out.split())
+    assert "gadget: a force on base_link, from" in report and "gain [1, 2]" in report
+    assert "nose: a sensor on base_link at 10 Hz" in report
+    assert "gadget: a soil law on the terrain" in report
