@@ -52,6 +52,7 @@ nav:
       - tutorials/first_rover.md
       - tutorials/own_robot.md
       - tutorials/gazebo.md
+      - tutorials/plugin.md
   - Guides:
       - Running:
           - guides/install.md
@@ -87,6 +88,7 @@ nav:
           - guides/hil.md
       - Python:
           - guides/python.md
+          - guides/plugins.md
           - guides/mechanics.md
           - guides/batch.md
           - guides/learning.md
@@ -119,4 +121,5 @@ nav:
       - reference/dataset.md
       - reference/cli.md
       - reference/python.md
+      - reference/plugins.md
       - reference/python_tools.md

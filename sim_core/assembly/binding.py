@@ -6,6 +6,7 @@ it again in Python finds the line.
 """
 
 import ctypes
+import math
 import os
 import re
 import traceback
@@ -63,17 +64,15 @@ def _filled(kind: type[Struct], source: object) -> Struct:
 
 
 def _plain(kind: Any, value: Any) -> Any:
-    """A field's value as a kernel sees it."""
-    if isinstance(value, Struct | Table):
-        return _View(value, finite=True) if isinstance(value, Struct) else _TableView(value)
-    if hasattr(kind, "_fields"):
-        return kind(*map(_plain, kind.__annotations__.values(), value))
-    return value if isinstance(value, np.record) else value.item()
+    """Numbers, or nested lists of them, as a kernel sees them."""
+    if not isinstance(value, list):
+        return value
+    return kind._make(map(_plain, kind.__annotations__.values(), value) if isinstance(value[0], list) else value)
 
 
 def _checked(name: str, value: Any, *, finite: bool) -> Any:
-    numbers = np.asarray(value, float)
-    if np.isnan(numbers).any() or (finite and np.isinf(numbers).any()):
+    numbers = np.asarray(value).ravel().tolist()
+    if not all(map(math.isfinite, numbers)) and (finite or any(map(math.isnan, numbers))):
         raise ValueError(f"{name} was set to {value}, which is not finite")
     return value
 
@@ -86,7 +85,8 @@ class _TableView:
         return len(self._table)
 
     def __getitem__(self, index: int) -> Any:
-        return _plain(self._table.element, self._table[self._inside(index)])
+        value = self._table[self._inside(index)]
+        return value if isinstance(value, np.record) else _plain(self._table.element, value.tolist())
 
     def __setitem__(self, index: int, value: Any) -> None:
         self._table[self._inside(index)] = _checked(f"element {index}", value, finite=False)
@@ -102,14 +102,18 @@ class _View:
 
     def __init__(self, struct: Struct, *, finite: bool) -> None:
         vars(self).update(_struct=struct, _finite=finite, address=struct.address, _numba_type_=struct._numba_type_)
+        for name, held in vars(struct).items():
+            if isinstance(held, Table | Struct):
+                vars(self)[name] = _TableView(held) if isinstance(held, Table) else _View(held, finite=finite)
 
     def __getattr__(self, name: str) -> Any:
-        return _plain(self._kind(name), getattr(self._struct, name))
+        return _plain(self._kind(name), self._struct._record[name].tolist())
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if np.shape(value) != np.shape(getattr(self, name)) or get_origin(self._kind(name)) is Table:
-            raise TypeError(f"{name} is a {self._kind(name).__name__}, and cannot be set to {value!r}")
-        setattr(self._struct, name, _checked(name, value, finite=self._finite))
+        kind, record, numbers = self._kind(name), self._struct._record, np.asarray(value)
+        if numbers.shape != record[name].shape or name in vars(self):
+            raise TypeError(f"{name} is a {kind.__name__}, and cannot be set to {value!r}")
+        record[name] = _checked(name, numbers, finite=self._finite)
 
     def _kind(self, name: str) -> Any:
         kind = type(self._struct)
