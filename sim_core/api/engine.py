@@ -78,6 +78,10 @@ class Engine:
             self._frame = self.present()
         return self._frame
 
+    def show(self, frame: Frame) -> None:
+        """Of the present step, in place of the one that the state would give. A replay has more than the state."""
+        self._frame = frame
+
     def present(self, copy_grains: bool = False, contacts: bool = False) -> Frame:
         parts = self.assembly
         values = Table(float, frame_length(parts, contacts))

@@ -1,22 +1,16 @@
 """The Python side of the exchange: it hands commands to the loop, and turns what comes back into frames."""
 
-import math
 import threading
 from collections import deque
-from typing import TYPE_CHECKING
 
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.assembly.memory import allocate_control
 from sim_core.jit.structs import Table
 from sim_core.realtime.exchange import Exchange, post_commands, take_frame
-from sim_core.replay.inputs import InputLog, allocate_log, take_inputs
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.noise import is_due
 from sim_core.sensors.frame import Frame
 from sim_core.sensors.frame_layout import STEP, frame_length
-
-if TYPE_CHECKING:
-    from sim_core.replay import Journal
 
 FEWEST_FRAMES = 32  # in the ring, and the most that are taken at a time
 RING_BYTES = 64 << 20
@@ -24,17 +18,10 @@ WAITING_GRAIN_BYTES = 64 << 20  # in the frames not yet taken, beyond which the 
 
 
 class Conveyor:
-    def __init__(
-        self,
-        simulation: Simulation,
-        capacity: int,
-        grain_samples: float,
-        contact_samples: float,
-        journal: "Journal | None",
-    ) -> None:
+    def __init__(self, simulation: Simulation, capacity: int, grain_samples: float, contact_samples: float) -> None:
         self._simulation, self._engine = simulation, engine_of(simulation)
         self._capacity, self._grain_samples = capacity, grain_samples
-        self._contact_samples, self._journal = contact_samples, journal
+        self._contact_samples = contact_samples
         self._carries_contacts = True
         self._lock = threading.Lock()
         self._waiting: deque[Frame] = deque()  # older than any in the ring
@@ -49,7 +36,6 @@ class Conveyor:
         with self._lock:
             self.exchange = Exchange(
                 mailbox=allocate_control(parts.model),
-                inputs=allocate_log(parts.control) if self._journal else InputLog(),
                 frames=Table(float, capacity * length),
                 wheel_slots=engine.wheel_index.slots,
                 contact_samples=self._contact_samples * self._carries_contacts,
@@ -70,12 +56,6 @@ class Conveyor:
         with self._lock:
             self._carries_contacts, self.exchange.contact_samples = wanted, self._contact_samples * wanted
 
-    def note_change(self) -> None:
-        """While the loop is at rest. A chapter of the journal starts with all of its inputs."""
-        if self._journal is not None:
-            self._journal.note_change(self._simulation)
-            self.exchange.inputs.latest.array[:] = math.nan
-
     @property
     def is_empty(self) -> bool:
         return not self._waiting and self.exchange.taken == self.exchange.written
@@ -85,7 +65,6 @@ class Conveyor:
         with self._lock:
             for _ in range(self.exchange.written - self.exchange.taken):
                 self._unload()
-            self._write_up(None)
 
     def frame_present(self, *, again: bool = False) -> None:
         """While the loop is at rest: clear the ring, and see that the last frame shows the present."""
@@ -98,7 +77,6 @@ class Conveyor:
                 frame.repeats = self._newest == (frame.step, frame.resets)
                 self.exchange.framed_step, self.latest, self._newest = frame.step, frame, (frame.step, frame.resets)
                 self._waiting.append(frame)
-                self._write_up(frame)
 
     def take(self) -> list[Frame]:
         with self._lock:
@@ -112,15 +90,7 @@ class Conveyor:
             grains = engine.assembly.copies.take_frame(int(values[STEP]))
             self.latest = Frame(engine.assembly, values, grains, engine.resets)
             self._waiting.append(self.latest)
-            self._write_up(self.latest)
             self._newest = self.latest.step, self.latest.resets
             if self.latest.step not in engine.edge_watch.looked:
                 engine.edge_watch.look(self.latest)
         return length > 0
-
-    def _write_up(self, frame: Frame | None) -> None:
-        if (journal := self._journal) is not None:
-            if (log := self.exchange.inputs).written != log.taken:
-                journal.note_inputs(take_inputs(log))
-            if frame is not None:
-                journal.note_frame(frame)

@@ -4,7 +4,6 @@ from sim_core.jit.atomics import load_acquire, swap
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table, copy_table
-from sim_core.replay.inputs import InputLog
 from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.sampling.noise import is_due
@@ -15,7 +14,6 @@ class Exchange(Struct):
     mailbox: Control  # the newest commands; a flood of them only overwrites it
     mailbox_held: int  # a lock that the loop tries and never waits for
     mailbox_fresh: bool
-    inputs: InputLog
     frames: Table[float]  # a ring, (capacity, frame_length)
     wheel_slots: Table[int]  # see WheelMeter
     contact_samples: float  # for each step, of frames that carry the contact forces

@@ -18,7 +18,7 @@ from sim_core.jit.structs import Struct, Table
 from sim_core.realtime.board.link import Link
 from sim_core.realtime.board.serving import await_answers, lend_motors, receive_commands, return_motors, send_sensors
 from sim_core.realtime.exchange import Exchange, collect_commands, has_room, put_frame
-from sim_core.replay.inputs import log_inputs
+from sim_core.replay.tape import Tape, keep_step
 from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import COPIES_FULL, OK, Workspace
@@ -30,9 +30,9 @@ LARGEST_DEBT = 1_000_000_000  # ns
 LONGEST_SLEEP = 20_000_000  # ns; how soon an interruption is seen
 EARLY = 50_000  # ns before a tick, from which the loop watches the clock, since waking takes about that long
 SHORT_WAIT = 200_000  # ns, for room in the ring
-INPUTS_FULL = -1  # a status: nobody has emptied the log of inputs, so the loop's own thread must
 BINS_PER_OCTAVE = 16  # so a quantile is within 4.4%
 LATENESS_BINS = 32 * BINS_PER_OCTAVE  # from a microsecond to an hour
+JOURNAL_DUE = -1  # a status: the loop's own thread must empty the journal's tape, or copy the grains for it
 
 
 class Pace(Struct):
@@ -57,6 +57,7 @@ class Pace(Struct):
     ticks: Table[int]  # counted by their lateness
     links: Table[Link]  # to boards
     start_delay: int  # spent waiting for them before the first step
+    tape: Tape  # of the journal
 
 
 @inline
@@ -126,8 +127,8 @@ def run_paced(model: Model, state: State, control: Control, work: Workspace, pac
             _wait_for_boards(pace, control)
             continue
         lend_motors(pace.links, control)
-        status = INPUTS_FULL
-        if exchange.inputs.capacity == 0 or log_inputs(exchange.inputs, control, state.step):
+        status = JOURNAL_DUE
+        if pace.tape.capacity == 0 or keep_step(pace.tape, model, state, control, _needs_frame(pace, state)):
             status = advance(model, state, control, work, state.step + 1)
         return_motors(pace.links, control)
         if status != OK:

@@ -14,15 +14,17 @@ from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.realtime.board.boards import Boards
 from sim_core.realtime.conveyor import Conveyor
-from sim_core.realtime.loop import INPUTS_FULL, LARGEST_DEBT, LATENESS_BINS, Pace, Statistics, run_paced
+from sim_core.realtime.loop import JOURNAL_DUE, LARGEST_DEBT, LATENESS_BINS, Pace, Statistics, run_paced
 from sim_core.realtime.scheduling import Scheduling
+from sim_core.replay.journal import Journal
+from sim_core.replay.tape import Tape
 from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.workspace import OK
 from sim_core.sensors.frame import Frame
 
 if TYPE_CHECKING:
-    from sim_core.replay import Journal
+    pass
 
 Overrun = Literal["catch_up", "slip"]
 
@@ -54,7 +56,7 @@ class Runner:
         overrun: Overrun = "catch_up",
         lossless: bool = True,
         scheduling: Scheduling = ORDINARY,
-        journal: "Journal | None" = None,
+        journal: Journal | None = None,
     ) -> None:
         if not speed > 0.0:
             raise ValueError(f"the speed is {speed}; give a positive factor")
@@ -79,10 +81,11 @@ class Runner:
             slips=overrun == "slip",
             samples_per_step=Table.of(float, [min(rate * timestep, 1.0) for rate in {*rates, *extras} if rate]),
             ticks=Table(int, LATENESS_BINS),
+            tape=Tape(),
         )
         capacity = round(PACED_FRAMES / max(speed, 1.0))
         grain_samples, contact_samples = (min(rate * timestep, 1.0) for rate in extras)
-        self._conveyor = Conveyor(simulation, capacity, grain_samples, contact_samples, journal)
+        self._conveyor = Conveyor(simulation, capacity, grain_samples, contact_samples)
         load_stages()  # so that nothing compiles once the clock runs
 
         # The loop runs in stints, between which its thread rests in Python. The condition guards all that follows.
@@ -107,7 +110,7 @@ class Runner:
         with self._engine.commanding():
             self.fit()
             if self._journal is not None:
-                self._journal.begin(self._simulation)
+                self._pace.tape = self._journal.begin(self._simulation, self._conveyor.control)
             self._engine.runner = self
         self._thread.start()
         if refusal := self._scheduled.exception():
@@ -170,13 +173,15 @@ class Runner:
                 with self._changed:
                     self._changed.wait_for(lambda: self._began is None)
                 self.holder, before = threading.get_ident(), self._standing()
+                if journal := self._journal if self._engine.runner is self else None:
+                    journal.expect_change()
                 try:
                     yield
                 finally:
                     if self._engine.runner is self:
                         self.boards.fit()
-                        if changed := self._standing() != before:
-                            self._conveyor.note_change()
+                        if (changed := self._standing() != before) and journal:
+                            self._pace.tape = journal.note_change(self._conveyor.control)
                         self._conveyor.frame_present(again=changed)
                     self.holder = None
         finally:
@@ -277,11 +282,13 @@ class Runner:
         parts, conveyor = self._engine.assembly, self._conveyor
         arguments = parts.model, parts.state, conveyor.control, parts.work, self._pace, conveyor.exchange
         while (status := run_paced(*arguments)) != OK:
-            if status == INPUTS_FULL:
-                conveyor.clear_ring()
+            if status == JOURNAL_DUE and self._journal is not None:
+                self._journal.attend()
                 continue
             self._engine.answer(status)
         conveyor.frame_present()
+        if self._journal is not None:
+            self._journal.note_rest()
 
     def _end_stint(self) -> None:
         with self._changed:
@@ -309,7 +316,7 @@ class Runner:
             self.boards.close()
             self._conveyor.clear_ring()  # after a failure too: the entities may now be changed
             if self._journal is not None:
-                self._journal.end(self._simulation)
+                self._journal.end()
             with self._changed:
                 self._engine.take_back()
                 self._end_stint()

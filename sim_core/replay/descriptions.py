@@ -71,7 +71,9 @@ class Flattener:
             return {"tag": tag_of(type(value)), "fields": members}
         if isinstance(value, Mapping):
             return {"pairs": self.flatten(tuple(value.items()))}
-        return [self.flatten(item) for item in value] if isinstance(value, tuple | list) else value
+        if isinstance(value, list):
+            return {"list": self.flatten(tuple(value))}
+        return [self.flatten(item) for item in value] if isinstance(value, tuple) else value
 
 
 class Builder:
@@ -98,6 +100,8 @@ class Builder:
             return arrays[value["array"]]
         if "path" in value:
             return None if self._gone.get(file := Path(value["path"])) else file
+        if "list" in value:
+            return list(self.build(value["list"], annotation, arrays))
         if "pairs" in value:
             return dict(self.build(value["pairs"], annotation, arrays))
         kind, given = _class_of(value, annotation), {}

@@ -6,65 +6,104 @@ of a line of JSON and of the .npy arrays that the line names.
 
 import io
 import json
+import os
 import re
 import struct
+import weakref
 import zlib
 from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from sim_core.errors import RecordingError
 from sim_core.rigid.model.declared import Arrays
 
-FORMAT = 1  # raise it with any change to the records, to the rows of inputs or to a snapshot's format
+# Raise it with any change to what the records mean, store a recording under test/stored, and migrate the earlier ones.
+FORMAT = 2
 FILE_NAME = "grouser.journal"
 FIRST_LINE = b"grouser journal %d\n" % FORMAT
 FRAMING = struct.Struct("<BQI")
+
+Head = dict[str, Any]
 
 
 class Kind(IntEnum):
     ENTITIES = 1  # robots and objects, which are numbered as they come; the first also has the rest of the world
     CHAPTER = 2  # the start, or a change made between two steps
     SNAPSHOT = 3  # of the chapter that follows
-    STEPS = 4  # inputs, and checks of the state
+    STEPS = 4  # some frames, the first of which is the last of the record before; and the inputs that led to them
     END = 5
+    COLUMNS = 6  # what each number of a frame is, from the chapter that follows on
+    MEDIUM = 7  # the soil's cells or the grains that changed, or all of them
 
 
-def pack(kind: Kind, head: dict[str, Any], arrays: Arrays) -> bytes:
-    content = io.BytesIO()
-    content.write(json.dumps([head, list(arrays)]).encode() + b"\n")
-    for array in arrays.values():
-        np.save(content, array, allow_pickle=False)
-    payload = zlib.compress(content.getbuffer(), 1)
-    return FRAMING.pack(kind, len(payload), zlib.crc32(payload, kind)) + payload
+class Content(NamedTuple):
+    kind: Kind
+    head: Head
+    arrays: Arrays
+
+    def pack(self) -> bytes:
+        content = io.BytesIO()
+        content.write(json.dumps([self.head, list(self.arrays)]).encode() + b"\n")
+        for array in self.arrays.values():
+            np.save(content, array, allow_pickle=False)
+        payload = zlib.compress(content.getbuffer(), 1)
+        return FRAMING.pack(self.kind, len(payload), zlib.crc32(payload, self.kind)) + payload
 
 
 class Record(NamedTuple):
-    kind: int
-    payload: bytes
+    """It stays on disk until it is opened."""
 
-    def open(self) -> tuple[dict[str, Any], Arrays]:
-        content = io.BytesIO(zlib.decompress(self.payload))
+    kind: int
+    file: "RecordFile"
+    start: int
+    length: int
+
+    def head(self) -> Head:
+        line, payload, inflater = b"", self.file.read(self), zlib.decompressobj()
+        while b"\n" not in line and (more := inflater.decompress(payload, 4096 + len(line))):
+            line, payload = line + more, inflater.unconsumed_tail
+        return json.loads(line.partition(b"\n")[0])[0]
+
+    def open(self) -> tuple[Head, Arrays]:
+        content = io.BytesIO(zlib.decompress(self.file.read(self)))
         head, names = json.loads(content.readline())
         return head, {name: np.load(content, allow_pickle=False) for name in names}
 
 
-def read_records(path: Path) -> Iterator[Record]:
-    """Up to the first that is cut short or damaged."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        if not (version := re.fullmatch(rb"grouser journal (\d+)\n", file.readline(32))):
+class RecordFile:
+    """It stays open while any of its records is held, so it may be moved or deleted meanwhile."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        weakref.finalize(self, file.close)
+
+    def read(self, record: Record) -> bytes:
+        return os.pread(self._file.fileno(), record.length, record.start)
+
+    def append(self, content: Content) -> Record:
+        start, length = self._file.tell(), self._file.write(content.pack())
+        self._file.flush()
+        return Record(content.kind, self, start + FRAMING.size, length - FRAMING.size)
+
+    def read_format(self, path: Path) -> int:
+        if not (line := re.fullmatch(rb"grouser journal (\d+)\n", self._file.readline(32))):
             raise RecordingError(f"{path}: is not a Grouser journal, or is damaged at its start")
-        if int(version[1]) != FORMAT:
+        if not 1 <= (version := int(line[1])) <= FORMAT:
             raise RecordingError(
-                f"{path}: is of format version {int(version[1])}, and this Grouser reads version {FORMAT}. "
-                "Replay it with the release that recorded it."
+                f"{path}: is of format version {version}, and this Grouser reads versions 1 to {FORMAT}. "
+                "Replay it with the release that recorded it, or a later one."
             )
+        return version
+
+    def records(self) -> Iterator[Record]:
+        """After the first line, and up to the first that is cut short or damaged."""
+        file, size = self._file, os.fstat(self._file.fileno()).st_size
         while len(framing := file.read(FRAMING.size)) == FRAMING.size:
-            kind, length, checksum = FRAMING.unpack(framing)
-            if length > size - file.tell() or zlib.crc32(payload := file.read(length), kind) != checksum:
+            (kind, length, checksum), start = FRAMING.unpack(framing), file.tell()
+            if length > size - start or zlib.crc32(file.read(length), kind) != checksum:
                 return
-            yield Record(kind, payload)
+            yield Record(kind, self, start, length)

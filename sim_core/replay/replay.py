@@ -1,169 +1,181 @@
-"""Takes a recorded run's steps again, with each input at the step at which it was applied."""
+"""Shows a recorded run as it was recorded, without simulating it."""
 
 import bisect
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from sim_core.api.simulation import Simulation, engine_of
-from sim_core.jit.structs import Table
-from sim_core.replay.chapters import Chapter, Contents
-from sim_core.replay.checks import largest_difference, motion_checksum, soil_checksum
-from sim_core.replay.inputs import SLOT, STEP, apply_inputs
+from sim_core.api.simulation import Simulation
+from sim_core.description.data import Floats
+from sim_core.replay.columns import Translation
+from sim_core.replay.contents import Chapter, Contents
+from sim_core.replay.records import Record
+from sim_core.replay.rerun import Difference, Rerun
+from sim_core.replay.scene import DUE, SOURCE, VALUES, Scene
+from sim_core.rigid.model.declared import Arrays
+from sim_core.sensors import contact_forces
 from sim_core.sensors.frame import Frame
-from sim_core.snapshot import Snapshot
-
-FIRST_SPACING = 0.1  # s of stepping, by the wall clock, from one bookmark to the next
-BOOKMARK_BYTES = 512 << 20  # beyond which every other one is dropped, and the spacing doubled
+from sim_core.sensors.wheels import LOAD_VALUES
 
 
-@dataclass(frozen=True)
-class Difference:
-    step: int  # of the first frame that is not as recorded
-    time: float  # s
-    agreed_until: int  # the step of the frame before it
+def rerun_of(contents: Contents) -> Rerun:
+    if contents.format > 1:
+        return Rerun(contents)
+    from sim_core.replay.format_1 import RerunOfFormat1  # with rosbags, which no other format needs
 
-    def __str__(self) -> str:
-        return f"at step {self.step} ({self.time:g} s), having agreed at step {self.agreed_until}"
+    return RerunOfFormat1(contents)
 
 
-class _Bookmark(NamedTuple):
-    position: int
-    chapter: int
-    snapshot: Snapshot
+def _row_at(steps: Floats, step: int) -> int:
+    """The last that is no later, or -1."""
+    return int(steps.searchsorted(step, "right")) - 1
 
 
 class Replay:
-    """A `position` counts the steps since the recording began. Unlike time, no reset takes it back."""
+    """A recording, and a place in it. Only `difference` simulates it again, and so runs its plug-ins.
+
+    Attributes:
+        length: The last position, in steps. Unlike time, no reset takes a position back.
+        is_whole: False if the recording is cut short or damaged.
+    """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
-        self._contents = Contents(Path(folder))
-        self._chapters = self._contents.chapters
-        self.length = self._chapters[-1].end  # the last position
-        self.is_whole = self._contents.soil is not None
-        self.difference: Difference | None = None  # the first that was met
-        self.extent = ""  # who differed and by how much, at the next state that the journal has in full
-        self.checked = 0  # frames
-        self.sim = Simulation(self._chapters[0].world)
-        self._spacing, self._unmarked = FIRST_SPACING, 0.0
-        self._applied = 0  # of the chapter's rows of inputs
-        self._rows = Table(float, 0)
-        self._enter(0)
-        self._bookmarks = [_Bookmark(0, 0, self.sim.snapshot())]
-        self._last_mark = self._bookmarks[0]  # at or before the present
-        self._check()
+        self._contents = self._shown = contents = Contents.read(Path(folder))
+        self.length, self.is_whole = contents.chapters[-1].end, contents.soil is not None
+        self._migration = None
+        if contents.format == 1:
+            from sim_core.replay.format_1 import Migration
+
+            self._migration = Migration(contents)
+            self._shown = self._migration.migrated
+        self._rerun: Rerun | None = None
+        self._columns: Record | None = None
+        self._block: Record | None = None
+        with contents.naming_the_file():
+            self._go_to(0, contents.chapters[0].first_step)
+
+    @property
+    def sim(self) -> Simulation:
+        """The world at the present position, to read from."""
+        return self._scene
 
     @property
     def position(self) -> int:
+        """How many steps the run had taken by now."""
         return self._chapter.start + self._step - self._chapter.first_step
 
     @property
     def at_end(self) -> bool:
-        return self._chapter is self._chapters[-1] and self._step == self._chapter.last_step
+        """Whether this is the last frame."""
+        return self._chapter is self._contents.chapters[-1] and self._step == self._chapter.last_step
 
     @property
-    def soil_agrees(self) -> bool:
-        """At the end of a whole recording."""
-        return soil_checksum(engine_of(self.sim).assembly) == self._contents.soil
+    def difference(self) -> Difference | None:
+        """The first frame up to here at which this engine, given the recorded inputs, departs from the recording."""
+        self._rerun = rerun = self._rerun or rerun_of(self._contents)
+        while (rerun.number, rerun.step) < (self._number, self._step) and not rerun.difference:
+            rerun.advance()
+        return rerun.difference
+
+    @property
+    def estimated_from(self) -> float | None:
+        """For format 1, the time [s] from which the motion between the recorded states has had to be estimated."""
+        return self._migration.difference.time if self._migration and self._migration.difference else None
 
     def frame(self) -> Frame:
         """The present, with its contact forces and the readings of this step."""
-        return self.sim.present(contacts=True)
+        return self._scene.frame()
 
     def advance(self, until: int | None = None) -> None:
-        """To the next frame that the run made or the next change, but not beyond the position `until`."""
-        chapter, began = self._chapter, time.perf_counter()
-        if self._step == chapter.last_step:
-            if not self.at_end:
-                self._enter(self._number + 1)
-                self._check()
-            return
-        goal = self._frame_steps[bisect.bisect_right(self._frame_steps, self._step)]
-        if until is not None:
-            goal = min(goal, until - chapter.start + chapter.first_step)
-        while (step := self._step) < goal:
-            end = bisect.bisect_right(self._input_steps, step, self._applied)
-            apply_inputs(self._rows, self._applied, end, engine_of(self.sim).assembly.control)
-            self._applied = end
-            self.sim.step(min([goal, *self._input_steps[end : end + 1]]) - step)
-        self._check()
-        self._mark(time.perf_counter() - began)
+        """Go to the next frame or the next change, but not beyond the position `until`."""
+        number, chapter = self._number, self._chapter
+        if self._step < chapter.last_step:
+            steps = self._open(number, self._step + 1)["steps"]
+            step = int(steps[_row_at(steps, self._step) + 1])
+            self._go_to(number, step if until is None else min(step, until - chapter.start + chapter.first_step))
+        elif not self.at_end:
+            self._go_to(number + 1, self._contents.chapters[number + 1].first_step)
 
     def seek(self, position: int, goes_on: Callable[[], bool] = lambda: True) -> None:
-        """From the nearest earlier bookmark or snapshot, unless the present is nearer. `goes_on` may break it off."""
-        position = min(max(position, 0), self.length)
-        mark = self._bookmarks[bisect.bisect_right(self._bookmarks, position, key=lambda mark: mark.position) - 1]
-        saved = [
-            n
-            for n, chapter in enumerate(self._chapters)
-            if chapter.snapshot and mark.position < chapter.start <= position
-        ]
-        if not (self._chapters[saved[-1]].start if saved else mark.position) <= self.position <= position:
-            if saved:
-                self._enter(saved[-1])
-            else:
-                self._return_to(mark)
-        while self.position < position and goes_on():
-            self.advance(position)
-        while self.position == position == self._chapter.end and not self.at_end:  # what was changed just then
-            self.advance()
+        """Go to any step. Between two frames the motion is interpolated. `goes_on` may break off a migration."""
+        position, chapters = min(max(position, 0), self.length), self._contents.chapters
+        number = bisect.bisect_right(chapters, position, key=lambda chapter: chapter.start) - 1
+        step = position - chapters[number].start + chapters[number].first_step
+        if self._migration is None or self._migration.reach((number, step), goes_on):
+            self._go_to(number, step)
 
     @property
-    def _step(self) -> int:
-        return int(engine_of(self.sim).assembly.state.step)
+    def _chapter(self) -> Chapter:
+        return self._contents.chapters[self._number]
 
-    def _open(self, number: int) -> Chapter:
-        self._number, self._chapter = number, (chapter := self._chapters[number])
-        self._inputs, self._frame_steps, self._applied = chapter.inputs(), list(chapter.checks), 0
-        self._rows = Table.over(float, self._inputs.ravel())
-        self._input_steps: list[int] = self._inputs[:, STEP].astype(np.int64).tolist()
-        return chapter
+    def _open(self, number: int, step: int) -> Arrays:
+        """The block that has a step."""
+        if self._migration is not None:
+            self._migration.reach((number, step), lambda: True)
+        chapter = self._shown.chapters[number]
+        if (block := chapter.blocks[bisect.bisect_left(chapter.last_steps, step)]) is not self._block:
+            self._block, self._arrays = block, block.open()[1]
+            self._delivered: dict[int, int] = {}  # by sensor, the row that the scene has
+        return self._arrays
 
-    def _enter(self, number: int) -> None:
-        chapter = self._open(number)
-        if chapter.snapshot is not None:
-            self.sim.restore(Snapshot(*chapter.snapshot.open(), str(self._contents.path)), chapter.world)
-        elif chapter.moved:
-            with engine_of(self.sim).changing_state("replay") as state:
-                for name, values in chapter.moved.items():
-                    getattr(state, name).array[:] = values
+    def _fit(self, chapter: Chapter) -> None:
+        """Give the scene the chapter's entities."""
+        assert chapter.columns is not None
+        head, arrays = chapter.columns.open()
+        if self._columns is None:
+            self._scene: Scene = Scene(chapter.world, arrays)
+        else:
+            self._scene.rebuild(chapter.world, arrays)
+        self._columns, self._translation = chapter.columns, Translation(self._scene.columns, head, arrays)
+        for history in self._shown.media.values():
+            history.rewind()
 
-    def _return_to(self, mark: _Bookmark) -> None:
-        if mark.chapter != self._number:
-            self._open(mark.chapter)
-        self.sim.restore(mark.snapshot)
-        self._unmarked = 0.0
-        # A snapshot's faults are those that Python was told of, so the latest row of each slot is applied again.
-        self._applied = bisect.bisect_left(self._input_steps, self._step)
-        earlier = self._inputs[: self._applied][::-1]
-        latest = earlier[np.unique(earlier[:, SLOT], return_index=True)[1]]
-        apply_inputs(Table.of(float, latest.ravel()), 0, len(latest), engine_of(self.sim).assembly.control)
+    def _go_to(self, number: int, step: int) -> None:
+        arrays = self._open(number, step)
+        if (chapter := self._shown.chapters[number]).columns is not self._columns:
+            self._fit(chapter)
+        scene, translation, media = self._scene, self._translation, self._shown.media
+        self._number, self._step, sources = number, step, self._deliver(step)
+        earliest = number, max(min([step, *sources]), chapter.first_step)
+        if "soil" in media:
+            scene.change_soil(media["soil"].go_to((number, step), earliest))
+        if "grains" in media:
+            scene.change_grains(media["grains"].go_to((number, step), earliest), earliest[1])
 
-    def _check(self) -> None:
-        chapter, step, state = self._chapter, self._step, engine_of(self.sim).assembly.state
-        if step not in chapter.checks:
-            return
-        self.checked += 1
-        if chapter.checks[step] != motion_checksum(state.positions.array, state.velocities.array):
-            before = self._frame_steps[max(bisect.bisect_left(self._frame_steps, step) - 1, 0)]
-            self.difference = self.difference or Difference(step, self.sim.time, before)
-            if not self.extent and step in chapter.states:
-                self.extent = (
-                    f"at {self.sim.time:g} s, {largest_difference(engine_of(self.sim).assembly, chapter.states[step])}"
-                )
+        steps, row = arrays["steps"], _row_at(arrays["steps"], step)
+        motion = translation.motion(arrays["motion"][row])
+        if steps[row] < step:
+            share = (step - steps[row]) / (steps[row + 1] - steps[row])
+            motion = scene.columns.between(motion, translation.motion(arrays["motion"][row + 1]), share)
+        tables = {
+            "wind": arrays["wind"][row],
+            "efforts": arrays["efforts"][row][translation.sources["efforts"]],
+            "loads": arrays["loads"][row].reshape(-1, LOAD_VALUES)[translation.sources["loads"]],
+        }
+        scene.show(step, motion, tables, self._contacts(step), sources)
 
-    def _mark(self, seconds: float) -> None:
-        """By the cost of the steps, so that a seek takes about as long in a slow world as in a quick one."""
-        marks, position = self._bookmarks, self.position
-        place = bisect.bisect_right(marks, position, key=lambda mark: mark.position)
-        passed, self._last_mark = marks[place - 1] is not self._last_mark, marks[place - 1]
-        self._unmarked = 0.0 if passed else self._unmarked + seconds
-        if self._unmarked > self._spacing and position > marks[place - 1].position:
-            marks.insert(place, _Bookmark(position, self._number, self.sim.snapshot()))
-            if sum(mark.snapshot.nbytes for mark in marks) > BOOKMARK_BYTES:
-                self._bookmarks, self._spacing = marks[::2], 2 * self._spacing
+    def _deliver(self, step: int) -> list[int]:
+        """Give each sensor its latest sample. Returns the steps of those that are scans."""
+        scene, translation, sources = self._scene, self._translation, []
+        for sensor, stored in enumerate(translation.sources["sensors"].tolist()):
+            rows = self._arrays[f"deliveries/{stored}"]
+            if (latest := _row_at(rows[:, DUE], step)) != self._delivered.get(sensor):
+                self._delivered[sensor], row = latest, rows[latest] if latest >= 0 else None
+                if row is not None and scene.is_view[sensor]:
+                    heading, motion, memory = np.split(row, [VALUES, VALUES + translation.width])
+                    row = np.concatenate([heading, translation.motion(motion), memory])
+                scene.deliver(sensor, row)
+            if latest >= 0 and scene.casts_rays[sensor]:
+                sources.append(int(rows[latest, SOURCE]))
+        return sources
+
+    def _contacts(self, step: int) -> Floats:
+        """The latest that were recorded, as a frame has them."""
+        steps, counts, omitted = self._arrays["contact_counts"].T
+        latest = _row_at(steps, step)
+        rows = self._arrays["contacts"][counts[:latest].sum() :][: counts[latest]].astype(float)
+        links = rows[:, (parties := [contact_forces.MOUNT, contact_forces.OTHER])].astype(np.int64)
+        rows[:, parties] = np.where(links < 0, links, self._translation.links[np.maximum(links, 0)])
+        return np.append(counts[latest] + omitted[latest], rows)

@@ -112,7 +112,7 @@ class Spheres:
 
     def __init__(self, bed: Bed, values: NDArray[np.float32], step: int, time: float) -> None:
         self.bed, self.step, self.time, self.per_grain = bed, step, time, bed.material.spheres_each
-        self.local_centres, self._velocities = values.reshape(2, -1, 3)
+        self.local_centres, self.local_velocities = values.reshape(2, -1, 3)
 
     def __len__(self) -> int:
         return len(self.bed.radii)
@@ -123,7 +123,7 @@ class Spheres:
 
     def velocities(self, chosen: Any = slice(None)) -> Floats:
         """Of the centres, in world axes [m/s]."""
-        return self._velocities[chosen] @ self.bed.axes
+        return self.local_velocities[chosen] @ self.bed.axes
 
     def radii(self, chosen: Any = slice(None)) -> Floats:
         return np.array(self.bed.radii.array[chosen])

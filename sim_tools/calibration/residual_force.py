@@ -62,8 +62,11 @@ class ResidualForce:
     @classmethod
     def load(cls, file: Path | str) -> "ResidualForce":
         content, top = read_yaml(Path(file), "residual force", f"version: {VERSION}")
-        if not isinstance(content, dict) or content.get("version") != str(VERSION):
-            raise (top / "version").error(f"must be {VERSION}. Learn the force again with this `grouser calibrate`")
+        if (version := content.get("version") if isinstance(content, dict) else None) != str(VERSION):
+            raise (top / "version").error(
+                f"must be {VERSION}, the format that this Grouser reads, but is {version or 'missing'}. "
+                "Open it with the release that wrote it, or learn the force again with this `grouser calibrate`"
+            )
         keys = validate(_FileKeys, content, top)
         return cls(keys.robot, keys.scales, np.array([keys.terms.get(name, 0.0) for name in TERMS]))
 

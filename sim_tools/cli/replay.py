@@ -29,7 +29,7 @@ def replay(
     with reported():
         if not check:
             _show(folder, port)
-        elif not _agrees(_open(folder)):
+        elif not _agrees(folder):
             raise typer.Exit(DIFFERS)
 
 
@@ -60,19 +60,26 @@ def _show(folder: Path, port: int) -> None:
             player.play_on(viewer.show, lambda: signals.stop)
 
 
-def _agrees(opened: Replay) -> bool:
+def _agrees(folder: Path) -> bool:
+    from sim_core.replay.contents import Contents
+    from sim_core.replay.replay import rerun_of
     from sim_tools.common.console import progress
 
+    rerun = rerun_of(Contents.read(folder))
     with progress("Replaying") as report:
-        while not (opened.at_end or opened.extent):
-            opened.advance()
-            report(opened.position / max(opened.length, 1))
-    if opened.difference:
-        print(f"The replay first differs {opened.difference}" + f"; {opened.extent}" * bool(opened.extent) + ".")
-        print("Another processor, or another release of Grouser or of its libraries, may round differently.")
-        return False
-    if opened.is_whole and not opened.soil_agrees:
+        while not (rerun.at_end or rerun.extent):
+            rerun.advance()
+            report(rerun.position / max(rerun.length, 1))
+    if rerun.difference:
+        print(f"The replay first differs {rerun.difference}" + f"; {rerun.extent}" * bool(rerun.extent) + ".")
+    elif rerun.soil_differs:
         print("Every frame is as recorded, but the soil at the end is not.")
-        return False
-    print(f"The same states, bit for bit: {opened.checked} frames over {opened.length} steps.")
-    return True
+    else:
+        print(f"The same states, bit for bit: {rerun.checked} frames over {rerun.length} steps.")
+        return True
+    if rerun.other_engine:
+        print(f"Another engine made this recording, so the two need not agree: {rerun.other_engine}.")
+    else:
+        print("This engine made the recording. A plug-in may have changed, or the processor may be of another model.")
+    print("Without --check, it is shown as it was recorded.")
+    return False

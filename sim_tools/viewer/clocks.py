@@ -47,7 +47,7 @@ class Timeline:
     def __init__(self, gui: viser.GuiApi, player: Player) -> None:
         self._player = player
         self._time = gui.add_text("Simulated time", "", disabled=True)
-        self._verdict = gui.add_text("States", "", disabled=True, hint="Whether the replay agrees with the recording")
+        self._verdict = gui.add_text("States", "", disabled=True, hint="Whether the recording holds all that is shown")
         self._slider = gui.add_slider(
             "Time, s", 0.0, max(player.duration, player.timestep), player.timestep, 0.0, marks=()
         )
@@ -57,9 +57,9 @@ class Timeline:
         self._pause = add_pause(gui, player)
 
     def show(self, time: float) -> None:
-        player, difference = self._player, self._player.replay.difference
+        player, since = self._player, self._player.replay.estimated_from
         display(self._time, "seeking" if player.is_seeking else f"{time:.2f} s")
-        display(self._verdict, f"differ from {difference.time:g} s on" if difference else "as recorded")
+        display(self._verdict, "as recorded" if since is None else f"partly estimated from {since:g} s on")
         if not player.is_seeking:
             display(self._slider, round(player.seconds, 9))
         self._pause.label = "Play" if player.paused else "Pause"

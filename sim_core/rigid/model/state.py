@@ -112,5 +112,5 @@ class Control(Struct):
     pushes: Annotated[Table[Push], Used("push_count")]
     push_count: int
     wind: Vec3  # m/s
-    faults: Annotated[Table[Fault], NOT_STORED]  # a snapshot has them by name
+    faults: Annotated[Table[Fault], Used("fault_count"), NOT_STORED]  # a snapshot has them by name
     fault_count: Annotated[int, NOT_STORED]

@@ -184,7 +184,7 @@ from numba.core import event
 from sim_core.description import load_entity
 from sim_core.errors import SchedulingError
 from sim_core.realtime import Runner, Scheduling, Statistics
-from sim_core.realtime.statistics import LATENESS_BINS, lateness_bin
+from sim_core.realtime.loop import LATENESS_BINS, lateness_bin
 runner = Runner(Simulation.from_file(sys.argv[1]), duration=1.5, overrun=sys.argv[2])
 with runner:
     print(flush=True)

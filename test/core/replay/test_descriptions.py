@@ -59,7 +59,7 @@ def test_a_later_field_takes_its_default_and_a_renamed_one_needs_its_migration(m
         keys: dict[str, Any]
         added: list[int] = field(default_factory=list)
 
-    keys = {"fields": 1, "array": {"path": (1.5, "a")}}
+    keys = {"fields": 1, "array": {"path": (1.5, ["a"])}}
     with pytest.raises(KeyError, match="size"):
         Builder().build(value := stored(Earlier(2.0, 1, keys)), Later, {})
     monkeypatch.setitem(descriptions.RENAMED_FIELDS, Later, {"size": "width", "gone": None})

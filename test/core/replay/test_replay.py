@@ -1,16 +1,21 @@
 import shutil
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import trimesh
+from laid_beds import GRAINS, bed, laid, lattice
 
 from sim_core import Simulation
-from sim_core.description import load_entity, load_world
+from sim_core.api import engine
+from sim_core.description import DescriptionError, load_entity, load_world
 from sim_core.errors import RecordingError
 from sim_core.realtime import Runner
-from sim_core.replay import Journal, Replay, inputs, records
+from sim_core.replay import Journal, Replay, media, records, tape
+from sim_core.replay.contents import Contents
+from sim_core.replay.rerun import Rerun
 
 ROVER = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf.xacro"}
 SAND = {"model": "bekker", "soil": "dry_sand", "size": [8, 8]}
@@ -19,6 +24,30 @@ YARD = {
     "robots": [ROVER],
     "objects": [{"name": "crate", "box": [0.3] * 3, "mass": 2, "position": [2, 1]}],
 }
+SENSORS = [
+    {"name": "imu", "type": "imu", "rate": 100, "accelerometer_noise": 0.1},
+    {"name": "scan", "type": "lidar", "position": [-0.6, 0, 0.5], "rpy": [0, 1.57, 0], "rate": 25, "latency": 0.09},
+]
+
+
+def ruts(sim):
+    return sim.terrain.height(*np.mgrid[-1.5:2.5:0.03, -1.5:2.5:0.03]).tobytes()
+
+
+def run_flat_out(sim, folder, duration):
+    journal, frames = Journal(folder), []
+    with Runner(sim, speed=np.inf, duration=duration, journal=journal) as runner:
+        while not runner.finished:
+            frames += runner.take(0.01)
+    journal.close()
+    return frames
+
+
+def rerun_to_the_end(folder):
+    rerun = Rerun(Contents.read(folder))
+    while not rerun.at_end:
+        rerun.advance()
+    return rerun
 
 
 def motion(frame):
@@ -64,8 +93,7 @@ def drive(simulate, tmp_path):
     return tmp_path / "run"
 
 
-def test_commands_faults_spawns_and_resets_at_any_moment_replay_and_seek_bit_for_bit(simulate, tmp_path, monkeypatch):
-    monkeypatch.setattr("sim_core.replay.replay.FIRST_SPACING", 0.0)
+def test_commands_faults_spawns_and_resets_at_any_moment_replay_and_seek_bit_for_bit(simulate, tmp_path):
     sim = simulate(**YARD)
     rover, saved = sim.robots["rover"], []
     guest = load_entity(sim.world, uri=ROVER["description"], name="guest", position=(-2, -2))
@@ -88,59 +116,175 @@ def test_commands_faults_spawns_and_resets_at_any_moment_replay_and_seek_bit_for
     frames = record(sim, tmp_path / "run", script)
     replay = Replay(tmp_path / "run")
     seen = {motion(replay.frame())}
-    states = {}
+    states, soils = {}, {}
     while not replay.at_end:
         replay.advance()
-        states[replay.position] = motion(replay.frame())
+        states[replay.position], soils[replay.position] = motion(replay.frame()), ruts(replay.sim)
         seen.add(states[replay.position])
 
     assert seen == {motion(frame) for frame in frames}
-    assert replay.sim.terrain.changed_tiles(0) == sim.terrain.changed_tiles(0) != []
-    assert replay.soil_agrees
+    assert set(replay.sim.terrain.changed_tiles(0)) == set(sim.terrain.changed_tiles(0)) != set()
+    assert ruts(replay.sim) == ruts(sim)
     for seeker in (replay, Replay(tmp_path / "run")):
         for position in np.random.default_rng(0).permutation(list(states))[:15].tolist():
             seeker.seek(position)
-            assert motion(seeker.frame()) == states[position]
-        assert seeker.difference is None
+            assert (motion(seeker.frame()), ruts(seeker.sim)) == (states[position], soils[position])
+    rerun = rerun_to_the_end(tmp_path / "run")
+    assert (rerun.difference, rerun.soil_differs, rerun.other_engine) == (None, False, "")
+    assert rerun.checked >= len(seen)
 
 
-def test_a_seek_starts_from_a_bookmark_and_their_memory_is_bounded(drive, monkeypatch):
-    monkeypatch.setattr("sim_core.replay.replay.FIRST_SPACING", 0.0)
-    replay = Replay(drive)
+def test_motion_ruts_forces_and_readings_are_shown_by_an_engine_that_cannot_step(simulate, tmp_path, monkeypatch):
+    def observed(sim, frame):
+        rover, contacts = frame.robots["rover"], frame.contacts
+        exact = motion(frame), ruts(sim), rover.joint_efforts.tobytes(), tuple(sim.wind), contacts.mounts.tolist()
+        scan, imu = sim.robots["rover"].sensors["scan"].read(), rover.latest("imu")
+        forces = np.append(contacts.forces, [wheel.force for wheel in rover.wheels.values()])
+        return (*exact, scan.time, scan.ranges.tobytes(), imu.linear_acceleration.tobytes()), forces
+
+    def start():
+        sim = simulate(**YARD | {"robots": [ROVER | {"sensors": SENSORS}], "wind": [1, 2, 0]})
+        sim.robots["rover"].command_twist(1.0, 0.5)
+        return sim
+
+    run_flat_out(start(), tmp_path, 1.0)
+    twin, expected = start(), {}
+    for position in range(100, 1001, 100):
+        twin.step(100)
+        expected[position] = observed(twin, twin.present(contacts=True))
+    advance = engine.advance
+    monkeypatch.setattr(engine, "advance", lambda *given: advance(*given[:-1], 0) if given[-1] == 0 else 1 / 0)
+    replay = Replay(tmp_path)
+    for position in (*expected, 300, 900, 100):
+        replay.seek(position)
+        exact, forces = observed(replay.sim, replay.frame())
+        assert exact == expected[position][0]
+        assert forces == pytest.approx(expected[position][1], rel=1e-5, abs=1e-4)  # single precision
+
+
+def test_a_run_with_no_frames_of_its_own_is_recorded_and_any_step_of_a_fall_is_shown(simulate, tmp_path):
+    sim = simulate(objects=[{"name": "ball", "sphere": 0.1, "mass": 1, "position": [0, 0, 10]}])
+    assert len(run_flat_out(sim, tmp_path, 1.0)) == 2
+    replay = Replay(tmp_path)
+    for steps, error in ((500, 1e-9), (505, 1.01 * 9.81 * 0.01**2 / 8)):  # a chord's error, between frames
+        replay.seek(steps)
+        fallen = 9.81 * 0.001**2 * steps * (steps + 1) / 2
+        assert replay.sim.objects["ball"].pose.position[2] == pytest.approx(10 - fallen, abs=error)
+    assert (replay.sim.time, replay.difference) == (0.505, None)
+
+
+def test_poses_hold_where_a_release_chooses_other_principal_axes(simulate, tmp_path, other_axes):
+    sim = simulate(**YARD)
+    sim.robots["rover"].command_twist(1.0, 0.5)
+    run_flat_out(sim, tmp_path, 0.3)
+    other_axes()
+    (replay := Replay(tmp_path)).seek(300)
+    assert motion(replay.frame()) != motion(sim.frame())
+    shown, true = (each.robots["rover"].link_pose("front_left_wheel_link") for each in (replay.sim, sim))
+    assert abs(shown.quaternion @ true.quaternion) == pytest.approx(1.0, abs=1e-12)
+    for part in ("position", "linear_velocity", "angular_velocity"):
+        assert getattr(shown, part) == pytest.approx(getattr(true, part), abs=1e-12)
+
+
+def test_a_seek_starts_from_a_keyframe_of_the_soil(simulate, tmp_path, monkeypatch):
+    monkeypatch.setattr(media, "FEWEST_CHANGES", 0)
+    monkeypatch.setattr(media, "KEYFRAME_SPACING", 0.1)
+    monkeypatch.setattr(tape, "RING_WORDS", (0, 0))  # for many records
+    sim = simulate(**YARD)
+    sim.robots["rover"].command_twist(1.0, 0.5)
+    run_flat_out(sim, tmp_path, 3.0)
+    replay, opened, samples_in = Replay(tmp_path), [], media._samples_in
+    monkeypatch.setattr(media, "_samples_in", lambda record: opened.append(record) or samples_in(record))
+    replay.seek(3000)
+    assert ruts(replay.sim) == ruts(sim)
+    assert len(opened) < 10
+
+    replay.seek(0)
+    resets = replay.frame().resets
     played(replay)
-    checked = replay.checked
-    replay.seek(replay.length - 5)
-    assert replay.checked - checked <= 2
-
-    monkeypatch.setattr("sim_core.replay.replay.BOOKMARK_BYTES", limit := 3 * replay.sim.snapshot().nbytes)
-    played(bounded := Replay(drive))
-    assert sum(mark.snapshot.nbytes for mark in bounded._bookmarks) <= limit
+    assert (ruts(replay.sim), replay.frame().resets) == (ruts(sim), resets)
+    assert len(opened) > 60
 
 
-def test_a_log_of_inputs_that_nobody_empties_loses_none(simulate, tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "RING_ROWS", 1)
+def test_a_tape_that_nobody_empties_loses_nothing(simulate, tmp_path, monkeypatch):
+    monkeypatch.setattr(tape, "RING_WORDS", (0, 0))
     sim, journal = simulate(**YARD), Journal(tmp_path)
-    with Runner(sim, duration=0.1, journal=journal) as runner:
-        while runner.statistics.steps < 100:
+    with Runner(sim, duration=0.3, journal=journal) as runner:
+        while runner.statistics.steps < 300:
             sim.robots["rover"].command_twist(sim.time, 0.0)
             time.sleep(0.001)
     journal.close()
-    assert played(Replay(tmp_path))[100] == motion(sim.frame())
+    assert played(replay := Replay(tmp_path))[300] == motion(sim.frame())
+    assert (ruts(replay.sim), replay.difference) == (ruts(sim), None)
 
 
-def test_a_replay_that_departs_from_the_run_names_the_first_frame_and_the_entity(simulate, tmp_path):
-    sim, journal = simulate(**YARD), Journal(tmp_path)
-    with Runner(sim, speed=np.inf, duration=1.0, rates=[100.0], journal=journal) as runner:
-        while not runner.finished:
-            runner.take(0.01)
-    journal.close()
+def test_a_rerun_that_departs_from_the_run_names_the_first_frame_and_the_entity(simulate, tmp_path):
+    run_flat_out(simulate(**YARD), tmp_path, 1.0)
+    rerun = Rerun(Contents.read(tmp_path))
+    while rerun.position < 50:
+        rerun.advance()
+    rerun.sim.objects["crate"].set_state(position=(2.0, 2.0, 0.2))
+    while not rerun.at_end:
+        rerun.advance()
+
+    assert (rerun.difference.agreed_until, rerun.difference.step) == (50, 60)
+    assert rerun.extent.startswith("at 1 s, 'crate' differs most, by 1 in position")
+
+
+def test_grains_and_the_scans_of_them_are_shown_as_they_were(world_file, tmp_path):
+    scan = {"name": "scan", "type": "lidar", "rpy": [0, 1.57, 0], "samples": 40, "rate": 25, "latency": 0.06}
+    mast = {"name": "mast", "description": "mast.urdf", "fixed_base": True, "position": [0, 0, 0.2], "sensors": [scan]}
+    (tmp_path / "mast.urdf").write_text('<robot name="mast"><link name="head"/></robot>')
+    ball = {"name": "ball", "sphere": 0.03, "mass": 0.5, "position": [0.01, 0.05, 0.04]}
+    file = world_file(terrain=bed([0.2, 0.2]), objects=[ball], robots=[mast])
+    run_flat_out(laid(file, lattice([0.2, 0.2])), tmp_path, 0.3)
+    twin, expected = laid(file, lattice([0.2, 0.2])), {}
+    for position in (100, 200, 300):
+        twin.step(100)
+        expected[position] = twin.terrain.grain_positions, twin.robots["mast"].sensors["scan"].read().ranges
+    assert np.abs(expected[300][0] - expected[100][0]).max() > 0.001
+
     replay = Replay(tmp_path)
-    replay.seek(55)
-    replay.sim.objects["crate"].set_state(position=(2.0, 2.0, 0.2))
-    played(replay)
+    for position in (300, 100, 200):
+        replay.seek(position)
+        assert replay.sim.terrain.grain_positions == pytest.approx(expected[position][0], abs=1e-8)
+        assert replay.sim.terrain.spheres().centres() == pytest.approx(expected[position][0], abs=1e-8)
+        assert replay.sim.robots["mast"].sensors["scan"].read().ranges == pytest.approx(expected[position][1])
+    replay.seek(300)
+    assert replay.difference is None
 
-    assert (replay.difference.agreed_until, replay.difference.step) == (50, 60)
-    assert replay.extent.startswith("at 1 s, 'crate' differs most, by 1 in position")
+
+@pytest.mark.parametrize("clump", ["sphere", [[0, 0, 0, 1], [1.1, 0, 0, 0.7], [0, 1, 0, 0.6]]])
+def test_a_world_with_grains_checks_bit_for_bit_through_every_change(world_file, tmp_path, clump):
+    ball = {"name": "ball", "sphere": 0.03, "mass": 0.5, "position": [0.01, 0.02, 0.04]}
+    terrain = bed([0.3, 0.3], grains=GRAINS | {"clump": clump, "depth": 0.1})
+    file = world_file(terrain=terrain, objects=[ball, ball | {"name": "other", "position": [0.09, -0.06, 0.04]}])
+    sim, saved = laid(file, lattice([0.2, 0.2], depth=0.06) * [1.4, 1.4, 1.4]), []
+    script = [
+        held(lambda: saved.append(sim.snapshot())),
+        held(lambda: sim.delete("other")),
+        held(lambda: sim.objects["ball"].set_state(linear_velocity=(0.3, 0.0, -1.0))),
+        held(lambda: sim.restore(saved[0])),
+    ]
+    record(sim, tmp_path / "run", script)
+    rerun = rerun_to_the_end(tmp_path / "run")
+    assert rerun.difference is None
+    assert rerun.sim.terrain.grain_positions.tobytes() == sim.terrain.grain_positions.tobytes()
+    (replay := Replay(tmp_path / "run")).seek(replay.length)
+    assert replay.sim.terrain.grain_positions == pytest.approx(sim.terrain.grain_positions, abs=1e-7)
+    assert replay.sim.terrain.height(0.01, 0.02) == sim.terrain.height(0.01, 0.02)
+
+
+def test_plug_ins_are_run_by_the_check_and_never_to_show_a_recording(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[3] / "examples" / "plugins", tmp_path / "plugins")
+    run_flat_out(sim := Simulation.from_file(folder / "survey.yaml"), tmp_path, 0.5)
+    assert rerun_to_the_end(tmp_path).difference is None
+    for file in folder.glob("*.py"):
+        file.write_text("raise RuntimeError('imported')")
+    (replay := Replay(tmp_path)).seek(500)
+    assert motion(replay.frame()) == motion(sim.frame())
+    with pytest.raises(DescriptionError, match="imported"):
+        _ = replay.difference
 
 
 def test_a_moved_recording_needs_no_file_of_its_world_and_says_which_mesh_has_gone(world_file, tmp_path, caplog):
@@ -176,13 +320,17 @@ def test_what_is_no_recording_of_this_format_is_refused_by_name(tmp_path):
     for name, content, message in [
         ("notes.txt", b"", "is not a recording"),
         ("metadata.yaml", b"", "is a bag with no grouser.journal"),
-        (records.FILE_NAME, b"grouser journal 99\n", "format version 99"),
+        (
+            records.FILE_NAME,
+            b"grouser journal 99\n",
+            "grouser.journal: is of format version 99, and this Grouser reads versions 1 to 2",
+        ),
         (
             records.FILE_NAME,
             records.FIRST_LINE
-            + records.pack(
-                records.Kind.ENTITIES, {"files": {}, "entities": [{"class": "data.Path", "fields": {}}]}, {}
-            ),
+            + records.Content(
+                records.Kind.ENTITIES, {"files": {}, "entities": [{"tag": "Path", "fields": {}}]}, {}
+            ).pack(),
             "no part of a description",
         ),
     ]:

@@ -45,7 +45,7 @@ def test_the_mcap_reader_opens_the_bag_whose_images_and_clouds_the_replay_gives_
 
 def test_the_check_passes_and_with_the_commands_left_out_it_reports_the_first_difference(recording, monkeypatch):
     same = CliRunner().invoke(app, ["replay", str(recording), "--check"])
-    monkeypatch.setattr("sim_core.replay.replay.apply_inputs", lambda *_: None)
+    monkeypatch.setattr("sim_core.replay.rerun.input_tables", lambda _: {})
     other = CliRunner().invoke(app, ["replay", str(recording / "bag.mcap"), "--check"])
 
     assert (same.exit_code, other.exit_code) == (0, 3)

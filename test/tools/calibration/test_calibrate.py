@@ -164,7 +164,7 @@ def test_a_residual_force_learns_a_drag_that_the_world_lacks_and_is_applied_from
         force.step(simulation, 50)
         speed = simulation.robots["body"].pose.linear_velocity[..., 0]
         assert speed == pytest.approx(1.0 - math.exp(-0.5), rel=0.05)
-    with pytest.raises(DescriptionError, match="version: must be 1"):
+    with pytest.raises(DescriptionError, match=r"later.yaml:1: version: must be 1, .* but is 2"):
         ResidualForce.load(save("later.yaml", "version: 2"))
 
 

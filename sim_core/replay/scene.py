@@ -1,0 +1,200 @@
+"""A simulation that is never stepped, but set to what was recorded. Here replay reaches into the engine."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sim_core.api.simulation import Simulation
+from sim_core.assembly.transfer import afresh
+from sim_core.assembly.world import Assembly
+from sim_core.description import data
+from sim_core.description.data import Floats
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
+from sim_core.maths.vectors import Vec3
+from sim_core.replay.columns import Columns
+from sim_core.replay.media import Sample
+from sim_core.replay.tape import ROW_SHIFT
+from sim_core.rigid.model import state as rigid
+from sim_core.rigid.model.declared import Arrays
+from sim_core.rigid.model.ground import Ground
+from sim_core.rigid.model.model import NONE
+from sim_core.rigid.sampling.frozen import FrozenCopies
+from sim_core.rigid.sampling.queues import held_samples, put_samples
+from sim_core.sensors import frame_layout as layout
+from sim_core.sensors.frame import Frame
+from sim_core.terrain.data import TILE_CELLS, Ruts
+from sim_core.terrain.ruts import claim_cell, cover_cell
+from sim_core.terrain.spheres import Bed, Spheres
+
+if TYPE_CHECKING:
+    from sim_core.grains.packing import Packing
+
+# A delivery, as a row. A view's values start with the world's motion.
+DUE, STAMP, SOURCE, BIAS, VALUES = 0, 1, 2, 3, 6
+
+
+def latest_delivery(parts: Assembly, sensor: int) -> list[Any]:
+    """The parts of its row, or none."""
+    delivered, (sample, *_), values = held_samples(parts.model, parts.state, sensor)
+    return [[sample["due"], sample["stamp"], sample["source"]], sample["bias"], values[0]] if delivered else []
+
+
+def describe_grains(parts: Assembly) -> Arrays:
+    """What stays the same from sample to sample."""
+    if parts.terrain is None or parts.terrain.bed is None:
+        return {}
+    bed = parts.terrain.spheres().bed
+    return {"grain_radii": parts.terrain.grain_radii, "sphere_radii": bed.radii.array, "reach": np.array(bed.reach)}
+
+
+def no_grains(world: data.World) -> "Packing | None":
+    """So that no bed is poured."""
+    if not (world.terrain and world.terrain.grains):
+        return None
+    from sim_core.grains.packing import Packing  # a world without grains does not compile their kernels
+
+    return Packing(np.zeros((0, 3)), np.zeros(0))
+
+
+def _without_plugins(world: data.World) -> data.World:
+    """Nor has it faults, which may name them. What both did is in the recording."""
+
+    def bare(robot: data.Robot) -> data.Robot:
+        sensors = tuple(sensor for sensor in robot.sensors if not isinstance(sensor, data.PluginSensor))
+        return replace(robot, plugins=(), sensors=sensors)
+
+    return replace(
+        world,
+        robots=tuple(map(bare, world.robots)),
+        objects=tuple(replace(thing, plugins=()) for thing in world.objects),
+        terrain=world.terrain and replace(world.terrain, law=None),
+        faults=(),
+    )
+
+
+class _Grains(FrozenCopies[Spheres]):
+    """Recorded spheres, in place of both a bed and its frozen copies."""
+
+    def __init__(self, bed: Bed, arrays: Arrays, timestep: float) -> None:
+        self._bed = bed._replace(radii=Table.of(float, arrays["sphere_radii"]), reach=float(arrays["reach"]))
+        self._grain_radii, self._timestep = arrays["grain_radii"], timestep
+        self._values = np.zeros((2, len(self._bed.radii), 3), np.float32)
+        self._recent = [Spheres(self._bed, self._values, 0, 0.0)]  # the last is the present
+        self.step, self.sources = 0, list[int]()
+
+    def change(self, sample: Sample, earliest: int) -> None:
+        """Those from the earliest step on are kept for the sensors."""
+        self._values = self._values.copy()
+        if len(sample.keys):
+            self._values[:, sample.keys] = np.split(sample.values, 2, axis=1)
+        kept = [] if sample.is_whole or sample.step <= earliest else self._recent
+        first = max(sum(spheres.step <= earliest for spheres in kept) - 1, 0)
+        self._recent = [*kept[first:], Spheres(self._bed, self._values, sample.step, sample.step * self._timestep)]
+
+    def at_rest(self, present: bool = False) -> dict[int, Spheres]:
+        recent, steps = self._recent, self.sources + [self.step] * present
+        return {step: recent[max(sum(each.step <= step for each in recent) - 1, 0)] for step in steps}
+
+    def spheres(self) -> Spheres:
+        return self._recent[-1]
+
+    def radii(self) -> Floats:
+        return self._grain_radii.copy()
+
+    def positions(self) -> Floats:
+        """A clump's centre of mass is the same weighted mean of its spheres' centres however it is turned."""
+        centres, clump = self.spheres().centres(), self._bed.material.clump
+        if clump is None:
+            return centres
+        weights = np.linalg.lstsq(np.vstack([clump.centres.T, np.ones(len(clump.radii))]), [0, 0, 0, 1], rcond=1e-6)[0]
+        return weights @ centres.reshape(-1, len(weights), 3)
+
+
+@stage
+def _set_cells(ground: Ground, ruts: Ruts, keys: Table[int], heights: Table[float], step: int) -> bool:
+    """False if there is no room for a tile. The soil remembers each change, for scans that are delivered late."""
+    ruts.scan_step = step
+    for number in range(len(keys)):
+        column, row = keys[number] & (1 << ROW_SHIFT) - 1, keys[number] >> ROW_SHIFT
+        if 0 <= row < ground.cell_rows and column < ground.cell_columns:
+            cell = claim_cell(ground, ruts, column, row)
+            if cell == NONE:
+                return False
+            cover_cell(ruts, cell, heights[number] - ruts.cells[cell].height, step)
+            ruts.cells[cell].height = heights[number]
+    return True
+
+
+class Scene(Simulation):
+    def __init__(self, world: data.World, arrays: Arrays) -> None:
+        """The arrays are those of a record of columns."""
+        self._arrays = arrays
+        super().__init__(_without_plugins(world), no_grains(world))
+
+    def rebuild(self, world: data.World, arrays: Arrays) -> None:
+        self._arrays = arrays
+        parts = self._engine.assembly
+        self._adopt(afresh(parts, _without_plugins(world), no_grains(world), compact=False), ())
+
+    def present(self, copy_grains: bool = False, contacts: bool = False) -> Frame:
+        return super().present(copy_grains) if copy_grains else self.frame()
+
+    def _adopt(self, parts: Assembly, faults: Iterable[data.Fault]) -> None:
+        self._grains = None
+        if parts.terrain and parts.terrain.bed:
+            parts.terrain.bed = self._grains = _Grains(parts.terrain.spheres().bed, self._arrays, parts.world.timestep)
+            parts = replace(parts, copies=self._grains)
+        super()._adopt(parts, faults)
+        self.columns = Columns(self._engine)
+        self.is_view: list[bool] = parts.model.sensors.array["is_view"].tolist()
+        self.casts_rays: list[bool] = parts.model.sensors.array["casts_rays"].tolist()
+        self._untouched = parts.soil.save() if parts.soil else {}
+
+    def deliver(self, sensor: int, row: Floats | None) -> None:
+        parts, sample = self._engine.assembly, Table(rigid.Sample, 1).array
+        if row is not None:
+            sample[0] = *row[:BIAS].astype(np.int64), row[BIAS:VALUES]
+        put_samples(
+            parts.model, parts.state, sensor, (row is not None, sample, np.zeros(1) if row is None else row[VALUES:])
+        )
+
+    def change_soil(self, samples: Iterable[Sample]) -> None:
+        parts = self._engine.assembly
+        assert parts.soil is not None and parts.terrain is not None
+        ruts = parts.ruts
+        with parts.terrain.lock:
+            for sample in samples:
+                if sample.is_whole:
+                    parts.soil.load(self._untouched)
+                    self._engine.resets += 1
+                keys, heights = Table.over(int, sample.keys), Table.over(float, sample.values[:, 0])
+                while not _set_cells(parts.model.ground, ruts, keys, heights, sample.step):
+                    parts.soil.resume()
+                if sample.is_whole:  # a scan from before it sees that, and not untouched soil
+                    ruts.cells.array["change"][: ruts.tile_count * TILE_CELLS] = ruts.change_count = 0
+
+    def change_grains(self, samples: Iterable[Sample], earliest: int) -> None:
+        assert self._grains is not None
+        for sample in samples:
+            self._grains.change(sample, earliest)
+            self._engine.resets += sample.is_whole
+
+    def show(self, step: int, motion: Floats, tables: Arrays, contacts: Floats, sources: list[int]) -> None:
+        """After all else of a step. The contacts are as a frame has them, and the sources are the scans' steps."""
+        engine, parts, state = self._engine, self._engine.assembly, self._engine.assembly.state
+        state.step, parts.control.wind, parts.work.placed = step, Vec3(*tables["wind"]), False
+        state.positions.array[:], state.velocities.array[:] = np.split(motion, [len(state.positions)])
+        state.joints.array["effort"] = tables["efforts"]
+        if self._grains is not None:
+            self._grains.step, self._grains.sources = step, sources
+        values = Table(float, layout.frame_length(parts))
+        layout.capture(parts.model, state, engine.wheel_index.slots, False, values)
+        row = np.append(values.array[: int(values[layout.LENGTH])], contacts)
+        *_, loads, _ = parts.derived(layout.slices)
+        row[loads] = tables["loads"].ravel()
+        row[layout.CONTACTS], row[layout.LENGTH] = row[layout.LENGTH], len(row)
+        engine.changes += 1
+        engine.show(Frame(parts, row, parts.copies.at_rest(), engine.resets))
