@@ -54,7 +54,8 @@ setup(
         f"cyclonedds>=11,<12; {HAS_WHEELS}",
         "lxml>=4.9",
         "matplotlib>=3.8",
-        "numba>=0.61",
+        "llvmlite<0.51",  # this and numba, urchin and xacro are bounded above, since we use private parts of them
+        "numba>=0.61,<0.69",
         "numpy>=1.26",
         "pillow>=10",
         "pycollada>=0.8",
@@ -67,10 +68,10 @@ setup(
         "transforms3d>=0.4.2",
         "trimesh>=4.4",
         "typer>=0.15",
-        "urchin>=0.0.29",
+        "urchin>=0.0.29,<0.0.32",
         "viser>=1.1,<2",
         "websockets>=15",
-        "xacro>=2.1",
+        "xacro>=2.1,<2.3",
     ],
     extras_require={
         "benchmark": [*LEARNING, "allantools", "dartpy>=6.20,<7", "kiss-icp>=1.3,<2", "mujoco>=3.13", "pin"],

@@ -29,6 +29,11 @@ LIBRARIES = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}  # which th
 
 
 @cache
+def _is_toolchain(module: str) -> bool:
+    return module.partition(".")[0] in LIBRARIES or module.startswith(("sim_core.jit.", "sim_core.maths."))
+
+
+@cache
 def _toolchain() -> bytes:
     """The versions, and the sources that extend numba in ways that no name leads to."""
     sources = [file for folder in ("jit", "maths") for file in sorted(Path(__file__).parents[1].glob(f"{folder}/*.py"))]
@@ -68,7 +73,9 @@ class Fingerprint:
         self._hash.update(repr(facts).encode())
 
     def _add(self, value: Any) -> None:
-        if isinstance(value, tuple | list | frozenset):
+        if value is None or isinstance(value, float | int | str):
+            self._note(value)
+        elif isinstance(value, tuple | list | frozenset):
             self._note(type(value).__name__, len(value))
             for item in sorted(value, key=repr) if isinstance(value, frozenset) else value:
                 self._add(item)
@@ -92,10 +99,10 @@ class Fingerprint:
         if linked := getattr(value, "stage", None):
             self.callees.append(linked)
             self._add((linked.signature.return_type, linked.signature.args))
+        elif _is_toolchain(getattr(value, "__module__", None) or "builtins"):
+            pass
         elif inner := getattr(value, "py_func", None) or getattr(value, "_defn", None):  # numba's jit and intrinsic
             self._add((inner, sorted(map(str, getattr(value, "targetoptions", {}).items()))))
-        elif (getattr(value, "__module__", None) or "builtins").partition(".")[0] in LIBRARIES:
-            pass
         elif isinstance(value, type):
             members = [member for member in vars(value).values() if isinstance(member, FunctionType)]
             self._add((getattr(value, "_fields", ()), getattr(value, "_numba_type_", None), members))
@@ -106,16 +113,17 @@ class Fingerprint:
     def _add_function(self, function: FunctionType) -> None:
         names: list[str] = []
         for code in _code_of(function.__code__):
-            self._note(code.co_code, code.co_names, code.co_argcount, vars(function))
+            self._hash.update(code.co_code)
+            self._note(code.co_names, code.co_argcount, vars(function))
             self._add([constant for constant in code.co_consts if not isinstance(constant, CodeType)])
             names += code.co_names
         if not is_engine(function):  # what it raises names its file and line
             self._note(function.__code__.co_filename, list(function.__code__.co_lines()))
             self._add(_overloads(len(builtin_registry.globals)).get(id(function), []))
-        reached = [function.__globals__[name] for name in names if name in function.__globals__]
+        reached = [function.__globals__[name] for name in dict.fromkeys(names) if name in function.__globals__]
         reached += [cell.cell_contents for cell in function.__closure__ or ()]
         for value in reached:  # which grows by the attributes that the code may take from a module
-            if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in LIBRARIES:
+            if isinstance(value, ModuleType) and not _is_toolchain(value.__name__):
                 members = [vars(value)[name] for name in names if name in vars(value)]
                 reached += [member for member in members if not any(member is known for known in reached)]
         self._add((reached, function.__defaults__))
