@@ -4,6 +4,7 @@ import operator
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 from typing import Protocol
 
 from sim_core.api.edge import EdgeWatch
@@ -21,6 +22,8 @@ from sim_core.sensors.frame import Frame, build_readers
 from sim_core.sensors.frame_layout import capture, frame_length
 from sim_core.sensors.wheels import WheelMeter
 from sim_core.step import advance
+
+SLOW_STRIDE = 16  # steps in one compiled call where a medium takes substeps, since Python sees no Ctrl-C within one
 
 
 class Owner(Protocol):
@@ -63,9 +66,11 @@ class Engine:
         self.require_idle("step")
         parts = self.assembly
         until = int(parts.state.step) + int(count)
+        ends = range(until - count + SLOW_STRIDE, until, SLOW_STRIDE) if parts.has_substeps else ()
         try:
-            while (status := advance(parts.model, parts.state, parts.control, parts.work, until)) != OK:
-                self.answer(status)
+            for end in chain(ends, [until]):
+                while (status := advance(parts.model, parts.state, parts.control, parts.work, end)) != OK:
+                    self.answer(status)
         finally:
             self._frame = None
         if self.edge_watch.needs_look(until):

@@ -108,6 +108,10 @@ class Assembly:
         owners += [*self.media, *(owner for binding in self.bindings for owner in binding.stateful)]
         return {owner.tag: owner for owner in owners}
 
+    @cached_property
+    def has_substeps(self) -> bool:
+        return any(medium.coupling.advance for medium in self.media)
+
     @property
     def ruts(self) -> Ruts:
         """With no soil, they are empty."""

@@ -268,8 +268,10 @@ class GrainSystem:
         for name in ("batches", "wall_contacts", "contacts"):
             setattr(grains, name, _with_room(getattr(grains, name), getattr(room, name)))
         acquire(grains.lock)
-        grains.slabs = _with_room(grains.slabs, room.slabs)
-        release(grains.lock)
+        try:
+            grains.slabs = _with_room(grains.slabs, room.slabs)
+        finally:
+            release(grains.lock)
         grains.wall_impulses = grains.wall_impulses.resized(WALLS * len(grains.slabs))
         kept.springs = _with_room(kept.springs, len(grains.batches))
         kept.wall_contacts = _with_room(kept.wall_contacts, len(grains.wall_contacts))

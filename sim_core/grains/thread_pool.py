@@ -16,9 +16,12 @@ from sim_core.jit.stages import stage, succeeds_at
 from sim_core.jit.structs import Struct, Table, numba_type
 
 WATCHING = 200_000  # ns for which a thread looks for what it awaits, before it sleeps
+WAKING = 10_000  # ns, about what an offer costs the leader
 NAP = 20_000  # ns, of a leader that waits for longer
 MOST_CREDIT = 20_000_000  # ns of time saved, against which later delays are set
-PENALTY = 50  # the leader works alone for this many times what the workers have lost it
+MOST_DEBT = 1_000_000  # ns; a task's shares may be uneven, so some waiting means nothing
+PENALTY = 50  # beyond that, the leader works alone for this many times what the workers have lost it
+LONGEST_PENALTY = 1_000_000_000  # ns
 
 
 class Semaphore(Struct):
@@ -32,6 +35,7 @@ class Semaphore(Struct):
 
 _sem_init = types.ExternalFunction("sem_init", types.int32(numba_type(Semaphore), types.int32, types.uint32))
 _sem_wait = types.ExternalFunction("sem_wait", types.int32(numba_type(Semaphore)))
+_sched_getcpu = types.ExternalFunction("sched_getcpu", types.int32())
 _sem_post = types.ExternalFunction("sem_post", types.int32(numba_type(Semaphore)))
 
 
@@ -59,6 +63,7 @@ def new_semaphore(count: int) -> Semaphore:
 class Worker(Struct):
     offered: int  # whether its share of the present task is unclaimed
     asleep: int
+    took: int  # ns, for the last share that it did
     alarm: Semaphore
 
 
@@ -66,7 +71,8 @@ class ThreadPool(Struct):
     workers: Table[Worker]  # for each share; the first is the leader
     subject: int  # the address of the struct that every task is given
     task: int  # the address of a stage, (subject, share) -> None
-    unfinished: int
+    processor: int  # the leader's
+    finished: int  # shares, by the workers
     failed: bool
     closed: int
     credit: int  # ns
@@ -77,7 +83,6 @@ class ThreadPool(Struct):
 def _run(pool: ThreadPool, share: int) -> None:
     if not succeeds_at(pool.task, (pool.subject, share)):
         pool.failed = True
-    add_to(pool, "unfinished", -1)
 
 
 @inline
@@ -90,10 +95,13 @@ def _claim(pool: ThreadPool, share: int) -> bool:
 def _serve(pool: ThreadPool, share: int) -> None:
     worker, until = pool.workers[share], 0
     while not load_acquire(pool, "closed"):
-        if _claim(pool, share):
+        start, apart = now(), _sched_getcpu() != load_acquire(pool, "processor")  # or it could only take turns
+        if apart and _claim(pool, share):
             _run(pool, share)
+            worker.took = now() - start
+            add_to(pool, "finished", 1)
             until = now() + WATCHING
-        elif now() < until:
+        elif apart and start < until:
             give_way()
         else:  # an offer that comes just now is missed, and the leader claims it
             swap(worker, "asleep", 1)
@@ -101,34 +109,42 @@ def _serve(pool: ThreadPool, share: int) -> None:
             until = now() + WATCHING
 
 
+@inline
+def _lead(pool: ThreadPool, shares: int, start: int) -> None:
+    pool.processor, pool.finished, own, saved = _sched_getcpu(), 0, 1, 0
+    for share in range(1, shares):
+        worker = pool.workers[share]
+        worker.took = 0
+        swap(worker, "offered", 1)
+        if swap(worker, "asleep", 0):
+            release(worker.alarm)
+    _run(pool, 0)
+    for share in range(shares - 1, 0, -1):
+        if _claim(pool, share):
+            _run(pool, share)
+            own += 1
+    done = now()
+    while load_acquire(pool, "finished") < shares - own:
+        if now() > done + WATCHING:  # the worker may need this processor
+            sleep_until(now() + NAP)
+    end = now()
+    for share in range(1, shares):  # either thread's time is too long if it was stopped, so the lesser counts
+        saved += min(pool.workers[share].took, (done - start) // own) - WAKING
+    pool.credit = min(pool.credit + saved - (end - done), MOST_CREDIT)
+    if pool.credit < -MOST_DEBT:
+        pool.alone_until, pool.credit = end + min(-PENALTY * pool.credit, LONGEST_PENALTY), 0
+
+
 @stage
 def run_shares(pool: ThreadPool, task: int, shares: int) -> None:
     """Run a task once for each share, and wait for them all."""
     start = now() if shares > 1 else 0
-    pool.task, pool.unfinished = task, shares
+    pool.task = task
     if start <= pool.alone_until:
         for share in range(shares):
             _run(pool, share)
     else:
-        for share in range(1, shares):
-            worker = pool.workers[share]
-            swap(worker, "offered", 1)
-            if swap(worker, "asleep", 0):
-                release(worker.alarm)
-        _run(pool, 0)
-        own = 1
-        for share in range(shares - 1, 0, -1):
-            if _claim(pool, share):
-                _run(pool, share)
-                own += 1
-        done = now()
-        while load_acquire(pool, "unfinished") > 0:
-            if now() > done + WATCHING:  # the worker may need this processor
-                sleep_until(now() + NAP)
-        end = now()
-        pool.credit = min(pool.credit + (done - start) * (shares - own) // own - (end - done), MOST_CREDIT)
-        if pool.credit < 0:
-            pool.alone_until, pool.credit = end - PENALTY * pool.credit, 0
+        _lead(pool, shares, start)
     if pool.failed:
         pool.failed = False
         raise RuntimeError("a thread's share of a task raised an exception")

@@ -13,7 +13,7 @@ from ..schema.fields import Length, Modest, Point, Section, Seed, WrongKeyError,
 from .clumps import MOST_SPHERES, SHAPES, build_clump
 
 SOFTEST = 3e5  # Pa; steel's modulus, in MPa, is just below it
-BYTES_PER_SPHERE = 950
+BYTES_PER_SPHERE = 1250  # while it is awake, with what undoing a step needs
 NARROWEST = 4  # of the largest grain's diameters
 SHALLOWEST = 3
 DEEP_OVERLAP = 0.015  # of the radius. At 0.04, a bed lay still at 0.3 of the Rayleigh time and trembled at 0.4.

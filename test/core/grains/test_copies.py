@@ -13,6 +13,7 @@ from laid_beds import RADIUS, bed, laid, lattice, patch
 from scipy.spatial.transform import Rotation
 
 from sim_core import Simulation
+from sim_core.api.engine import Engine
 from sim_core.description import load_world
 from sim_core.description.data import Clump
 from sim_core.grains.packing import Packing
@@ -184,3 +185,14 @@ def test_a_delayed_scan_sees_the_grains_of_its_own_time(world_file):
     for scan in (scan_of(late), frames[-1].robots["mast"].readings["scan"]):
         assert scan.time == pytest.approx(0.04)
         assert np.array_equal(scan.ranges, scan_of(prompt).ranges)
+
+
+def test_the_paced_loop_leaves_compiled_code_only_to_make_room(falling, monkeypatch):
+    stops, answer = [], Engine.answer
+    monkeypatch.setattr(Engine, "answer", lambda engine, status: stops.append(status) or answer(engine, status))
+    with Runner(falling, speed=math.inf, duration=2.0, grain_rate=100) as runner:
+        frames = []
+        while not runner.finished:
+            frames += runner.take(0.1)
+    assert [frame.spheres.step for frame in frames] == list(range(0, 2001, 10))
+    assert len(stops) <= math.log2(len(frames)) + 2  # the room doubles each time

@@ -111,7 +111,7 @@ def test_a_beds_report_gives_its_grains_substep_and_memory(world_file, capsys):
     check(str(world_file(terrain={"model": "dem", "size": [2, 1], "grains": grains})))
     report = capsys.readouterr().out
     # 0.12 m^3 of spheres of 5.236e-7 m^3, at 950 bytes each.
-    assert "about 229,183 grains in 218 MB; 34 substeps of 2.94e-05 s" in report
+    assert "about 229,183 grains in 287 MB; 34 substeps of 2.94e-05 s" in report
     assert "1560 kg/m^3" in report and "pit_floor" not in report
 
 
