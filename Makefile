@@ -9,8 +9,9 @@ EXTRA ?= test
 WORLD ?= dunes
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+OLDEST ?= .venv-oldest
 
-.PHONY: setup run test docs benchmark validate
+.PHONY: setup run test test-oldest docs benchmark validate
 
 setup: .venv/installed
 
@@ -35,6 +36,20 @@ test: setup
 
 docs: setup
 	$(BIN)/python -m mkdocs build --strict
+
+# The suite on the oldest version that setup.py admits of each library that Grouser needs. The tests' own tools are then
+# added without moving any of those. For some tests only: make test-oldest ARGS=test/tools
+test-oldest: $(OLDEST)/installed
+	$(OLDEST)/bin/python -m pytest $(or $(ARGS),--numprocesses auto --maxprocesses 4 --dist loadfile)
+
+$(OLDEST)/installed: setup.py
+	$(PYTHON) -m venv --clear $(OLDEST)
+	touch $(OLDEST)/COLCON_IGNORE
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip compile --quiet --python $(OLDEST) --resolution lowest-direct setup.py -o $(OLDEST)/oldest.txt
+	$(OLDEST)/bin/uv pip install --python $(OLDEST) --constraint $(OLDEST)/oldest.txt --editable '.[test]'
+	-$(OLDEST)/bin/python -m sim_ros.install_cyclone
+	touch $@
 
 benchmark: setup
 	$(BIN)/python -m pip install --editable '.[benchmark]'

@@ -52,9 +52,9 @@ setup(
         "coacd>=1.0.14",
         "coverage>=7.6.1",  # numba fails to import beside an older one, such as the one among ROS 2's system packages
         f"cyclonedds>=11,<12; {HAS_WHEELS}",
-        "lxml>=4.9",
+        "lxml>=4.9.2",
         "matplotlib>=3.8",
-        "llvmlite<0.51",  # this and numba, urchin and xacro are bounded above, since we use private parts of them
+        "llvmlite>=0.44,<0.51",  # it, numba, urchin and xacro are bounded above, since we use private parts of them
         "numba>=0.61,<0.69",
         "numpy>=1.26",
         "pillow>=10",
@@ -63,11 +63,11 @@ setup(
         "pyyaml>=6",
         "rasterio>=1.4.4",
         "rich>=13",
-        "rosbags>=0.11",
+        "rosbags>=0.11.6",  # from here on, a damaged message raises SerdeError
         "scipy>=1.11",
         "transforms3d>=0.4.2",
         "trimesh>=4.4",
-        "typer>=0.15",
+        "typer>=0.16",  # 0.15 fails beside click 8.2
         "urchin>=0.0.29,<0.0.32",
         "viser>=1.1,<2",
         "websockets>=15",
