@@ -13,9 +13,7 @@ MOST_CORRELATION = 0.98
 POOLED = 5.0  # points: each file's scatter of a signal leans on that of all files as on so many of its own
 LEAST_NOISE = 1e-6  # in SI, and
 LEAST_SHARE = 1e-3  # of a signal's own spread: a log with no noise must not get an infinite weight
-DIFFERENCE = (
-    0.05  # of a range: soil's cells make a run rough in its parameters, so the Jacobian is taken over this much
-)
+DIFFERENCE = 0.05  # of a range: soil's cells make a run rough in its parameters, so differences span this much
 NEAR = 0.25  # of that: within it, the Jacobian is not taken again
 MOST_TRIALS = 15  # in a descent
 SCAN = np.linspace(0.05, 0.95, 7)  # of each range, in the search for other valleys

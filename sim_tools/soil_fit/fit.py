@@ -160,17 +160,7 @@ def fit_soil(
         raise DescriptionError(f"there is no soil named {base!r}. {suggest(base, SOILS)}")
     notes: list[str] = []
     plates, shears = _read(files, notes)
-    return fit_trials(
-        files,
-        plates,
-        shears,
-        notes,
-        law=law,
-        base=base,
-        density=density,
-        max_pressure=max_pressure,
-        keep_failure=keep_failure,
-    )
+    return fit_trials(files, plates, shears, notes, law, base, density, max_pressure, keep_failure)
 
 
 def fit_trials(
@@ -178,7 +168,6 @@ def fit_trials(
     plates_read: list[PlateTrial],
     shears: list[ShearTrial],
     notes: list[str],
-    *,
     law: Literal["bekker", "reece"] = "bekker",
     base: str | None = None,
     density: float | None = None,

@@ -1,6 +1,6 @@
 """Checks that a scenario and its outputs speak of things that the world has."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from sim_core.description import data
 from sim_core.description.errors import Place, suggest
@@ -11,12 +11,8 @@ from .outputs import Output
 from .schema import Event, Scenario
 
 MOST_STEPS = 100_000_000
+NO_BODY = "there is no robot or object {}"
 Body = data.Robot | data.Object
-
-
-def _require(name: str, known: Collection[str], kind: str, place: Place) -> None:
-    if name not in known:
-        raise place.error(f"there is no {kind} {name!r}. {suggest(name, known)}")
 
 
 def _bodies(world: data.World) -> dict[str, Body]:
@@ -37,7 +33,7 @@ def _as_robot(body: Body, place: Place, *, driven: bool = False) -> data.Robot:
 
 def _watched(scenario: Scenario, world: data.World, place: Place) -> Body:
     if scenario.body:
-        _require(scenario.body, _bodies(world), "robot or object", place)
+        place.require(scenario.body, _bodies(world), NO_BODY)
         return _bodies(world)[scenario.body]
     candidates: Sequence[Body] = [robot for robot in world.robots if not robot.scenery]
     candidates = candidates or [thing for thing in world.objects if thing.inertial]
@@ -48,7 +44,7 @@ def _watched(scenario: Scenario, world: data.World, place: Place) -> Body:
 
 def _check_event(event: Event, scenario: Scenario, body: Body, world: data.World, place: Place) -> None:
     if event.robot:
-        _require(event.robot, [robot.name for robot in world.robots], "robot", place / "robot")
+        (place / "robot").require(event.robot, [robot.name for robot in world.robots], "there is no robot {}")
     target = _bodies(world)[event.robot] if event.robot else body
     if event.twist:
         _as_robot(target, place / "twist", driven=True)
@@ -58,7 +54,7 @@ def _check_event(event: Event, scenario: Scenario, body: Body, world: data.World
         for joint in getattr(event, key):
             robot = _as_robot(target, place / key)
             thrusters = [thruster.name for thruster in robot.thrusters if key == "efforts"]
-            _require(joint, [*_joints(robot), *thrusters], "moving joint", place / key / joint)
+            (place / key / joint).require(joint, [*_joints(robot), *thrusters], "there is no moving joint {}")
     if event.fault:
         is_robots = isinstance(target, data.Robot) and event.fault.robot is None
         build_fault(
@@ -79,7 +75,7 @@ def _check_output(output: Output, scenario: Scenario, body: Body, world: data.Wo
     elif output.source == "route" and not scenario.waypoints:
         raise place.error(f"{output.quantity} needs the scenario's waypoints")
     elif output.source == "body" and output.part:
-        _require(output.part, _bodies(world), "robot or object", place)
+        place.require(output.part, _bodies(world), NO_BODY)
     elif output.source in ("wheel", "joint", "motors"):
         robot = _as_robot(body, place, driven=output.source == "wheel")
         parts = _joints(robot)
@@ -90,7 +86,7 @@ def _check_output(output: Output, scenario: Scenario, body: Body, world: data.Wo
                 f"robot {robot.name!r} has no {'wheels' if output.source == 'wheel' else 'moving joints'}"
             )
         if output.part:
-            _require(output.part, parts, output.source, place)
+            place.require(output.part, parts, f"there is no {output.source} {{}}")
 
 
 def check_scenario(scenario: Scenario, outputs: Sequence[Output], world: data.World, top: Place) -> Body:
