@@ -23,7 +23,7 @@ except TimeoutError:
 """
 HEAR_CLOCK = """
 import sys, threading
-from sim_ros.bus import Topic
+from sim_ros.buses.bus import Topic
 from sim_ros.buses.cyclone import CycloneBus
 bus, heard = CycloneBus(), threading.Event()
 bus.subscribe(Topic("/clock", "rosgraph_msgs/msg/Clock"), lambda data: heard.set())

@@ -71,7 +71,7 @@ def test_a_mesh_with_colours_of_its_own_keeps_them(simulate, view, open_page, tm
     page = open_page(view(simulate(objects=[{"mesh": "green.ply"}]))[0].url)
     page.until(lambda: "/world/objects/0/painted_0" in page.nodes)
     sent = page.nodes["/world/objects/0/painted_0"]["glb_data"]
-    (drawn,) = trimesh.load_scene(io.BytesIO(sent), "glb").geometry.values()
+    (drawn,) = trimesh.load(io.BytesIO(sent), "glb", force="scene").geometry.values()
     assert (drawn.visual.vertex_attributes["color"] == [0, 200, 0, 255]).all()
     assert drawn.visual.material.metallicFactor == 0.0
 
