@@ -16,12 +16,13 @@ from sim_tools.calibration.residual_force import ResidualForce
 from sim_tools.cli import app
 
 FORMAT_1 = Path(__file__).with_name("stored") / "format_1"
+FORMAT_2 = FORMAT_1.with_name("format_2")
 
 
-def read_then(name):
+def read_then(name, folder=FORMAT_1):
     """By the number of steps, and then as `observe` names it."""
     moments = {}
-    with np.load(FORMAT_1 / f"{name}.read.npz") as archive:
+    with np.load(folder / f"{name}.read.npz") as archive:
         for key, value in archive.items():
             steps, _, what = key.partition("/")
             moments.setdefault(int(steps), {})[what] = value
@@ -71,22 +72,32 @@ def test_the_first_snapshot_that_was_stored_opens_and_the_drive_goes_on():
     assert rover.joint_velocities == pytest.approx([0.5 / 0.15] * 4, rel=0.01)
 
 
-@pytest.mark.parametrize("name", ["run", "journal_soil"])
-def test_a_recording_on_soil_shows_its_motion_ruts_and_readings(name):
-    replay, then = Replay(FORMAT_1 / name), read_then(name)
+@pytest.mark.parametrize(
+    "folder", [FORMAT_1 / "run", FORMAT_1 / "journal_soil", FORMAT_2 / "journal_soil"], ids=["run", "1", "2"]
+)
+def test_a_recording_on_soil_shows_its_motion_ruts_and_readings(folder):
+    """Both formats recorded the same run."""
+    replay, then = Replay(folder), read_then(folder.name)
     assert replay.is_whole and replay.length == max(then)
     for position in (*then, 1000, 0):
         replay.seek(position)
         assert_alike(observe(replay.sim, replay.frame()), then[position], 1e-4)
 
 
-def test_a_recording_on_grains_shows_its_ball():
+def test_a_recording_of_format_1_on_grains_shows_its_ball():
     """It holds no grains, so they are poured anew."""
     replay, then = Replay(FORMAT_1 / "journal_grains"), read_then("journal_grains")
     for position, stored in then.items():
         replay.seek(position)
         assert_alike(seen := observe(replay.sim, replay.frame()), stored, 0.01, only=("time", "pose.ball.position"))
         assert seen["grains.radii"] == pytest.approx(stored["grains.radii"])
+
+
+def test_a_recording_of_format_2_shows_its_grains():
+    replay = Replay(FORMAT_2 / "journal_grains")
+    for position, stored in read_then("journal_grains", FORMAT_2).items():
+        replay.seek(position)
+        assert_alike(observe(replay.sim, replay.frame()), stored, 1e-9)
 
 
 def test_a_study_gives_its_table_and_report_again(tmp_path):

@@ -78,9 +78,11 @@ def _without_plugins(world: data.World) -> data.World:
 class _Grains(FrozenCopies[Spheres]):
     """Recorded spheres, in place of both a bed and its frozen copies."""
 
-    def __init__(self, bed: Bed, arrays: Arrays, timestep: float) -> None:
+    def __init__(self, bed: Bed, arrays: Arrays, world: data.World) -> None:
         self._bed = bed._replace(radii=Table.of(float, arrays["sphere_radii"]), reach=float(arrays["reach"]))
-        self._grain_radii, self._timestep = arrays["grain_radii"], timestep
+        self._grain_radii, self._timestep = arrays["grain_radii"], world.timestep
+        latency = max((sensor.latency for robot in world.robots for sensor in robot.sensors), default=0.0)
+        self._horizon = (latency + data.LONGEST_DELAY) / world.timestep  # steps; only a frozen scan is older
         self._values = np.zeros((2, len(self._bed.radii), 3), np.float32)
         self._recent = [Spheres(self._bed, self._values, 0, 0.0)]  # the last is the present
         self.step, self.sources = 0, list[int]()
@@ -91,8 +93,9 @@ class _Grains(FrozenCopies[Spheres]):
         if len(sample.keys):
             self._values[:, sample.keys] = np.split(sample.values, 2, axis=1)
         kept = [] if sample.is_whole or sample.step <= earliest else self._recent
-        first = max(sum(spheres.step <= earliest for spheres in kept) - 1, 0)
-        self._recent = [*kept[first:], Spheres(self._bed, self._values, sample.step, sample.step * self._timestep)]
+        kept = kept[max(sum(spheres.step <= earliest for spheres in kept) - 1, 0) :]
+        kept[1:] = [spheres for spheres in kept[1:] if spheres.step >= sample.step - self._horizon]
+        self._recent = [*kept, Spheres(self._bed, self._values, sample.step, sample.step * self._timestep)]
 
     def at_rest(self, present: bool = False) -> dict[int, Spheres]:
         recent, steps = self._recent, self.sources + [self.step] * present
@@ -145,7 +148,7 @@ class Scene(Simulation):
     def _adopt(self, parts: Assembly, faults: Iterable[data.Fault]) -> None:
         self._grains = None
         if parts.terrain and parts.terrain.bed:
-            parts.terrain.bed = self._grains = _Grains(parts.terrain.spheres().bed, self._arrays, parts.world.timestep)
+            parts.terrain.bed = self._grains = _Grains(parts.terrain.spheres().bed, self._arrays, parts.world)
             parts = replace(parts, copies=self._grains)
         super()._adopt(parts, faults)
         self.columns = Columns(self._engine)
@@ -155,6 +158,7 @@ class Scene(Simulation):
 
     def deliver(self, sensor: int, row: Floats | None) -> None:
         parts, sample = self._engine.assembly, Table(rigid.Sample, 1).array
+        self._engine.changes += self.is_view[sensor]  # so that its handle forgets its last reading
         if row is not None:
             sample[0] = *row[:BIAS].astype(np.int64), row[BIAS:VALUES]
         put_samples(
@@ -196,5 +200,4 @@ class Scene(Simulation):
         *_, loads, _ = parts.derived(layout.slices)
         row[loads] = tables["loads"].ravel()
         row[layout.CONTACTS], row[layout.LENGTH] = row[layout.LENGTH], len(row)
-        engine.changes += 1
         engine.show(Frame(parts, row, parts.copies.at_rest(), engine.resets))

@@ -1,10 +1,11 @@
-"""Stores a file of each format, and beside it what this release reads from it. It uses only the manual's names.
+"""Stores a file of each format, and beside it what this release reads from it.
 
 Before a release that raises a format, copy the worlds to a neutral folder such as /tmp/grouser, run this there, and
 keep the result as the next `format_N`. Never change a stored file: users have such files.
 """
 
 import dataclasses
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -12,9 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from sim_core import Simulation
-from sim_core.description import load_entity
+from sim_core.description import data, load_entity
 from sim_core.realtime import Runner
 from sim_core.replay import Journal, Replay
+from sim_core.replay.descriptions import Flattener, annotations_of, classes_in, tag_of
 from sim_core.snapshot import Snapshot
 from sim_tools.calibration.residual_force import ResidualForce
 
@@ -133,13 +135,23 @@ def store_recordings():
     record("yard.yaml", "journal_soil", script)
     store_reading("journal_soil", 200)
     record("bed.yaml", "journal_grains", [(lambda sim: sim.objects["ball"].apply_wrench(force=(1.0, 0.0, 0.0)), 1100)])
-    store_reading("journal_grains", 250)
+    store_reading("journal_grains", 300)
     quiet = "--bus", "none", "--no-viewer", "--speed", "max", "--record-exclude", "wheels|terrain|imu"
     grouser("run", "world.yaml", "--drive", "0.5", "0.2", "--duration", "2.3", "--record", "run", *quiet)
     store_reading("run", 100)
 
 
+def specimen(kind):
+    """One of a class with every field given, and under each field one of every class that it may hold."""
+    return kind(**{name: tuple(map(specimen, concrete(hint))) for name, hint in annotations_of(kind).items()})
+
+
+def concrete(annotation):
+    return [kind for kind in classes_in(annotation) if tag_of(kind) or not kind.__subclasses__()]
+
+
 def store_others():
+    Path("every_field.json").write_text(json.dumps(Flattener().flatten(specimen(data.World))) + "\n")
     grouser("study", "study.yaml", "--output", "study", "--workers", "1")
     for derived in ("report.html", "runs.csv"):
         Path("study", derived).rename(f"study.read.{derived}")

@@ -4,21 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from stored.write import concrete, specimen
 
 from sim_core.description import data
 from sim_core.replay import descriptions
-from sim_core.replay.descriptions import Builder, Flattener, annotations_of, classes_in, tag_of
+from sim_core.replay.descriptions import Builder, Flattener, annotations_of, tag_of
 
 STORED = Path(__file__).parents[2] / "stored"
-
-
-def specimen(kind):
-    """One of a class with every field given, and under each field one of every class that it may hold."""
-    return kind(**{name: tuple(map(specimen, concrete(hint))) for name, hint in annotations_of(kind).items()})
-
-
-def concrete(annotation):
-    return [kind for kind in classes_in(annotation) if tag_of(kind) or not kind.__subclasses__()]
 
 
 def stored(value):

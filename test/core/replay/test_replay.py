@@ -116,7 +116,7 @@ def test_commands_faults_spawns_and_resets_at_any_moment_replay_and_seek_bit_for
     frames = record(sim, tmp_path / "run", script)
     replay = Replay(tmp_path / "run")
     seen = {motion(replay.frame())}
-    states, soils = {}, {}
+    states, soils, handle = {}, {}, replay.sim.robots["rover"]
     while not replay.at_end:
         replay.advance()
         states[replay.position], soils[replay.position] = motion(replay.frame()), ruts(replay.sim)
@@ -125,6 +125,7 @@ def test_commands_faults_spawns_and_resets_at_any_moment_replay_and_seek_bit_for
     assert seen == {motion(frame) for frame in frames}
     assert set(replay.sim.terrain.changed_tiles(0)) == set(sim.terrain.changed_tiles(0)) != set()
     assert ruts(replay.sim) == ruts(sim)
+    assert (handle.pose.position == rover.pose.position).all()
     for seeker in (replay, Replay(tmp_path / "run")):
         for position in np.random.default_rng(0).permutation(list(states))[:15].tolist():
             seeker.seek(position)
