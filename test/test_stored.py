@@ -79,8 +79,10 @@ def test_a_recording_on_soil_shows_its_motion_ruts_and_readings(folder):
     """Both formats recorded the same run."""
     replay, then = Replay(folder), read_then(folder.name)
     assert replay.is_whole and replay.length == max(then)
+    cart = replay.sim.robots["cart"]
     for position in (*then, 1000, 0):
         replay.seek(position)
+        assert replay.sim.robots["cart"] is cart
         assert_alike(observe(replay.sim, replay.frame()), then[position], 1e-4)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,16 +60,16 @@ def no_grains(world: data.World) -> "Packing | None":
     return Packing(np.zeros((0, 3)), np.zeros(0))
 
 
+@lru_cache(1024)  # a robot keeps its handle through a rebuilding only if its fields are the same objects
+def _built_in(sensors: tuple[data.Sensor, ...]) -> tuple[data.Sensor, ...]:
+    return tuple(sensor for sensor in sensors if not isinstance(sensor, data.PluginSensor))
+
+
 def _without_plugins(world: data.World) -> data.World:
     """Nor has it faults, which may name them. What both did is in the recording."""
-
-    def bare(robot: data.Robot) -> data.Robot:
-        sensors = tuple(sensor for sensor in robot.sensors if not isinstance(sensor, data.PluginSensor))
-        return replace(robot, plugins=(), sensors=sensors)
-
     return replace(
         world,
-        robots=tuple(map(bare, world.robots)),
+        robots=tuple(replace(robot, plugins=(), sensors=_built_in(robot.sensors)) for robot in world.robots),
         objects=tuple(replace(thing, plugins=()) for thing in world.objects),
         terrain=world.terrain and replace(world.terrain, law=None),
         faults=(),
