@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from sim_core import Simulation
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.sensors.poses import Pose
+from sim_core.sensors.frame import Pose
 
 Targets = Mapping[str, float]
 

@@ -13,7 +13,7 @@ from benchmarks.engine import Engine, Targets, plain_friction
 from sim_core import Simulation, SimulationError
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.sensors.poses import Pose
+from sim_core.sensors.frame import Pose
 
 _SHAPES = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,

@@ -7,39 +7,39 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import copy_table
 from sim_core.maths.spatial import AT_REST
+from sim_core.rigid.collision.ground import collide_terrain, drop_contacts_at_pit
 from sim_core.rigid.collision.pairs import collide_shapes
 from sim_core.rigid.collision.solids import follow_bodies, place_solids, widen_margins
-from sim_core.rigid.collision.terrain import collide_terrain, drop_contacts_outside_pit
-from sim_core.rigid.constraints.history import inherit_impulses
+from sim_core.rigid.constraints.contacts import inherit_impulses
+from sim_core.rigid.constraints.islands import solve_velocities
 from sim_core.rigid.constraints.loops import correct_loops, record_loops
-from sim_core.rigid.constraints.velocities import solve_velocities
 from sim_core.rigid.control.commands import condition_commands
 from sim_core.rigid.dynamics.inertia import gather_loads, waking_loads
 from sim_core.rigid.dynamics.kinematics import follow_state, forward_kinematics
 from sim_core.rigid.dynamics.sleep import fall_asleep, keep_sleepers_loads, wake_pushed, wake_touched
 from sim_core.rigid.forces.elements import apply_elements, compute_forces
-from sim_core.rigid.forces.loads import has_forces, read_resistances, record_resistances, start_loads
+from sim_core.rigid.forces.loads import has_forces, read_impedances, record_impedances, start_loads
 from sim_core.rigid.integration.integrate import integrate
-from sim_core.rigid.media import advance_media, commit_media, load_from_media, undo_media
+from sim_core.rigid.media import ADVANCE, COMMIT, LOAD, UNDO, call_media
 from sim_core.rigid.model.elements import back_up, roll_back
 from sim_core.rigid.model.model import PENALTY, Model
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import AGAIN, COPIES_FULL, OK, Workspace
 from sim_core.rigid.sampling.frozen import freeze_for_scan, lacks_room
 from sim_core.rigid.sampling.noise import is_due
-from sim_core.rigid.sampling.stage import feel_step, sample_sensors
+from sim_core.rigid.sampling.queues import feel_step, sample_sensors
 
 LOOP_PASSES = 4
 
 
 @inline
 def _find_loads(model: Model, state: State, control: Control, work: Workspace) -> int:
-    work.contacts.count = work.resistance_count = 0
+    work.contacts.count = work.impedance_count = 0
     waking_loads(model, state, work.kinematics, work.loads)
     if has_forces(model, control):
         start_loads(model, state, control, work)
         apply_elements(model, state, work)
-    return load_from_media(model, state, work)
+    return call_media(LOAD, model, state, work)
 
 
 @inline
@@ -48,7 +48,7 @@ def _find_contacts(model: Model, state: State, work: Workspace) -> int:
     if status == OK:
         status = collide_shapes(model, state, work)
     if model.ground.has_pit:
-        drop_contacts_outside_pit(model, work.contacts)
+        drop_contacts_at_pit(model, work.contacts)
     return wake_touched(model, state, work) if status == OK and model.sleeps else status
 
 
@@ -61,7 +61,7 @@ def _find_motion(model: Model, state: State, work: Workspace) -> int:
         inherit_impulses(state.contacts, work)
         status = solve_velocities(model, state, work)
         if status == OK:
-            read_resistances(model, state, work)
+            read_impedances(model, state, work)
             status = integrate(model, state, work)
         if status != OK:
             return status
@@ -70,7 +70,7 @@ def _find_motion(model: Model, state: State, work: Workspace) -> int:
     if model.has_pairs and model.contact_model != PENALTY and widen_margins(model, state, work):
         return AGAIN
     record_loops(model, work)
-    record_resistances(model, work)
+    record_impedances(model, work)
     return keep_sleepers_loads(model, state, work) if model.sleeps else OK
 
 
@@ -89,7 +89,7 @@ def _commit(model: Model, state: State, control: Control, work: Workspace) -> No
     state.contacts.count = work.contacts.count
     for index in range(work.contacts.count):
         state.contacts.items[index] = work.contacts.items[index]
-    commit_media(model, state, work)
+    call_media(COMMIT, model, state, work)
 
 
 @stage
@@ -115,7 +115,7 @@ def _move_bodies(model: Model, state: State, control: Control, work: Workspace) 
         if status == OK:
             status = _find_motion(model, state, work)
         if status == OK:
-            status = advance_media(model, state, work)
+            status = call_media(ADVANCE, model, state, work)
     if status != OK:
         work.placed = False
         return status
@@ -162,7 +162,7 @@ def _step(model: Model, state: State, control: Control, work: Workspace) -> int:
     for index in range(len(model.stateful)):
         if is_due(state.step, model.stateful[index].calls_per_step):
             roll_back(model.stateful[index])
-    undo_media(model, state, work)
+    call_media(UNDO, model, state, work)
     return status
 
 

@@ -19,7 +19,7 @@ from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import COPIES_FULL, DIVERGED, ELEMENT_FAILED, MEDIUM_STOPPED, OK, TOO_STIFF
 from sim_core.sensors.frame import Frame, build_readers
-from sim_core.sensors.frame_layout import capture, frame_length
+from sim_core.sensors.frame_layout import frame_length, pack_frame
 from sim_core.sensors.wheels import WheelMeter
 from sim_core.step import advance
 
@@ -90,7 +90,7 @@ class Engine:
     def present(self, copy_grains: bool = False, contacts: bool = False) -> Frame:
         parts = self.assembly
         values = Table(float, frame_length(parts, contacts))
-        capture(parts.model, parts.state, self.wheel_index.slots, contacts, values)
+        pack_frame(parts.model, parts.state, self.wheel_index.slots, contacts, values, 0)
         return Frame(parts, values.array, parts.copies.at_rest(copy_grains), self.resets)
 
     def answer(self, status: int) -> None:

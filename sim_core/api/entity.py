@@ -15,7 +15,7 @@ from sim_core.errors import CommandError, checked_vector
 from sim_core.maths.vectors import ZERO, Vec3
 from sim_core.rigid.dynamics.sleep import wake
 from sim_core.rigid.model.model import WORLD
-from sim_core.sensors.poses import Pose
+from sim_core.sensors.frame import Pose
 
 Description = TypeVar("Description", bound=data.Robot | data.Object)
 

@@ -27,8 +27,7 @@ from sim_core.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from sim_core.grains.packing import Packing
-    from sim_core.sensors.rays.scenery import Layer
-    from sim_core.sensors.rays.scenes import Hits
+    from sim_core.sensors.rays.scenes import Hits, Layer
 
 Seat = Callable[[Assembly], None]  # takes in each assembly that a simulation goes on with
 Handle = TypeVar("Handle", Robot, Object)

@@ -22,8 +22,20 @@ from sim_core.assembly.transforms import (
 from sim_core.description import data
 from sim_core.description.data import Floats, Inertial
 from sim_core.description.geometry.inertia import combined, parallel_axis
-from sim_core.rigid.model.devices import Mount
-from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, REVOLUTE, WORLD, Body, Dof, Joint, Passive, Tree
+from sim_core.rigid.model.model import (
+    BALL,
+    FREE,
+    NONE,
+    PRISMATIC,
+    REVOLUTE,
+    WORLD,
+    Body,
+    Dof,
+    Joint,
+    Mount,
+    Passive,
+    Tree,
+)
 from sim_core.rigid.model.shapes import Material, Shape
 
 HINGE_ERROR = 0.002  # rad at which a motor with default gains gives its full effort

@@ -13,8 +13,8 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.integration.kinematic import ground_under
-from sim_core.rigid.model.devices import DelayLine, KinematicBase, Loop, Mount
 from sim_core.rigid.model.ground import NO_GROUND, Ground
+from sim_core.rigid.model.model import DelayLine, KinematicBase, Loop, Mount
 
 LOOP_GAIN = 1e4  # times the robot's mass; what the loop then gives is made up by its corrections
 LEAST_REACH = 0.05  # m

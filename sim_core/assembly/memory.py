@@ -6,27 +6,22 @@ from sim_core.assembly.shapes import allocate_hierarchy
 from sim_core.description.data import MOST_FAULTS
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import Spatial
-from sim_core.maths.vectors import IDENTITY, Mat3, Vec3
+from sim_core.maths.vectors import IDENTITY, Vec3
+from sim_core.rigid.collision.distance import MAX_FACETS, MAX_VERTICES
 from sim_core.rigid.collision.manifold import MAX_POINTS
-from sim_core.rigid.collision.penetration import MAX_FACETS, MAX_VERTICES
 from sim_core.rigid.collision.solids import CAP_CORNERS
 from sim_core.rigid.constraints.contacts import CONSTRAINTS_PER_CONTACT
 from sim_core.rigid.constraints.joints import CONSTRAINTS_PER_JOINT, TERMS_PER_JOINT
 from sim_core.rigid.constraints.loops import CONSTRAINTS_PER_LOOP
-from sim_core.rigid.model.declared import NEVER, Arrays, Renumbering, Stateful
+from sim_core.rigid.model.declared import NEVER, Arrays, Renumbering, Stateful, allocate
 from sim_core.rigid.model.model import NONE, Model
-from sim_core.rigid.model.problem import Constraint, Problem, Sweep, Term
+from sim_core.rigid.model.problem import Problem
 from sim_core.rigid.model.shapes import HULL, Contact, Contacts, Face, Shape, Solid
 from sim_core.rigid.model.state import (
     Command,
     Control,
     Fault,
-    ImuState,
-    JointMemory,
     Push,
-    Rest,
-    Sample,
-    SampleQueue,
     State,
 )
 from sim_core.rigid.model.workspace import (
@@ -34,23 +29,15 @@ from sim_core.rigid.model.workspace import (
     MATRIX_FULL,
     PAIRS_FULL,
     TERMS_FULL,
-    ActuatorFault,
     Broad,
-    Closure,
-    Edge,
     ExtraLoad,
-    Facet,
     Islands,
     Kinematics,
     Load,
     Narrow,
-    Pair,
     Placement,
-    Plane,
-    Resistance,
     Rooms,
     Trial,
-    Vertex,
     Workspace,
 )
 
@@ -58,26 +45,18 @@ FIRST_CONTACTS = 256
 FIRST_PAIRS = 256
 
 
+def _counts(model: Model) -> dict[str, int]:
+    tables = {name: len(table) for name, table in vars(model).items() if isinstance(table, Table)}
+    return tables | {"commands": int(model.command_count)}
+
+
 def allocate_state(model: Model, positions: list[float], velocities: list[float], queues: int) -> State:
-    sensors = model.sensors.array
-    return State(
-        positions=Table.of(float, positions),
-        velocities=Table.of(float, velocities),
-        accelerations=Table(float, len(velocities)),
-        joints=Table(JointMemory, len(model.joints)),
-        queues=Table(Command, queues),
-        slewed=Table(Command, len(model.delay_lines)),
-        rests=Table(Rest, len(model.trees)),
-        soil_wrenches=Table(Spatial, len(model.mounts)),
-        other_wrenches=Table(Spatial, len(model.mounts)),
-        contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)),
-        imus=Table(ImuState, len(model.imus)),
-        sample_queues=Table(SampleQueue, len(model.sensors)),
-        samples=Table(Sample, int(sensors["slots"].sum())),
-        sample_values=Table(float, int(sensors["slots"] @ sensors["width"])),
-        sensor_memories=Table(float, int(sensors["memory_width"].sum())),
-        delivery_step=NONE,
-    )
+    state = State(contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)), delivery_step=NONE)
+    slots, widths, memories = (model.sensors.array[name] for name in ("slots", "width", "memory_width"))
+    allocate(state, slots=int(slots.sum()), sample_values=int(slots @ widths), memories=int(memories.sum()))
+    allocate(state, coordinates=len(positions), queues=queues, **_counts(model))
+    state.positions.array[:], state.velocities.array[:] = positions, velocities
+    return state
 
 
 def allocate_control(model: Model) -> Control:
@@ -100,23 +79,11 @@ def allocate_narrow(corners: int) -> Narrow:
     """Scratch for shapes with up to this many corners or faces."""
     corners = max(corners, CAP_CORNERS)
     polygon = 2 * corners + 8  # each cut adds at most one corner
-    candidates = polygon + corners + 4 * MAX_POINTS
     outline = Table(Vec3, 3)
-    return Narrow(
-        vertices=Table(Vertex, MAX_VERTICES),
-        facets=Table(Facet, MAX_FACETS),
-        horizon=Table(Edge, 3 * MAX_FACETS),
-        reference=Table(Vec3, polygon),
-        incident=Table(Vec3, polygon),
-        clipped=Table(Vec3, polygon),
-        triangle=Solid(
-            shape=Shape(kind=HULL, corners=outline, faces=Table.of(Face, [Face(outline=outline)])), rotation=IDENTITY
-        ),
-        ahead=Solid(),
-        candidates=Table(Contact, candidates),
-        spacing=Table(float, candidates),
-        planes=Table(Plane, corners + 1),
-    )
+    triangle = Shape(kind=HULL, corners=outline, faces=Table.of(Face, [Face(outline=outline)]))
+    narrow = Narrow(triangle=Solid(shape=triangle, rotation=IDENTITY), ahead=Solid())
+    allocate(narrow, vertices=MAX_VERTICES, facets=MAX_FACETS, facet_edges=3 * MAX_FACETS)
+    return allocate(narrow, polygon_corners=polygon, candidates=polygon + corners + 4 * MAX_POINTS, planes=corners + 1)
 
 
 def _fit_contacts(model: Model, state: State, work: Workspace) -> None:
@@ -124,86 +91,39 @@ def _fit_contacts(model: Model, state: State, work: Workspace) -> None:
     contacts, joints, loops = len(state.contacts.items), len(model.joints), len(model.loops)
     rows = CONSTRAINTS_PER_CONTACT * contacts + CONSTRAINTS_PER_JOINT * joints + CONSTRAINTS_PER_LOOP * loops
     work.contacts = Contacts(items=Table(Contact, contacts))
-    work.next_pair = Table(int, contacts)
-    work.islands.edges = Table(Edge, 3 * contacts + 2 * joints + 4 * loops)
-    work.axes, work.problem.bending = Table(Mat3, rows), Table(int, rows)
-    work.problem.constraints, work.problem.sweeps = Table(Constraint, rows), Table(Sweep, rows)
-
-
-def _allocate_trial(model: Model, state: State) -> Trial:
-    vectors = {
-        name: Table(float, len(model.dofs)) for name, kind in Trial.__annotations__.items() if kind == Table[float]
-    }
-    vectors["positions"] = Table(float, len(state.positions))
-    return Trial(kinematics=allocate_kinematics(model), loads=allocate_loads(model), **vectors)
+    allocate(work, contacts=contacts, constraints=rows, edges=3 * contacts + 2 * joints + 4 * loops)
 
 
 def allocate_workspace(model: Model, state: State) -> Workspace:
-    corners = max(
-        int(model.shapes.array[table][:, 1].max(initial=0)) for table in ("corners", "faces")
-    )  # their lengths
-    terms = TERMS_PER_JOINT * len(model.joints) + 16 * len(state.contacts.items)
-    dofs, trees, shapes, joints = len(model.dofs), len(model.trees), len(model.shapes), len(model.joints)
-    vectors = {name: Table(float, dofs) for name in ("velocity", "impulse", "change", "gradient", "direction")}
-    work = Workspace(
-        kinematics=allocate_kinematics(model),
-        loads=allocate_loads(model),
-        solids=Table(Solid, shapes),
-        commands=Table(Command, model.command_count),
-        actuator_faults=Table(ActuatorFault, model.command_count),
-        broad=Broad(hierarchy=allocate_hierarchy(shapes), pairs=Table(Pair, FIRST_PAIRS), stale=True),
-        narrow=allocate_narrow(corners),
-        earlier_contact=Table(int, shapes),
-        rooms=Rooms(),
-        islands=Islands(
-            neighbours=Table(int, trees),
-            contacts=Table(int, trees),
-            island_of=Table(int, trees),
-            pressed=Table(bool, trees),
-            restless=Table(bool, trees),
-            members=Table(int, trees),
-            unknowns=Table(int, dofs),
-        ),
-        problem=Problem(
-            parents=Table(int, dofs),
-            own_first=Table(int, dofs),
-            first=Table(int, dofs),
-            row_start=Table(int, dofs),
-            matrix=Table(float, 32 * dofs),
-            factor=Table(float, 32 * dofs),
-            terms=Table(Term, terms),
-            scaled_terms=Table(Term, terms),
-            scratch=Table(Vec3, dofs),
-            marked=Table(bool, dofs),
-            **vectors,
-        ),
-        closures=Table(Closure, len(model.loops)),
-        trial=_allocate_trial(model, state),
-        joint_rows=Table(int, joints),
-        positions=Table(float, len(state.positions)),
-        velocities=Table(float, dofs),
-        joints=Table(JointMemory, joints),
-        slewed=Table(Command, len(model.delay_lines)),
-        soil_wrenches=Table(Spatial, len(model.mounts)),
-        other_wrenches=Table(Spatial, len(model.mounts)),
-        resistances=Table(Resistance, shapes * len(model.media) + len(model.forces)),
+    work = Workspace(kinematics=Kinematics(), loads=allocate_loads(model), islands=Islands(), problem=Problem())
+    work.trial, work.rooms = Trial(kinematics=Kinematics(), loads=allocate_loads(model)), Rooms()
+    work.broad = Broad(hierarchy=allocate_hierarchy(len(model.shapes)), stale=True)
+    allocate(
+        work,
+        coordinates=len(state.positions),
+        pairs=FIRST_PAIRS,
+        entries=32 * len(model.dofs),
+        terms=TERMS_PER_JOINT * len(model.joints) + 16 * len(state.contacts.items),
+        impedances=len(model.shapes) * len(model.media) + len(model.forces),
+        **_counts(model),
     )
     _fit_contacts(model, state, work)
+    lengths = [model.shapes.array[table][:, 1] for table in ("corners", "faces")]
+    work.narrow = allocate_narrow(int(np.max(lengths, initial=0)))
     return work
 
 
 def enlarge(status: int, model: Model, state: State, work: Workspace) -> None:
     """Double the table that a step reported full."""
-    problem = work.problem
     if status == CONTACTS_FULL:
         state.contacts.items = state.contacts.items.resized(2 * len(state.contacts.items))
         _fit_contacts(model, state, work)
     elif status == TERMS_FULL:
-        problem.terms, problem.scaled_terms = Table(Term, 2 * len(problem.terms)), Table(Term, 2 * len(problem.terms))
+        allocate(work, terms=2 * len(work.problem.terms))
     elif status == PAIRS_FULL:
-        work.broad.pairs = Table(Pair, 2 * len(work.broad.pairs))
+        allocate(work, pairs=2 * len(work.broad.pairs))
     elif status == MATRIX_FULL:
-        problem.matrix, problem.factor = Table(float, 2 * len(problem.matrix)), Table(float, 2 * len(problem.matrix))
+        allocate(work, entries=2 * len(work.problem.matrix))
 
 
 class Bodies(Stateful):

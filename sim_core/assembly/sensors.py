@@ -17,8 +17,7 @@ from sim_core.description.sensors.encoder import Encoder
 from sim_core.description.sensors.force_torque import ForceTorque
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Struct, Table
-from sim_core.rigid.model.devices import OWN, Gauge, Member, Mount
-from sim_core.rigid.model.model import Imu, Sensor
+from sim_core.rigid.model.model import OWN, Imu, LinkInertia, Mount, SensedLinks, Sensor
 from sim_core.rigid.sampling.encoders import count_step, sample_encoders
 from sim_core.rigid.sampling.forces import BUMPER_VALUES, WRENCH_VALUES, feel_forces, sample_forces
 from sim_core.rigid.sampling.imu import IMU_MEMORY, IMU_WIDTH, feel_motion, sample_imu
@@ -104,21 +103,21 @@ def _encoder(_sensors: Sensors, sensor: Sensor, described: Encoder, _robot: data
     sensor.memory_width, sensor.width = 1 + len(sensor.joints), 1 + 2 * len(sensor.joints)
 
 
-def _gauge(
+def _force_sensor(
     sensors: Sensors, sensor: Sensor, described: ForceTorque | Bumper, robot: data.Robot, index: RobotIndex
-) -> Gauge:
+) -> SensedLinks:
     sensor.feel, sensor.sample = address_of(feel_forces), address_of(sample_forces)
     sensor.memory_width = sensor.width = BUMPER_VALUES if isinstance(described, Bumper) else WRENCH_VALUES
     sensor.needs_step = True  # before one no force has acted, and a zero would spoil a tare
-    return build_gauge(sensors.world, robot, index, described)
+    return build_sensed_links(sensors.world, robot, index, described)
 
 
 # Each tells a sensor its stages and its room, and returns the struct that the stages get first, if there is one.
 SAMPLERS: dict[str, Callable[..., Struct | None]] = {
     "imu": _imu,
     "encoder": _encoder,
-    "force_torque": _gauge,
-    "bumper": _gauge,
+    "force_torque": _force_sensor,
+    "bumper": _force_sensor,
     "plugin": lambda sensors, sensor, own, robot, index: sensors.elements.add_sensor(sensor, own.plugin, robot, index),
 }
 
@@ -134,12 +133,17 @@ def mark_of(party: Party) -> int:
     return 1 + stream_of(*party) % 2**52
 
 
-def build_gauge(world: data.World, robot: data.Robot, index: RobotIndex, described: ForceTorque | Bumper) -> Gauge:
+def build_sensed_links(
+    world: data.World, robot: data.Robot, index: RobotIndex, described: ForceTorque | Bumper
+) -> SensedLinks:
     links, threshold = described.links, described.threshold if isinstance(described, Bumper) else 0.0
     marks = Table.of(int, [mark_of(party) for party in parties_of(world)])
     marks.array[[index.links[link] for link in links]] = OWN
     felt = [(index.links[link.name], link.inertial) for link in robot.links if link.name in links]
-    members = [Member(link=link, mass=part.mass, centre=part.centre, inertia=part.tensor) for link, part in felt]
-    return Gauge(
-        is_bumper=isinstance(described, Bumper), members=Table.of(Member, members), marks=marks, threshold=threshold
+    members = [LinkInertia(link=link, mass=part.mass, centre=part.centre, inertia=part.tensor) for link, part in felt]
+    return SensedLinks(
+        is_bumper=isinstance(described, Bumper),
+        members=Table.of(LinkInertia, members),
+        marks=marks,
+        threshold=threshold,
     )

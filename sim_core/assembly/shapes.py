@@ -13,7 +13,7 @@ from sim_core.description import data
 from sim_core.description.data import Floats, Geometry
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.collision.hierarchy import build_hierarchy
+from sim_core.rigid.collision.broad import build_hierarchy
 from sim_core.rigid.model.model import NONE, WORLD
 from sim_core.rigid.model.shapes import (
     BOX,

@@ -23,7 +23,6 @@ from sim_core.maths.vectors import Vec3
 from sim_core.rigid.control.commands import compute_torques, delay_commands
 from sim_core.rigid.media import Medium
 from sim_core.rigid.model.declared import Stateful
-from sim_core.rigid.model.devices import DelayLine, KinematicBase, Loop, Mount
 from sim_core.rigid.model.elements import Coupling, Element, ForceElement, Hook
 from sim_core.rigid.model.ground import BEKKER, Ground
 from sim_core.rigid.model.model import (
@@ -36,10 +35,14 @@ from sim_core.rigid.model.model import (
     RK4,
     SYMPLECTIC_EULER,
     Body,
+    DelayLine,
     Dof,
     Imu,
     Joint,
+    KinematicBase,
+    Loop,
     Model,
+    Mount,
     Passive,
     Sensor,
     Tree,

@@ -24,9 +24,8 @@ from sim_core.errors import LARGEST_VALUE, CommandError
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.imu import IMU_WIDTH
-from sim_core.sensors.frame import RobotMotion
+from sim_core.sensors.frame import Located, Pose, RobotMotion
 from sim_core.sensors.imu import imu_reading
-from sim_core.sensors.poses import Located, Pose
 
 
 def stacked(items: Sequence[Any]) -> Any:

@@ -11,7 +11,7 @@ from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import OK, Kinematics, Workspace
 from sim_core.rigid.sampling.imu import IMU_WIDTH, delivered_imu
-from sim_core.sensors.poses import Located, locate_mount
+from sim_core.sensors.frame import Located, locate_mount
 from sim_core.step import advance
 from sim_core.terrain.ruts import soil_at
 

@@ -9,7 +9,7 @@ from sim_core.assembly.memory import allocate_kinematics
 from sim_core.assembly.world import Assembly
 from sim_core.batch.kernels import Member, locate_in_members
 from sim_core.jit.structs import Table
-from sim_core.sensors.poses import Located, Pose
+from sim_core.sensors.frame import Located, Pose
 
 Chosen = ArrayLike | None  # a mask, or the numbers of some worlds; None for all
 CACHE_LINE = 128  # bytes between rows, at least, so that two threads never write to one line

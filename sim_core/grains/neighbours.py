@@ -7,7 +7,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.lanes import WIDTH, singles_of
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, clamp, into, square
-from sim_core.rigid.collision.hierarchy import item_at, next_overlap
+from sim_core.rigid.collision.broad import item_at, next_overlap
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import MESH
 

@@ -15,7 +15,7 @@ from sim_core.jit.atomics import load_acquire, now, sleep_until
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
-from sim_core.realtime.board.link import Link
+from sim_core.realtime.board.protocol import Link
 from sim_core.realtime.board.serving import await_answers, lend_motors, receive_commands, return_motors, send_sensors
 from sim_core.realtime.exchange import Exchange, collect_commands, has_room, put_frame
 from sim_core.replay.tape import Tape, keep_step

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.jit.stages import load_stages
@@ -22,9 +22,6 @@ from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.workspace import OK
 from sim_core.sensors.frame import Frame
-
-if TYPE_CHECKING:
-    pass
 
 Overrun = Literal["catch_up", "slip"]
 

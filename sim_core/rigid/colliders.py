@@ -17,7 +17,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table, copy_table
 from sim_core.maths.spatial import AT_REST, NO_IMPEDANCE, Spatial, moved_force, power
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, compose, maximum
-from sim_core.rigid.constraints.velocities import solve_on, solve_together
+from sim_core.rigid.constraints.islands import solve_on, solve_together
 from sim_core.rigid.dynamics.kinematics import displace, place_tree, point_velocity
 from sim_core.rigid.forces.loads import record_wrench
 from sim_core.rigid.media import press, press_belt

@@ -24,9 +24,10 @@ from sim_core.rigid.model.declared import Stateful
 from sim_core.rigid.model.elements import Coupling
 from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import OK, Resistance, Workspace
+from sim_core.rigid.model.workspace import MEDIUM_STOPPED, OK, LinkImpedance, Workspace
 
 Stage = Callable[..., int]
+LOAD, ADVANCE, COMMIT, UNDO = range(4)
 
 
 class Medium(Stateful):
@@ -50,19 +51,19 @@ class Medium(Stateful):
 
 
 @inline
-def press(model: Model, work: Workspace, shape: int, wrench: Spatial, impedance: Impedance) -> Resistance:
+def press(model: Model, work: Workspace, shape: int, wrench: Spatial, impedance: Impedance) -> LinkImpedance:
     """Load a shape that can move, once in a solve at most. Both are about its body's reference point."""
     body, mount = model.shapes[shape].body, model.shapes[shape].mount
     work.loads[body].force += wrench
     record_wrench(model, work, work.soil_wrenches, mount, wrench, work.kinematics.bodies[body].reference)
-    resistance = resist(model, work, mount, impedance)
-    resistance.of_medium = True
-    return resistance
+    entry = resist(model, work, mount, impedance)
+    entry.of_medium = True
+    return entry
 
 
 @inline
 def press_belt(
-    model: Model, work: Workspace, pressed: Resistance, dof: int, effort: float, impedance: float, coupling: Spatial
+    model: Model, work: Workspace, pressed: LinkImpedance, dof: int, effort: float, impedance: float, coupling: Spatial
 ) -> None:
     """After `press`, for a shape whose surface a sprocket drives."""
     pressed.sprocket, pressed.belt_coupling = dof, coupling
@@ -71,37 +72,13 @@ def press_belt(
 
 
 @inline
-def _call(address: int, index: int, model: Model, state: State, work: Workspace) -> int:
-    work.stopped_by = index
-    return call_at(address, (model.media[index].data, model, state, work)) if address != 0 else OK
-
-
-@inline
-def load_from_media(model: Model, state: State, work: Workspace) -> int:
+def call_media(phase: int, model: Model, state: State, work: Workspace) -> int:
     for index in range(len(model.media)):
-        status = _call(model.media[index].load, index, model, state, work)
+        medium = model.media[index]
+        address = (medium.load, medium.advance, medium.commit, medium.undo)[phase]
+        status = call_at(address, (medium.data, model, state, work)) if address != 0 else OK
+        if status == MEDIUM_STOPPED:
+            work.stopped_by = index
         if status != OK:
             return status
     return OK
-
-
-@inline
-def advance_media(model: Model, state: State, work: Workspace) -> int:
-    for index in range(len(model.media)):
-        status = _call(model.media[index].advance, index, model, state, work)
-        if status != OK:
-            return status
-    return OK
-
-
-@inline
-def commit_media(model: Model, state: State, work: Workspace) -> None:
-    for index in range(len(model.media)):
-        _call(model.media[index].commit, index, model, state, work)
-
-
-@inline
-def undo_media(model: Model, state: State, work: Workspace) -> None:
-    for index in range(len(model.media)):
-        if model.media[index].undo != 0:
-            call_at(model.media[index].undo, (model.media[index].data, model, state, work))

@@ -7,7 +7,7 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.bumper import Bumper
-from sim_core.rigid.model.devices import TERRAIN
+from sim_core.rigid.model.model import TERRAIN
 from sim_core.rigid.sampling import forces
 from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.noise import draws

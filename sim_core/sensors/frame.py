@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -12,21 +13,54 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import unknown_name
-from sim_core.jit.structs import Table
-from sim_core.rigid.dynamics.kinematics import forward_kinematics
-from sim_core.rigid.model.devices import Mount
-from sim_core.rigid.model.model import NONE
+from sim_core.jit.kernel import kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.rotations import Quaternion, quaternion_of
+from sim_core.maths.vectors import Vec3
+from sim_core.rigid.dynamics.kinematics import displace_all, forward_kinematics, mount_pose, point_velocity
+from sim_core.rigid.model.model import NONE, Mount
 from sim_core.rigid.model.workspace import Kinematics
 from sim_core.rigid.sampling.noise import is_due
 from sim_core.sensors import frame_layout as layout
 from sim_core.sensors.contact_forces import ContactForces, unpack_contacts
-from sim_core.sensors.poses import Located, Pose, coast, locate_mounts
 from sim_core.sensors.wheels import WheelMeter, Wheels
 
 if TYPE_CHECKING:
     from sim_core.sensors.rays.data import Scene
-    from sim_core.sensors.rays.scenery import Layer
+    from sim_core.sensors.rays.scenes import Layer
     from sim_core.terrain.spheres import Spheres
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """Where a link's or object's origin is and how it moves, in the world frame."""
+
+    position: Floats  # m
+    quaternion: Floats  # x, y, z, w
+    linear_velocity: Floats  # m/s
+    angular_velocity: Floats  # rad/s
+
+
+class Located(Struct):
+    position: Vec3
+    quaternion: Quaternion
+    linear_velocity: Vec3
+    angular_velocity: Vec3
+
+
+@kernel
+def locate_mount(mount: Mount, kinematics: Kinematics, out: Located) -> None:
+    body = kinematics.bodies[mount.body]
+    out.position, rotation = mount_pose(mount, kinematics)
+    out.quaternion = quaternion_of(rotation)
+    out.linear_velocity, out.angular_velocity = point_velocity(body, out.position), body.velocity.angular
+
+
+@stage
+def locate_mounts(mounts: Table[Mount], kinematics: Kinematics, out: Table[Located]) -> None:
+    for index in range(len(out)):
+        locate_mount(mounts[index], kinematics, out[index])
 
 
 class Frame:
@@ -122,7 +156,7 @@ class Frame:
     def coasted(self, seconds: float) -> "Frame":
         """With every body moved on, or back, at its velocity. The soil and grains stay as they are."""
         positions, moved = Table.of(float, self.positions), Table(float, len(self.positions))
-        coast(self.parts.model, positions, Table.of(float, self.velocities), seconds, moved)
+        displace_all(self.parts.model, positions, Table.of(float, self.velocities), seconds, moved)
         return Frame(self.parts, layout.of_motion(self.step, moved.array, self.velocities), self._grains)
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import Floats
-from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.rigid.dynamics.kinematics import put_vector
@@ -73,7 +73,7 @@ def _pack_deliveries(model: Model, state: State, values: Table[float], start: in
     return end
 
 
-@kernel
+@stage
 def pack_frame(
     model: Model, state: State, wheel_slots: Table[int], contacts: bool, values: Table[float], start: int
 ) -> None:
@@ -92,8 +92,3 @@ def pack_frame(
     end = _pack_deliveries(model, state, values, start, place)
     values[start + CONTACTS] = end - start if contacts else NONE
     values[start + LENGTH] = (pack_contacts(model, state, values, end) if contacts else end) - start
-
-
-@stage
-def capture(model: Model, state: State, wheel_slots: Table[int], contacts: bool, values: Table[float]) -> None:
-    pack_frame(model, state, wheel_slots, contacts, values, 0)

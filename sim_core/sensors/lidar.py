@@ -3,29 +3,181 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
-from sim_core.description.data import Floats
+from sim_core.description.data import Floats, Weather
 from sim_core.description.sensors.camera import Camera
-from sim_core.description.sensors.lidar import Lidar
+from sim_core.description.sensors.lidar import Curve, Lidar
 from sim_core.host.threads import spread
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Struct, Table
+from sim_core.maths.rotations import Quaternion, matrix_of, normalized
 from sim_core.maths.vectors import Vec3
-from sim_core.sensors.echoes import Receiver, build_receiver, measured_range, strongest_echo
-from sim_core.sensors.frame import Delivery, Reader
+from sim_core.rigid.model.model import WORLD
+from sim_core.rigid.sampling.noise import uniform
+from sim_core.rigid.sampling.trail import GAP, KNOT, POSITION, QUATERNION
+from sim_core.sensors.frame import Delivery, Frame, Pose, Reader
 from sim_core.sensors.imaging.labels import Legend, Numbers
 from sim_core.sensors.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
-from sim_core.sensors.rays.scenes import scenery_of
+from sim_core.sensors.rays.scenes import Scenery, scenery_of
 from sim_core.sensors.rays.tracing import trace
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
-from sim_core.sensors.sweep import Traffic, along_trail, held_at
 from sim_core.terrain.ruts import soil_at
+
+# What a lidar's receiver makes of a pulse: whether an echo is heard, from where, and how strongly.
+
+DARK = 0.1  # the reflectivity that datasheets give a range for
+FADING = 0.2  # the weakest echo that is heard varies by this share either way, from pulse to pulse
+DRAWS = 3  # for each ray
+
+
+class Knot(Struct):
+    distance: float  # m
+    value: float  # m
+    slope: float  # up to the next
+
+
+class Receiver(Struct):
+    """An echo's power is its brightness, which is the reflectivity as seen through the air, over its range squared."""
+
+    min_range: float  # m
+    max_range: float  # m
+    threshold: float  # 1/m^2, the power that is heard half of the time
+    hears_dark: bool  # every surface then counts as DARK, which in clear air is heard out to max_range
+    loss: float
+    extinction: float  # 1/m
+    backscatter: float
+    errors: Table[Knot]
+    noises: Table[Knot]
+    resolution: float  # m
+    stream: int
+
+
+def _knots(curve: Curve) -> Table[Knot]:
+    slopes = [(far[1] - near[1]) / (far[0] - near[0]) for near, far in pairwise(curve)]
+    pairs = zip(curve, [*slopes, 0.0], strict=True)
+    return Table.of(Knot, [Knot(distance=distance, value=value, slope=slope) for (distance, value), slope in pairs])
+
+
+def build_receiver(lidar: Lidar, weather: Weather, stream: int) -> Receiver:
+    return Receiver(
+        **{name: getattr(lidar, name) for name in ("min_range", "max_range", "loss", "resolution")},
+        threshold=DARK / (lidar.range_at_10_percent or lidar.max_range) ** 2,
+        hears_dark=lidar.range_at_10_percent is None,
+        extinction=weather.extinction,
+        backscatter=weather.backscatter,
+        errors=_knots(lidar.range_error),
+        noises=_knots(lidar.noise),
+        stream=stream,
+    )
+
+
+@inline
+def _at(curve: Table[Knot], distance: float) -> float:
+    index = len(curve) - 1
+    while index > 0 and distance < curve[index].distance:
+        index -= 1
+    return curve[index].value + curve[index].slope * max(distance - curve[index].distance, 0.0)
+
+
+@inline
+def _transmission(receiver: Receiver, distance: float) -> float:
+    """There and back, by Beer and Lambert's law."""
+    return math.exp(-2.0 * receiver.extinction * distance) if receiver.extinction > 0.0 else 1.0
+
+
+@inline
+def strongest_echo(
+    receiver: Receiver, distance: float, reflectivity: float, step: int, ray: int
+) -> tuple[float, float]:
+    """The range and brightness of a surface's echo, or of a particle's before it. The range is infinite for neither."""
+    if receiver.loss > 0.0 and uniform(receiver.stream, step, DRAWS * ray) < receiver.loss:
+        return math.inf, 0.0
+    threshold = receiver.threshold
+    if not receiver.hears_dark:
+        threshold *= 1.0 + FADING * (2.0 * uniform(receiver.stream, step, DRAWS * ray + 1) - 1.0)
+    transmission = _transmission(receiver, distance)
+    heard, brightness = distance, reflectivity * transmission
+    if (DARK * transmission if receiver.hears_dark else brightness) < threshold * distance * distance * (1.0 - 1e-12):
+        heard, brightness = math.inf, 0.0
+    if receiver.extinction > 0.0 and receiver.backscatter > 0.0:
+        free_path = -math.log(1.0 - uniform(receiver.stream, step, DRAWS * ray + 2)) / receiver.extinction
+        particle = receiver.min_range + free_path
+        if particle < distance:
+            glint = receiver.backscatter * _transmission(receiver, particle)
+            if glint > max(threshold, brightness / (heard * heard)) * particle * particle:
+                return particle, glint
+    return heard, brightness
+
+
+@inline
+def measured_range(receiver: Receiver, distance: float, bias: float, jitter: float) -> float:
+    """`jitter` is a standard normal number. One too near is -inf, and one too far +inf (REP 117)."""
+    distance += _at(receiver.errors, distance) + bias + _at(receiver.noises, distance) * jitter
+    if receiver.resolution > 0.0:
+        distance = receiver.resolution * math.floor(distance / receiver.resolution + 0.5)
+    return -math.inf if distance < receiver.min_range else (math.inf if distance > receiver.max_range else distance)
+
+
+MOST_SECTORS = 16
+SECTOR_TRAVEL = 0.01  # m, of any other body in one sector, while there are sectors enough
+STILL = 1e-4  # m, in a whole sweep
+
+
+@stage
+def _place(positions: Table[Vec3], quaternions: Table[Quaternion], out: Table[Placed]) -> None:
+    for index in range(len(out)):
+        out[index].position, out[index].rotation = positions[index], matrix_of(normalized(quaternions[index]))
+
+
+def _placed(positions: Floats, quaternions: Floats) -> Table[Placed]:
+    out = Table(Placed, len(positions))
+    _place(Table.of(Vec3, positions), Table.of(Quaternion, quaternions), out)
+    return out
+
+
+def held_at(pose: Pose, count: int) -> Table[Placed]:
+    return Table.over(Placed, _placed(pose.position[None], pose.quaternion[None]).array.repeat(count))
+
+
+def along_trail(trail: Floats, ages: Floats) -> Table[Placed]:
+    """The poses so many steps ago. Before the oldest knot, as after a spawn, the sensor has stood at that one."""
+    knots = trail.reshape(-1, KNOT)
+    knots = knots[knots[:, QUATERNION:].any(axis=1)]
+    steps, quaternions = -np.cumsum(knots[::-1, GAP])[::-1], knots[:, QUATERNION:]
+    flips = np.where(np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0.0, -1.0, 1.0)
+    quaternions[1:] *= np.cumprod(flips)[:, None]
+    poses = np.column_stack([np.interp(-ages, steps, column) for column in knots[:, POSITION:].T])
+    return _placed(poses[:, :3], poses[:, 3:])
+
+
+class Traffic:
+    """The bodies that may move, other than one robot's own."""
+
+    def __init__(self, scenery: Scenery, owner: int) -> None:
+        items = scenery.items.array
+        offsets = np.reshape([shape.origin[:3, 3] for shape in scenery.shapes], (-1, 3))
+        reaches = sum(np.linalg.norm(part, axis=1) for part in (offsets, items["centre"], items["half_size"]))
+        others = (items["owner"] != owner) & (items["body"] != WORLD)
+        self._mounts, self._reaches = items["mount"][others], np.asarray(reaches)[others]
+
+    def sectors(self, frame: Frame, duration: float) -> list[Frame]:
+        """The world at the middle of each equal part of a sweep that has just ended."""
+        if not len(self._mounts):
+            return [frame]
+        linear, angular = (np.linalg.norm(field[self._mounts], axis=1) for field in frame.poses[2:])
+        travel = duration * float(np.max(linear + angular * self._reaches))
+        if travel < STILL:
+            return [frame]
+        count = min(math.ceil(travel / SECTOR_TRAVEL), MOST_SECTORS)
+        return [frame.coasted(duration * ((sector + 0.5) / count - 1.0)) for sector in range(count)]
+
 
 WHITE = 100.0  # the intensity of a white wall seen squarely, as Velodyne's calibration has it
 
@@ -121,10 +273,8 @@ def _cast(optics: Optics, scan: Scan, first: int, end: int) -> None:
         if distance < math.inf:
             scan.ranges[ray] = measured_range(optics.receiver, distance, scan.bias, scan.jitters[ray])
         if abs(scan.ranges[ray]) < math.inf:
-            scan.intensities[ray], scan.items[ray] = (
-                WHITE * brightness,
-                hit.item if distance == hit.distance else NOTHING,
-            )
+            scan.intensities[ray] = WHITE * brightness
+            scan.items[ray] = hit.item if distance == hit.distance else NOTHING
             scan.faces[ray] = _face_of(optics, scan, ray, hit)
 
 

@@ -6,7 +6,7 @@ from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Vec3, dot
 from sim_core.sensors.imaging.paint import linear
 from sim_core.sensors.rays.data import GROUND, Hit, Scene
-from sim_core.sensors.rays.scenery import Scenery
+from sim_core.sensors.rays.scenes import Scenery
 from sim_core.terrain.ruts import soil_at
 
 PLAIN_GROUND = 0.3

@@ -19,7 +19,7 @@ from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import UNIT_Z, ZERO, Mat3, Vec3, clamp, compose, cross, dot, into, norm
 from sim_core.rigid.collision.relief import covers, in_pit, surface_at
 from sim_core.rigid.collision.solids import support
-from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity, put_vector, vector_at
+from sim_core.rigid.dynamics.kinematics import add_vector, mount_pose, point_velocity, put_vector, vector_at
 from sim_core.rigid.model.ground import BEKKER, NO_GROUND, Ground
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.shapes import GROUND, Solid
@@ -33,11 +33,6 @@ CONTACT_FORCE = 2
 CONTACT_TORQUE = 3  # about the world's origin
 CONTACT_SUPPORT = 4  # the part of the contact force that is not friction
 LOAD_VALUES = 15
-
-
-@inline
-def _add(values: Table[float], load: int, part: int, vector: Vec3) -> None:
-    put_vector(values, load + 3 * part, vector_at(values, load + 3 * part) + vector)
 
 
 @kernel
@@ -59,9 +54,11 @@ def pack_wheel_loads(model: Model, state: State, slots: Table[int], values: Tabl
                 load, rate = place + LOAD_VALUES * slots[model.shapes[shape].mount], sign / model.timestep
                 support = contact.normal * (contact.normal_impulse * rate)
                 force = support + contact.friction_impulse * rate
-                _add(values, load, CONTACT_FORCE, force)
-                _add(values, load, CONTACT_TORQUE, cross(contact.point, force) + contact.torque_impulse * rate)
-                _add(values, load, CONTACT_SUPPORT, support)
+                add_vector(values, load + 3 * CONTACT_FORCE, force)
+                add_vector(
+                    values, load + 3 * CONTACT_TORQUE, cross(contact.point, force) + contact.torque_impulse * rate
+                )
+                add_vector(values, load + 3 * CONTACT_SUPPORT, support)
 
 
 STANDSTILL = 1e-3  # m/s; slower than this, a ratio of speeds would be one of rounding errors

@@ -25,7 +25,7 @@ from sim_core.maths.spatial import (
     point_inertia,
 )
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, dot, norm, reject, square
-from sim_core.rigid.constraints.surfaces import belt_motion
+from sim_core.rigid.constraints.contacts import belt_motion
 from sim_core.rigid.model.ground import Soil
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.workspace import Workspace
@@ -172,7 +172,7 @@ def bekker_stresses(model: Model, work: Workspace, items: Table[Touch], soils: T
         lag = outward * steepness * compliance * NORMAL_RELAXATION
         viscous = 1.0 / (1.0 + max(lag, -lag) * (1.0 / MOST_LAG))
         loading = min(max((touch.sinkage - rut) * compliance - lag * viscous, 0.0), 1.0)  # both stresses fade with it
-        strength = shear_strength(soil, patch, shape.grousers, pressure * (1.0 + patch.hurry), soil.cohesion)
+        strength = shear_strength(soil, patch, shape.grousers, pressure * (1.0 + patch.damper_share), soil.cohesion)
         strength *= loading * area
         # A secant stiffness, down to where the pressure vanishes, can stop a light body but never throw it back.
         per_bearing = 1.0 / (bearing + TINY)

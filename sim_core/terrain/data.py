@@ -100,7 +100,7 @@ class Patch(Struct):
     impedance: Impedance
     carried: float  # N, of pressure, seen from above
     yield_stiffness: float  # N/m
-    hurry: float  # the damper's force over that of the pressure
+    damper_share: float  # the damper's force over that of the pressure
     belt_speed: float  # rad/s, of its sprocket
     belt_force: float  # N m, on its sprocket
     belt_impedance: float  # kg m^2
@@ -136,18 +136,17 @@ class SoilStep(Struct):
     touches: Touches
     soils: Table[Soil]  # for a user's law, one for each touch
     soil_numbers: Table[int]  # likewise
-    patches: Table[Patch]  # room for each shape
+    patches: Annotated[Table[Patch], Per("shapes")]  # room for each shape
     patch_count: int
-    walls: Table[Wall]  # those in the soil
+    walls: Annotated[Table[Wall], Per("walls")]  # those in the soil
     wall_count: int
 
 
 class Ruts(Struct):
     """The soil's history, in square tiles that exist only where something has touched."""
 
-    directory: Annotated[
-        Table[int], NOT_STORED
-    ]  # (tile rows, tile columns); a tile's index plus one, or 0 where untouched
+    # (tile rows, tile columns); a tile's index plus one, or 0 where untouched
+    directory: Annotated[Table[int], NOT_STORED]
     tiles: Annotated[Table[Tile], Used("tile_count")]
     tile_count: int
     cells: Annotated[Table[Cell], Used("tile_count", TILE_CELLS)]  # (tiles, TILE_SIDE rows, TILE_SIDE columns)
@@ -168,6 +167,6 @@ class SoilData(Struct):
 
     ruts: Ruts
     spoils: Annotated[Table[Spoil], Per("shapes")]
-    hurries: Annotated[Table[float], Per("shapes")]  # as each one's last patch had
+    hurries: Annotated[Table[float], Per("shapes")]  # the `damper_share` of each one's last patch
     walls: Annotated[Table[Wall], Per("walls")]
     step: Annotated[SoilStep, NOT_STORED]

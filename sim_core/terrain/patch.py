@@ -1,19 +1,171 @@
 """Samples a solid over the soil cells under it."""
 
 import math
+from typing import NamedTuple
 
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
-from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, unit
-from sim_core.rigid.collision.footprint import footprint
-from sim_core.rigid.collision.relief import HalfSpace, in_pit, surface_at, upward
+from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, clamp, dot, into, unit
+from sim_core.rigid.collision.ground import footprint
+from sim_core.rigid.collision.relief import HalfSpace, Surface, in_pit, surface_at, upward
 from sim_core.rigid.model.ground import CLIFF_SLOPE, Ground
 from sim_core.rigid.model.model import NONE
-from sim_core.rigid.model.shapes import CYLINDER, SPHERE, Shape, Solid
+from sim_core.rigid.model.shapes import CAPSULE, CYLINDER, SPHERE, Shape, Solid
 from sim_core.rigid.model.workspace import OK, Narrow
-from sim_core.terrain.columns import FLOOR_COSINE, column_at, gather_planes, lie_of
-from sim_core.terrain.data import TILES_FULL, TOUCHES_FULL, Patch, Ruts, Touch, Touches
+from sim_core.terrain.data import TILE_SIDE, TILES_FULL, TOUCHES_FULL, Patch, Ruts, Touch, Touches
 from sim_core.terrain.ruts import claim_cell, rut_left_by, soil_at, span
+
+# What a solid presents to one square column of soil.
+#
+# A floor is a surface that looks down and presses on the soil. A wall is steep: it only bounds a floor, and covers part
+# of a column that it passes through. Counting those parts keeps the area right however a plate lies on the grid.
+# Everything here is relative to the solid's centre, in world axes.
+
+FLOOR_COSINE = 0.5  # a face is a floor up to 60 degrees from the ground
+
+
+class Column(NamedTuple):
+    point: Vec3  # m, on the solid's underside, amid the part of the column that it covers
+    normal: Vec3  # from the soil into the solid
+    coverage: float  # the share of the column's area that the solid is over
+
+
+class Lie(NamedTuple):
+    """How a round solid's axis lies: it rises along a level heading."""
+
+    heading_x: float
+    heading_y: float
+    level: float  # cosine of its inclination
+    rise: float  # sine, not negative
+
+
+@inline
+def lie_of(solid: Solid) -> Lie:
+    axis = solid.rotation.z * math.copysign(1.0, solid.rotation.z.z)
+    level = math.sqrt(axis.x * axis.x + axis.y * axis.y)
+    return Lie(axis.x / level, axis.y / level, level, axis.z) if level > 1e-9 else Lie(1.0, 0.0, 1e-9, 1.0)
+
+
+@inline
+def _share(inside: float, width: float) -> float:
+    """The share of a column on the near side of an edge that lies `inside` beyond its middle."""
+    return clamp(0.5 + inside / width, 0.0, 1.0)
+
+
+@inline
+def _band(offset: float, half: float, width: float) -> tuple[float, float]:
+    """Of a column at an offset from a band's centre line: the share inside the band, and that part's middle."""
+    start, end = clamp(offset - 0.5 * width, -half, half), clamp(offset + 0.5 * width, -half, half)
+    return (end - start) / width, 0.5 * (start + end)
+
+
+@inline
+def _round_column(solid: Solid, lie: Lie, x: float, y: float, side: float) -> Column:
+    radius, half_length, level, rise = solid.shape.radius, solid.shape.half_length, lie.level, lie.rise
+    along, across = x * lie.heading_x + y * lie.heading_y, y * lie.heading_x - x * lie.heading_y
+    if solid.shape.kind == CYLINDER and level < FLOOR_COSINE:  # standing: the lower end is the only floor
+        along += half_length * level
+        from_axis = math.sqrt(across * across + (along / rise) ** 2) + 1e-12
+        coverage, middle = _band(from_axis, radius, side)
+        coverage *= min(1.0, 0.5 * math.pi * radius / side)
+        along, across = along * middle / from_axis - half_length * level, across * middle / from_axis
+        height, inward = (-half_length - along * level) / rise, Vec3(level, 0.0, rise)
+    else:
+        width = side * max(abs(lie.heading_x), abs(lie.heading_y))  # edges this far apart tile the grid exactly
+        coverage, across = _band(across, radius, width)
+        chord = math.sqrt(max(radius * radius - across * across, 0.0))
+        if solid.shape.kind <= CAPSULE:
+            share, along = _band(along, half_length * level + chord, width)
+        elif rise < FLOOR_COSINE:  # lying: both ends are walls
+            share, along = _band(along - chord * rise, half_length * level, width)
+            along += chord * rise
+        else:
+            share, along = _band(along, half_length * level + chord * rise, width)
+        coverage *= share
+        axial = (along - chord * rise) / level  # where the column meets the curved side, were it endless
+        if solid.shape.kind <= CAPSULE:
+            axial = clamp(axial, -half_length, half_length)
+            beyond = along - axial * level
+            drop = math.sqrt(max(chord * chord - beyond * beyond, 0.0))
+            height, inward = axial * rise - drop, Vec3(-beyond, -across, drop) * (1.0 / radius)
+        elif axial < -half_length and rise >= FLOOR_COSINE:
+            height, inward = (-half_length - along * level) / rise, Vec3(level, 0.0, rise)
+        else:
+            height, inward = axial * rise - chord * level, Vec3(-chord * rise, -across, chord * level) * (1.0 / radius)
+    return Column(_turned(lie, Vec3(along, across, height)), _turned(lie, inward), coverage)
+
+
+@inline
+def _turned(lie: Lie, v: Vec3) -> Vec3:
+    return Vec3(v.x * lie.heading_x - v.y * lie.heading_y, v.x * lie.heading_y + v.y * lie.heading_x, v.z)
+
+
+@kernel
+def gather_planes(solid: Solid, ground: HalfSpace, narrow: Narrow) -> None:
+    """List the faces of a box or hull that reach into the ground, floors first."""
+    planes, faces, count, flattest = narrow.planes, solid.shape.faces, 0, 0.0
+    normal, offset = into(solid.rotation, ground.normal), ground.offset - dot(ground.normal, solid.position)
+    up, level = into(solid.rotation, UNIT_Z), ground.normal if ground.normal.z > FLOOR_COSINE else UNIT_Z
+    for index in range(len(faces)):
+        face, deepest, bottom, top = faces[index], math.inf, math.inf, -math.inf
+        for corner in range(len(face.outline)):
+            deepest = min(deepest, dot(normal, face.outline[corner]))
+            bottom, top = min(bottom, dot(up, face.outline[corner])), max(top, dot(up, face.outline[corner]))
+        if deepest <= offset:
+            plane = planes[count]
+            plane.face = index
+            plane.normal, plane.offset, plane.rise = solid.rotation @ face.normal, face.offset, top - bottom
+            flattest = max(flattest, -dot(plane.normal, level))
+            count += 1
+    narrow.plane_count, narrow.floor_count = count, 0
+    for index in range(count):
+        facing = planes[index].normal
+        if facing.z < -0.01 and -dot(facing, level) > min(FLOOR_COSINE, 0.7 * flattest):  # a tip has only steep floors
+            planes[count] = planes[narrow.floor_count]
+            planes[narrow.floor_count] = planes[index]
+            planes[index] = planes[count]
+            narrow.floor_count += 1
+
+
+@inline
+def _faceted_column(narrow: Narrow, x: float, y: float, side: float, surface: float, ceiling: float) -> Column:
+    height, floor = -math.inf, UNIT_Z
+    for index in range(narrow.floor_count):
+        plane = narrow.planes[index]
+        level = (plane.offset - plane.normal.x * x - plane.normal.y * y) / plane.normal.z
+        if level > height:
+            height, floor = level, plane.normal
+    if not -math.inf < height < ceiling:
+        return Column(UNIT_Z, UNIT_Z, 0.0)
+    east = west = north = south = 1.0
+    for index in range(narrow.floor_count, narrow.plane_count):
+        wall = narrow.planes[index]
+        # An overhanging wall presses too. Widening the floor to half its depth displaces the same volume.
+        lift = 0.5 * clamp(surface - height, 0.0, wall.rise) if wall.normal.z < 0.0 else 0.0
+        tilt = wall.normal.z / floor.z
+        towards_x, towards_y = wall.normal.x - tilt * floor.x, wall.normal.y - tilt * floor.y
+        inside = wall.offset - dot(wall.normal, Vec3(x, y, height + lift))
+        share = _share(inside, side * max(abs(towards_x), abs(towards_y), 1e-9))
+        # The bins are turned a little, so that a box at 45 degrees has one wall in each.
+        ahead, leftwards = towards_x + 0.01 * towards_y, towards_y - 0.01 * towards_x
+        if abs(ahead) > abs(leftwards):
+            east, west = (min(east, share), west) if ahead > 0.0 else (east, min(west, share))
+        else:
+            north, south = (min(north, share), south) if leftwards > 0.0 else (north, min(south, share))
+    shift_x, shift_y = 0.5 * side * (east - west), 0.5 * side * (north - south)
+    point = Vec3(x + shift_x, y + shift_y, height - (floor.x * shift_x + floor.y * shift_y) / floor.z)
+    return Column(point, -floor, max(east + west - 1.0, 0.0) * max(north + south - 1.0, 0.0))
+
+
+@inline
+def column_at(
+    solid: Solid, lie: Lie, narrow: Narrow, x: float, y: float, side: float, surface: float, ceiling: float
+) -> Column:
+    """The column about (x, y), where the ground is at the height `surface`. A floor above `ceiling` may be left out."""
+    if solid.shape.kind <= CYLINDER:
+        return _round_column(solid, lie, x, y, side)
+    return _faceted_column(narrow, x, y, side, surface, ceiling)
+
 
 COLUMNS_ACROSS = 8.0
 MOST_COLUMNS = 256.0  # under one solid, unless it covers more whole cells than that
@@ -85,10 +237,8 @@ def sample_patch(
         gather_planes(solid, under, narrow)
     # A cell is split into columns, so that a small solid still spans several.
     finest = math.sqrt((high.x - low.x) * (high.y - low.y) / MOST_COLUMNS)
-    lie, parts = (
-        lie_of(solid),
-        math.ceil(clamp(cell / max(breadth(solid.shape) / COLUMNS_ACROSS, finest) - 1e-9, 1.0, 1e4)),
-    )
+    lie = lie_of(solid)
+    parts = math.ceil(clamp(cell / max(breadth(solid.shape) / COLUMNS_ACROSS, finest) - 1e-9, 1.0, 1e4))
     side = cell / parts
     west, east = span(low.x - relief.west, high.x - relief.west, side, ground.cell_columns * parts)
     south, north = span(low.y - relief.south, high.y - relief.south, side, ground.cell_rows * parts)
@@ -152,3 +302,140 @@ def sample_patch(
     patch.up, patch.middle = upward(slope_x * scale, slope_y * scale), middle * scale
     patch.width = _plate_width(solid, touches, patch.first, cell)
     return OK
+
+
+# Samples a wheel's rim over the soil cells under it: the common case of `patch`, with one column to a cell.
+
+
+@inline
+def _stagger(line: int) -> float:
+    """From -0.5 to 0.5, and evenly spread over any few neighbouring lines: 633 / 1024 is near the golden ratio."""
+    return (line * 633 & 1023) * (1.0 / 1024.0) - 0.5
+
+
+@inline
+def _footprint(solid: Solid, lie: Lie, radius: float, under: HalfSpace) -> tuple[float, float]:
+    """The stretch, level and across its axis, over which a cylinder lies inside a half-space: its middle and half."""
+    axis = Vec3(lie.heading_x * lie.level, lie.heading_y * lie.level, lie.rise)
+    tilt = dot(axis, under.normal)
+    lean = math.sqrt(1.0 - tilt * tilt) + 1e-9
+    clearance = (dot(under.normal, solid.position) - under.offset - abs(tilt) * solid.shape.half_length) / lean
+    sideways = (under.normal.y * lie.heading_x - under.normal.x * lie.heading_y) / lean
+    if clearance < radius * abs(sideways):  # it takes in the rim's very front
+        return 0.0, radius
+    return -sideways * clearance, math.sqrt(max(radius * radius - clearance * clearance, 0.0))
+
+
+@inline
+def _between(start: float, rate: float, half: float) -> tuple[float, float]:
+    """The values of t for which start + t / rate lies within a half of zero."""
+    return -start * rate - half * abs(rate), -start * rate + half * abs(rate)
+
+
+@stage
+def _find_cells(
+    ground: Ground, ruts: Ruts, solid: Solid, under: HalfSpace, step: int, touches: Touches, patch: Patch
+) -> int:
+    """Hold the cells under a rim, and list those that it reaches, each with its place along the axis and across it.
+
+    Each line of cells is sampled a little ahead of or behind its neighbours, so that the rim does not meet a whole
+    row of them at once and roll like a polygon.
+    """
+    relief, cell, centre, lie = ground.relief, ground.cell, solid.position, lie_of(solid)
+    radius, axis_x, axis_y = solid.shape.radius, lie.heading_x, lie.heading_y
+    middle, chord = _footprint(solid, lie, radius, under)
+    if chord == 0.0:
+        return OK
+    wide = solid.shape.half_length * lie.level + radius * lie.rise + 0.5 * cell * max(abs(axis_x), abs(axis_y))
+    long, west, south = chord + 0.5 * cell, relief.west - centre.x, relief.south - centre.y
+    y, reach = middle * axis_x - south, abs(axis_y) * wide + abs(axis_x) * long - 0.5 * cell
+    first_row, end_row = span(y - reach, y + reach, cell, ground.cell_rows)
+    if touches.count + (2.0 * (wide + cell) / cell) * (2.0 * (long + cell) / cell) > len(touches.items):
+        return TOUCHES_FULL
+    plane, planar, count = surface_at(relief, centre.x, centre.y), relief.planar, touches.count
+    level_clearance = (centre.z - plane.height) * lie.level
+    along_rate = lie.rise - (plane.slope_x * axis_x + plane.slope_y * axis_y) * lie.level
+    across_rate = (plane.slope_x * axis_y - plane.slope_y * axis_x) * lie.level
+    per_along, per_across = 1.0 / (axis_x * cell + 1e-30), 1.0 / (1e-30 - axis_y * cell)
+    items, cells, x, columns = touches.items, ruts.cells, west + 0.5 * cell, float(ground.cell_columns)
+    for row in range(first_row, end_row):
+        y = south + (row + 0.5) * cell
+        first_along, first_across = x * axis_x + y * axis_y, y * axis_x - x * axis_y
+        low, high = _between(first_along, per_along, wide)
+        near, far = _between(first_across - middle, per_across, long)
+        column, end = math.ceil(clamp(max(low, near), 0.0, columns)), math.ceil(clamp(min(high, far), 0.0, columns))
+        first_across -= axis_y * cell * _stagger(row)
+        while column < end:
+            index = claim_cell(ground, ruts, column, row)
+            if index == NONE:
+                return TILES_FULL
+            for place in range(column, min(end, (column | TILE_SIDE - 1) + 1)):
+                along = first_along + place * cell * axis_x
+                across = first_across + cell * (axis_x * _stagger(place) - place * axis_y)
+                clearance = level_clearance + along * along_rate + across * across_rate
+                if not planar:
+                    east, north = along * axis_x - across * axis_y, along * axis_y + across * axis_x
+                    height = surface_at(relief, centre.x + east, centre.y + north).height
+                    clearance = (centre.z - height) * lie.level + along * lie.rise
+                drop = clearance - cells[index].height * lie.level  # of the axis above the soil, at right angles to it
+                cells[index].held = step
+                if across * across + drop * abs(drop) < radius * radius and abs(across) < radius:
+                    items[count].cell, items[count].point = index, Vec3(along, across, 0.0)
+                    count += 1
+                index += 1
+            column = (column | TILE_SIDE - 1) + 1
+    touches.count = count
+    return OK
+
+
+@stage
+def sample_rim(
+    ground: Ground, ruts: Ruts, solid: Solid, under: HalfSpace, step: int, touches: Touches, patch: Patch
+) -> int:
+    """Add a touch for each cell that a lying cylinder presses on."""
+    status = _find_cells(ground, ruts, solid, under, step, touches, patch)
+    relief, cell, centre, lie, items = ground.relief, ground.cell, solid.position, lie_of(solid), touches.items
+    radius, half_length, level, rise = solid.shape.radius, solid.shape.half_length, lie.level, lie.rise
+    axis_x, axis_y, count = lie.heading_x, lie.heading_y, patch.first
+    axis, width = Vec3(axis_x * level, axis_y * level, rise), cell * max(abs(axis_x), abs(axis_y))
+    plane, per_level, per_radius = surface_at(relief, centre.x, centre.y), 1.0 / level, 1.0 / radius
+    planar, mapped, area_per_width = relief.planar, len(ground.soil_map.indices) > 0, cell * cell / width
+    has_pit = ground.pit_low.x < ground.pit_high.x
+    slope_x = slope_y = volume = moment = total_area = 0.0
+    for found in range(patch.first, touches.count):
+        index, along, across = items[found].cell, items[found].point.x, items[found].point.y
+        drop = math.sqrt(max(radius * radius - across * across, 0.0))
+        along -= drop * rise
+        start, end = max(along - 0.5 * width, -half_length * level), min(along + 0.5 * width, half_length * level)
+        axial, area = 0.5 * (start + end) * per_level, (end - start) * area_per_width
+        inward = Vec3(across * axis_y - drop * rise * axis_x, -across * axis_x - drop * rise * axis_y, drop * level)
+        point = axis * axial - inward
+        surface = Surface(
+            plane.height + plane.slope_x * point.x + plane.slope_y * point.y, plane.slope_x, plane.slope_y
+        )
+        if not planar:
+            surface = surface_at(relief, centre.x + point.x, centre.y + point.y)
+        overlap = surface.height + ruts.cells[index].height - centre.z - point.z
+        if area <= 1e-9 * cell * cell or overlap <= 0.0 or surface.slope_x**2 + surface.slope_y**2 >= CLIFF_SLOPE**2:
+            continue
+        if has_pit and in_pit(ground, centre.x + point.x, centre.y + point.y):
+            continue
+        touch, normal = items[count], inward * per_radius
+        count += 1
+        if normal.z < STEEPEST_COSINE:
+            normal = unit(Vec3(normal.x, normal.y, STEEPEST_COSINE))
+        start_touch(ruts, touch, index, overlap, True)
+        if touch.entry == 0.0 and area > ruts.grips[ruts.cells[index].grip].area:  # the rim's side has cut further in
+            kept = ruts.grips[ruts.cells[index].grip].area / area
+            touch.mobilised = 1.0 - kept * (1.0 - touch.mobilised)
+        touch.point, touch.normal, touch.area = point - normal * patch.tread, normal, area
+        touch.soil = soil_at(ground, centre.x + point.x, centre.y + point.y) if mapped else 0
+        weight = touch.sinkage * area
+        slope_x, slope_y = slope_x + surface.slope_x * weight, slope_y + surface.slope_y * weight
+        volume, moment, total_area = volume + weight, moment + axial * weight, total_area + area
+    touches.count = count
+    if count > patch.first:
+        patch.area, patch.middle = total_area, axis * (moment / volume)
+        patch.up = upward(slope_x / volume, slope_y / volume)
+        patch.width = clamp(total_area / (2.0 * half_length), min(cell, 2.0 * half_length), 2.0 * half_length)
+    return status

@@ -9,7 +9,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import AT_REST, NO_INERTIA, at_point, force_at, impedance_of, point_inertia
 from sim_core.maths.vectors import ZERO, Vec3, dot, norm, reject, square
-from sim_core.rigid.constraints.surfaces import belt_motion
+from sim_core.rigid.constraints.contacts import belt_motion
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.workspace import Workspace
 from sim_core.terrain.bekker import REBOUND_SPEED, SHEAR_RELAXATION, TINY, shear_strength

@@ -81,7 +81,7 @@ def highest_heap(ground: Ground, ruts: Ruts, low: Vec3, high: Vec3) -> float:
 
 
 @kernel
-def survey_tile(ruts: Ruts, index: int) -> None:
+def tighten_tile_bound(ruts: Ruts, index: int) -> None:
     """Tighten the bound on the heights in a cell's tile."""
     tile, highest = index >> 2 * TILE_SHIFT, 0.0
     for cell in range(tile * TILE_CELLS, (tile + 1) * TILE_CELLS):

@@ -17,8 +17,8 @@ from sim_core.rigid.model.model import Model
 from sim_core.rigid.model.shapes import CAPSULE, CYLINDER, Face, Solid
 from sim_core.rigid.model.workspace import Narrow
 from sim_core.terrain.bekker import SHEAR_RELAXATION, SOFTENING, TINY
-from sim_core.terrain.columns import FLOOR_COSINE, lie_of
 from sim_core.terrain.data import Patch, SoilData
+from sim_core.terrain.patch import FLOOR_COSINE, lie_of
 from sim_core.terrain.rft import resistive_stress
 from sim_core.terrain.ruts import soil_at, soil_rise
 
@@ -51,11 +51,8 @@ def _advance_wall(
     model: Model, medium: SoilData, patch: Patch, number: int, outward: Vec3, left: Vec3, right: Vec3
 ) -> Push:
     """Add the last step's push to a wall, given by its two lower ends from the shape's centre."""
-    wall, index, timestep = (
-        medium.step.walls[medium.step.wall_count],
-        model.shapes[patch.shape].first_wall + number,
-        model.timestep,
-    )
+    wall, timestep = medium.step.walls[medium.step.wall_count], model.timestep
+    index = model.shapes[patch.shape].first_wall + number
     medium.step.wall_count += 1
     earlier, elastic = medium.walls[index], 1.0 / max(FAILING_PUSH * patch.depth, LEAST_PUSH)
     at_left, at_right = at_point(patch.velocity, patch.centre + left), at_point(patch.velocity, patch.centre + right)
@@ -158,10 +155,8 @@ def _push_disc(model: Model, medium: SoilData, patch: Patch, solid: Solid, side:
 def _push_post(model: Model, medium: SoilData, patch: Patch, solid: Solid) -> None:
     """The curved side of an upright cylinder or capsule."""
     shape, axes = solid.shape, solid.rotation
-    rise, width = (
-        axes.z * math.copysign(shape.half_length, axes.z.z),
-        2.0 * shape.radius * math.sin(math.pi / POST_FACES),
-    )
+    rise = axes.z * math.copysign(shape.half_length, axes.z.z)
+    width = 2.0 * shape.radius * math.sin(math.pi / POST_FACES)
     for face in range(POST_FACES):
         angle = 2.0 * math.pi * face / POST_FACES
         outward = axes.x * math.cos(angle) + axes.y * math.sin(angle)

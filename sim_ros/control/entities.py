@@ -20,7 +20,7 @@ from sim_core.description.geometry import spatial
 from sim_core.description.robot import naming
 from sim_core.description.schema.fields import ros_namespace
 from sim_core.errors import unknown_name
-from sim_core.sensors.poses import Pose
+from sim_core.sensors.frame import Pose
 from sim_ros.control.clock import Refusal, failed
 from sim_ros.control.reader import EntityReader
 from sim_ros.names import WORLD_FRAME

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sim_core import CommandError
-from sim_core.sensors.poses import Pose
+from sim_core.sensors.frame import Pose
 from sim_ros.control import entities
 from sim_ros.control.clock import Clock, Refusal, failed, unsupported
 from sim_ros.names import WORLD_FRAME

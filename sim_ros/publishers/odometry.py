@@ -20,7 +20,7 @@ from sim_ros.messages import Message, Numbers, Template, Vector3
 from sim_ros.publishers.transforms import XYZW
 
 if TYPE_CHECKING:
-    from sim_core.sensors.poses import Pose
+    from sim_core.sensors.frame import Pose
 
 NO_COVARIANCE = np.zeros(36)
 # Nominal, as a drive controller's are: a filter takes a variance of zero for a perfect measurement.

@@ -13,8 +13,7 @@ from sim_core import Simulation
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.sensors.contact_forces import ContactForces
-from sim_core.sensors.frame import Frame
-from sim_core.sensors.poses import Pose
+from sim_core.sensors.frame import Frame, Pose
 from sim_tools.viewer.colouring import Rgb
 from sim_tools.viewer.ground import Ground
 from sim_tools.viewer.shapes import Part, add_parts, link_parts

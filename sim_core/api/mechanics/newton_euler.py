@@ -9,10 +9,10 @@ from typing import Final
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
-from sim_core.maths.spatial import Inertia, Spatial, at_point, cross_force, point_inertia, power
+from sim_core.maths.spatial import Spatial, at_point, cross_force, power
 from sim_core.maths.vectors import Mat3, Vec3, cross, dot
-from sim_core.rigid.dynamics.inertia import body_loads, turned_tensor
-from sim_core.rigid.dynamics.kinematics import displace, forward_kinematics, mount_pose
+from sim_core.rigid.dynamics.inertia import body_acceleration, body_loads, inertia_at
+from sim_core.rigid.dynamics.kinematics import displace_all, forward_kinematics, mount_pose
 from sim_core.rigid.model.model import EXPLICIT_EULER, NONE, RK4, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import Kinematics, Load
@@ -55,8 +55,7 @@ def rewind(model: Model, state: State, positions: Table[float], velocities: Tabl
     lag = 1.0 if model.integrator == EXPLICIT_EULER else (0.5 if model.integrator == RK4 else 0.0)
     for index in range(len(velocities)):  # for now, the velocities that the positions moved by
         velocities[index] = state.velocities[index] - lag * model.timestep * state.accelerations[index]
-    for index in range(len(model.trees)):
-        displace(model, model.trees[index], state.positions, velocities, -model.timestep, positions)
+    displace_all(model, state.positions, velocities, -model.timestep, positions)
     for index in range(len(velocities)):
         velocities[index] = state.velocities[index] - model.timestep * state.accelerations[index]
 
@@ -82,13 +81,10 @@ def newton_euler(
         part, link, body = parts[index], links[index], model.mounts[index].body
         origin = links[part.root].position
         offset = origin - kinematics.bodies[body].reference
-        point = point_inertia(part.mass, link.position - origin + link.rotation @ part.centre)
-        inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(part.inertia, link.rotation))
-
-        acceleration, dof = loads[body].bias_acceleration, model.bodies[body].last_dof
-        while dof != NONE:
-            acceleration += kinematics.motions[dof] * accelerations[dof]
-            dof = model.dofs[dof].parent
+        inertia = inertia_at(
+            part.mass, link.position - origin + link.rotation @ part.centre, part.inertia, link.rotation
+        )
+        acceleration = body_acceleration(model, body, kinematics, loads, accelerations)
         velocity = _moved(kinematics.bodies[body].velocity, offset)
         link.moment, link.velocity = inertia.moment, velocity
         link.force = inertia @ _moved(acceleration, offset) + cross_force(velocity, inertia @ velocity)

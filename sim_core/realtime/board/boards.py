@@ -11,11 +11,18 @@ from sim_core.description import data
 from sim_core.description import data as board_data
 from sim_core.description.robot.board import part_counts
 from sim_core.jit.structs import Byte, Short, Table
-from sim_core.realtime.board.frames import UNUSED, VERSION, commands_length, sensors_length
-from sim_core.realtime.board.libc import ADDRESS_BYTES, poll_request
-from sim_core.realtime.board.link import COUNTERS, Actuator, Link, Port
-from sim_core.realtime.board.octets import stuffed_length
-from sim_core.realtime.board.ports import open_port
+from sim_core.realtime.board.ports import ADDRESS_BYTES, open_port, poll_request
+from sim_core.realtime.board.protocol import (
+    COUNTERS,
+    UNUSED,
+    VERSION,
+    Actuator,
+    Link,
+    Port,
+    commands_length,
+    sensors_length,
+    stuffed_length,
+)
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.state import Command
 from sim_core.rigid.sampling.noise import stream_of

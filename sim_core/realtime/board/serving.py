@@ -7,37 +7,36 @@ from sim_core.jit.atomics import now, sleep_until
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table, copy_table
-from sim_core.realtime.board.frames import (
-    DUTY,
-    EFFORT,
-    POSITION,
-    UNUSED,
-    VELOCITY,
-    VOLTAGE,
-    can_be_obeyed,
-    classify,
-    command_of,
-    frames_behind,
-    write_sensors,
-)
-from sim_core.realtime.board.libc import await_input, read, receive_from, send_to, write
-from sim_core.realtime.board.link import (
+from sim_core.realtime.board.ports import await_input, read, receive_from, send_to, write
+from sim_core.realtime.board.protocol import (
     ACCEPTED,
     CORRUPT,
+    DUTY,
+    EFFORT,
     FOREIGN,
     HELLOS,
     INVALID,
     LATE,
     LOST,
     MISSED,
+    POSITION,
     REPEATED,
     SENT,
     UNSENT,
+    UNUSED,
+    VELOCITY,
+    VOLTAGE,
     WATCHDOG_TRIPS,
     Link,
     Port,
+    can_be_obeyed,
+    classify,
+    command_of,
+    frames_behind,
+    stuff,
+    unstuff,
+    write_sensors,
 )
-from sim_core.realtime.board.octets import stuff, unstuff
 from sim_core.rigid.dynamics.faults import packet_loss
 from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.model import NONE, Model

@@ -5,19 +5,89 @@ so the seams between triangles cannot be felt. Only a true ridge or peak pushes 
 """
 
 import math
+from typing import NamedTuple
 
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.vectors import UNIT_Z, Vec3, cross, dot, norm, unit
+from sim_core.maths.vectors import UNIT_Z, Vec3, absolute, cross, dot, into, maximum, minimum, norm, reject, unit
 from sim_core.rigid.collision.distance import separation
-from sim_core.rigid.collision.footprint import footprint
 from sim_core.rigid.collision.manifold import MAX_POINTS, add_candidate, clip, emit_contacts, thin_candidates
-from sim_core.rigid.collision.relief import HalfSpace, column_of, covers, envelope, grid_point, row_of, surface_at
-from sim_core.rigid.collision.solids import facing_feature
-from sim_core.rigid.model.ground import Relief
-from sim_core.rigid.model.shapes import GROUND, Solid
-from sim_core.rigid.model.workspace import Narrow, Workspace
+from sim_core.rigid.collision.relief import (
+    HalfSpace,
+    column_of,
+    covers,
+    envelope,
+    grid_point,
+    in_pit,
+    may_touch,
+    row_of,
+    surface_at,
+)
+from sim_core.rigid.collision.solids import facing_feature, support
+from sim_core.rigid.dynamics.kinematics import is_asleep
+from sim_core.rigid.model.ground import CLIFF_SLOPE, RIGID, Relief
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.shapes import CAPSULE, CYLINDER, GROUND, HULL, Contacts, Solid
+from sim_core.rigid.model.state import State
+from sim_core.rigid.model.workspace import CONTACTS_FULL, OK, Narrow, Workspace
+
+# Bounds on the part of a solid that lies inside a half-space, so that only the ground under it is looked at.
+
+
+class Bounds(NamedTuple):
+    low: Vec3  # m
+    high: Vec3  # m; below `low` if there is nothing
+
+
+NOTHING = Bounds(Vec3(math.inf, math.inf, math.inf), Vec3(-math.inf, -math.inf, -math.inf))
+
+
+@inline
+def _including(bounds: Bounds, point: Vec3) -> Bounds:
+    return Bounds(minimum(bounds.low, point), maximum(bounds.high, point))
+
+
+@inline
+def _round_footprint(solid: Solid, normal: Vec3, depth: float) -> Bounds:
+    """Around the circular segment or spherical cap at the deeper end, drawn out along the whole axis."""
+    shape, axis, radius = solid.shape, solid.rotation.z, solid.shape.radius
+    down = reject(-normal, axis) if shape.kind == CYLINDER else -normal
+    steepness = norm(down)
+    if depth >= radius * steepness:
+        return Bounds(solid.low, solid.high)
+    down, sagitta = down * (1.0 / steepness), depth / steepness
+    chord = math.sqrt(sagitta * (2.0 * radius - sagitta))
+    across = Vec3(chord, chord, chord) if shape.kind <= CAPSULE else absolute(cross(down, axis)) * chord
+    reach = across + absolute(axis) * shape.half_length + absolute(down) * (0.5 * sagitta)
+    middle = solid.position + down * (radius - 0.5 * sagitta)
+    return Bounds(middle - reach, middle + reach)
+
+
+@stage
+def footprint(solid: Solid, ground: HalfSpace) -> Bounds:
+    depth = ground.offset - dot(ground.normal, support(solid, -ground.normal))
+    if not depth > 0.0:
+        return NOTHING
+    if solid.shape.kind <= CYLINDER:
+        return _round_footprint(solid, ground.normal, depth)
+    if solid.shape.kind > HULL:
+        return Bounds(solid.low, solid.high)
+    bounds = NOTHING
+    normal, offset = into(solid.rotation, ground.normal), ground.offset - dot(ground.normal, solid.position)
+    for face in range(len(solid.shape.faces)):
+        outline = solid.shape.faces[face].outline
+        previous = outline[len(outline) - 1]
+        for index in range(len(outline)):
+            corner = outline[index]
+            height = dot(normal, corner) - offset
+            if height <= 0.0:
+                bounds = _including(bounds, solid.position + solid.rotation @ corner)
+                if dot(normal, previous) > offset:
+                    crossing = corner + (previous - corner) * (height / dot(normal, corner - previous))
+                    bounds = _including(bounds, solid.position + solid.rotation @ crossing)
+            previous = corner
+    return bounds
 
 
 @inline
@@ -78,6 +148,7 @@ def _add_triangle_candidates(relief: Relief, solid: Solid, least_slope: float, n
 
 @stage
 def find_ground_candidates(relief: Relief, solid: Solid, least_slope: float, narrow: Narrow) -> None:
+    """Against the triangles that are at least so steep."""
     narrow.candidate_count = 0
     ground = envelope(relief, solid)
     if relief.planar and covers(relief, solid.low.x, solid.low.y) and covers(relief, solid.high.x, solid.high.y):
@@ -98,9 +169,46 @@ def find_ground_candidates(relief: Relief, solid: Solid, least_slope: float, nar
                     thin_candidates(narrow, norm(solid.shape.half_size))
 
 
+# Which shapes meet the ground by contacts: all on rigid ground, those on cliffs in soil, and none over a pit.
+
+KERB_EDGE = 1e-4  # m
+
+
+@stage
+def drop_contacts_at_pit(model: Model, contacts: Contacts) -> None:
+    """Inside a pit the grains answer, and not the ground. Outside it the ground does, and not its floor or kerbs."""
+    low, high, count = model.ground.pit_low, model.ground.pit_high, 0
+    for index in range(contacts.count):
+        contact, kept = contacts.items[index], True
+        x, y, reach = contact.point.x, contact.point.y, abs(contact.distance) + KERB_EDGE
+        if contact.second == GROUND:
+            kept = not in_pit(model.ground, x, y)
+        elif model.shapes[contact.first].lines_pit or model.shapes[contact.second].lines_pit:
+            kept = low.x - reach < x < high.x + reach and low.y - reach < y < high.y + reach
+        if kept:
+            contacts.items[count] = contact
+            count += 1
+    contacts.count = count
+
+
 @inline
-def collide_ground(relief: Relief, shape: int, least_slope: float, work: Workspace) -> int:
-    """Add a shape's contacts with the triangles that are at least so steep."""
-    solid = work.solids[shape]
-    find_ground_candidates(relief, solid, least_slope, work.narrow)
-    return emit_contacts(work.narrow, shape, GROUND, norm(solid.shape.half_size), work.contacts)
+def is_near_ground(model: Model, state: State, solid: Solid, above: float) -> bool:
+    """Whether a shape is awake, and may come within a distance above the ground outside its pit."""
+    ground, tree = model.ground, solid.shape.tree
+    if tree == NONE or is_asleep(state, tree) or not may_touch(ground.relief, solid, above):
+        return False
+    return not (
+        ground.has_pit and in_pit(ground, solid.low.x, solid.low.y) and in_pit(ground, solid.high.x, solid.high.y)
+    )
+
+
+@stage
+def collide_terrain(model: Model, state: State, work: Workspace) -> int:
+    ground = model.ground
+    for shape in range(len(model.shapes) if ground.kind == RIGID or ground.relief.has_cliffs else 0):
+        if is_near_ground(model, state, work.solids[shape], 0.0):
+            solid, narrow = work.solids[shape], work.narrow
+            find_ground_candidates(ground.relief, solid, 0.0 if ground.kind == RIGID else CLIFF_SLOPE, narrow)
+            if emit_contacts(narrow, shape, GROUND, norm(solid.shape.half_size), work.contacts) != OK:
+                return CONTACTS_FULL
+    return OK

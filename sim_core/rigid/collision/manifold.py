@@ -30,10 +30,8 @@ def clip(polygon: Table[Vec3], count: int, on_plane: Vec3, outward: Vec3, scratc
     kept = 0
     for index in range(count):
         corner, following = polygon[index], polygon[index + 1 if index + 1 < count else 0]
-        height, next_height = (
-            dot(corner - on_plane, outward) - CLIP_SLACK,
-            dot(following - on_plane, outward) - CLIP_SLACK,
-        )
+        height = dot(corner - on_plane, outward) - CLIP_SLACK
+        next_height = dot(following - on_plane, outward) - CLIP_SLACK
         if height <= 0.0:
             scratch[kept] = corner
             kept += 1

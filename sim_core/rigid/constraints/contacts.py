@@ -7,20 +7,210 @@ Penalty: forces that are known before the solve.
 """
 
 import math
+from typing import NamedTuple
 
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
-from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, dot, into, norm, perpendicular
+from sim_core.jit.structs import Table
+from sim_core.maths.spatial import force_at, power
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, dot, into, norm, perpendicular, reject, square, unit
 from sim_core.rigid.collision.manifold import MAX_POINTS
-from sim_core.rigid.constraints.penalty import penalty_force
-from sim_core.rigid.constraints.rows import add_constraint, add_jacobian, approach_velocity, spring_gain
-from sim_core.rigid.constraints.surfaces import Side, friction_axes, in_axes, side_of
+from sim_core.rigid.constraints.rows import End, add_constraint, add_jacobian, approach_velocity, spring_gain
+from sim_core.rigid.dynamics.kinematics import point_velocity
 from sim_core.rigid.model.model import COMPLEMENTARITY, NONE, PENALTY, Model
 from sim_core.rigid.model.problem import Constraint
-from sim_core.rigid.model.shapes import Contact
+from sim_core.rigid.model.shapes import GROUND, Contact, Contacts, Material, Shape, Solid
 from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import OK, TERMS_FULL, TOO_STIFF, Workspace
+from sim_core.rigid.model.workspace import OK, TERMS_FULL, TOO_STIFF, Kinematics, Workspace
 from sim_core.rigid.solver.coulomb import multiplier
+
+# What two touching surfaces make together: their friction, and how they move past each other.
+
+
+class Side(NamedTuple):
+    material: Material
+    end: End
+    velocity: Vec3  # m/s, of its surface at the contact
+    given: Vec3  # m/s, the part of that which no force can change
+    inverse_mass: float  # 1/kg
+
+
+@inline
+def belt_motion(shape: Shape, kinematics: Kinematics, inward: Vec3) -> Vec3:
+    """The velocity of a belt's surface at unit speed of its sprocket, where it is pressed along `inward`."""
+    return cross(inward, kinematics.motions[shape.belt].angular) * shape.belt_radius
+
+
+@inline
+def side_of(model: Model, state: State, kinematics: Kinematics, index: int, point: Vec3, inward: Vec3) -> Side:
+    if index == GROUND:
+        return Side(model.ground.material, End(NONE, ZERO, ZERO), ZERO, ZERO, 0.0)
+    shape = model.shapes[index]
+    body = kinematics.bodies[shape.body]
+    velocity = point_velocity(body, point)
+    if shape.tree == NONE:
+        return Side(shape.material, End(NONE, ZERO, ZERO), velocity, velocity, 0.0)
+    end = End(model.bodies[shape.body].last_dof, point - body.reference, ZERO)
+    if shape.belt != NONE and square(belt_motion(shape, kinematics, inward)) > 0.0:
+        end = End(shape.belt, end.offset, belt_motion(shape, kinematics, inward))
+        velocity += end.belt * state.velocities[shape.belt]
+    return Side(shape.material, end, velocity, ZERO, shape.inverse_mass)
+
+
+@inline
+def axes_about(normal: Vec3) -> Mat3:
+    along = perpendicular(normal)
+    return Mat3(normal, along, cross(normal, along))
+
+
+@inline
+def friction_axes(normal: Vec3, first: Material, second: Material, kinematics: Kinematics) -> tuple[Mat3, float]:
+    """A contact's axes, and the greater of its friction coefficients.
+
+    Shortening the weaker axis turns the solver's round limit into an ellipse.
+    """
+    friction = min(first.friction, second.friction)
+    grained, other = (second, first) if first.direction_body == NONE else (first, second)
+    if grained.direction_body != NONE:
+        along = reject(kinematics.bodies[grained.direction_body].rotation @ grained.direction, normal)
+        if square(along) > 1e-12:
+            across = min(grained.cross_friction, other.friction)
+            greater = max(friction, across, 1e-300)
+            along = unit(along)
+            return Mat3(normal, along * (friction / greater), cross(normal, along) * (across / greater)), greater
+    return axes_about(normal), friction
+
+
+@inline
+def in_axes(axes: Mat3, impulse: Vec3) -> Vec3:
+    """The tangential components that give an impulse, along axes of any length."""
+    return Vec3(0.0, dot(axes.y, impulse) / (square(axes.y) + 1e-300), dot(axes.z, impulse) / (square(axes.z) + 1e-300))
+
+
+@inline
+def _same_pair(contacts: Contacts, index: int, other: Contact) -> bool:
+    if index >= contacts.count:
+        return False
+    return contacts.items[index].first == other.first and contacts.items[index].second == other.second
+
+
+@inline
+def _pair_end(contacts: Contacts, start: int) -> int:
+    end = start + 1
+    while _same_pair(contacts, end, contacts.items[start]):
+        end += 1
+    return end
+
+
+@stage
+def inherit_impulses(earlier: Contacts, work: Workspace) -> None:
+    """Hand each of the last step's impulses to the nearest new contact of the same pair, so that none is lost."""
+    contacts = work.contacts
+    for shape in range(len(work.earlier_contact)):
+        work.earlier_contact[shape] = NONE
+    start = 0
+    while start < earlier.count:
+        work.next_pair[start] = work.earlier_contact[earlier.items[start].first]
+        work.earlier_contact[earlier.items[start].first] = start
+        start = _pair_end(earlier, start)
+    start = 0
+    while start < contacts.count:
+        end, pair = _pair_end(contacts, start), contacts.items[start]
+        for index in range(start, end):
+            fresh = contacts.items[index]
+            fresh.normal_impulse, fresh.friction_impulse, fresh.torque_impulse, fresh.spring = 0.0, ZERO, ZERO, ZERO
+            fresh.sliding, fresh.siblings = False, end - start
+        index = work.earlier_contact[pair.first]
+        while index != NONE and earlier.items[index].second != pair.second:
+            index = work.next_pair[index]
+        while index != NONE and _same_pair(earlier, index, pair):
+            old, heir = earlier.items[index], pair
+            for candidate in range(start + 1, end):
+                if square(contacts.items[candidate].point - old.point) < square(heir.point - old.point):
+                    heir = contacts.items[candidate]
+            if not old.bounced:  # a bounce has had its friction already
+                heir.normal_impulse += old.normal_impulse
+                heir.friction_impulse += old.friction_impulse
+                heir.torque_impulse += old.torque_impulse
+                heir.spring += old.spring
+                heir.sliding = old.sliding
+            index += 1
+        start = end
+
+
+# Penalty contact: explicit forces from the overlap, k d^a with damping, and a tangential spring that slips.
+
+SIZED_STIFFNESS = 0.25  # stiffness * inverse mass * timestep^2 at each point, where the world gives no stiffness
+STABLE_STIFFNESS = 4.0  # the same, summed over a pair's points, beyond which explicit steps gain energy
+TANGENT_SHARE = 2.0 / 7.0  # of the normal stiffness; a solid sphere's two springs then have one period
+
+
+@inline
+def _damping_ratio(model: Model, restitution: float) -> float:
+    """The ratio z that gives this restitution e to a linear spring and damper that cannot pull.
+
+    For those, -ln e = 2 z acos(z) / sqrt(1 - z^2), which is within 2% of pi z / (1 + (pi / 2 - 1) z).
+    """
+    if model.penalty_damping >= 0.0:
+        return model.penalty_damping
+    decay = -math.log(max(restitution, 0.01))
+    return decay / (math.pi - (0.5 * math.pi - 1.0) * decay)
+
+
+@inline
+def _spring(model: Model, overlap: float, inverse_mass: float) -> tuple[float, float]:
+    """The elastic force [N] and its rise with overlap [N/m]."""
+    if model.contact_stiffness == 0.0:
+        stiffness = SIZED_STIFFNESS / (inverse_mass * model.timestep**2)
+        return stiffness * overlap, stiffness
+    force = model.contact_stiffness * overlap**model.penalty_exponent
+    return force, model.penalty_exponent * force / overlap
+
+
+@kernel
+def _pair_give(solids: Table[Solid], contact: Contact, at_centres: bool) -> float:
+    """The velocity [m/s] that a unit impulse at each of a pair's points gives it, at the contact or at the centres."""
+    give = 0.0
+    for shape in (contact.first, contact.second):
+        if shape != GROUND:
+            solid = solids[shape]
+            offset = ZERO if at_centres else into(solid.rotation, contact.point - solid.position)
+            push = force_at(into(solid.rotation, contact.normal), offset)
+            give += power(solid.shape.mobility.matrix @ push, push)
+    return give * contact.siblings
+
+
+@kernel
+def penalty_force(
+    model: Model, contact: Contact, first: Side, second: Side, axes: Mat3, friction: float, solids: Table[Solid]
+) -> tuple[Vec3, float]:
+    """The force along the contact's axes, and the longest timestep at which it is stable."""
+    if contact.distance >= 0.0:
+        contact.spring, contact.sliding = ZERO, False
+        return ZERO, math.inf
+    timestep, velocity = model.timestep, first.velocity - second.velocity
+    inverse_mass = first.inverse_mass + second.inverse_mass
+    elastic, stiffness = _spring(model, -contact.distance, inverse_mass)
+    shared = inverse_mass * contact.siblings
+    ratio = _damping_ratio(model, max(first.material.restitution, second.material.restitution))
+    # Several points together push a body straight. Damping is kept below what would reverse a motion in one step.
+    flat = contact.siblings > 1
+    bounce, rock = _pair_give(solids, contact, flat), _pair_give(solids, contact, False)
+    damping = min(2.0 * ratio * math.sqrt(stiffness / (bounce + 1e-300)), 0.5 / (rock * timestep + 1e-300))
+    pressed = max(elastic - damping * dot(velocity, contact.normal), 0.0)
+
+    _, along, across = into(axes, velocity)
+    slip = Vec3(0.0, along, across) * TANGENT_SHARE
+    spring = in_axes(axes, contact.spring) - slip * (stiffness * timestep)
+    force = spring - slip * min(damping, 0.5 / (shared * timestep))
+    kinetic = min(first.material.kinetic_friction, second.material.kinetic_friction)
+    kinetic *= friction / (min(first.material.friction, second.material.friction) + 1e-300)
+    contact.sliding = norm(force) > pressed * (kinetic if contact.sliding else friction)
+    if contact.sliding:
+        spring = force = force * (kinetic * pressed / norm(force))
+    contact.spring = axes @ spring
+    return Vec3(pressed, force.y, force.z), math.sqrt(STABLE_STIFFNESS / (stiffness * shared))
+
 
 CONSTRAINTS_PER_CONTACT = 2
 HARDENING_LOAD = 1e4  # N at one point; beyond it the spring stiffens with its load, up to the world's weight
@@ -58,12 +248,6 @@ def _set_springs(
     row.normal_row, row.stuck = contact.row, row.tangent_limit > 0.0 and not contact.sliding
 
 
-@inline
-def _turning_axes(normal: Vec3) -> Mat3:
-    along = perpendicular(normal)
-    return Mat3(normal, along, cross(normal, along))
-
-
 @kernel
 def _add_torque(model: Model, contact: Contact, first: Side, second: Side, pressed: float, work: Workspace) -> None:
     """Spinning friction about the normal and rolling friction across it, as springs that slip."""
@@ -71,7 +255,7 @@ def _add_torque(model: Model, contact: Contact, first: Side, second: Side, press
     spinning = max(first.material.spinning_friction, second.material.spinning_friction)
     gain = TURNING_STIFFNESS * (model.timestep * ROLLING_LEVER * max(rolling, spinning)) ** 2
     row = add_constraint(work.problem, 0.0, gain, -spinning * pressed, spinning * pressed)
-    axes = _turning_axes(contact.normal)
+    axes = axes_about(contact.normal)
     row.bias = row.impulse = into(axes, contact.torque_impulse)
     row.tangent_gain, row.tangent_limit, row.target = gain, rolling * pressed, ZERO
     if model.contact_model != PENALTY:
@@ -117,15 +301,11 @@ def read_contacts(model: Model, tree: int, work: Workspace) -> None:
     while link != NONE:
         contact = work.contacts.items[work.islands.edges[link].item]
         link = work.islands.edges[link].next
-        impulse, limit = (
-            work.problem.constraints[contact.row].impulse,
-            work.problem.constraints[contact.row].tangent_limit,
-        )
+        row = work.problem.constraints[contact.row]
+        impulse, limit = row.impulse, row.tangent_limit
         if model.contact_model != PENALTY:
             contact.sliding = limit > 0.0 and impulse.y**2 + impulse.z**2 > 0.999 * limit**2
-        contact.normal_impulse, contact.friction_impulse = (
-            impulse.x,
-            work.axes[contact.row] @ Vec3(0.0, impulse.y, impulse.z),
-        )
+        contact.normal_impulse = impulse.x
+        contact.friction_impulse = work.axes[contact.row] @ Vec3(0.0, impulse.y, impulse.z)
         if contact.rolls:
-            contact.torque_impulse = _turning_axes(contact.normal) @ work.problem.constraints[contact.row + 1].impulse
+            contact.torque_impulse = axes_about(contact.normal) @ work.problem.constraints[contact.row + 1].impulse

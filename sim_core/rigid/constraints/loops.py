@@ -14,8 +14,7 @@ from sim_core.maths.vectors import IDENTITY, ZERO, Mat3, Vec3, compose, cross, i
 from sim_core.rigid.constraints.rows import End, add_constraint, add_jacobian
 from sim_core.rigid.dynamics.kinematics import forward_kinematics, mount_pose
 from sim_core.rigid.forces.loads import record_wrench
-from sim_core.rigid.model.devices import Loop, Mount
-from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.model import Loop, Model, Mount
 from sim_core.rigid.model.workspace import OK, TERMS_FULL, Kinematics, Workspace
 
 CONSTRAINTS_PER_LOOP = 2

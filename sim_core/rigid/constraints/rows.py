@@ -70,13 +70,8 @@ def add_jacobian(
 
     It walks from both towards the world. DoFs that they share move both alike, and drop out.
     """
-    unknowns, dofs, problem, one, other = (
-        work.islands.unknowns,
-        model.dofs,
-        work.problem,
-        first.dof,
-        second.dof,
-    )
+    unknowns, dofs, problem = work.islands.unknowns, model.dofs, work.problem
+    one, other = first.dof, second.dof
     while one != other:
         if other == NONE or (one != NONE and unknowns[one] < unknowns[other]):
             add_term(problem, constraint, unknowns[one], into(axes, _column(first, one, angular, work)))

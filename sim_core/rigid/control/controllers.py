@@ -8,7 +8,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.control.commands import accept_command
 from sim_core.rigid.control.drives import DriveModel, plan_wheels
-from sim_core.rigid.dynamics.kinematics import survey_site
+from sim_core.rigid.dynamics.kinematics import update_site
 from sim_core.rigid.model.declared import NEVER, NOT_STORED
 from sim_core.rigid.model.elements import Attachment, Element, Plugin, Site, runs
 from sim_core.rigid.model.model import NONE, Model
@@ -111,7 +111,7 @@ def command_twist(commands: Commands, linear: float, lateral: float, angular: fl
 def run_controller(own: ControllerElement, model: Model, state: State, work: Workspace) -> int:
     feedback, commands = own.feedback, own.commands
     if is_due(state.step, own.element.calls_per_step):
-        survey_site(model, state, work, own.attachment)
+        update_site(model, state, work, own.attachment)
         feedback.time, work.stopped_by = feedback.base.time, own.element.number
         for index in range(len(feedback.joint_positions)):
             joint = model.joints[own.targets[index]]

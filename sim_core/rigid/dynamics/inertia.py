@@ -31,8 +31,22 @@ def is_lone(model: Model, body: Body) -> bool:
 
 
 @inline
-def turned_tensor(tensor: Mat3, rotation: Mat3) -> Mat3:
-    return compose(compose(rotation, tensor), transpose(rotation))
+def inertia_at(mass: float, centre: Vec3, tensor: Mat3, rotation: Mat3) -> Inertia:
+    """Of a turned body whose centre of mass is at an offset from the reference point."""
+    point = point_inertia(mass, centre)
+    return Inertia(point.mass, point.moment, point.tensor + compose(compose(rotation, tensor), transpose(rotation)))
+
+
+@inline
+def body_acceleration(
+    model: Model, body: int, kinematics: Kinematics, loads: Table[Load], rates: Table[float]
+) -> Spatial:
+    """For these rates of the velocities, less gravity."""
+    acceleration, dof = loads[body].bias_acceleration, model.bodies[body].last_dof
+    while dof != NONE:
+        acceleration += kinematics.motions[dof] * rates[dof]
+        dof = model.dofs[dof].parent
+    return acceleration
 
 
 @inline
@@ -44,11 +58,10 @@ def load_body(model: Model, index: int, kinematics: Kinematics, loads: Table[Loa
         bias_acceleration = Spatial(ZERO, cross(velocity.linear, velocity.angular) - model.gravity)
     else:
         own = velocity - kinematics.bodies[body.parent].velocity
-        bias_acceleration = loads[body.parent].bias_acceleration + cross_motion(
-            kinematics.bodies[body.anchor].velocity, own
-        )
-    point = point_inertia(body.mass, placed.position - placed.reference + placed.rotation @ body.centre)
-    inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(body.inertia, placed.rotation))
+        coriolis = cross_motion(kinematics.bodies[body.anchor].velocity, own)
+        bias_acceleration = loads[body.parent].bias_acceleration + coriolis
+    centre = placed.position - placed.reference + placed.rotation @ body.centre
+    inertia = inertia_at(body.mass, centre, body.inertia, placed.rotation)
     load.bias_acceleration, load.inertia, load.resisted = bias_acceleration, inertia, False
     if is_lone(model, body):
         load.force = Spatial(ZERO, model.gravity * body.mass)
@@ -103,15 +116,10 @@ def passive_of(model: Model, dof: int) -> Passive:
 def ball_stretch(model: Model, dof: int, positions: Table[float]) -> float:
     """One part of the rotation vector by which a ball joint is turned from its spring's rest."""
     axis = passive_of(model, dof).ball_axis
-    x, y, z = (
-        passive_of(model, dof - axis),
-        passive_of(model, dof - axis + 1),
-        passive_of(model, dof - axis + 2),
-    )
+    x, y, z = passive_of(model, dof - axis), passive_of(model, dof - axis + 1), passive_of(model, dof - axis + 2)
     rest = matrix_of_euler_angles(Vec3(x.rest_position, y.rest_position, z.rest_position))
-    return rotation_vector_of(compose(matrix_of_euler_angles(vector_at(positions, x.coordinate)), transpose(rest)))[
-        axis
-    ]
+    turn = compose(matrix_of_euler_angles(vector_at(positions, x.coordinate)), transpose(rest))
+    return rotation_vector_of(turn)[axis]
 
 
 @inline

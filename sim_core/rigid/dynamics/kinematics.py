@@ -6,9 +6,8 @@ from sim_core.jit.structs import Table
 from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z, turned, turned_euler_angles
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
 from sim_core.maths.vectors import IDENTITY, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Mat3, Vec3, compose, cross, square
-from sim_core.rigid.model.devices import Mount
 from sim_core.rigid.model.elements import Attachment
-from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, WORLD, Body, Model, Tree
+from sim_core.rigid.model.model import BALL, FREE, NONE, PRISMATIC, WORLD, Body, Model, Mount, Tree
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import Kinematics, Placement, Workspace
 
@@ -26,6 +25,11 @@ def quaternion_at(values: Table[float], start: int) -> Quaternion:
 @inline
 def put_vector(values: Table[float], start: int, vector: Vec3) -> None:
     values[start], values[start + 1], values[start + 2] = vector
+
+
+@inline
+def add_vector(values: Table[float], start: int, vector: Vec3) -> None:
+    put_vector(values, start, vector_at(values, start) + vector)
 
 
 @inline
@@ -122,8 +126,14 @@ def displace(model: Model, tree: Tree, old: Table[float], rates: Table[float], t
             put_vector(new, place, turned_euler_angles(vector_at(old, place), vector_at(rates, dof) * time))
 
 
+@stage
+def displace_all(model: Model, old: Table[float], rates: Table[float], time: float, new: Table[float]) -> None:
+    for index in range(len(model.trees)):
+        displace(model, model.trees[index], old, rates, time, new)
+
+
 @kernel
-def survey_site(model: Model, state: State, work: Workspace, attachment: Attachment) -> None:
+def update_site(model: Model, state: State, work: Workspace, attachment: Attachment) -> None:
     site, mount = attachment.site, model.mounts[attachment.link]
     body, (origin, rotation) = work.kinematics.bodies[mount.body], mount_pose(mount, work.kinematics)
     site.step, site.time, site.gravity, site.wind = state.step, state.step * model.timestep, model.gravity, work.wind

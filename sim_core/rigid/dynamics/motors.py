@@ -47,10 +47,8 @@ def _servo(
 @kernel
 def _at_voltage(joint: Joint, voltage: float, velocity: float) -> Line:
     """A DC motor's effort at a velocity, and how fast back-EMF lowers it with more."""
-    effort, slope = (
-        joint.effort_per_volt * (voltage - joint.back_emf * velocity),
-        joint.effort_per_volt * joint.back_emf,
-    )
+    effort = joint.effort_per_volt * (voltage - joint.back_emf * velocity)
+    slope = joint.effort_per_volt * joint.back_emf
     if joint.saturation == math.inf:
         return effort, slope
     share = math.tanh(effort / joint.saturation)

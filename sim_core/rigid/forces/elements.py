@@ -7,7 +7,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.maths.spatial import Impedance, Spatial, moved_impedance
 from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, square
-from sim_core.rigid.dynamics.kinematics import is_asleep, mount_pose, survey_site
+from sim_core.rigid.dynamics.kinematics import is_asleep, mount_pose, update_site
 from sim_core.rigid.dynamics.sleep import wake
 from sim_core.rigid.forces.loads import add_joint_load, apply_wrench, resist
 from sim_core.rigid.model.elements import ForceLoad, Plugin, Site, runs
@@ -50,7 +50,7 @@ def compute_forces(model: Model, state: State, work: Workspace) -> int:
         force = model.forces[index]
         load = force.load
         if is_due(state.step, force.element.calls_per_step):
-            survey_site(model, state, work, force.attachment)
+            update_site(model, state, work, force.attachment)
             load.force = load.torque = ZERO
             load.stiffness = load.damping = load.angular_stiffness = load.angular_damping = ZERO_MATRIX
             load.effort = load.joint_stiffness = load.joint_damping = 0.0

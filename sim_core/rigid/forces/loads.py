@@ -15,7 +15,7 @@ from sim_core.rigid.dynamics.inertia import add_impedance
 from sim_core.rigid.dynamics.kinematics import is_asleep, mount_pose
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import Control, State
-from sim_core.rigid.model.workspace import Load, Resistance, Workspace
+from sim_core.rigid.model.workspace import LinkImpedance, Load, Workspace
 
 
 @kernel
@@ -30,37 +30,37 @@ def record_wrench(
 
 
 @stage
-def resist(model: Model, work: Workspace, link: int, impedance: Impedance) -> Resistance:
+def resist(model: Model, work: Workspace, link: int, impedance: Impedance) -> LinkImpedance:
     """Make a link's load fall with its change in velocity."""
     add_impedance(work.loads[model.mounts[link].body], impedance)
-    resistance = work.resistances[work.resistance_count]
-    resistance.link, resistance.impedance, resistance.of_medium, resistance.sprocket = link, impedance, False, NONE
-    work.resistance_count += 1
-    return resistance
+    entry = work.impedances[work.impedance_count]
+    entry.link, entry.impedance, entry.of_medium, entry.sprocket = link, impedance, False, NONE
+    work.impedance_count += 1
+    return entry
 
 
 @stage
-def read_resistances(model: Model, state: State, work: Workspace) -> None:
+def read_impedances(model: Model, state: State, work: Workspace) -> None:
     """Find what each took away, before the integrator alters the solver's velocities."""
-    for index in range(work.resistance_count):
-        resistance, change = work.resistances[index], AT_REST
-        dof, sprocket = model.bodies[model.mounts[resistance.link].body].last_dof, resistance.sprocket
+    for index in range(work.impedance_count):
+        entry, change = work.impedances[index], AT_REST
+        dof, sprocket = model.bodies[model.mounts[entry.link].body].last_dof, entry.sprocket
         while dof != NONE:
             change += work.kinematics.motions[dof] * (work.velocities[dof] - state.velocities[dof])
             dof = model.dofs[dof].parent
-        impulse = resistance.impedance @ change
+        impulse = entry.impedance @ change
         if sprocket != NONE:
-            impulse += resistance.belt_coupling * (work.velocities[sprocket] - state.velocities[sprocket])
-        resistance.wrench = impulse * (-1.0 / model.timestep)
+            impulse += entry.belt_coupling * (work.velocities[sprocket] - state.velocities[sprocket])
+        entry.wrench = impulse * (-1.0 / model.timestep)
 
 
 @stage
-def record_resistances(model: Model, work: Workspace) -> None:
-    for index in range(work.resistance_count):
-        resistance = work.resistances[index]
-        wrenches = work.soil_wrenches if resistance.of_medium else work.other_wrenches
-        reference = work.kinematics.bodies[model.mounts[resistance.link].body].reference
-        record_wrench(model, work, wrenches, resistance.link, resistance.wrench, reference)
+def record_impedances(model: Model, work: Workspace) -> None:
+    for index in range(work.impedance_count):
+        entry = work.impedances[index]
+        wrenches = work.soil_wrenches if entry.of_medium else work.other_wrenches
+        reference = work.kinematics.bodies[model.mounts[entry.link].body].reference
+        record_wrench(model, work, wrenches, entry.link, entry.wrench, reference)
 
 
 @kernel

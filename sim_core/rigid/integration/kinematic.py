@@ -8,9 +8,8 @@ from sim_core.maths.rotations import quaternion_of, rotation_by
 from sim_core.maths.vectors import UNIT_Z, Mat3, Vec3, clamp, compose, cross, transpose, unit
 from sim_core.rigid.collision.relief import surface_at, upward
 from sim_core.rigid.dynamics.kinematics import displace, mount_pose, put_quaternion, put_vector
-from sim_core.rigid.model.devices import KinematicBase
 from sim_core.rigid.model.ground import NO_GROUND, Relief
-from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.model import NONE, KinematicBase, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import Workspace
 

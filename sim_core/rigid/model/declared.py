@@ -1,4 +1,4 @@
-"""State is declared once, on the fields of its owner's struct. Snapshots, resets and spawns follow from that.
+"""State is declared once, on the fields of its owner's struct. Allocation, snapshots, resets and spawns follow.
 
     class Tethers(Struct):
         tensions: Annotated[Table[float], Per("mounts")]  # a row for each link, which follows it through a spawn
@@ -13,7 +13,7 @@ A stored file names each value by its owner's tag and its fields' names, so rena
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Final, NamedTuple, cast, get_args, get_origin
+from typing import Annotated, Any, Final, NamedTuple, TypeVar, cast, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,7 @@ GONE = -2  # in place of the new number of something that was deleted
 
 Arrays = dict[str, NDArray[Any]]
 Indices = NDArray[np.int64]
+Owner = TypeVar("Owner", bound=Struct)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class _Note:
 
 @dataclass(frozen=True)
 class Per(_Note):
-    """A table with a row for each item of a kind that `Renumbering` knows."""
+    """A table with a row for each item of a kind. If it is stored, `Renumbering` must know that kind."""
 
     items: str
 
@@ -91,6 +92,24 @@ def _notes(kind: Any) -> dict[str, dict[Any, Any]]:
         for name, own in notes.items()
         if NOT_STORED not in own
     }
+
+
+@cache
+def _sized_tables(kind: Any) -> list[tuple[str, Any, str]]:
+    """Each one's name, its element, and the kind of item that it has a row for."""
+    notes = [(name, hint, note) for name, hint in kind.__annotations__.items() for note in get_args(hint)[1:]]
+    return [(name, get_args(hint.__origin__)[0], note.items) for name, hint, note in notes if isinstance(note, Per)]
+
+
+def allocate(struct: Owner, **counts: int) -> Owner:
+    """Give new zeros to each table that goes by one of these counts, here and in the structs that this one has."""
+    for inner in vars(struct).values():
+        if isinstance(inner, Struct):
+            allocate(inner, **counts)
+    for name, element, items in _sized_tables(cast(Any, type(struct))):
+        if items in counts:
+            setattr(struct, name, Table(element, counts[items]))
+    return struct
 
 
 class _Field(NamedTuple):

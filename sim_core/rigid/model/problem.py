@@ -1,7 +1,10 @@
 """The velocity problem that one island of touching bodies hands to the solver."""
 
+from typing import Annotated
+
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
+from sim_core.rigid.model.declared import Per
 
 
 class Term(Struct):
@@ -56,23 +59,25 @@ class Problem(Struct):
     """
 
     size: int
-    parents: Table[int]  # each unknown's nearest ancestor in its tree, or negative
-    own_first: Table[int]  # the skyline of the trees alone
-    first: Table[int]
-    row_start: Table[int]
-    matrix: Table[float]  # the mass matrix with all linear implicit terms
-    velocity: Table[float]  # at the start of the step
-    impulse: Table[float]  # of the forces that are known in advance
-    constraints: Table[Constraint]
+    parents: Annotated[Table[int], Per("dofs")]  # each unknown's nearest ancestor in its tree, or negative
+    own_first: Annotated[Table[int], Per("dofs")]  # the skyline of the trees alone
+    first: Annotated[Table[int], Per("dofs")]
+    row_start: Annotated[Table[int], Per("dofs")]
+    matrix: Annotated[Table[float], Per("entries")]  # the mass matrix with all linear implicit terms
+    velocity: Annotated[Table[float], Per("dofs")]  # at the start of the step
+    impulse: Annotated[Table[float], Per("dofs")]  # of the forces that are known in advance
+    constraints: Annotated[Table[Constraint], Per("constraints")]
     constraint_count: int
-    terms: Table[Term]
+    terms: Annotated[Table[Term], Per("terms")]
     term_count: int
-    change: Table[float]  # the solver's answer, dv
-    factor: Table[float]  # the solver's own, from here on
-    gradient: Table[float]
-    direction: Table[float]
-    bending: Table[int]  # the constraints that are not linear along the present direction
-    sweeps: Table[Sweep]
-    scaled_terms: Table[Term]
-    scratch: Table[Vec3]
-    marked: Table[bool]
+    change: Annotated[Table[float], Per("dofs")]  # the solver's answer, dv
+    factor: Annotated[Table[float], Per("entries")]  # the solver's own, from here on
+    gradient: Annotated[Table[float], Per("dofs")]
+    direction: Annotated[Table[float], Per("dofs")]
+    bending: Annotated[
+        Table[int], Per("constraints")
+    ]  # the constraints that are not linear along the present direction
+    sweeps: Annotated[Table[Sweep], Per("constraints")]
+    scaled_terms: Annotated[Table[Term], Per("terms")]
+    scratch: Annotated[Table[Vec3], Per("dofs")]
+    marked: Annotated[Table[bool], Per("dofs")]

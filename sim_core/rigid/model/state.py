@@ -99,9 +99,9 @@ class State(Struct):
     imus: Annotated[Table[ImuState], Per("imus")]
     # What sensors gather between samples. It holds no step's number, since the clock may be set.
     sensor_memories: Annotated[Table[float], Per("memories")]
-    sample_queues: Annotated[Table[SampleQueue], NOT_STORED]  # for each sensor; only the samples held are stored
-    samples: Annotated[Table[Sample], NOT_STORED]
-    sample_values: Annotated[Table[float], NOT_STORED]
+    sample_queues: Annotated[Table[SampleQueue], Per("sensors"), NOT_STORED]  # only the samples held are stored
+    samples: Annotated[Table[Sample], Per("slots"), NOT_STORED]
+    sample_values: Annotated[Table[float], Per("sample_values"), NOT_STORED]
     delivery_step: Step  # the last at which any sensor delivered
     scan_step: Step  # the last at which a sensor that casts rays sampled
 

@@ -1,10 +1,11 @@
 """Scratch memory. No result depends on what an earlier call left here, and a step allocates nothing else."""
 
-from typing import Final
+from typing import Annotated, Final
 
 from sim_core.jit.structs import Single, Struct, Table
 from sim_core.maths.spatial import Impedance, Inertia, Spatial
 from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.rigid.model.declared import Per
 from sim_core.rigid.model.problem import Problem
 from sim_core.rigid.model.shapes import Contact, Contacts, Hierarchy, Solid
 from sim_core.rigid.model.state import Command, JointMemory
@@ -33,8 +34,8 @@ class Placement(Struct):
 
 
 class Kinematics(Struct):
-    bodies: Table[Placement]
-    motions: Table[Spatial]  # for each DoF, the motion at unit velocity
+    bodies: Annotated[Table[Placement], Per("bodies")]
+    motions: Annotated[Table[Spatial], Per("dofs")]  # the motion at unit velocity
 
 
 class ExtraLoad(Struct):
@@ -57,7 +58,7 @@ class Load(Struct):
     extra: ExtraLoad
 
 
-class Resistance(Struct):
+class LinkImpedance(Struct):
     """One part of a load's impedance, kept so that the force it took away can be recorded against its link."""
 
     link: int
@@ -97,16 +98,16 @@ class Edge(Struct):
 class Islands(Struct):
     """Groups of trees that constraints join."""
 
-    neighbours: Table[int]  # for each tree, the head of a list of the trees it is joined to
-    contacts: Table[int]  # for each tree, the head of a list of the contacts it answers for
-    edges: Table[Edge]
+    neighbours: Annotated[Table[int], Per("trees")]  # the head of a list of the trees it is joined to
+    contacts: Annotated[Table[int], Per("trees")]  # the head of a list of the contacts it answers for
+    edges: Annotated[Table[Edge], Per("edges")]
     edge_count: int
-    island_of: Table[int]  # for each tree, its island's first tree, or NONE
-    pressed: Table[bool]  # for each tree, whether a contact, soil, a loop or a stop holds it
-    restless: Table[bool]  # for each island's first tree
-    members: Table[int]  # the trees of the present island
+    island_of: Annotated[Table[int], Per("trees")]  # its island's first tree, or NONE
+    pressed: Annotated[Table[bool], Per("trees")]  # whether a contact, soil, a loop or a stop holds it
+    restless: Annotated[Table[bool], Per("trees")]  # for each island's first tree
+    members: Annotated[Table[int], Per("trees")]  # the trees of the present island
     member_count: int
-    unknowns: Table[int]  # for each DoF of the present island, its place in the problem
+    unknowns: Annotated[Table[int], Per("dofs")]  # their places in the present problem
 
 
 class Vertex(Struct):
@@ -138,18 +139,18 @@ class Plane(Struct):
 class Narrow(Struct):
     """Scratch for one solid or one pair of solids."""
 
-    vertices: Table[Vertex]
-    facets: Table[Facet]
-    horizon: Table[Edge]
-    reference: Table[Vec3]  # m, polygons in the world frame
-    incident: Table[Vec3]
-    clipped: Table[Vec3]
+    vertices: Annotated[Table[Vertex], Per("vertices")]
+    facets: Annotated[Table[Facet], Per("facets")]
+    horizon: Annotated[Table[Edge], Per("facet_edges")]
+    reference: Annotated[Table[Vec3], Per("polygon_corners")]  # m, polygons in the world frame
+    incident: Annotated[Table[Vec3], Per("polygon_corners")]
+    clipped: Annotated[Table[Vec3], Per("polygon_corners")]
     triangle: Solid  # one triangle of the terrain
     ahead: Solid  # a solid where its present velocity would take it
-    candidates: Table[Contact]
+    candidates: Annotated[Table[Contact], Per("candidates")]
     candidate_count: int
-    spacing: Table[float]  # m^2, from each candidate to the nearest chosen one
-    planes: Table[Plane]  # floors first, then walls
+    spacing: Annotated[Table[float], Per("candidates")]  # m^2, from each candidate to the nearest chosen one
+    planes: Annotated[Table[Plane], Per("planes")]  # floors first, then walls
     floor_count: int
     plane_count: int
 
@@ -163,7 +164,7 @@ class Broad(Struct):
     """The pairs of shapes whose padded boxes overlap, in ascending order. They hold until a shape leaves its box."""
 
     hierarchy: Hierarchy
-    pairs: Table[Pair]
+    pairs: Annotated[Table[Pair], Per("pairs")]
     pair_count: int
     stale: bool
 
@@ -179,17 +180,17 @@ class Closure(Struct):
 class Trial(Struct):
     """A state that is only being tried, for the integrators of higher order and for closing loops."""
 
-    positions: Table[float]
-    velocities: Table[float]
-    accelerations: Table[float]
+    positions: Annotated[Table[float], Per("coordinates")]
+    velocities: Annotated[Table[float], Per("dofs")]
+    accelerations: Annotated[Table[float], Per("dofs")]
     kinematics: Kinematics
     loads: Table[Load]
-    held: Table[float]  # N and N m; the forces of the constraints and of the outside, constant over the step
-    needed: Table[float]  # what the accelerations would take
-    displacement: Table[float]
-    rates: Table[float]  # of the displacement
-    mean_rates: Table[float]
-    mean_accelerations: Table[float]
+    held: Annotated[Table[float], Per("dofs")]  # N and N m, of the constraints and the outside; constant over the step
+    needed: Annotated[Table[float], Per("dofs")]  # what the accelerations would take
+    displacement: Annotated[Table[float], Per("dofs")]
+    rates: Annotated[Table[float], Per("dofs")]  # of the displacement
+    mean_rates: Annotated[Table[float], Per("dofs")]
+    mean_accelerations: Annotated[Table[float], Per("dofs")]
 
 
 class ActuatorFault(Struct):
@@ -201,33 +202,35 @@ class Workspace(Struct):
     placed: bool  # whether the kinematics and solids are those of the state
     kinematics: Kinematics
     loads: Table[Load]  # for each body
-    solids: Table[Solid]  # for each shape
-    commands: Table[Command]  # as the motors get them
-    actuator_faults: Table[ActuatorFault]  # for each command
+    solids: Annotated[Table[Solid], Per("shapes")]
+    commands: Annotated[Table[Command], Per("commands")]  # as the motors get them
+    actuator_faults: Annotated[Table[ActuatorFault], Per("commands")]
     has_faults: bool  # whether the faults are those of this step; if not, there are none
     wind: Vec3  # m/s, gusts included
     broad: Broad
     narrow: Narrow
     contacts: Contacts
-    earlier_contact: Table[int]  # for each shape, the first of the last step's contacts that it is first in
-    next_pair: Table[int]  # for each of those that begins a pair, where the same shape's next pair begins
+    earlier_contact: Annotated[Table[int], Per("shapes")]  # the first of the last step's contacts that it is first in
+    next_pair: Annotated[Table[int], Per("contacts")]  # from the start of a pair, to that of the same shape's next
     rooms: Rooms
     islands: Islands
     problem: Problem
     bouncing: bool  # whether a contact of the present island bounces
-    axes: Table[Mat3]  # of each contact's constraint: the normal, and the friction ellipse over its longer axis
+    axes: Annotated[
+        Table[Mat3], Per("constraints")
+    ]  # a contact's normal, and its friction ellipse over the longer axis
     all_stops: bool  # whether the present island has a row for every stop, however far
-    closures: Table[Closure]
+    closures: Annotated[Table[Closure], Per("loops")]
     trial: Trial
-    joint_rows: Table[int]  # for each joint of the present island, its first constraint
-    positions: Table[float]  # the next state, until it is known to be good
-    velocities: Table[float]
-    joints: Table[JointMemory]
-    slewed: Table[Command]
-    soil_wrenches: Table[Spatial]
-    other_wrenches: Table[Spatial]
-    resistances: Table[Resistance]  # room for each force element, and for each shape in each medium
-    resistance_count: int
+    joint_rows: Annotated[Table[int], Per("joints")]  # the first constraint of each in the present island
+    positions: Annotated[Table[float], Per("coordinates")]  # the next state, until it is known to be good
+    velocities: Annotated[Table[float], Per("dofs")]
+    joints: Annotated[Table[JointMemory], Per("joints")]
+    slewed: Annotated[Table[Command], Per("delay_lines")]
+    soil_wrenches: Annotated[Table[Spatial], Per("mounts")]
+    other_wrenches: Annotated[Table[Spatial], Per("mounts")]
+    impedances: Annotated[Table[LinkImpedance], Per("impedances")]  # one for each force element, and shape in a medium
+    impedance_count: int
     stopped_by: int  # the medium or the element, after their statuses
     failed_body: int  # after DIVERGED or TOO_STIFF
     safe_timestep: float  # s, after TOO_STIFF

@@ -4,13 +4,11 @@ from typing import Final
 
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Table
-from sim_core.maths.spatial import AT_REST, Inertia, Spatial, cross_force, moved_force, point_inertia
+from sim_core.maths.spatial import AT_REST, Spatial, cross_force, moved_force
 from sim_core.maths.vectors import ZERO, Vec3, cross, into, norm
-from sim_core.rigid.dynamics.inertia import turned_tensor
-from sim_core.rigid.dynamics.kinematics import mount_pose, put_vector, vector_at
-from sim_core.rigid.model.devices import OWN, TERRAIN, Gauge, Member
-from sim_core.rigid.model.model import NONE, Model, Sensor
+from sim_core.rigid.dynamics.inertia import body_acceleration, inertia_at
+from sim_core.rigid.dynamics.kinematics import add_vector, mount_pose, put_vector
+from sim_core.rigid.model.model import NONE, OWN, TERRAIN, LinkInertia, Model, SensedLinks, Sensor
 from sim_core.rigid.model.shapes import GROUND
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import OK, Workspace
@@ -30,39 +28,27 @@ BUMPER_VALUES: Final = 15
 
 
 @inline
-def body_acceleration(model: Model, state: State, work: Workspace, body: int) -> Spatial:
-    """Over the last step, less gravity."""
-    acceleration, dof = work.loads[body].bias_acceleration, model.bodies[body].last_dof
-    while dof != NONE:
-        acceleration += work.kinematics.motions[dof] * state.accelerations[dof]
-        dof = model.dofs[dof].parent
-    return acceleration
-
-
-@inline
-def _needed(model: Model, state: State, work: Workspace, member: Member, origin: Vec3) -> Spatial:
+def _needed(model: Model, state: State, work: Workspace, member: LinkInertia, origin: Vec3) -> Spatial:
     """All but gravity that must act on a link for it to move as it did, about a point."""
     mount = model.mounts[member.link]
     body, (position, rotation) = work.kinematics.bodies[mount.body], mount_pose(mount, work.kinematics)
-    acceleration = body_acceleration(model, state, work, mount.body)
-    point = point_inertia(member.mass, position - body.reference + rotation @ member.centre)
-    inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(member.inertia, rotation))
+    acceleration = body_acceleration(model, mount.body, work.kinematics, work.loads, state.accelerations)
+    inertia = inertia_at(member.mass, position - body.reference + rotation @ member.centre, member.inertia, rotation)
     force = inertia @ acceleration + cross_force(body.velocity, inertia @ body.velocity)
-    return moved_force(force, body.reference - origin) - moved_force(
-        state.other_wrenches[member.link], position - origin
-    )
+    applied = moved_force(state.other_wrenches[member.link], position - origin)
+    return moved_force(force, body.reference - origin) - applied
 
 
 @inline
 def _touches(
-    model: Model, state: State, work: Workspace, gauge: Gauge, origin: Vec3
+    model: Model, state: State, work: Workspace, sensed: SensedLinks, origin: Vec3
 ) -> tuple[Spatial, float, Vec3, int]:
     """Of contacts, soil and grains: the wrench, the load, and where the greatest force acts and whose it is."""
     wrench, load, greatest, point, other = AT_REST, 0.0, 0.0, ZERO, TERRAIN
     for index in range(state.contacts.count):
         contact = state.contacts.items[index]
-        first = gauge.marks[model.shapes[contact.first].mount]
-        second = TERRAIN if contact.second == GROUND else gauge.marks[model.shapes[contact.second].mount]
+        first = sensed.marks[model.shapes[contact.first].mount]
+        second = TERRAIN if contact.second == GROUND else sensed.marks[model.shapes[contact.second].mount]
         if (first == OWN) == (second == OWN):
             continue
         impulse = Spatial(contact.torque_impulse, contact.normal * contact.normal_impulse + contact.friction_impulse)
@@ -71,8 +57,8 @@ def _touches(
         load += pressing
         if pressing > greatest:
             greatest, point, other = pressing, contact.point - origin, max(first, second)
-    for index in range(len(gauge.members)):
-        link = gauge.members[index].link
+    for index in range(len(sensed.members)):
+        link = sensed.members[index].link
         soil, offset = state.soil_wrenches[link], mount_pose(model.mounts[link], work.kinematics)[0] - origin
         pressing = norm(soil.linear)
         wrench, load = wrench + moved_force(soil, offset), load + pressing
@@ -81,18 +67,13 @@ def _touches(
     return wrench, load, point, other
 
 
-@inline
-def _add(values: Table[float], place: int, vector: Vec3) -> None:
-    put_vector(values, place, vector_at(values, place) + vector)
-
-
 @stage
-def feel_forces(gauge: Gauge, sensor: Sensor, model: Model, state: State, work: Workspace) -> int:
+def feel_forces(sensed: SensedLinks, sensor: Sensor, model: Model, state: State, work: Workspace) -> int:
     values = state.sensor_memories
     first, (origin, rotation) = sensor.first_memory, mount_pose(sensor.mount, work.kinematics)
-    wrench, load, point, other = _touches(model, state, work, gauge, origin)
-    if gauge.is_bumper:
-        touching = load > gauge.threshold
+    wrench, load, point, other = _touches(model, state, work, sensed, origin)
+    if sensed.is_bumper:
+        touching = load > sensed.threshold
         values[first + TOUCHES] += touching and values[first + TOUCHING] == 0.0
         values[first + TOUCHING] = touching
         values[first + PRESSED] += touching * model.timestep
@@ -100,11 +81,11 @@ def feel_forces(gauge: Gauge, sensor: Sensor, model: Model, state: State, work: 
             values[first + PEAK], values[first + OTHER] = load, other
             put_vector(values, first + POINT, into(rotation, point))
     else:  # what the links beyond the joint hand on to it
-        for member in range(len(gauge.members)):
-            wrench -= _needed(model, state, work, gauge.members[member], origin)
+        for member in range(len(sensed.members)):
+            wrench -= _needed(model, state, work, sensed.members[member], origin)
     values[first + FELT] += model.timestep
-    _add(values, first + IMPULSE, into(rotation, wrench.linear) * model.timestep)
-    _add(values, first + ANGULAR_IMPULSE, into(rotation, wrench.angular) * model.timestep)
+    add_vector(values, first + IMPULSE, into(rotation, wrench.linear) * model.timestep)
+    add_vector(values, first + ANGULAR_IMPULSE, into(rotation, wrench.angular) * model.timestep)
     return OK
 
 

@@ -8,11 +8,11 @@ from sim_core.maths.rotations import Quaternion, quaternion_of, turned
 from sim_core.maths.spatial import at_point
 from sim_core.maths.vectors import ZERO, Vec3, cross, into, scaled, square
 from sim_core.rigid.dynamics.faults import sensor_fault
+from sim_core.rigid.dynamics.inertia import body_acceleration
 from sim_core.rigid.dynamics.kinematics import mount_pose, put_quaternion, put_vector
 from sim_core.rigid.model.model import NONE, Imu, Model, Sensor
 from sim_core.rigid.model.state import Control, ImuState, State
 from sim_core.rigid.model.workspace import OK, Kinematics, Workspace
-from sim_core.rigid.sampling.forces import body_acceleration
 from sim_core.rigid.sampling.noise import DRIFTS, FIRST_DRIFT_CHANNEL, gaussian, growth, measured
 from sim_core.rigid.sampling.queues import sample_in, values_in
 
@@ -32,7 +32,7 @@ IMU_MEMORY = AXES * DRIFTS
 def feel_motion(imu: Imu, sensor: Sensor, model: Model, state: State, work: Workspace) -> int:
     """Add the specific force and angular velocity of the last step to its sums."""
     mount, memory = sensor.mount, state.imus[imu.number]
-    acceleration = body_acceleration(model, state, work, mount.body)
+    acceleration = body_acceleration(model, mount.body, work.kinematics, work.loads, state.accelerations)
     position, rotation = mount_pose(mount, work.kinematics)
     body = work.kinematics.bodies[mount.body]
     offset = position - body.reference

@@ -10,7 +10,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.collision.relief import covers, surface_at
-from sim_core.rigid.dynamics.kinematics import survey_site
+from sim_core.rigid.dynamics.kinematics import update_site
 from sim_core.rigid.model import model as models
 from sim_core.rigid.model.elements import Attachment, Element, Plugin, Site, back_up, roll_back, runs
 from sim_core.rigid.model.model import NONE, Model
@@ -78,7 +78,7 @@ def sample_plugin(
 ) -> int:
     if state.step == 0:
         work.wind = control.wind
-    survey_site(model, state, work, own.attachment)
+    update_site(model, state, work, own.attachment)
     for index in range(len(own.values)):
         own.values[index] = 0.0
     back_up(own.element)

@@ -69,13 +69,8 @@ def apply_impulse(problem: Problem, constraint: Constraint, impulse: Vec3) -> No
 
 @kernel
 def _find_direction(problem: Problem) -> None:
-    size, terms, row_start, factor, matrix = (
-        problem.size,
-        problem.terms,
-        problem.row_start,
-        problem.factor,
-        problem.matrix,
-    )
+    size, terms, row_start = problem.size, problem.terms, problem.row_start
+    factor, matrix = problem.factor, problem.matrix
     for index in range(row_start[size - 1] + size):
         factor[index] = matrix[index]
     for index in range(problem.constraint_count):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sim_core.description import data
 
 if TYPE_CHECKING:
-    from sim_core.sensors.rays.scenery import Scenery
+    from sim_core.sensors.rays.scenes import Scenery
 
 Numbers = NDArray[np.uint16]
 Indices = NDArray[np.int32]

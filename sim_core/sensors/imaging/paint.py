@@ -15,7 +15,7 @@ from sim_core.description.files.images import open_image
 from sim_core.description.geometry.meshes import GLTF, file_version, load_parts
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.sensors.rays.scenery import Scenery
+from sim_core.sensors.rays.scenes import Scenery
 
 if TYPE_CHECKING:
     import trimesh

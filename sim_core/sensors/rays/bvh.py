@@ -10,7 +10,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Table
 from sim_core.maths.lanes import WIDTH, any_lane, quad_of, singles, vectors_of, where
 from sim_core.maths.vectors import Vec3, absolute, maximum, scaled
-from sim_core.rigid.collision.hierarchy import build_hierarchy, past
+from sim_core.rigid.collision.broad import build_hierarchy, past
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import Hierarchy, Node
 from sim_core.sensors.rays.data import Bvh, BvhNode

@@ -10,7 +10,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Table
 from sim_core.maths.vectors import Vec3, bounded, dot, square
 from sim_core.sensors.rays.data import Cells
-from sim_core.sensors.rays.solids import within_slab
+from sim_core.sensors.rays.walk import within_slab
 
 if TYPE_CHECKING:
     from sim_core.terrain.spheres import Spheres

@@ -8,6 +8,22 @@ from typing import NamedTuple
 
 from sim_core.jit.kernel import inline
 
+Span = tuple[float, float]  # the distances along a ray at which it enters and leaves; empty if the first is greater
+
+
+@inline
+def within_plane(span: Span, height: float, rate: float) -> Span:
+    """The part of a span in which height + rate * distance is not positive."""
+    if rate == 0.0:
+        return span if height <= 0.0 else (math.inf, -math.inf)
+    crossing = -height / rate
+    return (max(span[0], crossing), span[1]) if rate < 0.0 else (span[0], min(span[1], crossing))
+
+
+@inline
+def within_slab(span: Span, start: float, rate: float, low: float, high: float) -> Span:
+    return within_plane(within_plane(span, start - high, rate), low - start, -rate)
+
 
 class Track(NamedTuple):
     """Along one axis, in squares."""
@@ -26,7 +42,7 @@ def track_of(start: float, rate: float) -> Track:
 
 
 @inline
-def between(track: Track, low: float, high: float, span: tuple[float, float]) -> tuple[float, float]:
+def between(track: Track, low: float, high: float, span: Span) -> Span:
     """The part of a span of distances in which a track is within two bounds."""
     first, second = (low - track.start) * track.slowness, (high - track.start) * track.slowness
     return max(span[0], min(first, second)), min(span[1], max(first, second))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from builders import arm, cart, collision, link, robot
 
-from sim_core.sensors.poses import Pose
+from sim_core.sensors.frame import Pose
 from sim_ros.control.clock import Refusal
 from sim_ros.control.entities import Entities, pose_of, search
 from sim_ros.testing import wait_until

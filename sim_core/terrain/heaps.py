@@ -1,4 +1,4 @@
-"""Writes a finished step into the soil, and heaps up what was displaced."""
+"""Writes a finished step into the soil, heaps up what was displaced, and lets it slide to its angle of repose."""
 
 import math
 
@@ -7,21 +7,93 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import at_point
 from sim_core.maths.vectors import UNIT_X, ZERO, Vec3, clamp, dot, norm, square
-from sim_core.rigid.constraints.surfaces import belt_motion
+from sim_core.rigid.collision.relief import surface_at
+from sim_core.rigid.constraints.contacts import belt_motion
 from sim_core.rigid.dynamics.kinematics import is_asleep
 from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import OK, Workspace
-from sim_core.terrain.data import Patch, Ruts, SoilData, Spoil, Touches
+from sim_core.terrain.data import TILE_SIDE, Patch, Ruts, SoilData, Spoil, Touches
 from sim_core.terrain.patch import breadth
-from sim_core.terrain.ruts import claim_cell, cover_cell, find_cell, lower_cell, rut_left_by, soil_at, survey_tile
-from sim_core.terrain.slump import slump
+from sim_core.terrain.ruts import (
+    claim_cell,
+    cover_cell,
+    enqueue,
+    find_cell,
+    lower_cell,
+    place_of,
+    rut_left_by,
+    soil_at,
+    tighten_tile_bound,
+)
+
+ROUND = 0.05  # s, in which every cell of the queue is looked at once
+RUN_OUT = 0.9  # of the steepest slope, at which a slide stops; it then ends after a few rounds
+STANDING = 0.1  # the slope that soil can add to undisturbed ground that is itself near or past repose
+
+
+@inline
+def _is_walled_off(ground: Ground, ruts: Ruts, column: int, row: int, east: int, north: int, step: int) -> bool:
+    """Whether a thin shape, lying across the grid, stands between a cell and its neighbour at a corner."""
+    if east == 0 or north == 0:
+        return False
+    one, other = find_cell(ground, ruts, column + east, row), find_cell(ground, ruts, column, row + north)
+    return NONE not in (one, other) and min(ruts.cells[one].held, ruts.cells[other].held) >= step
+
+
+@inline
+def _settle(ground: Ground, ruts: Ruts, index: int, step: int) -> None:
+    """Trade soil with any of the eight neighbours that lies too far above or below."""
+    column, row = place_of(ruts, index)
+    x, y = ground.relief.west + (column + 0.5) * ground.cell, ground.relief.south + (row + 0.5) * ground.cell
+    surface, repose = surface_at(ground.relief, x, y), ground.soils[soil_at(ground, x, y)].repose
+    inside = 0 < column % TILE_SIDE < TILE_SIDE - 1 and 0 < row % TILE_SIDE < TILE_SIDE - 1
+    inside &= column < ground.cell_columns - 1 and row < ground.cell_rows - 1
+    cell = ruts.cells[index]
+    for north in range(-1, 2):
+        for east in range(-1, 2):
+            other = index + north * TILE_SIDE + east
+            if not inside:
+                if not (0 <= column + east < ground.cell_columns and 0 <= row + north < ground.cell_rows):
+                    continue
+                other = find_cell(ground, ruts, column + east, row + north)
+            step_up = (0.0 if other == NONE else ruts.cells[other].height) - cell.height
+            distance = ground.cell * (math.sqrt(2.0) if east != 0 and north != 0 else 1.0)
+            undisturbed = (surface.slope_x * east + surface.slope_y * north) * math.copysign(ground.cell, step_up)
+            allowed = max(repose * distance - undisturbed, STANDING * distance)
+            if abs(step_up) <= allowed:
+                continue
+            other = claim_cell(ground, ruts, column + east, row + north)
+            if (
+                other == NONE
+                or ruts.cells[other].held >= step
+                or _is_walled_off(ground, ruts, column, row, east, north, step)
+            ):
+                enqueue(ruts, index)
+                continue
+            depth = 0.5 * (abs(step_up) - RUN_OUT * allowed)
+            lower_cell(ruts, other if step_up > 0.0 else index, depth, step)
+            cover_cell(ruts, index if step_up > 0.0 else other, depth, step)
+
+
+@stage
+def slump(ground: Ground, ruts: Ruts, timestep: float, step: int) -> None:
+    for _ in range(min(math.ceil(ruts.queue_length * timestep / ROUND), ruts.queue_length)):
+        index = ruts.queue_first
+        cell = ruts.cells[index]
+        ruts.queue_first, cell.next = cell.next - 1, 0
+        ruts.queue_length -= 1
+        if cell.held >= step:
+            enqueue(ruts, index)
+        else:
+            _settle(ground, ruts, index, step)
+
 
 LONGEST_WAIT = 0.05  # s, before spoil is dropped
 THICKEST_WAIT = 0.1  # cells, of spoil over a patch's area, likewise
 THROWN = 0.75  # the share of its rut's soil that a wheel spinning on the spot throws behind it
-SURVEY_STEPS = 16  # between looks at how far the heaps in one tile have fallen
+TIGHTENING_STEPS = 16  # between looks at how far the heaps in one tile have fallen
 SPREAD = 1.5  # spoil is laid over a length of this many times its depth
 
 
@@ -88,11 +160,8 @@ def _slip_of(model: Model, touches: Touches, work: Workspace, patch: Patch) -> V
 
 @stage
 def _heap_spoil(model: Model, medium: SoilData, work: Workspace, patch: Patch, step: int) -> None:
-    spoil, slip, pushing = (
-        medium.spoils[patch.shape],
-        _slip_of(model, medium.step.touches, work, patch),
-        _level(patch.pushing),
-    )
+    spoil, pushing = medium.spoils[patch.shape], _level(patch.pushing)
+    slip = _slip_of(model, medium.step.touches, work, patch)
     travel = _level(at_point(patch.velocity, patch.centre))
     sinking, moving = abs(dot(at_point(patch.velocity, patch.centre), patch.up)), max(norm(travel), norm(slip))
     if square(pushing) > 0.0:
@@ -172,7 +241,7 @@ def move_soil(medium: SoilData, model: Model, state: State, work: Workspace) -> 
         medium.walls[found.walls[index].index] = found.walls[index]
     for number in range(found.patch_count):
         patch = found.patches[number]
-        spoil, medium.hurries[patch.shape] = medium.spoils[patch.shape], patch.hurry
+        spoil, medium.hurries[patch.shape] = medium.spoils[patch.shape], patch.damper_share
         if patch.end == patch.first:
             continue
         _mark_cells(ground, ruts, spoil, touches, patch, model.shapes[patch.shape].tree, step)
@@ -184,9 +253,11 @@ def move_soil(medium: SoilData, model: Model, state: State, work: Workspace) -> 
     if step % wait == 0:
         _drop_leftovers(model, ruts, medium.spoils, step, wait)
     slump(ground, ruts, model.timestep, step)
-    if step % SURVEY_STEPS == 0 and found.patch_count > 0:
-        turn = step // SURVEY_STEPS
+    if step % TIGHTENING_STEPS == 0 and found.patch_count > 0:
+        turn = step // TIGHTENING_STEPS
         patch = found.patches[turn % found.patch_count]
         if patch.end > patch.first:
-            survey_tile(ruts, touches.items[patch.first if turn // found.patch_count % 2 else patch.end - 1].cell)
+            tighten_tile_bound(
+                ruts, touches.items[patch.first if turn // found.patch_count % 2 else patch.end - 1].cell
+            )
     return OK
