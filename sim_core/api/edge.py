@@ -42,7 +42,7 @@ class EdgeWatch:
 
     def look(self, frame: Frame) -> None:
         self.looked = range(frame.step, frame.step + self._period)
-        places = frame.mount_positions[:, :2]
+        places = frame.poses[0][:, :2]
         excess = np.abs(places - self._centre) - self._half_size
         for name, mounts in self._mounts.items():
             farthest = excess[mounts].max()

@@ -96,20 +96,9 @@ class Engine:
     def answer(self, status: int) -> None:
         """After a step that did not succeed: make room for it to be taken again, or raise."""
         parts = self.assembly
-        self._raise_if_failed(status)
-        with parts.terrain.lock if parts.terrain else nullcontext():
-            if status == MEDIUM_STOPPED:
-                parts.media[parts.work.stopped_by].resume()
-            elif status == COPIES_FULL:
-                parts.copies.make_room()
-            else:
-                enlarge(status, parts.model, parts.state, parts.work)
-
-    def _raise_if_failed(self, status: int) -> None:
-        parts = self.assembly
         if status == ELEMENT_FAILED:
             raise parts.bindings[parts.work.stopped_by].failure(self.time)
-        body = parts.body_names[parts.work.failed_body]
+        body = parts.builder.body_names[parts.work.failed_body]
         if status == TOO_STIFF:
             raise SimulationError(
                 f"at {self.time:.6g} s, `timestep` ({self.world.timestep:g}) is too large for the penalty stiffness "
@@ -122,6 +111,13 @@ class Engine:
                 "is not finite or is beyond any physical speed. Check its mass, inertia and effort limits, "
                 "or lower `timestep`"
             )
+        with parts.terrain.lock if parts.terrain else nullcontext():
+            if status == MEDIUM_STOPPED:
+                parts.media[parts.work.stopped_by].resume()
+            elif status == COPIES_FULL:
+                parts.copies.make_room()
+            else:
+                enlarge(status, parts.model, parts.state, parts.work)
 
     def take_back(self) -> None:
         """Called by a runner whose loop has ended."""

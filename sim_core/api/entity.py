@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from transforms3d.quaternions import mat2quat, quat2mat
 
 from sim_core.api.engine import Engine
-from sim_core.api.mechanics.mixins import ObjectMechanics
+from sim_core.api.mechanics import ObjectMechanics
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_vector

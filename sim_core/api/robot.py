@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sim_core.api.commanded import Commanded, Targets
 from sim_core.api.engine import Engine
 from sim_core.api.entity import Entity
-from sim_core.api.mechanics.mixins import RobotMechanics
+from sim_core.api.mechanics import RobotMechanics
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.description import data
 from sim_core.errors import CommandError, checked_number, unknown_name

@@ -15,7 +15,7 @@ from sim_core.api.engine import Engine
 from sim_core.api.entity import Object
 from sim_core.api.faults import Faults, resumed_faults
 from sim_core.api.robot import Robot
-from sim_core.api.roster import Roster, is_same, survivors, world_moving, world_with, world_without
+from sim_core.api.spawning import StartingEntities, is_same, survivors, world_moving, world_with, world_without
 from sim_core.assembly.transfer import afresh, carried_on, move_clock
 from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data, load_world
@@ -29,19 +29,19 @@ if TYPE_CHECKING:
     from sim_core.grains.packing import Packing
     from sim_core.sensors.rays.scenes import Hits, Layer
 
-Seat = Callable[[Assembly], None]  # takes in each assembly that a simulation goes on with
+Share = Callable[[Assembly], None]  # moves into shared memory each assembly that a simulation goes on with
 Handle = TypeVar("Handle", Robot, Object)
 
 
 class Simulation:
-    def __init__(self, world: data.World, grains: "Packing | None" = None, *, seat: Seat | None = None) -> None:
-        """A world with a bed of grains pours its own, unless it is given some. A batch gives its worlds seats."""
-        self._seat, self._engine = seat, Engine(world, self._move_fixed)
+    def __init__(self, world: data.World, grains: "Packing | None" = None, *, share: Share | None = None) -> None:
+        """A world with a bed of grains pours its own, unless it is given some. `share` is for a batch."""
+        self._share, self._engine = share, Engine(world, self._move_fixed)
         self.robots: dict[str, Robot] = {}
         self.objects: dict[str, Object] = {}
         self.faults = Faults(self._engine)
-        self._roster, self._first_grains = Roster(world), grains
-        self._adopt(assemble(world, grains=grains, compact=bool(seat)), world.faults)
+        self._starts, self._first_grains = StartingEntities(world), grains
+        self._adopt(assemble(world, grains=grains, compact=bool(share)), world.faults)
         self.terrain = self._engine.assembly.terrain
 
     @classmethod
@@ -103,7 +103,7 @@ class Simulation:
         with self._rebuilding("spawn"):
             self._require_alone("spawn")
             self._carry_on(world_with(self.world, entity))
-            self._roster.note_spawn(entity)
+            self._starts.spawned[entity.name] = entity
         return self.robots[entity.name] if isinstance(entity, data.Robot) else self.objects[entity.name]
 
     def delete(self, name: str) -> None:
@@ -121,12 +121,12 @@ class Simulation:
     def reset(self, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """Set the clock to zero; put entities, soil, commands and faults as they began; undo spawns and deletes."""
         with self._rebuilding("reset"):
-            world = self._roster.world_after_reset(self.world, state=state, spawned=spawned)
+            world = self._starts.world_after_reset(self.world, state=state, spawned=spawned)
             if state:
                 self._engine.resets += 1
                 self.faults.packets.clear()
                 self._adopt(
-                    afresh(self._engine.assembly, world, self._first_grains, compact=bool(self._seat)), world.faults
+                    afresh(self._engine.assembly, world, self._first_grains, compact=bool(self._share)), world.faults
                 )
             elif world is not self.world:
                 self._carry_on(world)
@@ -150,7 +150,7 @@ class Simulation:
             if origin and origin.model.ground is parts.model.ground:
                 world = origin.world  # with the entities that it had then
             if world is not None and world is not parts.world:
-                parts = afresh(parts, world, self._first_grains, compact=bool(self._seat))
+                parts = afresh(parts, world, self._first_grains, compact=bool(self._share))
             with self.terrain.lock if self.terrain else nullcontext():
                 snapshot.write_into(parts)
             self._engine.resets += 1
@@ -167,7 +167,7 @@ class Simulation:
             yield
 
     def _require_alone(self, action: str) -> None:
-        if self._seat:
+        if self._share:
             raise CommandError(f"cannot {action} in a batch, whose worlds all have the same entities")
 
     def _carry_on(self, world: data.World) -> None:
@@ -177,8 +177,8 @@ class Simulation:
 
     def _adopt(self, parts: Assembly, faults: Iterable[Fault]) -> None:
         """Go on with another assembly. The handles of the entities that stay remain good."""
-        if self._seat:
-            self._seat(parts)
+        if self._share:
+            self._share(parts)
         self._engine.adopt(parts)
         self.robots = _handles(self._engine, Robot, self.robots, parts.world.robots)
         self.objects = _handles(self._engine, Object, self.objects, [o for o in parts.world.objects if not o.lines_pit])

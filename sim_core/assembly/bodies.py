@@ -1,7 +1,7 @@
-"""Grows the model's trees, one robot or object at a time."""
+"""Grows the model's trees one robot or object at a time, then adds their loops, delay lines and kinematic bases."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,8 @@ from transforms3d.quaternions import mat2quat
 
 from sim_core.assembly.shapes import build_material, build_shape, convex_pieces
 from sim_core.assembly.transforms import (
-    Seat,
+    Mounting,
+    Placed,
     as_fields,
     inverted,
     joints_by_parent,
@@ -22,6 +23,9 @@ from sim_core.assembly.transforms import (
 from sim_core.description import data
 from sim_core.description.data import Floats, Inertial
 from sim_core.description.geometry.inertia import combined, parallel_axis
+from sim_core.maths.vectors import Vec3
+from sim_core.rigid.integration.kinematic import ground_under
+from sim_core.rigid.model.ground import NO_GROUND, Ground
 from sim_core.rigid.model.model import (
     BALL,
     FREE,
@@ -30,8 +34,11 @@ from sim_core.rigid.model.model import (
     REVOLUTE,
     WORLD,
     Body,
+    DelayLine,
     Dof,
     Joint,
+    KinematicBase,
+    Loop,
     Mount,
     Passive,
     Tree,
@@ -43,6 +50,8 @@ SLIDER_ERROR = 0.0005  # m
 SETTLING_TIME = 0.03  # s; kd / kp, unless the joint's inertia asks for more damping
 TRACKING_RATE = 20.0  # 1/s, at which an error decays under inverse-dynamics control
 STOP_GIVE = 1e-5  # rad or m under the motor's full effort
+LOOP_GAIN = 1e4  # times the robot's mass; what the loop then gives is made up by its corrections
+LEAST_REACH = 0.05  # m
 
 
 def motor_gains(joint: data.Joint, inertia: float) -> tuple[float, float]:
@@ -77,8 +86,11 @@ class RobotIndex:
 
 
 @dataclass
-class Forest:
+class ModelBuilder:
+    """A list that has the name of one of the model's tables becomes that table."""
+
     on_soil: bool
+    timestep: float  # s, of the world
     bodies: list[Body] = field(default_factory=lambda: [Body(parent=NONE, tree=NONE, last_dof=NONE)])
     dofs: list[Dof] = field(default_factory=list)
     trees: list[Tree] = field(default_factory=list)
@@ -90,29 +102,34 @@ class Forest:
     velocities: list[float] = field(default_factory=list)
     owners: list[str] = field(default_factory=list)
     body_names: list[str] = field(default_factory=lambda: ["the world"])
+    exclusions: list[int] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
+    delay_lines: list[DelayLine] = field(default_factory=list)
+    kinematic_bases: list[KinematicBase] = field(default_factory=list)
+    queue_length: int = 0
 
     def add_object(self, thing: data.Object, pose: Floats) -> None:
         self.owners.append(thing.name)
-        seat: Seat = (WORLD, pose)
+        mounting: Mounting = (WORLD, pose)
         if thing.inertial is not None:
-            seat = self._add_free_body(f"object '{thing.name}'", thing.inertial, pose)
+            mounting = self._add_free_body(f"object '{thing.name}'", thing.inertial, pose)
             spin = np.array(thing.angular_velocity)
-            self.velocities[-6:] = [
-                *np.cross(spin, pose[:3, :3] @ thing.inertial.centre) + thing.linear_velocity,
-                *spin,
-            ]
-        shapes = self._attach(seat, thing.collisions, build_material(thing.material, seat), self_collision=False)
+            velocity = np.cross(spin, pose[:3, :3] @ thing.inertial.centre) + thing.linear_velocity
+            self.velocities[-6:] = [*velocity, *spin]
+        shapes = self._attach(
+            mounting, thing.collisions, build_material(thing.material, mounting), self_collision=False
+        )
         if thing.inertial is not None:
             self.trees[-1].may_sleep = True
             reaches = (math.hypot(*shape.position) + math.hypot(*shape.half_size) for shape in shapes)
             self.trees[-1].reach = max(reaches, default=1.0)
 
-    def add_robot(self, robot: data.Robot, pose: Floats) -> dict[str, Seat]:
-        """Add the bodies depth first, then the joints and links in file order. Returns each link's seat."""
+    def add_robot(self, robot: data.Robot, pose: Floats) -> tuple[RobotIndex, dict[str, Mounting]]:
+        """Add the bodies depth first, then the joints and links in file order. Also returns where each link is."""
         self.owners.append(robot.name)
         links, children = {link.name: link for link in robot.links}, joints_by_parent(robot)
         start, placed = starting_positions(robot), link_transforms(robot)
-        seats: dict[str, Seat] = {}
+        mountings: dict[str, Mounting] = {}
         body_of_joint: dict[str, int] = {}
         subtree: dict[str, Inertial] = {}  # of each link with all that hangs from it, in the root's frame
         for name in reversed(placed):
@@ -130,11 +147,13 @@ class Forest:
             inertial = combined((links[name].inertial, to_top @ placed[name]) for name in welded)
             label = f"link '{top}' of robot '{robot.name}'"
             if joint is not None:
-                body, offset = self._add_jointed_body(label, inertial, joint, seats[joint.parent], start[joint.name])
+                body, offset = self._add_jointed_body(
+                    label, inertial, joint, mountings[joint.parent], start[joint.name]
+                )
                 body_of_joint[joint.name] = body
             else:
                 body, offset = (WORLD, pose) if robot.fixed_base else self._add_free_body(label, inertial, pose)
-            seats |= {name: (body, offset @ to_top @ placed[name]) for name in welded}
+            mountings |= {name: (body, offset @ to_top @ placed[name]) for name in welded}
             waiting += reversed([child for name in welded for child in children[name] if child.kind != "fixed"])
 
         moving = [joint for joint in robot.joints if joint.kind != "fixed"]
@@ -146,26 +165,66 @@ class Forest:
             self.trees[-1].kinematic = True
             for number in index_of.values():
                 self.joints[number].inverse_dynamics = False
-        shaped, tracks = (
-            {seats[link.name][0] for link in robot.links if link.collisions},
-            {t.link: t for t in robot.tracks},
-        )
+        shaped = {mountings[link.name][0] for link in robot.links if link.collisions}
+        tracks = {track.link: track for track in robot.tracks}
+        mounts = {link.name: number for number, link in enumerate(robot.links, len(self.mounts))}
         for link in robot.links:
-            seat, material = seats[link.name], build_material(link.material, seats[link.name], seats)
-            neighbour = self.bodies[seat[0]].parent
+            mounting, material = mountings[link.name], build_material(link.material, mountings[link.name], mountings)
+            neighbour = self.bodies[mounting[0]].parent
             while neighbour != NONE and neighbour not in shaped:
                 neighbour = self.bodies[neighbour].parent
-            for shape in self._attach(seat, link.collisions, material, self_collision=robot.self_collision):
+            for shape in self._attach(mounting, link.collisions, material, self_collision=robot.self_collision):
                 shape.neighbour = neighbour
                 if track := tracks.get(link.name):
                     shape.belt, shape.belt_radius = self.joints[index_of[track.joint]].dof, track.radius
-        return seats
+        own = [self.joints[number] for number in index_of.values()]
+        coordinates, dofs = [int(joint.coordinate) for joint in own], [int(joint.dof) for joint in own]
+        return RobotIndex(index_of, mounts, coordinates, dofs, commands=dict(index_of)), mountings
+
+    def add_devices(self, robot: data.Robot, index: RobotIndex, mountings: Mapping[str, Mounting]) -> None:
+        """Its loops and delay lines, once every robot and object has its bodies."""
+        for pair in [*robot.collision_exclusions, *((loop.first, loop.second) for loop in robot.loops)]:
+            lesser, greater = sorted(index.links[name] for name in pair)
+            self.exclusions.append(greater * len(self.mounts) + lesser)
+        for loop in () if robot.kinematic else robot.loops:
+            self._add_loop(loop, index, mountings, sum(link.inertial.mass for link in robot.links))
+        for joint in robot.joints:
+            if joint.delay > 0.0 or joint.rate_limit < math.inf:
+                delay, number = round(joint.delay / self.timestep), index.joints[joint.name]
+                self.delay_lines.append(
+                    DelayLine(joint=number, delay=delay, queue=self.queue_length, rate_limit=joint.rate_limit)
+                )
+                self.queue_length += delay + 1
+
+    def add_kinematic_base(self, link: int, command: int, pose: Floats, shapes: list[Placed], ground: Ground) -> None:
+        reach, height = max([LEAST_REACH, *(float(np.hypot(*at[:2, 3])) for _, at in shapes)]), 0.0
+        if ground.kind != NO_GROUND:
+            level, up = ground_under(ground.relief, Vec3(*pose[:3, 3].tolist()), reach)
+            height = (pose[2, 3] - level) * up.z
+        tree = self.bodies[self.mounts[link].body].tree
+        self.kinematic_bases.append(KinematicBase(link=link, tree=tree, command=command, reach=reach, height=height))
+
+    def _add_loop(self, loop: data.Loop, index: RobotIndex, mountings: Mapping[str, Mounting], mass: float) -> None:
+        ends = (mountings[loop.first], loop.first_frame), (mountings[loop.second], loop.second_frame)
+        first, second = (Mount(body=body, **as_fields(offset @ frame)) for (body, offset), frame in ends)
+        self.loops.append(
+            Loop(
+                first=first,
+                second=second,
+                first_link=index.links[loop.first],
+                second_link=index.links[loop.second],
+                tree=max(self.bodies[end.body].tree for end in (first, second)),
+                holds_axis=loop.kind != "ball",
+                holds_turn=loop.kind == "weld",
+                gain=LOOP_GAIN * mass,
+            )
+        )
 
     def _attach(
-        self, seat: Seat, geometries: Sequence[data.Geometry], material: Material, *, self_collision: bool
+        self, mounting: Mounting, geometries: Sequence[data.Geometry], material: Material, *, self_collision: bool
     ) -> list[Shape]:
         """Add a link's or object's mount and shapes."""
-        body, offset = seat
+        body, offset = mounting
         tree = self.bodies[body].tree
         common: dict[str, Any] = {
             "on_soil": self.on_soil,
@@ -183,7 +242,7 @@ class Forest:
         self.shapes += shapes
         return shapes
 
-    def _add_free_body(self, name: str, inertial: Inertial, pose: Floats) -> Seat:
+    def _add_free_body(self, name: str, inertial: Inertial, pose: Floats) -> Mounting:
         _, axes = np.linalg.eigh(inertial.tensor)
         axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
         offset = inverted(transform(axes, inertial.centre))
@@ -192,20 +251,20 @@ class Forest:
         return self._add_body(name, FREE, (WORLD, np.eye(4)), combined([(inertial, offset)]), coordinates), offset
 
     def _add_jointed_body(
-        self, name: str, inertial: Inertial, joint: data.Joint, parent: Seat, position: float
-    ) -> Seat:
+        self, name: str, inertial: Inertial, joint: data.Joint, parent: Mounting, position: float
+    ) -> Mounting:
         turn = z_along(joint.axis)
-        seat = (parent[0], parent[1] @ joint.origin @ turn)
+        mounting = (parent[0], parent[1] @ joint.origin @ turn)
         kind = PRISMATIC if joint.kind == "prismatic" else REVOLUTE
-        index = self._add_body(name, kind, seat, combined([(inertial, turn.T)]), [position])
+        index = self._add_body(name, kind, mounting, combined([(inertial, turn.T)]), [position])
         if joint.ball_axis is not None:
             body, first = self.bodies[index], self.bodies[index - joint.ball_axis]
             joint_frame = np.transpose(first.rotation) @ z_along(np.eye(3)[0])[:3, :3].T
             body.joint_kind, body.anchor, body.axis = BALL, first.parent, joint_frame[:, joint.ball_axis]
         return index, turn.T
 
-    def _add_body(self, name: str, kind: int, seat: Seat, inertial: Inertial, coordinates: list[float]) -> int:
-        (parent, offset), index, first = seat, len(self.bodies), len(self.dofs)
+    def _add_body(self, name: str, kind: int, mounting: Mounting, inertial: Inertial, coordinates: list[float]) -> int:
+        (parent, offset), index, first = mounting, len(self.bodies), len(self.dofs)
         if parent == WORLD:
             self.trees.append(Tree(first_body=index, first_dof=first))
         above = self.bodies[parent].last_dof
@@ -246,14 +305,8 @@ class Forest:
         dof = self.dofs[body.first_dof]
         dof.joint = len(self.joints)
         spring = {name: getattr(joint, name) for name in ("damping", "stiffness", "rest_position")}
-        self.passives.append(
-            Passive(
-                coordinate=body.coordinate,
-                ball_axis=NONE if joint.ball_axis is None else joint.ball_axis,
-                armature=armature,
-                **spring,
-            )
-        )
+        ball_axis = NONE if joint.ball_axis is None else joint.ball_axis
+        self.passives.append(Passive(coordinate=body.coordinate, ball_axis=ball_axis, armature=armature, **spring))
         self.joints.append(
             Joint(
                 dof=body.first_dof,

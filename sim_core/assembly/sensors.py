@@ -1,29 +1,79 @@
-"""The model's sensors, and the room for their samples."""
+"""The model's sensors, with the flaws that each device draws from those of its kind, and room for their samples."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.elements import Elements
-from sim_core.assembly.flaws import draw_imu
-from sim_core.assembly.transforms import Seat, as_fields
+from sim_core.assembly.transforms import Mounting, as_fields
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import LONGEST_DELAY
 from sim_core.description.sensors import imu
 from sim_core.description.sensors.bumper import Bumper
 from sim_core.description.sensors.encoder import Encoder
 from sim_core.description.sensors.force_torque import ForceTorque
+from sim_core.description.sensors.noise import Flaws
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Struct, Table
-from sim_core.rigid.model.model import OWN, Imu, LinkInertia, Mount, SensedLinks, Sensor
+from sim_core.rigid.model.model import OWN, Axis, Drift, Imu, LinkInertia, Mount, SensedLinks, Sensor
 from sim_core.rigid.sampling.encoders import count_step, sample_encoders
 from sim_core.rigid.sampling.forces import BUMPER_VALUES, WRENCH_VALUES, feel_forces, sample_forces
 from sim_core.rigid.sampling.imu import IMU_MEMORY, IMU_WIDTH, feel_motion, sample_imu
-from sim_core.rigid.sampling.noise import stream_of
+from sim_core.rigid.sampling.noise import DRIFTS, stream_of
 from sim_core.rigid.sampling.queues import sample_view
 from sim_core.rigid.sampling.trail import TRAIL, extend_trail
+
+# Flicker noise is a sum of first-order drifts of equal variance v, with these correlation times [s]. Their spectrum is
+# v / (f ln 10), so their Allan variance is flat at 2 ln 2 v / ln 10.
+FLICKER_TIMES = 0.3, 3.0, 30.0, 300.0, 3000.0
+FLICKER_VARIANCE = math.log(10) / (2 * math.log(2))
+
+
+def draw_axes(axes: Sequence[Flaws], stream: int) -> dict[str, Any]:
+    """The fields `axes` and `drifts`."""
+    spreads, signs = np.random.default_rng([stream, 0]).standard_normal((2, len(axes)))
+    drawn, drifts = [], []
+    for number, axis in enumerate(axes):
+        bias = axis.bias + axis.turn_on_bias * spreads[number] + math.copysign(axis.unsigned_bias, signs[number])
+        most = axis.range
+        if axis.resolution and math.isfinite(most):
+            most = math.floor(most / axis.resolution + 1e-6) * axis.resolution
+        drawn.append(
+            Axis(bias=bias, noise=axis.noise, noise_density=axis.noise_density, range=most, resolution=axis.resolution)
+        )
+        parts = [(axis.random_walk, axis.bias_correlation_time)]
+        parts += [(axis.bias_instability * math.sqrt(2 * FLICKER_VARIANCE / time), time) for time in FLICKER_TIMES]
+        drifts += [
+            Drift(axis=number, number=place, density=density, decay=1 / time)
+            for place, (density, time) in enumerate(parts, number * DRIFTS)
+            if density
+        ]
+    return {"axes": Table.of(Axis, drawn), "drifts": Table.of(Drift, drifts)}
+
+
+def _draw_matrix(instrument: imu.Instrument, random: np.random.Generator) -> data.Floats:
+    """By columns."""
+    draws = random.standard_normal((3, 3))
+    axes = np.where(np.eye(3, dtype=bool), 1.0, draws * np.array(instrument.axis_error)[:, None])
+    scales = (1 + draws.diagonal() * instrument.scale_error) / np.linalg.norm(axes, axis=1)
+    return (scales[:, None] * axes @ instrument.matrix).T
+
+
+def draw_imu(described: imu.Imu, stream: int) -> dict[str, Any]:
+    """The fields of the model's IMU that hold its flaws."""
+    random = np.random.default_rng([stream, 1])
+    return draw_axes(described.gyroscope.axes + described.accelerometer.axes, stream) | {
+        "gyroscope_matrix": _draw_matrix(described.gyroscope, random),
+        "accelerometer_matrix": _draw_matrix(described.accelerometer, random),
+        "has_orientation": described.orientation,
+        "orientation_noise": described.orientation_noise,
+    }
+
 
 MOST_BYTES = 4e9  # of room for samples on their way; it is touched only as latency or a fault delays them
 
@@ -48,8 +98,8 @@ class Sensors:
     def mount_table(self) -> Table[Mount]:
         return Table.of(Mount, [sensor.mount for sensor in self.all])
 
-    def add(self, robot: data.Robot, described: data.Sensor, index: RobotIndex, seat: Seat) -> None:
-        world, mount = self.world, Mount(body=seat[0], **as_fields(seat[1] @ described.origin))
+    def add(self, robot: data.Robot, described: data.Sensor, index: RobotIndex, mounting: Mounting) -> None:
+        world, mount = self.world, Mount(body=mounting[0], **as_fields(mounting[1] @ described.origin))
         sensor = Sensor(
             samples_per_step=described.rate * world.timestep,
             latency=round(described.latency / world.timestep),
@@ -109,7 +159,15 @@ def _force_sensor(
     sensor.feel, sensor.sample = address_of(feel_forces), address_of(sample_forces)
     sensor.memory_width = sensor.width = BUMPER_VALUES if isinstance(described, Bumper) else WRENCH_VALUES
     sensor.needs_step = True  # before one no force has acted, and a zero would spoil a tare
-    return build_sensed_links(sensors.world, robot, index, described)
+    marks = Table.of(int, [mark_of(party) for party in parties_of(sensors.world)])
+    marks.array[[index.links[link] for link in described.links]] = OWN
+    members = [
+        link_inertia(index.links[link.name], link.inertial) for link in robot.links if link.name in described.links
+    ]
+    sensed = SensedLinks(members=Table.of(LinkInertia, members), marks=marks)
+    if isinstance(described, Bumper):
+        sensed.is_bumper, sensed.threshold = True, described.threshold
+    return sensed
 
 
 # Each tells a sensor its stages and its room, and returns the struct that the stages get first, if there is one.
@@ -122,28 +180,22 @@ SAMPLERS: dict[str, Callable[..., Struct | None]] = {
 }
 
 
+def holders_of(world: data.World) -> list[tuple[data.Robot | data.Object, data.Link | data.Object]]:
+    """For each mount, its robot and link, or its object twice."""
+    links = [(robot, link) for robot in world.robots for link in robot.links]
+    return [*links, *((thing, thing) for thing in world.objects)]
+
+
 def parties_of(world: data.World) -> list[Party]:
-    """In the order of the mounts."""
-    links: list[Party] = [(robot.name, link.name) for robot in world.robots for link in robot.links]
-    return links + [(thing.name, None) for thing in world.objects]
+    return [(entity.name, None if holder is entity else holder.name) for entity, holder in holders_of(world)]
+
+
+def link_inertia(link: int, part: data.Inertial | None, scale: float = 1.0) -> LinkInertia:
+    if part is None:
+        return LinkInertia(link=link)
+    return LinkInertia(link=link, mass=scale * part.mass, centre=part.centre, inertia=scale * part.tensor)
 
 
 def mark_of(party: Party) -> int:
     """A number that a float holds exactly, and that stays the same as other entities come and go."""
     return 1 + stream_of(*party) % 2**52
-
-
-def build_sensed_links(
-    world: data.World, robot: data.Robot, index: RobotIndex, described: ForceTorque | Bumper
-) -> SensedLinks:
-    links, threshold = described.links, described.threshold if isinstance(described, Bumper) else 0.0
-    marks = Table.of(int, [mark_of(party) for party in parties_of(world)])
-    marks.array[[index.links[link] for link in links]] = OWN
-    felt = [(index.links[link.name], link.inertial) for link in robot.links if link.name in links]
-    members = [LinkInertia(link=link, mass=part.mass, centre=part.centre, inertia=part.tensor) for link, part in felt]
-    return SensedLinks(
-        is_bumper=isinstance(described, Bumper),
-        members=Table.of(LinkInertia, members),
-        marks=marks,
-        threshold=threshold,
-    )

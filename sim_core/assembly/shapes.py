@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sim_core.assembly.transforms import Seat, as_fields, transform, z_along
+from sim_core.assembly.transforms import Mounting, as_fields, transform, z_along
 from sim_core.description import data
 from sim_core.description.data import Floats, Geometry
 from sim_core.jit.structs import Table
@@ -33,7 +33,7 @@ from sim_core.rigid.model.shapes import (
     Triangle,
 )
 
-_KINDS = {
+KINDS = {
     "sphere": SPHERE,
     "capsule": CAPSULE,
     "cylinder": CYLINDER,
@@ -94,7 +94,7 @@ def _engagement(geometry: Geometry, half_size: Sequence[float]) -> float:
 
 
 def build_shape(geometry: Geometry, owner_in_body: Floats, *, on_soil: bool = False, **fields: Any) -> Shape:
-    kind, pose = _KINDS[geometry.kind], owner_in_body @ geometry.origin
+    kind, pose = KINDS[geometry.kind], owner_in_body @ geometry.origin
     fields |= {"radius": geometry.radius, "half_length": 0.5 * geometry.length}
     if geometry.triangles is not None:
         triangles = geometry.triangles @ pose[:3, :3].T + pose[:3, 3]
@@ -130,13 +130,13 @@ def convex_pieces(geometry: Geometry) -> list[Geometry]:
     return [replace(geometry, hull=corners, parts=()) for corners in geometry.parts] or [geometry]
 
 
-IN_THE_WORLD: Seat = (WORLD, np.eye(4))
+IN_THE_WORLD: Mounting = (WORLD, np.eye(4))
 
 
 def build_material(
-    material: data.Material, seat: Seat = IN_THE_WORLD, links: Mapping[str, Seat] | None = None
+    material: data.Material, mounting: Mounting = IN_THE_WORLD, links: Mapping[str, Mounting] | None = None
 ) -> Material:
-    body, frame = links[material.direction_link] if links and material.direction_link else seat
+    body, frame = links[material.direction_link] if links and material.direction_link else mounting
     return Material(
         friction=material.friction,
         kinetic_friction=material.friction if material.kinetic_friction is None else material.kinetic_friction,

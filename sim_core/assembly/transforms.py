@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from transforms3d.axangles import axangle2mat
 
-from sim_core.description.data import Floats, Joint, Robot
+from sim_core.description.data import Floats, Geometry, Joint, Robot
 
-Seat = tuple[int, Floats]  # a body, and a transform in its frame
+Mounting = tuple[int, Floats]  # a body, and a transform in its frame
+Placed = tuple[Geometry, Floats]  # a shape and its transform
 
 
 def transform(rotation: ArrayLike | None = None, position: ArrayLike = (0.0, 0.0, 0.0)) -> Floats:
@@ -23,6 +24,12 @@ def inverted(matrix: Floats) -> Floats:
 def as_fields(matrix: Floats) -> dict[str, Floats]:
     """A transform as a struct's `position` and `rotation`. A `Mat3` is stored by columns."""
     return {"position": matrix[:3, 3], "rotation": matrix[:3, :3].T}
+
+
+def cross_matrix(vector: Floats) -> Floats:
+    """The matrix that takes b to vector x b. For one vector it is many times quicker than `np.cross`."""
+    x, y, z = vector.tolist()
+    return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
 
 
 def z_along(axis: Floats) -> Floats:

@@ -89,6 +89,6 @@ class Tuning:
 
     @cached_property
     def _nominal(self) -> tuple[Any, ...]:
-        model, materials = self._parts.model, {id(each.material): each.material for each in self._parts.shapes}
+        model, materials = self._parts.model, {id(each.material): each.material for each in self._parts.builder.shapes}
         tables = (table.array.copy() for table in (model.bodies, model.joints, model.passives, model.delay_lines))
         return *tables, [(each, name, getattr(each, name)) for each in materials.values() for name in FRICTIONS]

@@ -4,17 +4,15 @@ import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
 from sim_core.assembly.binding import Binding
-from sim_core.assembly.bodies import Forest, RobotIndex
-from sim_core.assembly.devices import Devices
+from sim_core.assembly.bodies import ModelBuilder, RobotIndex
 from sim_core.assembly.elements import Elements
 from sim_core.assembly.ground import build_ground
 from sim_core.assembly.memory import Bodies, allocate_control, allocate_state, allocate_workspace
-from sim_core.assembly.placement import starting_pose
 from sim_core.assembly.sensors import Sensors
-from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses
+from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses, starting_pose
 from sim_core.assembly.transforms import link_transforms
 from sim_core.description import data
 from sim_core.jit.stages import address_of
@@ -23,7 +21,7 @@ from sim_core.maths.vectors import Vec3
 from sim_core.rigid.control.commands import compute_torques, delay_commands
 from sim_core.rigid.media import Medium
 from sim_core.rigid.model.declared import Stateful
-from sim_core.rigid.model.elements import Coupling, Element, ForceElement, Hook
+from sim_core.rigid.model.elements import Hook
 from sim_core.rigid.model.ground import BEKKER, Ground
 from sim_core.rigid.model.model import (
     COMPLEMENTARITY,
@@ -34,20 +32,8 @@ from sim_core.rigid.model.model import (
     REVOLUTE,
     RK4,
     SYMPLECTIC_EULER,
-    Body,
-    DelayLine,
-    Dof,
-    Imu,
-    Joint,
-    KinematicBase,
-    Loop,
     Model,
-    Mount,
-    Passive,
-    Sensor,
-    Tree,
 )
-from sim_core.rigid.model.shapes import Shape
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import Workspace
 from sim_core.rigid.sampling.frozen import FrozenCopies
@@ -82,8 +68,7 @@ class Assembly:
     terrain: Terrain | None
     robots: dict[str, RobotIndex]
     objects: dict[str, int]  # into the mounts
-    body_names: list[str]
-    shapes: list[Shape]
+    builder: ModelBuilder
     sensors: Sensors
     bindings: list[Binding]  # by their elements' numbers
     soil: "SoilMedium | None"
@@ -131,59 +116,36 @@ class Assembly:
         return {}
 
 
-def _index_robot(robot: data.Robot, forest: Forest) -> RobotIndex:
-    """For the robot that was added last."""
-    moving = [joint.name for joint in robot.joints if joint.kind != "fixed"]
-    joints = {name: number for number, name in enumerate(moving, len(forest.joints) - len(moving))}
-    return RobotIndex(
-        joints=joints,
-        commands=dict(joints),
-        links={link.name: number for number, link in enumerate(robot.links, len(forest.mounts) - len(robot.links))},
-        coordinates=[int(forest.joints[joint].coordinate) for joint in joints.values()],
-        dofs=[int(forest.joints[joint].dof) for joint in joints.values()],
-    )
-
-
-def _build_model(world: data.World, devices: Devices, sensors: Sensors, media: list[Medium]) -> Model:
-    forest, penalty, elements = devices.forest, world.penalty, sensors.elements
-    builtin = (delay_commands, devices.delay_lines), (compute_torques, any(j.inverse_dynamics for j in forest.joints))
-    controllers = elements.controllers + [Hook(function=address_of(stage)) for stage, needed in builtin if needed]
+def _build_model(world: data.World, builder: ModelBuilder, sensors: Sensors, media: list[Medium]) -> Model:
+    penalty, elements = world.penalty, sensors.elements
+    builtin = (delay_commands, builder.delay_lines), (compute_torques, any(j.inverse_dynamics for j in builder.joints))
+    rows: dict[str, Any] = vars(builder) | {
+        "controllers": elements.controllers + [Hook(function=address_of(stage)) for stage, used in builtin if used],
+        "forces": elements.forces,
+        "stateful": [each.element for each in elements.bindings if each.stateful and each.before_commit],
+        "media": [medium.coupling for medium in media],
+        "sensors": sensors.all,
+        "imus": sensors.imus,
+    }
+    tables = {name: get_args(hint)[0] for name, hint in Model.__annotations__.items() if get_origin(hint) is Table}
     return Model(
         timestep=world.timestep,
         gravity=world.gravity,
-        weight=sum(body.mass for body in forest.bodies) * math.hypot(*world.gravity),
+        weight=sum(body.mass for body in builder.bodies) * math.hypot(*world.gravity),
         integrator=INTEGRATORS[world.integrator],
         contact_model=CONTACT_MODELS[world.contact],
         contact_stiffness=penalty.stiffness or 0.0 if world.contact == "penalty" else world.contact_stiffness,
         penalty_exponent=penalty.exponent,
         penalty_damping=-1.0 if penalty.damping_ratio is None else penalty.damping_ratio,
         air_density=world.air_density,
-        has_outside_forces=any((media, devices.loops, elements.forces)),
-        has_pairs=len({shape.owner for shape in forest.shapes}) > 1 or any(s.self_collision for s in forest.shapes),
+        has_outside_forces=any((media, builder.loops, elements.forces)),
+        has_pairs=len({shape.owner for shape in builder.shapes}) > 1 or any(s.self_collision for s in builder.shapes),
         sleeps=world.sleep
         and not any(medium.coupling.advance for medium in media)
-        and any(tree.may_sleep for tree in forest.trees),
-        bodies=Table.of(Body, forest.bodies),
-        dofs=Table.of(Dof, forest.dofs),
-        trees=Table.of(Tree, forest.trees),
-        joints=Table.of(Joint, forest.joints),
-        passives=Table.of(Passive, forest.passives),
-        shapes=Table.of(Shape, forest.shapes),
-        mounts=Table.of(Mount, forest.mounts),
-        exclusions=Table.of(int, devices.exclusions),
-        loops=Table.of(Loop, devices.loops),
-        delay_lines=Table.of(DelayLine, devices.delay_lines),
+        and any(tree.may_sleep for tree in builder.trees),
         command_count=elements.command_count,
-        controllers=Table.of(Hook, controllers),
-        forces=Table.of(ForceElement, elements.forces),
-        stateful=Table.of(
-            Element, [each.element for each in elements.bindings if each.stateful and each.before_commit]
-        ),
-        media=Table.of(Coupling, [medium.coupling for medium in media]),
-        kinematic_bases=Table.of(KinematicBase, devices.kinematic_bases),
         ground=elements.ground,
-        sensors=Table.of(Sensor, sensors.all),
-        imus=Table.of(Imu, sensors.imus),
+        **{name: Table.of(element, rows[name]) for name, element in tables.items()},
     )
 
 
@@ -207,49 +169,51 @@ def assemble(
         scanned = any(sensor.rays for robot in world.robots for sensor in robot.sensors)
         ruts = allocate_ruts(ground, scanned=scanned, compact=compact)
     terrain = None if world.terrain is None else Terrain(ground, ruts, material)
-    forest = Forest(on_soil=ground.kind >= BEKKER or material is not None)
+    builder = ModelBuilder(on_soil=ground.kind >= BEKKER or material is not None, timestep=world.timestep)
     robots: dict[str, RobotIndex] = {}
-    seated = []
+    mounted = []
     for robot in world.robots:
         placed = link_transforms(robot)
         shapes = [(shape, placed[link.name] @ shape.origin) for link in robot.links for shape in link.collisions]
         pose = starting_pose(robot.position, robot.rotation, shapes, surface or terrain, free=not robot.fixed_base)
-        seated.append((robot, pose, shapes, forest.add_robot(robot, pose)))
-        robots[robot.name] = _index_robot(robot, forest)
-    objects = {thing.name: number for number, thing in enumerate(world.objects, len(forest.mounts))}
+        robots[robot.name], mountings = builder.add_robot(robot, pose)
+        mounted.append((robot, pose, shapes, mountings))
+    objects = {thing.name: number for number, thing in enumerate(world.objects, len(builder.mounts))}
     for thing in world.objects:
         shapes, free = [(shape, shape.origin) for shape in thing.collisions], thing.inertial is not None
-        forest.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, surface or terrain, free=free))
+        builder.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, surface or terrain, free=free))
 
-    devices, elements = Devices(forest, world.timestep), Elements(world, ground, len(forest.joints))
-    sensors = Sensors(world, len(forest.positions) + len(forest.velocities), elements)
-    for robot, pose, shapes, seats in seated:
+    elements = Elements(world, ground, len(builder.joints))
+    sensors = Sensors(world, len(builder.positions) + len(builder.velocities), elements)
+    for robot, pose, shapes, mountings in mounted:
         index = robots[robot.name]
-        devices.add_robot(robot, index, seats)
+        builder.add_devices(robot, index, mountings)
         elements.add_forces(robot, index)
         if robot.kinematic:
             index.twist = elements.add_commands(3)
-            devices.add_kinematic_base(index.links[robot.root], index.twist, pose, shapes, ground)
+            builder.add_kinematic_base(index.links[robot.root], index.twist, pose, shapes, ground)
         elements.add_controllers(robot, index)
         for described in robot.sensors:
-            sensors.add(robot, described, index, seats[described.link])
+            sensors.add(robot, described, index, mountings[described.link])
     for thing in world.objects:
         elements.add_forces(thing, RobotIndex({}, {thing.name: objects[thing.name]}, [], []))
     if ground.kind >= BEKKER:
-        endless = {int(forest.dofs[j.dof].body) for j in forest.joints if j.upper - j.lower >= math.tau}
-        wheels = {body for body in endless if forest.bodies[body].joint_kind == REVOLUTE}
-        soil = SoilMedium(ground, ruts, forest.shapes, wheels, elements.add_soil_law())
+        endless = {int(builder.dofs[j.dof].body) for j in builder.joints if j.upper - j.lower >= math.tau}
+        wheels = {body for body in endless if builder.bodies[body].joint_kind == REVOLUTE}
+        soil = SoilMedium(ground, ruts, builder.shapes, wheels, elements.add_soil_law())
     bed = None
     if world.terrain is not None and material is not None:
         from sim_core.grains.coupling import GrainBed  # likewise
 
-        bed = GrainBed(material, forest.shapes, len(forest.trees), world.timestep, spills=world.terrain.model != "dem")
+        bed = GrainBed(
+            material, builder.shapes, len(builder.trees), world.timestep, spills=world.terrain.model != "dem"
+        )
     media: list[Medium] = [medium for medium in (soil, bed) if medium]
-    lining = {objects[thing.name] for thing in world.objects if thing.lines_pit}
-    for shape in forest.shapes if lining else ():
-        shape.lines_pit = shape.mount in lining
-    model = _build_model(world, devices, sensors, media)
-    state = allocate_state(model, forest.positions, forest.velocities, devices.queue_length)
+    of_pit = {objects[thing.name] for thing in world.objects if thing.lines_pit}
+    for shape in builder.shapes if of_pit else ():
+        shape.lines_pit = shape.mount in of_pit
+    model = _build_model(world, builder, sensors, media)
+    state = allocate_state(model, builder.positions, builder.velocities, builder.queue_length)
     control, work = allocate_control(model), allocate_workspace(model, state)
     control.wind = Vec3(*world.wind)
     advance(model, state, control, work, 0)  # places everything, and takes the sensors' first samples
@@ -264,20 +228,7 @@ def assemble(
         terrain.bed = bed
         if surface is None:
             bed.lay(grains)
+    bindings = elements.bindings
     return Assembly(
-        world,
-        model,
-        state,
-        control,
-        work,
-        terrain,
-        robots,
-        objects,
-        forest.body_names,
-        forest.shapes,
-        sensors,
-        elements.bindings,
-        soil,
-        media,
-        copies,
+        world, model, state, control, work, terrain, robots, objects, builder, sensors, bindings, soil, media, copies
     )

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.batch.entities import Each, Objects, Robots, Terrains
-from sim_core.batch.kernels import Shift, advance_members, read_steps
-from sim_core.batch.seats import Chosen, Seats
+from sim_core.batch.worlds import Chosen, StepJob, WorldArrays, advance_worlds, read_steps
 from sim_core.description import data, load_world
 from sim_core.errors import SimulationError
 from sim_core.jit.structs import Table
@@ -38,17 +37,17 @@ class Batch:
 
     def __init__(self, worlds: Sequence[data.World], threads: int = 1) -> None:
         self.threads = _checked_count(threads, "the number of threads", MOST_THREADS)
-        self.seats = Seats(_checked_count(len(worlds), "the number of worlds", MOST_WORLDS))
-        self.worlds = [Simulation(world, seat=partial(self.seats.seat, index)) for index, world in enumerate(worlds)]
+        self.arrays = WorldArrays(_checked_count(len(worlds), "the number of worlds", MOST_WORLDS))
+        self.worlds = [Simulation(world, share=partial(self.arrays.share, index)) for index, world in enumerate(worlds)]
         self.timestep = worlds[0].timestep
         self.errors: dict[int, SimulationError] = {}  # by the number of each world that has diverged
-        self.robots = {robot.name: Robots(self.worlds, self.seats, robot) for robot in worlds[0].robots}
+        self.robots = {robot.name: Robots(self.worlds, self.arrays, robot) for robot in worlds[0].robots}
         self.objects = {
-            name: Objects(self.worlds, self.seats, thing.description) for name, thing in self.worlds[0].objects.items()
+            name: Objects(self.worlds, self.arrays, thing.description) for name, thing in self.worlds[0].objects.items()
         }
-        self.terrain = Terrains(self.worlds, self.seats) if worlds[0].terrain else None
+        self.terrain = Terrains(self.worlds, self.arrays) if worlds[0].terrain else None
         self._starts = self.snapshot()
-        self._shift, self._pool = Shift(members=self.seats.members), ThreadPoolExecutor(threads, "grouser-batch")
+        self._job, self._pool = StepJob(worlds=self.arrays.worlds), ThreadPoolExecutor(threads, "grouser-batch")
 
     @classmethod
     def from_file(
@@ -62,18 +61,18 @@ class Batch:
         return cls([loaded] * count if seeds is None else [replace(loaded, seed=int(seed)) for seed in seeds], threads)
 
     def __len__(self) -> int:
-        return len(self.seats.members)
+        return len(self.arrays.worlds)
 
     @property
     def time(self) -> data.Floats:
         steps = Table(int, len(self))
-        read_steps(self.seats.members, steps)
+        read_steps(self.arrays.worlds, steps)
         return steps.array * self.timestep
 
     @property
     def diverged(self) -> NDArray[np.bool_]:
         """Such a world stands at its last good state until it is reset or restored."""
-        return self.seats.members.array["stopped"].copy()
+        return self.arrays.worlds.array["stopped"].copy()
 
     @property
     def faults(self) -> Each:
@@ -93,27 +92,27 @@ class Batch:
         """Take some steps in every world, in one compiled call on each thread."""
         if operator.index(count) < 0:
             raise ValueError(f"cannot take {count} steps; to go back, restore a snapshot")
-        shift, threads = self._shift, min(self.threads, len(self))
-        shift.steps, shift.taken = count, 0
-        shift.turn = max(min(STEPS_IN_A_TURN // max(count, 1), len(self) // (4 * threads)), 1)
-        others = [self._pool.submit(advance_members, shift) for _ in range(threads - 1)]
+        job, threads = self._job, min(self.threads, len(self))
+        job.steps, job.taken = count, 0
+        job.turn = max(min(STEPS_IN_A_TURN // max(count, 1), len(self) // (4 * threads)), 1)
+        others = [self._pool.submit(advance_worlds, job) for _ in range(threads - 1)]
         try:
-            advance_members(shift)
+            advance_worlds(job)
         finally:
             for other in others:
                 other.result()
-        if unfinished := np.flatnonzero(self.seats.members.array["status"]).tolist():
+        if unfinished := np.flatnonzero(self.arrays.worlds.array["status"]).tolist():
             list(self._pool.map(self._finish, unfinished))
 
     def reset(self, worlds: Chosen = None, descriptions: Sequence[data.World] | None = None) -> None:
         """Start some worlds again, at time zero. With a description for each, they are built anew from those."""
-        numbers = self.seats.numbers(worlds)
+        numbers = self.arrays.numbers(worlds)
         if descriptions is None:
             return self.restore(self._starts, numbers)
         if len(descriptions) != len(numbers):
             raise ValueError(f"there are {len(descriptions)} descriptions for {len(numbers)} worlds; give one for each")
         for index, world in zip(numbers, descriptions, strict=True):
-            self.worlds[index] = Simulation(world, seat=partial(self.seats.seat, index))
+            self.worlds[index] = Simulation(world, share=partial(self.arrays.share, index))
             self._starts[index] = self.worlds[index].snapshot()
             self._revive(index)
 
@@ -125,19 +124,19 @@ class Batch:
         each = [snapshots] * len(self) if isinstance(snapshots, Snapshot) else snapshots
         if len(each) != len(self):
             raise ValueError(f"there are {len(each)} snapshots for {len(self)} worlds; give one, or one for each")
-        for index in self.seats.numbers(worlds):
+        for index in self.arrays.numbers(worlds):
             self.worlds[index].restore(each[index])
             self._revive(index)
 
     def _revive(self, index: int) -> None:
-        self.seats.members[index].stopped = False
+        self.arrays.worlds[index].stopped = False
         self.errors.pop(index, None)
 
     def _finish(self, index: int) -> None:
         """A world whose step did not succeed goes on as it would alone."""
-        engine, member = engine_of(self.worlds[index]), self.seats.members[index]
+        engine, world = engine_of(self.worlds[index]), self.arrays.worlds[index]
         try:
-            engine.answer(member.status)
-            engine.step(member.until - engine.assembly.state.step)
+            engine.answer(world.status)
+            engine.step(world.until - engine.assembly.state.step)
         except SimulationError as error:
-            member.stopped, self.errors[index] = True, error
+            world.stopped, self.errors[index] = True, error

@@ -15,8 +15,7 @@ from sim_core.api.entity import Entity, Object
 from sim_core.api.robot import Robot
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.assembly.bodies import RobotIndex
-from sim_core.batch.kernels import probe_grounds, read_imus
-from sim_core.batch.seats import Seats
+from sim_core.batch.worlds import WorldArrays, probe_grounds, read_imus
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.imu import Imu
@@ -90,7 +89,7 @@ def _world_by_world(method: Callable[..., None], **shapes: tuple[str, tuple[int,
         if len(arguments) > len(names) + 1:
             raise TypeError(f"{method.__name__} takes at most {len(names) + 1} arguments")
         given, items = dict(zip([*names, "worlds"], arguments, strict=False), **keys), self._items
-        chosen = self._seats.numbers(given.pop("worlds", None))
+        chosen = self._arrays.numbers(given.pop("worlds", None))
         rows = {name: self._rows(given[name], *shapes[name]) for name in shapes if given.get(name) is not None}
         for index in chosen:
             method(items[index], **given | {name: values[index] for name, values in rows.items()})
@@ -103,13 +102,13 @@ _POSE = {name: (f"the {name}", (4 if name == "quaternion" else 3,)) for name in 
 
 
 class _Entities(Each):
-    def __init__(self, worlds: Sequence[Simulation], seats: Seats, description: Any) -> None:
-        self._worlds, self._seats, self.name, self.description = worlds, seats, description.name, description
+    def __init__(self, worlds: Sequence[Simulation], arrays: WorldArrays, description: Any) -> None:
+        self._worlds, self._arrays, self.name, self.description = worlds, arrays, description.name, description
         self._parts = engine_of(worlds[0]).assembly
 
     @property
     def pose(self) -> Pose:
-        return self._seats.pose(self._parts.mount_of(self.description))
+        return self._arrays.pose(self._parts.mount_of(self.description))
 
     def _rows(self, value: Any, meaning: str, shape: tuple[int, ...]) -> Sequence[Any]:
         return _for_each(len(self._worlds), value, meaning, shape).tolist()  # type: ignore[no-any-return]
@@ -129,8 +128,8 @@ class Objects(_Entities):
 
 
 class Robots(_Entities, Commanded, RobotMotion):
-    def __init__(self, worlds: Sequence[Simulation], seats: Seats, description: data.Robot) -> None:
-        super().__init__(worlds, seats, description)
+    def __init__(self, worlds: Sequence[Simulation], arrays: WorldArrays, description: data.Robot) -> None:
+        super().__init__(worlds, arrays, description)
         self.joint_names = list(self._index.joints)
         self.sensors = {sensor.name: Sensors(self, sensor) for sensor in description.sensors}
 
@@ -143,11 +142,11 @@ class Robots(_Entities, Commanded, RobotMotion):
         return self._parts.robots[self.name]
 
     @property
-    def _motion(self) -> Seats:
-        return self._seats
+    def _motion(self) -> WorldArrays:
+        return self._arrays
 
     def _commands(self) -> AbstractContextManager[NDArray[Any]]:
-        return nullcontext(self._seats.rows["commands"])
+        return nullcontext(self._arrays.rows["commands"])
 
     def _number(self, value: Any, meaning: str) -> Floats:
         return _for_each(len(self._worlds), value, meaning)
@@ -178,15 +177,15 @@ class Sensors:
         name, count, timestep = self.description.name, len(self._robots._worlds), self._robots._parts.world.timestep
         if isinstance(self.description, Imu):
             stamps, values = Table(int, count), Table(float, count * IMU_WIDTH)
-            read_imus(self._robots._seats.members, self._robots._index.imus[name], stamps, values)
+            read_imus(self._robots._arrays.worlds, self._robots._index.imus[name], stamps, values)
             if NONE not in stamps.array:
                 return imu_reading(self.description, stamps.array * timestep, values.array.reshape(count, IMU_WIDTH))
         return stacked([robot.sensors[name].read() for robot in self._robots._items])
 
 
 class Terrains(Each):
-    def __init__(self, worlds: Sequence[Simulation], seats: Seats) -> None:
-        self._worlds, self._seats = worlds, seats
+    def __init__(self, worlds: Sequence[Simulation], arrays: WorldArrays) -> None:
+        self._worlds, self._arrays = worlds, arrays
 
     @property
     def _items(self) -> Sequence[Any]:
@@ -204,5 +203,5 @@ class Terrains(Each):
         if xs.shape[:1] != (len(self._worlds),):
             raise ValueError(f"the points have the shape {xs.shape}; give {len(self._worlds)} rows, one for each world")
         heights, soils = Table(float, xs.size), Table(int, xs.size)
-        probe_grounds(self._seats.members, Table.of(float, xs.ravel()), Table.of(float, ys.ravel()), heights, soils)
+        probe_grounds(self._arrays.worlds, Table.of(float, xs.ravel()), Table.of(float, ys.ravel()), heights, soils)
         return heights.array.reshape(xs.shape), soils.array.reshape(xs.shape)

@@ -131,9 +131,6 @@ class Frame:
         """Each field of a pose, for every link and then every object."""
         return self._locate(self.parts.model.mounts)
 
-    def sensor_pose(self, sensor: int) -> Pose:
-        return Pose(*(field[sensor].copy() for field in self._sensor_poses))
-
     @cached_property
     def _sensor_poses(self) -> list[Floats]:
         return self._locate(self.parts.sensors.mount_table)
@@ -158,11 +155,6 @@ class Frame:
         positions, moved = Table.of(float, self.positions), Table(float, len(self.positions))
         displace_all(self.parts.model, positions, Table.of(float, self.velocities), seconds, moved)
         return Frame(self.parts, layout.of_motion(self.step, moved.array, self.velocities), self._grains)
-
-    @property
-    def mount_positions(self) -> Floats:
-        """(mounts, 3): the origin of every link, then of every object."""
-        return self.poses[0].copy()
 
     def reading(self, sensor: int) -> Any:
         """A sensor's latest, or None. That of a view is only in the frame of the step at which it was delivered."""
@@ -215,16 +207,17 @@ class Delivery(NamedTuple):
     @property
     def pose(self) -> Pose:
         """Of a view's sensor."""
-        return self.frame.sensor_pose(self.sensor)
+        return Pose(*(field[self.sensor].copy() for field in self.frame._sensor_poses))
 
 
 Reader = Callable[[Delivery], Any]
+MODULES = {"sonar": "ranger", "infrared": "ranger"}  # of the types that share one
 
 
 def build_readers(parts: Assembly) -> list[Reader]:
     """One for each sensor, from the module that is named after its type. Making them loads all that they need."""
-    sensors = [(robot, sensor) for robot in parts.world.robots for sensor in robot.sensors]
-    return [import_module(f"sim_core.sensors.{s.type}").build_reader(s, robot, parts) for robot, s in sensors]
+    sensors = [(robot, s, MODULES.get(s.type, s.type)) for robot in parts.world.robots for s in robot.sensors]
+    return [import_module(f"sim_core.sensors.{module}").build_reader(s, robot, parts) for robot, s, module in sensors]
 
 
 class Readings(Mapping[str, Any]):
@@ -249,14 +242,9 @@ class Readings(Mapping[str, Any]):
 class Motion(Protocol):
     """A frame, or all the worlds of a batch, whose arrays have a leading axis."""
 
-    @property
-    def positions(self) -> Floats: ...
-
-    @property
-    def velocities(self) -> Floats: ...
-
-    @property
-    def efforts(self) -> Floats: ...
+    positions: Floats
+    velocities: Floats
+    efforts: Floats
 
     def pose(self, mount: int) -> Pose: ...
 

@@ -247,9 +247,11 @@ def _first_surface(optics: Optics, scan: Scan, ray: int, sample: int) -> tuple[H
         scene, Ray(pose.position, direction, limit, optics.owner, math.inf if optics.sweeps else optics.housing)
     )
     if optics.sweeps:
-        seat = scan.own_pose[0]
-        along = seat.rotation @ optics.directions[ray]
-        own = trace(scan.own_scene, Ray(seat.position, along, min(hit.distance, limit), optics.owner, optics.housing))
+        own_pose = scan.own_pose[0]
+        along = own_pose.rotation @ optics.directions[ray]
+        own = trace(
+            scan.own_scene, Ray(own_pose.position, along, min(hit.distance, limit), optics.owner, optics.housing)
+        )
         if own.item != NOTHING:
             hit, direction = own, along
     return hit, 0.0 if hit.item == NOTHING else reflected(optics.surfaces, scene, hit, pose.position, direction)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sim_core.assembly.flaws import draw_axes
+from sim_core.assembly.sensors import draw_axes
 from sim_core.description.data import Floats
 from sim_core.description.sensors.noise import Flaws
 from sim_core.jit.kernel import kernel

@@ -17,7 +17,6 @@ Identity = dict[str, Any]  # by what a message calls it; each value is text, a n
 SOIL_CONSTANTS = "n", "kc", "kphi", "cohesion", "friction_angle", "shear_modulus", "density"
 ELEMENTS = "the state of forces, controllers and sensors"
 SOIL_FACES = "the number of faces that soil feels"
-AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 _known: WeakKeyDictionary[data.World, Identity] = WeakKeyDictionary()  # a batch restores again and again
 
@@ -40,7 +39,7 @@ def _terrain(terrain: data.Terrain) -> Identity:
 
 def _bounds(shapes: Iterable[data.Geometry]) -> list[float]:
     """Of each, in its link's or object's frame."""
-    return np.ravel([spatial.extent(shape, np.eye(4), AXES) for shape in shapes]).tolist()
+    return np.ravel([spatial.extent(shape, np.eye(4), spatial.AXES) for shape in shapes]).tolist()
 
 
 def identity_of(parts: Assembly) -> Identity:

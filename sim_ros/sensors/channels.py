@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from sim_core.sensors.imu import ImuReading
     from sim_core.sensors.magnetometer import MagnetometerReading
     from sim_core.sensors.radar import RadarReading
-    from sim_core.sensors.ranging import RangeReading
+    from sim_core.sensors.ranger import RangeReading
     from sim_core.sensors.rfid import RfidReading
 
 NO_TURN = 0.0, 0.0, 0.0, 1.0

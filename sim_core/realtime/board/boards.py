@@ -1,11 +1,10 @@
 """A runner's boards, as Python sees them."""
 
 import logging
-from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 
 from sim_core.api.engine import Engine
-from sim_core.api.roster import is_same
+from sim_core.api.spawning import is_same
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description import data as board_data
@@ -118,10 +117,8 @@ class Board:
             actuators["mode"] = UNUSED
             return
         index, self._live.robot = assembly.robots[self._robot], number
-        actuators["index"] = [
-            *index.joints.values(),
-            *(index.commands[each.name] for each in self._description.thrusters),
-        ]
+        thrusters = [index.commands[each.name] for each in self._description.thrusters]
+        actuators["index"] = [*index.joints.values(), *thrusters]
         actuators["supply"][: len(index.joints)] = assembly.model.joints.array["voltage"][list(index.joints.values())]
         self._parts.imus.array[:] = list(index.imus.values())
 
@@ -145,7 +142,7 @@ class Board:
             logger.warning("%s: its board has the motors again.", self._robot)
 
 
-class Boards(Mapping[str, Board]):
+class Boards(dict[str, Board]):
     """By robot. Making them opens nothing."""
 
     def __init__(self, engine: Engine) -> None:
@@ -154,21 +151,10 @@ class Boards(Mapping[str, Board]):
         wired = list({robot.name: (robot, robot.board) for robot in robots if robot.board}.values())
         parts = [_build_link(world, robot, settings) for robot, settings in wired]
         self.links = Table.of(Link, parts)
-        self._boards = {
-            robot.name: Board(robot, settings, parts[number], self.links[number])
-            for number, (robot, settings) in enumerate(wired)
-        }
+        for number, (robot, settings) in enumerate(wired):
+            self[robot.name] = Board(robot, settings, parts[number], self.links[number])
         self._closing = ExitStack()
         self.fit()
-
-    def __getitem__(self, robot: str) -> Board:
-        return self._boards[robot]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._boards)
-
-    def __len__(self) -> int:
-        return len(self._boards)
 
     def open(self) -> None:
         """All the ports, or none."""

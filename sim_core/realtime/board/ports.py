@@ -61,10 +61,7 @@ def send_to(descriptor: int, buffer: Table[Byte], address: Table[Byte]) -> int:
 
 def poll_request(descriptor: int) -> Table[Byte]:
     """A `struct pollfd` that asks for input."""
-    packed = struct.pack("ihh", descriptor, select.POLLIN, 0)
-    request = Table(Byte, len(packed))
-    request.array[:] = list(packed)
-    return request
+    return Table.of(Byte, list(struct.pack("ihh", descriptor, select.POLLIN, 0)))
 
 
 @inline

@@ -48,6 +48,15 @@ def mount_pose(mount: Mount, kinematics: Kinematics) -> tuple[Vec3, Mat3]:
     return body.position + body.rotation @ mount.position, compose(body.rotation, mount.rotation)
 
 
+def dof_chain(model: Model, dof: int) -> list[int]:
+    """A DoF and those between it and the world."""
+    chain = []
+    while dof != NONE:
+        chain.append(int(dof))
+        dof = model.dofs[dof].parent
+    return chain
+
+
 @inline
 def is_asleep(state: State, tree: int) -> bool:
     return tree != NONE and state.rests[tree].group != 0

@@ -1,7 +1,6 @@
 """A world's shapes made ready for rays, placed as they were at one step, and cast at for Python."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -11,7 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sim_core.assembly.shapes import convex_pieces
+from sim_core.assembly.sensors import holders_of
+from sim_core.assembly.shapes import KINDS, convex_pieces
 from sim_core.assembly.transforms import as_fields, transform
 from sim_core.assembly.world import Assembly
 from sim_core.description import DescriptionError, data
@@ -22,7 +22,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Mat3, Vec3, absolute, compose
 from sim_core.rigid.model.ground import NO_GROUND, Ground, Relief
-from sim_core.rigid.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, MESH, SPHERE, Box
+from sim_core.rigid.model.shapes import MESH, Box
 from sim_core.rigid.model.workspace import Kinematics
 from sim_core.sensors.rays.bvh import build_bvh
 from sim_core.sensors.rays.data import Cells, Facet, Item, Mesh, Placed, Pyramid, Scene
@@ -33,7 +33,6 @@ from sim_core.terrain.data import Ruts
 Layer = Literal["collisions", "visuals"]
 
 PLAIN = (0.62, 0.64, 0.68)
-KINDS = {"sphere": SPHERE, "capsule": CAPSULE, "cylinder": CYLINDER, "box": BOX, "cone": CONE, "ellipsoid": ELLIPSOID}
 FACETS_IN_LEAF = 3
 
 
@@ -109,27 +108,19 @@ def _pieces(holder: data.Link | data.Object, layer: Layer) -> list[tuple[Geometr
     return pieces or [(shape, form) for shape in holder.collisions for form in _forms(shape)]
 
 
-def _holders(parts: Assembly) -> Iterator[tuple[int, int, data.Link | data.Object]]:
-    """Every link and object, with its owner's number and its mount."""
-    for owner, robot in enumerate(parts.world.robots):
-        yield from ((owner, parts.robots[robot.name].links[link.name], link) for link in robot.links)
-    for owner, thing in enumerate(parts.world.objects, len(parts.robots)):
-        yield owner, parts.objects[thing.name], thing
-
-
 class Scenery:
     """For each item, the lists hold its link or object and the shape that it is a piece of."""
 
     def __init__(self, parts: Assembly, layer: Layer) -> None:
         self.holders: list[data.Link | data.Object] = []
         self.shapes: list[Geometry] = []
-        items = []
-        for owner, number, holder in _holders(parts):
-            mount = parts.model.mounts[number]
-            seat = transform(np.transpose(mount.rotation), mount.position)
+        items, owners = [], {name: number for number, name in enumerate([*parts.robots, *parts.objects])}
+        for number, (entity, holder) in enumerate(holders_of(parts.world)):
+            mount, owner = parts.model.mounts[number], owners[entity.name]
+            frame = transform(np.transpose(mount.rotation), mount.position)
             for shape, form in _pieces(holder, layer):
                 colour = next((each.colour[:3] for each in (shape, *holder.visuals) if each.colour), PLAIN)
-                placement = as_fields(seat @ shape.origin)
+                placement = as_fields(frame @ shape.origin)
                 items.append(Item(body=mount.body, mount=number, owner=owner, colour=colour, **placement, **form))
                 self.holders.append(holder)
                 self.shapes.append(shape)
@@ -181,9 +172,8 @@ def build_scene(
     chosen = np.arange(count) if only is None else np.flatnonzero(scenery.items.array["owner"] == only)
     scene.bvh = build_bvh(boxes.array["low"][chosen], boxes.array["high"][chosen], 1)
     scene.bvh.order = Table.of(int, chosen[scene.bvh.order.array] if len(chosen) else [])
-    scene.ground, scene.grains = (
-        (parts.model.ground, grains or _NO_GRAINS) if only is None else (_NO_GROUND, _NO_GRAINS)
-    )
+    scene.ground = parts.model.ground if only is None else _NO_GROUND
+    scene.grains = grains if grains and only is None else _NO_GRAINS
     scene.directory, scene.cells, scene.changes = ruts.directory, ruts.cells, ruts.changes
     scene.serial, scene.heaps = _last_change(ruts, step), ruts.highest
     return scene

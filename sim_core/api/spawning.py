@@ -55,14 +55,11 @@ def world_moving(world: World, moved: Entity) -> World:
     return _holding(world, (_entities(world) | {moved.name: moved}).values())
 
 
-class Roster:
+class StartingEntities:
     """Remembers how each entity began."""
 
     def __init__(self, world: World) -> None:
-        self.loaded, self._first, self._spawned = world, _entities(world), dict[str, Entity]()
-
-    def note_spawn(self, entity: Entity) -> None:
-        self._spawned[entity.name] = entity
+        self.loaded, self._first, self.spawned = world, _entities(world), dict[str, Entity]()
 
     def world_after_reset(self, world: World, *, state: bool, spawned: bool) -> World:
         present = _entities(world)
@@ -74,5 +71,5 @@ class Roster:
         )
 
     def _start_of(self, entity: Entity) -> Entity:
-        starts = self._spawned.get(entity.name), self._first.get(entity.name)
+        starts = self.spawned.get(entity.name), self._first.get(entity.name)
         return next((start for start in starts if start and is_same(start, entity)), entity)

@@ -2,7 +2,7 @@ import numpy as np
 import pinocchio
 import pytest
 from builders import G, arm, cart, collision, joint, link, robot
-from core.api.mechanics.test_terms_against_pinocchio import Peer
+from core.api.test_mechanics_against_pinocchio import Peer
 from core.rigid.dynamics.test_against_pinocchio import random_tree
 from pytest import approx
 
