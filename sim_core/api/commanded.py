@@ -1,16 +1,16 @@
 """The commands to a robot's motors, in one world or in every world of a batch."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from numpy.typing import NDArray
 
-from sim_core.assembly.bodies import RobotIndex
 from sim_core.description import data
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.rigid.model.declared import NEVER
+from sim_core.sensors.frame import RobotMotion
 
 Targets = Mapping[str, Any]  # by joint or thruster: a number or, in a batch, perhaps one for each world
 Terms = dict[str, dict[str, Any]]  # by the name of a command's field
@@ -18,16 +18,11 @@ Terms = dict[str, dict[str, Any]]  # by the name of a command's field
 HELD = {"position": "holds_position", "velocity": "holds_velocity", "voltage": "holds_voltage"}
 
 
-class Commanded(ABC):
+class Commanded(RobotMotion):
     """Commands are held until replaced. A joint with no command is free."""
 
-    name: str
     description: data.Robot
     joint_names: list[str]
-
-    @property
-    @abstractmethod
-    def _index(self) -> RobotIndex: ...
 
     @abstractmethod
     def _commands(self) -> AbstractContextManager[NDArray[Any]]:

@@ -27,12 +27,10 @@ SLOW_STRIDE = 16  # steps in one compiled call where a medium takes substeps, si
 
 
 class Owner(Protocol):
-    """A runner, which owns the state while its loop lasts."""
+    """A runner's channel to its loop, which owns the state while it lasts."""
 
     holder: int | None  # the thread that it has lent the state to
-
-    @property
-    def latest(self) -> Frame: ...
+    latest: Frame
 
     def post_commands(self) -> None: ...
 
@@ -52,7 +50,7 @@ class Engine:
         parts.derived(build_readers)
         load_stages()  # so that nothing compiles once a clock runs
         self.assembly, self.world, self.tuning, self._frame = parts, parts.world, parts.derived(Tuning), None
-        self.wheel_index, self.edge_watch = parts.derived(WheelMeter), EdgeWatch(parts)
+        self.wheel_meter, self.edge_watch = parts.derived(WheelMeter), EdgeWatch(parts)
         if self.runner is not None:
             self.runner.fit()
 
@@ -90,7 +88,7 @@ class Engine:
     def present(self, copy_grains: bool = False, contacts: bool = False) -> Frame:
         parts = self.assembly
         values = Table(float, frame_length(parts, contacts))
-        pack_frame(parts.model, parts.state, self.wheel_index.slots, contacts, values, 0)
+        pack_frame(parts.model, parts.state, self.wheel_meter.slots, contacts, values, 0)
         return Frame(parts, values.array, parts.copies.at_rest(copy_grains), self.resets)
 
     def answer(self, status: int) -> None:

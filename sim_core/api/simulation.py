@@ -15,7 +15,7 @@ from sim_core.api.engine import Engine
 from sim_core.api.entity import Object
 from sim_core.api.faults import Faults, resumed_faults
 from sim_core.api.robot import Robot
-from sim_core.api.spawning import StartingEntities, is_same, survivors, world_moving, world_with, world_without
+from sim_core.api.spawning import StartingEntities, is_same, survivors, world_with
 from sim_core.assembly.transfer import afresh, carried_on, move_clock
 from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data, load_world
@@ -111,12 +111,14 @@ class Simulation:
             self._require_alone("delete")
             if name not in (names := [*self.robots, *self.objects]):
                 raise CommandError(unknown_name("the world", "robot or object", name, names))
-            self._carry_on(world_without(self.world, name))
+            self._carry_on(self.world.holding(each for each in self.world.entities if each.name != name))
 
     def _move_fixed(self, moved: data.Robot | data.Object) -> None:
         """Put a static object or a robot's fixed base somewhere else."""
         with self._rebuilding("move what is fixed"):
-            self._carry_on(world_moving(self.world, moved))
+            self._carry_on(
+                self.world.holding(moved if each.name == moved.name else each for each in self.world.entities)
+            )
 
     def reset(self, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """Set the clock to zero; put entities, soil, commands and faults as they began; undo spawns and deletes."""

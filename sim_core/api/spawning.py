@@ -1,8 +1,5 @@
 """Which robots and objects a world has, as they are spawned, deleted, moved and reset."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-
 from sim_core.description.data import Object, Robot, World
 from sim_core.description.robot.naming import clash
 from sim_core.description.schema.fields import MOST_OBJECTS, MOST_ROBOTS
@@ -12,17 +9,7 @@ Entity = Robot | Object
 
 
 def _entities(world: World) -> dict[str, Entity]:
-    entities: list[Entity] = [*world.robots, *world.objects]
-    return {entity.name: entity for entity in entities}
-
-
-def _holding(world: World, entities: Iterable[Entity]) -> World:
-    listed = list(entities)
-    robots = tuple(entity for entity in listed if isinstance(entity, Robot))
-    objects = tuple(entity for entity in listed if isinstance(entity, Object))
-    return (
-        world if (robots, objects) == (world.robots, world.objects) else replace(world, robots=robots, objects=objects)
-    )
+    return {entity.name: entity for entity in world.entities}
 
 
 def is_same(first: Entity, second: Entity) -> bool:
@@ -37,22 +24,14 @@ def survivors(before: World, after: World) -> list[str]:
 
 
 def world_with(world: World, entity: Entity) -> World:
-    if entity.name in (entities := _entities(world)):
+    if entity.name in _entities(world):
         raise CommandError(f"another robot or object is named {entity.name!r}; give each its own name")
     if isinstance(entity, Robot) and (found := clash(entity, world.robots)):
         raise CommandError(found[1])
     count, most = (len(world.robots), MOST_ROBOTS) if isinstance(entity, Robot) else (len(world.objects), MOST_OBJECTS)
     if count >= most:
         raise CommandError(f"cannot spawn {entity.name!r}: the world has {count} of its kind, and the limit is {most}")
-    return _holding(world, [*entities.values(), entity])
-
-
-def world_without(world: World, name: str) -> World:
-    return _holding(world, (entity for entity in _entities(world).values() if entity.name != name))
-
-
-def world_moving(world: World, moved: Entity) -> World:
-    return _holding(world, (_entities(world) | {moved.name: moved}).values())
+    return world.holding([*world.entities, entity])
 
 
 class StartingEntities:
@@ -64,11 +43,9 @@ class StartingEntities:
     def world_after_reset(self, world: World, *, state: bool, spawned: bool) -> World:
         present = _entities(world)
         if not spawned:
-            return _holding(world, (self._start_of(entity) for entity in present.values())) if state else world
+            return world.holding(map(self._start_of, world.entities)) if state else world
         kept = set() if state else set(survivors(self.loaded, world))
-        return _holding(
-            self.loaded, (present[name] if name in kept else entity for name, entity in self._first.items())
-        )
+        return self.loaded.holding(present[name] if name in kept else entity for name, entity in self._first.items())
 
     def _start_of(self, entity: Entity) -> Entity:
         starts = self.spawned.get(entity.name), self._first.get(entity.name)

@@ -23,7 +23,7 @@ from sim_core.errors import LARGEST_VALUE, CommandError
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.sampling.imu import IMU_WIDTH
-from sim_core.sensors.frame import Located, Pose, RobotMotion
+from sim_core.sensors.frame import Located, Pose
 from sim_core.sensors.imu import imu_reading
 
 
@@ -127,7 +127,7 @@ class Objects(_Entities):
     apply_wrench = _world_by_world(Object.apply_wrench, **_PUSH)
 
 
-class Robots(_Entities, Commanded, RobotMotion):
+class Robots(_Entities, Commanded):
     def __init__(self, worlds: Sequence[Simulation], arrays: WorldArrays, description: data.Robot) -> None:
         super().__init__(worlds, arrays, description)
         self.joint_names = list(self._index.joints)

@@ -6,7 +6,7 @@ Units are SI, angles are radians, and a transform is a 4 x 4 homogeneous matrix.
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar, Literal
@@ -715,3 +715,15 @@ class World:
     faults: tuple[Fault, ...] = ()
     package_paths: tuple[Path, ...] = ()  # where the files of what is spawned later are looked for first
     notes: tuple[Note, ...] = ()  # about the world itself; each robot has its own
+
+    @property
+    def entities(self) -> list[Robot | Object]:
+        return [*self.robots, *self.objects]
+
+    def holding(self, entities: Iterable[Robot | Object]) -> "World":
+        """With these in place of its own. It is the same object if they are the same."""
+        listed = list(entities)
+        robots = tuple(entity for entity in listed if isinstance(entity, Robot))
+        objects = tuple(entity for entity in listed if isinstance(entity, Object))
+        same = (robots, objects) == (self.robots, self.objects)
+        return self if same else replace(self, robots=robots, objects=objects)

@@ -44,7 +44,7 @@ class Pace(Struct):
     slips: bool
     lossless: bool  # whether to wait for room for a frame, or to drop it
     samples_per_step: Table[float]  # a frame is made whenever one of these is due
-    first_step: int  # of this stint
+    first_step: int  # of this segment
     last_step: int
     origin: int  # when the first step was due, moved on by debts written off
     moment: int  # when the latest tick began

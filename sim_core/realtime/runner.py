@@ -13,7 +13,7 @@ from sim_core.api.simulation import Simulation, engine_of
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.realtime.board.boards import Boards
-from sim_core.realtime.conveyor import Conveyor
+from sim_core.realtime.exchange import Channel
 from sim_core.realtime.loop import JOURNAL_DUE, LARGEST_DEBT, LATENESS_BINS, Pace, Statistics, run_paced
 from sim_core.realtime.scheduling import Scheduling
 from sim_core.replay.journal import Journal
@@ -59,10 +59,9 @@ class Runner:
             raise ValueError(f"the speed is {speed}; give a positive factor")
         if duration is not None and not duration >= 0.0:
             raise ValueError(f"the duration is {duration}; give zero or more seconds")
-        if not grain_rate >= 0.0:
-            raise ValueError(f"the grain rate is {grain_rate}; give zero or more hertz")
-        if not contact_rate >= 0.0:
-            raise ValueError(f"the contact rate is {contact_rate}; give zero or more hertz")
+        for name, rate in (("grain", grain_rate), ("contact", contact_rate)):
+            if not rate >= 0.0:
+                raise ValueError(f"the {name} rate is {rate}; give zero or more hertz")
         if overrun not in get_args(Overrun):
             raise ValueError(f"the overrun policy is {overrun!r}; give {' or '.join(get_args(Overrun))}")
         self._simulation, self._speed, self._scheduling = simulation, speed, scheduling
@@ -82,17 +81,16 @@ class Runner:
         )
         capacity = round(PACED_FRAMES / max(speed, 1.0))
         grain_samples, contact_samples = (min(rate * timestep, 1.0) for rate in extras)
-        self._conveyor = Conveyor(simulation, capacity, grain_samples, contact_samples)
+        self._channel = Channel(self._engine, capacity, grain_samples, contact_samples)
         load_stages()  # so that nothing compiles once the clock runs
 
-        # The loop runs in stints, between which its thread rests in Python. The condition guards all that follows.
+        # The loop runs in segments, between which its thread rests in Python. The condition guards all that follows.
         self._changed = threading.Condition()
         self._paused = self._stopping = self._ended = self._stepping = False
-        self._began: int | None = None  # ns, when the present stint did; None between two
+        self._began: int | None = None  # ns, when the present segment did; None between two
         self._owed = self._holds = 0  # steps asked for while paused, and threads that hold the loop or wait to
-        self._steps_before = self._time_before = 0  # of the earlier stints; the time in ns
+        self._steps_before = self._time_before = 0  # of the earlier segments; the time in ns
         self._holding = threading.Lock()
-        self.holder: int | None = None  # the thread inside `hold`
         self._taker: int | None = None  # the thread that takes the frames
         self._failure: Exception | None = None
         self._scheduled: Future[None] = Future()
@@ -105,10 +103,10 @@ class Runner:
             raise RuntimeError("a runner runs once; make another")
         self.boards.open()
         with self._engine.commanding():
-            self.fit()
+            self._channel.fit()
             if self._journal is not None:
-                self._pace.tape = self._journal.begin(self._simulation, self._conveyor.control)
-            self._engine.runner = self
+                self._pace.tape = self._journal.begin(self._simulation, self._channel.control)
+            self._engine.runner = self._channel
         self._thread.start()
         if refusal := self._scheduled.exception():
             self._thread.join()
@@ -119,7 +117,9 @@ class Runner:
         with self._changed:
             self._stopping = True
             self._interrupt()
-        if self._thread.ident is not None and self.holder != threading.get_ident():  # a held loop ends once let go
+        if (
+            self._thread.ident is not None and self._channel.holder != threading.get_ident()
+        ):  # a held loop ends once let go
             self._thread.join(timeout)
         return not self._thread.is_alive()
 
@@ -148,18 +148,18 @@ class Runner:
         with self._changed:
             if not self._paused:
                 raise RuntimeError("pause the runner before you step it")
-            if wait and (self._thread.ident is None or self.holder == threading.get_ident()):
+            if wait and (self._thread.ident is None or self._channel.holder == threading.get_ident()):
                 raise RuntimeError("a runner takes no step before its start or inside `hold`; use the simulation's")
             self._owed = min(self._owed + count, NEVER)
             self._changed.notify_all()
             while not self._changed.wait_for(lambda: not (wait and self._owed) or self._ended, POLL):
                 if self._taker in (None, threading.get_ident()):
-                    self._conveyor.clear_ring()
+                    self._channel.clear_ring()
 
     @contextmanager
     def hold(self) -> Iterator[None]:
         """Rest the loop between two steps, and let this thread use the simulation as if there were no runner."""
-        if self.holder == threading.get_ident():
+        if self._channel.holder == threading.get_ident():
             yield
             return
         with self._changed:
@@ -169,18 +169,18 @@ class Runner:
             with self._holding:
                 with self._changed:
                     self._changed.wait_for(lambda: self._began is None)
-                self.holder, before = threading.get_ident(), self._standing()
-                if journal := self._journal if self._engine.runner is self else None:
+                self._channel.holder, before = threading.get_ident(), self._standing()
+                if journal := self._journal if self._engine.runner is self._channel else None:
                     journal.expect_change()
                 try:
                     yield
                 finally:
-                    if self._engine.runner is self:
+                    if self._engine.runner is self._channel:
                         self.boards.fit()
                         if (changed := self._standing() != before) and journal:
-                            self._pace.tape = journal.note_change(self._conveyor.control)
-                        self._conveyor.frame_present(again=changed)
-                    self.holder = None
+                            self._pace.tape = journal.note_change(self._channel.control)
+                        self._channel.frame_present(again=changed)
+                    self._channel.holder = None
         finally:
             with self._changed:
                 self._holds -= 1
@@ -189,12 +189,12 @@ class Runner:
     @property
     def latest(self) -> Frame:
         """The newest frame that has left the loop."""
-        return self._conveyor.latest
+        return self._channel.latest
 
     @property
     def finished(self) -> bool:
         """Whether the loop has ended, and every frame and any failure has been taken."""
-        return self._ended and self._conveyor.is_empty and self._failure is None
+        return self._ended and self._channel.is_empty and self._failure is None
 
     @property
     def too_slow(self) -> bool:
@@ -228,7 +228,7 @@ class Runner:
         """
         deadline, self._taker = time.monotonic() + timeout, threading.get_ident()
         while True:
-            ended, frames = self._ended, self._conveyor.take()
+            ended, frames = self._ended, self._channel.take()
             self.boards.report()
             if self._journal is not None:
                 self._journal.require_sound()
@@ -239,17 +239,9 @@ class Runner:
                 return frames
             time.sleep(POLL)
 
-    def post_commands(self) -> None:
-        """Hand the simulation's commands to the loop."""
-        self._conveyor.post_commands()
-
     def carry_contacts(self, wanted: bool) -> None:
         """Leave out the contact forces of `contact_rate` while nobody wants them."""
-        self._conveyor.carry_contacts(wanted)
-
-    def fit(self) -> None:
-        """Follow the simulation, whose entities have changed."""
-        self._conveyor.fit()
+        self._channel.carry_contacts(wanted)
 
     def _standing(self) -> tuple[int, float]:
         return self._engine.changes, self._engine.time
@@ -258,7 +250,7 @@ class Runner:
         self._pace.interrupted = 1
         self._changed.notify_all()
 
-    def _begin_stint(self) -> bool:
+    def _begin_segment(self) -> bool:
         """Wait until there are steps to take. False: there will be none."""
         pace = self._pace
         with self._changed:
@@ -275,19 +267,19 @@ class Runner:
             pace.moment, pace.origin, pace.waited_step = moment, moment - pace.lateness, NONE
             return True
 
-    def _take_stint(self) -> None:
-        parts, conveyor = self._engine.assembly, self._conveyor
-        arguments = parts.model, parts.state, conveyor.control, parts.work, self._pace, conveyor.exchange
+    def _take_segment(self) -> None:
+        parts, channel = self._engine.assembly, self._channel
+        arguments = parts.model, parts.state, channel.control, parts.work, self._pace, channel.exchange
         while (status := run_paced(*arguments)) != OK:
             if status == JOURNAL_DUE and self._journal is not None:
                 self._journal.attend()
                 continue
             self._engine.answer(status)
-        conveyor.frame_present()
+        channel.frame_present()
         if self._journal is not None:
             self._journal.note_rest()
 
-    def _end_stint(self) -> None:
+    def _end_segment(self) -> None:
         with self._changed:
             if self._began is not None:
                 taken = int(self._engine.assembly.state.step - self._pace.first_step)
@@ -299,11 +291,11 @@ class Runner:
     def _run(self) -> None:
         try:
             with self._scheduling.applied():
-                self._conveyor.frame_present()
+                self._channel.frame_present()
                 self._scheduled.set_result(None)
-                while self._steps_before < self._steps and self._begin_stint():
-                    self._take_stint()
-                    self._end_stint()
+                while self._steps_before < self._steps and self._begin_segment():
+                    self._take_segment()
+                    self._end_segment()
         except Exception as failure:
             if self._scheduled.done():
                 self._failure = failure
@@ -311,11 +303,11 @@ class Runner:
                 self._scheduled.set_exception(failure)
         finally:
             self.boards.close()
-            self._conveyor.clear_ring()  # after a failure too: the entities may now be changed
+            self._channel.clear_ring()  # after a failure too: the entities may now be changed
             if self._journal is not None:
                 self._journal.end()
             with self._changed:
                 self._engine.take_back()
-                self._end_stint()
+                self._end_segment()
                 self._ended = True
                 self._changed.notify_all()

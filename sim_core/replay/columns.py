@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from sim_core.api.engine import Engine
-from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.replay.records import Content, Head, Kind
 from sim_core.rigid.model.declared import Arrays
@@ -27,18 +26,14 @@ class Columns:
     """Of this engine's frames. Each list of labels is in the order of the numbers."""
 
     def __init__(self, engine: Engine) -> None:
-        parts, world = engine.assembly, engine.world
+        parts, entities = engine.assembly, engine.world.entities
         model, first_velocity = parts.model, len(parts.state.positions)
-        entities: list[data.Robot | data.Object] = [*world.robots, *world.objects]
         mounts = model.mounts.array[[parts.mount_of(entity) for entity in entities]]
         self.free_names = [entity.name for entity, body in zip(entities, mounts["body"], strict=True) if body != WORLD]
         mounts = mounts[mounts["body"] != WORLD]
         bodies = model.bodies.array[mounts["body"]]
-        places = (
-            bodies["coordinate"][:, None] + np.arange(7),
-            first_velocity + bodies["first_dof"][:, None] + np.arange(6),
-        )
-        self.free: NDArray[np.int64] = np.hstack(places)  # (free bodies, FREE_PARTS), into the motion
+        coordinates, dofs = bodies["coordinate"][:, None] + np.arange(7), bodies["first_dof"][:, None] + np.arange(6)
+        self.free = np.hstack([coordinates, first_velocity + dofs])  # (free bodies, FREE_PARTS), into the motion
         self.root_positions, self.root_axes = mounts["position"], mounts["rotation"]  # in that frame; axes as rows
 
         motion: dict[int, Label] = {}
@@ -54,7 +49,7 @@ class Columns:
             sensors |= {number: (name, sensor) for sensor, number in index.sensors.items()}
             links |= {mount: (name, link) for link, mount in index.links.items()}
         links |= {mount: (name,) for name, mount in parts.objects.items()}
-        loads = {slot: links[mount] for mount, slot in enumerate(engine.wheel_index.slots.array) if slot != NONE}
+        loads = {slot: links[mount] for mount, slot in enumerate(engine.wheel_meter.slots.array) if slot != NONE}
         groups = {"motion": motion, "efforts": efforts, "sensors": sensors, "links": links, "loads": loads}
         self.labels = {name: [group[place] for place in range(len(group))] for name, group in groups.items()}
 

@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sim_core.description import data
@@ -110,11 +110,7 @@ class Contents:
 
     def _begin_chapter(self, head: Head, record: Record) -> None:
         if "entities" in head:
-            entities = [self._entities[number] for number in head["entities"]]
-            robots = tuple(entity for entity in entities if isinstance(entity, data.Robot))
-            objects = tuple(entity for entity in entities if isinstance(entity, data.Object))
-            if (robots, objects) != (self.world.robots, self.world.objects):
-                self.world = replace(self.world, robots=robots, objects=objects)
+            self.world = self.world.holding(self._entities[number] for number in head["entities"])
         start = self.chapters[-1].end if self.chapters else 0
         self.chapters.append(Chapter(self.world, head["step"], start, record, self._snapshot, self._columns))
         self._snapshot = None

@@ -22,8 +22,8 @@ from sim_core.description.data import Floats
 from sim_core.errors import SimulationError
 from sim_core.replay.columns import QUATERNION, Columns
 from sim_core.replay.contents import Chapter, Contents
+from sim_core.replay.journal import Recorder
 from sim_core.replay.media import Moment
-from sim_core.replay.recorder import Recorder
 from sim_core.replay.records import FORMAT, Content, Kind, RecordFile
 from sim_core.replay.rerun import Check, Rerun
 from sim_core.replay.tape import keep_step

@@ -196,7 +196,7 @@ class Scene(Simulation):
         if self._grains is not None:
             self._grains.step, self._grains.sources = step, sources
         values = Table(float, layout.frame_length(parts))
-        layout.pack_frame(parts.model, state, engine.wheel_index.slots, False, values, 0)
+        layout.pack_frame(parts.model, state, engine.wheel_meter.slots, False, values, 0)
         row = np.append(values.array[: int(values[layout.LENGTH])], contacts)
         *_, loads, _ = parts.derived(layout.slices)
         row[loads] = tables["loads"].ravel()

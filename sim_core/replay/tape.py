@@ -63,7 +63,7 @@ class Tape(Struct):
     written: int  # words, ever
     taken: int
     inputs: Table[Watched]
-    wheel_slots: Table[int]  # see WheelIndex
+    wheel_slots: Table[int]  # see WheelMeter
     frames_per_step: float
     framed_step: int
     ruts: Ruts
@@ -106,7 +106,7 @@ def build_tape(engine: Engine, control: Control, earlier: Tape | None) -> Tape:
         capacity=len(words) - longest,
         longest=longest,
         inputs=Table.of(Watched, inputs),
-        wheel_slots=engine.wheel_index.slots,
+        wheel_slots=engine.wheel_meter.slots,
         frames_per_step=FRAME_RATE * world.timestep,
         framed_step=NONE,
         ruts=parts.ruts,

@@ -164,7 +164,7 @@ def build_reader(camera: Camera, robot: data.Robot, parts: Assembly) -> Reader:
         from sim_core.sensors.imaging.paint import paint_of
         from sim_core.sensors.imaging.shading import build_lighting
 
-        lighting = build_lighting(parts.world.sun, camera, paint_of(parts.world, scenery))
+        lighting = build_lighting(parts.world.sun, camera, parts.derived(paint_of))
     legend = Legend(parts.world, scenery, camera.classes)
     optics = fixed_optics(camera, parts.owner_of(robot))
     return partial(CameraReading, _Setup(camera, optics, parts.stream_of(robot, camera), legend, lighting))

@@ -117,7 +117,7 @@ class _Wheel(Struct):
 
 class _Setting(Struct):
     wheels: Table[_Wheel]
-    slots: Table[int]  # see WheelIndex
+    slots: Table[int]  # see WheelMeter
     bed_height: float  # m, of undisturbed grains where x is zero
     bed_slope: float  # along x
 

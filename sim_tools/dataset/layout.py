@@ -49,7 +49,7 @@ def _plan(clumps: list[Floats], position: tuple[float, ...] | Floats, rotation: 
 class Layout:
     def __init__(self, world: data.World, random: np.random.Generator) -> None:
         self._terrain, self._random = world.terrain, random
-        entities: list[data.Robot | data.Object] = [*world.robots, *world.objects]
+        entities = world.entities
         self._plans = {each.name: _plan(clumps_of(each), each.position, each.rotation) for each in entities}
 
     def move(self, entity: Entity, reach: float) -> Entity:

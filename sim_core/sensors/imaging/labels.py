@@ -39,8 +39,7 @@ def number_labels(labels: Iterable[str]) -> dict[str, int]:
 
 class Legend:
     def __init__(self, world: data.World, scenery: "Scenery", classes: Sequence[str]) -> None:
-        terrain = world.terrain
-        entities: list[data.Robot | data.Object] = [*world.robots, *world.objects]
+        terrain, entities = world.terrain, world.entities
         soils = [soil.label or soil.name for soil in (terrain.soil, *terrain.other_soils) if soil] if terrain else []
         ground = soils or ["ground"] * bool(terrain)
         grains = ["grains"] * bool(terrain and terrain.grains)

@@ -9,13 +9,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sim_core.assembly.world import Assembly
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats, Triple
 from sim_core.description.files.images import open_image
 from sim_core.description.geometry.meshes import GLTF, file_version, load_parts
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3
-from sim_core.sensors.rays.scenes import Scenery
+from sim_core.sensors.rays.scenes import scenery_of
 
 if TYPE_CHECKING:
     import trimesh
@@ -59,7 +60,6 @@ class Paint(Struct):
 
 
 _coats: "WeakKeyDictionary[data.Geometry, Coat]" = WeakKeyDictionary()  # so that a spawn reads no file again
-_paints: "WeakKeyDictionary[Scenery, Paint]" = WeakKeyDictionary()
 
 
 def _texture_of(image: "Image") -> Texture:
@@ -148,21 +148,19 @@ def _coat_of(shape: data.Geometry, srgb: Floats, owner: str) -> Coat:
     return Coat(colour=(red, green, blue))
 
 
-def paint_of(world: data.World, scenery: Scenery) -> Paint:
-    if scenery not in _paints:
-        terrain, colours = world.terrain, scenery.items.array["colour"]
-        soils = [soil.colour[:3] for soil in (terrain.soil, *terrain.other_soils) if soil] if terrain else []
-        for shape, colour, holder in zip(scenery.shapes, colours, scenery.holders, strict=True):
-            if shape not in _coats:
-                _coats[shape] = _coat_of(shape, colour, holder.name)
-        _paints[scenery] = Paint(
-            coats=Table.of(Coat, [_coats[shape] for shape in scenery.shapes]),
-            soils=Table.of(Vec3, linear(soils or [CONCRETE])),
-            grains=linear(soils[0] if soils else SAND),
-            speckle=Table.of(float, np.random.default_rng(0).uniform(-1, 1, SPECKLE_SIDE**2)),
-            levels=Table.of(float, linear(np.arange(256) / 255)),
-        )
-    return _paints[scenery]
+def paint_of(parts: Assembly) -> Paint:
+    terrain, scenery = parts.world.terrain, scenery_of(parts, "visuals")
+    soils = [soil.colour[:3] for soil in (terrain.soil, *terrain.other_soils) if soil] if terrain else []
+    for shape, colour, holder in zip(scenery.shapes, scenery.items.array["colour"], scenery.holders, strict=True):
+        if shape not in _coats:
+            _coats[shape] = _coat_of(shape, colour, holder.name)
+    return Paint(
+        coats=Table.of(Coat, [_coats[shape] for shape in scenery.shapes]),
+        soils=Table.of(Vec3, linear(soils or [CONCRETE])),
+        grains=linear(soils[0] if soils else SAND),
+        speckle=Table.of(float, np.random.default_rng(0).uniform(-1, 1, SPECKLE_SIDE**2)),
+        levels=Table.of(float, linear(np.arange(256) / 255)),
+    )
 
 
 def linear(srgb: ArrayLike) -> Floats:

@@ -17,7 +17,7 @@ from sim_core.api.engine import Engine
 from sim_core.description import load_world
 from sim_core.description.data import Clump
 from sim_core.grains.packing import Packing
-from sim_core.realtime import Runner, conveyor
+from sim_core.realtime import Runner, exchange
 
 SIZE = (0.8, 0.4)
 UPRIGHT = [math.pi / 2, 0, 0]  # a scan in the plane of x and z
@@ -147,7 +147,7 @@ def test_a_scan_read_late_shows_the_grains_of_its_stamp_and_replays_to_the_byte(
 
 
 def test_a_runners_frames_carry_their_grains_and_it_waits_when_too_many_do(falling, monkeypatch):
-    monkeypatch.setattr(conveyor, "WAITING_GRAIN_BYTES", 3 * 24)
+    monkeypatch.setattr(exchange, "WAITING_GRAIN_BYTES", 3 * 24)
     frames = []
     with Runner(falling, speed=math.inf, duration=0.2, rates=[100]) as runner:
         while runner.statistics.steps < 60:
