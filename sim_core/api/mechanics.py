@@ -22,9 +22,9 @@ from sim_core.errors import unknown_name
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
-from sim_core.maths.spatial import Spatial, at_point, cross_force, power
+from sim_core.maths.spatial import Inertia, Spatial, at_point, cross_force, point_inertia, power
 from sim_core.maths.vectors import Mat3, Vec3, cross, dot
-from sim_core.rigid.dynamics.inertia import ball_stretch, body_acceleration, body_loads, inertia_at
+from sim_core.rigid.dynamics.inertia import ball_stretch, body_acceleration, body_loads, turned_tensor
 from sim_core.rigid.dynamics.kinematics import displace_all, dof_chain, forward_kinematics, mount_pose
 from sim_core.rigid.model.model import EXPLICIT_EULER, NONE, RK4, LinkInertia, Model
 from sim_core.rigid.model.shapes import GROUND
@@ -93,9 +93,8 @@ def newton_euler(
         part, link, body = parts[index], links[index], model.mounts[index].body
         origin = links[part.link].position
         offset = origin - kinematics.bodies[body].reference
-        inertia = inertia_at(
-            part.mass, link.position - origin + link.rotation @ part.centre, part.inertia, link.rotation
-        )
+        point = point_inertia(part.mass, link.position - origin + link.rotation @ part.centre)
+        inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(part.inertia, link.rotation))
         acceleration = body_acceleration(model, body, kinematics, loads, accelerations)
         velocity = _moved(kinematics.bodies[body].velocity, offset)
         link.mass, link.moment, link.velocity = inertia.mass, inertia.moment, velocity

@@ -17,13 +17,7 @@ from sim_core.rigid.model.declared import NEVER, Arrays, Renumbering, Stateful, 
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.problem import Problem
 from sim_core.rigid.model.shapes import HULL, Contact, Contacts, Face, Shape, Solid
-from sim_core.rigid.model.state import (
-    Command,
-    Control,
-    Fault,
-    Push,
-    State,
-)
+from sim_core.rigid.model.state import Command, Control, Fault, Push, State
 from sim_core.rigid.model.workspace import (
     CONTACTS_FULL,
     MATRIX_FULL,

@@ -58,12 +58,6 @@ def side_of(model: Model, state: State, kinematics: Kinematics, index: int, poin
 
 
 @inline
-def axes_about(normal: Vec3) -> Mat3:
-    along = perpendicular(normal)
-    return Mat3(normal, along, cross(normal, along))
-
-
-@inline
 def friction_axes(normal: Vec3, first: Material, second: Material, kinematics: Kinematics) -> tuple[Mat3, float]:
     """A contact's axes, and the greater of its friction coefficients.
 
@@ -78,7 +72,8 @@ def friction_axes(normal: Vec3, first: Material, second: Material, kinematics: K
             greater = max(friction, across, 1e-300)
             along = unit(along)
             return Mat3(normal, along * (friction / greater), cross(normal, along) * (across / greater)), greater
-    return axes_about(normal), friction
+    along = perpendicular(normal)
+    return Mat3(normal, along, cross(normal, along)), friction
 
 
 @inline
@@ -248,6 +243,12 @@ def _set_springs(
     row.normal_row, row.stuck = contact.row, row.tangent_limit > 0.0 and not contact.sliding
 
 
+@inline
+def _turning_axes(normal: Vec3) -> Mat3:
+    along = perpendicular(normal)
+    return Mat3(normal, along, cross(normal, along))
+
+
 @kernel
 def _add_torque(model: Model, contact: Contact, first: Side, second: Side, pressed: float, work: Workspace) -> None:
     """Spinning friction about the normal and rolling friction across it, as springs that slip."""
@@ -255,7 +256,7 @@ def _add_torque(model: Model, contact: Contact, first: Side, second: Side, press
     spinning = max(first.material.spinning_friction, second.material.spinning_friction)
     gain = TURNING_STIFFNESS * (model.timestep * ROLLING_LEVER * max(rolling, spinning)) ** 2
     row = add_constraint(work.problem, 0.0, gain, -spinning * pressed, spinning * pressed)
-    axes = axes_about(contact.normal)
+    axes = _turning_axes(contact.normal)
     row.bias = row.impulse = into(axes, contact.torque_impulse)
     row.tangent_gain, row.tangent_limit, row.target = gain, rolling * pressed, ZERO
     if model.contact_model != PENALTY:
@@ -308,4 +309,4 @@ def read_contacts(model: Model, tree: int, work: Workspace) -> None:
         contact.normal_impulse = impulse.x
         contact.friction_impulse = work.axes[contact.row] @ Vec3(0.0, impulse.y, impulse.z)
         if contact.rolls:
-            contact.torque_impulse = axes_about(contact.normal) @ work.problem.constraints[contact.row + 1].impulse
+            contact.torque_impulse = _turning_axes(contact.normal) @ work.problem.constraints[contact.row + 1].impulse

@@ -31,10 +31,8 @@ def is_lone(model: Model, body: Body) -> bool:
 
 
 @inline
-def inertia_at(mass: float, centre: Vec3, tensor: Mat3, rotation: Mat3) -> Inertia:
-    """Of a turned body whose centre of mass is at an offset from the reference point."""
-    point = point_inertia(mass, centre)
-    return Inertia(point.mass, point.moment, point.tensor + compose(compose(rotation, tensor), transpose(rotation)))
+def turned_tensor(tensor: Mat3, rotation: Mat3) -> Mat3:
+    return compose(compose(rotation, tensor), transpose(rotation))
 
 
 @inline
@@ -58,10 +56,11 @@ def load_body(model: Model, index: int, kinematics: Kinematics, loads: Table[Loa
         bias_acceleration = Spatial(ZERO, cross(velocity.linear, velocity.angular) - model.gravity)
     else:
         own = velocity - kinematics.bodies[body.parent].velocity
-        coriolis = cross_motion(kinematics.bodies[body.anchor].velocity, own)
-        bias_acceleration = loads[body.parent].bias_acceleration + coriolis
-    centre = placed.position - placed.reference + placed.rotation @ body.centre
-    inertia = inertia_at(body.mass, centre, body.inertia, placed.rotation)
+        bias_acceleration = loads[body.parent].bias_acceleration + cross_motion(
+            kinematics.bodies[body.anchor].velocity, own
+        )
+    point = point_inertia(body.mass, placed.position - placed.reference + placed.rotation @ body.centre)
+    inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(body.inertia, placed.rotation))
     load.bias_acceleration, load.inertia, load.resisted = bias_acceleration, inertia, False
     if is_lone(model, body):
         load.force = Spatial(ZERO, model.gravity * body.mass)

@@ -3,13 +3,7 @@
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.spatial import (
-    AT_REST,
-    NO_IMPEDANCE,
-    Impedance,
-    Spatial,
-    moved_force,
-)
+from sim_core.maths.spatial import AT_REST, NO_IMPEDANCE, Impedance, Spatial, moved_force
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.dynamics.inertia import add_impedance
 from sim_core.rigid.dynamics.kinematics import is_asleep, mount_pose

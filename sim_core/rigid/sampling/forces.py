@@ -4,9 +4,9 @@ from typing import Final
 
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
-from sim_core.maths.spatial import AT_REST, Spatial, cross_force, moved_force
+from sim_core.maths.spatial import AT_REST, Inertia, Spatial, cross_force, moved_force, point_inertia
 from sim_core.maths.vectors import ZERO, Vec3, cross, into, norm
-from sim_core.rigid.dynamics.inertia import body_acceleration, inertia_at
+from sim_core.rigid.dynamics.inertia import body_acceleration, turned_tensor
 from sim_core.rigid.dynamics.kinematics import add_vector, mount_pose, put_vector
 from sim_core.rigid.model.model import NONE, OWN, TERRAIN, LinkInertia, Model, SensedLinks, Sensor
 from sim_core.rigid.model.shapes import GROUND
@@ -33,7 +33,8 @@ def _needed(model: Model, state: State, work: Workspace, member: LinkInertia, or
     mount = model.mounts[member.link]
     body, (position, rotation) = work.kinematics.bodies[mount.body], mount_pose(mount, work.kinematics)
     acceleration = body_acceleration(model, mount.body, work.kinematics, work.loads, state.accelerations)
-    inertia = inertia_at(member.mass, position - body.reference + rotation @ member.centre, member.inertia, rotation)
+    point = point_inertia(member.mass, position - body.reference + rotation @ member.centre)
+    inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(member.inertia, rotation))
     force = inertia @ acceleration + cross_force(body.velocity, inertia @ body.velocity)
     applied = moved_force(state.other_wrenches[member.link], position - origin)
     return moved_force(force, body.reference - origin) - applied
