@@ -13,7 +13,6 @@ from sim_core.api.engine import Engine
 from sim_core.assembly.memory import allocate_kinematics, allocate_loads
 from sim_core.assembly.sensors import Party, holders_of, link_inertia, parties_of
 from sim_core.assembly.transforms import cross_matrix
-from sim_core.assembly.tuning import Scales, Tuning
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.data import Floats
@@ -44,7 +43,6 @@ LINEAR: Final = 1
 class LinkTerms(Struct):
     position: Vec3  # m, in the world frame
     rotation: Mat3
-    mass: float  # kg
     moment: Vec3  # kg m, its mass times the offset of its centre from the root link
     velocity: Spatial  # rad/s, m/s
     force: Spatial  # N m, N; all but gravity that must act on it for it to move as it does
@@ -97,7 +95,7 @@ def newton_euler(
         inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(part.inertia, link.rotation))
         acceleration = body_acceleration(model, body, kinematics, loads, accelerations)
         velocity = _moved(kinematics.bodies[body].velocity, offset)
-        link.mass, link.moment, link.velocity = inertia.mass, inertia.moment, velocity
+        link.moment, link.velocity = inertia.moment, velocity
         link.force = inertia @ _moved(acceleration, offset) + cross_force(velocity, inertia @ velocity)
 
         # If a spinning root's origin is not to accelerate, its centre of mass must, and all else along with it.
@@ -204,12 +202,16 @@ class Terms(NamedTuple):
 class _NewtonEuler:
     """Runs the kernels once for each frame that is asked about, in scratch of its own, so a runner may be stepping."""
 
-    def __init__(self, assembly: Assembly) -> None:
+    def __init__(self, assembly: Assembly, mass_scale: float) -> None:
         self._assembly, self._lock, model = assembly, threading.Lock(), assembly.model
         self._positions = Table(float, len(assembly.state.positions))
         self._velocities, self._steady = Table(float, len(model.dofs)), Table(float, len(model.dofs))
         self._kinematics, self._loads = allocate_kinematics(model), allocate_loads(model)
-        self._scales: Scales | None = None
+        parts = [
+            link_inertia(assembly.mount_of(entity), holder.inertial, 1.0 if holder is entity else mass_scale)
+            for entity, holder in holders_of(assembly.world)
+        ]
+        self.parts = Table.of(LinkInertia, parts)
         self._present: Terms | None = None
         self._last_step: tuple[Frame, Reactions] | None = None
 
@@ -235,26 +237,21 @@ class _NewtonEuler:
             return self._last_step[1]
 
     def _newton_euler(self, accelerations: Table[float]) -> tuple[Table[LinkTerms], Table[DofTerms]]:
-        assembly, model = self._assembly, self._assembly.model
-        if (scales := assembly.derived(Tuning).scales) is not self._scales:
-            parts = [
-                link_inertia(assembly.mount_of(entity), holder.inertial, 1.0 if holder is entity else scales.mass)
-                for entity, holder in holders_of(assembly.world)
-            ]
-            self._parts, self._scales = Table.of(LinkInertia, parts), scales
+        model = self._assembly.model
         links, dofs = Table(LinkTerms, len(model.mounts)), Table(DofTerms, len(model.dofs))
         motion = self._positions, self._velocities, accelerations
-        newton_euler(model, self._parts, *motion, self._kinematics, self._loads, links, dofs)
+        newton_euler(model, self.parts, *motion, self._kinematics, self._loads, links, dofs)
         return links, dofs
 
 
 class _Mechanism:
     """One robot or object. Its DoFs are a free root's six, then its joints'."""
 
-    def __init__(self, assembly: Assembly, entity: data.Robot | data.Object) -> None:
+    def __init__(self, assembly: Assembly, entity: data.Robot | data.Object, parts: Table[LinkInertia]) -> None:
         model, index = assembly.model, assembly.robots.get(entity.name)
         self._model, self.root = model, assembly.mount_of(entity)
         self._mounts = np.array(list(index.links.values()) if index else [self.root])
+        self._mass, self.gravity = float(parts.array["mass"][self._mounts].sum()), np.array(model.gravity)
         chains = {mount: dof_chain(model, model.bodies[model.mounts[mount].body].last_dof) for mount in self._mounts}
         self._floats = bool(chains[self.root])
         self.dofs = np.array([*chains[self.root][::-1], *(index.dofs if index else ())], dtype=int)
@@ -295,8 +292,8 @@ class _Mechanism:
         for place in self._balls:
             positions = Table.of(float, terms.frame.positions)
             stretch[place] = ball_stretch(self._model, int(self.dofs[place]), positions)
-        mass, centre = terms.links["mass"][self._mounts].sum(), self.centre_of_mass(terms)
-        return float(0.5 * (self._stiffnesses @ stretch**2) - mass * (self._model.gravity @ centre))
+        of_gravity = -self._mass * (self.gravity @ self.centre_of_mass(terms))
+        return float(0.5 * (self._stiffnesses @ stretch**2) + of_gravity)
 
     def centre_of_mass(self, terms: Terms) -> Floats:
         return terms.links["position"][self.root] + self.centre_offset(terms)
@@ -306,8 +303,8 @@ class _Mechanism:
         return self.velocities(terms) @ terms.dofs["momentum"][self.dofs, half]
 
     def centre_offset(self, terms: Terms) -> Floats:
-        moment, mass = terms.links["moment"][self._mounts].sum(axis=0), terms.links["mass"][self._mounts].sum()
-        return moment / mass if mass > 0.0 else moment
+        moment = terms.links["moment"][self._mounts].sum(axis=0)
+        return moment / self._mass if self._mass > 0.0 else moment
 
 
 def _vector(values: ArrayLike, length: int, meaning: str) -> Floats:
@@ -329,14 +326,22 @@ class _Mechanics(ABC):
     @property
     def _mechanism(self) -> _Mechanism:
         self._require_present()
-        return self._engine.assembly.derived(_Mechanism, self.description)
+        if self.description not in (known := self._engine.tuning.derived):
+            known[self.description] = _Mechanism(self._engine.assembly, self.description, self._newton_euler.parts)
+        return known[self.description]
+
+    @property
+    def _newton_euler(self) -> _NewtonEuler:
+        if _NewtonEuler not in (known := self._engine.tuning.derived):
+            known[_NewtonEuler] = _NewtonEuler(self._engine.assembly, self._engine.tuning.scales.mass)
+        return known[_NewtonEuler]
 
     def _terms(self) -> Terms:
-        return self._engine.assembly.derived(_NewtonEuler).present(self._engine.frame())
+        return self._newton_euler.present(self._engine.frame())
 
     def _reactions(self) -> Reactions:
         self._engine.require_idle("read contact forces or joint wrenches")
-        return self._engine.assembly.derived(_NewtonEuler).last_step(self._engine.frame())
+        return self._newton_euler.last_step(self._engine.frame())
 
     @property
     def kinetic_energy(self) -> float:
@@ -395,7 +400,7 @@ class RobotMechanics(_Mechanics, RobotMotion):
 
     def gravity_forces(self) -> Floats:
         """What the DoFs must supply to hold the robot still."""
-        return self._terms().dofs["momentum"][self._mechanism.dofs, LINEAR] @ -self._engine.assembly.model.gravity
+        return self._terms().dofs["momentum"][self._mechanism.dofs, LINEAR] @ -self._mechanism.gravity
 
     def inverse_dynamics(self, accelerations: ArrayLike) -> Floats:
         """What the DoFs must supply for the generalized velocities to change at these rates."""

@@ -52,9 +52,10 @@ class Tuning:
 
     def __init__(self, parts: Assembly) -> None:
         self._parts, self.scales, self.is_scaled = parts, NOMINAL, False
+        self.derived: dict[object, Any] = {}  # for what follows from the masses and gravity; emptied as they change
 
     def set_gravity(self, gravity: Sequence[float]) -> None:
-        model = self._parts.model
+        model, self.derived = self._parts.model, {}
         model.gravity = Vec3(*gravity)
         model.weight = sum(model.bodies.array["mass"].tolist()) * math.hypot(*gravity)
 
