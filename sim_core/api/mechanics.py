@@ -23,7 +23,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.spatial import Inertia, Spatial, at_point, cross_force, point_inertia, power
 from sim_core.maths.vectors import Mat3, Vec3, cross, dot
-from sim_core.rigid.dynamics.inertia import ball_stretch, body_acceleration, body_loads, turned_tensor
+from sim_core.rigid.dynamics.inertia import ball_stretch, body_loads, turned_tensor
 from sim_core.rigid.dynamics.kinematics import displace_all, dof_chain, forward_kinematics, mount_pose
 from sim_core.rigid.model.model import EXPLICIT_EULER, NONE, RK4, LinkInertia, Model
 from sim_core.rigid.model.shapes import GROUND
@@ -93,7 +93,11 @@ def newton_euler(
         offset = origin - kinematics.bodies[body].reference
         point = point_inertia(part.mass, link.position - origin + link.rotation @ part.centre)
         inertia = Inertia(point.mass, point.moment, point.tensor + turned_tensor(part.inertia, link.rotation))
-        acceleration = body_acceleration(model, body, kinematics, loads, accelerations)
+
+        acceleration, dof = loads[body].bias_acceleration, model.bodies[body].last_dof
+        while dof != NONE:
+            acceleration += kinematics.motions[dof] * accelerations[dof]
+            dof = model.dofs[dof].parent
         velocity = _moved(kinematics.bodies[body].velocity, offset)
         link.moment, link.velocity = inertia.moment, velocity
         link.force = inertia @ _moved(acceleration, offset) + cross_force(velocity, inertia @ velocity)

@@ -88,8 +88,6 @@ def starting_pose(
     return pose
 
 
-# What follows from the starting pose: held joints, links that already overlap, and the shapes' inverse masses.
-
 OVERLAP = 1e-6  # m
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 

@@ -48,8 +48,6 @@ from sim_core.terrain.rft import rft_stresses
 from sim_core.terrain.ruts import LEAST_REBOUND, highest_heap
 from sim_core.terrain.walls import POST_FACES, push_walls
 
-# The soil's load on one shape: where it touches, the stresses there, and the force on its walls.
-
 SMOOTH_RIM = 0.5  # the most friction that a bare wheel has on soil; an edge or a grouser shears the soil itself
 DRAGGED_LAYER = 1e-4  # m, of soil that a slipping surface carries off
 DRAGGED_TREAD = 0.05  # the share of the soil between grousers that is carried off as well

@@ -19,7 +19,7 @@ from sim_core.terrain.ruts import claim_cell, rut_left_by, soil_at, span
 #
 # A floor is a surface that looks down and presses on the soil. A wall is steep: it only bounds a floor, and covers part
 # of a column that it passes through. Counting those parts keeps the area right however a plate lies on the grid.
-# Everything here is relative to the solid's centre, in world axes.
+# A column is relative to the solid's centre, in world axes.
 
 FLOOR_COSINE = 0.5  # a face is a floor up to 60 degrees from the ground
 
@@ -304,7 +304,7 @@ def sample_patch(
     return OK
 
 
-# Samples a wheel's rim over the soil cells under it: the common case of `patch`, with one column to a cell.
+# Samples a wheel's rim over the soil cells under it: the common case of `sample_patch`, with one column to a cell.
 
 
 @inline

@@ -19,6 +19,8 @@ from sim_core.description.data import Pty, Serial, Udp
 from sim_core.jit.kernel import inline
 from sim_core.jit.structs import Byte, Short, Table
 
+# The C library's input and output. Every descriptor is non-blocking, and a failure returns -1.
+
 ADDRESS_BYTES = 28  # of a sockaddr_in6, the longer of the two kinds
 
 _INT, _SIZE, _POINTER = types.int32, types.intp, types.voidptr

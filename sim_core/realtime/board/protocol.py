@@ -172,8 +172,6 @@ def unstuff(buffer: Table[Byte], length: int) -> int:
     return place
 
 
-# The frames of docs/guides/hil.md and examples/board/grouser_board.h: writes sensors, and checks commands.
-
 MAGIC: Final = int.from_bytes(b"GR", "little")
 VERSION: Final = 1
 SENSORS, COMMANDS, HELLO = 1, 2, 3  # kinds of frame

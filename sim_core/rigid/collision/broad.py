@@ -10,6 +10,8 @@ from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.shapes import Hierarchy, Node, Shape, Solid
 from sim_core.rigid.model.workspace import OK, PAIRS_FULL, Broad
 
+# A bounding volume hierarchy, laid out so that a walk needs no stack.
+
 FAR = Vec3(math.inf, math.inf, math.inf)
 
 

@@ -26,6 +26,8 @@ from sim_core.sensors.rays.walk import (
 )
 from sim_core.terrain.data import TILE_CELLS, TILE_SHIFT, TILE_SIDE
 
+# Between the centres of four cells, the soil's rise is bilinear.
+
 
 class Stretch(NamedTuple):
     """A ray over one triangle of the undisturbed surface, which it clears by height + climb * distance."""

@@ -16,6 +16,8 @@ from sim_core.sensors.rays.ground import to_ground
 from sim_core.sensors.rays.intrinsics import floats_on_stack
 from sim_core.sensors.rays.walk import Span, between, track_of, within_plane, within_slab
 
+# A ray meets one item in the item's own frame.
+
 SLACK = 1e-9  # of a triangle's sides, so that no ray slips between two
 
 
