@@ -42,7 +42,7 @@ CART = {"name": "cart", "urdf": cart(), "position": [0, 0, 1], "fixed_base": Tru
 
 class Bench:
     def __init__(self, sim):
-        self.sim, self.boards = sim, Boards(sim)
+        self.sim, self.boards = sim, Boards(engine_of(sim))
         (self.board,) = self.boards.values()
         self.robot = sim.robots[next(iter(self.boards))]
         self.boards.open()
