@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -85,22 +86,9 @@ class WheelState:
     hub_torque: Floats  # N m, likewise
 
 
-class _Measured(Struct):
-    """The numbers of a `WheelState`, in its order."""
-
-    centre: Vec3
-    rim_speed: float
-    speed: float
-    slip: float
-    slip_angle: float
-    sinkage: float
-    force: Vec3
-    torque: Vec3
-    drawbar_pull: float
-    side_force: float
-    load: float
-    hub_force: Vec3
-    hub_torque: Vec3
+# A `WheelState` without its joint, for a kernel to fill in
+_NUMBERS = {name: Vec3 if kind is Floats else kind for name, kind in list(WheelState.__annotations__.items())[1:]}
+_Measured: Any = type("_Measured", (Struct,), {"__annotations__": _NUMBERS})
 
 
 class _Wheel(Struct):
