@@ -12,6 +12,7 @@ from sim_core.assembly.memory import enlarge
 from sim_core.assembly.tuning import Tuning
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
+from sim_core.description.errors import some
 from sim_core.errors import SimulationError, checked_number
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
@@ -104,10 +105,16 @@ class Engine:
                 "`physics.penalty.stiffness`, or leave that out to have it sized"
             )
         if status == DIVERGED:
+            acting = [
+                own.name
+                for group in (self.world.robots, self.world.objects)
+                for entity in group
+                for own in entity.plugins
+            ]
             raise SimulationError(
                 f"the simulation diverged at {self.time:.6g} s: the velocity of {body} "
                 "is not finite or is beyond any physical speed. Check its mass, inertia and effort limits, "
-                "or lower `timestep`"
+                "or lower `timestep`" + (f". These plug-ins act in this world: {some(acting)}" if acting else "")
             )
         with parts.terrain.lock if parts.terrain else nullcontext():
             if status == MEDIUM_STOPPED:

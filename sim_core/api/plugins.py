@@ -1,7 +1,21 @@
 """All that a plug-in imports. Each function works in a kernel and in plain Python alike."""
 
 from sim_core.jit.kernel import kernel
-from sim_core.maths.vectors import IDENTITY, ZERO, Mat3, Vec3, clamp, cross, dot, into, norm, outer, unit
+from sim_core.maths.vectors import (
+    IDENTITY,
+    ZERO,
+    Mat3,
+    Vec3,
+    clamp,
+    compose,
+    cross,
+    dot,
+    into,
+    norm,
+    outer,
+    transpose,
+    unit,
+)
 from sim_core.rigid.control.controllers import (
     Commands,
     Controller,
@@ -37,6 +51,7 @@ __all__ = [
     "command_position",
     "command_twist",
     "command_velocity",
+    "compose",
     "cross",
     "dot",
     "ground_height",
@@ -45,5 +60,6 @@ __all__ = [
     "noise",
     "norm",
     "outer",
+    "transpose",
     "unit",
 ]

@@ -7,20 +7,19 @@ it again in Python finds the line.
 
 import ctypes
 import math
-import os
 import re
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache, cached_property
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from sim_core.assembly.diagnosis import NO_RETURN, blamed_line, blaming, compile_fault, line_of
 from sim_core.description.errors import DescriptionError
 from sim_core.errors import SimulationError
 from sim_core.jit.stages import Stage
 from sim_core.jit.structs import Byte, Struct, Table
+from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.rigid.model.declared import Stateful
 from sim_core.rigid.model.elements import Backup, Element, Plugin
 
@@ -30,15 +29,13 @@ _Callback = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 6)
 
 def _field_kind(hint: Any) -> Any:
     """How a struct holds a value of a type, or None if it cannot."""
+    if get_origin(hint) is Annotated:
+        return _field_kind(get_args(hint)[0])
     if get_origin(hint) in (list, tuple):
         element, *others = (_field_kind(part) for part in get_args(hint) if part is not ...)
         plain = element and get_origin(element) is None and all(other is element for other in others)
         return Table[element] if plain else None  # type: ignore[valid-type]
-    if hasattr(hint, "_fields"):
-        return (
-            hint if all(part is float or hasattr(part, "_fields") for part in get_type_hints(hint).values()) else None
-        )
-    return hint if hint in (float, int, bool) else getattr(hint, "held_as", None)
+    return hint if hint in (float, int, bool, Vec3, Mat3) else getattr(hint, "held_as", None)
 
 
 @cache
@@ -57,17 +54,38 @@ def _filled(kind: type[Struct], source: object) -> Struct:
     struct = kind()
     for name, field in kind.__annotations__.items():
         if get_origin(field) is Table:
-            setattr(struct, name, Table.of(get_args(field)[0], getattr(source, name, ())))
-        else:
-            setattr(struct, name, getattr(source, name, 0))
+            (element,) = get_args(field)
+            setattr(struct, name, Table.of(element, [_stored(element, item) for item in getattr(source, name, ())]))
+        elif hasattr(source, name):
+            setattr(struct, name, _stored(field, getattr(source, name)))
     return struct
+
+
+class Matrix(Mat3):
+    """numpy would take a Mat3's columns for rows."""
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.array(tuple(self), dtype).T
 
 
 def _plain(kind: Any, value: Any) -> Any:
     """Numbers, or nested lists of them, as a kernel sees them."""
     if not isinstance(value, list):
         return value
-    return kind._make(map(_plain, kind.__annotations__.values(), value) if isinstance(value[0], list) else value)
+    return Matrix(*map(Vec3._make, value)) if kind is Mat3 else kind._make(value)
+
+
+def _stored(kind: Any, value: Any) -> Any:
+    """An array or a list of rows is turned into columns, which a Mat3 has already."""
+    if kind is int and value != int(value):
+        raise TypeError(f"{value} is stored in an int; declare a float, or convert it with int()")
+    return (
+        np.asarray(value)
+        if kind is not Mat3
+        else np.array(tuple(value))
+        if isinstance(value, Mat3)
+        else np.transpose(value)
+    )
 
 
 def _checked(name: str, value: Any, *, finite: bool) -> Any:
@@ -89,7 +107,9 @@ class _TableView:
         return value if isinstance(value, np.record) else _plain(self._table.element, value.tolist())
 
     def __setitem__(self, index: int, value: Any) -> None:
-        self._table[self._inside(index)] = _checked(f"element {index}", value, finite=False)
+        self._table[self._inside(index)] = _checked(
+            f"element {index}", _stored(self._table.element, value), finite=False
+        )
 
     def _inside(self, index: int) -> int:
         if not 0 <= index < len(self):
@@ -110,7 +130,8 @@ class _View:
         return _plain(self._kind(name), self._struct._record[name].tolist())
 
     def __setattr__(self, name: str, value: Any) -> None:
-        kind, record, numbers = self._kind(name), self._struct._record, np.asarray(value)
+        kind, record = self._kind(name), self._struct._record
+        numbers = _stored(kind, value)
         if numbers.shape != record[name].shape or name in vars(self):
             raise TypeError(f"{name} is a {kind.__name__}, and cannot be set to {value!r}")
         record[name] = _checked(name, numbers, finite=self._finite)
@@ -129,47 +150,13 @@ def _bytes_of(struct: Struct) -> Iterator[Table[Byte]]:
             yield Table.over(Byte, array.reshape(-1).view(np.uint8))
 
 
-def line_of(function: Callable[..., Any]) -> str:
-    return f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
-
-
-def blamed_line(error: BaseException, otherwise: str) -> str:
-    """The innermost line that an exception came through, of the files in the same folder as `otherwise`."""
-    if isinstance(error, SyntaxError) and error.filename:
-        return f"{error.filename}:{error.lineno}"
-    lines = [f"{frame.f_code.co_filename}:{line}" for frame, line in traceback.walk_tb(error.__traceback__)]
-    return next((line for line in lines[::-1] if os.path.dirname(line) == os.path.dirname(otherwise)), otherwise)
-
-
-@contextmanager
-def blaming(entry: Callable[..., Any]) -> Iterator[None]:
-    """For a plug-in's code that runs while a world is being built."""
-    try:
-        yield
-    except DescriptionError:
-        raise
-    except Exception as error:
-        raise DescriptionError(f"{blamed_line(error, line_of(entry))}: {type(error).__name__}: {error}") from None
-
-
-def _compile_fault(error: Exception, function: Callable[..., Any]) -> str:
-    """numba's report nests one for each call on the way to the fault. The innermost has the cause and its line."""
-    text = re.sub(r"\x1b\[\d+m", "", str(error))
-    report = text.rpartition("Failed in nopython mode pipeline")[2].partition("\n")[2] or text
-    cause = " ".join(report.strip().partition("\n\n")[0].partition("During:")[0].split())
-    place = r'(?:File "|\bat )([^"\n]+\.py)(?:", line | \()(\d+)'
-    places = re.findall(place, report) + re.findall(place, text)
-    theirs = [f"{os.path.abspath(file)}:{line}" for file, line in places if not re.search("/(sim_core|numba)/", file)]
-    return f"{theirs[0] if theirs else line_of(function)}: {function.__qualname__} does not compile: {cause[:400]}"
-
-
 @cache
 def _compiled(function: Callable[..., Any], *parameters: type[Struct]) -> Stage:
     stage = Stage(function, type(None), *parameters)
     try:
         stage.load()
     except Exception as error:  # numba raises many kinds
-        raise DescriptionError(_compile_fault(error, function)) from None
+        raise DescriptionError(compile_fault(error, function, re.escape(parameters[0].__qualname__))) from None
     return stage
 
 
@@ -184,10 +171,12 @@ class Binding:
         self, plugin: Plugin, entity: str | None, name: str, number: int, given: Struct, result: Struct, calls: float
     ) -> None:
         self.plugin, self.entity, self.name, self.given, self.result = plugin, entity, name, given, result
-        self._function = getattr(type(plugin), plugin.entry)
+        self._function, self._compiles = getattr(type(plugin), plugin.entry), is_kernel(plugin)
         with blaming(self._function):
             plugin.start(first := plugin.State())
             self.state = _filled(struct_for(plugin.State), first)
+            for name in vars(first).keys() - type(self.state).__annotations__.keys():
+                raise AttributeError(f"`start` sets state.{name}, which its State does not declare")
         self._keys = _filled(struct_for(type(plugin), every_field=False), plugin)
         self._raised: BaseException | None = None
         self.before_commit = True  # whether a step that fails must put its state back
@@ -195,7 +184,7 @@ class Binding:
         self.stateful: list[Stateful] = []
         self._backups: list[Backup] = []
         self.keep("state", self.state)
-        if is_kernel(plugin):
+        if self._compiles:
             kinds = map(type, (self._keys, self.state, given, result))
             self.element.function = _compiled(self._function, *kinds).address
         else:
@@ -221,7 +210,9 @@ class Binding:
     def _call_back(self, *_addresses: int) -> int:
         self._raised = None
         try:
-            self._function(self.plugin, *self._views)
+            keys = _View(self._keys, finite=False) if self._compiles else self.plugin
+            if self._function(keys, *self._views) is not None:
+                raise TypeError(NO_RETURN)
         except BaseException as error:  # it cannot pass through compiled code
             self._raised = error
         return self._raised is not None
@@ -233,8 +224,12 @@ class Binding:
             self._call_back()
             for part, arrays in zip(self.stateful, before, strict=True):
                 part.load(arrays)
-        error, self._raised = self._raised or ValueError("its result is not finite, or is out of its range"), None
-        if not isinstance(error, Exception):
+        error, self._raised = self._raised, None
+        if isinstance(error, KeyboardInterrupt):
             return error
+        if error is None:
+            given = {name: self.result._record[name] for name in type(self.result).__annotations__}
+            parts = ", ".join(f"{name} {value.tolist()}" for name, value in given.items() if value.any())
+            error = ValueError(f"its {type(self.result).__name__} {self.plugin.demand}, but has {parts}")
         place, cause = blamed_line(error, line_of(self._function)), f"{type(error).__name__}: {error}"
         return SimulationError(f"{place}: at {time:.6g} s, the plug-in {self.name!r} failed: {cause}")

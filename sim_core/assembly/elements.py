@@ -14,7 +14,16 @@ from sim_core.maths.vectors import IDENTITY
 from sim_core.rigid.control.drives import drive_model
 from sim_core.rigid.forces.builtin import builtin_forces
 from sim_core.rigid.forces.elements import Force
-from sim_core.rigid.model.elements import Attachment, Element, ForceElement, ForceLoad, Hook, Plugin, Site
+from sim_core.rigid.model.elements import (
+    Attachment,
+    Element,
+    ForceElement,
+    ForceLoad,
+    Hook,
+    Linearisation,
+    Plugin,
+    Site,
+)
 from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.model import NONE, Sensor
 from sim_core.rigid.model.state import Command
@@ -117,9 +126,11 @@ class Elements:
 
     def _add_force(self, force: Force, place: data.Plugin, entity: data.Robot | data.Object, index: RobotIndex) -> None:
         attachment, load = self._attach(place, entity, index), ForceLoad()
+        at = Linearisation()
         if force.commanded:
             attachment.command = index.commands[place.name] = self.add_commands(1)
         binding = self._bind(force, entity.name, place, attachment.site, load)
         if binding.element.calls_per_step < 1.0:
             binding.keep("load", load)
-        self.forces.append(ForceElement(element=binding.element, attachment=attachment, load=load))
+            binding.keep("computed_at", at)
+        self.forces.append(ForceElement(element=binding.element, attachment=attachment, load=load, computed_at=at))

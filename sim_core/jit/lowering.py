@@ -10,6 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
@@ -102,11 +103,22 @@ def _get_field(context: Any, builder: Any, struct: StructType, value: Any, name:
     return context.unpack_value(builder, struct.fields[name][0], field_pointer(context, builder, struct, value, name))
 
 
+def _cast(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+    """numba converts no named tuple, so `Vec3(0, 0, z)` would fit no field; and it would drop a fraction unasked."""
+    if isinstance(given, types.Float) and isinstance(wanted, types.Integer):
+        raise TypingError("a float is stored in an int; declare a float, or convert it with int()")
+    tuples = isinstance(given, types.BaseTuple) and isinstance(wanted, types.BaseTuple)
+    if given == wanted or not tuples or len(given) != len(wanted):
+        return context.cast(builder, value, given, wanted)
+    parts = zip(cgutils.unpack_tuple(builder, value), given, wanted, strict=True)
+    return context.make_tuple(builder, wanted, [_cast(context, builder, *part) for part in parts])
+
+
 @lower_setattr_generic(StructType)
 def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     struct, given = signature.args
     field = struct.fields[name][0]
-    value = context.cast(builder, arguments[1], given, field)
+    value = _cast(context, builder, arguments[1], given, field)
     context.pack_value(builder, field, value, field_pointer(context, builder, struct, arguments[0], name))
 
 

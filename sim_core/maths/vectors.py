@@ -4,6 +4,7 @@ import math
 import operator
 from typing import Any, NamedTuple, TypeVar
 
+from numba import types
 from numba.extending import overload
 
 from sim_core.jit.kernel import OPTIONS, inline
@@ -14,6 +15,7 @@ _OPERATORS = {
     "__add__": (operator.add, operator.iadd),
     "__sub__": (operator.sub, operator.isub),
     "__mul__": (operator.mul, operator.imul),
+    "__truediv__": (operator.truediv, operator.itruediv),
     "__matmul__": (operator.matmul,),
     "__neg__": (operator.neg,),
 }
@@ -30,6 +32,8 @@ def with_operators(value: Value) -> Value:
             return method if is_value(self) else None
 
         def binary(self, other):  # type: ignore[no-untyped-def]
+            if operation is operator.mul and is_value(other) and isinstance(self, types.Number):
+                return lambda self, other: other * self
             return method if is_value(self) else None
 
         options = OPTIONS | {"forceinline": True}
@@ -57,6 +61,12 @@ class Vec3(NamedTuple):
     def __mul__(self, factor: float) -> "Vec3":  # type: ignore[override]
         return Vec3(self.x * factor, self.y * factor, self.z * factor)
 
+    def __rmul__(self, factor: float) -> "Vec3":  # type: ignore[override]
+        return self * factor
+
+    def __truediv__(self, divisor: float) -> "Vec3":
+        return Vec3(self.x / divisor, self.y / divisor, self.z / divisor)
+
     def __neg__(self) -> "Vec3":
         return Vec3(-self.x, -self.y, -self.z)
 
@@ -75,8 +85,14 @@ class Mat3(NamedTuple):
     def __mul__(self, factor: float) -> "Mat3":  # type: ignore[override]
         return Mat3(self.x * factor, self.y * factor, self.z * factor)
 
+    def __rmul__(self, factor: float) -> "Mat3":  # type: ignore[override]
+        return self * factor
+
+    def __sub__(self, other: "Mat3") -> "Mat3":
+        return Mat3(self.x - other.x, self.y - other.y, self.z - other.z)
+
     def __matmul__(self, vector: Vec3) -> Vec3:
-        return self.x * vector.x + self.y * vector.y + self.z * vector.z
+        return self.x * vector[0] + self.y * vector[1] + self.z * vector[2]
 
 
 ZERO = Vec3(0.0, 0.0, 0.0)

@@ -31,6 +31,7 @@ class SoilLaw(Plugin):
     """A law in place of Bekker's or Reece's, and of the constants in Mohr and Coulomb's."""
 
     entry = "respond"
+    demand = "must be finite, and not negative"
 
     def respond(self, state: Any, cell: SoilCell, soil: SoilResponse) -> None:
         """Change whichever parts of the response differ."""

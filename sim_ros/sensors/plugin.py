@@ -43,7 +43,7 @@ def _message(type_name: str, given: Any) -> Message:
 
 
 def channels(sensor: PluginSensor, frame: str) -> list[Channel]:
-    from sim_core.assembly.binding import blamed_line, line_of  # which need numba, as the other types' topics do not
+    from sim_core.assembly.diagnosis import blamed_line, line_of
     from sim_core.assembly.plugins import load_plugin
     from sim_core.rigid.sampling.plugins import Sensor
 
@@ -56,9 +56,9 @@ def channels(sensor: PluginSensor, frame: str) -> list[Channel]:
 
     def build(reading: Any) -> Message:
         try:
-            return _message(
-                name, ({"header": header(reading.time, frame)} if stamped else {}) | plugin.message(reading)
-            )
+            if not isinstance(fields := plugin.message(reading), Mapping):
+                raise TypeError(f"`message` must return a dict of the fields, not {fields!r}")
+            return _message(name, {"header": header(reading.time, frame), **fields} if stamped else fields)
         except Exception as error:
             raise SimulationError(
                 f"{blamed_line(error, line_of(plugin.message))}: at {reading.time:.6g} s, the plug-in {sensor.name!r} "

@@ -1,7 +1,10 @@
 """A world's `plugins`: where each one's code is, and what it is attached to. None of that code is run here."""
 
+import ast
 import re
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -10,13 +13,14 @@ from typing import Any, get_args
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ..data import Object, Plugin, PluginKind, PluginSensor, Robot, World
-from ..errors import Place, noted, suggest
+from ..errors import Place, read_file, suggest
 from ..files.packages import Packages
 from ..geometry.spatial import transform, triple
 from ..schema.fields import ZERO, SensorName, Text, Vector, WrongKeyError
 from ..sensors.common import LONGEST_LATENCY, MOST_SENSORS
 
 ENTRY_POINTS = "grouser.plugins"
+MOST_MEGABYTES = 10
 MOST_PLUGINS = 1000
 USUAL_SENSOR_RATE = 10.0  # Hz
 KINDS: tuple[PluginKind, ...] = get_args(PluginKind)
@@ -71,15 +75,35 @@ class PluginKeys(BaseModel):
 RESERVED_KEYS = {field.alias or name for name, field in PluginKeys.model_fields.items()}
 
 
+def plugin_sources(file: Path) -> dict[Path, bytes]:
+    """Its text, and those of the files beside it that it imports, and that they import. Nothing is run."""
+    sources, waiting = {}, [file]
+    for each in (each for each in waiting if each not in sources):
+        sources[each] = read_file(each, MOST_MEGABYTES)
+        with suppress(SyntaxError, ValueError):  # importing it will say so
+            nodes = [
+                node for node in ast.walk(ast.parse(sources[each])) if isinstance(node, ast.Import | ast.ImportFrom)
+            ]
+            names = (getattr(node, "module", None) or alias.name for node in nodes for alias in node.names)
+            for top in sorted({name.partition(".")[0] for name in names} - {*sys.stdlib_module_names, "sim_core"}):
+                if (file.parent / top / "__init__.py").is_file():
+                    waiting += sorted((file.parent / top).rglob("*.py"))
+                elif (beside := file.parent / f"{top}.py").is_file():
+                    waiting.append(beside)
+    return sources
+
+
 def _source(given: str, place: Place, packages: Packages) -> str:
     if given.endswith(".py"):
         with place.blame():
             file = packages.locate(given, place.file.parent)
         if not file.is_file():
             raise place.error(f"there is no file {file}")
-        return str(noted(file).absolute())
+        with place.blame():
+            plugin_sources(file)  # which notes them among the world's files
+        return str(file.absolute())
     if given not in (installed := entry_points(group=ENTRY_POINTS).names):
-        advice = suggest(given, installed) if installed else "None is."
+        advice = suggest(given, [*installed, *(file.name for file in place.file.parent.glob("*.py"))])
         raise place.error(f"{given!r} is neither a file that ends in .py nor an installed plug-in. {advice}")
     return given
 

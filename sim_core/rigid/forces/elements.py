@@ -3,14 +3,16 @@
 import math
 from typing import Any, ClassVar
 
-from sim_core.jit.kernel import inline
+from sim_core.errors import LARGEST_VALUE
+from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
+from sim_core.maths.rotations import rotation_vector_of
 from sim_core.maths.spatial import Impedance, Spatial, moved_impedance
-from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, square
+from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, compose, cross, dot, square, transpose
 from sim_core.rigid.dynamics.kinematics import is_asleep, mount_pose, update_site
 from sim_core.rigid.dynamics.sleep import wake
 from sim_core.rigid.forces.loads import add_joint_load, apply_wrench, resist
-from sim_core.rigid.model.elements import ForceLoad, Plugin, Site, runs
+from sim_core.rigid.model.elements import Attachment, ForceElement, ForceLoad, Plugin, Site, runs
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import ELEMENT_FAILED, OK, Workspace
@@ -21,6 +23,10 @@ class Force(Plugin):
     """A force on a link or an object, or an effort in a joint."""
 
     entry = "compute"
+    demand = (
+        "must be finite and of a physical size, with an effort only if it has a `joint`, "
+        "and with a stiffness and damping that are symmetric and not negative"
+    )
     commanded: ClassVar[bool] = False  # whether it takes an effort command under its name, as a thruster does
 
     def compute(self, state: Any, site: Site, load: ForceLoad) -> None:
@@ -43,6 +49,39 @@ def _give(load: ForceLoad) -> float:
     return _size(load.stiffness) + _size(load.damping) + _size(load.angular_stiffness) + _size(load.angular_damping)
 
 
+@kernel
+def _is_passive(matrix: Mat3) -> bool:
+    """Symmetric and positive semidefinite, by its principal minors, to rounding."""
+    (x, y, z), trace = matrix, matrix.x.x + matrix.y.y + matrix.z.z
+    slack = 1e-6 * trace
+    minor = min(x.x * y.y - x.y * y.x, x.x * z.z - x.z * z.x, y.y * z.z - y.z * z.y)
+    if not (min(x.x, y.y, z.z) >= -slack and abs(x.y - y.x) + abs(x.z - z.x) + abs(y.z - z.y) <= slack):
+        return False
+    return minor >= -slack * trace and dot(x, cross(y, z)) >= -slack * trace * trace
+
+
+@inline
+def _is_sound(load: ForceLoad, attachment: Attachment) -> bool:
+    give, in_joint = _give(load), load.joint_stiffness + load.joint_damping
+    if not (_push(load) <= LARGEST_VALUE**2 and math.isfinite(give + in_joint)):
+        return False
+    if min(load.joint_stiffness, load.joint_damping) < 0.0 or (attachment.joint == NONE and load.effort != 0.0):
+        return False
+    linear = give == 0.0 or (_is_passive(load.stiffness) and _is_passive(load.damping))
+    return linear and (give == 0.0 or (_is_passive(load.angular_stiffness) and _is_passive(load.angular_damping)))
+
+
+@kernel
+def _fall_since(force: ForceElement) -> tuple[Spatial, float]:
+    """Of a held wrench and effort, by their stiffness and damping. Without it, a stiff spring would run away."""
+    load, at, site = force.load, force.computed_at, force.attachment.site
+    turn = rotation_vector_of(compose(site.rotation, transpose(at.rotation)))
+    torque = load.angular_stiffness @ turn + load.angular_damping @ (site.angular_velocity - at.angular_velocity)
+    pull = load.stiffness @ (site.position - at.position) + load.damping @ (site.linear_velocity - at.linear_velocity)
+    effort = load.joint_stiffness * (site.joint_position - at.joint_position)
+    return Spatial(torque, pull), effort + load.joint_damping * (site.joint_velocity - at.joint_velocity)
+
+
 @stage
 def compute_forces(model: Model, state: State, work: Workspace) -> int:
     """Ask the elements that are due. The others hold their last answer."""
@@ -57,8 +96,13 @@ def compute_forces(model: Model, state: State, work: Workspace) -> int:
             load.lets_sleep, work.stopped_by = False, force.element.number
             if not runs(force.element, force.attachment.site, load):
                 return ELEMENT_FAILED
-            if not math.isfinite(_push(load) + _give(load) + load.joint_stiffness + load.joint_damping):
+            if not _is_sound(load, force.attachment):
                 return ELEMENT_FAILED
+            if force.element.calls_per_step < 1.0:
+                at, site = force.computed_at, force.attachment.site
+                at.position, at.rotation, at.joint_position = site.position, site.rotation, site.joint_position
+                at.linear_velocity, at.angular_velocity = site.linear_velocity, site.angular_velocity
+                at.joint_velocity = site.joint_velocity
         if not load.lets_sleep and _push(load) > 0.0:
             wake(state, model.bodies[model.mounts[force.attachment.link].body].tree)
     return OK
@@ -69,13 +113,19 @@ def apply_elements(model: Model, state: State, work: Workspace) -> None:
     """Damping acts at the end of the step, and stiffness as a joint's spring does, so both are stable at any size."""
     lead, spring = model.timestep, 0.25 * model.timestep**2
     for index in range(len(model.forces)):
-        attachment, load = model.forces[index].attachment, model.forces[index].load
+        force = model.forces[index]
+        attachment, load = force.attachment, force.load
         mount = model.mounts[attachment.link]
         if is_asleep(state, model.bodies[mount.body].tree):
             continue
         origin, rotation = mount_pose(mount, work.kinematics)
         point = origin + rotation @ attachment.position
-        apply_wrench(model, work, attachment.link, Spatial(load.torque, load.force), point)
+        wrench, effort = Spatial(load.torque, load.force), load.effort
+        if not is_due(state.step, force.element.calls_per_step):
+            update_site(model, state, work, attachment)
+            fall, joint_fall = _fall_since(force)
+            wrench, effort = wrench - fall, effort - joint_fall
+        apply_wrench(model, work, attachment.link, wrench, point)
         if _give(load) > 0.0:
             angular = load.angular_damping * lead + load.angular_stiffness * spring
             impedance = Impedance(angular, ZERO_MATRIX, load.damping * lead + load.stiffness * spring)
@@ -83,4 +133,4 @@ def apply_elements(model: Model, state: State, work: Workspace) -> None:
             resist(model, work, attachment.link, moved_impedance(impedance, lever))
         if attachment.joint != NONE:
             body = model.dofs[model.joints[attachment.joint].dof].body
-            add_joint_load(work.loads[body], load.effort, load.joint_damping * lead + load.joint_stiffness * spring)
+            add_joint_load(work.loads[body], effort, load.joint_damping * lead + load.joint_stiffness * spring)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from numba.core.dispatcher import Dispatcher
 from pydantic import ConfigDict
 
 from sim_core.description.schema.fields import Section
@@ -29,9 +30,10 @@ else:
 class Plugin(Section):
     """Its annotated attributes are its keys in a world file, which pydantic validates. They cannot change."""
 
-    model_config = ConfigDict(validate_default=True)
+    model_config = ConfigDict(validate_default=True, arbitrary_types_allowed=True, ignored_types=(Dispatcher,))
 
     entry: ClassVar[str]  # the method that the step calls
+    demand: ClassVar[str] = "must be finite"  # of that method's result, for a message
 
     class State:
         """What it remembers from call to call: annotated attributes, each with its first value."""
@@ -42,7 +44,9 @@ class Plugin(Section):
     @classmethod
     def check_declarations(cls, struct_for: Callable[[type], type[Struct]]) -> None:
         """Raises a TypeError for what a struct cannot hold."""
-        struct_for(cls.State)
+        fields = struct_for(cls.State).__annotations__
+        for name in (name for name in vars(cls.State) if name not in fields and not name.startswith("_")):
+            raise TypeError(f"{cls.__name__}.State.{name} needs a type, as in `{name}: float`")
 
 
 class Site(Struct):
@@ -105,13 +109,25 @@ class ForceLoad(Struct):
     angular_damping: Mat3  # N m s/rad
     joint_stiffness: float  # N m/rad or N/m
     joint_damping: float  # N m s/rad or N s/m
-    lets_sleep: bool  # whether an object may fall asleep under it; otherwise any push keeps it awake
+    lets_sleep: bool  # if set, it does not wake an object or keep it awake, as any other push does
+
+
+class Linearisation(Struct):
+    """Where a site was when its load was computed."""
+
+    position: Vec3
+    rotation: Mat3
+    linear_velocity: Vec3
+    angular_velocity: Vec3
+    joint_position: float
+    joint_velocity: float
 
 
 class ForceElement(Struct):
     element: Element
     attachment: Attachment
     load: ForceLoad
+    computed_at: Linearisation
 
 
 class Hook(Struct):

@@ -40,9 +40,16 @@ class Sensor(Plugin):
     def check_declarations(cls, struct_for: Callable[[type], type[Struct]]) -> None:
         super().check_declarations(struct_for)
         fields = struct_for(cls.Reading).__annotations__
-        if not fields or "time" in fields or not set(fields.values()) <= {float, Vec3}:
+        if cls.message_type != Sensor.message_type and cls.message is Sensor.message:
+            raise TypeError(f"{cls.__name__} has a `message_type`, so it needs a method `message` to give its fields")
+        if (
+            not fields
+            or "time" in fields
+            or not set(fields.values()) <= {float, Vec3}
+            or fields.keys() & dir(cls.Reading)
+        ):
             raise TypeError(
-                f"{cls.__name__} needs a class `Reading`, of floats and Vec3s of which none is named `time`"
+                f"{cls.__name__} needs a class `Reading`, of floats and Vec3s with no defaults, and none named `time`"
             )
 
 

@@ -11,6 +11,7 @@ from pytest import approx
 
 from sim_core import Batch, Simulation, SimulationError
 from sim_core.description import DescriptionError, load_entity, load_world
+from sim_core.description.errors import noting_files
 from sim_core.description.world.variants import Variants
 from sim_core.realtime import Runner
 from sim_core.snapshot import Snapshot
@@ -390,3 +391,78 @@ def test_a_wrong_entry_is_refused_at_its_key(simulate, plugin, change, words):
 def test_reading_a_world_runs_none_of_its_plug_ins(world_file, plugin):
     world = load_world(world_file(objects=[BALL], plugins=[{"force": plugin("1 / 0"), "object": "ball"}]))
     assert [own.name for own in world.objects[0].plugins] == ["mine"]
+
+
+LIFTED = """
+class A(Force):
+    MARK
+    def compute(self, state, site, load):
+        load.force = Vec3(0, 0, util.lift())
+"""
+
+
+@BOTH_WAYS
+def test_each_plug_in_gets_its_own_helpers_as_they_are_now(simulate, plugin, tmp_path, mark):
+    def speed(*lifts):
+        for folder, lift in zip("ab", lifts, strict=True):
+            (tmp_path / folder).mkdir(exist_ok=True)
+            plugin(f"MARK\ndef lift():\n    return {lift}\n", mark, f"{folder}/util.py")
+            plugin("import util" + LIFTED, mark, f"{folder}/f.py")
+        entries = [{"force": f"{folder}/f.py", "name": folder, "object": "ball"} for folder in "ab"]
+        sim = simulate(gravity=[0, 0, 0], objects=[BALL], plugins=entries)
+        sim.step(1000)
+        return sim.objects["ball"].linear_velocity[2]
+
+    assert [speed(2.0, 4.0), speed(8.0, 4.0)] == approx([3.0, 6.0])
+
+
+def test_a_plug_ins_helpers_are_among_the_files_that_a_study_watches(world_file, plugin):
+    plugin("", name="util.py")
+    with noting_files() as files:
+        load_world(world_file(objects=[BALL], plugins=[{"force": plugin("import util" + LIFTED), "object": "ball"}]))
+    assert {"mine.py", "util.py"} <= {file.name for file in files}
+
+
+@BOTH_WAYS
+def test_a_stiff_spring_at_a_low_rate_follows_its_stiffness_between_calls(simulate, plugin, mark):
+    def place(rate):
+        force = {"force": plugin(SPRING, mark), "object": "ball", "rate_constant": 2e4, "rate": rate}
+        sim = simulate(gravity=[0, 0, 0], objects=[BALL], plugins=[force])
+        sim.step(1234)
+        return sim.objects["ball"].position
+
+    assert place(20) == approx(place(1000), abs=1e-9)
+
+
+def test_numpy_and_keys_have_a_matrix_by_its_rows(simulate, plugin):
+    turned = """
+    import numpy as np
+    class Turned(Force):
+        gain: Mat3
+        def compute(self, state, site, load):
+            load.force = np.array(site.rotation) @ [2.0, 0.0, 0.0] + self.gain @ (2 * Vec3(0.0, 2.0, 0.0) / 4)
+    """
+    entry = {"force": plugin(turned), "object": "ball", "rpy": [0, 0, math.pi / 2]}
+    sim = simulate(gravity=[0, 0, 0], objects=[BALL], plugins=[entry | {"gain": [[0, 6, 0], [0, 0, 0], [0, 0, 0]]}])
+    sim.step(1000)
+    assert sim.objects["ball"].linear_velocity == approx([3, 1, 0], abs=1e-9)
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("return Vec3(1.0, 0.0, 0.0)", "return nothing"),
+        ("load.stiffness = -1.0 * IDENTITY", "not negative"),
+        ("load.damping = outer(Vec3(1.0, 0.0, 0.0), Vec3(1.0, 1.0, 0.0))", "symmetric"),
+        ("load.effort = 1.0", "only if it has a `joint`"),
+        ("load.force = Vec3(1e30, 0.0, 0.0)", "physical size"),
+        ("self.gains[0] += 1.0", "cannot change"),
+        ("state.calls += 0.5", "stored in an int"),
+        ("raise SystemExit(3)", "SystemExit"),
+    ],
+)
+def test_a_mistake_that_could_pass_unseen_is_refused(simulate, plugin, mark, fault, words):
+    entry = {"force": plugin(FAILING.replace("FAULT", fault), mark), "object": "ball"}
+    with pytest.raises((SimulationError, DescriptionError), match=rf"mine.py:\d+: .*{words}"):
+        simulate(wind=[1, 0, 0], objects=[BALL], plugins=[entry]).step()
