@@ -77,6 +77,8 @@ def _plain(kind: Any, value: Any) -> Any:
 
 def _stored(kind: Any, value: Any) -> Any:
     """An array or a list of rows is turned into columns, which a Mat3 has already."""
+    if kind is Mat3 and isinstance(value, Vec3):
+        raise TypeError("multiply two matrices with `compose`")
     if kind is int and value != int(value):
         raise TypeError(f"{value} is stored in an int; declare a float, or convert it with int()")
     return (

@@ -16,6 +16,7 @@ from numba.extending import (
     NativeValue,
     infer_getattr,
     lower_builtin,
+    lower_cast,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -103,22 +104,20 @@ def _get_field(context: Any, builder: Any, struct: StructType, value: Any, name:
     return context.unpack_value(builder, struct.fields[name][0], field_pointer(context, builder, struct, value, name))
 
 
-def _cast(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
-    """numba converts no named tuple, so `Vec3(0, 0, z)` would fit no field; and it would drop a fraction unasked."""
-    if isinstance(given, types.Float) and isinstance(wanted, types.Integer):
-        raise TypingError("a float is stored in an int; declare a float, or convert it with int()")
-    tuples = isinstance(given, types.BaseTuple) and isinstance(wanted, types.BaseTuple)
-    if given == wanted or not tuples or len(given) != len(wanted):
-        return context.cast(builder, value, given, wanted)
+@lower_cast(types.BaseTuple, types.BaseNamedTuple)
+def _to_named_tuple(context: Any, builder: Any, given: Any, wanted: Any, value: Any) -> Any:
+    """numba converts nothing to a named tuple, so `Vec3(0, 0, z)` would fit no field."""
+    if len(given) != len(wanted) or getattr(given, "instance_class", wanted.instance_class) != wanted.instance_class:
+        raise TypingError(f"Cannot cast {given} to {wanted}")
     parts = zip(cgutils.unpack_tuple(builder, value), given, wanted, strict=True)
-    return context.make_tuple(builder, wanted, [_cast(context, builder, *part) for part in parts])
+    return context.make_tuple(builder, wanted, [context.cast(builder, *part) for part in parts])
 
 
 @lower_setattr_generic(StructType)
 def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     struct, given = signature.args
     field = struct.fields[name][0]
-    value = _cast(context, builder, arguments[1], given, field)
+    value = context.cast(builder, arguments[1], given, field)
     context.pack_value(builder, field, value, field_pointer(context, builder, struct, arguments[0], name))
 
 

@@ -34,7 +34,8 @@ def with_operators(value: Value) -> Value:
         def binary(self, other):  # type: ignore[no-untyped-def]
             if operation is operator.mul and is_value(other) and isinstance(self, types.Number):
                 return lambda self, other: other * self
-            return method if is_value(self) else None
+            mismatched = operation in (operator.mul, operator.matmul) and is_value(other)  # which would nest them
+            return method if is_value(self) and not mismatched else None
 
         options = OPTIONS | {"forceinline": True}
         overload(operation, jit_options=options, strict=False)(unary if operation is operator.neg else binary)

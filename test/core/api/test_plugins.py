@@ -458,7 +458,7 @@ def test_numpy_and_keys_have_a_matrix_by_its_rows(simulate, plugin):
         ("load.effort = 1.0", "only if it has a `joint`"),
         ("load.force = Vec3(1e30, 0.0, 0.0)", "physical size"),
         ("self.gains[0] += 1.0", "cannot change"),
-        ("state.calls += 0.5", "stored in an int"),
+        ("load.damping = IDENTITY @ IDENTITY", "`compose`"),
         ("raise SystemExit(3)", "SystemExit"),
     ],
 )
