@@ -64,10 +64,11 @@ class Engine:
             raise ValueError(f"cannot take {count} steps; to go back, restore a snapshot")
         self.require_idle("step")
         parts = self.assembly
-        until = int(parts.state.step) + int(count)
-        ends = range(until - count + SLOW_STRIDE, until, SLOW_STRIDE) if parts.has_substeps else ()
+        until = int(parts.state._record["step"]) + int(count)  # which takes half the time of the attribute
+        in_strides = count > SLOW_STRIDE and parts.has_substeps
+        ends = chain(range(until - count + SLOW_STRIDE, until, SLOW_STRIDE), [until]) if in_strides else (until,)
         try:
-            for end in chain(ends, [until]):
+            for end in ends:
                 while (status := advance(parts.model, parts.state, parts.control, parts.work, end)) != OK:
                     self.answer(status)
         finally:

@@ -9,7 +9,7 @@ from sim_core.jit.stages import stage
 from sim_core.maths.rotations import rotation_vector_of
 from sim_core.maths.spatial import Impedance, Spatial, moved_impedance
 from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, compose, cross, dot, square, transpose
-from sim_core.rigid.dynamics.kinematics import is_asleep, mount_pose, update_site
+from sim_core.rigid.dynamics.kinematics import is_asleep, update_site
 from sim_core.rigid.dynamics.sleep import wake
 from sim_core.rigid.forces.loads import add_joint_load, apply_wrench, resist
 from sim_core.rigid.model.elements import Attachment, ForceElement, ForceLoad, Plugin, Site, runs
@@ -45,30 +45,37 @@ def _push(load: ForceLoad) -> float:
 
 
 @inline
-def _give(load: ForceLoad) -> float:
-    return _size(load.stiffness) + _size(load.damping) + _size(load.angular_stiffness) + _size(load.angular_damping)
+def _trace(matrix: Mat3) -> float:
+    return matrix.x.x + matrix.y.y + matrix.z.z
 
 
-@kernel
+@inline
 def _is_passive(matrix: Mat3) -> bool:
     """Symmetric and positive semidefinite, by its principal minors, to rounding."""
-    (x, y, z), trace = matrix, matrix.x.x + matrix.y.y + matrix.z.z
+    if _size(matrix) == 0.0:
+        return True
+    (x, y, z), trace = matrix, _trace(matrix)
     slack = 1e-6 * trace
     minor = min(x.x * y.y - x.y * y.x, x.x * z.z - x.z * z.x, y.y * z.z - y.z * z.y)
     if not (min(x.x, y.y, z.z) >= -slack and abs(x.y - y.x) + abs(x.z - z.x) + abs(y.z - z.y) <= slack):
         return False
-    return minor >= -slack * trace and dot(x, cross(y, z)) >= -slack * trace * trace
+    return trace < math.inf and minor >= -slack * trace and dot(x, cross(y, z)) >= -slack * trace * trace
 
 
 @inline
 def _is_sound(load: ForceLoad, attachment: Attachment) -> bool:
-    give, in_joint = _give(load), load.joint_stiffness + load.joint_damping
-    if not (_push(load) <= LARGEST_VALUE**2 and math.isfinite(give + in_joint)):
+    if not (_is_passive(load.stiffness) and _is_passive(load.damping)):
         return False
-    if min(load.joint_stiffness, load.joint_damping) < 0.0 or (attachment.joint == NONE and load.effort != 0.0):
+    if not (_is_passive(load.angular_stiffness) and _is_passive(load.angular_damping)):
         return False
-    linear = give == 0.0 or (_is_passive(load.stiffness) and _is_passive(load.damping))
-    return linear and (give == 0.0 or (_is_passive(load.angular_stiffness) and _is_passive(load.angular_damping)))
+    if not (0.0 <= load.joint_stiffness < math.inf and 0.0 <= load.joint_damping < math.inf):
+        return False
+    return _push(load) <= LARGEST_VALUE**2 and (attachment.joint != NONE or load.effort == 0.0)
+
+
+@inline
+def _is_due(state: State, force: ForceElement) -> bool:
+    return force.element.calls_per_step == 1.0 or is_due(state.step, force.element.calls_per_step)
 
 
 @kernel
@@ -88,7 +95,7 @@ def compute_forces(model: Model, state: State, work: Workspace) -> int:
     for index in range(len(model.forces)):
         force = model.forces[index]
         load = force.load
-        if is_due(state.step, force.element.calls_per_step):
+        if _is_due(state, force):
             update_site(model, state, work, force.attachment)
             load.force = load.torque = ZERO
             load.stiffness = load.damping = load.angular_stiffness = load.angular_damping = ZERO_MATRIX
@@ -103,7 +110,7 @@ def compute_forces(model: Model, state: State, work: Workspace) -> int:
                 at.position, at.rotation, at.joint_position = site.position, site.rotation, site.joint_position
                 at.linear_velocity, at.angular_velocity = site.linear_velocity, site.angular_velocity
                 at.joint_velocity = site.joint_velocity
-        if not load.lets_sleep and _push(load) > 0.0:
+        if model.sleeps and not load.lets_sleep and _push(load) > 0.0:
             wake(state, model.bodies[model.mounts[force.attachment.link].body].tree)
     return OK
 
@@ -118,19 +125,20 @@ def apply_elements(model: Model, state: State, work: Workspace) -> None:
         mount = model.mounts[attachment.link]
         if is_asleep(state, model.bodies[mount.body].tree):
             continue
-        origin, rotation = mount_pose(mount, work.kinematics)
-        point = origin + rotation @ attachment.position
         wrench, effort = Spatial(load.torque, load.force), load.effort
-        if not is_due(state.step, force.element.calls_per_step):
+        if not _is_due(state, force):
             update_site(model, state, work, attachment)
             fall, joint_fall = _fall_since(force)
             wrench, effort = wrench - fall, effort - joint_fall
-        apply_wrench(model, work, attachment.link, wrench, point)
-        if _give(load) > 0.0:
-            angular = load.angular_damping * lead + load.angular_stiffness * spring
-            impedance = Impedance(angular, ZERO_MATRIX, load.damping * lead + load.stiffness * spring)
-            lever = point - work.kinematics.bodies[mount.body].reference
-            resist(model, work, attachment.link, moved_impedance(impedance, lever))
-        if attachment.joint != NONE:
+        apply_wrench(model, work, attachment.link, wrench, attachment.site.position)
+        angular = load.angular_damping * lead + load.angular_stiffness * spring
+        impedance = Impedance(angular, ZERO_MATRIX, load.damping * lead + load.stiffness * spring)
+        if _trace(impedance.linear) > 0.0:
+            impedance = moved_impedance(
+                impedance, attachment.site.position - work.kinematics.bodies[mount.body].reference
+            )
+        if _trace(impedance.linear) + _trace(angular) > 0.0:
+            resist(model, work, attachment.link, impedance)
+        if attachment.joint != NONE and abs(effort) + load.joint_damping + load.joint_stiffness > 0.0:
             body = model.dofs[model.joints[attachment.joint].dof].body
             add_joint_load(work.loads[body], effort, load.joint_damping * lead + load.joint_stiffness * spring)
