@@ -129,6 +129,11 @@ class GrainGantry(Gantry):
         robot = replace(self._build(bed, tool, load, yaw, slope), position=position)
         self._start(sim_core.Simulation(trough.world(robot, slope), trough.packing))
 
+    def speed_up(self, **velocities: float) -> None:
+        """Drive, and take the one step in which the motors' effort goes into the tool's own inertia."""
+        self.drive(**velocities)
+        self.simulation.step()
+
 
 def settling_time(bed: Bed, size: float) -> float:
     """A load that has sunk by z bobs at about sqrt(g / z) rad/s, and z is less than the tool's size [m]."""

@@ -109,8 +109,8 @@ class GrainPress:
         distance, timestep = depth - self._gantry.read().sinkage, self._gantry.timestep
         speed = self._speed * (1.0 if phase == "load" else UNLOADING_SPEED)
         duration = timestep * max(math.ceil(abs(distance) / speed / timestep), 2)
-        self._gantry.drive(down=distance / duration)
-        return mean_over(self._gantry, duration)
+        self._gantry.speed_up(down=distance / duration)
+        return mean_over(self._gantry, duration - timestep)
 
 
 def run_plate(

@@ -80,12 +80,12 @@ def _run_in_grains(bed: Bed, pressure: float, displacement: float, plate: Plate,
     with progress(f"Shear at {pressure / 1e3:.4g} kPa") as report:
         gantry = GrainGantry(bed, trough, tool, pressure * plate.area, start=-0.5 * displacement)
         # Let fall, so heavy a plate would ram the bed, so its ribs are first pushed in.
-        gantry.drive(down=slow_speed(bed))
+        gantry.speed_up(down=slow_speed(bed))
         record(gantry, lambda now: now.sinkage >= 0.0 or now.upward >= gantry.load)
         gantry.set_down(HASTE, on_floor)
         now = gantry.read()
         points = [ShearPoint(pressure, 0.0, 0.0, now.sinkage, None)]
-        gantry.drive(along=speed)
+        gantry.speed_up(along=speed)
         for index in range(1, POINTS + 1):
             if on_floor(now):
                 bed.warn_once(f"at {pressure / 1e3:.4g} kPa the shear plate sank to the floor, so its run ends there")

@@ -142,7 +142,7 @@ def _run_in_grains(bed: Bed, wheel: Wheel, setting: Setting, travel: float) -> W
     bed.timestep_for(trough.timestep, (run_in + travel) / speed)
     with progress(f"Wheel at {load:g} N, slip {slip:g}, {slip_angle_deg:g}°") as report:
         gantry = wheel.set_in(bed, trough, load, yaw=yaw)
-        gantry.drive(along=speed, spin=rim / wheel.radius)
+        gantry.speed_up(along=speed, spin=rim / wheel.radius)
 
         def done(now: Reading) -> bool:
             report(now.travel / (run_in + travel))

@@ -72,6 +72,8 @@ def test_ribs_shear_the_grains_however_slippery_the_plate(command, save):
     file = save("rig.yaml", TERRAIN + "pressures: 4000\ndisplacement: 0.16\nplate: {friction: 0.05}")
     points = json.loads(command("rig", "shear", file, "--json")[1])
     assert 20 < math.degrees(math.atan(np.mean([point["shear_stress"] for point in points[-6:]]) / 4000)) < 45
+    # The stress builds up from nothing, so the push that sets the plate moving is no part of it.
+    assert points[1]["shear_stress"] < 0.25 * 4000
 
 
 def test_the_bevameter_writes_a_soil_that_a_world_takes(command, save, tmp_path):
