@@ -17,6 +17,7 @@ from sim_tools.cli import app
 
 FORMAT_1 = Path(__file__).with_name("stored") / "format_1"
 FORMAT_2 = FORMAT_1.with_name("format_2")
+EVERY_FORMAT = pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_2], ids=["1", "2"])
 
 
 def read_then(name, folder=FORMAT_1):
@@ -36,14 +37,15 @@ def assert_alike(seen, stored, tolerance, only=""):
         np.testing.assert_allclose(value, stored[name], rtol=tolerance, atol=most, err_msg=name)
 
 
-def restored(world, name):
+def restored(world, name, folder=FORMAT_1):
     sim = Simulation.from_file(FORMAT_1 / world)
-    sim.restore(Snapshot.load(FORMAT_1 / f"{name}.npz"))
+    sim.restore(Snapshot.load(folder / f"{name}.npz"))
     return sim
 
 
-def test_a_snapshot_with_soil_opens_whole_and_its_commands_faults_and_samples_go_on():
-    sim, then = restored("yard.yaml", "snapshot_soil"), read_then("snapshot_soil")
+@EVERY_FORMAT
+def test_a_snapshot_with_soil_opens_whole_and_its_commands_faults_and_samples_go_on(folder):
+    sim, then = restored("yard.yaml", "snapshot_soil", folder), read_then("snapshot_soil", folder)
     assert_alike(observe(sim), then[0], 1e-6)
     assert sim.objects["crate"].asleep and not sim.objects["sled"].asleep
     assert [fault.name for fault in sim.faults.all] == ["drift", "weak", "late", "dead"]
@@ -53,8 +55,9 @@ def test_a_snapshot_with_soil_opens_whole_and_its_commands_faults_and_samples_go
     assert_alike(observe(sim), then[200], 1e-4)
 
 
-def test_a_snapshot_with_grains_opens_whole_and_the_ball_sinks_on():
-    sim, then = restored("bed.yaml", "snapshot_grains"), read_then("snapshot_grains")
+@EVERY_FORMAT
+def test_a_snapshot_with_grains_opens_whole_and_the_ball_sinks_on(folder):
+    sim, then = restored("bed.yaml", "snapshot_grains", folder), read_then("snapshot_grains", folder)
     assert_alike(observe(sim), then[0], 1e-9)
     sim.step(10)
     assert_alike(observe(sim), then[10], 1e-4, only=("grains", "pose.ball.position"))
