@@ -9,7 +9,7 @@ import numpy as np
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.shapes import corners_of
-from sim_core.assembly.transforms import Placed, cross_matrix, transform
+from sim_core.assembly.transforms import Placed, cross_matrix, link_transforms, transform
 from sim_core.description import data
 from sim_core.description.data import Floats, Geometry
 from sim_core.jit.structs import Table
@@ -63,13 +63,21 @@ def _sample(shapes: Sequence[Placed], pose: Floats, down: Floats, terrain: Terra
     return points[np.isfinite(heights)], heights[np.isfinite(heights)]
 
 
-def starting_pose(
-    position: Sequence[float], rotation: Floats, shapes: Sequence[Placed], terrain: Terrain | None, *, free: bool
-) -> Floats:
+def placed_shapes(entity: data.Robot | data.Object) -> list[Placed]:
+    """Its collision shapes, in its own frame."""
+    if isinstance(entity, data.Object):
+        return [(shape, shape.origin) for shape in entity.collisions]
+    placed = link_transforms(entity)
+    return [(shape, placed[link.name] @ shape.origin) for link in entity.links for shape in link.collisions]
+
+
+def starting_pose(entity: data.Robot | data.Object, shapes: Sequence[Placed], terrain: Terrain | None) -> Floats:
     """Three numbers are taken as given. With two, the lowest shape just touches the ground.
 
     A free body with no roll or pitch of its own is also tilted to lie along the ground, keeping its heading.
     """
+    position, rotation = entity.position, entity.rotation
+    free = entity.inertial is not None if isinstance(entity, data.Object) else not entity.fixed_base
     pose = transform(rotation, [*position, 0.0][:3])
     if len(position) == 3 or terrain is None:
         return pose

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sim_core.assembly.start import placed_shapes, starting_pose
 from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data
 from sim_core.rigid.model.declared import Indices, Renumbering
@@ -31,9 +32,16 @@ def afresh(old: Assembly, world: data.World, grains: "Packing | None", *, compac
     return replace(new, terrain=old.terrain)
 
 
+def _set_down(entity: data.Robot | data.Object, parts: Assembly) -> data.Robot | data.Object:
+    """On the ground as it is now, which its description alone could not tell later."""
+    pose = starting_pose(entity, placed_shapes(entity), parts.terrain)
+    return replace(entity, position=tuple(pose[:3, 3].tolist()), rotation=pose[:3, :3])
+
+
 def carried_on(old: Assembly, world: data.World, kept: list[str]) -> Assembly:
     """A world in which the media and the entities named go on as they were, and all others are as they start."""
-    new = assemble(world, old.model.ground, old.terrain, compact=True)
+    world = world.holding(each if each.name in kept else _set_down(each, old) for each in world.entities)
+    new = assemble(world, old.model.ground, compact=True, goes_on=True)
     move_clock(new, int(old.state.step))
     numbers = Renumbering(items_of(old, kept), items_of(new, kept))
     for tag, owner in new.stateful.items():

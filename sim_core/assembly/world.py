@@ -12,8 +12,7 @@ from sim_core.assembly.elements import Elements
 from sim_core.assembly.ground import build_ground
 from sim_core.assembly.memory import Bodies, allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.sensors import Sensors
-from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses, starting_pose
-from sim_core.assembly.transforms import link_transforms
+from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses, placed_shapes, starting_pose
 from sim_core.description import data
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Table
@@ -152,13 +151,13 @@ def _build_model(world: data.World, builder: ModelBuilder, sensors: Sensors, med
 def assemble(
     world: data.World,
     ground: Ground | None = None,
-    surface: Terrain | None = None,
     *,
     grains: "Packing | None" = None,
     compact: bool = False,
+    goes_on: bool = False,
 ) -> Assembly:
-    """A world that is rebuilt gives the ground that it has. One that goes on gives its worn surface too, and is left
-    for its grains to be carried over. Otherwise a bed is poured, unless its grains are given.
+    """A world that is rebuilt gives the ground that it has. One that goes on is left for its grains to be carried
+    over. Otherwise a bed is poured, unless its grains are given. The model depends on the description alone.
     """
     material = None if world.terrain is None else world.terrain.grains
     ground = ground or build_ground(world.terrain, math.hypot(*world.gravity))
@@ -173,15 +172,12 @@ def assemble(
     robots: dict[str, RobotIndex] = {}
     mounted = []
     for robot in world.robots:
-        placed = link_transforms(robot)
-        shapes = [(shape, placed[link.name] @ shape.origin) for link in robot.links for shape in link.collisions]
-        pose = starting_pose(robot.position, robot.rotation, shapes, surface or terrain, free=not robot.fixed_base)
+        pose = starting_pose(robot, shapes := placed_shapes(robot), terrain)
         robots[robot.name], mountings = builder.add_robot(robot, pose)
         mounted.append((robot, pose, shapes, mountings))
     objects = {thing.name: number for number, thing in enumerate(world.objects, len(builder.mounts))}
     for thing in world.objects:
-        shapes, free = [(shape, shape.origin) for shape in thing.collisions], thing.inertial is not None
-        builder.add_object(thing, starting_pose(thing.position, thing.rotation, shapes, surface or terrain, free=free))
+        builder.add_object(thing, starting_pose(thing, placed_shapes(thing), terrain))
 
     elements = Elements(world, ground, len(builder.joints))
     sensors = Sensors(world, len(builder.positions) + len(builder.velocities), elements)
@@ -226,7 +222,7 @@ def assemble(
     if terrain is not None and bed is not None:
         bed.attach(model, state, work, copies)
         terrain.bed = bed
-        if surface is None:
+        if not goes_on:
             bed.lay(grains)
     bindings = elements.bindings
     return Assembly(

@@ -10,6 +10,7 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sim_core.api.engine import SLOW_STRIDE
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.batch.entities import Each, Objects, Robots, Terrains
 from sim_core.batch.worlds import Chosen, StepJob, WorldArrays, advance_worlds, read_steps
@@ -21,6 +22,7 @@ from sim_core.snapshot import Snapshot
 MOST_WORLDS = 65_536
 MOST_THREADS = 1024
 STEPS_IN_A_TURN = 64  # at least, so that threads seldom meet at the counter
+STEPS_IN_A_CALL = 100_000  # on each thread, since Python sees no Ctrl-C within a call
 
 
 def _checked_count(value: int, meaning: str, most: int) -> int:
@@ -47,6 +49,8 @@ class Batch:
         }
         self.terrain = Terrains(self.worlds, self.arrays) if worlds[0].terrain else None
         self._starts = self.snapshot()
+        has_substeps = any(engine_of(world).assembly.has_substeps for world in self.worlds)
+        self._stride = SLOW_STRIDE if has_substeps else max(STEPS_IN_A_CALL * threads // len(worlds), STEPS_IN_A_TURN)
         self._job, self._pool = StepJob(worlds=self.arrays.worlds), ThreadPoolExecutor(threads, "grouser-batch")
 
     @classmethod
@@ -89,9 +93,15 @@ class Batch:
             world.wind = own
 
     def step(self, count: int = 1) -> None:
-        """Take some steps in every world, in one compiled call on each thread."""
+        """Take some steps in every world, in compiled code on each thread."""
         if operator.index(count) < 0:
             raise ValueError(f"cannot take {count} steps; to go back, restore a snapshot")
+        while count > self._stride:
+            self._advance(self._stride)
+            count -= self._stride
+        self._advance(count)
+
+    def _advance(self, count: int) -> None:
         job, threads = self._job, min(self.threads, len(self))
         job.steps, job.taken = count, 0
         job.turn = max(min(STEPS_IN_A_TURN // max(count, 1), len(self) // (4 * threads)), 1)
@@ -123,7 +133,9 @@ class Batch:
         """From a snapshot for each world of the batch, or from one for all."""
         each = [snapshots] * len(self) if isinstance(snapshots, Snapshot) else snapshots
         if len(each) != len(self):
-            raise ValueError(f"there are {len(each)} snapshots for {len(self)} worlds; give one, or one for each")
+            raise ValueError(
+                f"there are {len(each)} snapshots for {len(self)} worlds; give one, or one for each, chosen or not"
+            )
         for index in self.arrays.numbers(worlds):
             self.worlds[index].restore(each[index])
             self._revive(index)

@@ -1,6 +1,7 @@
 """A batch's robots, objects, sensors and terrain. What is not written out here is fetched world by world."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
@@ -91,13 +92,17 @@ def _world_by_world(method: Callable[..., None], **shapes: tuple[str, tuple[int,
         given, items = dict(zip([*names, "worlds"], arguments, strict=False), **keys), self._items
         chosen = self._arrays.numbers(given.pop("worlds", None))
         rows = {name: self._rows(given[name], *shapes[name]) for name in shapes if given.get(name) is not None}
+        if zero := [
+            index for index in chosen if "quaternion" in rows and math.hypot(*rows["quaternion"][index]) < 1e-6
+        ]:
+            raise CommandError(f"the quaternion is zero in world {zero[0]}; give x, y, z and w")
         for index in chosen:
             method(items[index], **given | {name: values[index] for name, values in rows.items()})
 
     return wraps(method)(call)
 
 
-_PUSH = {name: (f"the {name}", (3,)) for name in ("force", "torque", "position")}
+_PUSH = {name: (f"the {name}", (3,)) for name in ("force", "torque", "position")} | {"duration": ("the duration", ())}
 _POSE = {name: (f"the {name}", (4 if name == "quaternion" else 3,)) for name in Located.__annotations__}
 
 
@@ -165,6 +170,7 @@ class Robots(_Entities, Commanded):
         linear=("the linear velocity", ()),
         angular=("the turn rate", ()),
         lateral=("the lateral velocity", ()),
+        timeout=("the timeout", ()),
     )
 
 

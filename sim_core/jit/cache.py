@@ -6,6 +6,7 @@ struct in another. Here the digest follows the names in the function's bytecode,
 
 import hashlib
 import pickle
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -26,6 +27,7 @@ from sim_core.host.cache import cache_root, write_entry
 from sim_core.jit.kernel import CHECK_BOUNDS, is_engine
 
 LIBRARIES = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}  # which their versions stand for
+ADDRESS = re.compile(r" at 0x\w+")  # in an object's repr, which is another in each process
 
 
 @cache
@@ -75,9 +77,11 @@ class Fingerprint:
     def _add(self, value: Any) -> None:
         if value is None or isinstance(value, float | int | str):
             self._note(value)
-        elif isinstance(value, tuple | list | frozenset):
+        elif isinstance(value, dict):
+            self._add(list(value.items()))
+        elif isinstance(value, tuple | list | set | frozenset):
             self._note(type(value).__name__, len(value))
-            for item in sorted(value, key=repr) if isinstance(value, frozenset) else value:
+            for item in value if isinstance(value, tuple | list) else sorted(value, key=repr):
                 self._add(item)
             if hasattr(value, "_fields"):
                 self._add(type(value))
@@ -88,7 +92,7 @@ class Fingerprint:
         elif isinstance(value, ModuleType):
             self._note(value.__name__)
         elif not callable(value):
-            self._note(value)
+            self._note(ADDRESS.sub("", repr(value)))
         else:
             self._note(getattr(value, "__module__", None), getattr(value, "__name__", None))
             if id(value) not in self._seen:
@@ -114,7 +118,7 @@ class Fingerprint:
         names: list[str] = []
         for code in _code_of(function.__code__):
             self._hash.update(code.co_code)
-            self._note(code.co_names, code.co_argcount, vars(function))
+            self._note(code.co_names, code.co_argcount)
             self._add([constant for constant in code.co_consts if not isinstance(constant, CodeType)])
             names += code.co_names
         if not is_engine(function):  # what it raises names its file and line
@@ -126,7 +130,7 @@ class Fingerprint:
             if isinstance(value, ModuleType) and not _is_toolchain(value.__name__):
                 members = [vars(value)[name] for name in names if name in vars(value)]
                 reached += [member for member in members if not any(member is known for known in reached)]
-        self._add((reached, function.__defaults__))
+        self._add((reached, function.__defaults__, vars(function)))
 
 
 class StageCache(NullCache):

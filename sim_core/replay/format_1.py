@@ -8,6 +8,7 @@ at each whole second. The error found there is shared out over the second before
 import logging
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,19 @@ def _inputs_in(rows: Floats, world: data.World) -> Arrays:
     return arrays
 
 
+def _as_fixed(entity: data.Robot | data.Object, identity: dict[str, Any]) -> data.Robot | data.Object:
+    """At a spawn, release 0.1.0 set what is fixed down again on the worn ground. Only the snapshot says where."""
+    pose = identity[f"the fixed pose of {'robot' if isinstance(entity, data.Robot) else 'object'} {entity.name!r}"]
+    return replace(entity, position=tuple(pose[:3])) if pose and len(entity.position) == 2 else entity
+
+
 class RerunOfFormat1(Rerun):
+    def _enter(self, number: int) -> None:
+        if (chapter := self.contents.chapters[number]).snapshot is not None:
+            identity = chapter.snapshot.head()["identity"]
+            chapter.world = chapter.world.holding(_as_fixed(entity, identity) for entity in chapter.world.entities)
+        super()._enter(number)
+
     def _read(self, arrays: Arrays) -> tuple[Arrays, list[Check]]:
         checks = [Check(step, checksum, arrays.get(str(step))) for step, checksum in arrays["checks"].tolist()]
         return _inputs_in(arrays["inputs"].reshape(-1, ROW), self.chapter.world), checks

@@ -10,6 +10,7 @@ from builders import arm, cart, yaw_of
 from sim_core import CommandError
 from sim_core.api.simulation import engine_of
 from sim_core.description import load_entity, load_world
+from sim_core.snapshot import Snapshot
 
 SAND = {"model": "bekker", "soil": "dry_sand", "size": [20, 20]}
 SENSORS = [
@@ -193,3 +194,25 @@ def test_a_reset_of_what_was_spawned_leaves_the_rest_alone(simulate):
     sim.reset(time=False, state=False)
     assert [*sim.robots, *sim.objects] == ["cart", "crate"]
     assert np.array_equal(outcome(sim), before)
+
+
+@pytest.mark.parametrize("contact", ["convex", "penalty"])
+def test_a_spawn_beside_a_crater_moves_nothing_fixed_and_a_snapshot_file_goes_on_bit_for_bit(
+    simulate, tmp_path, contact
+):
+    post = {"name": "post", "box": [0.05, 0.05, 0.2], "position": [0.27, 0.0]}
+    ball = {"name": "ball", "sphere": 0.1, "mass": 40, "position": [0.12, 0.0, 0.3]}
+    sim, later = (
+        simulate(
+            terrain=SAND, robots=[ROVER | {"position": [2, 2]}], objects=[post, ball], physics={"contact": contact}
+        )
+        for _ in range(2)
+    )
+    before = driven(sim, 300).objects["post"].position
+    assert sim.terrain.height(0.25, 0.0) > 1e-3
+    for each in (sim, later):
+        each.spawn(other(each))
+    assert np.array_equal(sim.objects["post"].position, before)
+    sim.snapshot().save(tmp_path / "saved.npz")
+    later.restore(Snapshot.load(tmp_path / "saved.npz"))
+    assert np.array_equal(outcome(driven(sim, 200)), outcome(driven(later, 200)))

@@ -176,3 +176,24 @@ def test_worlds_of_another_make_and_absurd_sizes_are_refused(yard):
             Batch.from_file(file, count, threads)
     with pytest.raises(CommandError, match="in a batch"):
         Batch([world]).worlds[0].spawn(load_entity(world, text=cart(), name="other"))
+
+
+def test_a_long_step_is_taken_in_strides_that_change_nothing(yard, monkeypatch):
+    whole = Batch.from_file(yard(), count=2)
+    monkeypatch.setattr("sim_core.batch.batch.STEPS_IN_A_CALL", 1)
+    strided = Batch.from_file(yard(), count=2)
+    for batch in (whole, strided):
+        batch.robots["cart"].command_twist(0.5, 0.0, timeout=[0.05, 1.0])
+        batch.step(200)
+    assert strided.time == pytest.approx([0.2, 0.2])
+    stopped, driving = strided.robots["cart"].joint_velocities[:, 0]
+    assert abs(stopped) < 0.1 * driving
+    assert np.array_equal(whole.robots["cart"].joint_velocities, strided.robots["cart"].joint_velocities)
+
+
+def test_a_zero_quaternion_in_one_world_moves_none(yard):
+    crates = Batch.from_file(yard(), count=2).objects["crate"]
+    before = crates.position
+    with pytest.raises(CommandError, match="zero in world 1"):
+        crates.set_state(position=[1, 1, 1], quaternion=[[0, 0, 0, 1], [0, 0, 0, 0]])
+    assert np.array_equal(crates.position, before)

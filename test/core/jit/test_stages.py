@@ -122,3 +122,21 @@ def test_a_users_index_is_checked_also_in_a_stage_that_is_called_by_its_address(
         _by_address(address_of(_element), table, index)
     assert [_tried(address_of(_clear), table, place) for place in (0, index)] == [True, False]
     assert table.array.tolist() == [0, 5]
+
+
+DIGESTS = """
+import gc, sim_core.realtime, sim_core.replay, sim_core.batch, sim_core.grains.coupling, sim_core.terrain.medium
+from sim_core.jit.cache import Fingerprint
+from sim_core.jit.stages import Stage
+
+for each in sorted((each for each in gc.get_objects() if type(each) is Stage), key=lambda each: each.symbol):
+    print(each.symbol, Fingerprint(each.function, each.signature).digest)
+"""
+
+
+def test_every_process_gives_a_stage_the_same_digest_so_that_it_is_compiled_only_once():
+    environments = (os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": os.pathsep.join(sys.path)} for seed in "12")
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", DIGESTS], env=env).splitlines() for env in environments
+    )
+    assert first == second and len(first) > 100
