@@ -98,6 +98,13 @@ def test_a_recording_of_format_1_on_grains_shows_its_ball():
         assert seen["grains.radii"] == pytest.approx(stored["grains.radii"])
 
 
+def test_a_recording_of_format_1_opens_in_which_a_spawn_moved_a_post():
+    """Release 0.1.0 set the post down again, on the rim of a crater, and then could not read what it had written."""
+    replay = Replay(FORMAT_1 / "journal_moved_post")
+    replay.seek(replay.length)
+    assert replay.sim.objects["post"].position[2] == pytest.approx(0.109678) and "guest" in replay.sim.robots
+
+
 def test_a_recording_of_format_2_shows_its_grains():
     replay = Replay(FORMAT_2 / "journal_grains")
     for position, stored in read_then("journal_grains", FORMAT_2).items():
