@@ -5,6 +5,7 @@ struct in another. Here the digest follows the names in the function's bytecode,
 """
 
 import hashlib
+import logging
 import pickle
 import re
 import sys
@@ -133,11 +134,16 @@ class Fingerprint:
         self._add((reached, function.__defaults__, vars(function)))
 
 
-class StageCache(NullCache):
-    """An entry that is missing or damaged is compiled again."""
+@cache
+def _announce_once() -> None:
+    logging.getLogger("grouser").warning("Compiling the physics for this machine: about a minute, and only this once.")
 
-    def __init__(self, digest: str) -> None:
-        self._digest = digest
+
+class StageCache(NullCache):
+    """An entry that is missing or damaged is compiled again. A user's own takes a second, so it is not announced."""
+
+    def __init__(self, digest: str, *, announces: bool) -> None:
+        self._digest, self._announces = digest, announces
 
     def _entry(self, codegen: Any) -> Path:
         processor = zlib.crc32(repr(codegen.magic_tuple()).encode())
@@ -148,6 +154,8 @@ class StageCache(NullCache):
         with suppress(OSError, zlib.error):
             content = zlib.decompress(self._entry(context.codegen()).read_bytes())
             return compiler.CompileResult._rebuild(context, *pickle.loads(content))
+        if self._announces:
+            _announce_once()
         return None
 
     def save_overload(self, _signature: Any, compiled: Any) -> None:

@@ -6,7 +6,6 @@ needs no knowledge of the media, forces and controllers that a world has.
 """
 
 import functools
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast, get_type_hints
@@ -14,7 +13,7 @@ from typing import Any, cast, get_type_hints
 import numba
 from llvmlite.binding import Linkage, add_symbol, newpassmanagers
 from numba import types
-from numba.core import cgutils, compiler, event
+from numba.core import cgutils, compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, lower_builtin, type_callable
@@ -28,20 +27,6 @@ _waiting: list["Stage"] = []
 # In llvmlite 0.50's pass managers an empty destructor hides the real one, which leaks 150 MB over a first start.
 if _dispose := getattr(getattr(newpassmanagers, "NewPassManager", None), "_dispose", None):
     newpassmanagers.ModulePassManager._dispose = newpassmanagers.FunctionPassManager._dispose = _dispose
-
-
-@functools.cache
-def _announce_once() -> None:
-    logging.getLogger("grouser").warning("Compiling the physics for this machine: about a minute, and only this once.")
-
-
-class _Announcer(event.Listener):
-    def on_start(self, _event: Any) -> None:
-        if is_engine(_event.data["dispatcher"].py_func):
-            _announce_once()
-
-    def on_end(self, _event: Any) -> None:
-        pass
 
 
 @contextmanager
@@ -89,8 +74,8 @@ class Stage:
                 fingerprint = Fingerprint(self.function, self.signature)
                 for callee in fingerprint.callees:
                     callee.load()
-                self.dispatcher._cache = StageCache(fingerprint.digest)
-                with _short_loops(), event.install_listener("numba:compile", _Announcer()):
+                self.dispatcher._cache = StageCache(fingerprint.digest, announces=is_engine(self.function))
+                with _short_loops():
                     self.dispatcher.compile(self.signature)
                 self.dispatcher.disable_compile()
                 compiled = self.dispatcher.overloads[self.signature.args]

@@ -12,6 +12,7 @@ from numba import njit
 from numba.extending import overload
 from sim_core.jit.kernel import kernel
 from sim_core.jit.structs import Struct
+from sim_core.maths.vectors import Vec3, norm
 
 GAIN = {gain}
 
@@ -30,7 +31,7 @@ def _implement(x):
 
 @kernel
 def scaled(x):
-    return overloaded(jitted(GAIN * x {sign} 1.0))
+    return overloaded(jitted(GAIN * norm(Vec3(x, 0.0, 0.0)) {sign} 1.0))
 """
 MAIN = """
 import helper
@@ -53,7 +54,9 @@ def run(tmp_path):
     def run(**changes):
         usual = {"gain": 2.0, "sign": "+", "jitted": 0, "overloaded": 0, "fields": "first: float; second: float"}
         (tmp_path / "helper.py").write_text(HELPER.format(**usual | changes))
-        output = subprocess.check_output([sys.executable, "-B", "main.py"], cwd=tmp_path, env=environment, text=True)
+        command = [sys.executable, "-B", "main.py"]
+        output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True, stderr=subprocess.STDOUT)
+        assert "Compiling the physics" not in output
         return float(output.split()[0]), bool(int(output.split()[1]))
 
     return run
