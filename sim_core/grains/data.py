@@ -167,6 +167,7 @@ class History(Struct):
     other: Short  # sphere, or a negative number that names an obstacle
     next: Short  # plus one; zero ends the chain
     epoch: int  # the checkpoint since which it was stored
+    padding: int  # to 64 bytes, since x86-64 faults on a quad that is not aligned
 
 
 class Histories(Struct):

@@ -134,6 +134,9 @@ class Struct:
         fields = {name: _describe(kind) for name, kind in cls.__annotations__.items()}
         layout = np.dtype([(name, storage) for name, (_, storage) in fields.items()], align=True)
         assert layout.fields is not None
+        for name, (storage, offset, *_) in layout.fields.items():
+            if storage.base == np.float32 and storage.shape and (offset % 16 or layout.itemsize % 16):
+                raise TypeError(f"{cls.__name__}.{name}: x86-64 needs lanes at 16 n bytes, in a struct of 16 n bytes")
         cls.storage, cls._plain_storage = np.dtype((np.record, layout)), layout
         places = {name: (kind, layout.fields[name][1]) for name, (kind, _) in fields.items()}
         cls._numba_type_ = StructType(cls.__qualname__, layout.itemsize, places)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sim_core.jit.structs import Struct, Table
-from sim_core.maths.lanes import WIDTH, doubles_of, exp2, log2, singles, singles_of, total, where
+from sim_core.maths.lanes import WIDTH, Quad, doubles_of, exp2, log2, singles, singles_of, total, where
 from sim_core.maths.spatial import force_at, impedance_along, moved_impedance
 from sim_core.maths.vectors import ZERO, Vec3, cross, norm
 
@@ -58,3 +58,9 @@ def test_an_impedance_moved_to_another_point_is_the_one_taken_there():
     direction, point, offset = Vec3(0.3, -0.5, 0.8), Vec3(1.0, 2.0, -0.5), Vec3(-0.7, 0.4, 1.1)
     moved = moved_impedance(impedance_along(force_at(direction, point), 3.0), offset)
     assert np.array(moved) == pytest.approx(np.array(impedance_along(force_at(direction, point + offset), 3.0)))
+
+
+@pytest.mark.parametrize("fields", [{"quad": Quad, "count": int}, {"first": int, "quad": Quad, "last": int}])
+def test_lanes_that_would_not_be_aligned_are_refused_on_every_processor(fields):
+    with pytest.raises(TypeError, match=r"Odd\.quad"):
+        type("Odd", (Struct,), {"__annotations__": fields})
