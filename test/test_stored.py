@@ -1,6 +1,7 @@
 """Files that earlier releases wrote open whole. Beside each is what that release read from it: see stored/write.py."""
 
 import json
+import platform
 import shutil
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from sim_tools.cli import app
 
 FORMAT_1 = Path(__file__).with_name("stored") / "format_1"
 FORMAT_2 = FORMAT_1.with_name("format_2")
+HELD_IN_1 = "time", "position", "positions", "quaternion"
 EVERY_FORMAT = pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_2], ids=["1", "2"])
 
 
@@ -35,6 +37,16 @@ def assert_alike(seen, stored, tolerance, only=""):
         value = seen[name] * (np.sign(seen[name] @ stored[name]) if name.endswith("quaternion") else 1.0)
         most = 1.0 if name.endswith("colour") else tolerance  # a level of 255
         np.testing.assert_allclose(value, stored[name], rtol=tolerance, atol=most, err_msg=name)
+
+
+def assert_alike_on_another_processor(seen, stored):
+    """Format 1 holds no ruts, forces or readings. They are simulated again, and spoil may fall in the next cell."""
+    assert_alike(seen, {name: stored[name] for name in stored if name.endswith(HELD_IN_1)}, 1e-4)
+    gaps = np.abs(seen["soil"] - stored["soil"])
+    assert gaps.max() < 5e-3 and np.mean(gaps > 1e-4) < 0.01
+    for name in stored.keys() - {"soil"}:
+        scale = np.abs(stored[name][np.isfinite(stored[name])]).max(initial=1.0)
+        assert_alike({name: seen[name] / scale}, {name: stored[name] / scale}, 5e-3)
 
 
 def restored(world, name, folder=FORMAT_1):
@@ -86,7 +98,10 @@ def test_a_recording_on_soil_shows_its_motion_ruts_and_readings(folder):
     for position in (*then, 1000, 0):
         replay.seek(position)
         assert replay.sim.robots["cart"] is cart
-        assert_alike(observe(replay.sim, replay.frame()), then[position], 1e-4)
+        if folder.parent == FORMAT_2 or platform.machine() == "aarch64":  # on which they were recorded
+            assert_alike(observe(replay.sim, replay.frame()), then[position], 1e-4)
+        else:
+            assert_alike_on_another_processor(observe(replay.sim, replay.frame()), then[position])
 
 
 def test_a_recording_of_format_1_on_grains_shows_its_ball():
