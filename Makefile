@@ -53,7 +53,7 @@ $(OLDEST)/installed: setup.py
 
 benchmark: setup
 	$(BIN)/python -m pip install --editable '.[benchmark]'
-	$(BIN)/python -m benchmarks.step $(if $(ROBOTS),--robots '$(ROBOTS)')
+	$(BIN)/python -m benchmarks.speed $(if $(ROBOTS),--robots '$(ROBOTS)')
 	$(BIN)/python -m benchmarks.checks $(if $(ROBOTS),--robots '$(ROBOTS)')
 	$(BIN)/python -m benchmarks.engines $(if $(ROBOTS),--robots '$(ROBOTS)')
 	$(BIN)/python -m benchmarks.rays

@@ -16,7 +16,7 @@ from benchmarks import scenes
 from benchmarks.engine import Engine, Grouser
 from benchmarks.mujoco_peer import MuJoCo
 from benchmarks.rays import quickest
-from benchmarks.step import ROBOTS
+from benchmarks.speed.steps import ROBOTS
 from benchmarks.worlds import argument_parser, say_skipped
 from sim_core import Batch, Simulation
 from sim_core.description import data

@@ -98,9 +98,10 @@ def speed(bench: Bench) -> list[bool]:
     if not bench.robots:
         say_skipped("speed")
         return []
-    from benchmarks import step
+    from benchmarks.speed.steps import on_sand
 
-    cost = step.soil(bench.robots, 1 if bench.coarse else 5)
+    ours, theirs = on_sand(bench.robots, 1 if bench.coarse else 5)
+    cost = ours / theirs
     claim = f"A Husky's step on sand costs at most {MOST_STEP_COST:g} of MuJoCo's on rigid ground"
     return [say_verdict(claim, f"{cost:.2f}", cost <= MOST_STEP_COST)]
 
