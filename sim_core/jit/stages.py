@@ -6,67 +6,31 @@ needs no knowledge of the media, forces and controllers that a world has.
 """
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, cast, get_type_hints
 
-import numba
-from llvmlite.binding import Linkage, add_symbol, newpassmanagers
+from llvmlite.binding import add_symbol
 from numba import types
-from numba.core import cgutils, compiler
-from numba.core.codegen import JITCodeLibrary
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, lower_builtin, type_callable
 
 from sim_core.host.locks import hold_for_forks
-from sim_core.jit.cache import Fingerprint, StageCache
-from sim_core.jit.kernel import Function, is_engine, options_for
+from sim_core.jit.cache import StageCache
+from sim_core.jit.compiler import dispatcher_of, emit_call, emit_linked_call, short_loops
+from sim_core.jit.fingerprint import Fingerprint
+from sim_core.jit.kernel import Function, is_engine
 from sim_core.jit.structs import numba_type
 
 _waiting: list["Stage"] = []
 hold_for_forks(global_compiler_lock._lock)
-
-# In llvmlite 0.50's pass managers an empty destructor hides the real one, which leaks 150 MB over a first start.
-if _dispose := getattr(getattr(newpassmanagers, "NewPassManager", None), "_dispose", None):
-    newpassmanagers.ModulePassManager._dispose = newpassmanagers.FunctionPassManager._dispose = _dispose
-
-
-@contextmanager
-def _short_loops() -> Iterator[None]:
-    """Ours are too short to repay vectorising, but a vector's three parts are worth doing together."""
-    usual = numba.config.LOOP_VECTORIZE, numba.config.SLP_VECTORIZE
-    numba.config.LOOP_VECTORIZE, numba.config.SLP_VECTORIZE = 0, 1
-    try:
-        yield
-    finally:
-        numba.config.LOOP_VECTORIZE, numba.config.SLP_VECTORIZE = usual
-
-
-class _Library(JITCodeLibrary):
-    """Keeps a stage to its own copies of the kernels that it calls.
-
-    Otherwise it calls whichever copy the process got first, and a first start rounds differently from later ones.
-    """
-
-    def _optimize_final_module(self) -> None:
-        super()._optimize_final_module()
-        for function in self._final_module.functions:
-            if function.linkage == Linkage.linkonce_odr:
-                function.linkage = Linkage.internal
-
-
-class _Pipeline(compiler.Compiler):
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(function)
 
 
 class Stage:
     def __init__(self, function: Callable[..., Any], result: Any, *parameters: Any) -> None:
         self.signature = (types.none if result is type(None) else numba_type(result))(*map(numba_type, parameters))
         self.function, self.symbol = function, f"{function.__module__}.{function.__qualname__}"
-        self.dispatcher = numba.njit(nogil=True, pipeline_class=_Pipeline, **options_for(function))(function)
+        self.dispatcher = dispatcher_of(function)
         self.address = 0  # of its machine code, once that is loaded
 
     def load(self) -> int:
@@ -77,7 +41,7 @@ class Stage:
                 for callee in fingerprint.callees:
                     callee.load()
                 self.dispatcher._cache = StageCache(self.function, fingerprint.digest)
-                with _short_loops():
+                with short_loops():
                     self.dispatcher.compile(self.signature)
                 self.dispatcher.disable_compile()
                 compiled = self.dispatcher.overloads[self.signature.args]
@@ -99,19 +63,11 @@ def address_of(function: Callable[..., Any]) -> int:
     return int(vars(function)["stage"].load())
 
 
-def _call(context: Any, builder: Any, callee: Any, result: Any, parameters: Any, arguments: Any) -> Any:
-    """What the callee raises, the caller raises."""
-    status, value = context.call_conv.call_function(builder, callee, result, parameters, arguments)
-    with cgutils.if_unlikely(builder, status.is_error):
-        context.call_conv.return_status_propagate(builder, status)
-    return value
-
-
 def stage(function: Function) -> Function:
     """Compile a function for the types in its annotations. It runs without the interpreter lock."""
     hints = get_type_hints(function)
     own = Stage(function, hints.pop("return"), *hints.values())
-    dispatcher, result, parameters = own.dispatcher, own.signature.return_type, own.signature.args
+    dispatcher, parameters = own.dispatcher, own.signature.args
     if is_engine(function):
         _waiting.append(own)
 
@@ -128,9 +84,7 @@ def stage(function: Function) -> Function:
     @lower_builtin(call, *parameters)
     def lower_call(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         own.load()
-        kind = context.call_conv.get_function_type(result, parameters)
-        callee = cgutils.get_or_insert_function(builder.module, kind, own.symbol)
-        return _call(context, builder, callee, result, parameters, arguments)
+        return emit_linked_call(context, builder, own.symbol, own.signature, arguments)
 
     vars(call)["stage"] = own
     return cast(Function, call)
@@ -150,7 +104,7 @@ def call_at(_typing: Any, _address: Any, arguments: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _call(context, builder, *_callee_at(context, builder, types.int64, signature, values))
+        return emit_call(context, builder, *_callee_at(context, builder, types.int64, signature, values))
 
     return types.int64(types.int64, arguments), generate
 

@@ -44,6 +44,7 @@ def with_operators(value: Value) -> Value:
         if name in vars(value):
             for operation in operations:
                 register(operation, vars(value)[name])
+    value.compiled_by = with_operators  # type: ignore[attr-defined]  # which leads a fingerprint here
     return value
 
 

@@ -133,7 +133,7 @@ def test_a_users_index_is_checked_also_in_a_stage_that_is_called_by_its_address(
 
 DIGESTS = """
 import gc, sim_core.realtime, sim_core.replay, sim_core.batch, sim_core.grains.coupling, sim_core.terrain.medium
-from sim_core.jit.cache import Fingerprint
+from sim_core.jit.fingerprint import Fingerprint
 from sim_core.jit.stages import Stage
 
 for each in sorted((each for each in gc.get_objects() if type(each) is Stage), key=lambda each: each.symbol):
