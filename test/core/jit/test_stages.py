@@ -8,16 +8,25 @@ from sim_core.jit.stages import address_of, call_at, stage, succeeds_at
 from sim_core.jit.structs import Table
 
 HELPER = """
+from typing import NamedTuple
 from numba import njit
 from numba.extending import overload
 from sim_core.jit.kernel import kernel
 from sim_core.jit.structs import Struct
-from sim_core.maths.vectors import Vec3, norm
+from sim_core.maths.vectors import Vec3, norm, with_operators
 
 GAIN = {gain}
 
+@with_operators
+class Shift(NamedTuple):
+    amount: float
+
+    def __neg__(self):
+        return {negated}
+
 class Pair(Struct):
     {fields}
+    shift: Shift
 
 @njit
 def jitted(x):
@@ -39,7 +48,7 @@ from sim_core.jit.stages import stage
 
 @stage
 def answer(pair: helper.Pair) -> float:
-    return helper.scaled(pair.first)
+    return helper.scaled(pair.first) + -pair.shift
 
 print(answer(helper.Pair(first=3.0, second=100.0)), sum(answer.stage.dispatcher.stats.cache_hits.values()))
 """
@@ -53,7 +62,7 @@ def run(tmp_path):
 
     def run(**changes):
         usual = {"gain": 2.0, "sign": "+", "jitted": 0, "overloaded": 0, "fields": "first: float; second: float"}
-        (tmp_path / "helper.py").write_text(HELPER.format(**usual | changes))
+        (tmp_path / "helper.py").write_text(HELPER.format(**usual | {"negated": 0.0} | changes))
         command = [sys.executable, "-B", "main.py"]
         output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True, stderr=subprocess.STDOUT)
         assert "Compiling the physics" not in output
@@ -68,6 +77,7 @@ def test_a_stage_is_compiled_again_after_any_change_in_a_users_other_file_and_on
     assert run(gain=4.0) == (13.0, False)
     assert run(jitted=1) == (8.0, False)
     assert run(overloaded=2) == (9.0, False)
+    assert run(negated=3.0) == (10.0, False)  # which no name in the stage leads to
     assert run(fields="second: float; first: float") == (7.0, False)
     assert run() == (7.0, True)
 
