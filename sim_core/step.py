@@ -35,7 +35,7 @@ LOOP_PASSES = 4
 
 
 @inline
-def _find_loads(model: Model, state: State, control: Control, work: Workspace) -> int:
+def find_loads(model: Model, state: State, control: Control, work: Workspace) -> int:
     work.contacts.count = work.impedance_count = 0
     waking_loads(model, state, work)
     if has_forces(model, control):
@@ -45,7 +45,7 @@ def _find_loads(model: Model, state: State, control: Control, work: Workspace) -
 
 
 @inline
-def _find_contacts(model: Model, state: State, work: Workspace) -> int:
+def find_contacts(model: Model, state: State, work: Workspace) -> int:
     status = collide_terrain(model, state, work)
     if status == OK:
         count = work.contacts.count
@@ -124,9 +124,9 @@ def _move_bodies(model: Model, state: State, control: Control, work: Workspace) 
     """One step of the dynamics. Any status but OK leaves the state as it was."""
     status = AGAIN
     while status == AGAIN:
-        status = _find_loads(model, state, control, work)
+        status = find_loads(model, state, control, work)
         if status == OK:
-            status = _find_contacts(model, state, work)
+            status = find_contacts(model, state, work)
         if status == OK:
             status = _find_motion(model, state, work)
         if status == OK:

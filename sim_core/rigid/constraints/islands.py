@@ -219,7 +219,7 @@ def _solve_island(model: Model, state: State, work: Workspace) -> int:
 
 
 @inline
-def _build_island(model: Model, seed: int, state: State, work: Workspace) -> int:
+def build_island(model: Model, seed: int, state: State, work: Workspace) -> int:
     islands, work.bouncing = work.islands, False
     start_problem(model, islands, work.problem)
     for member in range(islands.member_count):
@@ -258,7 +258,7 @@ def solve_velocities(model: Model, state: State, work: Workspace) -> int:
         gather_island(model, seed, seed, islands)
         for attempt in range(2):
             work.all_stops = attempt > 0
-            status = _build_island(model, seed, state, work)
+            status = build_island(model, seed, state, work)
             if status == OK:
                 status = _solve_island(model, state, work)
             if status != OK:
@@ -290,7 +290,7 @@ def solve_together(model: Model, state: State, work: Workspace, chosen: Table[bo
         return OK
     inherit_impulses(model, state.contacts, work)
     work.all_stops = True
-    status = _build_island(model, first, state, work)
+    status = build_island(model, first, state, work)
     if status != OK:
         return status
     widen_skyline(problem)

@@ -173,7 +173,7 @@ def tumble(orientation: Quaternion, momentum: Vec3, inertia: Mat3, timestep: flo
 
 
 @inline
-def _move_lone_body(model: Model, body: Body, integrator: int, state: State, work: Workspace) -> None:
+def move_lone_body(model: Model, body: Body, integrator: int, state: State, work: Workspace) -> None:
     """Its wrench is constant over the step, so each integrator comes down to which momentum it moves by."""
     lead = 0.0 if integrator == EXPLICIT_EULER else (0.5 if integrator == RK4 else 1.0)
     place, dof, old, new = body.coordinate, body.first_dof, state.velocities, work.velocities
@@ -227,7 +227,7 @@ def integrate(model: Model, state: State, work: Workspace) -> int:
             continue
         integrator = SYMPLECTIC_EULER if work.islands.pressed[index] else model.integrator
         if is_lone(model, model.bodies[tree.first_body]):
-            _move_lone_body(model, model.bodies[tree.first_body], integrator, state, work)
+            move_lone_body(model, model.bodies[tree.first_body], integrator, state, work)
         elif model.integrator == SYMPLECTIC_EULER:
             _move_tree(model, index, state, work)
         elif not work.budgets[index].drifts:
