@@ -18,11 +18,11 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of, normalized
-from sim_core.maths.vectors import Vec3
+from sim_core.maths.vectors import Vec3, bounded, dot, square
 from sim_core.rigid.model.model import WORLD
-from sim_core.rigid.sampling.noise import uniform
+from sim_core.rigid.sampling.noise import gaussian, uniform
 from sim_core.rigid.sampling.trail import GAP, KNOT, POSITION, QUATERNION
-from sim_core.sensors.frame import Delivery, Frame, Pose, Reader
+from sim_core.sensors.frame import Delivery, Frame
 from sim_core.sensors.imaging.labels import Legend, Numbers
 from sim_core.sensors.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
 from sim_core.sensors.rays.ground import soil_hit
@@ -34,7 +34,7 @@ from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, 
 
 DARK = 0.1  # the reflectivity that datasheets give a range for
 FADING = 0.2  # the weakest echo that is heard varies by this share either way, from pulse to pulse
-DRAWS = 3  # for each ray
+DRAWS = 4  # for each ray
 
 
 class Knot(Struct):
@@ -117,9 +117,12 @@ def strongest_echo(
 
 
 @inline
-def measured_range(receiver: Receiver, distance: float, bias: float, jitter: float) -> float:
-    """`jitter` is a standard normal number. One too near is -inf, and one too far +inf (REP 117)."""
-    distance += _at(receiver.errors, distance) + bias + _at(receiver.noises, distance) * jitter
+def measured_range(receiver: Receiver, distance: float, bias: float, step: int, ray: int) -> float:
+    """One too near is -inf, and one too far +inf (REP 117)."""
+    deviation = _at(receiver.noises, distance)
+    distance += _at(receiver.errors, distance) + bias
+    if deviation > 0.0:
+        distance += deviation * gaussian(receiver.stream, step, DRAWS * ray + 3)
     if receiver.resolution > 0.0:
         distance = receiver.resolution * math.floor(distance / receiver.resolution + 0.5)
     return -math.inf if distance < receiver.min_range else (math.inf if distance > receiver.max_range else distance)
@@ -131,30 +134,46 @@ STILL = 1e-4  # m, in a whole sweep
 
 
 @stage
-def _place(positions: Table[Vec3], quaternions: Table[Quaternion], out: Table[Placed]) -> None:
-    for index in range(len(out)):
-        out[index].position, out[index].rotation = positions[index], matrix_of(normalized(quaternions[index]))
+def hold_at(position: Table[float], quaternion: Table[float], out: Table[Placed]) -> None:
+    rotation = matrix_of(normalized(Quaternion(quaternion[0], quaternion[1], quaternion[2], quaternion[3])))
+    for sample in range(len(out)):
+        out[sample].position, out[sample].rotation = Vec3(position[0], position[1], position[2]), rotation
 
 
-def _placed(positions: Floats, quaternions: Floats) -> Table[Placed]:
-    out = Table(Placed, len(positions))
-    _place(Table.of(Vec3, positions), Table.of(Quaternion, quaternions), out)
-    return out
+@inline
+def _knot(trail: Table[float], start: int) -> tuple[Vec3, Vec3, float]:
+    """The position, and the quaternion's vector and scalar."""
+    place, turn = start + POSITION, start + QUATERNION
+    position = Vec3(trail[place], trail[place + 1], trail[place + 2])
+    return position, Vec3(trail[turn], trail[turn + 1], trail[turn + 2]), trail[turn + 3]
 
 
-def held_at(pose: Pose, count: int) -> Table[Placed]:
-    return Table.over(Placed, _placed(pose.position[None], pose.quaternion[None]).array.repeat(count))
-
-
-def along_trail(trail: Floats, ages: Floats) -> Table[Placed]:
+@stage
+def follow_trail(trail: Table[float], ages: Table[float], out: Table[Placed]) -> None:
     """The poses so many steps ago. Before the oldest knot, as after a spawn, the sensor has stood at that one."""
-    knots = trail.reshape(-1, KNOT)
-    knots = knots[knots[:, QUATERNION:].any(axis=1)]
-    steps, quaternions = -np.cumsum(knots[::-1, GAP])[::-1], knots[:, QUATERNION:]
-    flips = np.where(np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0.0, -1.0, 1.0)
-    quaternions[1:] *= np.cumprod(flips)[:, None]
-    poses = np.column_stack([np.interp(-ages, steps, column) for column in knots[:, POSITION:].T])
-    return _placed(poses[:, :3], poses[:, 3:])
+    newest = len(trail) - KNOT
+    later, age = newest, trail[newest + GAP]
+    for sample in range(len(out)):
+        while later < newest and ages[sample] < age:
+            later, age = later + KNOT, age - trail[later + GAP]
+        earlier = later
+        while later > 0:
+            _, vector, scalar = _knot(trail, later - KNOT)
+            if square(vector) + scalar * scalar == 0.0:
+                break
+            if ages[sample] <= age + trail[later - KNOT + GAP]:
+                earlier = later - KNOT
+                break
+            earlier = later = later - KNOT
+            age += trail[later + GAP]
+        share = bounded((ages[sample] - age) / trail[earlier + GAP], 1.0)
+        (position, vector, scalar), (before, old_vector, old_scalar) = _knot(trail, later), _knot(trail, earlier)
+        old_share = math.copysign(share, dot(vector, old_vector) + scalar * old_scalar)
+        x, y, z = vector * (1.0 - share) + old_vector * old_share
+        out[sample].position = position + (before - position) * share
+        out[sample].rotation = matrix_of(
+            normalized(Quaternion(x, y, z, scalar * (1.0 - share) + old_scalar * old_share))
+        )
 
 
 class Traffic:
@@ -231,7 +250,6 @@ class Scan(Struct):
     scenes: Table[Scene]
     own_scene: Scene  # of a sweep: the robot alone, as it was at the end
     own_pose: Table[Placed]  # the lidar's in that scene
-    jitters: Table[float]
     ranges: Table[float]
     intensities: Table[float]
     items: Table[Short]
@@ -267,64 +285,74 @@ def _face_of(optics: Optics, scan: Scan, ray: int, hit: Hit) -> int:
 
 
 @stage
-def _cast(optics: Optics, scan: Scan, first: int, end: int) -> None:
+def cast_scan(optics: Optics, scan: Scan, first: int, end: int) -> None:
     for ray in range(first, end):
         hit, reflectivity = _first_surface(optics, scan, ray, ray % len(scan.poses))
         distance, brightness = strongest_echo(optics.receiver, hit.distance, reflectivity, scan.step, ray)
-        scan.ranges[ray], scan.items[ray] = math.inf, NOTHING
+        scan.ranges[ray], scan.intensities[ray], scan.items[ray], scan.faces[ray] = math.inf, 0.0, NOTHING, 0
         if distance < math.inf:
-            scan.ranges[ray] = measured_range(optics.receiver, distance, scan.bias, scan.jitters[ray])
+            scan.ranges[ray] = measured_range(optics.receiver, distance, scan.bias, scan.step, ray)
         if abs(scan.ranges[ray]) < math.inf:
             scan.intensities[ray] = WHITE * brightness
             scan.items[ray] = hit.item if distance == hit.distance else NOTHING
             scan.faces[ray] = _face_of(optics, scan, ray, hit)
 
 
-def build_reader(lidar: Lidar, robot: data.Robot, parts: Assembly) -> Reader:
-    scenery, owner, stream = scenery_of(parts, lidar.sees), parts.owner_of(robot), parts.stream_of(robot, lidar)
-    directions, traffic, is_noisy = lidar.directions(), Traffic(scenery, owner), any(value for _, value in lidar.noise)
-    optics = Optics(
-        directions=Table.of(Vec3, directions.reshape(-1, 3)),
-        surfaces=build_reflectivities(parts.world.terrain, scenery),
-        receiver=build_receiver(lidar, parts.world.weather, stream),
-        owner=owner,
-        housing=lidar.housing,
-        sweeps=lidar.sweep,
-    )
-    turns = np.arange(lidar.samples)[lidar.firing_order]  # in which each sample is cast
-    offsets, duration = lidar.sample_interval * turns.astype(float), lidar.sample_interval * lidar.samples
-    ages, no_offsets = (duration - offsets) / parts.world.timestep, np.zeros(lidar.samples)
-    cameras = (sensor for each in parts.world.robots for sensor in each.sensors if isinstance(sensor, Camera))
-    legend = Legend(parts.world, scenery, next((camera.classes for camera in cameras), ()))
-    for shared in (directions, offsets, no_offsets):
-        shared.flags.writeable = False
+class LidarReader:
+    def __init__(self, lidar: Lidar, robot: data.Robot, parts: Assembly) -> None:
+        scenery, owner = scenery_of(parts, lidar.sees), parts.owner_of(robot)
+        self._lidar, self._owner, self._traffic = lidar, owner, Traffic(scenery, owner)
+        self._directions = lidar.directions()
+        self.optics = Optics(
+            directions=Table.of(Vec3, self._directions.reshape(-1, 3)),
+            surfaces=build_reflectivities(parts.world.terrain, scenery),
+            receiver=build_receiver(lidar, parts.world.weather, parts.stream_of(robot, lidar)),
+            owner=owner,
+            housing=lidar.housing,
+            sweeps=lidar.sweep,
+        )
+        self._turns = np.arange(lidar.samples)[lidar.firing_order]  # in which each sample is cast
+        self._offsets, self._no_offsets = lidar.sample_interval * self._turns.astype(float), np.zeros(lidar.samples)
+        self._duration, self._one_sector = lidar.sample_interval * lidar.samples, Table(int, lidar.samples)
+        self.ages = Table.over(float, (self._duration - self._offsets) / parts.world.timestep)  # in steps
+        cameras = (sensor for each in parts.world.robots for sensor in each.sensors if isinstance(sensor, Camera))
+        self._legend = Legend(parts.world, scenery, next((camera.classes for camera in cameras), ()))
+        for shared in (self._directions, self._offsets, self._no_offsets):
+            shared.flags.writeable = False
 
-    def read(sample: Delivery) -> LidarReading:
-        scan, frames = Scan(step=sample.step, bias=sample.bias[0]), [sample.frame]
-        scan.poses = along_trail(sample.memory, ages) if lidar.sweep else held_at(sample.pose, lidar.samples)
+    def allocate_scan(self) -> Scan:
+        """Of one sector, with no scene yet."""
+        scan, rays = Scan(poses=Table(Placed, self._lidar.samples), sectors=self._one_sector), self._lidar.rays
+        scan.ranges, scan.intensities = Table(float, rays), Table(float, rays)
+        scan.items, scan.faces = Table(Short, rays), Table(Short, rays)
+        return scan
+
+    def __call__(self, sample: Delivery) -> LidarReading:
+        lidar, scan, frames, pose = self._lidar, self.allocate_scan(), [sample.frame], sample.pose
+        scan.step, scan.bias = sample.step, sample.bias[0]
+        held = scan.own_pose = Table(Placed, 1) if lidar.sweep else scan.poses
+        hold_at(Table.over(float, pose.position), Table.over(float, pose.quaternion), held)
         if lidar.sweep:
-            scan.own_scene, scan.own_pose = sample.frame.scene(lidar.sees, only=owner), held_at(sample.pose, 1)
-            frames = traffic.sectors(sample.frame, duration) if sample.step else frames
+            follow_trail(Table.over(float, sample.memory), self.ages, scan.poses)
+            scan.own_scene = sample.frame.scene(lidar.sees, only=self._owner)
+            frames = self._traffic.sectors(sample.frame, self._duration) if sample.step else frames
         scan.scenes = Table.of(Scene, [frame.scene(lidar.sees) for frame in frames])
-        scan.sectors = Table.over(int, turns * len(frames) // lidar.samples)
-        scan.jitters, scan.ranges, scan.intensities = (Table(float, lidar.rays) for _ in range(3))
-        scan.items, scan.faces = Table(Short, lidar.rays), Table(Short, lidar.rays)
-        if is_noisy:
-            np.random.default_rng([stream, sample.step]).standard_normal(out=scan.jitters.array)
-        spread(partial(_cast, optics, scan), lidar.rays)
-        images = (table.array.reshape(lidar.channels, -1) for table in (scan.ranges, scan.intensities, scan.items))
-        ranges, intensities, items = images
+        if len(frames) > 1:
+            scan.sectors = Table.over(int, self._turns * len(frames) // lidar.samples)
+        spread(partial(cast_scan, self.optics, scan), lidar.rays)
+        shape = lidar.channels, lidar.samples
         return LidarReading(
-            time=max(round(sample.time - duration, 12), 0.0),
-            ranges=ranges,
-            intensities=intensities,
-            items=items,
-            offsets=offsets if sample.time > 0.0 else no_offsets,
-            directions=directions,
+            time=max(round(sample.time - self._duration, 12), 0.0),
+            ranges=scan.ranges.array.reshape(shape),
+            intensities=scan.intensities.array.reshape(shape),
+            items=scan.items.array.reshape(shape),
+            offsets=self._offsets if sample.time > 0.0 else self._no_offsets,
+            directions=self._directions,
             positions=scan.poses.array["position"],
             rotations=scan.poses.array["rotation"].transpose(0, 2, 1),
-            faces=scan.faces.array.reshape(items.shape),
-            legend=legend,
+            faces=scan.faces.array.reshape(shape),
+            legend=self._legend,
         )
 
-    return read
+
+build_reader = LidarReader

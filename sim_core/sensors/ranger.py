@@ -17,7 +17,7 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of
 from sim_core.maths.vectors import Vec3, dot, norm
-from sim_core.sensors.frame import Delivery, Reader
+from sim_core.sensors.frame import Delivery
 from sim_core.sensors.noise import draws
 from sim_core.sensors.rays.data import Ray, Scene
 from sim_core.sensors.rays.scenes import scenery_of
@@ -111,22 +111,29 @@ def _nearest_surface(scene: Scene, beam: Beam) -> float:
     return nearest
 
 
-def build_reader(ranger: Sonar | Infrared, robot: data.Robot, parts: Assembly) -> Reader:
-    scenery, stream = scenery_of(parts, ranger.sees), parts.stream_of(robot, ranger)
-    fixed: dict[str, Any] = {"directions": Table.of(Vec3, ranger.directions), "owner": parts.owner_of(robot)}
-    fixed |= {"min_range": ranger.min_range, "max_range": ranger.max_range}
-    if isinstance(ranger, Infrared):
-        find, fixed["surfaces"] = _nearest_surface, build_reflectivities(parts.world.terrain, scenery)
-        fixed["faintest"] = 0.1 / (ranger.range_at_10_percent or math.inf) ** 2
-    else:
-        find, fixed["bounces"] = _first_echo, ranger.bounces
-        fixed["cone"] = math.cos(0.5 * ranger.field_of_view) - SLACK
-        fixed["lobe"] = math.cos(2.0 * ranger.max_incidence) - SLACK
-    if is_deaf := isinstance(ranger, Sonar) and not parts.world.air_density > 0.0:
-        logging.getLogger("grouser").warning("%s: %s hears nothing, since air_density is 0.", robot.name, ranger.name)
+class RangerReader:
+    def __init__(self, ranger: Sonar | Infrared, robot: data.Robot, parts: Assembly) -> None:
+        scenery, self._stream, self._ranger = scenery_of(parts, ranger.sees), parts.stream_of(robot, ranger), ranger
+        fixed: dict[str, Any] = {"directions": Table.of(Vec3, ranger.directions), "owner": parts.owner_of(robot)}
+        fixed |= {"min_range": ranger.min_range, "max_range": ranger.max_range}
+        if isinstance(ranger, Infrared):
+            self.find, fixed["surfaces"] = _nearest_surface, build_reflectivities(parts.world.terrain, scenery)
+            fixed["faintest"] = 0.1 / (ranger.range_at_10_percent or math.inf) ** 2
+        else:
+            self.find, fixed["bounces"] = _first_echo, ranger.bounces
+            fixed["cone"] = math.cos(0.5 * ranger.field_of_view) - SLACK
+            fixed["lobe"] = math.cos(2.0 * ranger.max_incidence) - SLACK
+        self.fixed = fixed  # a beam's fields, but for its pose
+        self.is_deaf = isinstance(ranger, Sonar) and not parts.world.air_density > 0.0
+        if self.is_deaf:
+            message = "%s: %s hears nothing, since air_density is 0."
+            logging.getLogger("grouser").warning(message, robot.name, ranger.name)
 
-    def read(sample: Delivery) -> RangeReading:
-        beam = Beam(**fixed, position=sample.pose.position, quaternion=sample.pose.quaternion)
-        return _measure(ranger, stream, sample, math.inf if is_deaf else find(sample.frame.scene(ranger.sees), beam))
+    def __call__(self, sample: Delivery) -> RangeReading:
+        pose = sample.pose
+        beam = Beam(**self.fixed, position=pose.position, quaternion=pose.quaternion)
+        distance = math.inf if self.is_deaf else self.find(sample.frame.scene(self._ranger.sees), beam)
+        return _measure(self._ranger, self._stream, sample, distance)
 
-    return read
+
+build_reader = RangerReader

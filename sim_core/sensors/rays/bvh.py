@@ -3,7 +3,6 @@
 import math
 from typing import Final, NamedTuple
 
-from sim_core.assembly.shapes import allocate_hierarchy
 from sim_core.description.data import Floats
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
@@ -12,8 +11,8 @@ from sim_core.maths.lanes import WIDTH, any_lane, quad_of, singles, vectors_of, 
 from sim_core.maths.vectors import Vec3, absolute, maximum, scaled
 from sim_core.rigid.collision.broad import build_hierarchy, past
 from sim_core.rigid.model.model import NONE
-from sim_core.rigid.model.shapes import Hierarchy, Node
-from sim_core.sensors.rays.data import Bvh, BvhNode
+from sim_core.rigid.model.shapes import Box, Hierarchy, Node
+from sim_core.sensors.rays.data import Bvh, BvhNode, BvhRoom
 from sim_core.sensors.rays.intrinsics import floats_on_stack, lanes_of
 
 STACK: Final = 512  # floats: for each child that waits, the distance at which the ray enters it, and its number
@@ -101,8 +100,14 @@ def _bounds(binary: Hierarchy, chosen: Table[float], sign: float) -> Vec3:
 
 
 @stage
-def _collapse(binary: Hierarchy, leaf_size: int, sources: Table[int], bvh: Bvh) -> None:
-    """Make each node of a binary node, by opening its largest descendants."""
+def fill_bvh(room: BvhRoom, leaf_size: int) -> None:
+    """Over the binary hierarchy's boxes, with up to three in a leaf. A node opens a binary one's largest branches."""
+    binary, sources, bvh = room.binary, room.sources, room.bvh
+    if len(binary.order) == 0:
+        return
+    for place in range(len(binary.order)):
+        binary.order[place] = place
+    build_hierarchy(binary)
     nodes, chosen, count, index = binary.nodes, floats_on_stack(4), 1, 0
     while index < count:
         chosen[0] = sources[index]
@@ -127,13 +132,15 @@ def _collapse(binary: Hierarchy, leaf_size: int, sources: Table[int], bvh: Bvh) 
         index += 1
 
 
+def allocate_bvh(count: int) -> BvhRoom:
+    binary = Hierarchy(boxes=Table(Box, count), order=Table(int, count), nodes=Table(Node, max(2 * count - 1, 0)))
+    bvh = Bvh(nodes=Table(BvhNode, count), children=Table(Short, 4 * count), order=binary.order)
+    return BvhRoom(bvh=bvh, binary=binary, sources=Table(int, count))
+
+
 def build_bvh(lows: Floats, highs: Floats, leaf_size: int) -> Bvh:
-    """Over the boxes between these corners, with up to three in a leaf."""
-    if (count := len(lows)) == 0:
-        return Bvh()
-    binary = allocate_hierarchy(count)
-    binary.boxes.array["low"], binary.boxes.array["high"] = lows, highs
-    build_hierarchy(binary)
-    bvh = Bvh(nodes=Table(BvhNode, count), children=Table(Short, WIDTH * count), order=binary.order)
-    _collapse(binary, leaf_size, Table(int, count), bvh)
-    return bvh
+    """Over the boxes between these corners."""
+    room = allocate_bvh(len(lows))
+    room.binary.boxes.array["low"], room.binary.boxes.array["high"] = lows, highs
+    fill_bvh(room, leaf_size)
+    return room.bvh

@@ -7,6 +7,7 @@ from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.maths.lanes import SingleVectors
 from sim_core.maths.vectors import ZERO, Mat3, Vec3
 from sim_core.rigid.model.ground import Ground
+from sim_core.rigid.model.shapes import Hierarchy
 from sim_core.rigid.model.workspace import Kinematics
 from sim_core.terrain.data import Cell, Change
 
@@ -45,6 +46,14 @@ class Bvh(Struct):
     nodes: Table[BvhNode]  # the root comes first; none if it holds nothing
     children: Table[Short]  # (nodes, 4); a node, or the complement of a leaf's 4 * first + count
     order: Table[int]  # the items, leaf by leaf
+
+
+class BvhRoom(Struct):
+    """A BVH, and the scratch in which it is built."""
+
+    bvh: Bvh
+    binary: Hierarchy
+    sources: Table[int]  # for each node, the binary one that it is made of
 
 
 class Facet(Struct):
@@ -111,7 +120,9 @@ class Cells(Struct):
 class Scene(Struct):
     items: Table[Item]
     placed: Table[Placed]
-    bvh: Bvh
+    fixed: Bvh  # of the items that are part of the world's own body
+    moving: BvhRoom  # of the others
+    movers: Table[int]  # those items
     kinematics: Kinematics
     grains: Cells
     ground: Ground

@@ -19,14 +19,16 @@ from sim_core.description.geometry.meshes import file_version, load_mesh
 from sim_core.description.geometry.spatial import convex_pieces
 from sim_core.description.geometry.transforms import as_fields, transform
 from sim_core.host.threads import spread
+from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Mat3, Vec3, absolute, compose
 from sim_core.rigid.model.ground import NO_GROUND, Ground, Relief
-from sim_core.rigid.model.shapes import MESH, Box
+from sim_core.rigid.model.model import WORLD
+from sim_core.rigid.model.shapes import MESH
 from sim_core.rigid.model.workspace import Kinematics
-from sim_core.sensors.rays.bvh import build_bvh
-from sim_core.sensors.rays.data import Cells, Facet, Item, Mesh, Placed, Pyramid, Scene
+from sim_core.sensors.rays.bvh import allocate_bvh, build_bvh, fill_bvh
+from sim_core.sensors.rays.data import Bvh, BvhRoom, Cells, Facet, Item, Mesh, Placed, Pyramid, Scene
 from sim_core.sensors.rays.ground import build_pyramid
 from sim_core.sensors.rays.tracing import Found, trace_all
 from sim_core.terrain.data import Ruts
@@ -131,24 +133,31 @@ class Scenery:
         if ground.relief not in _pyramids:
             _pyramids[ground.relief] = build_pyramid(ground)
         self.pyramid = _pyramids[ground.relief]
+        is_fixed = self.items.array["body"] == WORLD
+        self.movers = Table.over(int, np.flatnonzero(~is_fixed))
+        self.placed, room = Table(Placed, len(items)), allocate_bvh(int(is_fixed.sum()))
+        self.placed.array["position"], self.placed.array["rotation"] = (self.items.array[key] for key in POSE)
+        _bound_items(self.items, self.placed, Table.over(int, np.flatnonzero(is_fixed)), room)
+        self.fixed = room.bvh
 
 
-_NO_GROUND, _NO_GRAINS = Ground(kind=NO_GROUND), Cells()
+POSE = "position", "rotation"
+_NO_GROUND, _NO_GRAINS, _NO_ITEMS, _NO_ROOM = Ground(kind=NO_GROUND), Cells(), Bvh(), allocate_bvh(0)
 
 
 @stage
-def _place_items(scene: Scene, boxes: Table[Box]) -> None:
-    for index in range(len(boxes)):
-        item, placed = scene.items[index], scene.placed[index]
-        body = scene.kinematics.bodies[item.body]
-        placed.position = body.position + body.rotation @ item.position
-        placed.rotation = axes = compose(body.rotation, item.rotation)
-        middle = placed.position + axes @ item.centre
+def _bound_items(items: Table[Item], poses: Table[Placed], chosen: Table[int], room: BvhRoom) -> None:
+    for place in range(len(chosen)):
+        item, axes, box = items[chosen[place]], poses[chosen[place]].rotation, room.binary.boxes[place]
+        middle = poses[chosen[place]].position + axes @ item.centre
         reach = Mat3(absolute(axes.x), absolute(axes.y), absolute(axes.z)) @ item.half_size
-        boxes[index].low, boxes[index].high = middle - reach, middle + reach
+        box.low, box.high = middle - reach, middle + reach
+    fill_bvh(room, 1)
+    for place in range(len(chosen)):
+        room.bvh.order[place] = chosen[room.bvh.order[place]]
 
 
-@stage
+@inline
 def _last_change(ruts: Ruts, step: int) -> int:
     """The serial number of the last change of the soil up to a step, as far back as they are remembered."""
     last = ruts.change_count
@@ -160,25 +169,50 @@ def _last_change(ruts: Ruts, step: int) -> int:
     return first
 
 
+@stage
+def place_scene(scene: Scene, ruts: Ruts, step: int) -> None:
+    """Bring a scene to its kinematics, and to a step of the ruts whose tables it has."""
+    for place in range(len(scene.movers)):
+        item, placed = scene.items[scene.movers[place]], scene.placed[scene.movers[place]]
+        body = scene.kinematics.bodies[item.body]
+        placed.position = body.position + body.rotation @ item.position
+        placed.rotation = compose(body.rotation, item.rotation)
+    _bound_items(scene.items, scene.placed, scene.movers, scene.moving)
+    scene.serial, scene.heaps = _last_change(ruts, step), ruts.highest
+
+
 def scenery_of(parts: Assembly, layer: Layer) -> Scenery:
     return parts.derived(Scenery, layer)
+
+
+def allocate_scene(parts: Assembly, scenery: Scenery, only: int | None = None) -> Scene:
+    """It has yet to be given kinematics, and placed. With `only`, it holds that robot and nothing else."""
+    ruts, movers = parts.ruts, scenery.movers
+    if only is not None:
+        movers = Table.over(int, np.flatnonzero(scenery.items.array["owner"] == only))
+    return Scene(
+        items=scenery.items,
+        placed=scenery.placed.resized(len(scenery.items)) if len(movers) else scenery.placed,
+        fixed=scenery.fixed if only is None else _NO_ITEMS,
+        moving=allocate_bvh(len(movers)) if len(movers) else _NO_ROOM,
+        movers=movers,
+        grains=_NO_GRAINS,
+        ground=parts.model.ground if only is None else _NO_GROUND,
+        pyramid=scenery.pyramid,
+        directory=ruts.directory,
+        cells=ruts.cells,
+        changes=ruts.changes,
+    )
 
 
 def build_scene(
     parts: Assembly, scenery: Scenery, kinematics: Kinematics, step: int, grains: Cells | None, only: int | None = None
 ) -> Scene:
-    """With `only`, it holds that robot and nothing else."""
-    ruts, count = parts.ruts, len(scenery.items)
-    scene = Scene(items=scenery.items, placed=Table(Placed, count), kinematics=kinematics, pyramid=scenery.pyramid)
-    boxes = Table(Box, count)
-    _place_items(scene, boxes)
-    chosen = np.arange(count) if only is None else np.flatnonzero(scenery.items.array["owner"] == only)
-    scene.bvh = build_bvh(boxes.array["low"][chosen], boxes.array["high"][chosen], 1)
-    scene.bvh.order = Table.of(int, chosen[scene.bvh.order.array] if len(chosen) else [])
-    scene.ground = parts.model.ground if only is None else _NO_GROUND
-    scene.grains = grains if grains and only is None else _NO_GRAINS
-    scene.directory, scene.cells, scene.changes = ruts.directory, ruts.cells, ruts.changes
-    scene.serial, scene.heaps = _last_change(ruts, step), ruts.highest
+    scene = allocate_scene(parts, scenery, only)
+    scene.kinematics = kinematics
+    if grains and only is None:
+        scene.grains = grains
+    place_scene(scene, parts.ruts, step)
     return scene
 
 

@@ -10,7 +10,7 @@ from sim_core.rigid.dynamics.kinematics import point_velocity
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, MESH, SPHERE
 from sim_core.sensors.rays.bvh import FARTHEST, STACK, leaf_range, probe_of, push_children
-from sim_core.sensors.rays.data import GRAIN, GROUND, MISS, NOTHING, Facet, Hit, Item, Mesh, Ray, Scene
+from sim_core.sensors.rays.data import GRAIN, GROUND, MISS, NOTHING, Bvh, Facet, Hit, Item, Mesh, Ray, Scene
 from sim_core.sensors.rays.grains import to_bed
 from sim_core.sensors.rays.ground import to_ground
 from sim_core.sensors.rays.intrinsics import floats_on_stack
@@ -142,9 +142,8 @@ TOUCHING = 1e-9  # m; a ray that starts on a surface does not meet it
 
 
 @inline
-def _to_items(scene: Scene, ray: Ray, limit: float) -> tuple[float, int, int]:
-    nearest, found, face = limit, NOTHING, 0
-    probe, stack, top = probe_of(ray.origin, ray.direction), floats_on_stack(STACK), 2 * min(len(scene.bvh.nodes), 1)
+def _to_items(scene: Scene, bvh: Bvh, ray: Ray, nearest: float, found: int, face: int) -> tuple[float, int, int]:
+    probe, stack, top = probe_of(ray.origin, ray.direction), floats_on_stack(STACK), 2 * min(len(bvh.nodes), 1)
     stack[0] = stack[1] = 0.0
     while top > 0:
         top -= 2
@@ -152,11 +151,11 @@ def _to_items(scene: Scene, ray: Ray, limit: float) -> tuple[float, int, int]:
         if stack[top] >= nearest:
             continue
         if child >= 0:
-            top = push_children(scene.bvh, child, probe, nearest, stack, top)
+            top = push_children(bvh, child, probe, nearest, stack, top)
             continue
         first, end = leaf_range(child)
         for place in range(first, end):
-            index = scene.bvh.order[place]
+            index = bvh.order[place]
             item, placed = scene.items[index], scene.placed[index]
             near, facet = max(ray.clip, TOUCHING) if item.owner == ray.owner else TOUCHING, 0
             if near >= nearest:
@@ -183,7 +182,9 @@ def trace(scene: Scene, ray: Ray) -> Hit:
         return MISS
     origin, direction, grains, limit = ray.origin, ray.direction, scene.grains, min(ray.limit, FARTHEST)
     landing = to_ground(scene, origin, direction, limit)
-    nearest, index, face = _to_items(scene, ray, min(landing.distance, limit))
+    nearest, index, face = min(landing.distance, limit), NOTHING, 0
+    for bvh in (scene.fixed, scene.moving.bvh):
+        nearest, index, face = _to_items(scene, bvh, ray, nearest, index, face)
     if len(grains.radii) > 0:
         start, along = into(grains.axes, origin - grains.origin), into(grains.axes, direction)
         distance, sphere = to_bed(grains, start, along, nearest)
