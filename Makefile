@@ -11,7 +11,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 OLDEST ?= .venv-oldest
 
-.PHONY: setup run test test-oldest docs benchmark validate
+.PHONY: setup run test test-wide test-oldest docs benchmark validate
 
 setup: .venv/installed
 
@@ -33,6 +33,10 @@ test: setup
 	$(BIN)/lint-imports --no-cache
 	$(PYTEST)
 	GROUSER_CHECK_BOUNDS=1 $(PYTEST) test/core --ignore test/core/description
+
+# What is computed in vector lanes, at the width of x86-64, whatever this processor's.
+test-wide: setup
+	GROUSER_LANES=8 $(PYTEST) test/core/grains test/core/terrain test/core/sensors test/test_stored.py
 
 docs: setup
 	$(BIN)/python -m mkdocs build --strict

@@ -22,7 +22,7 @@ from sim_core.continuum.transfer import add_contents, bring, contents_of
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table, clear_range
-from sim_core.maths.lanes import quad, quad_of, singles
+from sim_core.maths.lanes import quad, quad_of, quads
 from sim_core.maths.vectors import ZERO, Vec3, dot, maximum, minimum, norm, reject, scaled, square
 from sim_core.rigid.model.model import NONE
 from sim_core.terrain.ruts import soil_at
@@ -67,7 +67,7 @@ def _add_particle(soil: Soil, point: Vec3, like: Particle, velocity: Vec3, norma
     cells, weights = cells_round(soil.neighbours, index, held), weights_at(held, held)
     add_contents(now.sums, cells, weights, amounts, strengths)
     carried = Vec3(quad(x, y, z, 1.0), quad_of(normal), quad_of(shear))
-    bring(soil.exchanges, cells, weights, carried * singles(particle.mass))
+    bring(soil.exchanges, cells, weights, carried * quads(particle.mass))
     return index
 
 

@@ -10,7 +10,7 @@ from sim_core.continuum.transfer import share_of
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import any_lane, exp2, lane, log2, numbers_of, quad, singles, transposed, vectors_of, where
+from sim_core.maths.lanes import any_lane, exp2, lane, log2, numbers_of, quad, quads, transposed, vectors_of, where
 from sim_core.maths.vectors import ZERO, Vec3, clamp, norm
 
 SATURATION = 1.1  # the fill that counts as whole is the inverse of this, so that the particles' scatter makes no force
@@ -58,7 +58,7 @@ def _mend_looseness(fills: Table[float], number: int, looseness: float) -> float
     at = 2 + WIDE * (2 + (number & 3) + WIDE * (2 + (number >> 2)))
     a, b, c, d = _spacing(fills, at), _spacing(fills, at + 1), _spacing(fills, at + 2), _spacing(fills, at + 3)
     error = log2(max(quad(a[0], b[0], c[0], d[0]), 1e-6)) * -math.log(2.0) - looseness
-    voids = where(quad(a[1], b[1], c[1], d[1]) > BURIED, max(error - TOLERANCE, 0.0), singles(0.0))
+    voids = where(quad(a[1], b[1], c[1], d[1]) > BURIED, max(error - TOLERANCE, 0.0), quads(0.0))
     return (voids + min(error + TOLERANCE, 0.0)) * CORRECTION
 
 
@@ -69,7 +69,7 @@ def _take_stress(soil: Soil, row: Row, cell: int, share: float) -> None:
     arrived = transposed(a.new_momentum, b.new_momentum, c.new_momentum, d.new_momentum)[3]
     normal = (vectors_of(a.new_normal, b.new_normal, c.new_normal, d.new_normal) - row.normal * arrived) * share
     shear = (vectors_of(a.new_shear, b.new_shear, c.new_shear, d.new_shear) - row.shear * arrived) * share
-    stays, none = share > 0.0, singles(ZERO)
+    stays, none = share > 0.0, quads(ZERO)
     row.normal, row.slow_normal = where(stays, row.normal + normal, none), where(stays, row.slow_normal + normal, none)
     row.shear, row.slow_shear = where(stays, row.shear + shear, none), where(stays, row.slow_shear + shear, none)
 
@@ -96,7 +96,7 @@ def _set_cap(soil: Soil, row: Row, first: Vec3, compaction: float, crushing: flo
 
 @stage
 def _settle_block(soil: Soil, index: int, worker: Worker) -> None:
-    sums, fills, filled, zero = soil.now.sums, worker.fills, 0, singles(0.0)
+    sums, fills, filled, zero = soil.now.sums, worker.fills, 0, quads(0.0)
     flows = soil.now.blocks[index].awake and soil.marks[index].targets != 0
     for z in range(WIDE if flows else 0):
         for y in range(WIDE):
@@ -130,7 +130,7 @@ def _settle_block(soil: Soil, index: int, worker: Worker) -> None:
         )
         row.cohesion *= max(1.0 - row.gap * (1.0 / BREAKING), 0.0)
         row.cohesion += max(1.0 - volume * (1.0 / FRINGE), 0.0) * (norm(soil.constants.gravity) * FRINGE_COHESION)
-        row.cap = row.hardening = singles(UNCRUSHABLE)
+        row.cap = row.hardening = quads(UNCRUSHABLE)
         if any_lane(crushing > 1e-3):
             first = origin_of(soil.now.blocks[index]) + Vec3(0.0, float(number & 3), float(number >> 2))
             _set_cap(soil, row, first, compaction, crushing)
@@ -150,7 +150,7 @@ def settle_cells(soil: Soil, share: int) -> None:
 def settle_nodes(soil: Soil, index: int, worker: Worker) -> None:
     """Each has an eighth of each of its cells. It is held still if one of them has soil that sleeps."""
     now, masses, momenta = soil.now, worker.masses, worker.momenta
-    side, zero = SIDE + 1, singles(0.0)
+    side, zero = SIDE + 1, quads(0.0)
     for z in range(side):
         for y in range(side):
             for x in range(side):

@@ -10,7 +10,7 @@ from sim_core.continuum.grid import Ticks, cell_at
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import Quad, lane, numbers_of, quad, quad_of, singles, total, vector_of
+from sim_core.maths.lanes import Quad, lane, numbers_of, quad, quad_of, quads, total, vector_of
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.vectors import UNIT_X, UNIT_Y, UNIT_Z, ZERO, Vec3, cross, dot
 from sim_core.rigid.model.model import NONE
@@ -138,8 +138,8 @@ def _press_run(soil: Soil, run: Run, nodes: Table[Quad], first_force: int) -> No
         collider, substep = soil.colliders.items[run.shape], soil.constants.substep
         spin, drift = collider.velocity.angular * substep, collider.velocity.linear * (substep / soil.bed.cell)
         belt = collider.belt_axis * (collider.belt_speed * substep / soil.bed.cell)
-    turning, running, carried, zero = _crossing(spin), _crossing(belt), quad_of(drift), singles(0.0)
-    contacts, firmness, force, torque, pull = soil.now.contacts, run.firmness, zero, singles(ZERO), singles(ZERO)
+    turning, running, carried, zero = _crossing(spin), _crossing(belt), quad_of(drift), quads(0.0)
+    contacts, firmness, force, torque, pull = soil.now.contacts, run.firmness, zero, quads(ZERO), quads(ZERO)
     forces, haste = soil.forces, soil.constants.haste
     for index in range(run.first, run.end):
         contact = contacts[index]

@@ -9,7 +9,7 @@ from typing import Annotated, Final
 
 from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.jit.thread_pool import Semaphore, ThreadPool
-from sim_core.maths.lanes import Quad, Singles, SingleVectors
+from sim_core.maths.lanes import Quad, QuadVectors
 from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.rigid.colliders import Colliders
 from sim_core.rigid.model.declared import Names, Per, Used
@@ -64,19 +64,19 @@ class Particle(Struct):
 class Row(Struct):
     """Four cells along x, a lane each. Stresses are over the density, and positive in tension."""
 
-    normal: SingleVectors  # stress: xx, yy and zz
-    shear: SingleVectors  # yz, zx and xy
-    slow_normal: SingleVectors  # the same two, through a low-pass filter
-    slow_shear: SingleVectors
-    gap: Singles  # the volume strain that must close before there is pressure
-    loosening: Singles  # plastic volume strain, that the particles have yet to be told of
-    crushing: Singles  # likewise, of compaction
-    cap: Singles  # the pressure at which it is crushed
-    hardening: Singles  # how fast that grows with the strain
-    friction: Singles
-    cohesion: Singles
-    looseness: Singles  # of its particles
-    weight: Singles  # a stress times this is a force; zero where there is no soil
+    normal: QuadVectors  # stress: xx, yy and zz
+    shear: QuadVectors  # yz, zx and xy
+    slow_normal: QuadVectors  # the same two, through a low-pass filter
+    slow_shear: QuadVectors
+    gap: Quad  # the volume strain that must close before there is pressure
+    loosening: Quad  # plastic volume strain, that the particles have yet to be told of
+    crushing: Quad  # likewise, of compaction
+    cap: Quad  # the pressure at which it is crushed
+    hardening: Quad  # how fast that grows with the strain
+    friction: Quad
+    cohesion: Quad
+    looseness: Quad  # of its particles
+    weight: Quad  # a stress times this is a force; zero where there is no soil
 
 
 class Sums(Struct):
@@ -132,7 +132,7 @@ class Contact(Struct):
     normal: Quad  # out of the body
     arm: Quad  # from the shape's centre to its surface
     spring: Quad  # the force of friction on the soil
-    weights: SingleVectors  # of three nodes along each axis
+    weights: QuadVectors  # of three nodes along each axis
     overlap: Single
     distance: Single  # of the particle's centre, when it was listed
     stiffness: Single

@@ -31,7 +31,7 @@ from sim_core.continuum.runs import find_pools, join_pool
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import quad_of, singles, total, vector_of
+from sim_core.maths.lanes import quad_of, quads, total, vector_of
 from sim_core.maths.vectors import ZERO, Vec3, cross, dot, reject, scaled, square
 from sim_core.rigid.model.model import NONE, WORLD
 from sim_core.rigid.model.shapes import MESH
@@ -131,7 +131,7 @@ def _meet(soil: Soil, worker: Worker, particle: Particle, contact: Contact, hit:
     sine = friction_of(material, particle)
     secant = 1.0 / math.sqrt(max(1.0 - sine * sine, 0.01))
     contact.soil_friction, contact.adhesion = sine * secant, material.cohesion * secant * particle.mass / (2.0 * RADIUS)
-    contact.shape, contact.arm, contact.friction = NONE, singles(0.0), 0.0
+    contact.shape, contact.arm, contact.friction = NONE, quads(0.0), 0.0
     if hit.obstacle >= 0:
         obstacle = soil.obstacles[hit.obstacle]
         collider, shape, substep = soil.colliders.items[obstacle.source], obstacle.shape, soil.constants.substep
@@ -167,7 +167,7 @@ def _list_particle(soil: Soil, index: int, worker: Worker, number: int, candidat
     for rank in range(count):
         contact, hit = worker.found[worker.found_count], hits[rank]
         contact.obstacle = hit.obstacle
-        contact.normal, contact.spring, contact.particle = quad_of(hit.normal), singles(0.0), number
+        contact.normal, contact.spring, contact.particle = quad_of(hit.normal), quads(0.0), number
         contact.distance, contact.overlap = max(hit.distance, NEAREST), min(RADIUS - hit.distance, 0.0)
         reach = hit.normal * min(contact.distance, RADIUS + SLACK)
         contact.weights = node_weights(soil, index, ticks, reach, body_of(soil, hit.obstacle) != WORLD)

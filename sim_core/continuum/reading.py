@@ -7,7 +7,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.jit.thread_pool import acquire, release
-from sim_core.maths.lanes import singles, vector_of
+from sim_core.maths.lanes import quads, vector_of
 from sim_core.maths.vectors import ZERO, Vec3
 from sim_core.rigid.model.model import NONE
 
@@ -23,7 +23,7 @@ class Reading(Struct):
 @inline
 def velocity_of(soil: Soil, index: int, particle: Particle) -> Vec3:
     """In m/s."""
-    ticks, velocity = held_at(particle), singles(0.0)
+    ticks, velocity = held_at(particle), quads(0.0)
     weights = spread_out(weights_at(ticks, ticks))
     for cell in range(8 if soil.now.blocks[index].awake else 0):
         i, j, k = corner_of(cell)

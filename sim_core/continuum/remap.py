@@ -28,7 +28,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import address_of, stage
 from sim_core.jit.structs import Table
 from sim_core.jit.thread_pool import acquire, release, run_shares
-from sim_core.maths.lanes import singles
+from sim_core.maths.lanes import quads
 from sim_core.maths.vectors import maximum
 from sim_core.rigid.model.model import WORLD, Model
 
@@ -142,7 +142,7 @@ def transfer_particles(soil: Soil) -> None:
 
 @stage
 def end_remap(soil: Soil) -> None:
-    now, zero = soil.now, singles(0.0)
+    now, zero = soil.now, quads(0.0)
     if soil.status == DONE:
         regroup(soil)
     _run(soil, SETTLE)

@@ -5,7 +5,7 @@ from sim_core.continuum.obstacles import FLOOR
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import singles, total
+from sim_core.maths.lanes import quads, total
 from sim_core.rigid.model.model import NONE
 
 LIGHTEST = 1.5  # the most that the masses of a body's contacts may sum to, over its own
@@ -32,7 +32,7 @@ def join_pool(soil: Soil, worker: Worker, contact: Contact, space: int) -> bool:
     shared.stiffness, shared.adhesion = shared.stiffness + contact.stiffness, shared.adhesion + contact.adhesion
     share, shared.distance = contact.stiffness / shared.stiffness, max(shared.distance, contact.distance)
     shared.overlap += (contact.overlap - shared.overlap) * share
-    shared.weights += (contact.weights - shared.weights) * singles(share)
+    shared.weights += (contact.weights - shared.weights) * quads(share)
     shared.spring += contact.spring
     return True
 

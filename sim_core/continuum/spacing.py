@@ -13,7 +13,7 @@ from sim_core.continuum.runs import find_pools
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import quad, singles, total
+from sim_core.maths.lanes import quad, quads, total
 from sim_core.maths.vectors import norm
 from sim_core.rigid.model.model import NONE
 
@@ -47,7 +47,7 @@ def join_space(worker: Worker, particle: Particle, number: int, held: Ticks, ste
 def _meet(soil: Soil, members: Table[Member], first: int, end: int, least: float) -> None:
     """Each pair of a space. Those that have closed by less than `least` are settling, and are left to."""
     for slot in range(first, end):
-        own, shift = members[slot], singles(0.0)
+        own, shift = members[slot], quads(0.0)
         particle = soil.now.particles[own.particle]
         size = min(8.0 * particle.mass * soil.materials[particle.material].volume, 1.0)
         own.radius = REACH * size / (1.0 + particle.compaction)
@@ -80,7 +80,7 @@ def _clear_of_surfaces(soil: Soil, worker: Worker, particle: Particle, space: in
     number = particle.contact
     while number != NONE:
         if total(shift * contacts[number].normal) < -1e-6:  # in a corner
-            return singles(0.0)
+            return quads(0.0)
         number = contacts[number].sibling
     return shift
 

@@ -14,7 +14,7 @@ from sim_core.continuum.law import strain_row
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table, clear_range
-from sim_core.maths.lanes import Quad, lane, numbers_of, quad_of, quads_of, singles, total, vectors_of, where
+from sim_core.maths.lanes import Quad, lane, numbers_of, quad_of, quads, quads_of, total, vectors_of, where
 from sim_core.maths.vectors import Vec3
 
 YIELDING = 10.0  # what plastic shear counts for as movement, so that soil asleep cannot prop up soil that is failing
@@ -46,7 +46,7 @@ def _displace(displacements: Table[Quad], cell: int, step: float, farthest: floa
 def _stress_cells(soil: Soil, index: int, worker: Worker) -> float:
     """Gives the square of the greatest displacement."""
     nodes, forces, rows, displacements = worker.nodes, soil.forces, soil.now.rows, soil.now.displacements
-    filled, farthest, zero, constants = soil.now.blocks[index].rows, 0.0, singles(0.0), soil.constants
+    filled, farthest, zero, constants = soil.now.blocks[index].rows, 0.0, quads(0.0), soil.constants
     slipped = zero
     for number in range(ROWS):
         if not filled >> number & 1:
@@ -59,7 +59,7 @@ def _stress_cells(soil: Soil, index: int, worker: Worker) -> float:
             _face(nodes, at + 3),
             _face(nodes, at + 4),
         )
-        has_soil, cell = where(row.weight > 0.0, singles(0.25), zero), index * CELLS + number * SIDE
+        has_soil, cell = where(row.weight > 0.0, quads(0.25), zero), index * CELLS + number * SIDE
         eighth = has_soil * 0.5
         farthest = _displace(displacements, cell, (a.x + b.x) * lane(eighth, 0), farthest)
         farthest = _displace(displacements, cell + 1, (b.x + c.x) * lane(eighth, 1), farthest)
@@ -105,7 +105,7 @@ def _damp_hourglass(soil: Soil, index: int, worker: Worker) -> None:
     for cell in range(CELLS):
         mass = numbers_of(sums[index * CELLS + cell].amounts)[1]
         if mass > 0.0:
-            at, drag = (cell & 3) + LOCAL * (cell >> 2 & 3) + UP * (cell >> 4), singles(mass * share)
+            at, drag = (cell & 3) + LOCAL * (cell >> 2 & 3) + UP * (cell >> 4), quads(mass * share)
             a, b, near, far = _face(nodes, at), _face(nodes, at + 1), _twist(nodes, at), _twist(nodes, at + 1)
             xy, xz, yz, xyz = (b.y - a.y) * drag, (b.z - a.z) * drag, (far + near) * drag, (far - near) * drag
             _twist_face(forces, index * LOCAL * UP + at, -xy, -xz, yz - xyz)
@@ -149,7 +149,7 @@ def _add_shared(forces: Table[Quad], own: int, other: int, x: int, y: int, z: in
 @stage
 def move_nodes(soil: Soil, share: int) -> None:
     now, worker, forces, fall = soil.now, soil.workers[share], soil.forces, quad_of(soil.constants.gravity)
-    velocities, mobilities, zero = now.velocities, now.mobilities, singles(0.0)
+    velocities, mobilities, zero = now.velocities, now.mobilities, quads(0.0)
     for rank in range(worker.first, worker.end):
         index = now.awake[rank]
         own = index * LOCAL * UP
@@ -163,7 +163,7 @@ def move_nodes(soil: Soil, share: int) -> None:
         for row in range(ROWS):
             node, at = index * CELLS + row * SIDE, own + LOCAL * (row & 3) + UP * (row >> 2)
             for x in range(SIDE):
-                mobility = singles(mobilities[node + x])
+                mobility = quads(mobilities[node + x])
                 velocities[node + x] = where(
                     mobility > 0.0, velocities[node + x] + (forces[at + x] * mobility + fall), zero
                 )

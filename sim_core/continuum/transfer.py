@@ -50,7 +50,7 @@ from sim_core.jit.atomics import add_to
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table, clear_range
-from sim_core.maths.lanes import numbers_of, quad, quad_of, singles, total, transposed, vector_of
+from sim_core.maths.lanes import numbers_of, quad, quad_of, quads, total, transposed, vector_of
 from sim_core.maths.vectors import ZERO, Vec3, absolute, clamp, dot, into, maximum, minimum, norm
 from sim_core.rigid.model.model import NONE
 
@@ -222,7 +222,7 @@ def bring(exchanges: Table[Exchange], cells: Eight, weights: Weights, carried: V
 
 @inline
 def _gather(exchanges: Table[Exchange], cells: Eight, weights: Weights) -> Vec3:
-    each, gathered = spread_out(weights), singles(ZERO)
+    each, gathered = spread_out(weights), quads(ZERO)
     for corner in range(8):
         exchange = exchanges[cells[corner]]
         gathered += Vec3(exchange.velocity, exchange.normal, exchange.shear) * each[corner]
@@ -262,12 +262,12 @@ def _transfer(soil: Soil, index: int, particle: Particle, ticks: Ticks, weight: 
     )
     share, carried = total(own.lower + own.upper), blended
     if share > 0.0:
-        carried = blended * singles(1.0 - share) + _gather(exchanges, cells, own)
+        carried = blended * quads(1.0 - share) + _gather(exchanges, cells, own)
     add_contents(sums, cells, weights, -amounts, -strengths)
-    bring(exchanges, cells, Weights(own.lower - weights.lower, own.upper - weights.upper), blended * singles(mass))
+    bring(exchanges, cells, Weights(own.lower - weights.lower, own.upper - weights.upper), blended * quads(mass))
     cells, weights = cells_round(soil.neighbours, index, ticks), weights_at(ticks, ticks)
     add_contents(sums, cells, weights, new_amounts, new_strengths)
-    bring(exchanges, cells, weights, carried * singles(mass))
+    bring(exchanges, cells, weights, carried * quads(mass))
 
 
 @stage
@@ -327,4 +327,4 @@ def rehome(soil: Soil) -> None:
             particle.next, home.first, home.count, number = home.first, number, home.count + 1, following
         clear_range(now.displacements, index * CELLS, (index + 1) * CELLS)
         for row in range(index * ROWS, (index + 1) * ROWS if soil.marks[index].targets != 0 else 0):
-            now.rows[row].loosening = now.rows[row].crushing = singles(0.0)
+            now.rows[row].loosening = now.rows[row].crushing = quads(0.0)

@@ -42,7 +42,7 @@ class Sphere(Struct):
     spin: Quad  # m/s, its angular velocity times its radius
     force: Quad  # N, summed during a substep
     torque: Quad  # N, over its radius
-    inverse_mass: Singles  # 1/kg in every lane; zero while it sleeps
+    inverse_mass: Quad  # 1/kg in every lane; zero while it sleeps
 
 
 class Slot(Struct):
@@ -71,7 +71,7 @@ class Pair(Struct):
 
 
 class Batch(Struct):
-    """Four pairs side by side."""
+    """Pairs side by side, a lane each."""
 
     first: Indices
     second: Indices

@@ -2,32 +2,19 @@
 
 import math
 
-from sim_core.grains.data import WALLS, Grains, Obstacle, ObstacleContact, Sphere
+from sim_core.grains.data import WALLS, Grains, Obstacle, ObstacleContact
 from sim_core.grains.distances import distance_from, distance_from_wall
+from sim_core.grains.gathering import add_at, gather, subtract_at, vectors_in
 from sim_core.grains.law import ContactPoint, resist_rolling, respond
-from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.kernel import kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import any_lane, quad_of, quads_of, singles, vector_of, vectors_of, where
+from sim_core.maths.lanes import any_lane, quad_of, singles, vector_of, where
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
 from sim_core.maths.vectors import Vec3, cross, dot, square
 
 FLUSH = 1e-5  # of a sphere's radius; two surfaces that are as near to it within this are level with each other
 SEAM = 0.02  # likewise; it does not feel a narrower gap between two shapes
-
-
-@inline
-def _push(spheres: Table[Sphere], slots: tuple[int, int, int, int], force: Vec3, torque: Vec3, sign: float) -> None:
-    forces, torques = quads_of(force), quads_of(torque)
-    _push_one(spheres[slots[0]], forces[0], torques[0], sign)
-    _push_one(spheres[slots[1]], forces[1], torques[1], sign)
-    _push_one(spheres[slots[2]], forces[2], torques[2], sign)
-    _push_one(spheres[slots[3]], forces[3], torques[3], sign)
-
-
-@inline
-def _push_one(sphere: Sphere, force: float, torque: float, sign: float) -> None:
-    sphere.force, sphere.torque = sphere.force + force * sign, sphere.torque + torque
 
 
 @stage
@@ -39,19 +26,13 @@ def press_pairs(grains: Grains, slab: int) -> None:
     for index in range(grains.slabs[slab].first_batch, grains.slabs[slab + 1].first_batch):
         batch = batches[index]
         first, second = batch.first, batch.second
-        a, b, c, d = spheres[first[0]], spheres[first[1]], spheres[first[2]], spheres[first[3]]
-        p, q, r, s = spheres[second[0]], spheres[second[1]], spheres[second[2]], spheres[second[3]]
-        apart = batch.separation + vectors_of(
-            a.shift - p.shift, b.shift - q.shift, c.shift - r.shift, d.shift - s.shift
-        )
+        apart = batch.separation + vectors_in(gather(spheres, first, "shift") - gather(spheres, second, "shift"))
         if not any_lane(square(apart) < batch.reach * batch.reach):
             continue
         distance = math.sqrt(square(apart))
         normal, overlap = apart * (1.0 / distance), max(batch.reach - distance, 0.0)
-        velocity = vectors_of(
-            a.velocity - p.velocity, b.velocity - q.velocity, c.velocity - r.velocity, d.velocity - s.velocity
-        )
-        spins = vectors_of(a.spin + p.spin, b.spin + q.spin, c.spin + r.spin, d.spin + s.spin)
+        velocity = vectors_in(gather(spheres, first, "velocity") - gather(spheres, second, "velocity"))
+        spins = vectors_in(gather(spheres, first, "spin") + gather(spheres, second, "spin"))
         point = ContactPoint(overlap, normal, velocity - cross(spins, normal), batch.radius, batch.mass, friction)
         response = respond(law, point, batch.spring, batch.circle, timestep)
         batch.spring, batch.circle, pressing = response.spring, response.circle, response.pressing
@@ -60,12 +41,14 @@ def press_pairs(grains: Grains, slab: int) -> None:
         force, on_first = normal * pressing + response.shear, cross(response.shear, normal)
         on_second = on_first
         if rolls:
-            own = vectors_of(a.spin, b.spin, c.spin, d.spin)
+            own = vectors_in(gather(spheres, first, "spin"))
             turning = own * batch.first_curvature - (spins - own) * batch.second_curvature
             batch.roll = roll = resist_rolling(law, batch.roll, turning, batch.radius, response, timestep)
             on_first, on_second = on_first + roll * batch.first_curvature, on_first - roll * batch.second_curvature
-        _push(spheres, first, force, on_first, 1.0)
-        _push(spheres, second, force, on_second, -1.0)
+        add_at(spheres, first, "force", force)
+        add_at(spheres, first, "torque", on_first)
+        subtract_at(spheres, second, "force", force)
+        add_at(spheres, second, "torque", on_second)
 
 
 @stage

@@ -1,4 +1,4 @@
-"""Hertz-Mindlin contact, for one contact or for four in lanes."""
+"""Hertz-Mindlin contact, for one contact or for several in lanes."""
 
 import math
 from typing import NamedTuple

@@ -21,7 +21,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table, copy_table
 from sim_core.jit.thread_pool import acquire, release
-from sim_core.maths.lanes import quad_of, singles, vector_of
+from sim_core.maths.lanes import WIDTH, quad_of, quads, vector_of
 from sim_core.maths.rotations import matrix_of
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, cross, into, maximum, minimum, scaled
 from sim_core.rigid.model.declared import NEVER
@@ -164,7 +164,7 @@ def _sort(grains: Grains) -> bool:
 
 @stage
 def _fill_slots(grains: Grains) -> None:
-    each, zero = len(grains.pattern_radii), singles(0.0)
+    each, zero = len(grains.pattern_radii), quads(0.0)
     for index in range(grains.slabs[grains.slab_count].first_slot):
         slot, sphere = grains.slots[index], grains.spheres[index]
         slot.sphere = grains.grid.order[index] & (1 << SPHERE_BITS) - 1
@@ -176,7 +176,7 @@ def _fill_slots(grains: Grains) -> None:
             quad_of(grain.velocity + cross(grain.spin, arm)),
             quad_of(grain.spin * slot.radius),
         )
-        sphere.shift, sphere.force, sphere.torque, sphere.inverse_mass = zero, zero, zero, singles(slot.inverse_mass)
+        sphere.shift, sphere.force, sphere.torque, sphere.inverse_mass = zero, zero, zero, quads(slot.inverse_mass)
         if len(grains.pattern) > 0:
             grains.members[slot.sphere], grains.laps[index] = index, _lap(grains, grain.position + arm).y
     mobility = grains.mobility
@@ -194,7 +194,7 @@ def _fill_slots(grains: Grains) -> None:
 @inline
 def _cost_before(grains: Grains, number: int) -> float:
     slab = grains.slabs[number]
-    return 2.0 * slab.first_batch + slab.first_wall_contact + 0.25 * slab.first_slot
+    return 0.5 * WIDTH * slab.first_batch + slab.first_wall_contact + 0.25 * slab.first_slot
 
 
 @inline

@@ -13,7 +13,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import address_of, stage
 from sim_core.jit.structs import Table
 from sim_core.jit.thread_pool import run_shares
-from sim_core.maths.lanes import quad_of, singles, total, vector_of
+from sim_core.maths.lanes import quad_of, quads, total, vector_of
 from sim_core.maths.rotations import matrix_of, turned
 from sim_core.maths.vectors import ZERO, Vec3, cross
 
@@ -21,7 +21,7 @@ from sim_core.maths.vectors import ZERO, Vec3, cross
 @stage
 def _move_spheres(grains: Grains, slab: int) -> None:
     spheres, timestep, fall = grains.spheres, grains.timestep, quad_of(grains.gravity * grains.timestep)
-    farthest, zero, spoilt = 0.0, singles(0.0), singles(0.0)
+    farthest, zero, spoilt = 0.0, quads(0.0), quads(0.0)
     for index in range(grains.slabs[slab].first_slot, grains.slabs[slab + 1].first_slot):
         sphere = spheres[index]
         kick = sphere.inverse_mass * timestep
@@ -35,7 +35,7 @@ def _move_spheres(grains: Grains, slab: int) -> None:
 @stage
 def _move_clumps(grains: Grains, share: int) -> None:
     spheres, count, timestep, farthest = grains.spheres, len(grains.pattern), grains.timestep, 0.0
-    each, zero = (grains.clump_count - 1) // grains.shares + 1, singles(0.0)
+    each, zero = (grains.clump_count - 1) // grains.shares + 1, quads(0.0)
     for index in range(share * each, min((share + 1) * each, grains.clump_count)):
         clump, force, torque = grains.clumps[index], ZERO, ZERO
         axes = matrix_of(clump.orientation)

@@ -44,6 +44,7 @@ from sim_core.grains.stepping import take_substeps, tasks
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Short, Table
 from sim_core.jit.thread_pool import acquire, new_semaphore, release, start_pool
+from sim_core.maths.lanes import WIDTH
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.model.declared import Arrays, Indices
 from sim_core.rigid.model.model import NONE
@@ -53,7 +54,7 @@ MOST_COLUMNS = 1 << 25  # of the grid, beyond one for each sphere: a square some
 USUAL_THREADS = 8
 SLOTS_PER_THREAD = 1500  # with fewer, threads spend longer waiting for each other than working
 # Room for each sphere at first. The operating system lends memory only as it is written.
-RESERVED_HISTORIES, RESERVED_BATCHES = 16, 3
+RESERVED_HISTORIES, RESERVED_PAIRS = 16, 12
 
 # The columns that are saved, of each table.
 _GRAIN = {"positions": "position", "velocities": "velocity", "spins": "spin", "radii": "radius"}
@@ -165,7 +166,7 @@ class GrainSystem:
             spheres=Table(Sphere, spheres),
             slots=Table(Slot, spheres),
             slabs=Table(Slab, 1),
-            batches=Table(Batch, RESERVED_BATCHES * spheres),
+            batches=Table(Batch, RESERVED_PAIRS * spheres // WIDTH),
             wall_contacts=Table(ObstacleContact, spheres),
             wall_impulses=Table(Vec3, 0),
             contacts=Table(ObstacleContact, spheres),

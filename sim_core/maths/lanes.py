@@ -1,14 +1,17 @@
-"""Four numbers worked on at once, in the processor's vector registers.
+"""Several numbers worked on at once, in the processor's vector registers.
 
 Lanes take arithmetic, `math.sqrt`, `min`, `max` and comparison like floats, also beside floats and inside vectors and
 matrices, so a formula is written once. `where` stands in for a branch. To the type checker they are floats.
-Single lanes have half the digits of double ones and take half the time; the two do not mix.
+
+There are three kinds, which do not mix on any processor. Doubles and singles have `WIDTH` lanes, which depends on the
+processor, so they are never stored in a file. Quads are always four singles: a vector, or four things that belong
+together. Singles have half the digits of doubles and take half the time.
 """
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Final
 
 import numpy as np
 from llvmlite import ir
@@ -28,17 +31,17 @@ from numba.extending import (
 
 from sim_core.jit.kernel import inline
 from sim_core.jit.lowering import StructType, element_pointer, field_pointer
+from sim_core.jit.processor import WIDTH
 from sim_core.maths.vectors import Vec3
 
-WIDTH = 4
+QUAD: Final = 4
 
 _WORD, _LANE = ir.IntType(64), ir.IntType(32)
-_SINGLE_BITS = ir.VectorType(_LANE, WIDTH)
 
 
 class _LanesType(types.Type):
-    def __init__(self, name: str, number: Any) -> None:
-        self.stored = ir.VectorType(number, WIDTH)
+    def __init__(self, name: str, number: Any, width: int) -> None:
+        self.stored = ir.VectorType(number, width)
         super().__init__(name)
 
 
@@ -50,15 +53,31 @@ class _AbreastType(types.Type):
         super().__init__(f"Abreast[{struct}, {lanes}]")
 
 
-@register_model(_LanesType)
 @register_model(_AbreastType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, kind.stored)
 
 
-_DOUBLES, _SINGLES = _LanesType("Doubles", ir.DoubleType()), _LanesType("Singles", ir.FloatType())
-_MASK, _INDICES = _LanesType("Mask", ir.IntType(1)), types.UniTuple(types.int64, WIDTH)
+@register_model(_LanesType)
+class _LanesModel(_Model):
+    """Tables are aligned to 16 bytes, and x86-64 faults on a longer vector that is not marked as packed."""
+
+    def get_data_type(self) -> Any:
+        return ir.LiteralStructType([self.be_type], packed=True) if self.be_type.count > QUAD else self.be_type
+
+    def as_data(self, builder: Any, value: Any) -> Any:
+        return builder.insert_value(self.get_data_type()(ir.Undefined), value, 0) if value.type.count > QUAD else value
+
+    def from_data(self, builder: Any, value: Any) -> Any:
+        return builder.extract_value(value, 0) if self.be_type.count > QUAD else value
+
+
+DOUBLES, SINGLES = _LanesType("Doubles", ir.DoubleType(), WIDTH), _LanesType("Singles", ir.FloatType(), WIDTH)
+QUADS, _INDICES = _LanesType("Quads", ir.FloatType(), QUAD), types.UniTuple(types.int64, WIDTH)
+_MASKS = dict.fromkeys((DOUBLES, SINGLES), _LanesType("Mask", ir.IntType(1), WIDTH))
+_MASKS[QUADS] = _LanesType("QuadMask", ir.IntType(1), QUAD)
+_QUAD_VECTORS = types.NamedUniTuple(QUADS, 3, Vec3)
 
 
 def _retyped(kind: Any, leaf: Any) -> Any:
@@ -68,18 +87,20 @@ def _retyped(kind: Any, leaf: Any) -> Any:
     return leaf
 
 
-def _in_singles(value: Any, describe: Any) -> tuple[Any, Any]:
-    kind, storage = describe(value)
-    return _retyped(kind, _SINGLES), np.dtype(("f4", (*storage.shape, WIDTH)))
+def _held_in(lanes: _LanesType) -> Callable[..., tuple[Any, Any]]:
+    def held(value: Any, describe: Any) -> tuple[Any, Any]:
+        kind, storage = describe(value)
+        return _retyped(kind, lanes), np.dtype(("f4", (*storage.shape, lanes.stored.count)))
+
+    return held
 
 
 # Fields of a struct. The processor may need them aligned, so they come first, in a struct of 16 n bytes.
-Singles = Annotated[float, _in_singles]
-SingleVectors = Annotated[Vec3, _in_singles]
-Quad = Singles  # one vector, along the first three lanes
-Indices = Annotated[
-    tuple[int, int, int, int], lambda *_: (types.UniTuple(types.int32, WIDTH), np.dtype(("i4", (WIDTH,))))
-]
+Singles = Annotated[float, _held_in(SINGLES)]
+SingleVectors = Annotated[Vec3, _held_in(SINGLES)]
+Quad = Annotated[float, _held_in(QUADS)]  # a vector lies along the first three lanes
+QuadVectors = Annotated[Vec3, _held_in(QUADS)]
+Indices = Annotated[tuple[int, ...], lambda *_: (types.UniTuple(types.int32, WIDTH), np.dtype(("i4", (WIDTH,))))]
 
 
 def _for_each(context: Any, builder: Any, result: Any, values: Any, convert: Callable[..., Any]) -> Any:
@@ -94,39 +115,50 @@ def _for_each(context: Any, builder: Any, result: Any, values: Any, convert: Cal
 
 
 def _joined(builder: Any, lanes: _LanesType, numbers: Any) -> Any:
-    vector = _DOUBLES.stored(ir.Undefined)
+    vector = ir.VectorType(ir.DoubleType(), lanes.stored.count)(ir.Undefined)
     for lane, number in enumerate(numbers):
         double = builder.fpext(number, ir.DoubleType()) if number.type == ir.FloatType() else number
         vector = builder.insert_element(vector, double, _LANE(lane))
-    return vector if lanes == _DOUBLES else builder.fptrunc(vector, lanes.stored)
+    return vector if lanes == DOUBLES else builder.fptrunc(vector, lanes.stored)
 
 
 def _parted(builder: Any, vector: Any) -> list[Any]:
-    vector = vector if vector.type == _DOUBLES.stored else builder.fpext(vector, _DOUBLES.stored)
-    return [builder.extract_element(vector, _LANE(lane)) for lane in range(WIDTH)]
+    doubles = ir.VectorType(ir.DoubleType(), vector.type.count)
+    vector = vector if vector.type == doubles else builder.fpext(vector, doubles)
+    return [builder.extract_element(vector, _LANE(lane)) for lane in range(doubles.count)]
 
 
 def _wide(builder: Any, lanes: _LanesType, value: Any) -> Any:
-    return value if value.type == lanes.stored else _joined(builder, lanes, [value] * WIDTH)
+    return value if value.type == lanes.stored else _joined(builder, lanes, [value] * lanes.stored.count)
+
+
+def _whole(numbers: Iterable[int]) -> Any:
+    listed = list(numbers)
+    return ir.VectorType(_LANE, len(listed))(listed)
+
+
+def shuffled(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any:
+    """For an intrinsic: some lanes of two vectors, which are numbered end to end."""
+    return builder.shuffle_vector(first, second, _whole(order))
 
 
 def _call(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
         vector = values[0].type
-        symbol = f"llvm.{name}.v{WIDTH}{vector.element.intrinsic_name}"
+        symbol = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
         kind = ir.FunctionType(vector, [vector] * len(values))
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)
 
     return emit
 
 
-def _define(function: Any, arity: int, emit: Callable[..., Any], result: Any = None) -> None:
-    """Make a function of floats take lanes. Its result is of the same lanes, unless given."""
+def _define(function: Any, arity: int, emit: Callable[..., Any], *, compares: bool = False) -> None:
+    """Make a function of floats take lanes. Its result is of the same lanes, or their mask."""
     known = {}
-    for lanes in (_DOUBLES, _SINGLES):
+    for lanes, mask in _MASKS.items():
         pairs = [(lanes, lanes), (lanes, types.float64), (types.float64, lanes), (lanes, types.float32)]
         for kinds in [(lanes,)] if arity == 1 else pairs:
-            known[kinds] = result or lanes
+            known[kinds] = mask if compares else lanes
 
             @lower_builtin(function, *kinds)
             def lower(_context: Any, builder: Any, _signature: Any, values: Any, lanes: Any = lanes) -> Any:
@@ -139,8 +171,8 @@ def _define(function: Any, arity: int, emit: Callable[..., Any], result: Any = N
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _operation in (getattr(operator, _name), getattr(operator, "i" + _name)):
         _define(_operation, 2, lambda builder, a, b, name=_instruction: getattr(builder, name)(a, b))
-_define(operator.lt, 2, lambda builder, a, b: builder.fcmp_ordered("<", a, b), _MASK)
-_define(operator.gt, 2, lambda builder, a, b: builder.fcmp_ordered(">", a, b), _MASK)
+_define(operator.lt, 2, lambda builder, a, b: builder.fcmp_ordered("<", a, b), compares=True)
+_define(operator.gt, 2, lambda builder, a, b: builder.fcmp_ordered(">", a, b), compares=True)
 _define(operator.neg, 1, lambda builder, a: builder.fneg(a))
 _define(math.sqrt, 1, _call("sqrt"))
 _define(min, 2, _call("minnum"))
@@ -161,109 +193,123 @@ def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
         return _for_each(context, builder, chosen, values[1:], choose)
 
-    return chosen(mask, chosen, otherwise), lower
+    fits = mask == _MASKS.get(_leaf(chosen)) and _leaf(otherwise) not in _MASKS.keys() - {_leaf(chosen)}
+    return (chosen(mask, chosen, otherwise), lower) if fits else None
 
 
 @intrinsic
 def any_lane(_typing: Any, mask: Any) -> Any:
     def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(values[0], ir.IntType(WIDTH))
+        bits = builder.bitcast(values[0], ir.IntType(mask.stored.count))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(mask), lower
 
 
-def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+def transposed_rows(builder: Any, rows: list[Any]) -> list[Any]:
+    """For an intrinsic: transpose four vectors, each quad of their lanes by itself."""
+    width = rows[0].type.count
+
     def zipped(first: Any, second: Any) -> list[Any]:
-        return [builder.shuffle_vector(first, second, _SINGLE_BITS(order)) for order in ([0, 4, 1, 5], [2, 6, 3, 7])]
+        order = [start + lane for start in range(0, width, QUAD) for lane in (0, width, 1, width + 1)]
+        return [shuffled(builder, first, second, (lane + half for lane in order)) for half in (0, 2)]
 
     (a, b), (c, d) = zipped(rows[0], rows[2]), zipped(rows[1], rows[3])
     return [*zipped(a, c), *zipped(b, d)]
 
 
 @intrinsic
-def vectors_of(_typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
-    """Four quads as a vector of single lanes."""
+def vectors_of(_typing: Any, _first: Any, _second: Any, _third: Any, _fourth: Any) -> Any:
+    """Four vectors, each in a quad, as one vector with a lane for each."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_tuple(builder, signature.return_type, _transposed(builder, list(values))[:3])
+        return context.make_tuple(builder, signature.return_type, transposed_rows(builder, list(values))[:3])
 
-    return types.NamedUniTuple(_SINGLES, 3, Vec3)(first, second, third, fourth), lower
+    return _QUAD_VECTORS(*[QUADS] * QUAD), lower
 
 
 @intrinsic
-def quads_of(_typing: Any, vectors: Any) -> Any:
+def quads_of(_typing: Any, _vectors: Any) -> Any:
     """The reverse."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rows = [*cgutils.unpack_tuple(builder, values[0]), _SINGLES.stored(None)]
-        return context.make_tuple(builder, signature.return_type, _transposed(builder, rows))
+        rows = [*cgutils.unpack_tuple(builder, values[0]), QUADS.stored(None)]
+        return context.make_tuple(builder, signature.return_type, transposed_rows(builder, rows))
 
-    return types.UniTuple(_SINGLES, WIDTH)(vectors), lower
+    return types.UniTuple(QUADS, QUAD)(_QUAD_VECTORS), lower
 
 
 @intrinsic
-def transposed(_typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
-    """Four quads as four single lanes, or the reverse."""
+def transposed(_typing: Any, _first: Any, _second: Any, _third: Any, _fourth: Any) -> Any:
+    """Four quads, as the rows of a matrix."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_tuple(builder, signature.return_type, _transposed(builder, list(values)))
+        return context.make_tuple(builder, signature.return_type, transposed_rows(builder, list(values)))
 
-    return types.UniTuple(_SINGLES, WIDTH)(first, second, third, fourth), lower
+    return types.UniTuple(QUADS, QUAD)(*[QUADS] * QUAD), lower
 
 
 @intrinsic(prefer_literal=True)
-def lane(_typing: Any, quad: Any, index: Any) -> Any:
+def lane(_typing: Any, _quad: Any, index: Any) -> Any:
     """One of a quad's numbers, in every lane. The index is a constant."""
 
     def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.shuffle_vector(values[0], values[0], _bits(index.literal_value))
+        return shuffled(builder, values[0], values[0], [index.literal_value] * QUAD)
 
-    return _SINGLES(quad, index), lower
+    return QUADS(QUADS, index), lower
 
 
 @intrinsic
 def quad(_typing: Any, _first: Any, _second: Any, _third: Any, _fourth: Any) -> Any:
     def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return _joined(builder, _SINGLES, values)
+        return _joined(builder, QUADS, values)
 
-    return _SINGLES(*[types.float64] * WIDTH), lower
+    return QUADS(*[types.float64] * QUAD), lower
 
 
 @intrinsic
-def numbers_of(_typing: Any, quad: Any) -> Any:
+def numbers_of(_typing: Any, _quad: Any) -> Any:
     """The reverse."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, _parted(builder, values[0]))
 
-    return types.UniTuple(types.float64, WIDTH)(quad), lower
+    return types.UniTuple(types.float64, QUAD)(QUADS), lower
 
 
 @intrinsic
 def quad_of(_typing: Any, vector: Any) -> Any:
     def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return _joined(builder, _SINGLES, [*cgutils.unpack_tuple(builder, values[0]), ir.DoubleType()(0.0)])
+        return _joined(builder, QUADS, [*cgutils.unpack_tuple(builder, values[0]), ir.DoubleType()(0.0)])
 
-    return _SINGLES(vector), lower
+    return QUADS(vector), lower
 
 
 @intrinsic
-def vector_of(_typing: Any, quad: Any) -> Any:
+def vector_of(_typing: Any, _quad: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, _parted(builder, values[0])[:3])
 
-    return types.NamedUniTuple(types.float64, 3, Vec3)(quad), lower
+    return types.NamedUniTuple(types.float64, 3, Vec3)(QUADS), lower
+
+
+def _spread(lanes: _LanesType, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _for_each(context, builder, signature.return_type, values, lambda one: _wide(builder, lanes, one))
+
+    return None if _leaf(value) in _MASKS.keys() - {lanes} else (_retyped(value, lanes)(value), lower)
 
 
 @intrinsic
 def singles(_typing: Any, value: Any) -> Any:
     """A number, vector or matrix in every one of the single lanes."""
+    return _spread(SINGLES, value)
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _for_each(context, builder, signature.return_type, values, lambda one: _wide(builder, _SINGLES, one))
 
-    return _retyped(value, _SINGLES)(value), lower
+@intrinsic
+def quads(_typing: Any, value: Any) -> Any:
+    """The same, in every lane of quads."""
+    return _spread(QUADS, value)
 
 
 @intrinsic
@@ -272,8 +318,9 @@ def total(_typing: Any, value: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def add(vector: Any) -> Any:
-            for order in ([2, 3, 0, 1], [1, 0, 3, 2]):
-                vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, _SINGLE_BITS(order)))
+            half = width = vector.type.count
+            while half := half // 2:
+                vector = builder.fadd(vector, shuffled(builder, vector, vector, (lane ^ half for lane in range(width))))
             return _parted(builder, vector)[0]
 
         return _for_each(context, builder, signature.return_type, values, add)
@@ -295,13 +342,13 @@ def _abreast(lanes: _LanesType, table: Any, places: Any) -> Any:
 @intrinsic
 def doubles_of(_typing: Any, table: Any, places: Any) -> Any:
     """A table's structs from one index on, or at an index for each lane. Their float fields are double lanes."""
-    return _abreast(_DOUBLES, table, places)
+    return _abreast(DOUBLES, table, places)
 
 
 @intrinsic
 def singles_of(_typing: Any, table: Any, places: Any) -> Any:
     """The same, with single lanes."""
-    return _abreast(_SINGLES, table, places)
+    return _abreast(SINGLES, table, places)
 
 
 @infer_getattr
@@ -335,8 +382,8 @@ def _scatter(context: Any, builder: Any, signature: Any, values: Any, name: str)
         context.pack_value(builder, field, own, pointer)
 
 
-def _bits(number: int) -> Any:
-    return _SINGLE_BITS([number] * WIDTH)
+def _bits(number: int, lanes: _LanesType) -> Any:
+    return _whole([number] * lanes.stored.count)
 
 
 @intrinsic
@@ -344,12 +391,13 @@ def _binary_exponent(_typing: Any, value: Any) -> Any:
     """The whole k for which value / 2^k lies between the square roots of a half and of two, and that quotient."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits, stored = builder.bitcast(values[0], _SINGLE_BITS), _SINGLES.stored
-        exponent = builder.ashr(builder.sub(bits, _bits(0x3F3504F3)), _bits(23))
-        quotient = builder.bitcast(builder.sub(bits, builder.shl(exponent, _bits(23))), stored)
+        digits, stored = _bits(23, value), value.stored
+        bits = builder.bitcast(values[0], digits.type)
+        exponent = builder.ashr(builder.sub(bits, _bits(0x3F3504F3, value)), digits)
+        quotient = builder.bitcast(builder.sub(bits, builder.shl(exponent, digits)), stored)
         return context.make_tuple(builder, signature.return_type, [builder.sitofp(exponent, stored), quotient])
 
-    return types.UniTuple(_SINGLES, 2)(_SINGLES), lower
+    return (types.UniTuple(value, 2)(value), lower) if value in (SINGLES, QUADS) else None
 
 
 @intrinsic
@@ -357,16 +405,16 @@ def _nearest_power(_typing: Any, exponent: Any) -> Any:
     """The nearest whole k, and 2^k."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        whole = _call("rint")(builder, values[0])
-        bits = builder.shl(builder.add(builder.fptosi(whole, _SINGLE_BITS), _bits(127)), _bits(23))
-        return context.make_tuple(builder, signature.return_type, [whole, builder.bitcast(bits, _SINGLES.stored)])
+        whole, digits = _call("rint")(builder, values[0]), _bits(23, exponent)
+        bits = builder.shl(builder.add(builder.fptosi(whole, digits.type), _bits(127, exponent)), digits)
+        return context.make_tuple(builder, signature.return_type, [whole, builder.bitcast(bits, exponent.stored)])
 
-    return types.UniTuple(_SINGLES, 2)(_SINGLES), lower
+    return (types.UniTuple(exponent, 2)(exponent), lower) if exponent in (SINGLES, QUADS) else None
 
 
 @inline
 def log2(value: float) -> float:
-    """Of positive single lanes, by the series for the inverse hyperbolic tangent."""
+    """Of positive singles or quads, by the series for the inverse hyperbolic tangent."""
     whole, quotient = _binary_exponent(value)
     s = (quotient - 1.0) / (quotient + 1.0)
     square = s * s
@@ -375,7 +423,7 @@ def log2(value: float) -> float:
 
 @inline
 def exp2(exponent: float) -> float:
-    """Of single lanes between -126 and 127, by Taylor's series."""
+    """Of singles or quads between -126 and 127, by Taylor's series."""
     whole, power = _nearest_power(exponent)
     x = (exponent - whole) * math.log(2.0)
     square = x * x

@@ -7,7 +7,7 @@ from sim_core.description.data import Floats
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Table
-from sim_core.maths.lanes import WIDTH, any_lane, quad_of, singles, vectors_of, where
+from sim_core.maths.lanes import QUAD, any_lane, quad_of, quads, vectors_of, where
 from sim_core.maths.vectors import Vec3, absolute, maximum, scaled
 from sim_core.rigid.collision.broad import build_hierarchy, past
 from sim_core.rigid.model.model import NONE
@@ -36,7 +36,7 @@ def _reciprocal(value: float) -> float:
 @inline
 def probe_of(origin: Vec3, direction: Vec3) -> Probe:
     slowness = Vec3(_reciprocal(direction.x), _reciprocal(direction.y), _reciprocal(direction.z))
-    return Probe(singles(origin), singles(slowness))
+    return Probe(quads(origin), quads(slowness))
 
 
 @inline
@@ -59,9 +59,9 @@ def push_children(bvh: Bvh, index: int, probe: Probe, nearest: float, stack: Tab
     enters = max(max(min(one.x, other.x), min(one.y, other.y)), max(min(one.z, other.z), 0.0))
     leaves = min(min(max(one.x, other.x), max(one.y, other.y)), min(max(one.z, other.z), min(nearest, FARTHEST)))
     enters = enters * (1.0 - ROUNDING)
-    if not any_lane(enters < leaves) or top > STACK - 2 * WIDTH:
+    if not any_lane(enters < leaves) or top > STACK - 2 * QUAD:
         return top
-    entries, first, bottom = lanes_of(where(enters < leaves, enters, math.inf)), WIDTH * index, top
+    entries, first, bottom = lanes_of(where(enters < leaves, enters, math.inf)), QUAD * index, top
     top = _insert(stack, bottom, top, entries[0], bvh.children[first])
     top = _insert(stack, bottom, top, entries[1], bvh.children[first + 1])
     top = _insert(stack, bottom, top, entries[2], bvh.children[first + 2])
@@ -111,7 +111,7 @@ def fill_bvh(room: BvhRoom, leaf_size: int) -> None:
     nodes, chosen, count, index = binary.nodes, floats_on_stack(4), 1, 0
     while index < count:
         chosen[0] = sources[index]
-        for lane in range(1, WIDTH):
+        for lane in range(1, QUAD):
             chosen[lane], largest, area = NONE, NONE, -1.0
             for earlier in range(lane):
                 node = int(chosen[earlier])
@@ -121,14 +121,14 @@ def fill_bvh(room: BvhRoom, leaf_size: int) -> None:
                 chosen[largest] += 1.0
                 chosen[lane] = past(binary, int(chosen[largest]))
         bvh.nodes[index].low, bvh.nodes[index].high = _bounds(binary, chosen, -1.0), _bounds(binary, chosen, 1.0)
-        for lane in range(WIDTH):
+        for lane in range(QUAD):
             node, child = int(chosen[lane]), ~0
             if node != NONE and nodes[node].size > leaf_size:
                 sources[count], child = node, count
                 count += 1
             elif node != NONE:
                 child = ~(4 * nodes[node].start + nodes[node].size)
-            bvh.children[WIDTH * index + lane] = child
+            bvh.children[QUAD * index + lane] = child
         index += 1
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Final, NamedTuple
 
 from sim_core.jit.structs import Short, Single, Struct, Table
-from sim_core.maths.lanes import SingleVectors
+from sim_core.maths.lanes import QuadVectors
 from sim_core.maths.vectors import ZERO, Mat3, Vec3
 from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.shapes import Hierarchy
@@ -38,8 +38,8 @@ MISS = Hit(math.inf, NOTHING, 0, ZERO)
 class BvhNode(Struct):
     """Four boxes side by side, in single precision and rounded outwards."""
 
-    low: SingleVectors
-    high: SingleVectors
+    low: QuadVectors
+    high: QuadVectors
 
 
 class Bvh(Struct):

@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sim_core.jit.lowering import TableType, field_pointer
-from sim_core.maths.lanes import WIDTH
+from sim_core.maths.lanes import QUAD
 
 
 @intrinsic(prefer_literal=True)
@@ -31,11 +31,11 @@ def lanes_of(_typing: Any, value: Any) -> Any:
     """Single lanes as a tuple of floats."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = builder.fpext(arguments[0], ir.VectorType(ir.DoubleType(), WIDTH))
-        parts = [builder.extract_element(wide, ir.IntType(32)(lane)) for lane in range(WIDTH)]
+        wide = builder.fpext(arguments[0], ir.VectorType(ir.DoubleType(), QUAD))
+        parts = [builder.extract_element(wide, ir.IntType(32)(lane)) for lane in range(QUAD)]
         return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.UniTuple(types.float64, WIDTH)(value), generate
+    return types.UniTuple(types.float64, QUAD)(value), generate
 
 
 @intrinsic

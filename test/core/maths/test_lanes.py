@@ -1,17 +1,28 @@
+import os
+import re
+import subprocess
+import sys
+
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 import pytest
 
+from sim_core.grains.gathering import add_at, gather, subtract_at, vectors_in
+from sim_core.jit.processor import width_for
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.lanes import (
     WIDTH,
+    Indices,
     Quad,
+    SingleVectors,
     doubles_of,
     exp2,
     lane,
     log2,
     numbers_of,
     quad,
+    quads,
     singles,
     singles_of,
     total,
@@ -95,7 +106,7 @@ def test_a_quad_keeps_its_numbers_in_order_in_single_precision_and_a_lane_spread
     given = 0.1, -2.0, 3e20, np.inf
     numbers, lanes = work(*given)
     assert list(numbers) == np.float32(given).tolist()
-    assert list(lanes) == [(number,) * WIDTH for number in numbers]
+    assert list(lanes) == [(number,) * 4 for number in numbers]
 
 
 def test_four_quads_are_transposed_as_a_matrix_is():
@@ -109,3 +120,62 @@ def test_four_quads_are_transposed_as_a_matrix_is():
 
     matrix = np.arange(16.0).reshape(4, 4)
     assert np.array_equal(work(matrix), matrix.T)
+
+
+class Point(Struct):
+    place: Quad
+    pull: Quad
+
+
+class Links(Struct):
+    first: Indices
+    second: Indices
+    offset: SingleVectors
+
+
+def test_lanes_gather_and_scatter_quads_with_no_access_that_would_fault_on_x86():
+    @numba.njit
+    def work(points, table):
+        for index in range(len(table)):
+            links = table[index]
+            links.offset += vectors_in(gather(points, links.first, "place") - gather(points, links.second, "place"))
+            add_at(points, links.first, "pull", links.offset)
+            subtract_at(points, links.second, "pull", links.offset)
+
+    random, points, links = np.random.default_rng(0), Table(Point, 9), Table(Links, 3)
+    points.array["place"] = places = random.integers(100, size=(9, 4))
+    links.array["first"], links.array["second"] = first, second = random.integers(9, size=(2, 3, WIDTH))
+    work(points, links)
+    offsets, pulls = (places[first] - places[second])[..., :3], np.zeros((9, 3))
+    np.add.at(pulls, first, offsets)
+    np.subtract.at(pulls, second, offsets)
+    assert np.array_equal(links.array["offset"], offsets.transpose(0, 2, 1))
+    assert np.array_equal(points.array["pull"][:, :3], pulls)
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple("x86_64-linux-gnu").create_target_machine(cpu="skylake-avx512")
+    module = llvm.parse_assembly(re.sub(r'"target-\w+"="[^"]*"', "", work.inspect_llvm(work.signatures[0])))
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    moves = re.findall(r"vmov(\w+)\s(?=.*%[yz]mm).*\(%(?!rsp|rbp|rip)", machine.emit_assembly(module))
+    assert set(moves) == ({"ups"} if WIDTH > 4 else set(moves) - {"aps"})  # the tables are aligned only to 16 bytes
+
+
+@pytest.mark.parametrize("mixing", [lambda: singles(1.0) + quads(1.0), lambda: numbers_of(singles(1.0))])
+def test_quads_and_singles_do_not_mix_even_where_they_are_as_wide(mixing):
+    with pytest.raises(numba.TypingError, match=r"Singles"):
+        numba.njit(mixing)()
+
+
+def test_the_width_follows_the_processor_unless_it_is_forced():
+    assert [width_for(features) for features in ("+neon,+crc", "+avx,-avx2", "+avx2,+fma", "")] == [4, 4, 8, 4]
+    assert width_for("+neon", "16") == 16
+    with pytest.raises(ValueError, match="GROUSER_LANES is '6'"):
+        width_for("+avx2", "6")
+
+
+def test_all_this_holds_at_another_width():
+    tests = ["-q", "-p", "no:cacheprovider", "--noconftest", __file__, "-k", "compute or power or gather"]
+    environment = os.environ | {"GROUSER_LANES": "4" if WIDTH == 8 else "8"}
+    done = subprocess.run([sys.executable, "-m", "pytest", *tests], env=environment, capture_output=True, text=True)
+    assert "3 passed" in done.stdout, done.stdout
