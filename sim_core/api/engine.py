@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
 from types import FunctionType
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from sim_core.api.edge import STRAYED, EdgeWatch, Reports, advance_watching
 from sim_core.assembly.memory import enlarge
@@ -26,6 +26,9 @@ from sim_core.rigid.model.workspace import COPIES_FULL, DIVERGED, ELEMENT_FAILED
 from sim_core.sensors.frame import Frame, build_readers
 from sim_core.sensors.frame_layout import frame_length, pack_frame
 from sim_core.sensors.wheels import WheelMeter
+
+if TYPE_CHECKING:
+    from sim_core.derivatives.jacobians import Jacobians
 
 Kind = TypeVar("Kind", bound=type)
 
@@ -90,6 +93,12 @@ class Owner(Protocol):
     def fit(self) -> None: ...
 
 
+def _jacobians(parts: Assembly) -> "Jacobians":
+    from sim_core.derivatives.jacobians import Jacobians  # so that it is compiled only for those who use it
+
+    return Jacobians(parts)
+
+
 class Engine:
     def __init__(
         self, world: data.World, move_fixed: Callable[[data.Robot | data.Object], None], lock: FairLock
@@ -133,6 +142,15 @@ class Engine:
         finally:
             self._frame, self._is_stepping = None, False
         self.report_twists()
+
+    def linearise(self) -> tuple[data.Floats, data.Floats]:
+        with self.lock:
+            self.require_idle("linearise")
+            self._is_stepping = True
+            try:
+                return self.assembly.derived(_jacobians).find(self.answer)
+            finally:
+                self._is_stepping = False
 
     def report_solves(self, time: float) -> None:
         """Those that have not converged since the last report."""

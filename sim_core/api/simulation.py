@@ -102,6 +102,14 @@ class Simulation:
         with self._engine.idle("make a frame"):
             return self._engine.present(copy_grains, contacts)
 
+    def linearise(self) -> tuple[data.Floats, data.Floats]:
+        """The Jacobians A and B of one step from here, which is not taken.
+
+        Their rows and A's columns are the displacement of each of `dof_names`, then each velocity. B has a column for
+        the effort of each joint, robot by robot.
+        """
+        return self._engine.linearise()
+
     def cast_rays(
         self,
         origins: ArrayLike,

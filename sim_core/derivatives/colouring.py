@@ -1,0 +1,95 @@
+"""Which DoFs can be displaced together, and their effects still told apart (Curtis, Powell and Reid 1974).
+
+The load on a body, and a constraint that ties it to the world, depend only on the DoFs between it and the world. So
+all DoFs of one depth share a colour, and a quadruped takes 9 trials in place of 18. Trees that a constraint joins get
+different colours, and a tree whose branches act on each other gets one for each DoF.
+"""
+
+from typing import Final
+
+from sim_core.assembly.world import Assembly
+from sim_core.derivatives.data import Colouring
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.rigid.model.declared import allocate
+from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.shapes import GROUND
+from sim_core.rigid.model.workspace import Islands, Workspace
+
+SEVERAL: Final = -2  # in place of a cause
+
+
+def colouring_for(parts: Assembly) -> Colouring:
+    model = parts.model
+    joints, dofs = model.joints.array, model.dofs.array
+    colouring = allocate(Colouring(), trees=len(model.trees), dofs=len(dofs))
+    colouring.is_coupled = bool(
+        any(plugin.kind == "controller" for robot in parts.world.robots for plugin in robot.plugins)
+        or any(force.attachment.joint != NONE for force in parts.sensors.elements.forces)
+        or joints["inverse_dynamics"].any()
+        or (joints["steering"] != NONE).any()
+    )
+    trees, parents = model.bodies.array["tree"][dofs["body"]], dofs["parent"].tolist()
+    for joint in joints:
+        below = parents[joint.dof + 1 :][: dofs[joint.dof].descendants]
+        feels_branches = joint.planned and len(set(below)) < len(below)  # by the inertia that it plans for
+        if feels_branches or joint.leader != NONE:
+            colouring.always_dense[trees[joint.dof]] = True
+        if joint.leader != NONE:
+            colouring.always_dense[trees[joints[joint.leader].dof]] = True
+    return colouring
+
+
+@inline
+def _first_free(colouring: Colouring, islands: Islands, tree: int, count: int) -> int:
+    """The first of so many colours in a row that none of a tree's earlier neighbours has."""
+    first, link = 0, islands.neighbours[tree]
+    while link != NONE:
+        other, link = islands.edges[link].item, islands.edges[link].next
+        if other < tree and colouring.first[other] < first + count and first < colouring.end[other]:
+            first, link = colouring.end[other], islands.neighbours[tree]
+    return first
+
+
+@stage
+def colour_dofs(model: Model, work: Workspace, colouring: Colouring) -> None:
+    """For the contacts and the islands that a step has found."""
+    colours, colouring.count = colouring.colours, 0
+    for index in range(len(model.trees)):
+        colouring.is_dense[index] = colouring.is_coupled or colouring.always_dense[index]
+    for index in range(work.contacts.count):
+        contact = work.contacts.items[index]
+        if contact.second != GROUND and model.shapes[contact.first].tree == model.shapes[contact.second].tree:
+            colouring.is_dense[model.shapes[contact.first].tree] = True
+    for index in range(len(model.trees)):
+        tree, count = model.trees[index], 0
+        for dof in range(tree.first_dof, tree.end_dof):
+            before = dof - 1 if colouring.is_dense[index] else model.dofs[dof].parent
+            colours[dof] = 0 if before < tree.first_dof else colours[before] + 1
+            count = max(count, colours[dof] + 1)
+        first = colouring.count if colouring.is_coupled else _first_free(colouring, work.islands, index, count)
+        colouring.first[index], colouring.end[index] = first, first + count
+        colouring.count = max(colouring.count, first + count)
+        for dof in range(tree.first_dof, tree.end_dof):
+            colours[dof] += first
+
+
+@stage
+def find_causes(model: Model, colour: int, colouring: Colouring) -> None:
+    """Each DoF's is the one of this colour that it hangs from, or else the only one that it carries."""
+    causes = colouring.causes
+    for dof in range(len(causes)):
+        causes[dof] = NONE
+    for cause in range(len(causes)):
+        if colouring.colours[cause] != colour:
+            continue
+        first, end, tree = cause, cause + model.dofs[cause].descendants + 1, model.bodies[model.dofs[cause].body].tree
+        above = model.dofs[cause].parent
+        if colouring.is_coupled:
+            first, end, above = 0, len(causes), NONE
+        elif colouring.is_dense[tree]:
+            first, end, above = model.trees[tree].first_dof, model.trees[tree].end_dof, NONE
+        for dof in range(first, end):
+            causes[dof] = cause
+        while above != NONE:
+            causes[above], above = cause if causes[above] == NONE else SEVERAL, model.dofs[above].parent

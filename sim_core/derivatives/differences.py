@@ -1,0 +1,74 @@
+"""The Jacobian by central differences of whole steps, which serves any step."""
+
+import math
+
+from sim_core.derivatives.data import Lineariser
+from sim_core.derivatives.sandbox import imitate, keep_plugins, restore_plugins
+from sim_core.derivatives.tangents import add_tangent, find_tangent
+from sim_core.jit.kernel import kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import clear_range, copy_table
+from sim_core.rigid.model.workspace import OK
+from sim_core.step import advance
+
+LONGEST_LEVER = 4.0  # m, by which a turn is supposed to move a contact
+LEAST_ROOM = 1e-9  # m or rad; a step that fitted in less would be lost in rounding
+
+
+@kernel
+def _try_step(own: Lineariser, column: int, amount: float) -> int:
+    box, tangent = own.moved, own.tangent
+    status = imitate(box, own.subject)
+    if status != OK:
+        return status
+    if column < len(tangent):
+        clear_range(tangent, 0, len(tangent))
+        tangent[column] = amount
+        add_tangent(box.model, own.tangents, tangent, box.motion)
+    else:
+        box.control.commands[column - len(tangent)].effort += amount
+    status = advance(box.model, box.state, box.control, box.work, box.state.step + 1)
+    restore_plugins(box.model)
+    return status
+
+
+@kernel
+def _room(own: Lineariser) -> float:
+    """How far [m or rad] the step just tried began from a kink, where a loaded contact or a stop starts to overlap."""
+    model, contacts, least = own.subject.model, own.moved.work.contacts, math.inf
+    for index in range(contacts.count):
+        if contacts.items[index].normal_impulse > 0.0 and abs(contacts.items[index].distance) > LEAST_ROOM:
+            least = min(least, abs(contacts.items[index].distance))
+    for index in range(len(model.joints)):
+        joint = model.joints[index]
+        position = own.subject.state.positions[joint.coordinate]
+        for gap in (abs(position - joint.lower), abs(position - joint.upper)):
+            least = min(least, gap) if gap > LEAST_ROOM else least
+    return least
+
+
+@stage
+def difference_steps(own: Lineariser) -> int:
+    model, tangent, end = own.subject.model, own.tangent, own.moved.motion
+    width = len(tangent) + len(model.joints)
+    keep_plugins(model)
+    own.is_moved = True
+    status = _try_step(own, 0, 0.0) if width > 0 else OK
+    if status != OK:
+        return status
+    displacement, velocity, effort = own.step_sizes.sizes
+    room = _room(own)
+    while displacement * LONGEST_LEVER > room:
+        displacement *= 0.5
+    for column in range(width):
+        size = displacement if column < len(model.dofs) else (velocity if column < len(tangent) else effort)
+        for amount in (-size, size):
+            copy_table(end.positions, own.other_end.positions)
+            copy_table(end.velocities, own.other_end.velocities)
+            status = _try_step(own, column, amount)
+            if status != OK:
+                return status
+        find_tangent(model, own.tangents, own.other_end, end, tangent)
+        for row in range(len(tangent)):
+            own.jacobian[row * width + column] = tangent[row] * (0.5 / size)
+    return OK
