@@ -11,12 +11,18 @@ from sim_core.assembly.world import Assembly
 from sim_core.derivatives.data import Colouring
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
+from sim_core.rigid.dynamics.kinematics import dof_chain
 from sim_core.rigid.model.declared import allocate
-from sim_core.rigid.model.model import NONE, Model
+from sim_core.rigid.model.model import NONE, WORLD, Model
 from sim_core.rigid.model.shapes import GROUND
 from sim_core.rigid.model.workspace import Islands, Workspace
 
 SEVERAL: Final = -2  # in place of a cause
+
+
+def _follows(model: Model, body: int, other: int) -> bool:
+    """Whether all that moves the other body, if there is one, moves this one too."""
+    return other in (NONE, WORLD) or model.bodies[other].last_dof in dof_chain(model, model.bodies[body].last_dof)
 
 
 def colouring_for(parts: Assembly) -> Colouring:
@@ -26,6 +32,7 @@ def colouring_for(parts: Assembly) -> Colouring:
     colouring.is_coupled = bool(
         any(plugin.kind == "controller" for robot in parts.world.robots for plugin in robot.plugins)
         or any(force.attachment.joint != NONE for force in parts.sensors.elements.forces)
+        or any(not _follows(model, shape.body, shape.material.direction_body) for shape in parts.builder.shapes)
         or joints["inverse_dynamics"].any()
         or (joints["steering"] != NONE).any()
     )

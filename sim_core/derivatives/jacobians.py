@@ -24,7 +24,7 @@ from sim_core.rigid.model.workspace import CONTACTS_FULL, MATRIX_FULL, OK, PAIRS
 
 # Powers of two, which a sum does not round. Soil is in single precision, and needs larger ones.
 PROBE_SIZES = Vec3(2.0**-26, 2.0**-28, 2.0**-16)
-STEP_SIZES = Vec3(2.0**-22, 2.0**-24, 2.0**-16)
+STEP_SIZES = Vec3(2.0**-27, 2.0**-24, 2.0**-16)
 SOIL_SIZES = Vec3(2.0**-20, 2.0**-13, 2.0**-13)
 FIRST_NOTES = 16  # tiles
 UNCHECKED_BYTES = 5e7

@@ -1,0 +1,212 @@
+"""The Jacobians of seeded random worlds, beside central differences that go through the public interface.
+
+python -m benchmarks.derivatives [--seeds 40]
+"""
+
+import argparse
+import logging
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from benchmarks.worlds import Keys, build_world, say_verdict
+from sim_core import Simulation
+from sim_core.api.simulation import engine_of
+from sim_core.description.data import Floats
+
+TOLERANCE = 1e-5
+KINK = 1e-3  # between the slopes on the two sides, as `Errors.block`
+GROUND: Keys = {"model": "rigid", "size": [20, 20], "friction": 0.6}
+DC_MOTOR: Keys = {"voltage": 12, "resistance": 2, "torque_constant": 0.05, "gear_ratio": 20, "rotor_inertia": 1e-5}
+KINDS: dict[str, Keys] = {
+    "in the air": {},
+    "on the ground": {"terrain": GROUND},
+    "penalty contact": {"terrain": GROUND, "physics": {"contact": "penalty"}},
+    "implicit Euler": {"terrain": GROUND, "physics": {"integrator": "implicit_euler"}},
+    "explicit Euler": {"terrain": GROUND, "physics": {"integrator": "explicit_euler"}},
+    "Runge-Kutta": {"terrain": GROUND, "physics": {"integrator": "rk4"}},
+}
+
+
+def _numbers(values: Any) -> str:
+    return " ".join(map(repr, np.ravel(values).tolist()))
+
+
+def _origin(random: np.random.Generator, reach: float) -> str:
+    return f'<origin xyz="{_numbers(random.normal(0.0, reach, 3))}" rpy="{_numbers(random.normal(size=3))}"/>'
+
+
+def _link(random: np.random.Generator, name: str) -> str:
+    xx, yy, zz = random.uniform(0.006, 0.01, 3)
+    shapes = '<sphere radius="0.08"/>', '<box size="0.2 0.1 0.15"/>', '<cylinder radius="0.07" length="0.15"/>'
+    return (
+        f'<link name="{name}"><inertial>{_origin(random, 0.03)}<mass value="{random.uniform(0.5, 3.0)}"/>'
+        f'<inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/></inertial>'
+        f"<collision>{_origin(random, 0.02)}<geometry>{random.choice(shapes)}</geometry></collision></link>"
+    )
+
+
+def _joint_keys(random: np.random.Generator) -> Keys:
+    options: list[Keys] = [
+        {"kp": 60.0, "kd": 2.0},
+        {"damping": 0.2, "stiffness": 4.0},
+        {"friction": 0.3},
+        {"lower": -0.05, "upper": 0.05},
+        {"effort_limit": 0.7},
+        {"rate_limit": 50.0},
+        {"motor": DC_MOTOR},
+    ]
+    keys = {name: value for option in options if random.random() < 0.25 for name, value in option.items()}
+    others: list[Keys] = [{"type": "spherical", "stiffness": 2.0}, {"control": "inverse_dynamics", "kp": 25, "kd": 10}]
+    return [keys, *others][random.choice(3, p=[0.85, 0.1, 0.05])]
+
+
+def random_world(kind: str, seed: int) -> Simulation:
+    """A tree of three to eight links with motors, springs and stops, and up to two loose objects, after a while."""
+    random = np.random.default_rng([seed, list(KINDS).index(kind)])
+    parts, joints, plain = [_link(random, "l0")], dict[str, Keys](), list[str]()
+    for index in range(1, int(random.integers(3, 9))):
+        name, keys = f"j{index}", _joint_keys(random)
+        mimics = bool(plain) and not keys and random.random() < 0.5
+        parts += [
+            _link(random, f"l{index}"),
+            f'<joint name="{name}" type="{"prismatic" if random.random() < 0.15 else "revolute"}">'
+            f'<parent link="l{random.integers(index)}"/><child link="l{index}"/>{_origin(random, 0.15)}'
+            '<axis xyz="0 0.6 0.8"/><limit lower="-3" upper="3" effort="30" velocity="20"/>'
+            + (f'<mimic joint="{plain[0]}" multiplier="0.5"/>' if mimics else "")
+            + "</joint>",
+        ]
+        joints[name] = keys
+        plain += [] if mimics or "type" in keys else [name]
+    entry = {"urdf": f'<robot name="tree">{"".join(random.permutation(parts))}</robot>', "joints": joints}
+    entry |= {"fixed_base": bool(random.random() < 0.3), "self_collision": bool(random.random() < 0.3)}
+    shapes: list[Keys] = [{"box": [0.3, 0.2, 0.1], "drag": {"linear": 2.0}}, {"sphere": 0.1, "rolling_friction": 0.01}]
+    objects = [
+        {"name": f"thing_{number}", "mass": 1.5, "position": [*random.normal(0.0, 0.1, 2).tolist(), 0.9 + 0.4 * number]}
+        | {"angular_velocity": random.normal(0.0, 3.0, 3).tolist(), **shapes[number]}
+        for number in range(random.integers(3))
+    ]
+    sim = Simulation(build_world(robot=entry, objects=objects, **KINDS[kind]))
+    robot = sim.robots["robot"]
+    for name in plain:
+        robot.command(**{random.choice(["positions", "velocities", "efforts"]): {name: random.normal(0.0, 0.5)}})
+    sim.step(int(random.integers(100, 900)))
+    return sim
+
+
+class Coordinates:
+    """The tangent that `linearise` documents, made of poses and joint states."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim, self._robots = sim, list(sim.robots.values())
+        self._entities = [*self._robots, *(each for each in sim.objects.values() if each.description.inertial)]
+
+    def _floats(self, entity: Any) -> bool:
+        return entity not in self._robots or not entity.description.fixed_base
+
+    def _balls(self, robot: Any) -> list[slice]:
+        return [slice(at, at + 3) for at, name in enumerate(robot.joint_names) if name.endswith("_rx")]
+
+    def read(self) -> list[Any]:
+        joints = [(robot.joint_positions, robot.joint_velocities) for robot in self._robots]
+        return [
+            (entity.pose, *(joints[at] if at < len(joints) else ([], []))) for at, entity in enumerate(self._entities)
+        ]
+
+    def between(self, start: list[Any], end: list[Any]) -> Floats:
+        moves, changes = [], []
+        for entity, (old, *old_joints), (new, *new_joints) in zip(self._entities, start, end, strict=True):
+            if self._floats(entity):
+                turn = Rotation.from_quat(new.quaternion) * Rotation.from_quat(old.quaternion).inv()
+                moves += [*new.position - old.position, *turn.as_rotvec()]
+                changes += [*new.linear_velocity - old.linear_velocity, *new.angular_velocity - old.angular_velocity]
+            angles, rates = np.subtract(new_joints, old_joints)
+            for ball in self._balls(entity) if len(angles) else ():
+                first, last = (Rotation.from_euler("XYZ", joints[0][ball]) for joints in (old_joints, new_joints))
+                angles[ball] = (last * first.inv()).as_rotvec()
+            moves, changes = [*moves, *angles], [*changes, *rates]
+        return np.array(moves + changes)
+
+    def displace(self, tangent: Floats) -> None:
+        left = tangent.reshape(2, -1)
+        for entity, (pose, angles, rates) in zip(self._entities, self.read(), strict=True):
+            if self._floats(entity):
+                (move, change), left = left[:, :6], left[:, 6:]
+                turn = Rotation.from_rotvec(move[3:]) * Rotation.from_quat(pose.quaternion)
+                velocities = pose.linear_velocity + change[:3], pose.angular_velocity + change[3:]
+                entity.set_state(pose.position + move[:3], turn.as_quat(), *velocities)
+            if count := len(angles):
+                (move, change), left, names = left[:, :count], left[:, count:], entity.joint_names
+                moved = angles + move
+                for ball in self._balls(entity):
+                    turn = Rotation.from_rotvec(move[ball]) * Rotation.from_euler("XYZ", angles[ball])
+                    moved[ball] = turn.as_euler("XYZ")
+                entity.set_joint_state(
+                    dict(zip(names, moved, strict=True)), dict(zip(names, rates + change, strict=True))
+                )
+
+
+def one_sided(sim: Simulation, sizes: tuple[float, float, float] = (1e-9, 1e-7, 1e-5)) -> Floats:
+    """A beside B, backwards and then forwards, by steps of these sizes in a position, a velocity and an effort."""
+    start, coordinates, parts = sim.snapshot(), Coordinates(sim), engine_of(sim).assembly
+    rows = len(coordinates.between(*[coordinates.read()] * 2))
+
+    def end(column: int, amount: float) -> list[Any]:
+        sim.restore(start)
+        coordinates.displace(amount * (np.arange(rows) == column))
+        if column >= rows:  # no public call adds to a command, and keeps the rest of it
+            parts.control.commands.array["effort"][column - rows] += amount
+        sim.step()
+        return coordinates.read()
+
+    steps, middle = np.repeat(sizes, [rows // 2, rows // 2, len(parts.model.joints)]), end(0, 0.0)
+    sides = [
+        [coordinates.between(middle, end(at, size)) / size for at, size in enumerate(own)] for own in (-steps, steps)
+    ]
+    sim.restore(start)
+    return np.transpose(sides, (0, 2, 1))
+
+
+class Errors(NamedTuple):
+    """The largest error of an entry, as a share of the largest entry."""
+
+    whole: float  # of A or of B
+    block: float  # of A's columns for the positions, of those for the velocities, or of B
+
+
+def errors_of(found: Floats, expected: Floats) -> Errors:
+    def worst(*edges: int) -> float:
+        pairs = zip(np.hsplit(found - expected, edges), np.hsplit(expected, edges), strict=True)
+        return max(float(np.abs(error).max(initial=0.0) / np.abs(size).max(initial=1e-4)) for error, size in pairs)
+
+    return Errors(worst(len(found)), worst(len(found) // 2, len(found)))
+
+
+def checked_errors(sim: Simulation) -> Errors | None:
+    """None at a kink, such as a change of contact, where the slopes on the two sides differ."""
+    found, (backward, forward) = np.hstack(sim.linearise()), one_sided(sim)
+    return errors_of(found, 0.5 * (backward + forward)) if errors_of(backward, forward).block < KINK else None
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--first", type=int, default=0, help="seed")
+    options, passed = parser.parse_args(), True
+    logging.disable(logging.WARNING)  # of bodies that roll off the ground
+    for kind in KINDS:
+        found = [checked_errors(random_world(kind, options.first + seed)) for seed in range(options.seeds)]
+        whole, block = np.transpose([each for each in found if each is not None])
+        figure = (
+            f"median {np.median(whole):.0e}, worst {whole.max():.0e}; by blocks {np.median(block):.0e} and "
+            f"{block.max():.0e}; {(whole < TOLERANCE).sum()} of {len(whole)} within {TOLERANCE:g}, and "
+            f"{len(found) - len(whole)} more at a kink"
+        )
+        passed &= say_verdict(kind, figure, whole.max() < TOLERANCE)
+    return passed
+
+
+if __name__ == "__main__":
+    sys.exit(not main())
