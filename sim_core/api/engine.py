@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from sim_core.api.edge import STRAYED, EdgeWatch, Reports, advance_watching
+from sim_core.api.features import load_stages_of
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.tuning import Tuning
 from sim_core.assembly.world import Assembly
@@ -18,7 +19,6 @@ from sim_core.description import data
 from sim_core.description.errors import some
 from sim_core.errors import CommandError, SimulationError, checked_number
 from sim_core.host.locks import FairLock
-from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.model.state import Control, State
@@ -116,7 +116,7 @@ class Engine:
 
     def adopt(self, parts: Assembly) -> None:
         parts.derived(build_readers)
-        load_stages()  # so that nothing compiles once a clock runs
+        load_stages_of(parts.world)
         self.assembly, self.world, self.tuning, self._frame = parts, parts.world, parts.derived(Tuning), None
         self.wheel_meter, self.edge_watch = parts.derived(WheelMeter), parts.derived(EdgeWatch)
         if self.runner is not None:

@@ -17,7 +17,7 @@ from sim_core.description.geometry import spatial
 from sim_core.description.geometry.transforms import cross_matrix
 from sim_core.errors import unknown_name
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.spatial import Inertia, Spatial, at_point, cross_force, point_inertia, power
 from sim_core.maths.vectors import Mat3, Vec3, cross, dot
@@ -69,7 +69,7 @@ def rewind(model: Model, state: State, positions: Table[float], velocities: Tabl
         velocities[index] += state.leads[index].last
 
 
-@stage
+@stage_of("mechanics")
 def newton_euler(
     model: Model,
     parts: Table[LinkInertia],

@@ -15,6 +15,7 @@ from sim_core.api.edge import EdgeWatch
 from sim_core.api.engine import Engine
 from sim_core.api.entity import Object
 from sim_core.api.faults import Faults, resumed_faults
+from sim_core.api.features import load_stages_of
 from sim_core.api.robot import Robot
 from sim_core.api.spawning import StartingEntities, is_same, placed_among, survivors, world_with
 from sim_core.assembly.transfer import afresh, carried_on, move_clock
@@ -51,6 +52,7 @@ class Simulation:
         self.objects: dict[str, Object] = {}
         self.faults = Faults(self._engine)
         self._starts, self._first_grains = StartingEntities(world), grains
+        load_stages_of(world)
         parts = assemble(world, grains=grains, compact=bool(share))
         parts.check_memory({each.name for each in world.entities})
         self._adopt(parts, world.faults)

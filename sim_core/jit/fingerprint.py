@@ -117,7 +117,7 @@ class _Part:
 
     def _add_callable(self, value: Any) -> None:
         if linked := getattr(value, "stage", None):
-            self._add((linked.signature.return_type, linked.signature.args))
+            self._add((linked.signature.return_type, linked.signature.args, linked.feature is None))
         elif isinstance(value, partial):
             self._add((value.func, value.args, value.keywords))
         elif _is_library(_module_of(value)):
@@ -166,8 +166,8 @@ def _part_of(value: Any) -> _Part:
 class Fingerprint:
     """Of a function and all that is compiled into it. A stage that it calls is linked, so only its signature counts."""
 
-    def __init__(self, function: Callable[..., Any], signature: Any) -> None:
-        parts = [_Part((function.__module__, function.__qualname__, signature.return_type, signature.args, function))]
+    def __init__(self, function: Callable[..., Any], signature: Any, *options: object) -> None:
+        parts = [_Part((function, function.__qualname__, signature.return_type, signature.args, options))]
         places: dict[int, int] = {}
         links = []
         for part in parts:  # which grows
@@ -177,5 +177,6 @@ class Fingerprint:
                     parts.append(_part_of(value))
                 links.append(places[id(value)])
         self.callees = [linked for part in parts if (linked := getattr(part.value, "stage", None))]
+        self.size = sum(len(part.value.__code__.co_code) for part in parts if isinstance(part.value, FunctionType))
         digests = [_toolchain(), repr(links).encode(), *(part.digest for part in parts)]
         self.digest = hashlib.sha256(b"".join(digests)).hexdigest()[:32]

@@ -106,7 +106,8 @@ def run_paced(model: Model, state: State, control: Control, work: Workspace, pac
     """Run until the last step, an interruption, or a step that does not succeed. It may be called again."""
     collect_commands(exchange, control)
     while not load_acquire(pace, "interrupted"):
-        send_sensors(pace.links, model, state, control)
+        if len(pace.links) > 0:
+            send_sensors(pace.links, model, state, control)
         if exchange.framed_step != state.step and _needs_frame(pace, state):
             if has_room(exchange):
                 if not freeze_for_frame(work.rooms, model, state, is_due(state.step, exchange.copy_samples)):

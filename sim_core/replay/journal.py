@@ -20,6 +20,7 @@ from sim_core.api.simulation import Simulation, engine_of
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import RecordingError
+from sim_core.jit.stages import load_stages
 from sim_core.replay import tape as entry
 from sim_core.replay.columns import Columns
 from sim_core.replay.descriptions import Flattener
@@ -111,6 +112,7 @@ class Recorder:
     """`cut` and `records` are for any thread. All else is for whichever has the simulation, between two steps."""
 
     def __init__(self, engine: Engine) -> None:
+        load_stages("journal")
         self._engine, self._lock = engine, threading.RLock()
         self._described: object = None  # the assembly whose columns were last written
         self.jobs: deque[Job] = deque()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sim_core.api.engine import Engine
 from sim_core.jit.atomics import load_acquire, swap
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.dynamics.kinematics import put_vector
 from sim_core.rigid.model.declared import Arrays, Used
@@ -142,7 +142,7 @@ def _close(tape: Tape, kind: int, step: int, place: int, length: int) -> None:
     swap(tape, "written", tape.written + CONTENT + length)
 
 
-@stage
+@stage_of("journal")
 def keep_soil(tape: Tape, step: int) -> bool:
     """False if the ring is full, as for the next two. Once it has been emptied, call again."""
     ruts = tape.ruts
@@ -160,7 +160,7 @@ def keep_soil(tape: Tape, step: int) -> bool:
     return True
 
 
-@stage
+@stage_of("journal")
 def keep_frame(tape: Tape, model: Model, state: State, control: Control, contacts: bool) -> bool:
     if tape.framed_step != state.step:
         if _is_full(tape):
@@ -192,7 +192,7 @@ def _keep_inputs(tape: Tape, step: int) -> bool:
     return True
 
 
-@stage
+@stage_of("journal")
 def are_media_due(tape: Tape, step: int) -> bool:
     due = False
     for index in range(len(tape.media_per_step)):
@@ -200,7 +200,7 @@ def are_media_due(tape: Tape, step: int) -> bool:
     return due
 
 
-@stage
+@stage_of("journal")
 def keep_step(tape: Tape, model: Model, state: State, control: Control, is_framed: bool) -> bool:
     """All that is due before a step. False if Python must first empty the ring or copy the grains."""
     step, contacts = state.step, is_due(state.step, tape.frames_per_step)
@@ -215,7 +215,7 @@ def keep_step(tape: Tape, model: Model, state: State, control: Control, is_frame
     return _keep_inputs(tape, step)
 
 
-@stage
+@stage_of("journal")
 def _copy_entries(tape: Tape, out: Table[int], starts: Table[int]) -> int:
     count = end = 0
     while end < len(out):
@@ -228,7 +228,7 @@ def _copy_entries(tape: Tape, out: Table[int], starts: Table[int]) -> int:
     return count
 
 
-@stage
+@stage_of("journal")
 def _waiting(tape: Tape) -> int:
     return load_acquire(tape, "written") - tape.taken
 

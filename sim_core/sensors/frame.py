@@ -236,10 +236,13 @@ Reader = Callable[[Delivery], Any]
 MODULES = {"sonar": "ranger", "infrared": "ranger"}  # of the types that share one
 
 
+def reader_module(sensor: data.Sensor) -> Any:
+    return import_module(f"sim_core.sensors.{MODULES.get(sensor.type, sensor.type)}")
+
+
 def build_readers(parts: Assembly) -> list[Reader]:
     """One for each sensor, from the module that is named after its type. Making them loads all that they need."""
-    sensors = [(robot, s, MODULES.get(s.type, s.type)) for robot in parts.world.robots for s in robot.sensors]
-    return [import_module(f"sim_core.sensors.{module}").build_reader(s, robot, parts) for robot, s, module in sensors]
+    return [reader_module(s).build_reader(s, robot, parts) for robot in parts.world.robots for s in robot.sensors]
 
 
 class Readings(Mapping[str, Any]):

@@ -10,7 +10,7 @@ Each touch is given a soil of its own that bears this pressure, so the laws of s
 
 from sim_core.description.data import LEAST_MODULUS
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.maths.vectors import clamp
 from sim_core.rigid.model.ground import RFT, Ground, Soil
 from sim_core.rigid.model.model import NONE, Model
@@ -52,7 +52,7 @@ def _mix_in(soil: Soil, top: Soil, share: float) -> None:
     soil.cotangent, soil.shear_rate = 1.0 / max(soil.friction, 1e-6), 1.0 / soil.shear_modulus
 
 
-@stage
+@stage_of("crust")
 def layer_soils(model: Model, medium: SoilData, leader: Patch, width: float, edge: float) -> None:
     """Change the soils of a footprint's touches, which must be their own, to stand for both layers.
 
@@ -80,7 +80,7 @@ def layer_soils(model: Model, medium: SoilData, leader: Patch, width: float, edg
             set_pressure(soil, pressure, depth)
 
 
-@stage
+@stage_of("crust")
 def _mix_cut(ground: Ground, step: SoilStep, number: int, top: float, bottom: float) -> None:
     step.cut[0] = ground.soils[number]
     soil, crust = step.cut[0], ground.soils[ground.soils[number].crust]

@@ -4,7 +4,7 @@ import math
 
 from sim_core.errors import LARGEST_VALUE
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.lanes import WIDTH
 from sim_core.maths.rotations import rotation_by
@@ -128,7 +128,7 @@ def _is_sound(response: SoilResponse) -> bool:
     return least >= 0.0 and response.pressure + response.cohesion + response.friction <= LARGEST_VALUE
 
 
-@stage
+@stage_of("soil_law")
 def _law_stresses(step: SoilStep, model: Model, work: Workspace, patch: Patch) -> int:
     """The power law of each touch's own soil is made to pass through the pressure that the user's law gives."""
     items, law, cell, response = step.touches.items, step.law, step.law.cell, step.law.response
@@ -160,7 +160,7 @@ def _copy_soils(step: SoilStep, ground: Ground, leader: Patch) -> None:
         member = step.patches[member].next
 
 
-@stage
+@stage_of("crust")
 def _size_up_crust(model: Model, medium: SoilData, leader: Patch, solid: Solid) -> None:
     area, narrow, long = footprint_spread(medium.step, leader, model.ground.cell)
     width = footprint_width(medium.step, leader, solid, area, model.ground.cell)

@@ -5,7 +5,7 @@ has no direction, so each touch keeps a short elastic displacement that trails i
 """
 
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import (
     AT_REST,
@@ -69,7 +69,7 @@ def _fitted_functions(x1: float, x2: float, x3: float) -> Vec3:
     )
 
 
-@stage
+@stage_of("rft")
 def resistive_stress(inward: Vec3, motion: Vec3, up: Vec3, friction: float) -> Vec3:
     """The stress on a surface over its depth and the soil's resistance. All three vectors are of unit length."""
     f = _fitted_functions(-dot(up, motion), dot(up, inward), -dot(inward, motion))
@@ -85,7 +85,7 @@ def _within_reach(displacement: Vec3, inward: Vec3) -> Vec3:
     return displacement * (1.0 / max(norm(displacement), 1.0))
 
 
-@stage
+@stage_of("rft")
 def rft_stresses(model: Model, work: Workspace, items: Table[Touch], soils: Table[Soil], patch: Patch) -> None:
     """Sum the stresses over a patch's touches."""
     shape, timestep, bend, leaves_marks = model.shapes[patch.shape], model.timestep, patch.bend, patch.leaves_marks

@@ -10,7 +10,7 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.host.locks import cached_property
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Vec3, bounded
 
@@ -39,7 +39,7 @@ def _place(nodes: Nodes, x: float, y: float) -> tuple[float, float]:
     return x / nodes.spacing_x + 0.5 * (nodes.columns - 1), y / nodes.spacing_y + 0.5 * (nodes.rows - 1)
 
 
-@stage
+@stage_of("bed")
 def _pile_up(nodes: Nodes, upwards: Table[int], centres: Table[Vec3], radii: Table[float], gap: float) -> None:
     for rank in range(len(upwards)):
         centre, radius = centres[upwards[rank]], radii[upwards[rank]]
@@ -53,7 +53,7 @@ def _pile_up(nodes: Nodes, upwards: Table[int], centres: Table[Vec3], radii: Tab
                     nodes.heights[row * nodes.columns + column] = centre.z + radius
 
 
-@stage
+@stage_of("bed")
 def _blend(nodes: Nodes, xs: Table[float], ys: Table[float], out: Table[float]) -> None:
     for index in range(len(out)):
         u, v = _place(nodes, xs[index], ys[index])

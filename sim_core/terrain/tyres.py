@@ -11,7 +11,7 @@ and the wheel rolls on its unloaded radius, as it does on rigid ground.
 import math
 
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.lanes import WIDTH, any_lane, log2, singles, singles_of, total, where
 from sim_core.maths.spatial import Spatial, at_point
@@ -74,7 +74,7 @@ def _soil_law(
     return pressure, where(bearing > 0.99 * LEAST_REBOUND, soil.n, 1.0) * pressure / sinkage
 
 
-@stage
+@stage_of("tyres")
 def deflect_tyre(model: Model, items: Table[Touch], soils: Table[Soil], patch: Patch) -> None:
     """Leave each touch with the soil's own sinkage and slope, and trace it."""
     tyre, timestep, is_rft = model.shapes[patch.shape].tyre, model.timestep, model.ground.kind == RFT

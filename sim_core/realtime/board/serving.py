@@ -5,7 +5,7 @@ Only `await_answers` blocks. The rest makes a bounded number of calls on a bound
 
 from sim_core.jit.atomics import now, sleep_until
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Table, copy_table
 from sim_core.realtime.board.ports import await_input, read, receive_from, send_to, write
 from sim_core.realtime.board.protocol import (
@@ -75,7 +75,7 @@ def _transmit(link: Link) -> None:
     link.quiet_since = now()
 
 
-@stage
+@stage_of("board")
 def send_sensors(links: Table[Link], model: Model, state: State, control: Control) -> None:
     """A second call in the same step does nothing."""
     for number in range(len(links)):
@@ -178,7 +178,7 @@ def _read_datagrams(link: Link, control: Control) -> bool:
     return True
 
 
-@stage
+@stage_of("board")
 def _listen(link: Link, control: Control) -> bool:
     """Take what has come, and return whether anything had. A hello gets the frame that is still unanswered."""
     hellos = link.counters[HELLOS]
@@ -199,7 +199,7 @@ def receive_commands(links: Table[Link], control: Control) -> bool:
     return ready
 
 
-@stage
+@stage_of("board")
 def await_answers(links: Table[Link], control: Control) -> bool:
     """Sleep a little, or until the first link that holds the clock has input. True if it holds the very first step."""
     for number in range(len(links)):

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import UNIT_Z, Vec3, absolute, cross, dot, into, maximum, minimum, norm, reject, unit
 from sim_core.rigid.collision.distance import separation
@@ -175,7 +175,7 @@ def find_ground_candidates(relief: Relief, solid: Solid, least_slope: float, nar
 KERB_EDGE = 1e-4  # m
 
 
-@stage
+@stage_of("bed")
 def drop_contacts_at_pit(model: Model, contacts: Contacts) -> None:
     """Inside a pit the particles answer, and not the ground. Outside it the ground does, and not its floor or kerbs."""
     low, high, count = model.ground.pit_low, model.ground.pit_high, 0

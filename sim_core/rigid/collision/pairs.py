@@ -3,7 +3,7 @@
 import math
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.maths.vectors import (
     UNIT_X,
     UNIT_Y,
@@ -78,7 +78,7 @@ def _touch_triangle(solid: Solid, triangle: Triangle, margin: float, narrow: Nar
     add_contact_region(solid, narrow.triangle, nearest, margin, narrow)
 
 
-@stage
+@stage_of("meshes")
 def find_mesh_candidates(solid: Solid, mesh: Solid, margin: float, narrow: Narrow) -> None:
     hierarchy = mesh.shape.hierarchy
     leaf = next_overlap(hierarchy, 0, solid.low, solid.high)

@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import force_at, power
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, dot, into, norm, perpendicular, reject, square, unit
@@ -292,7 +292,7 @@ def _set_springs(
     row.normal_row, row.stuck = contact.row, row.tangent_limit > 0.0 and not contact.sliding
 
 
-@stage
+@stage_of("tyres")
 def _set_tyre_springs(model: Model, work: Workspace, index: int, velocity: Vec3, friction: float) -> None:
     """In place of those that `_set_springs` has given a contact, whose surfaces have this relative velocity."""
     contact, timestep = work.contacts.items[index], model.timestep

@@ -9,7 +9,7 @@ import math
 
 from sim_core.description.data import GRAVITIES
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.maths.rotations import quaternion_of, rotation_by
 from sim_core.maths.vectors import (
     UNIT_X,
@@ -60,7 +60,7 @@ def _height(relief: Relief, x: float, y: float) -> float:
     return surface_at(relief, clamp(x, relief.west, relief.east), clamp(y, relief.south, relief.north)).height
 
 
-@stage
+@stage_of("kinematic")
 def ground_under(relief: Relief, position: Vec3, reach: float) -> tuple[float, Vec3]:
     """The height and normal of the plane through four points of the ground around a position."""
     x, y, _ = position
@@ -115,7 +115,7 @@ def _is_too_steep(model: Model, up: Vec3) -> bool:
     return up.x**2 + up.y**2 > (steepest * up.z) ** 2
 
 
-@stage
+@stage_of("kinematic")
 def _along_cliffs(model: Model, tree: int, start: Vec3, travel: Vec3, work: Workspace) -> Vec3:
     """What is left of a step's travel once each cliff that faces the robot has taken the part that leads into it.
 
@@ -144,7 +144,7 @@ def _clear_of_cliffs(model: Model, tree: int, start: Vec3, travel: Vec3, work: W
     return ZERO if is_cornered else along
 
 
-@stage
+@stage_of("kinematic")
 def _next_pose(model: Model, base: KinematicBase, work: Workspace) -> tuple[Vec3, Mat3]:
     """Of the root body, if nothing is in its way. One that is airborne falls."""
     mount, timestep = model.mounts[base.link], model.timestep
@@ -222,7 +222,7 @@ def _add_servo(work: Workspace, dof: int, target: Vec3, gains: Vec3, limits: Vec
     add_term(work.problem, row, work.islands.unknowns[dof], UNIT_Y)
 
 
-@stage
+@stage_of("kinematic")
 def add_kinematic(model: Model, index: int, state: State, work: Workspace) -> None:
     """In place of a tree's forces, when it touches something."""
     tree, base = model.trees[index], model.kinematic_bases[0]
@@ -254,7 +254,7 @@ def add_kinematic(model: Model, index: int, state: State, work: Workspace) -> No
     _add_servo(work, tree.first_dof + 3, angular, gains, Vec3(-torque, torque, math.inf))
 
 
-@stage
+@stage_of("kinematic")
 def move_kinematic(model: Model, base: KinematicBase, state: State, work: Workspace) -> None:
     """Fill its next positions and, unless they have been solved for, its velocities."""
     tree, timestep = model.trees[base.tree], model.timestep

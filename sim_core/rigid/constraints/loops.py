@@ -7,7 +7,7 @@ They move on curves, so the step is solved again with the gap that it would have
 import math
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.maths.rotations import quaternion_of
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.vectors import IDENTITY, ZERO, Mat3, Vec3, compose, cross, into, norm, transpose
@@ -47,7 +47,7 @@ def _turning_axes(loop: Loop, kinematics: Kinematics) -> Mat3:
     return Mat3(rotation.z, rotation.x, rotation.y)
 
 
-@stage
+@stage_of("loops")
 def add_loops(model: Model, island: int, work: Workspace) -> int:
     problem, kinematics = work.problem, work.kinematics
     for index in range(len(model.loops)):
@@ -70,7 +70,7 @@ def add_loops(model: Model, island: int, work: Workspace) -> int:
     return OK
 
 
-@stage
+@stage_of("loops")
 def read_loops(model: Model, island: int, work: Workspace) -> None:
     for index in range(len(model.loops)):
         loop, closure = model.loops[index], work.closures[index]
@@ -79,7 +79,7 @@ def read_loops(model: Model, island: int, work: Workspace) -> None:
             closure.wrench = Spatial(torque, work.problem.constraints[closure.row].impulse) * (1.0 / model.timestep)
 
 
-@stage
+@stage_of("loops")
 def correct_loops(model: Model, work: Workspace) -> bool:
     """Add to each loop's demand the gap that the next positions leave. Returns whether any is too wide."""
     forward_kinematics(model, work.positions, work.velocities, work.trial.kinematics)

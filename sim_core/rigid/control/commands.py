@@ -6,7 +6,7 @@ A controller is a stage `(its data, model, state, work) -> status` that edits `w
 import math
 
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import call_at, stage
+from sim_core.jit.stages import call_at, stage, stage_of
 from sim_core.maths.vectors import clamp
 from sim_core.rigid.dynamics.faults import apply_faults
 from sim_core.rigid.dynamics.inertia import inverse_dynamics
@@ -59,7 +59,7 @@ def _acceleration(joint: Joint, command: Command, error: float, state: State, ti
     return clamp(wanted, (least - velocity) / timestep, (most - velocity) / timestep)
 
 
-@stage
+@stage_of("inverse_dynamics")
 def compute_torques(_data: int, model: Model, state: State, work: Workspace) -> int:
     """Turn a position or velocity command into the effort that makes its error decay as e'' + kd e' + kp e = 0."""
     trial = work.trial
@@ -81,7 +81,7 @@ def compute_torques(_data: int, model: Model, state: State, work: Workspace) -> 
     return OK
 
 
-@stage
+@stage_of("delay")
 def delay_commands(_data: int, model: Model, state: State, work: Workspace) -> int:
     for index in range(len(model.delay_lines)):
         line = model.delay_lines[index]

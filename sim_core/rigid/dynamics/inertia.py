@@ -1,7 +1,7 @@
 """The equations of motion of a tree: recursive Newton-Euler for the forces, composite bodies for the mass matrix."""
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.rotations import matrix_of_euler_angles, rotation_vector_of
 from sim_core.maths.spatial import (
@@ -146,7 +146,7 @@ def passive_of(model: Model, dof: int) -> Passive:
     return model.passives[model.dofs[dof].joint + 1]
 
 
-@stage
+@stage_of("balls")
 def ball_stretch(model: Model, dof: int, positions: Table[float]) -> float:
     """One part of the rotation vector by which a ball joint is turned from its spring's rest."""
     axis = passive_of(model, dof).ball_axis

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.rotations import matrix_of_euler_angles, rotation_vector_of
 from sim_core.maths.vectors import Vec3, clamp, compose, transpose
@@ -76,7 +76,7 @@ def _target(model: Model, dof: int, state: State, commands: Table[Command]) -> f
     )
 
 
-@stage
+@stage_of("balls")
 def _ball_error(model: Model, dof: int, state: State, commands: Table[Command]) -> Vec3:
     x, y = _target(model, dof, state, commands), _target(model, dof + 1, state, commands)
     target = matrix_of_euler_angles(Vec3(x, y, _target(model, dof + 2, state, commands)))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from sim_core.errors import LARGEST_VALUE
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.maths.rotations import rotation_vector_of
 from sim_core.maths.spatial import Impedance, Spatial, moved_impedance
 from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, compose, cross, dot, square, transpose
@@ -89,7 +89,7 @@ def _fall_since(force: ForceElement) -> tuple[Spatial, float]:
     return Spatial(torque, pull), effort + load.joint_damping * (site.joint_velocity - at.joint_velocity)
 
 
-@stage
+@stage_of("forces")
 def compute_forces(model: Model, state: State, work: Workspace) -> int:
     """Ask the elements that are due. The others hold their last answer."""
     for index in range(len(model.forces)):

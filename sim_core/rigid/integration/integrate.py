@@ -5,7 +5,7 @@ moves by that velocity under every integrator.
 """
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.rotations import Quaternion, matrix_of, turned
 from sim_core.maths.vectors import Mat3, Vec3, dot, into
@@ -61,7 +61,7 @@ def _hold_forces(model: Model, state: State, work: Workspace) -> None:
             trial.held[index] += timestep * (damped + passive.stiffness * work.velocities[index])
 
 
-@stage
+@stage_of("iterated")
 def _correct_accelerations(model: Model, state: State, time: float, work: Workspace) -> float:
     """Bring the trial accelerations to those of the state that they and the trial rates lead to after a time.
 
@@ -100,7 +100,7 @@ def _accelerate(model: Model, state: State, accelerations: Table[float], work: W
                 work.velocities[dof] = state.velocities[dof] + model.timestep * accelerations[dof]
 
 
-@stage
+@stage_of("implicit_euler")
 def implicit_euler(model: Model, state: State, work: Workspace) -> None:
     """Iterate until the accelerations are those at the end of the step."""
     trial = work.trial
@@ -125,7 +125,7 @@ def _next_rates(model: Model, time: float, work: Workspace) -> None:
         displacement_rates(model, model.trees[index], trial.displacement, trial.velocities, trial.rates)
 
 
-@stage
+@stage_of("rk4")
 def runge_kutta(model: Model, state: State, work: Workspace) -> None:
     """Fill the velocities, and the trial's mean rates, along which the positions then move (Munthe-Kaas 1999)."""
     trial = work.trial

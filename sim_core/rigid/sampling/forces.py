@@ -3,7 +3,7 @@
 from typing import Final
 
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.maths.spatial import AT_REST, Inertia, Spatial, cross_force, moved_force, point_inertia
 from sim_core.maths.vectors import ZERO, Vec3, cross, into, norm
 from sim_core.rigid.dynamics.inertia import body_acceleration, turned_tensor
@@ -69,7 +69,7 @@ def _touches(
     return wrench, load, point, other
 
 
-@stage
+@stage_of("wrenches")
 def feel_forces(sensed: SensedLinks, sensor: Sensor, model: Model, state: State, work: Workspace) -> int:
     values = state.sensor_memories
     first, (origin, rotation) = sensor.first_memory, mount_pose(sensor.mount, work.kinematics)
@@ -91,7 +91,7 @@ def feel_forces(sensed: SensedLinks, sensor: Sensor, model: Model, state: State,
     return OK
 
 
-@stage
+@stage_of("wrenches")
 def sample_forces(
     _data: int, sensor: Sensor, _model: Model, state: State, _control: Control, _work: Workspace, place: int
 ) -> int:

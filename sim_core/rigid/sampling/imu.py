@@ -3,7 +3,7 @@
 import math
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.maths.rotations import Quaternion, quaternion_of, turned
 from sim_core.maths.spatial import at_point
 from sim_core.maths.vectors import ZERO, Vec3, cross, into, scaled, square
@@ -28,7 +28,7 @@ AXES = 6
 IMU_MEMORY = AXES * DRIFTS
 
 
-@stage
+@stage_of("imu")
 def feel_motion(imu: Imu, sensor: Sensor, model: Model, state: State, work: Workspace) -> int:
     """Add the specific force and angular velocity of the last step to its sums."""
     mount, memory = sensor.mount, state.imus[imu.number]
@@ -79,7 +79,7 @@ def _start(model: Model, imu: Imu, sensor: Sensor, memory: ImuState, kinematics:
     memory.period = model.timestep / sensor.samples_per_step
 
 
-@stage
+@stage_of("imu")
 def sample_imu(
     imu: Imu, sensor: Sensor, model: Model, state: State, control: Control, work: Workspace, place: int
 ) -> int:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Short, Table
 from sim_core.maths.vectors import Vec3, bounded, dot, square
 from sim_core.sensors.rays.data import Cells
@@ -40,7 +40,7 @@ def _number(cells: Cells, x: int, y: int, z: int) -> int:
     return (x * int(cells.counts.y) + y) * int(cells.counts.z) + z
 
 
-@stage
+@stage_of("bed")
 def _enter(cells: Cells, counting: bool) -> None:
     """A counting sort. The second pass starts from each cell's end, and leaves its start."""
     for sphere in range(len(cells.radii)):

@@ -50,7 +50,7 @@ from sim_core.jit.stages import stage
 def answer(pair: helper.Pair) -> float:
     return helper.scaled(pair.first) + -pair.shift
 
-print(answer(helper.Pair(first=3.0, second=100.0)), sum(answer.stage.dispatcher.stats.cache_hits.values()))
+print(answer(helper.Pair(first=3.0, second=100.0)), int(answer.stage.was_cached))
 """
 
 
@@ -143,11 +143,10 @@ def test_a_users_index_is_checked_also_in_a_stage_that_is_called_by_its_address(
 
 DIGESTS = """
 import gc, sim_core.realtime, sim_core.replay, sim_core.batch, sim_core.grains.coupling, sim_core.terrain.medium
-from sim_core.jit.fingerprint import Fingerprint
 from sim_core.jit.stages import Stage
 
 for each in sorted((each for each in gc.get_objects() if type(each) is Stage), key=lambda each: each.symbol):
-    print(each.symbol, Fingerprint(each.function, each.signature).digest)
+    print(each.symbol, each.fingerprint().digest)
 """
 
 

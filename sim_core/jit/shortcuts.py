@@ -1,0 +1,102 @@
+"""Spares numba work that leaves no trace in a stage's machine code. Only for a worker, which never runs that code."""
+
+import gc
+from collections.abc import Container
+from functools import cache
+from typing import Any
+
+from llvmlite.binding import ffi
+from numba.core import codegen, cpu, errors, event, ir, lowering, postproc, targetconfig, transforms, types
+from numba.core.registry import cpu_target
+from numba.core.typing import templates
+
+from sim_core.jit.stages import Stage
+
+INHERITED = ("forceinline", "fastmath", "error_model", "nrt")  # the flags that a callee takes from its caller
+
+
+def take_shortcuts() -> None:
+    gc.disable()
+    cpu_target.target_context.refresh()
+    Stage.is_linking = False
+    _emit_no_kernels()
+    _compile_each_kernel_once()
+    _type_each_call_once()
+    _skip_lifetimes()
+    _skip_reports()
+
+
+def _emit_no_kernels() -> None:
+    """numba makes machine code for each kernel alone, though stages take only its LLVM code."""
+
+    def finalise(library: Any) -> None:
+        library._finalized = True
+
+    def get_executable(*_arguments: Any) -> Any:
+        return object().__sizeof__  # numba finds the kernel by this, which must be a built-in function
+
+    codegen.JITCodeLibrary._finalize_final_module = finalise
+    cpu.CPUContext.get_executable = get_executable
+    cpu.CPUContext.create_cfunc_wrapper = lambda *_arguments: None
+
+
+def _inherited(explicit: Container[str] = ()) -> str:
+    flags = targetconfig.ConfigStack.top_or_none()
+    return str(flags and [getattr(flags, name) for name in INHERITED if name not in explicit])
+
+
+def _compile_each_kernel_once() -> None:
+    """numba compiles it again for each set of its callers' flags, even for those that it does not inherit."""
+    build, known = templates._OverloadFunctionTemplate._get_impl, dict[Any, Any]()
+
+    def get_impl(template: Any, arguments: Any, keywords: Any) -> Any:
+        key = type(template), tuple(arguments), tuple(keywords.items()), _inherited(template._jit_options)
+        if key not in known:
+            known[key] = build(template, arguments, keywords)
+        return known[key]
+
+    templates._OverloadFunctionTemplate._get_impl = get_impl
+
+
+def _type_each_call_once() -> None:
+    """numba tries every overload of `+` at each use."""
+    resolve, known = types.Function.get_call_type, dict[Any, Any]()
+
+    def get_call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+        if not (found := known.get(key := (function, tuple(arguments), tuple(dict(keywords).items()), _inherited()))):
+            signature = resolve(function, context, arguments, keywords)
+            found = known[key] = signature, function._impl_keys[signature.args]
+        function._impl_keys[found[0].args] = found[1]
+        return found[0]
+
+    types.Function.get_call_type = get_call_type
+
+
+def _skip_lifetimes() -> None:
+    """numba finds when each variable dies after most passes. That matters only to what has its references counted."""
+    run = postproc.PostProcessor.run
+
+    def tidy(processor: Any, emit_dels: bool = False, **options: Any) -> None:
+        function = processor.func_ir
+        if emit_dels or function.is_generator:
+            return run(processor, emit_dels, **options)
+        function.blocks, function.generator_info = transforms.canonicalize_cfg(function.blocks), None
+        function.variable_lifetime = postproc.VariableLifetime(function.blocks)  # which works when it is asked
+
+    @cache
+    def is_counted(kind: Any) -> bool:
+        return bool(cpu_target.target_context.data_model_manager[kind].contains_nrt_meminfo())
+
+    def if_counted(count: Any) -> Any:
+        return lambda lower, kind, value: is_counted(kind) and count(lower, kind, value)
+
+    postproc.PostProcessor.run = tidy
+    lowering.Lower.incref, lowering.Lower.decref = map(if_counted, (lowering.Lower.incref, lowering.Lower.decref))
+
+
+def _skip_reports() -> None:
+    """Of timings and errors. A stage that fails here is compiled again by the parent."""
+    type(errors.termcolor())._markup = lambda _scheme, text, *_colour, **_style: text
+    event.broadcast = codegen.CPUCodegen._check_llvm_bugs = lambda _subject: None
+    ir.Assign.__str__ = ir.Del.__str__ = lambda _statement: ""
+    ffi.lib._lock._cblist.clear()
