@@ -60,7 +60,8 @@ def _compile_each_kernel_once() -> None:
 
 def _type_each_call_once() -> None:
     """numba tries every overload of `+` at each use."""
-    resolve, known = types.Function.get_call_type, dict[Any, Any]()
+    functions: Any = types.Function
+    resolve, known = functions.get_call_type, dict[Any, Any]()
 
     def get_call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
         if not (found := known.get(key := (function, tuple(arguments), tuple(dict(keywords).items()), _inherited()))):
@@ -69,7 +70,7 @@ def _type_each_call_once() -> None:
         function._impl_keys[found[0].args] = found[1]
         return found[0]
 
-    types.Function.get_call_type = get_call_type
+    functions.get_call_type = get_call_type
 
 
 def _skip_lifetimes() -> None:
@@ -96,7 +97,8 @@ def _skip_lifetimes() -> None:
 
 def _skip_reports() -> None:
     """Of timings and errors. A stage that fails here is compiled again by the parent."""
-    type(errors.termcolor())._markup = lambda _scheme, text, *_colour, **_style: text
+    colours: Any = type(errors.termcolor())
+    colours._markup = lambda _scheme, text, *_colour, **_style: text
     event.broadcast = codegen.CPUCodegen._check_llvm_bugs = lambda _subject: None
     ir.Assign.__str__ = ir.Del.__str__ = lambda _statement: ""
     ffi.lib._lock._cblist.clear()

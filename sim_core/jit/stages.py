@@ -79,8 +79,8 @@ class Stage:
 
     def _link(self, digest: str, code: MachineCode | None) -> None:
         if code is None or not can_link(code):
-            self.was_cached = False
-            if (code := self.compile(digest)).is_portable:
+            code, self.was_cached = self.compile(digest), False
+            if code.is_portable:
                 write_code(entry_name(self.symbol, digest), pack(code))
         address = link(code, self.dispatcher, self.signature)
         add_symbol(self.symbol, address)
