@@ -1,12 +1,12 @@
 """The commands to a robot's motors, in one world or in every world of a batch."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sim_core.api.edge import Reports
 from sim_core.description import data
@@ -14,17 +14,27 @@ from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.rigid.model.declared import NEVER
 from sim_core.sensors.frame import RobotMotion
 
-Targets = Mapping[str, Any]  # by joint or thruster: a number or, in a batch, perhaps one for each world
+# By name, or an array in the order of the names. In a batch each number may be one for each world.
+Targets = Mapping[str, Any] | ArrayLike
 Terms = dict[str, dict[str, Any]]  # by the name of a command's field
 
 HELD = {"position": "holds_position", "velocity": "holds_velocity", "voltage": "holds_voltage"}
 
 
+def plain_text(name: str) -> str:
+    """Of a subclass of `str`, such as an enum's, which a direct stage declines."""
+    return str.__str__(name)
+
+
 class Commanded(RobotMotion):
-    """Commands are held until replaced. A joint with no command is free."""
+    """Commands are held until replaced. A joint with no command is free.
+
+    Each takes a dict by name, or an array in the order of `joint_names`.
+    """
 
     description: data.Robot
     joint_names: list[str]
+    _most_axes = 1  # of an array of targets
 
     @abstractmethod
     def _commands(self) -> AbstractContextManager[NDArray[Any]]:
@@ -37,28 +47,35 @@ class Commanded(RobotMotion):
     def _number(self, value: Any, meaning: str) -> Any:
         return checked_number(value, meaning)
 
+    @property
+    def thruster_names(self) -> list[str]:
+        """Its thrusters, rotors and other forces that take commands."""
+        return list(self._index.commands)[len(self._index.joints) :]
+
     def command_position(self, positions: Targets) -> None:
-        self.command(positions=positions)
+        self._hold({"position": self._checked(positions, "position")})
 
     def command_velocity(self, velocities: Targets) -> None:
-        self.command(velocities=velocities)
+        self._hold({"velocity": self._checked(velocities, "velocity")})
 
     def command_effort(self, efforts: Targets) -> None:
-        self.command(efforts=efforts)
+        self._hold({"effort": self._checked(efforts, "effort", self._index.commands)})
 
     def command_thrust(self, thrusts: Targets) -> None:
-        """Newtons, by thruster."""
-        thrusters = self._index.commands.keys() - self._index.joints.keys()
-        self._hold({"effort": self._checked(thrusts, "thrust", thrusters, "thruster")})
+        """Newtons, by thruster or in the order of `thruster_names`."""
+        names = self.thruster_names
+        self._hold(
+            {"effort": self._checked(self._named(thrusts, "thrust", names, "thruster"), "thrust", names, "thruster")}
+        )
 
     def command_voltage(self, voltages: Targets) -> None:
-        """For joints with a DC motor. The supply's voltage is the most that they get."""
-        self._hold({"voltage": self._checked(voltages, "voltage", self._supplies, "joint with a DC motor")})
+        """For joints with a DC motor, so an array has zero for any other. They get at most the supply's voltage."""
+        self._hold({"voltage": self._for_motors(voltages, "voltage")})
 
     def command_pwm(self, duties: Targets) -> None:
-        """Shares of the supply's voltage, from -1 to 1."""
-        checked = self._checked(duties, "duty", self._supplies, "joint with a DC motor")
-        self._hold({"voltage": {joint: duty * self._supplies[joint] for joint, duty in checked.items()}})
+        """Likewise, shares of the supply's voltage, from -1 to 1."""
+        checked, supplies = self._for_motors(duties, "duty"), self._supplies
+        self._hold({"voltage": {joint: duty * supplies[joint] for joint, duty in checked.items()}})
 
     def command(
         self,
@@ -86,30 +103,49 @@ class Commanded(RobotMotion):
         """Volts, by joint with a DC motor."""
         return {joint.name: joint.motor.voltage for joint in self.description.joints if joint.motor}
 
+    def _named(self, targets: Any, quantity: str, names: Collection[str], kind: str = "joint") -> Mapping[str, Any]:
+        if targets is None or hasattr(targets, "items"):
+            return {} if targets is None else targets
+        try:
+            values = np.asarray(targets)
+        except (TypeError, ValueError):  # as for rows of unlike lengths
+            values = np.empty((), object)
+        if values.shape[-1:] != (len(names),) or values.ndim > self._most_axes:
+            given = f"has the shape {values.shape}" if values.ndim else f"is {targets!r:.60}"
+            raise CommandError(
+                f"the {quantity} for robot '{self.name}' {given}; give a dict by name, or {len(names)} numbers in the "
+                f"order of `{kind}_names`"
+            )
+        return dict(zip(names, values.tolist() if values.ndim == 1 else values.T, strict=True))
+
     def _checked(
         self, targets: Targets | None, quantity: str, known: Collection[str] | None = None, kind: str = "moving joint"
     ) -> dict[str, Any]:
         known, checked = self._index.joints if known is None else known, {}
-        for name, value in (targets or {}).items():
+        for name, value in self._named(targets, quantity, self._index.joints).items():
             if name not in known:
                 raise CommandError(unknown_name(f"robot '{self.name}'", kind, name, known))
-            checked[name] = self._number(value, f"the {quantity} for '{name}'")
+            checked[plain_text(name)] = self._number(value, f"the {quantity} for '{name}'")
         return checked
 
-    def _hold(self, terms: Terms, expires: int = NEVER, twist: Sequence[float] = ()) -> None:
+    def _for_motors(self, targets: Targets, quantity: str) -> dict[str, Any]:
+        supplies, named = self._supplies, self._named(targets, quantity, self._index.joints)
+        if named is not targets:
+            checked = self._checked(named, quantity)
+            named = {joint: value for joint, value in checked.items() if joint in supplies or np.any(value)}
+        return self._checked(named, quantity, supplies, "joint with a DC motor")
+
+    def _hold(self, terms: Terms) -> None:
         for field in ("effort", "voltage") if self.description.kinematic else ():
             for name, amount in terms.get(field, {}).items():
                 if np.any(amount):
                     self._reports.ignored_effort(self.description, name)
         with self._commands() as commands:
-            index = self._index
-            numbers = index.commands
+            numbers = self._index.commands
             numbered = {field: {numbers[name]: x for name, x in values.items()} for field, values in terms.items()}
-            if twist and index.twist is not None:
-                numbered["velocity"] |= dict(enumerate(twist, index.twist))
             named = list({number for values in numbered.values() for number in values})
             commands[..., named] = 0
-            commands["expires"][..., named] = expires
+            commands["expires"][..., named] = NEVER
             for field, values in numbered.items():
                 column = commands[field]
                 for number, value in values.items():

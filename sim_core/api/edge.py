@@ -149,10 +149,6 @@ class EdgeWatch:
         off = {name for name, is_off in zip(old._names, old.edge.items.array["is_off"], strict=True) if is_off}
         self.edge.items.array["is_off"] = [name in off for name in self._names]
 
-    @property
-    def has_strays(self) -> bool:
-        return bool(self.edge.items.array["is_off"].any())
-
     def is_due(self, step: int) -> bool:
         """For a runner's frames: once in each period."""
         earlier, self._looked = self._looked, step // self.period

@@ -1,27 +1,33 @@
 """A running world, behind the public `Simulation`: for its handles, and for what runs or records it."""
 
 import inspect
+import itertools
 import operator
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import wraps
+from functools import cache, wraps
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+import numpy as np
+
+from sim_core.api.direct.changing import StepPort, follow_change, take_steps
+from sim_core.api.direct.ports import SHUT, Live, SteppedMotion, Tally
 from sim_core.api.edge import STRAYED, EdgeWatch, Reports, advance_watching
 from sim_core.api.features import load_stages_of
+from sim_core.assembly.binding import is_kernel
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.tuning import Tuning
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.description.errors import some
-from sim_core.errors import CommandError, SimulationError, checked_number
+from sim_core.errors import CommandError, SimulationError
 from sim_core.host.locks import FairLock
+from sim_core.jit.direct import entry_of, memory_of
 from sim_core.jit.structs import Table
-from sim_core.rigid.model.declared import NEVER
-from sim_core.rigid.model.state import Control, State
+from sim_core.rigid.model.state import Control, Lead, State
 from sim_core.rigid.model.workspace import COPIES_FULL, DIVERGED, ELEMENT_FAILED, MEDIUM_STOPPED, OK, TOO_STIFF
 from sim_core.sensors.frame import Frame, build_readers
 from sim_core.sensors.frame_layout import frame_length, pack_frame
@@ -48,6 +54,9 @@ def taking_turns(kind: Kind) -> Kind:
 
 
 def _in_turn(method: Callable[..., Any]) -> Callable[..., Any]:
+    if "takes_its_turn" in vars(method):
+        return method
+
     @wraps(method)
     def call(self: Any, *arguments: Any, **keys: Any) -> Any:
         with self._lock:
@@ -79,7 +88,12 @@ class Strides:
             count -= steps
 
 
-Motion = dict[str, Table[Any]]  # copies of some of the state's tables, by their names
+_tickets = itertools.count(1)
+
+
+@cache
+def _advance_watching() -> Callable[..., int]:
+    return entry_of(vars(advance_watching)["stage"])
 
 
 class Owner(Protocol):
@@ -110,34 +124,101 @@ class Engine:
         self.gone = ""  # why it can no longer be used
         self.reports, self.where = Reports(), ""  # the second names a world of a batch
         self._is_stepping, self.unconverged_steps = False, 0
-        self.resets = self.changes = 0  # how often the state was reset or restored, and changed by anything but a step
-        self._frame: Frame | None = None
-        self._stepped: tuple[tuple[int, int], Motion] | None = None  # by step and changes
+        self.tally, self.gate = Tally(), Table.over(int, np.frombuffer(lock.ticket, np.int64))
+        self._frame: tuple[tuple[int, int], Frame] | None = None  # with the step and the changes that it is of
+        self._shows_frames = False
+        self.take_steps: Callable[[Any, Any], Any] = lambda _port, _count: NotImplemented  # until it has been loaded
 
     def adopt(self, parts: Assembly) -> None:
         parts.derived(build_readers)
         load_stages_of(parts.world)
         self.assembly, self.world, self.tuning, self._frame = parts, parts.world, parts.derived(Tuning), None
         self.wheel_meter, self.edge_watch = parts.derived(WheelMeter), parts.derived(EdgeWatch)
+        self.ticket, self.step_port, self._ports_made = next(_tickets), SHUT, None
         if self.runner is not None:
             self.runner.fit()
 
     @property
-    def time(self) -> float:
-        return int(self.assembly.state.step) * self.world.timestep
+    def resets(self) -> int:
+        return int(self.tally._record["resets"])
 
-    def step(self, count: int = 1) -> None:
-        self._strides.take(count, self._stride)
+    @resets.setter
+    def resets(self, count: int) -> None:
+        self.tally._record["resets"] = count
+
+    @property
+    def changes(self) -> int:
+        return int(self.tally._record["changes"])
+
+    @changes.setter
+    def changes(self, count: int) -> None:
+        self.tally._record["changes"] = count
+
+    @property
+    def steps(self) -> int:
+        return int(self.assembly.state._record["step"])  # which takes half the time of the attribute
+
+    @property
+    def time(self) -> float:
+        return self.steps * self.world.timestep
+
+    @property
+    def live(self) -> Live:
+        return (self._ports_made or self._make_ports())[0]
+
+    def _make_ports(self) -> tuple[Live, StepPort]:
+        parts, state = self.assembly, self.assembly.state
+        live = Live(model=parts.model, state=state, control=parts.control, work=parts.work, tally=self.tally)
+        live.running, live.stepped = self.edge_watch.running, SteppedMotion(step=-1)
+        live.stepped.positions, live.stepped.leads = Table(float, len(state.positions)), Table(Lead, len(state.leads))
+        live.stepped.velocities = Table(float, len(state.velocities))
+        live.samples_in_python = parts.has_substeps or not all(is_kernel(each.plugin) for each in parts.bindings)
+        port = StepPort(gate=self.gate, ticket=self.ticket, live=live)
+        port.fill(parts, None)
+        self._ports_made, self.step_port = (live, port), memory_of(port)
+        return live, port
+
+    @property
+    def is_direct(self) -> bool:
+        """Under the lock: whether direct stages may read and change the state."""
+        is_lent = self.runner is not None and self.runner.holder != threading.get_ident()
+        return not (is_lent or self._is_stepping or self._shows_frames or self.gone)
+
+    def open_ports(self) -> None:
+        """For the lock's outermost holder, as it lets go."""
+        if self.runner is None and not (self._shows_frames or self.gone):
+            self.lock.ticket[0] = self.ticket
+
+    def step(self, count: int = 1, left: Any = NotImplemented) -> None:
+        """`left` is how many remain after `take_steps` has stopped."""
+        lock, is_outermost = self.lock, not self.lock._is_owned()
+        if left is not NotImplemented:
+            with lock:
+                self.answer(STRAYED)  # for any other cause, the step stops again
+            count = left
+        if type(count) is not int or not 0 <= count <= FEWEST_STEPS:
+            return self._strides.take(count, self._stride)
+        with lock:
+            self._stride(count)
+            if is_outermost:
+                if self.take_steps is not take_steps.entry or not self._ports_made:
+                    self._port_for_steps()
+                self.open_ports()
+
+    def _port_for_steps(self) -> None:
+        self.take_steps = take_steps.entry = entry_of(take_steps.stage)
+        if not self._ports_made:
+            self._make_ports()
 
     def _stride(self, count: int) -> None:
         self.require_idle("step")
-        self.advance(int(self.assembly.state._record["step"]) + count)  # which takes half the time of the attribute
+        self.advance(self.steps + count)
 
     def advance(self, until: int) -> None:
         """For the lock's holder, or a thread that works for it."""
-        running, self._is_stepping = self.edge_watch.running, True
+        running, advance, self._is_stepping = self.edge_watch.running, _advance_watching(), True
         try:
-            while (status := advance_watching(running, until)) != OK:
+            while (status := advance(running, until)) != OK:
                 self.answer(status)
         finally:
             self._frame, self._is_stepping = None, False
@@ -174,13 +255,13 @@ class Engine:
         """Under the lock."""
         if (runner := self.runner) is not None and runner.holder != threading.get_ident():
             return runner.latest
-        if self._frame is None or self._frame.step != self.assembly.state.step:
-            self._frame = self.present()
-        return self._frame
+        if self._frame is None or self._frame[0] != (self.steps, self.changes):
+            self._frame = (self.steps, self.changes), self.present()
+        return self._frame[1]
 
     def show(self, frame: Frame) -> None:
         """Of the present step, in place of the one that the state would give. A replay has more than the state."""
-        self._frame = frame
+        self._frame, self._shows_frames = ((self.steps, self.changes), frame), True
 
     def present(self, copy_grains: bool = False, contacts: bool = False) -> Frame:
         parts = self.assembly
@@ -248,27 +329,24 @@ class Engine:
         with self.lock:
             self.require_idle(action)
             yield self.assembly.state
-            self.assembly.work.placed = False
-            self.changes += 1
-            self.step(0)
-            if self.edge_watch.has_strays:  # which may be back
-                self.edge_watch.look(self.reports, self.frame())
+            self.follow_change()
 
-    @contextmanager
-    def moving(self, action: str) -> Iterator[State]:
-        """Edit positions and velocities. Those that the last step left are kept, since its forces go with them."""
-        with self.changing_state(action) as state:
-            tables: Motion = {name: getattr(state, name) for name in ("positions", "velocities", "leads")}
-            motion = self.stepped_motion or {name: table.resized(len(table)) for name, table in tables.items()}
-            yield state
-            self._stepped = (int(state.step), self.changes + 1), motion
+    def follow_change(self) -> None:
+        """Under the lock."""
+        if not follow_change(self.live):
+            self.finish_change()
+
+    def finish_change(self) -> None:
+        """What a stage has left to Python."""
+        self.step(0)
+        self.edge_watch.report(self.reports, self.time)
 
     @property
-    def stepped_motion(self) -> Motion | None:
-        """What the last step left, if bodies have been moved since."""
-        if self._stepped is None or self._stepped[0] != (int(self.assembly.state.step), self.changes):
+    def stepped_motion(self) -> dict[str, Table[Any]] | None:
+        """The state's tables as the last step left them, by their names, if bodies have been moved since."""
+        if ((stepped := self.live.stepped).step, stepped.changes) != (self.steps, self.changes):
             return None
-        return self._stepped[1]
+        return {"positions": stepped.positions, "velocities": stepped.velocities, "leads": stepped.leads}
 
     @contextmanager
     def commanding(self) -> Iterator[Control]:
@@ -277,10 +355,3 @@ class Engine:
             yield self.assembly.control
             if (runner := self.runner) is not None:
                 runner.post_commands()
-
-    def step_after(self, seconds: float | None, meaning: str) -> int:
-        """The step at which a time from now is up, or NEVER for no time."""
-        if seconds is None:
-            return NEVER
-        steps = round(checked_number(seconds, meaning) / self.world.timestep)
-        return min(int(self.assembly.state.step) + steps, NEVER)

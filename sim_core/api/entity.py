@@ -3,20 +3,20 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from transforms3d.quaternions import mat2quat, quat2mat
+from transforms3d.quaternions import quat2mat
 
+from sim_core.api.direct import changing, commanding, reading
+from sim_core.api.direct.ports import HasPorts, directly
 from sim_core.api.engine import Engine, taking_turns
 from sim_core.api.mechanics import ObjectMechanics
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.errors import CommandError, checked_vector
-from sim_core.maths.vectors import ZERO, Vec3
-from sim_core.rigid.dynamics.sleep import wake
-from sim_core.rigid.integration.conservation import start_afresh
+from sim_core.errors import CommandError, checked_number, checked_vector
+from sim_core.maths.vectors import ZERO
 from sim_core.rigid.model.model import WORLD
 from sim_core.sensors.frame import Pose
 
@@ -24,17 +24,31 @@ Description = TypeVar("Description", bound=data.Robot | data.Object)
 
 
 def require_turn(quaternion: Iterable[float], fault: str) -> None:
-    if math.hypot(*quaternion) < 1e-6:
+    """What passes here passes the stage's test too, however that is rounded."""
+    if math.hypot(*quaternion) < changing.SHORTEST_TURN * (1.0 + 1e-9):
         raise CommandError(f"{fault}; give x, y, z and w")
 
 
-class Entity(Generic[Description]):
+def finish_change(handle: HasPorts, *_given: Any) -> None:
+    handle._engine.finish_change()
+
+
+def checked_push(force: ArrayLike, torque: ArrayLike, position: ArrayLike, duration: float | None) -> list[Any]:
+    named = (force, "the force"), (torque, "the torque"), (position, "the position")
+    vectors = [checked_vector(values, meaning) for values, meaning in named]
+    return [*vectors, None if duration is None else checked_number(duration, "the duration")]
+
+
+class Entity(Generic[Description], HasPorts):
+    _engine: Engine
+
     def __init__(self, engine: Engine, description: Description) -> None:
         self.name, self._engine = description.name, engine
         self.description: Description = description
         self._lock, self._gone = engine.lock, ""
 
     @property
+    @directly(reading.pose, "read", reading.WHOLE_POSE)
     def pose(self) -> Pose:
         """Of an object's origin, or a robot's root link."""
         return self._engine.frame().entity(self.description)
@@ -45,6 +59,7 @@ class Entity(Generic[Description]):
         parts = self._engine.assembly
         return parts.payloads.mass_of(list(parts.builder.owners).index(self.name) + 1) if parts.payloads else 0.0
 
+    @directly(changing.set_pose, "change", finish=finish_change)
     def set_state(
         self,
         position: ArrayLike | None = None,
@@ -54,42 +69,22 @@ class Entity(Generic[Description]):
     ) -> None:
         """Change that pose at once, with no regard to physics. What is left out stays as it is."""
         self._engine.require_idle("set an entity's state")
-        given = zip((position, quaternion, linear_velocity, angular_velocity), vars(self.pose).items(), strict=True)
+        arguments = zip((position, quaternion, linear_velocity, angular_velocity), vars(self.pose).items(), strict=True)
+        given = [
+            value if value is None else checked_vector(value, f"the {name}", len(now))
+            for value, (name, now) in arguments
+        ]
         origin, turn, velocity, spin = (
-            now if value is None else np.array(checked_vector(value, f"the {name}", len(now)))
-            for value, (name, now) in given
+            now.tolist() if value is None else value for value, now in zip(given, vars(self.pose).values(), strict=True)
         )
         require_turn(turn, "the quaternion is zero")
         described: data.Robot | data.Object = self.description
-        parts, rotation = self._engine.assembly, quat2mat(np.roll(turn, 1))
-        mount = parts.model.mounts[parts.mount_of(described)]
-        if mount.body == WORLD:
-            if velocity.any() or spin.any():
-                raise CommandError(f"'{self.name}' is fixed to the world, so it can be moved but can have no velocity")
-            self._engine.move_fixed(replace(described, position=tuple(origin.tolist()), rotation=rotation))
-            return
-        body = parts.model.bodies[mount.body]
-        rotation = rotation @ mount.rotation  # which, stored by columns, reads as its inverse
-        centre = -rotation @ mount.position
-        with self._engine.moving("set an entity's state") as state:
-            state.positions.array[body.coordinate :][:7] = [*origin + centre, *np.roll(mat2quat(rotation), -1)]
-            state.velocities.array[body.first_dof :][:6] = [*velocity + np.cross(spin, centre), *spin]
-            wake(state, body.tree)
-            start_afresh(parts.model, state, body.tree)
-
-    def _push(
-        self, mount: int, force: ArrayLike, torque: ArrayLike, position: ArrayLike, duration: float | None
-    ) -> None:
-        """Replace the wrench on a mount. A zero one is dropped, so that it keeps nothing awake."""
-        named = (force, "the force"), (torque, "the torque"), (position, "the position")
-        vectors = [Vec3(*checked_vector(values, meaning)) for values, meaning in named]
-        expires = self._engine.step_after(duration, "the duration") if any(vectors[0]) or any(vectors[1]) else 0
-        with self._engine.commanding() as control:
-            links = control.pushes.array["link"][: control.push_count].tolist()
-            slot = links.index(mount) if mount in links else len(links)
-            entry, control.push_count = control.pushes[slot], max(len(links), slot + 1)
-            entry.link, entry.expires = mount, expires
-            entry.force, entry.torque, entry.position = vectors
+        parts = self._engine.assembly
+        if parts.model.mounts[parts.mount_of(described)].body != WORLD:
+            return self._call(changing.set_pose, *given)  # type: ignore[no-any-return]
+        if any(velocity) or any(spin):
+            raise CommandError(f"'{self.name}' is fixed to the world, so it can be moved but can have no velocity")
+        self._engine.move_fixed(replace(described, position=tuple(origin), rotation=quat2mat(np.roll(turn, 1))))
 
 
 @taking_turns
@@ -97,18 +92,22 @@ class Object(Entity[data.Object], ObjectMechanics):
     """An object's origin, now, in the world frame."""
 
     @property
+    @directly(reading.pose, "read", reading.POSITION)
     def position(self) -> Floats:
         return self.pose.position
 
     @property
+    @directly(reading.pose, "read", reading.QUATERNION)
     def quaternion(self) -> Floats:
         return self.pose.quaternion
 
     @property
+    @directly(reading.pose, "read", reading.LINEAR_VELOCITY)
     def linear_velocity(self) -> Floats:
         return self.pose.linear_velocity
 
     @property
+    @directly(reading.pose, "read", reading.ANGULAR_VELOCITY)
     def angular_velocity(self) -> Floats:
         return self.pose.angular_velocity
 
@@ -118,6 +117,7 @@ class Object(Entity[data.Object], ObjectMechanics):
         tree = model.bodies[model.mounts[self._engine.assembly.objects[self.name]].body].tree
         return self.description.inertial is not None and bool(state.rests[tree].group)
 
+    @directly(commanding.push_object, "command")
     def apply_wrench(
         self,
         force: ArrayLike = ZERO,
@@ -128,4 +128,4 @@ class Object(Entity[data.Object], ObjectMechanics):
         """Push in world axes, at a point in the object's frame, until replaced or for some simulated seconds."""
         if self.description.inertial is None:
             raise CommandError(f"cannot push object '{self.name}', which is static; give it a mass")
-        self._push(self._engine.assembly.objects[self.name], force, torque, position, duration)
+        self._call(commanding.push_object, *checked_push(force, torque, position, duration))

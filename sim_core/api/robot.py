@@ -7,20 +7,26 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from sim_core.api.commanded import Commanded, Targets, Terms
+from sim_core.api.commanded import Commanded, Targets, plain_text
+from sim_core.api.direct import changing, commanding, reading
+from sim_core.api.direct.ports import HasPorts, directly
 from sim_core.api.edge import Reports
 from sim_core.api.engine import Engine, taking_turns
-from sim_core.api.entity import Entity
+from sim_core.api.entity import Entity, checked_push, finish_change
 from sim_core.api.mechanics import RobotMechanics
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.description import data
+from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.maths.vectors import ZERO
-from sim_core.rigid.control.drives import plan_twist
-from sim_core.rigid.integration.conservation import start_afresh
 from sim_core.rigid.sampling.queues import held_samples
 from sim_core.sensors.frame import Frame, frame_in
 from sim_core.sensors.wheels import Wheels
+
+
+def _report_twist(robot: "Robot", shortfall: int, linear: float, angular: float, _timeout: Any, lateral: float) -> None:
+    asked = f"{float(linear):.3g} m/s ahead, {float(lateral):.3g} m/s to the left and {float(angular):.3g} rad/s"
+    robot._reports.missed_twist(robot.description, shortfall, asked)
 
 
 @taking_turns
@@ -50,22 +56,46 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         return self._engine.frame()
 
     @property
+    @directly(reading.joint_values, "read", reading.POSITIONS)
+    def joint_positions(self) -> Floats:
+        """In rad or m, in the order of `joint_names`."""
+        return super().joint_positions
+
+    @property
+    @directly(reading.joint_values, "read", reading.VELOCITIES)
+    def joint_velocities(self) -> Floats:
+        """In rad/s or m/s, likewise."""
+        return super().joint_velocities
+
+    @property
+    @directly(reading.joint_values, "read", reading.EFFORTS)
+    def joint_efforts(self) -> Floats:
+        """What the motors applied over the last step, in N m or N."""
+        return super().joint_efforts
+
+    link_pose = directly(reading.link_pose, "read")(Commanded.link_pose)
+    command = directly(commanding.hold_terms, "command")(Commanded.command)
+    command_position = directly(commanding.hold_term, "command", commanding.POSITION)(Commanded.command_position)
+    command_velocity = directly(commanding.hold_term, "command", commanding.VELOCITY)(Commanded.command_velocity)
+    command_effort = directly(commanding.hold_term, "command", commanding.EFFORT)(Commanded.command_effort)
+    command_thrust = directly(commanding.hold_term, "command", commanding.THRUST)(Commanded.command_thrust)
+    command_voltage = directly(commanding.hold_term, "command", commanding.VOLTAGE)(Commanded.command_voltage)
+    command_pwm = directly(commanding.hold_term, "command", commanding.DUTY)(Commanded.command_pwm)
+
+    @property
+    @directly(reading.wheels, "read")
     def wheels(self) -> Wheels:
         """The slip, sinkage and force of each wheel or track of the drive."""
         return self._motion.robot(self.description).wheels
 
+    @directly(changing.set_joints, "change", finish=finish_change)
     def set_joint_state(self, positions: Targets | None = None, velocities: Targets | None = None) -> None:
         """Move joints at once, with no regard to physics."""
-        new_positions, new_velocities = self._checked(positions, "position"), self._checked(velocities, "velocity")
-        model = self._engine.assembly.model
-        with self._engine.moving("set a joint's state") as state:
-            for joint, value in new_positions.items():
-                state.positions[model.joints[self._index.joints[joint]].coordinate] = value
-            for joint, value in new_velocities.items():
-                state.velocities[model.joints[self._index.joints[joint]].dof] = value
-            for tree in {model.bodies[model.dofs[dof].body].tree for dof in self._index.dofs}:
-                start_afresh(model, state, tree)
+        checked = self._checked(positions, "position"), self._checked(velocities, "velocity")
+        self._engine.require_idle("set a joint's state")
+        return self._call(changing.set_joints, *checked)  # type: ignore[no-any-return]
 
+    @directly(commanding.twist, "command", finish=_report_twist)
     def command_twist(self, linear: float, angular: float, timeout: float | None = None, lateral: float = 0.0) -> None:
         """Drive at m/s and rad/s. After `timeout` simulated seconds, if given, the wheels brake.
 
@@ -74,18 +104,11 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         if self.description.drive is None:
             raise CommandError(f"robot '{self.name}' has no drive; name its wheels under `drive` in the world file")
         named = (linear, "the linear velocity"), (lateral, "the lateral velocity"), (angular, "the turn rate")
-        twist = [checked_number(value, meaning) for value, meaning in named]
-        plan = plan_twist(self.description, *twist)
-        terms: Terms = {
-            "position": plan.positions,
-            "velocity": self._checked(plan.velocities, "velocity"),
-            "of_drive": dict.fromkeys(plan.velocities, True),
-        }
-        self._hold(terms, self._engine.step_after(timeout, "the timeout"), plan.twist)
-        if plan.shortfall:
-            asked = "{:.3g} m/s ahead, {:.3g} m/s to the left and {:.3g} rad/s".format(*twist)
-            self._reports.missed_twist(self.description, plan.shortfall, asked)
+        ahead, left, turn = (checked_number(value, meaning) for value, meaning in named)
+        seconds = None if timeout is None else checked_number(timeout, "the timeout")
+        return self._call(commanding.twist, ahead, turn, seconds, left)  # type: ignore[no-any-return]
 
+    @directly(commanding.push_link, "command")
     def apply_wrench(
         self,
         link: str,
@@ -97,7 +120,7 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         """Push in world axes, at a point in the link's frame, until replaced or for some simulated seconds."""
         if link not in self._index.links:
             raise CommandError(unknown_name(f"robot '{self.name}'", "link", link, self._index.links))
-        self._push(self._index.links[link], force, torque, position, duration)
+        self._call(commanding.push_link, plain_text(link), *checked_push(force, torque, position, duration))
 
     @contextmanager
     def _commands(self) -> Iterator[NDArray[Any]]:
@@ -106,15 +129,18 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
 
 
 @taking_turns
-class Sensor:
+class Sensor(HasPorts):
+    _engine: Engine
+
     def __init__(self, robot: Robot, description: data.Sensor) -> None:
         self.description, self._engine, self._lock, self._robot = description, robot._engine, robot._lock, robot
         self._last: tuple[object, Any] = None, None  # what names the last reading, and that reading
 
     @property
-    def _gone(self) -> str:
+    def _gone(self) -> str:  # type: ignore[override]
         return self._robot._gone
 
+    @directly(reading.imu_reading, "read")
     def read(self) -> Any:
         """The latest reading, or None if there has yet to be one."""
         engine, parts = self._engine, self._engine.assembly

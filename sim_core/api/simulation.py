@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sim_core.api.direct import changing
+from sim_core.api.direct.ports import HasPorts, directly
 from sim_core.api.edge import EdgeWatch
 from sim_core.api.engine import Engine
-from sim_core.api.entity import Object
+from sim_core.api.entity import Object, finish_change
 from sim_core.api.faults import Faults, resumed_faults
 from sim_core.api.features import load_stages_of
 from sim_core.api.robot import Robot
@@ -24,9 +26,11 @@ from sim_core.description import data, load_world
 from sim_core.description.data import Fault
 from sim_core.errors import CommandError, SnapshotError, checked_vector, unknown_name
 from sim_core.host.locks import FairLock
+from sim_core.jit.structs import Byte, Table
 from sim_core.maths.vectors import Vec3
 from sim_core.sensors.frame import Frame
-from sim_core.snapshot import Snapshot
+from sim_core.snapshot import Snapshot, flat
+from sim_core.snapshot.image import image_of
 
 if TYPE_CHECKING:
     from sim_core.grains.packing import Packing
@@ -42,21 +46,32 @@ class Share(NamedTuple):
     adopt: Callable[[Assembly], None]  # moves into shared memory each assembly that the world goes on with
 
 
-class Simulation:
+class _Start(NamedTuple):
+    """How the present assembly began, for a reset to copy."""
+
+    image: Table[Byte]
+    is_as_loaded: bool  # whether its entities are those of the world file
+
+
+class Simulation(HasPorts):
     """Any thread may call it, and what it holds. Calls take turns, and each sees the world between two steps."""
+
+    _engine: Engine
 
     def __init__(self, world: data.World, grains: "Packing | None" = None, *, share: Share | None = None) -> None:
         """A world with a bed of grains pours its own, unless it is given some. `share` is for a batch."""
         self._share, self._engine = share, Engine(world, self._move_fixed, share.lock if share else FairLock())
         self.robots: dict[str, Robot] = {}
         self.objects: dict[str, Object] = {}
-        self.faults = Faults(self._engine)
+        self.faults, self._gone = Faults(self._engine), ""
+        self._start: _Start | None = None
         self._starts, self._first_grains = StartingEntities(world), grains
         load_stages_of(world)
         parts = assemble(world, grains=grains, compact=bool(share))
         parts.check_memory({each.name for each in world.entities})
         self._adopt(parts, world.faults)
         self.terrain = self._engine.assembly.terrain
+        self._note_start()
 
     @classmethod
     def from_file(cls, world: str | PathLike[str]) -> "Simulation":
@@ -92,7 +107,23 @@ class Simulation:
 
     def step(self, count: int = 1) -> None:
         """Take some steps in compiled code. If one fails, the last good state is kept."""
-        self._engine.step(count)
+        engine = self._engine
+        if (left := engine.take_steps(engine.step_port, count)) is not None:
+            engine.step(count, left)
+
+    @directly(changing.get_state, "read")
+    def get_state(self) -> data.Floats:
+        """All but the media, the sensors and the faults, as one flat array for `set_state`."""
+        self._engine.require_idle("get the state")
+        return self._call(changing.get_state)  # type: ignore[no-any-return]
+
+    @directly(changing.set_state, "change", finish=finish_change)
+    def set_state(self, state: ArrayLike) -> None:
+        """Go back or forward to what `get_state` gave, in any simulation with the same robots, objects and plug-ins."""
+        with self._engine.idle("set the state"), self.terrain.lock if self.terrain else nullcontext():
+            flat.write_state(state, self._engine.assembly)
+        self._engine.resets += 1
+        self._engine.follow_change()
 
     def frame(self) -> Frame:
         """The world now. While a runner runs, it is the newest frame taken from the runner."""
@@ -152,20 +183,52 @@ class Simulation:
 
     def reset(self, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """Set the clock to zero; put entities, soil, commands and faults as they began; undo spawns and deletes."""
-        with self._engine.idle("reset"):
-            world = self._starts.world_after_reset(self.world, state=state, spawned=spawned)
-            if state:
-                self._engine.resets += 1
-                self.faults.packets.clear()
-                self._adopt(
-                    afresh(self._engine.assembly, world, self._first_grains, compact=bool(self._share)), world.faults
-                )
-            elif world is not self.world:
-                self._carry_on(world)
-            if time:
-                self.faults.rewind(self.time)
-                with self._engine.changing_state("reset"), self._engine.commanding():
-                    move_clock(self._engine.assembly, 0)
+        engine, is_outermost = self._engine, not self._engine.lock._is_owned()
+        with engine.lock:
+            engine.require_idle("reset")
+            start = self._start
+            if state and start and (start.is_as_loaded or not spawned) and not engine.tuning.is_changed:
+                self._start_again(start.image, 0 if time else engine.steps)
+            else:
+                self._rebuild(time=time, state=state, spawned=spawned)
+            if is_outermost:
+                engine.open_ports()
+
+    def _start_again(self, image: Table[Byte], step: int) -> None:
+        engine, parts, faults = self._engine, self._engine.assembly, self.faults
+        if parts.tiles and self.terrain:
+            with self.terrain.lock:
+                parts.tiles.leave_to_scans()
+                self._call(changing.start_again, image.address)
+        else:
+            self._call(changing.start_again, image.address)
+        if step:
+            move_clock(parts, step)
+        faults.packets.clear()
+        if faults.all is not parts.world.faults or engine.runner is not None:
+            faults.replace(parts.world.faults)  # which also hands a runner the commands
+
+    def _rebuild(self, *, time: bool, state: bool, spawned: bool) -> None:
+        world = self._starts.world_after_reset(self.world, state=state, spawned=spawned)
+        if state:
+            self._engine.resets += 1
+            self.faults.packets.clear()
+            self._adopt(
+                afresh(self._engine.assembly, world, self._first_grains, compact=bool(self._share)), world.faults
+            )
+        elif world is not self.world:
+            self._carry_on(world)
+        if time:
+            self.faults.rewind(self.time)
+            with self._engine.changing_state("reset"), self._engine.commanding():
+                move_clock(self._engine.assembly, 0)
+        if time and state:
+            self._note_start()
+
+    def _note_start(self) -> None:
+        """Particles have more state than an image holds, so a world of them is always built again."""
+        if not (parts := self._engine.assembly).has_substeps:
+            self._start = _Start(image_of(parts), parts.world is self._starts.loaded)
 
     def snapshot(self) -> Snapshot:
         with self._engine.idle("take a snapshot"):
@@ -230,6 +293,7 @@ class Simulation:
         if self._share:
             self._share.adopt(parts)
         self._engine.adopt(parts)
+        self._start = None
         self.robots = _handles(self._engine, Robot, self.robots, parts.world.robots)
         self.objects = _handles(self._engine, Object, self.objects, [o for o in parts.world.objects if not o.lines_pit])
         self.faults.replace(faults)
@@ -249,7 +313,7 @@ def _revived(
 
 def retire(simulation: Simulation, cause: str) -> None:
     """Its memory is now another's."""
-    simulation._engine.gone = simulation.faults._gone = cause
+    simulation._engine.gone = simulation.faults._gone = simulation._gone = cause
     handles: list[Robot | Object] = [*simulation.robots.values(), *simulation.objects.values()]
     for handle in handles:
         handle._gone = cause

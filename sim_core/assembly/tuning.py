@@ -84,10 +84,11 @@ class Tuning:
 
     def __init__(self, parts: Assembly) -> None:
         self._parts, self.scales, self.is_scaled = parts, NOMINAL, False
+        self.is_changed = False  # in any way
         self.derived: dict[object, Any] = {}  # for what follows from the masses and gravity; emptied as they change
 
     def set_gravity(self, gravity: Sequence[float]) -> None:
-        model, self.derived = self._parts.model, {}
+        model, self.derived, self.is_changed = self._parts.model, {}, True
         model.gravity = Vec3(*gravity)
         model.weight = sum(model.bodies.array["mass"].tolist()) * math.hypot(*gravity)
         for tree in range(len(model.trees)):
@@ -95,7 +96,7 @@ class Tuning:
 
     def set_soils(self, soils: Iterable[data.Soil]) -> None:
         """One for each that the terrain has."""
-        model = self._parts.model
+        model, self.is_changed = self._parts.model, True
         model.ground.soils.array[:] = build_soils(soils, math.hypot(*model.gravity)).array
 
     def scale(self, scales: Scales, longest_delay: float) -> None:

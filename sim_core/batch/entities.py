@@ -154,6 +154,8 @@ class Objects(_Entities):
 
 @taking_turns
 class Robots(_Entities, Commanded):
+    _most_axes = 2
+
     def __init__(self, worlds: Sequence[Simulation], arrays: WorldArrays, description: data.Robot) -> None:
         super().__init__(worlds, arrays, description)
         self.joint_names = list(self._index.joints)

@@ -32,12 +32,16 @@ class FairLock(_thread.RLock):  # type: ignore[misc]
         self.was_awaited = False  # for its holder to clear
         self.is_lent = False  # to helpers: threads that work for its holder. None of them may then take it.
         self.helpers: set[int] = set()
+        # Whoever takes the lock clears this. One that is about to let go may leave a ticket in it, and until the lock
+        # is next taken, a call that has that ticket and keeps the interpreter lock throughout needs no other.
+        self.ticket = memoryview(bytearray(8)).cast("q")
         with _registry:
             _locks.add(self)
 
     def __enter__(self) -> bool:  # type: ignore[override]
         if self._gate.locked() or self.is_lent or not self.acquire(False):
             self.queue()
+        self.ticket[0] = 0
         return True
 
     def queue(self, timeout: float = -1.0) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,7 @@ class WheelState:
 
 # A `WheelState` without its joint, for a kernel to fill in
 _NUMBERS = {name: Vec3 if kind is Floats else kind for name, kind in list(WheelState.__annotations__.items())[1:]}
-_Measured: Any = type("_Measured", (Struct,), {"__annotations__": _NUMBERS})
+Measured: Any = type("Measured", (Struct,), {"__annotations__": _NUMBERS})
 
 
 class _Wheel(Struct):
@@ -108,7 +109,7 @@ class _Wheel(Struct):
     outline: Table[Solid]  # each in the frame of its shape's mount
 
 
-class _Setting(Struct):
+class WheelSetting(Struct):
     wheels: Table[_Wheel]
     slots: Table[int]  # see WheelMeter
     bed_height: float  # m, of undisturbed grains where x is zero
@@ -142,7 +143,7 @@ def _unit(vector: Vec3) -> Vec3:
 
 
 @kernel
-def _height(ground: Ground, setting: _Setting, x: float, y: float) -> float:
+def _height(ground: Ground, setting: WheelSetting, x: float, y: float) -> float:
     """Undisturbed, or NaN where there is no ground."""
     if ground.kind == NO_GROUND or not covers(ground.relief, x, y):
         return math.nan
@@ -152,7 +153,7 @@ def _height(ground: Ground, setting: _Setting, x: float, y: float) -> float:
 
 
 @kernel
-def _normal(ground: Ground, setting: _Setting, point: Vec3, span: float) -> Vec3:
+def _normal(ground: Ground, setting: WheelSetting, point: Vec3, span: float) -> Vec3:
     """The undisturbed surface's mean, within `span` of a point."""
     x, y, relief = point.x, point.y, ground.relief
     if math.isnan(_height(ground, setting, x, y)):
@@ -165,7 +166,9 @@ def _normal(ground: Ground, setting: _Setting, point: Vec3, span: float) -> Vec3
 
 
 @kernel
-def _sinkage(model: Model, setting: _Setting, wheel: _Wheel, kinematics: Kinematics, centre: Vec3, up: Vec3) -> float:
+def _sinkage(
+    model: Model, setting: WheelSetting, wheel: _Wheel, kinematics: Kinematics, centre: Vec3, up: Vec3
+) -> float:
     if model.ground.kind < CONTINUUM and not in_pit(model.ground, centre.x, centre.y):
         return 0.0
     reach = -math.inf if len(wheel.outline) else wheel.radius
@@ -189,7 +192,7 @@ def _deflection(ground: Ground, wheel: _Wheel, centre: Vec3, load: float, overla
 
 @kernel
 def _sum_loads(
-    model: Model, setting: _Setting, wheel: _Wheel, kinematics: Kinematics, loads: Table[float], about: Vec3
+    model: Model, setting: WheelSetting, wheel: _Wheel, kinematics: Kinematics, loads: Table[float], about: Vec3
 ) -> tuple[Vec3, Vec3, Vec3, Vec3]:
     """The soil's force, the contacts' force, their support, and the torque of all about a point a step ago.
 
@@ -209,16 +212,18 @@ def _sum_loads(
 
 
 @stage
-def _measure(
+def measure_wheels(
     model: Model,
-    setting: _Setting,
+    setting: WheelSetting,
     kinematics: Kinematics,
     velocities: Table[float],
     loads: Table[float],
-    measured: Table[_Measured],
+    first: int,
+    measured: Table[Measured],
 ) -> None:
+    """As many of the world's as there is room for, from the first."""
     for index in range(len(measured)):
-        wheel, out = setting.wheels[index], measured[index]
+        wheel, out = setting.wheels[first + index], measured[index]
         carrier = kinematics.bodies[model.mounts[wheel.carrier].body]
         position, rotation = mount_pose(model.mounts[wheel.carrier], kinematics)
         centre, hub = position + rotation @ wheel.position, compose(rotation, wheel.rotation)
@@ -271,6 +276,7 @@ class WheelMeter:
 
     def __init__(self, assembly: Assembly) -> None:
         self.treads = {robot.name: treads_of(robot) for robot in assembly.world.robots}
+        self.firsts = dict(zip(self.treads, accumulate(map(len, self.treads.values()), initial=0), strict=False))
         mounts = [
             assembly.robots[robot].links[link]
             for robot, treads in self.treads.items()
@@ -285,15 +291,15 @@ class WheelMeter:
         wheels = [
             _build_wheel(each, assembly.robots[robot], tyred) for robot, own in self.treads.items() for each in own
         ]
-        self._setting = _Setting(wheels=Table.of(_Wheel, wheels), slots=self.slots)
+        self.setting = WheelSetting(wheels=Table.of(_Wheel, wheels), slots=self.slots)
         if assembly.world.terrain is not None and (bed := assembly.world.terrain.grains) is not None:
-            self._setting.bed_slope = math.tan(bed.slope)
-            self._setting.bed_height = bed.height - bed.position[0] * math.tan(bed.slope)
+            self.setting.bed_slope = math.tan(bed.slope)
+            self.setting.bed_height = bed.height - bed.position[0] * math.tan(bed.slope)
 
     def measure(self, kinematics: Kinematics, speeds: Floats, loads: Floats) -> dict[str, Wheels]:
         """By robot. The loads are as `pack_wheel_loads` lays them out."""
-        measured, velocities = Table(_Measured, len(self._setting.wheels)), Table.over(float, speeds)
-        _measure(self._model, self._setting, kinematics, velocities, Table.over(float, loads), measured)
+        measured, velocities = Table(Measured, len(self.setting.wheels)), Table.over(float, speeds)
+        measure_wheels(self._model, self.setting, kinematics, velocities, Table.over(float, loads), 0, measured)
         rows = iter(measured.array.tolist())
         return {
             robot: Wheels(robot, {tread.name: WheelState(tread.joint, *next(rows)) for tread in treads})

@@ -60,14 +60,17 @@ class Tiles(Stateful):
     def clear(self) -> None:
         self.load(self._untouched)
 
+    def leave_to_scans(self) -> None:
+        """Before other ruts are loaded, take new tables if a camera's reading may yet be computed from the old."""
+        if len((ruts := self.state).changes):
+            ruts.directory, ruts.cells = Table(int, len(ruts.directory)), Table(Cell, len(ruts.cells))
+            ruts.changes, ruts.tile_count = Table(Change, len(ruts.changes)), 0
+
     def load(self, arrays: Arrays) -> None:
         ruts, changes = self.state, "soil/ruts/changes"
-        if len(ruts.changes):  # a camera's reading may yet be computed from the old tables
-            ruts.directory, ruts.cells = Table(int, len(ruts.directory)), Table(Cell, len(ruts.cells))
-            ruts.changes = Table(Change, len(ruts.changes))
-        else:
-            self._list_tiles(listed=False)
-            ruts.cells.array[: ruts.tile_count * TILE_CELLS] = 0
+        self.leave_to_scans()
+        self._list_tiles(listed=False)
+        ruts.cells.array[: ruts.tile_count * TILE_CELLS] = 0
         super().load(arrays | {changes: arrays[changes][: len(ruts.changes)]})  # a deleted lidar leaves its ring behind
         self._list_tiles(listed=True)
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Table
+from sim_core.jit.structs import Table, clear_range
 from sim_core.maths.spatial import AT_REST, NO_INERTIA, Inertia, Spatial, point_inertia, power
 from sim_core.maths.vectors import Mat3, Vec3, clamp, cross, dot, into
 from sim_core.rigid.dynamics.inertia import is_lone, own_inertias, passive_of, spring_stretch
@@ -213,7 +213,8 @@ def settle_trees(model: Model, state: State, work: Workspace) -> None:
                 state.leads[tree.first_dof + 3 + axis].next += lag
 
 
+@stage
 def start_afresh(model: Model, state: State, index: int) -> None:
     """For a tree whose state has been set, or whose mass or weight has changed."""
-    state.leads.array[model.trees[index].first_dof : model.trees[index].end_dof] = 0.0
-    state.errors.array[index] = 0.0
+    clear_range(state.leads, model.trees[index].first_dof, model.trees[index].end_dof)
+    clear_range(state.errors, index, index + 1)

@@ -57,6 +57,7 @@ class Names(_Note):
 
     items: str
     outlives: bool = False
+    least: int = 0  # negative, if such a number may stand for something that is no item
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class _Flag(_Note):
 
 
 NOT_STORED = _Flag("scratch, or worked out from the rest, or kept by its owner in another form")
+OF_SENSORS = _Flag("no motion depends on it, so `get_state` leaves it out")
 _ON_CLOCK = _Flag("moves when the clock is set")
 Step = Annotated[int, _ON_CLOCK]
 
@@ -112,7 +114,9 @@ def allocate(struct: Owner, **counts: int) -> Owner:
     return struct
 
 
-class _Field(NamedTuple):
+class Field(NamedTuple):
+    """One stored field of an owner's struct, or of a struct within that."""
+
     path: str
     owner: Struct
     name: str
@@ -159,41 +163,41 @@ class _Field(NamedTuple):
         )
 
 
-def _fields(struct: Struct, prefix: str) -> Iterator[_Field]:
+def _fields(struct: Struct, prefix: str) -> Iterator[Field]:
     for name, notes in _notes(cast(Any, type(struct))).items():
         if isinstance(inner := vars(struct).get(name), Struct):
             yield from _fields(inner, f"{prefix}/{name}")
         else:
-            yield _Field(f"{prefix}/{name}", struct, name, notes)
+            yield Field(f"{prefix}/{name}", struct, name, notes)
 
 
 class Stateful:
     """An owner of state. One whose state is not all declared on a struct extends these methods."""
 
     entity: str | None = None  # the robot or object with which it comes and goes
-    _fields: Sequence[_Field] = ()
+    fields: Sequence[Field] = ()
 
     def __init__(self, tag: str, state: Struct) -> None:
         self.tag, self.state = tag, state
-        self._fields = list(_fields(state, tag))
+        self.fields = list(_fields(state, tag))
 
     def save(self) -> Arrays:
         """A copy, which disturbs nothing. Each name starts with the tag and a slash."""
-        return {field.path: field.copy() for field in self._fields}
+        return {field.path: field.copy() for field in self.fields}
 
     def load(self, arrays: Arrays) -> None:
-        for field in self._fields:
+        for field in self.fields:
             field.put(arrays[field.path])
 
     def lengths_in(self, arrays: Arrays) -> Iterator[tuple[str, int]]:
         """For each table that grows, how many rows the count among those arrays says that it has."""
-        for field in self._fields:
+        for field in self.fields:
             if used := field.notes.get(Used):
                 yield field.path, int(arrays[f"{field.path.rpartition('/')[0]}/{used.count}"]) * used.each + used.extra
 
     def move_clock(self, jump: int) -> None:
         """The present is called a step so much later. Every wait and age stays as it is."""
-        for field in self._fields:
+        for field in self.fields:
             if _ON_CLOCK in field.notes:
                 field.put(field.view() + jump)
             for column, _ in field.columns(_ON_CLOCK):
@@ -203,7 +207,7 @@ class Stateful:
     def carry_from(self, old: "Stateful", numbers: Renumbering) -> None:
         """Go on from the owner of the same tag in the world as it was before a spawn or a delete."""
         counts = []
-        for field, earlier in zip(self._fields, old._fields, strict=True):
+        for field, earlier in zip(self.fields, old.fields, strict=True):
             values, names = earlier.view(), list(field.columns(Names))
             if per := field.notes.get(Per):
                 field.view()[numbers.after[per.items]] = values[numbers.before[per.items]]

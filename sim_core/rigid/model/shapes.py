@@ -135,7 +135,7 @@ class Contact(Struct):
     """A point at which two surfaces touch or may touch within the step. All in the world frame."""
 
     first: Annotated[int, Names("shapes")]
-    second: Annotated[int, Names("shapes")]  # or GROUND
+    second: Annotated[int, Names("shapes", least=GROUND)]
     point: Vec3  # m, on the first shape
     normal: Vec3  # from the second towards the first
     distance: float  # m, negative where they overlap

@@ -5,7 +5,7 @@ from typing import Annotated
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.vectors import Vec3
-from sim_core.rigid.model.declared import NOT_STORED, Names, Per, Step, Used
+from sim_core.rigid.model.declared import NOT_STORED, OF_SENSORS, Names, Per, Step, Used
 from sim_core.rigid.model.shapes import Contacts
 
 
@@ -120,14 +120,14 @@ class State(Struct):
     soil_wrenches: Annotated[Table[Spatial], Per("mounts")]  # of media over the last step, about its origin
     other_wrenches: Annotated[Table[Spatial], Per("mounts")]  # likewise, of all else but gravity and contacts
     contacts: Contacts  # of the last step
-    imus: Annotated[Table[ImuState], Per("imus")]
+    imus: Annotated[Table[ImuState], Per("imus"), OF_SENSORS]
     # What sensors gather between samples. It holds no step's number, since the clock may be set.
-    sensor_memories: Annotated[Table[float], Per("memories")]
+    sensor_memories: Annotated[Table[float], Per("memories"), OF_SENSORS]
     sample_queues: Annotated[Table[SampleQueue], Per("sensors"), NOT_STORED]  # only the samples held are stored
     samples: Annotated[Table[Sample], Per("slots"), NOT_STORED]
     sample_values: Annotated[Table[float], Per("sample_values"), NOT_STORED]
-    delivery_step: Step  # the last at which any sensor delivered
-    scan_step: Step  # the last at which a sensor that casts rays sampled
+    delivery_step: Annotated[Step, OF_SENSORS]  # the last at which any sensor delivered
+    scan_step: Annotated[Step, OF_SENSORS]  # the last at which a sensor that casts rays sampled
 
 
 class Control(Struct):

@@ -1,0 +1,1 @@
+"""The commonest calls, each as one direct stage. `ports` says how they take their turn without the lock."""
