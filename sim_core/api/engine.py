@@ -14,10 +14,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 import numpy as np
 
 from sim_core.api.direct.changing import StepPort, follow_change, take_steps
-from sim_core.api.direct.ports import SHUT, Live, SteppedMotion, Tally
+from sim_core.api.direct.ports import SHUT, Live, Tally, live_of
 from sim_core.api.edge import STRAYED, EdgeWatch, Reports, advance_watching
 from sim_core.api.features import load_stages_of
-from sim_core.assembly.binding import is_kernel
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.tuning import Tuning
 from sim_core.assembly.world import Assembly
@@ -27,7 +26,7 @@ from sim_core.errors import CommandError, SimulationError
 from sim_core.host.locks import FairLock
 from sim_core.jit.direct import entry_of, memory_of
 from sim_core.jit.structs import Table
-from sim_core.rigid.model.state import Control, Lead, State
+from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import COPIES_FULL, DIVERGED, ELEMENT_FAILED, MEDIUM_STOPPED, OK, TOO_STIFF
 from sim_core.sensors.frame import Frame, build_readers
 from sim_core.sensors.frame_layout import frame_length, pack_frame
@@ -134,7 +133,7 @@ class Engine:
         load_stages_of(parts.world)
         self.assembly, self.world, self.tuning, self._frame = parts, parts.world, parts.derived(Tuning), None
         self.wheel_meter, self.edge_watch = parts.derived(WheelMeter), parts.derived(EdgeWatch)
-        self.ticket, self.step_port, self._ports_made = next(_tickets), SHUT, None
+        self.ticket, self.step_port = next(_tickets), SHUT
         if self.runner is not None:
             self.runner.fit()
 
@@ -164,19 +163,7 @@ class Engine:
 
     @property
     def live(self) -> Live:
-        return (self._ports_made or self._make_ports())[0]
-
-    def _make_ports(self) -> tuple[Live, StepPort]:
-        parts, state = self.assembly, self.assembly.state
-        live = Live(model=parts.model, state=state, control=parts.control, work=parts.work, tally=self.tally)
-        live.running, live.stepped = self.edge_watch.running, SteppedMotion(step=-1)
-        live.stepped.positions, live.stepped.leads = Table(float, len(state.positions)), Table(Lead, len(state.leads))
-        live.stepped.velocities = Table(float, len(state.velocities))
-        live.samples_in_python = parts.has_substeps or not all(is_kernel(each.plugin) for each in parts.bindings)
-        port = StepPort(gate=self.gate, ticket=self.ticket, live=live)
-        port.fill(parts, None)
-        self._ports_made, self.step_port = (live, port), memory_of(port)
-        return live, port
+        return self.assembly.derived(live_of, self.tally)
 
     @property
     def is_direct(self) -> bool:
@@ -201,14 +188,11 @@ class Engine:
         with lock:
             self._stride(count)
             if is_outermost:
-                if self.take_steps is not take_steps.entry or not self._ports_made:
-                    self._port_for_steps()
+                if self.step_port is SHUT:
+                    self._steps = StepPort(gate=self.gate, ticket=self.ticket, live=self.live)
+                    self._steps.fill(self.assembly, None)
+                    self.take_steps, self.step_port = entry_of(take_steps.stage), memory_of(self._steps)
                 self.open_ports()
-
-    def _port_for_steps(self) -> None:
-        self.take_steps = take_steps.entry = entry_of(take_steps.stage)
-        if not self._ports_made:
-            self._make_ports()
 
     def _stride(self, count: int) -> None:
         self.require_idle("step")

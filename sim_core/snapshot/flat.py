@@ -7,7 +7,7 @@ zeros to a fixed length. The contacts are last, and lengthen the array if they o
 
 import zlib
 from collections.abc import Iterator
-from typing import Any, Final
+from typing import Any, Final, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,12 +29,12 @@ from sim_core.jit.addresses import (
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
-from sim_core.rigid.model.declared import NEVER, OF_SENSORS, Field, Names, Used
+from sim_core.rigid.model.declared import NEVER, OF_SENSORS, ON_CLOCK, Field, Names, Used
 from sim_core.rigid.model.model import FREE, NONE, Model
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import CONTACTS_FULL
 from sim_core.rigid.sampling.queues import sample_in
-from sim_core.snapshot.layout import Owners, Span, owners_of, row_type, rows_of, spans_of, stored_fields
+from sim_core.snapshot.layout import Owners, Span, owners_of, particle_media, row_type, rows_of, spans_of, stored_fields
 
 FLOATS, INT, BOOL, HALVES = range(4)  # the last is a plug-in's int, which may have more bits than a float keeps
 HALF: Final = 2**32
@@ -77,7 +77,15 @@ class Block(Struct):
     columns: Table[Column]
 
 
+class Clock(Struct):
+    """A column of steps in the state of heightfield soil."""
+
+    span: Span
+    offset: int  # bytes, in the row
+
+
 class FlatLayout(Struct):
+    clocks: Table[Clock]
     blocks: Table[Block]
     first_growing: int  # of the blocks
     length: int  # floats, unless the contacts outgrow their room
@@ -148,10 +156,17 @@ def flat_layout_of(parts: Assembly) -> FlatLayout:
             blocks += [block] if block.rows or group is growing else []
         ends.append(place)
         place += WORD * (group is fixed)
+    clocks = [
+        (spans.address + at * Span.storage.itemsize, cast(Any, row_type(field).fields)[name][1])
+        for at, field in numbered
+        for name, _ in field.columns(ON_CLOCK)
+        if not field.path.startswith(("bodies/", "control/", "elements/"))
+    ]
     bodies = model.bodies.array[1:]
     make = [field.path for _, field in fields], ends, len(model.shapes), list(parts.objects)
     joints = [(name, list(index.commands)) for name, index in parts.robots.items()]
     return FlatLayout(
+        clocks=Table.over(Clock, np.array(clocks, Clock.storage)),
         blocks=Table.of(Block, blocks),
         first_growing=len(blocks) - len(growing),
         length=place // WORD,
@@ -282,9 +297,19 @@ def _move_sensors(model: Model, state: State, jump: int) -> None:
         sample.source = max(sample.source + jump, 0)
 
 
+@inline
+def _move_soil(clocks: Table[Clock], owners: Owners, jump: int) -> None:
+    for index in range(len(clocks)):
+        (start, used, _), size = rows_of(clocks[index].span, owners), clocks[index].span.row_bytes
+        for place in range(start + clocks[index].offset, start + used * size, size):
+            write_int(place, read_int(place) + jump)
+    for index in range(owners.ruts.tile_count):
+        owners.ruts.tiles[index].changed = max(owners.ruts.tiles[index].changed, 0)
+
+
 @stage
 def unpack_state(layout: FlatLayout, values: int, owners: Owners) -> None:
-    """What `check_state` has passed. If that changes the step, each medium's clock must be moved too."""
+    """What `check_state` has passed. If that changes the step, the clocks of particles must be moved too."""
     before = owners.state.step
     for index in range(len(layout.blocks)):
         block = layout.blocks[index]
@@ -292,11 +317,12 @@ def unpack_state(layout: FlatLayout, values: int, owners: Owners) -> None:
         _convert(block, start, used, values + block.place, False)
     if owners.state.step != before:
         _move_sensors(owners.model, owners.state, owners.state.step - before)
+        _move_soil(layout.clocks, owners, owners.state.step - before)
     owners.work.placed = False
 
 
 def write_state(given: ArrayLike, parts: Assembly) -> None:
-    """With room made and the media's clocks moved. One that is refused changes nothing."""
+    """With room made and the particles' clocks moved. One that is refused changes nothing."""
     try:
         values = np.ascontiguousarray(np.asarray(given).astype(float, casting="same_kind"))
     except (TypeError, ValueError):
@@ -308,5 +334,5 @@ def write_state(given: ArrayLike, parts: Assembly) -> None:
         raise CommandError(f"the state, of the shape {np.shape(given)}, {FAULTS[status]}")
     jump = int(values[0]) - int(parts.state.step)
     unpack_state(layout, table.address, owners)
-    for medium in [*parts.media, *([parts.tiles] if parts.tiles else [])] if jump else ():
+    for medium in particle_media(parts) if jump else ():
         medium.move_clock(jump)

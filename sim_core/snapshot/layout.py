@@ -8,6 +8,7 @@ from sim_core.assembly.world import Assembly
 from sim_core.jit.addresses import read_int, start_of, table_in
 from sim_core.jit.kernel import inline
 from sim_core.jit.structs import Byte, Struct, Table
+from sim_core.rigid.media import Medium
 from sim_core.rigid.model.declared import Field, Used
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import State
@@ -52,9 +53,14 @@ def rows_of(span: Span, owners: Owners) -> tuple[int, int, int]:
     return start, min(used, room), room
 
 
+def particle_media(parts: Assembly) -> list[Medium]:
+    """Their state is more than they declare."""
+    return [medium for medium in parts.media if medium not in (parts.soil, parts.payloads)]
+
+
 def stored_fields(parts: Assembly) -> list[Field]:
-    """Of all but particles, whose state is more than they declare."""
-    particles = {medium.tag for medium in parts.media} - {own.tag for own in (parts.soil, parts.payloads) if own}
+    """Of all but particles."""
+    particles = {medium.tag for medium in particle_media(parts)}
     return [field for tag, owner in parts.stateful.items() if tag not in particles for field in owner.fields]
 
 

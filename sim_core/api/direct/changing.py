@@ -152,11 +152,11 @@ def set_joints(port: MovePort, positions: PyObject, velocities: PyObject) -> PyO
 class StatePort(Port):
     layout: flat.FlatLayout
     owners: Owners
-    has_media: bool
+    has_particles: bool
 
     def fill(self, parts: Assembly, handle: Any) -> None:
         self.layout, self.owners = parts.derived(flat.flat_layout_of), parts.derived(owners_of)
-        self.has_media = bool(parts.media)
+        self.has_particles = parts.has_substeps
 
 
 @Direct
@@ -174,7 +174,7 @@ def set_state(port: StatePort, given: PyObject) -> PyObject:
     values, length = floats_in(given)
     if is_shut(port) or flat.check_state(port.layout, values, length, port.owners) != flat.FITS:
         return declined()
-    if port.has_media and read_float(values) != port.live.state.step:  # their clocks are Python's to move
+    if port.has_particles and read_float(values) != port.live.state.step:  # their clocks are Python's to move
         return declined()
     flat.unpack_state(port.layout, values, port.owners)
     port.live.tally.resets += 1

@@ -15,13 +15,14 @@ from typing import Any, Literal, TypeVar, cast
 
 from numpy.typing import NDArray
 
-from sim_core.api.edge import Running
+from sim_core.api.edge import EdgeWatch, Running
+from sim_core.assembly.binding import is_kernel
 from sim_core.assembly.world import Assembly
 from sim_core.errors import CommandError
 from sim_core.jit.direct import Direct, memory_of
 from sim_core.jit.kernel import inline
 from sim_core.jit.structs import Struct, Table
-from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import Control, Lead, State
 from sim_core.rigid.model.workspace import Workspace
 
@@ -55,6 +56,16 @@ class Live(Struct):
     tally: Tally
     stepped: SteppedMotion
     samples_in_python: bool  # whether taking the sensors' first samples may need it
+
+
+def live_of(parts: Assembly, tally: Tally) -> Live:
+    state, stepped = parts.state, SteppedMotion(step=NONE)
+    for name in ("positions", "velocities", "leads"):
+        setattr(stepped, name, Table(getattr(state, name).element, len(getattr(state, name))))
+    live = Live(model=parts.model, state=state, control=parts.control, work=parts.work, tally=tally, stepped=stepped)
+    live.running = parts.derived(EdgeWatch).running
+    live.samples_in_python = parts.has_substeps or not all(is_kernel(each.plugin) for each in parts.bindings)
+    return live
 
 
 class Port(Struct):
@@ -114,6 +125,7 @@ class HasPorts:
         return stage.entry(self._port(stage.struct)[1], *arguments)
 
 
+_LEFT_OUT = object()  # an argument with no default. That a handle is gone is said first.
 _WRAPPER = """
 def call(self, {names}):
     if (result := entry(self._{port}, {arguments})) is {test}:
@@ -143,7 +155,9 @@ def directly(
                     result = handle._call(stage, *constants, *arguments)
                     scope["entry"] = stage.entry
                 if result is NotImplemented:
-                    result = method(handle, *arguments)
+                    result = method(
+                        handle, **{name: x for name, x in zip(names, arguments, strict=True) if x is not _LEFT_OUT}
+                    )
                 if finish and result is not None:
                     result = finish(handle, result, *arguments)
                 if kind != "read" and engine.runner is not None:
@@ -162,7 +176,8 @@ def directly(
             test="NotImplemented" if kind == "read" else "not None",
         )
         exec(source, scope)
-        scope["call"].__defaults__ = method.__defaults__
+        defaults = method.__defaults__ or ()
+        scope["call"].__defaults__ = (_LEFT_OUT,) * (len(names) - len(defaults)) + defaults
         vars(call := wraps(method)(scope["call"]))["takes_its_turn"] = True
         return cast(Method, call)
 

@@ -67,8 +67,8 @@ class _Flag(_Note):
 
 NOT_STORED = _Flag("scratch, or worked out from the rest, or kept by its owner in another form")
 OF_SENSORS = _Flag("no motion depends on it, so `get_state` leaves it out")
-_ON_CLOCK = _Flag("moves when the clock is set")
-Step = Annotated[int, _ON_CLOCK]
+ON_CLOCK = _Flag("moves when the clock is set")
+Step = Annotated[int, ON_CLOCK]
 
 
 class Renumbering(NamedTuple):
@@ -198,9 +198,9 @@ class Stateful:
     def move_clock(self, jump: int) -> None:
         """The present is called a step so much later. Every wait and age stays as it is."""
         for field in self.fields:
-            if _ON_CLOCK in field.notes:
+            if ON_CLOCK in field.notes:
                 field.put(field.view() + jump)
-            for column, _ in field.columns(_ON_CLOCK):
+            for column, _ in field.columns(ON_CLOCK):
                 steps = field.view()[column]
                 steps[steps != NEVER] += jump
 
