@@ -191,7 +191,7 @@ class Engine:
                 if self.step_port is SHUT:
                     self._steps = StepPort(gate=self.gate, ticket=self.ticket, live=self.live)
                     self._steps.fill(self.assembly, None)
-                    self.take_steps, self.step_port = entry_of(take_steps.stage), memory_of(self._steps)
+                    self.take_steps, self.step_port = take_steps.entry, memory_of(self._steps)
                 self.open_ports()
 
     def _stride(self, count: int) -> None:

@@ -19,11 +19,15 @@ from numba.core.typeconv import Conversion
 from numba.extending import NativeValue, box, intrinsic, lower_cast, models, register_model, unbox
 from numpy.typing import NDArray
 
+from sim_core.host.locks import cached_property
 from sim_core.jit.addresses import WORD, copy_bytes, read_float, read_int, read_short, read_single, start_of
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.lowering import StructType
-from sim_core.jit.stages import Stage
+from sim_core.jit.stages import Stage, load_together
 from sim_core.jit.structs import Struct, Table
+
+# Of direct stages, and of the stages that only they call. A runner's threads may need the second.
+FEATURES = CALLS, COMMANDS = "calls", "commands"
 
 _HEAD = object.__basicsize__  # bytes before an object's own fields; the last word of them is its type
 _DATA, _AXES, _SHAPE, _STRIDES, _, _DTYPE = range(_HEAD, _HEAD + 6 * WORD, WORD)  # of numpy's PyArrayObject
@@ -94,18 +98,29 @@ def entry_of(stage: Stage) -> Callable[..., Any]:
 
 
 class Direct:
-    """As a decorator, it makes a direct stage of a function whose first parameter is a struct. Call its `entry`."""
+    """A direct stage, of a function whose first parameter is a struct. Call its `entry`."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], feature: str) -> None:
         hints = get_type_hints(function, include_extras=True)
-        result, (struct, *others) = hints.pop("return"), hints.values()
-        self.struct, self.stage = struct, Stage(function, result, Annotated[struct, _as_memory], *others)
-        self.stage.dispatcher.targetoptions["nogil"] = False
-        self.entry: Callable[..., Any] = self._load_and_call
+        result, (self.struct, *others) = hints.pop("return"), hints.values()
+        self._stage = Stage(function, result, Annotated[self.struct, _as_memory], *others, feature=feature, nogil=False)
 
-    def _load_and_call(self, *arguments: Any) -> Any:
-        self.entry = entry_of(self.stage)
-        return self.entry(*arguments)
+    @cached_property
+    def entry(self) -> Callable[..., Any]:
+        """What it calls is loaded now, since that would let other threads run if it happened in the middle."""
+        stages = [self._stage]
+        for each in stages:
+            stages += [
+                new
+                for new in dict.fromkeys(each.fingerprint().callees)
+                if new.feature in FEATURES and new not in stages
+            ]
+        load_together(stages)
+        return entry_of(self._stage)
+
+
+def direct(feature: str) -> Callable[[Callable[..., Any]], Direct]:
+    return lambda function: Direct(function, feature)
 
 
 def _constant(name: str, value: object) -> Any:

@@ -74,7 +74,7 @@ class Stage:
     def load(self) -> int:
         """Load it and the stages that it calls from the cache, or compile them. Returns its address."""
         if not self.address:
-            _load([self])
+            load_together([self])
         return self.address
 
     def _link(self, digest: str, code: MachineCode | None) -> None:
@@ -109,7 +109,7 @@ def _announce_once() -> None:
     logging.getLogger("grouser").warning("Compiling the physics for this machine: half a minute, and only this once.")
 
 
-def _load(stages: Iterable[Stage]) -> None:
+def load_together(stages: Iterable[Stage]) -> None:
     with global_compiler_lock:
         prints = _callees_first(stages)
         packed = {each: read_code(entry_name(each.symbol, prints[each].digest)) for each in prints}
@@ -136,7 +136,7 @@ def load_stages(*features: Hashable) -> None:
     if any(_waiting.get(feature) for feature in (None, *features)):
         with global_compiler_lock:
             wanted = {feature: list(_waiting.get(feature, ())) for feature in (None, *features)}
-            _load(each for stages in wanted.values() for each in stages)
+            load_together(each for stages in wanted.values() for each in stages)
             for feature, stages in wanted.items():
                 del _waiting.get(feature, [])[: len(stages)]
 

@@ -11,6 +11,7 @@ from typing import Literal, get_args
 
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.host.locks import rest_for_forks
+from sim_core.jit.direct import COMMANDS
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.realtime.board.boards import Boards
@@ -90,7 +91,7 @@ class Runner:
         grain_samples, contact_samples = (min(rate * timestep, 1.0) for rate in extras)
         with self._engine.lock:
             self._channel = Channel(self._engine, capacity, grain_samples, contact_samples)
-        load_stages()  # so that nothing compiles once the clock runs
+        load_stages(COMMANDS)  # so that nothing compiles once the clock runs
 
         # The loop runs in segments, between which its thread rests in Python. The condition guards all that follows.
         self._changed = threading.Condition()

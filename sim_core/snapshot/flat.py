@@ -26,8 +26,9 @@ from sim_core.jit.addresses import (
     write_float,
     write_int,
 )
+from sim_core.jit.direct import CALLS
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.model.declared import NEVER, OF_SENSORS, ON_CLOCK, Field, Names, Used
 from sim_core.rigid.model.model import FREE, NONE, Model
@@ -177,7 +178,7 @@ def flat_layout_of(parts: Assembly) -> FlatLayout:
     )
 
 
-@stage
+@stage_of(CALLS)
 def state_length(layout: FlatLayout, owners: Owners) -> int:
     """Of the array that `pack_state` would fill now."""
     last = layout.blocks[len(layout.blocks) - 1]
@@ -221,7 +222,7 @@ def _half_at(address: int) -> int:
     return int(read_float(address)) if abs(read_float(address)) < HALF else 0
 
 
-@stage
+@stage_of(CALLS)
 def pack_state(layout: FlatLayout, owners: Owners, values: int) -> None:
     """At an address with room for `state_length` floats."""
     for index in range(len(layout.blocks)):
@@ -258,7 +259,7 @@ def _check_rows(block: Block, values: int, rows: int) -> int:
     return FITS
 
 
-@stage
+@stage_of(CALLS)
 def check_state(layout: FlatLayout, values: int, length: int, owners: Owners) -> int:
     """Whether the engine, which checks no index, may go on from so many floats at an address."""
     if length < layout.length or read_float(values + layout.signature_place) != layout.signature:
@@ -307,7 +308,7 @@ def _move_soil(clocks: Table[Clock], owners: Owners, jump: int) -> None:
         owners.ruts.tiles[index].changed = max(owners.ruts.tiles[index].changed, 0)
 
 
-@stage
+@stage_of(CALLS)
 def unpack_state(layout: FlatLayout, values: int, owners: Owners) -> None:
     """What `check_state` has passed. If that changes the step, the clocks of particles must be moved too."""
     before = owners.state.step

@@ -6,8 +6,9 @@ and their values. Only what is in use is read or written, so on soil the cost go
 
 from sim_core.assembly.world import Assembly
 from sim_core.jit.addresses import WORD, clear_bytes, copy_bytes, read_int, start_of, write_int
+from sim_core.jit.direct import CALLS
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Byte, Table
 from sim_core.rigid.model.state import Sample, SampleQueue
 from sim_core.rigid.sampling.queues import sample_in, values_in
@@ -65,7 +66,7 @@ def save_image(spans: Table[Span], owners: Owners, place: int) -> None:
     _move_samples(owners, place, True)
 
 
-@stage
+@stage_of(CALLS)
 def load_image(spans: Table[Span], image: int, owners: Owners) -> bool:
     """From an address. If a table has too little room it changes nothing, and returns false.
 

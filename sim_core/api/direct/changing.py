@@ -10,9 +10,9 @@ from sim_core.api.edge import advance_watching, find_strays
 from sim_core.assembly.binding import is_kernel
 from sim_core.assembly.world import Assembly
 from sim_core.jit.addresses import WORD, copy_bytes, read_float, start_of
-from sim_core.jit.direct import Direct, PyObject, count_in, declined, done, floats_in, new_int, new_vector, none
+from sim_core.jit.direct import CALLS, PyObject, count_in, declined, direct, done, floats_in, new_int, new_vector, none
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Table, copy_table
 from sim_core.maths.rotations import matrix_of, normalized, quaternion_of
 from sim_core.maths.vectors import compose, cross, transpose
@@ -42,7 +42,7 @@ class StepPort(Port):
         self.most_steps = BRIEF_WORK // (len(parts.model.dofs) + len(parts.model.shapes) + 1) if is_brief else -1
 
 
-@Direct
+@direct(CALLS)
 def take_steps(port: StepPort, count: PyObject) -> PyObject:
     """If they stop, it returns how many are left."""
     steps = -1 if is_shut(port) else count_in(count)
@@ -53,7 +53,7 @@ def take_steps(port: StepPort, count: PyObject) -> PyObject:
     return done() if advance_watching(port.live.running, until) == OK else int(new_int(until - state.step))
 
 
-@stage
+@stage_of(CALLS)
 def follow_change(live: Live) -> bool:
     """After any change of state. False if Python must take the first samples, or report a body off the terrain."""
     model, state, work, edge = live.model, live.state, live.work, live.running.edge
@@ -74,7 +74,7 @@ def _changed(live: Live) -> int:
     return done() if follow_change(live) else int(new_int(0))
 
 
-@stage
+@stage_of(CALLS)
 def keep_stepped_motion(live: Live) -> None:
     """Before bodies are moved, which must be followed as one change."""
     state, stepped = live.state, live.stepped
@@ -85,7 +85,7 @@ def keep_stepped_motion(live: Live) -> None:
     stepped.step, stepped.changes = state.step, live.tally.changes + 1
 
 
-@stage
+@stage_of(CALLS)
 def move_root(model: Model, state: State, mount: int, pose: Located, keeps_place: bool) -> None:
     """Of a free body. The quaternion need not have unit length."""
     own = model.mounts[mount]
@@ -110,7 +110,7 @@ class MovePort(EntityPort):
         self.values = Table(float, max(2 * len(self.dofs), 4))
 
 
-@Direct
+@direct(CALLS)
 def set_pose(port: MovePort, position: PyObject, quaternion: PyObject, velocity: PyObject, spin: PyObject) -> PyObject:
     if is_shut(port) or port.live.model.mounts[port.root].body == WORLD:
         return declined()
@@ -130,7 +130,7 @@ def set_pose(port: MovePort, position: PyObject, quaternion: PyObject, velocity:
     return _changed(live)
 
 
-@Direct
+@direct(CALLS)
 def set_joints(port: MovePort, positions: PyObject, velocities: PyObject) -> PyObject:
     if is_shut(port):
         return declined()
@@ -159,7 +159,7 @@ class StatePort(Port):
         self.has_particles = parts.has_substeps
 
 
-@Direct
+@direct(CALLS)
 def get_state(port: StatePort) -> PyObject:
     if is_shut(port):
         return declined()
@@ -169,7 +169,7 @@ def get_state(port: StatePort) -> PyObject:
     return array
 
 
-@Direct
+@direct(CALLS)
 def set_state(port: StatePort, given: PyObject) -> PyObject:
     values, length = floats_in(given)
     if is_shut(port) or flat.check_state(port.layout, values, length, port.owners) != flat.FITS:
@@ -189,7 +189,7 @@ class ImagePort(Port):
         self.spans, self.owners = parts.derived(spans_of), parts.derived(owners_of)
 
 
-@Direct
+@direct(CALLS)
 def start_again(port: ImagePort, image: int) -> PyObject:
     """Under the lock, from the image of this world at its start. No table has shrunk since."""
     live = port.live

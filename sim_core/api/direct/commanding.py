@@ -8,9 +8,10 @@ from sim_core.api.direct.reading import EntityPort
 from sim_core.assembly.world import Assembly
 from sim_core.errors import LARGEST_VALUE
 from sim_core.jit.direct import (
-    Direct,
+    COMMANDS,
     PyObject,
     declined,
+    direct,
     done,
     is_dict,
     new_int,
@@ -21,7 +22,7 @@ from sim_core.jit.direct import (
     read_numbers,
 )
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Table, clear_range
 from sim_core.maths.vectors import ZERO, Vec3
 from sim_core.rigid.control.drives import DriveModel, drive_model, plan_wheels
@@ -34,13 +35,13 @@ POSITION, VELOCITY, EFFORT, ACCELERATION, THRUST, VOLTAGE, DUTY = range(7)
 UNSOUND: Final = -NEVER - 1  # in place of a step
 
 
-@stage
+@stage_of(COMMANDS)
 def read_vector(given: int, out: Table[float], first: int, count: int) -> bool:
     """The caller has the interpreter lock, here and for the next."""
     return read_numbers(given, out, first, count, LARGEST_VALUE)
 
 
-@stage
+@stage_of(COMMANDS)
 def read_targets(given: int, places: int, first: int, count: int, out: Table[float], start: int, end: int) -> bool:
     """Fill from `start` to `end`, with NaN for what is not given. A dict's names have their places from `start` in the
     dict `places`. An array gives `count` of them, from `first`.
@@ -119,7 +120,7 @@ def _add_term(command: Command, term: int, value: float, supply: float) -> None:
         command.effort = value
 
 
-@Direct
+@direct(COMMANDS)
 def hold_term(port: CommandPort, term: int, given: PyObject) -> PyObject:
     if is_shut(port) or not _read_term(port, term, given, 0):
         return declined()
@@ -130,7 +131,7 @@ def hold_term(port: CommandPort, term: int, given: PyObject) -> PyObject:
     return done()
 
 
-@Direct
+@direct(COMMANDS)
 def hold_terms(
     port: CommandPort, positions: PyObject, velocities: PyObject, efforts: PyObject, accelerations: PyObject
 ) -> PyObject:
@@ -164,7 +165,7 @@ def _expiry(live: Live, seconds: int) -> int:
     return step_after(live.state.step, value, live.model.timestep) if abs(value) <= LARGEST_VALUE else UNSOUND
 
 
-@stage
+@stage_of(COMMANDS)
 def hold_twist(
     drive: DriveModel,
     first_joint: int,
@@ -203,7 +204,7 @@ class DrivePort(Port):
         self.base = NONE if index.twist is None else index.twist
 
 
-@Direct
+@direct(COMMANDS)
 def twist(port: DrivePort, linear: PyObject, angular: PyObject, timeout: PyObject, lateral: PyObject) -> PyObject:
     """Returns the shortfall, if it has a new reason."""
     if is_shut(port) or not port.drive.exists:
@@ -217,7 +218,7 @@ def twist(port: DrivePort, linear: PyObject, angular: PyObject, timeout: PyObjec
     return int(new_int(shortfall)) if is_new else done()
 
 
-@stage
+@stage_of(COMMANDS)
 def hold_push(control: Control, mount: int, force: Vec3, torque: Vec3, position: Vec3, expires: int) -> None:
     """Replace the wrench on a mount. A zero one is dropped, so that it keeps nothing awake."""
     slot = 0
@@ -251,7 +252,7 @@ def _push(port: PushPort, mount: int, vectors: tuple[int, int, int], duration: i
     return done()
 
 
-@Direct
+@direct(COMMANDS)
 def push_link(
     port: PushPort, link: PyObject, force: PyObject, torque: PyObject, position: PyObject, duration: PyObject
 ) -> PyObject:
@@ -260,7 +261,7 @@ def push_link(
     )
 
 
-@Direct
+@direct(COMMANDS)
 def push_object(port: PushPort, force: PyObject, torque: PyObject, position: PyObject, duration: PyObject) -> PyObject:
     if is_shut(port) or port.live.model.mounts[port.root].body == WORLD:
         return declined()

@@ -12,10 +12,11 @@ from sim_core.assembly.world import Assembly
 from sim_core.description import data
 from sim_core.jit.addresses import WORD, copy_bytes, read_float, start_of, write_float
 from sim_core.jit.direct import (
-    Direct,
+    CALLS,
     PyObject,
     call_with,
     declined,
+    direct,
     done,
     drop,
     kept,
@@ -28,7 +29,7 @@ from sim_core.jit.direct import (
     vector_of,
 )
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.dynamics.kinematics import place_tree
 from sim_core.rigid.model.model import NONE, Model
@@ -81,7 +82,7 @@ def _maker_from(kind: type, struct: type[Struct]) -> Maker:
     )
 
 
-@stage
+@stage_of(CALLS)
 def make(maker: Maker, values: int) -> int:
     """From an address. The caller has the interpreter lock."""
     made = new_instance(maker.kind)
@@ -122,7 +123,7 @@ class EntityPort(Port):
         self.located, self.pose_maker = Located(), _maker_from(Pose, Located)
 
 
-@stage
+@stage_of(CALLS)
 def place_trees(model: Model, first: int, end: int, state: State, out: Kinematics) -> None:
     for index in range(first, end):
         place_tree(model, model.trees[index], state.positions, state.velocities, out)
@@ -137,7 +138,7 @@ def own_kinematics(port: Any) -> Kinematics:
     return live.work.kinematics  # type: ignore[no-any-return]
 
 
-@Direct
+@direct(CALLS)
 def joint_values(port: EntityPort, quantity: int) -> PyObject:
     if is_shut(port):
         return declined()
@@ -153,7 +154,7 @@ def joint_values(port: EntityPort, quantity: int) -> PyObject:
     return array
 
 
-@Direct
+@direct(CALLS)
 def pose(port: EntityPort, member: int) -> PyObject:
     if is_shut(port):
         return declined()
@@ -164,7 +165,7 @@ def pose(port: EntityPort, member: int) -> PyObject:
     return vector_of(start_of(port.located) + own.offset, own.length)
 
 
-@Direct
+@direct(CALLS)
 def link_pose(port: EntityPort, link: PyObject) -> PyObject:
     mount = NONE if is_shut(port) else number_of(link, port.links)
     if mount < 0:
@@ -195,7 +196,7 @@ class WheelPort(EntityPort):
         self.collect = self.keep(partial(Wheels, handle.name))
 
 
-@Direct
+@direct(CALLS)
 def wheels(port: WheelPort) -> PyObject:
     if is_shut(port):
         return declined()
@@ -234,7 +235,7 @@ class SensorPort(Port):
 _TIME: Final = imu.IMU_WIDTH
 
 
-@Direct
+@direct(CALLS)
 def imu_reading(port: SensorPort) -> PyObject:
     if is_shut(port) or port.imu == NONE:
         return declined()
