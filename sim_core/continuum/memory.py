@@ -1,7 +1,6 @@
 """Makes the soil of a description, and room for it as it grows. The system lends memory only as it is written."""
 
 import math
-import os
 from typing import Any
 
 import numpy as np
@@ -46,7 +45,7 @@ from sim_core.continuum.remap import reindex, tasks
 from sim_core.continuum.spacing import MEMBERS
 from sim_core.continuum.stepping import HOURGLASS_PERIOD
 from sim_core.description import data
-from sim_core.host.threads import MOST_THREADS
+from sim_core.host.cores import usual_threads
 from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.jit.thread_pool import new_semaphore
 from sim_core.maths.lanes import Quad
@@ -159,7 +158,7 @@ def build_soil(continuum: data.Continuum, ground: Ground, gravity: data.Triple, 
         column_directory=Directory(),
         like=Particle(),
         room=Room(blocks=64, particles=4096, contacts=4096, runs=256, columns=64, candidates=64),
-        workers=Table(Worker, continuum.threads or min(len(os.sched_getaffinity(0)), MOST_THREADS)),
+        workers=Table(Worker, continuum.threads or usual_threads()),
         shares=1,
         tasks=tasks(),
         lock=new_semaphore(1),

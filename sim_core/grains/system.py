@@ -1,7 +1,6 @@
 """A bed of grains that can be stepped, saved and loaded."""
 
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -41,6 +40,7 @@ from sim_core.grains.listing import MOST_THREADS, check_bed, copy_bed, list_agai
 from sim_core.grains.packing import CONTACT, Packing, masses_of, spheres_of
 from sim_core.grains.sleep import HELD, LEFT_OUT, LOOSE, build_sleep, find_tiles
 from sim_core.grains.stepping import take_substeps, tasks
+from sim_core.host.cores import usual_threads
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Short, Table
 from sim_core.jit.thread_pool import acquire, new_semaphore, release, start_pool
@@ -51,7 +51,6 @@ from sim_core.rigid.model.model import NONE
 
 SKIN = 0.4  # of the smallest sphere's radius
 MOST_COLUMNS = 1 << 25  # of the grid, beyond one for each sphere: a square some 7,000 diameters wide
-USUAL_THREADS = 8
 SLOTS_PER_THREAD = 1500  # with fewer, threads spend longer waiting for each other than working
 # Room for each sphere at first. The operating system lends memory only as it is written.
 RESERVED_HISTORIES, RESERVED_PAIRS = 16, 12
@@ -144,7 +143,7 @@ class GrainSystem:
         if obstacles is not None:
             every.array[WALLS:] = obstacles.array
         clumps, members = (0, 0) if clump is None else (len(packing), spheres)
-        threads = material.threads or min(len(os.sched_getaffinity(0)), USUAL_THREADS)
+        threads = material.threads or usual_threads()
         threads = min(threads, MOST_THREADS, spheres // SLOTS_PER_THREAD + 1)
         half_size = 0.5 * np.array([*material.size, 2.0 * material.depth])
         load_stages()

@@ -6,6 +6,8 @@ import resource
 from contextlib import suppress
 from pathlib import Path
 
+from sim_core.host.cgroups import folders_of
+
 
 def memory_in_use(root: Path = Path("/")) -> tuple[int, int]:
     """Bytes, of this process: its addresses, and those that are resident."""
@@ -23,13 +25,8 @@ def memory_at_hand(root: Path = Path("/")) -> float:
         for line in (root / "proc/meminfo").read_text().splitlines():
             if line.startswith("MemAvailable:"):
                 amounts.append(1024 * int(line.split()[1]))
-    with suppress(OSError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, group = line.split(":", 2)
-            if controllers and "memory" not in controllers.split(","):
-                continue
-            mount, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")  # versions 1, 2
-            for folder in (inner := Path(group.lstrip("/")), *inner.parents):
-                with suppress(OSError, ValueError):  # no limit is written "max"
-                    amounts.append(int((root / "sys/fs/cgroup" / mount / folder / name).read_text()) - resident)
+    for folder in folders_of("memory", root):
+        for name in ("memory.max", "memory.limit_in_bytes"):  # versions 2 and 1
+            with suppress(OSError, ValueError):  # no limit is written "max"
+                amounts.append(int((folder / name).read_text()) - resident)
     return min(amounts)

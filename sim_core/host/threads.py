@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import cache, partial
 from itertools import pairwise
 
-MOST_THREADS = 8
+from sim_core.host.cores import usual_threads
+
 LEAST_RAYS = 4096  # in a share; fewer would not repay waking a thread
 SHARES = 4  # for each thread, since some rays cost more than others
 NICENESS = 10
@@ -52,7 +53,7 @@ def _pool(threads: int) -> Pool:
 
 def spread(work: Callable[[int, int], None], count: int, rays_each: int = 1, threads: int | None = None) -> None:
     """Call `work(first, end)` on shares of `range(count)`. No result may depend on how that is split."""
-    threads = threads or min(len(os.sched_getaffinity(0)), MOST_THREADS)
+    threads = threads or usual_threads()
     shares = min(SHARES * threads, count * rays_each // LEAST_RAYS, count)
     if threads == 1 or shares <= 1:
         return work(0, count)

@@ -1,6 +1,5 @@
 """`grouser calibrate`. It imports what it needs when it runs, so that `--help` is answered at once."""
 
-import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from sim_core.host.cores import usable_cores
 from sim_core.host.files import check_outputs
 from sim_tools.cli.options import Overwrite
 from sim_tools.cli.reporting import reported
@@ -29,7 +29,7 @@ def calibrate(
         from sim_tools.calibration import calibration, report
         from sim_tools.calibration.plan import Plan
 
-        plan = Plan(file, threads or len(os.sched_getaffinity(0)))
+        plan = Plan(file, threads or usable_cores())
         if plan.keys.method == "mcmc":
             with needing("studies"):  # now, and not once the fit is done
                 import_module("emcee")

@@ -1,7 +1,6 @@
 """Worker pools, which take jobs and give a future for each, and the dispatch of a study's runs to one."""
 
 import logging
-import os
 import pickle
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Protocol
 
 from sim_core.description import DescriptionError
+from sim_core.host.cores import usable_cores
 from sim_core.host.memory import memory_at_hand
 
 from .jobs import Answer, Job, Outcome, StudyError, refused
@@ -34,7 +34,7 @@ class LocalPool:
         most = max(int(min(memory_at_hand() / WORKER_BYTES, 1e6)), 1)
         if workers and min(workers, runs) > most:
             raise StudyError(f"--workers: there is memory for {most}, at {WORKER_BYTES / 1e6:g} MB each; not {workers}")
-        self._count = min(workers or len(os.sched_getaffinity(0)), most, runs)
+        self._count = min(workers or usable_cores(), most, runs)
         self._threads, self._processes, self._time_limit = ThreadPoolExecutor(self._count), Processes(), time_limit
 
     def capacity(self) -> int:

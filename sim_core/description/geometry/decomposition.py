@@ -19,6 +19,7 @@ from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection, QhullError
 
 from sim_core.host.cache import cache_root, read_arrays, write_arrays
+from sim_core.host.cores import usable_cores
 
 from ..data import Floats
 from ..errors import DescriptionError
@@ -97,7 +98,7 @@ def finish(splits: Iterable[Split]) -> None:
 
     # The workers end when this pipe closes: on Ctrl-C, or if this process dies.
     lifeline, held = Pipe(duplex=False)
-    with lifeline, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool, held:
+    with lifeline, ThreadPoolExecutor(usable_cores()) as pool, held:
         list(pool.map(work, count(1), alike.values()))
 
 
