@@ -143,7 +143,7 @@ class Batch:
         job.turn = max(min(STEPS_IN_A_TURN // max(count, 1), len(self) // (4 * threads)), 1)
         self._lock.is_lent, work, worlds = True, partial(advance_worlds, job), self.arrays.worlds.array
         try:
-            self._pool.run([work] * (threads - 1), work)
+            self._pool.share(work, threads - 1)
             unfinished = worlds["status"].nonzero()[0].tolist()
             if unfinished:
                 self._pool.run(partial(self._finish, index) for index in unfinished)

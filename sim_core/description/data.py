@@ -566,7 +566,7 @@ class Grains:
     seed: int = 0
     timestep: float | None = None  # s, the longest substep; None: from the Rayleigh time
     sleep: bool = True
-    threads: int | None = None  # None: one for each processor, up to eight
+    threads: int | None = None  # None: one for each usable core, up to eight
     poured_with: Triple | None = None  # the friction, rolling friction and cohesion as the bed is poured; None: its own
 
     @property
@@ -640,7 +640,7 @@ class Continuum:
     timestep: float | None = None  # s, the longest substep
     most_particles: int = 1_500_000  # a larger bed has particles only near where it is disturbed
     sleep: bool = True
-    threads: int | None = None  # None: one for each processor, up to eight
+    threads: int | None = None  # None: one for each usable core, up to eight
 
     @property
     def stable_substep(self) -> float:

@@ -1,8 +1,9 @@
-"""Atomics and the monotonic clock, for kernels.
+"""Atomics and clocks, for kernels.
 
 A field that two threads share needs these: the compiler hoists a plain read out of a loop, and Arm reorders writes.
 """
 
+import resource
 import time
 from typing import Any
 
@@ -17,6 +18,7 @@ _WORD, _INT = ir.IntType(64), ir.IntType(32)
 _TIMESPEC = ir.LiteralStructType([_WORD, _WORD])
 _SECOND = _WORD(1_000_000_000)
 _TIMER_ABSTIME = 1  # Linux's <time.h>
+_RUSAGE, _VOLUNTARY_SWITCHES = ir.ArrayType(_WORD, 18), 16  # and <sys/resource.h>
 
 
 @intrinsic(prefer_literal=True)
@@ -66,15 +68,33 @@ def _call(builder: Any, name: str, *arguments: Any) -> None:
     builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def _read_clock(builder: Any, clock: int) -> Any:
+    moment = cgutils.alloca_once(builder, _TIMESPEC)
+    _call(builder, "clock_gettime", _INT(clock), moment)
+    seconds, nanoseconds = (builder.extract_value(builder.load(moment), part) for part in range(2))
+    return builder.add(builder.mul(seconds, _SECOND), nanoseconds)
+
+
 @intrinsic
 def now(_typing: Any) -> Any:
     """Nanoseconds on the clock of `time.monotonic_ns`."""
+    return types.int64(), lambda _context, builder, *_: _read_clock(builder, time.CLOCK_MONOTONIC)
+
+
+@intrinsic
+def thread_time(_typing: Any) -> Any:
+    """Nanoseconds for which this thread has run."""
+    return types.int64(), lambda _context, builder, *_: _read_clock(builder, time.CLOCK_THREAD_CPUTIME_ID)
+
+
+@intrinsic
+def times_blocked(_typing: Any) -> Any:
+    """How often this thread has left its processor of its own accord."""
 
     def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        moment = cgutils.alloca_once(builder, _TIMESPEC)
-        _call(builder, "clock_gettime", _INT(time.CLOCK_MONOTONIC), moment)
-        seconds, nanoseconds = (builder.extract_value(builder.load(moment), part) for part in range(2))
-        return builder.add(builder.mul(seconds, _SECOND), nanoseconds)
+        usage = cgutils.alloca_once(builder, _RUSAGE)
+        _call(builder, "getrusage", _INT(resource.RUSAGE_THREAD), usage)
+        return builder.extract_value(builder.load(usage), _VOLUNTARY_SWITCHES)
 
     return types.int64(), generate
 

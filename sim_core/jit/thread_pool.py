@@ -1,8 +1,8 @@
 """A pool of threads that compiled code wakes, to share out tasks that take a fraction of a millisecond.
 
 The thread that leads never waits for work to be started: it claims whatever share no worker has. So the pool still
-works where its workers are late or missing, as they are after a fork. Where they are stopped in mid-share so often that
-they cost more than they save, it leaves them asleep for a while.
+works where its workers are late or missing, as they are after a fork. Where they cost more than they save, by being
+stopped in mid-share or by crowding another process onto its core, it leaves them asleep for a while.
 """
 
 import threading
@@ -10,7 +10,8 @@ import weakref
 
 from numba import types
 
-from sim_core.jit.atomics import add_to, give_way, load_acquire, now, sleep_until, swap
+from sim_core.host.threads import balance
+from sim_core.jit.atomics import add_to, give_way, load_acquire, now, sleep_until, swap, thread_time, times_blocked
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage, succeeds_at
 from sim_core.jit.structs import Struct, Table, numba_type
@@ -18,10 +19,9 @@ from sim_core.jit.structs import Struct, Table, numba_type
 WATCHING = 200_000  # ns for which a thread looks for what it awaits, before it sleeps
 WAKING = 10_000  # ns, about what an offer costs the leader
 NAP = 20_000  # ns, of a leader that waits for longer
-MOST_CREDIT = 20_000_000  # ns of time saved, against which later delays are set
-MOST_DEBT = 1_000_000  # ns; a task's shares may be uneven, so some waiting means nothing
-PENALTY = 50  # beyond that, the leader works alone for this many times what the workers have lost it
-LONGEST_PENALTY = 1_000_000_000  # ns
+REVIEW = 2_000_000  # ns between the leader's looks at whether it has had its core to itself
+
+_balance = inline(balance)
 
 
 class Semaphore(Struct):
@@ -76,7 +76,10 @@ class ThreadPool(Struct):
     failed: bool
     closed: int
     credit: int  # ns
-    alone_until: int  # ns, on the monotonic clock
+    alone_for: int  # ns of work
+    reviewed_at: int  # ns, on the monotonic clock; zero since the leader worked alone
+    used: int  # ns, its `thread_time` then
+    blocked: int  # likewise
 
 
 @inline
@@ -110,6 +113,17 @@ def _serve(pool: ThreadPool, share: int) -> None:
 
 
 @inline
+def _time_kept_waiting(pool: ThreadPool, moment: int) -> int:
+    """For which the leader has been ready but has had no core, since the last review. Unknown if it has slept."""
+    if moment < pool.reviewed_at + REVIEW:
+        return 0
+    used, blocked = thread_time(), times_blocked()
+    lost = (moment - pool.reviewed_at) - (used - pool.used) if pool.reviewed_at and blocked == pool.blocked else 0
+    pool.reviewed_at, pool.used, pool.blocked = moment, used, blocked
+    return max(lost, 0)
+
+
+@inline
 def _lead(pool: ThreadPool, shares: int, start: int) -> None:
     pool.processor, pool.finished, own, saved = _sched_getcpu(), 0, 1, 0
     for share in range(1, shares):
@@ -130,9 +144,7 @@ def _lead(pool: ThreadPool, shares: int, start: int) -> None:
     end = now()
     for share in range(1, shares):  # either thread's time is too long if it was stopped, so the lesser counts
         saved += min(pool.workers[share].took, (done - start) // own) - WAKING
-    pool.credit = min(pool.credit + saved - (end - done), MOST_CREDIT)
-    if pool.credit < -MOST_DEBT:
-        pool.alone_until, pool.credit = end + min(-PENALTY * pool.credit, LONGEST_PENALTY), 0
+    pool.credit, pool.alone_for = _balance(pool.credit + saved - (end - done) - _time_kept_waiting(pool, end))
 
 
 @stage
@@ -140,9 +152,12 @@ def run_shares(pool: ThreadPool, task: int, shares: int) -> None:
     """Run a task once for each share, and wait for them all."""
     start = now() if shares > 1 else 0
     pool.task = task
-    if start <= pool.alone_until:
+    if shares == 1:
+        _run(pool, 0)
+    elif pool.alone_for > 0:
         for share in range(shares):
             _run(pool, share)
+        pool.alone_for, pool.reviewed_at = pool.alone_for - (now() - start), 0
     else:
         _lead(pool, shares, start)
     if pool.failed:
