@@ -54,7 +54,7 @@ setup(
         "lxml>=4.9.2",
         "matplotlib>=3.8",
         "mcap>=1.1",
-        "llvmlite>=0.44,<0.51",  # it, numba, urchin and xacro are bounded above, since we use private parts of them
+        "llvmlite>=0.44,<0.51",  # it, numba and xacro are bounded above, since we use private parts of them
         "numba>=0.61,<0.69",
         "numpy>=1.26",
         "pillow>=10",
@@ -69,7 +69,6 @@ setup(
         "transforms3d>=0.4.2",
         "trimesh>=4.4",
         "typer>=0.16",  # 0.15 fails beside click 8.2
-        "urchin>=0.0.29,<0.0.32",
         "viser>=1.1,<2",
         "websockets>=15",
         "xacro>=2.1,<2.3",

@@ -25,6 +25,7 @@ from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data, load_world
 from sim_core.description.data import Fault
 from sim_core.errors import CommandError, SnapshotError, checked_vector, unknown_name
+from sim_core.host.garbage import collecting_rarely
 from sim_core.host.locks import FairLock
 from sim_core.jit.structs import Byte, Table
 from sim_core.maths.vectors import Vec3
@@ -76,7 +77,8 @@ class Simulation(HasPorts):
     @classmethod
     def from_file(cls, world: str | PathLike[str]) -> "Simulation":
         """Load a world file, or a shipped world by its name."""
-        return cls(load_world(str(world)))
+        with collecting_rarely():
+            return cls(load_world(str(world)))
 
     @property
     def world(self) -> data.World:

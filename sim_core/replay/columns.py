@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from sim_core.api.engine import Engine
 from sim_core.description.data import Floats
@@ -89,6 +88,8 @@ class Translation:
         """Of one frame or one view."""
         ours, motion = self._ours, stored[self.sources["motion"]]
         if not self._is_same:
+            from scipy.spatial.transform import Rotation  # slow to import
+
             free = motion[ours.free]
             turn = Rotation.from_quat(free[:, QUATERNION])
             turned = turn * Rotation.from_matrix(self._axes.transpose(0, 2, 1) @ ours.root_axes)

@@ -9,7 +9,6 @@ from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import World
@@ -122,6 +121,8 @@ class Snapshot:
         _load(parts, arrays)
         places, axes = _free_frames(parts)
         if not np.array_equal(axes, arrays["axes"]):  # principal axes are not unique, and libraries differ in theirs
+            from scipy.spatial.transform import Rotation  # slow to import
+
             change = Rotation.from_matrix(arrays["axes"].transpose(0, 2, 1) @ axes)
             parts.state.positions.array[places] = (
                 Rotation.from_quat(arrays["bodies/positions"][places]) * change

@@ -2,12 +2,14 @@
 
 import math
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from sim_core.host.garbage import collecting_rarely
 from sim_ros.buses import BusKind
 from sim_ros.control_settings import CONTROL_HELP, ControlSettings
 from sim_ros.settings import HELP, Settings
@@ -68,7 +70,10 @@ def run(
     if not 0 < vtk_rate < math.inf:
         raise typer.BadParameter(f"{vtk_rate} is not a rate above 0", param_hint="--vtk-rate")
     pace, excluded = parse_speed(speed), parse_exclusion(record_exclude, record)
-    with reported():
+    with ExitStack() as stack:
+        starting = stack.enter_context(ExitStack())
+        starting.enter_context(collecting_rarely())
+        stack.enter_context(reported())
         from sim_tools.running.run import Options, run_world
 
         settings = Settings(**{name: given[name] for name in HELP})
@@ -86,4 +91,4 @@ def run(
             vtk=vtk,
             vtk_rate=vtk_rate,
         )
-        run_world(world, options, settings, control)
+        run_world(world, options, settings, control, starting.close)

@@ -63,13 +63,16 @@ class Options:
     record_exclude: re.Pattern[str] | None = None
 
 
-def run_world(name: str, options: Options, settings: Settings, control: ControlSettings) -> None:
+def run_world(
+    name: str, options: Options, settings: Settings, control: ControlSettings, when_ready: Callable[[], None]
+) -> None:
     signals = Signals()
     try:
         world = signals.wait_for(lambda: load_world(name))
         with ExitStack() as stack:
             run = Run(name, world, options, settings, control, stack)
             run.prepare(signals)
+            when_ready()
             ended = run.play(signals)
         run.print_summary()
         if ended:

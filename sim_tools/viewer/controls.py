@@ -130,6 +130,7 @@ class DrivePad:
         self._sim, self._gui = sim, server.gui
         self._robot: str | None = None
         self._drivers: set[int] = set()  # the browsers that have driven since the last stop
+        self._undrawn: list[tuple[viser.GuiButtonHandle, Any]] = []  # with their icons, which are slow to read
         self._folder = self._gui.add_folder("Drive", visible=False)
         with self._folder:
             self._speed = self._gui.add_slider("Speed, m/s", -TOP_SPEED, TOP_SPEED, 0.01, 0.0, marks=())
@@ -141,7 +142,13 @@ class DrivePad:
             self._add_action("Stop", "X", viser.Icon.PLAYER_STOP, lambda speed, turn: (0.0, 0.0))
         self._speed.on_update(self._slide)
         self._turn.on_update(self._slide)
+        server.on_client_connect(self._draw_icons)
         server.on_client_disconnect(self._leave)
+
+    async def _draw_icons(self, _client: viser.ClientHandle) -> None:
+        while self._undrawn:
+            button, icon = self._undrawn.pop()
+            button.icon = icon
 
     def attach(self, robot: data.Robot | None) -> None:
         """Hands the controls to a robot, stopping the last one if this page had set it going."""
@@ -162,7 +169,8 @@ class DrivePad:
             self._command(*change(self._speed.value, self._turn.value))
 
         colour = None if label == "Stop" else (88, 96, 108)
-        self._gui.add_button(f"{label} ({key})", icon=icon, color=colour).on_click(act)
+        (button := self._gui.add_button(f"{label} ({key})", color=colour)).on_click(act)
+        self._undrawn.append((button, icon))
         self._gui.add_command(label, hotkey=key).on_trigger(act)
 
     async def _slide(self, event: viser.GuiEvent) -> None:

@@ -1,8 +1,4 @@
-"""Checks a URDF, and reduces it to a tree that urchin reads rightly.
-
-urchin invents a kilogram for a link with no <inertial>, opens textures, rejects stale <transmission> tags, knows no
-capsules, cones or ellipsoids, and does not say where a fault is.
-"""
+"""Checks a URDF, says where any fault is, and reduces it to a tree with every default written out."""
 
 import math
 from collections import Counter
@@ -57,7 +53,7 @@ class Cleaner:
         return kind(at_element(self.file, element, owner(element), problem))
 
     def clean(self, robot: Element) -> None:
-        """Changes the tree in place. A shape that urchin lacks becomes a cylinder or box, in a holder named for it."""
+        """Changes the tree in place."""
         self.prune(robot)
         links, joints = self.by_name(robot, "link"), self.by_name(robot, "joint")
         self.count(robot)
@@ -179,7 +175,7 @@ class Cleaner:
         materials = robot.xpath("material | link/visual/material")
         colours = {material: material.find("color[@rgba]") for material in materials}
         named = {m.get("name"): colours[m] for m in reversed(materials) if m.get("name") and colours[m] is not None}
-        for index, material in enumerate(materials):
+        for material in materials:
             colour = named.get(material.get("name")) if colours[material] is None else colours[material]
             parent = material.getparent()
             parent.remove(material)
@@ -189,7 +185,7 @@ class Cleaner:
                 except DescriptionError:  # as in urdfdom, a bad colour does not stop a robot
                     self.ignored[f'<color rgba="{colour.get("rgba")}">, which is not 4 numbers,'] += 1
                 else:
-                    own = etree.SubElement(parent, "material", name=str(index))
+                    own = etree.SubElement(parent, "material")
                     etree.SubElement(own, "color", rgba=colour.get("rgba"))
 
     def contact_points(self, robot: Element) -> None:
@@ -223,21 +219,14 @@ class Cleaner:
             self.drop(holder, f"whose <geometry> {found}; use one of {', '.join(SHAPE_SIZES)}", "missing")
             return
         geometry[:] = [shape]
-        holder.set("name", shape.tag)
         sizes = {name: self.amounts(shape, name, count) for name, count in SHAPE_SIZES[shape.tag].items()}
         if shape.tag == "mesh":
             self.attributes(shape, "filename", "scale")
             self.text(shape, "filename")
             if not all(self.numbers(shape, "scale", 3, "1 1 1")):
                 self.drop(holder, "whose <mesh> has a scale of zero")
-        elif shape.tag == "capsule" and sizes["radius"][0] > 0:
-            shape.tag = "cylinder"
-        elif not all(all(values) for values in sizes.values()):
+        elif not all(all(values) for name, values in sizes.items() if (shape.tag, name) != ("capsule", "length")):
             self.drop(holder, f"whose <{shape.tag}> has a size of zero")
-        elif shape.tag == "cone":
-            shape.tag = "cylinder"
-        elif shape.tag == "ellipsoid":
-            geometry[:] = [etree.Element("box", size=" ".join(repr(2 * radius) for radius in sizes["radii"]))]
 
     def drop(self, holder: Element, reason: str, kind: NoteKind = "ignored") -> None:
         self.note(kind, holder, f"a{'n' * (holder.tag == 'inertial')} <{holder.tag}> {reason}")

@@ -1,32 +1,25 @@
 """Turns a URDF or xacro file into links and joints."""
 
-from __future__ import annotations
-
 import copy
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lxml import etree
 
-from ...data import Geometry, Inertial, Joint, Link, Mimic, Note, Robot
-from ...errors import DescriptionError, FormatError, MissingAssetError, Place, prefixed, some
+from ...data import Note, Robot
+from ...errors import DescriptionError, FormatError, MissingAssetError, Place, some
 from ...files.packages import Packages, moved_files
 from ...files.tags import Tags, owner
 from ...geometry.inertia import repair_inertia
-from ...geometry.meshes import EmptyMeshError, collision_mesh
 from ...geometry.spatial import triple
 from ...robot.joints import Compounds
 from ...robot.keys import RobotKeys
 from ..xacro.expansion import Document
 from .cleaning import Cleaner
-from .compound import NO_LIMIT, expand_joints, release_root
-
-if TYPE_CHECKING:
-    import urchin
+from .compound import expand_joints, release_root
+from .elements import read_joint, read_link
 
 
 def read_urdf(document: Document, keys: RobotKeys) -> tuple[Robot, Compounds, Tags]:
@@ -43,16 +36,10 @@ def read_urdf(document: Document, keys: RobotKeys) -> tuple[Robot, Compounds, Ta
     tags = Tags(robot)
     cleaner.clean(robot)
     text = published_text(published, file, locate_meshes(robot, cleaner, packages))
-
-    import urchin  # slow to import, and not needed by a world with no robot or a file with a fault
-
-    # One element at a time: the tree is checked already, and URDF.load would take the square of its depth to do so.
-    parsed_links = [urchin.Link._from_xml(link, "", True) for link in robot.iterchildren("link")]
-    parsed_joints = [urchin.Joint._from_xml(joint, "") for joint in robot.iterchildren("joint")]
     with Place(file).blame():
-        links = tuple(repair_inertia(convert_link(link, notes), notes) for link in parsed_links)
+        links = tuple(repair_inertia(read_link(link, notes), notes) for link in robot.iterchildren("link"))
     balls = {name: axis for compound in compounds.values() for axis, name in enumerate(compound.ball)}
-    joints = tuple(replace(convert_joint(joint), ball_axis=balls.get(joint.name)) for joint in parsed_joints)
+    joints = tuple(replace(j, ball_axis=balls.get(j.name)) for j in map(read_joint, robot.iterchildren("joint")))
     (root,) = {link.name for link in links} - {joint.child for joint in joints}
     name = robot.get("name") or file.stem
     position = triple(start[:3, 3]) if start[:3, 3].any() or root == "world" else (0.0, 0.0)
@@ -103,48 +90,3 @@ def locate_meshes(robot: etree._Element, cleaner: Cleaner, packages: Packages) -
                 holder.getparent().remove(holder)
         cleaner.notes += [note] * (note not in cleaner.notes)
     return moved
-
-
-def convert_link(link: urchin.Link, notes: list[Note]) -> Link:
-    rotation, centre = link.inertial.origin[:3, :3], link.inertial.origin[:3, 3].copy()
-    inertial = Inertial(link.inertial.mass, centre, rotation @ link.inertial.inertia @ rotation.T)
-    collisions = []
-    for shape in map(convert_shape, link.collisions):
-        with prefixed(f"link {link.name!r}: collision mesh"):
-            try:
-                collisions.append(collision_mesh(shape.file, shape.scale, shape.origin) if shape.file else shape)
-            except EmptyMeshError as error:
-                notes.append(Note("missing", f"link {link.name!r}: collision mesh: {error}"))
-    visuals = tuple(
-        replace(convert_shape(visual), colour=tuple(visual.material.color.tolist()) if visual.material else None)
-        for visual in link.visuals
-    )
-    return Link(link.name, inertial, tuple(collisions), visuals)
-
-
-def convert_shape(holder: urchin.Collision | urchin.Visual) -> Geometry:
-    shape = holder.geometry.geometry
-    if holder.name == "mesh":
-        return Geometry("mesh", holder.origin, file=Path(shape.filename), scale=triple(shape.scale))
-    if holder.name in ("box", "ellipsoid"):
-        return Geometry(holder.name, holder.origin, size=triple(shape.size))
-    if holder.name == "sphere" or shape.length == 0:
-        return Geometry("sphere", holder.origin, radius=shape.radius)
-    return Geometry(holder.name, holder.origin, radius=shape.radius, length=shape.length)
-
-
-def convert_joint(joint: urchin.Joint) -> Joint:
-    placed = Joint(joint.name, joint.joint_type, joint.parent, joint.child, joint.origin, joint.axis)
-    if joint.joint_type == "fixed":
-        return placed
-    limit, mimic = joint.limit, joint.mimic
-    return replace(
-        placed,
-        lower=-math.inf if limit.lower <= -NO_LIMIT else limit.lower,
-        upper=math.inf if limit.upper >= NO_LIMIT else limit.upper,
-        effort_limit=limit.effort if 0 < limit.effort < math.inf else 0.0,
-        velocity_limit=limit.velocity if limit.velocity > 0 else math.inf,
-        damping=joint.dynamics.damping,
-        friction=joint.dynamics.friction,
-        mimic=Mimic(mimic.joint, mimic.multiplier, mimic.offset) if mimic else None,
-    )

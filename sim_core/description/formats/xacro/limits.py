@@ -49,8 +49,9 @@ class Budget:
                 raise LimitError(f"its macros and includes come to more than {MOST_HANDLED_ELEMENTS:,} elements")
         self.originals["eval_all"](node, macros, symbols)
 
-    def eval_text(self, *arguments: Any, **named: Any) -> Any:
-        return self._counted(self.originals["eval_text"](*arguments, **named))
+    def eval_text(self, text: str, symbols: Any) -> Any:
+        is_plain = isinstance(text, str) and "$" not in text  # as most is, which need not be lexed
+        return self._counted(text if is_plain else self.originals["eval_text"](text, symbols))
 
     def safe_eval(self, expression: str, symbols: dict[str, Any], *arguments: Any) -> Any:
         symbols.update({OPERATE: operate, COUNT: self._counted})

@@ -186,4 +186,4 @@ def test_a_world_with_no_robot_imports_nothing_heavy(write):
     file = write("plain.yaml", "terrain: {soil: snow}\nobjects: [{sphere: 1, mass: 1}]")
     script = "import sys, sim_core.description as d; d.load_world(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, file], cwd=ROOT, text=True).split()
-    assert not {"numba", "trimesh", "urchin", "scipy"} & set(modules)
+    assert not {"numba", "trimesh", "scipy"} & set(modules)
