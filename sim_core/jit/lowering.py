@@ -103,9 +103,31 @@ def field_pointer(context: Any, builder: Any, struct: StructType, value: Any, na
     return builder.bitcast(pointer, context.get_data_type(field).as_pointer())
 
 
+def _tagged(builder: Any, access: Any, place: str) -> Any:
+    """Tell LLVM that places of different names never overlap, so that a store to one spares what it knows of another."""
+    add = builder.module.add_metadata
+    kind = add([place, add(["grouser"]), _WORD(0)])
+    access.set_metadata("tbaa", add([kind, kind, _WORD(0)]))
+    return access
+
+
+def _load(context: Any, builder: Any, kind: Any, pointer: Any, place: str) -> Any:
+    return context.data_model_manager[kind].from_data(builder, _tagged(builder, builder.load(pointer), place))
+
+
+def _store(context: Any, builder: Any, kind: Any, value: Any, pointer: Any, place: str) -> None:
+    _tagged(builder, builder.store(context.data_model_manager[kind].as_data(builder, value), pointer), place)
+
+
+def _place_of(element: Any) -> str:
+    """A table of vectors may be in the memory of a table of numbers."""
+    return _place_of(element[0]) if isinstance(element, types.BaseTuple) else str(element)
+
+
 @lower_getattr_generic(StructType)
 def _get_field(context: Any, builder: Any, struct: StructType, value: Any, name: str) -> Any:
-    return context.unpack_value(builder, struct.fields[name][0], field_pointer(context, builder, struct, value, name))
+    pointer = field_pointer(context, builder, struct, value, name)
+    return _load(context, builder, struct.fields[name][0], pointer, f"{struct}.{name}")
 
 
 @lower_cast(types.BaseTuple, types.BaseNamedTuple)
@@ -150,7 +172,8 @@ def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name:
     struct, given = signature.args
     field = struct.fields[name][0]
     value = _stored(context, builder, arguments[1], given, field)
-    context.pack_value(builder, field, value, field_pointer(context, builder, struct, arguments[0], name))
+    pointer = field_pointer(context, builder, struct, arguments[0], name)
+    _store(context, builder, field, value, pointer, f"{struct}.{name}")
 
 
 def element_pointer(context: Any, builder: Any, table: TableType, value: Any, index: Any) -> Any:
@@ -189,7 +212,9 @@ def _type_getitem(_context: Any) -> Any:
 def _getitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table = signature.args[0]
     pointer = element_pointer(context, builder, table, *arguments)
-    return pointer if isinstance(table.element, StructType) else context.unpack_value(builder, table.element, pointer)
+    if isinstance(table.element, StructType):
+        return pointer
+    return _load(context, builder, table.element, pointer, _place_of(table.element))
 
 
 @type_callable(operator.setitem)
@@ -210,7 +235,7 @@ def _setitem(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         cgutils.raw_memmove(builder, pointer, arguments[2], _WORD(1), table.element.size, align=8)
     else:
         value = _stored(context, builder, arguments[2], signature.args[2], table.element)
-        context.pack_value(builder, table.element, value, pointer)
+        _store(context, builder, table.element, value, pointer, _place_of(table.element))
     return context.get_dummy_value()
 
 
