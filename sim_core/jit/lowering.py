@@ -104,7 +104,7 @@ def field_pointer(context: Any, builder: Any, struct: StructType, value: Any, na
 
 
 def _tagged(builder: Any, access: Any, place: str) -> Any:
-    """Tell LLVM that places of different names never overlap, so that a store to one spares what it knows of another."""
+    """Tell LLVM that places of different names never overlap, so that a store to one spares its copy of another."""
     add = builder.module.add_metadata
     kind = add([place, add(["grouser"]), _WORD(0)])
     access.set_metadata("tbaa", add([kind, kind, _WORD(0)]))

@@ -123,6 +123,12 @@ def dot(a: Vec3, b: Vec3) -> float:
 
 
 @inline
+def plus_dot(start: float, a: Vec3, b: Vec3) -> float:
+    """In this order, each product is one fused multiply-add."""
+    return start + a.x * b.x + a.y * b.y + a.z * b.z
+
+
+@inline
 def cross(a: Vec3, b: Vec3) -> Vec3:
     return Vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
 

@@ -5,7 +5,21 @@ import math
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, compose, cross, dot, into, norm, reject, scaled, unit
+from sim_core.maths.vectors import (
+    ZERO,
+    Mat3,
+    Vec3,
+    absolute,
+    compose,
+    cross,
+    dot,
+    into,
+    norm,
+    reject,
+    scaled,
+    square,
+    unit,
+)
 from sim_core.rigid.dynamics.kinematics import forward_kinematics, is_asleep, point_velocity
 from sim_core.rigid.model.model import NONE, WORLD, Model
 from sim_core.rigid.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HULL, SPHERE, Shape, Solid
@@ -14,6 +28,7 @@ from sim_core.rigid.model.workspace import Kinematics, Placement, Workspace
 
 RESTING_MARGIN = 2e-4  # m; surfaces this near are watched even at rest
 LEAST_BLOW = 1e-3  # m or rad of further travel in a step; a smaller change in velocity is not looked into
+ONES = Vec3(1.0, 1.0, 1.0)
 CAP_CORNERS = 8  # of the polygon that stands for a cylinder's end
 
 
@@ -54,6 +69,16 @@ def _place_solid(model: Model, shape: Shape, kinematics: Kinematics, solid: Soli
     _set_margin(solid, _travel(model, solid, body))
 
 
+@inline
+def _is_aloft(model: Model, shape: Shape, body: Placement) -> bool:
+    """A quick test that is true only if its bounding box would be clear above the highest ground."""
+    (x, y, z), (spin, speed) = body.rotation, body.velocity
+    reach = dot(absolute(shape.position), ONES) + dot(absolute(body.position - body.reference), ONES) + shape.swing
+    travel = model.timestep * (dot(absolute(speed), ONES) + dot(absolute(spin), ONES) * reach)
+    clear = body.position.z + dot(Vec3(x.z, y.z, z.z), shape.position) - model.ground.relief.highest - travel
+    return clear > RESTING_MARGIN and (clear - RESTING_MARGIN) ** 2 > square(shape.half_size)
+
+
 @stage
 def place_solids(model: Model, kinematics: Kinematics, solids: Table[Solid]) -> None:
     for index in range(len(solids)):
@@ -62,11 +87,15 @@ def place_solids(model: Model, kinematics: Kinematics, solids: Table[Solid]) -> 
 
 @stage
 def follow_bodies(model: Model, state: State, work: Workspace) -> None:
-    """Bring solids that were right before a step up to date."""
+    """Bring solids that were right before a step up to date. One that can touch nothing is put out of the way."""
+    meets_only_ground = not model.has_pairs and len(model.media) == 0 and len(model.kinematic_bases) == 0
     for index in range(len(work.solids)):
         shape = model.shapes[index]
         if shape.body != WORLD and not is_asleep(state, shape.tree):
-            _place_solid(model, shape, work.kinematics, work.solids[index])
+            if meets_only_ground and _is_aloft(model, shape, work.kinematics.bodies[shape.body]):
+                work.solids[index].low = ONES * math.inf
+            else:
+                _place_solid(model, shape, work.kinematics, work.solids[index])
 
 
 @stage

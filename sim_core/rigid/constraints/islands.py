@@ -2,7 +2,7 @@
 
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Table
+from sim_core.jit.structs import Table, clear_range
 from sim_core.maths.vectors import square
 from sim_core.rigid.constraints.contacts import add_contacts, inherit_impulses, read_contacts
 from sim_core.rigid.constraints.joints import add_joints, outruns_stops, read_joints
@@ -82,7 +82,7 @@ def start_problem(model: Model, islands: Islands, problem: Problem) -> None:
             dof, size = model.dofs[index], size - 1
             islands.unknowns[index] = size
             problem.first[size] = problem.own_first[size] = size - dof.descendants
-            problem.parents[size] = NONE if dof.parent == NONE else islands.unknowns[dof.parent]
+            problem.parents[size], problem.gains[size] = NONE if dof.parent == NONE else size + index - dof.parent, 0.0
 
 
 @inline
@@ -117,9 +117,9 @@ def widen_skyline(problem: Problem) -> int:
     first, terms = problem.first, problem.terms
     for index in range(problem.constraint_count):
         constraint = problem.constraints[index]
-        for term in range(constraint.first_term + 1, constraint.end_term):
-            unknown = terms[term].unknown
-            first[unknown] = min(first[unknown], terms[constraint.first_term].unknown)
+        begin, end = constraint.first_term, constraint.end_term
+        for term in range(begin + 1, 0 if constraint.is_chain else end):
+            first[terms[term].unknown] = min(first[terms[term].unknown], terms[begin].unknown)
     cost = 0
     for row in range(problem.size):
         cost += (row - first[row]) * (row - first[row])
@@ -134,8 +134,7 @@ def lay_out_matrix(problem: Problem) -> int:
         used += row - first[row] + 1
     if used > len(matrix):
         return MATRIX_FULL
-    for index in range(used):
-        matrix[index] = 0.0
+    clear_range(matrix, 0, used)
     return OK
 
 

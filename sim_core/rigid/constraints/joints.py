@@ -21,13 +21,14 @@ from sim_core.rigid.dynamics.motors import (
 )
 from sim_core.rigid.model.model import NONE, Joint, Model, Tree
 from sim_core.rigid.model.state import Command, JointMemory, State
-from sim_core.rigid.model.workspace import Islands, Workspace
+from sim_core.rigid.model.workspace import Islands, JointRows, Workspace
 
 CONSTRAINTS_PER_JOINT = 7
 TERMS_PER_JOINT = 8
 STOP_GIVE = 1e-5  # rad or m under the motor's full effort
 STOP_MARGIN = 0.05  # rad or m; a stop is watched from this far, and further at speed
 SPEED_MARGIN = 0.8  # of a velocity limit, from which it is watched
+EFFORT_MARGIN = 0.9  # of an effort limit, likewise
 SPEED_GIVE = 1e-5  # of a velocity limit, over which the motor goes from its full effort to full braking
 
 
@@ -52,12 +53,15 @@ def _velocity_range(model: Model, index: int, state: State, work: Workspace) -> 
 
 @kernel
 def outruns_stops(model: Model, tree: Tree, state: State, work: Workspace) -> bool:
-    """Whether the solved problem carries a joint past a stop, or a velocity limit, that seemed too far for a row."""
+    """Whether the solved problem carries a joint past a stop or a limit that seemed too far for a row."""
     for dof in range(tree.first_dof, tree.end_dof):
         if model.dofs[dof].joint != NONE:
             joint = model.joints[model.dofs[dof].joint]
             before = state.velocities[dof]
             after = before + work.problem.change[work.islands.unknowns[dof]]
+            rows = work.joint_rows[model.dofs[dof].joint]
+            if abs(rows.bias - rows.gain * after) > joint.effort_limit:
+                return True
             if abs(after) > joint.velocity_limit or state.joints[model.dofs[dof].joint].breakaway != 0.0:
                 least, most = _velocity_range(model, model.dofs[dof].joint, state, work)
                 if (after > most and before <= SPEED_MARGIN * most) or (
@@ -107,7 +111,8 @@ def _line(
     error = inertia = 0.0
     if command.holds_position:
         motion, passive = work.kinematics.motions[dof], passive_of(model, dof)
-        inertia = power(motion, work.loads[model.dofs[dof].body].inertia @ motion) + passive.armature
+        if joint.planned:
+            inertia = power(motion, work.loads[model.dofs[dof].body].inertia @ motion) + passive.armature
         error = position_error(model, joint, command, state, work.commands)
     return servo(joint, command, memory, error, inertia, model.timestep)
 
@@ -136,6 +141,20 @@ def _add_motor(model: Model, index: int, state: State, work: Workspace) -> None:
         _add_governor(joint, work, least, timestep * (law.upper - upper), timestep * guess)
 
 
+@inline
+def _add_line(
+    joint: Joint, rows: JointRows, line: Line, velocity: float, last: float, timestep: float, work: Workspace
+) -> None:
+    """While it stays within its limit a motor is linear, and costs the solver nothing as part of the matrix."""
+    (bias, gain), limit, problem = line, joint.effort_limit, work.problem
+    if max(abs(bias - gain * velocity), abs(last)) < EFFORT_MARGIN * limit and not work.all_motors:
+        unknown, rows.bias, rows.gain = work.islands.unknowns[joint.dof], bias, gain
+        problem.gains[unknown] = timestep * gain
+        problem.impulse[unknown] += timestep * (bias - gain * velocity)
+    else:
+        _add_row(joint, work, timestep * bias, timestep * gain, -timestep * limit, timestep * limit, timestep * last)
+
+
 @stage
 def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
     timestep, all_stops, has_faults = model.timestep, work.all_stops, work.has_faults
@@ -144,17 +163,17 @@ def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
         if index == NONE:
             continue
         joint, memory, command = model.joints[index], state.joints[index], work.commands[index]
-        work.joint_rows[index].motor = work.problem.constraint_count
+        rows = work.joint_rows[index]
+        rows.motor, rows.bias, rows.gain = work.problem.constraint_count, 0.0, 0.0
         if has_faults or joint.voltage > 0.0:
             _add_motor(model, index, state, work)
         elif not is_idle(command):
             if all_stops or abs(state.velocities[dof]) > SPEED_MARGIN * joint.velocity_limit or memory.breakaway != 0.0:
                 _add_motor(model, index, state, work)
             else:  # most steps need no more of it than this
-                bias, gain = _line(model, dof, joint, command, memory, state, work)
-                limit, last = timestep * joint.effort_limit, timestep * memory.effort
-                _add_row(joint, work, timestep * bias, timestep * gain, -limit, limit, last)
-        work.joint_rows[index].friction = work.problem.constraint_count
+                line = _line(model, dof, joint, command, memory, state, work)
+                _add_line(joint, rows, line, state.velocities[dof], memory.effort, timestep, work)
+        rows.friction = work.problem.constraint_count
         if joint.friction > 0.0:
             # A spring that slips at the limit, starting from last step's effort, so that a held joint does not creep.
             limit, last = timestep * joint.friction, timestep * memory.friction
@@ -191,7 +210,7 @@ def read_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None
         least, most = position + timestep * min(before, velocity), position + timestep * max(before, velocity)
         if least < joint.lower or most > joint.upper:
             _press_island(work.islands)
-        new.effort, old = 0.0, state.joints[index]
+        new.effort, old = rows.bias - rows.gain * velocity, state.joints[index]
         for row in range(rows.motor, rows.friction):
             new.effort += problem.constraints[row].impulse.x / timestep
             if row > rows.motor and problem.constraints[row].impulse.x != 0.0:  # a velocity limit holds it

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from sim_core.jit.kernel import inline
-from sim_core.maths.spatial import at_point
-from sim_core.maths.vectors import ZERO, Mat3, Vec3, cross, dot, into, square
+from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, Vec3, cross, into, square, transpose
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.problem import Constraint, Problem
 from sim_core.rigid.model.workspace import Workspace
@@ -28,7 +27,7 @@ def add_constraint(problem: Problem, bias: float, gain: float, lower: float, upp
     constraint = problem.constraints[problem.constraint_count]
     problem.constraint_count += 1
     constraint.first_term = constraint.end_term = problem.term_count
-    constraint.bias = Vec3(bias, 0.0, 0.0)
+    constraint.bias, constraint.is_chain = Vec3(bias, 0.0, 0.0), False
     constraint.gain, constraint.lower, constraint.upper = gain, lower, upper
     constraint.tangent_gain = constraint.tangent_limit = constraint.rebound = 0.0
     constraint.normal_row, constraint.impulse, constraint.stuck, constraint.yields = NONE, ZERO, False, False
@@ -56,14 +55,38 @@ def approach_velocity(distance: float, timestep: float) -> float:
 
 
 @inline
-def _column(end: End, dof: int, axes: Mat3, angular: bool, work: Workspace) -> Vec3:
+def _add_three(problem: Problem, constraint: Constraint, unknown: int, columns: Mat3) -> None:
+    add_term(problem, constraint, unknown, columns.z)
+    add_term(problem, constraint, unknown + 1, columns.y)
+    add_term(problem, constraint, unknown + 2, columns.x)
+
+
+@inline
+def _add_root(problem: Problem, constraint: Constraint, unknown: int, torques: Mat3, forces: Mat3) -> None:
+    """A free body's DoFs are along the world's axes, so their columns are the parts of the wrenches."""
+    _add_three(problem, constraint, unknown, transpose(torques))
+    _add_three(problem, constraint, unknown + 3, transpose(forces))
+
+
+@inline
+def _add_end(
+    model: Model, end: End, dof: int, before: int, axes: Mat3, angular: bool, constraint: Constraint, work: Workspace
+) -> int:
+    """Add an end's terms from a DoF towards the world, up to an unknown. Returns the DoF at which it stops."""
+    unknowns, problem, sliding = work.islands.unknowns, work.problem, end.offset + end.shift
+    torques = axes if angular else Mat3(cross(end.offset, axes.x), cross(sliding, axes.y), cross(sliding, axes.z))
+    forces = ZERO_MATRIX if angular else axes
     if dof == end.dof and square(end.belt) > 0.0:
-        return ZERO if angular else into(axes, end.belt)
-    motion = work.kinematics.motions[dof]
-    if angular:
-        return into(axes, motion.angular)
-    axial, along, across = into(axes, at_point(motion, end.offset + end.shift))
-    return Vec3(axial - dot(motion.angular, cross(end.shift, axes.x)), along, across)
+        add_term(problem, constraint, unknowns[dof], into(forces, end.belt))
+        dof = model.dofs[dof].parent
+    while dof != NONE and unknowns[dof] < before:
+        if model.dofs[dof].joint == NONE:
+            _add_root(problem, constraint, unknowns[dof], torques, forces)
+            return NONE
+        motion = work.kinematics.motions[dof]
+        add_term(problem, constraint, unknowns[dof], into(torques, motion.angular) + into(forces, motion.linear))
+        dof = model.dofs[dof].parent
+    return dof
 
 
 @inline
@@ -74,12 +97,11 @@ def add_jacobian(
 
     It walks from both towards the world. DoFs that they share move both alike, and drop out.
     """
-    unknowns, dofs, problem = work.islands.unknowns, model.dofs, work.problem
-    one, other = first.dof, second.dof
+    one, other, unknowns, size = first.dof, second.dof, work.islands.unknowns, work.problem.size
+    constraint.is_chain = NONE in (one, other)
     while one != other:
-        if other == NONE or (one != NONE and unknowns[one] < unknowns[other]):
-            add_term(problem, constraint, unknowns[one], _column(first, one, axes, angular, work))
-            one = dofs[one].parent
+        own, others = size if one == NONE else unknowns[one], size if other == NONE else unknowns[other]
+        if own < others:
+            one = _add_end(model, first, one, others, axes, angular, constraint, work)
         else:
-            add_term(problem, constraint, unknowns[other], -_column(second, other, axes, angular, work))
-            other = dofs[other].parent
+            other = _add_end(model, second, other, own, axes * -1.0, angular, constraint, work)

@@ -12,10 +12,11 @@ from sim_core.maths.spatial import (
     Spatial,
     cross_force,
     cross_motion,
+    impedance_of,
     point_inertia,
     power,
 )
-from sim_core.maths.vectors import ZERO, Mat3, Vec3, compose, cross, square, transpose
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, compose, cross, dot, into, square, transpose
 from sim_core.rigid.dynamics.kinematics import forward_kinematics, is_asleep, vector_at
 from sim_core.rigid.model.model import FREE, IMPLICIT_EULER, NONE, WORLD, Body, Model, Passive, Tree
 from sim_core.rigid.model.problem import Problem
@@ -32,7 +33,10 @@ def is_lone(model: Model, body: Body) -> bool:
 
 @inline
 def turned_tensor(tensor: Mat3, rotation: Mat3) -> Mat3:
-    return compose(compose(rotation, tensor), transpose(rotation))
+    """Of a symmetric one."""
+    rows, axes = transpose(compose(rotation, tensor)), transpose(rotation)
+    (xx, xy, xz), yy, yz = into(axes, rows.x), dot(rows.y, axes.y), dot(rows.y, axes.z)
+    return Mat3(Vec3(xx, xy, xz), Vec3(xy, yy, yz), Vec3(xz, yz, dot(rows.z, axes.z)))
 
 
 @inline
@@ -214,25 +218,60 @@ def _implicit_share(model: Model, passive: Passive) -> float:
     return model.timestep * (passive.damping + lead * passive.stiffness)
 
 
+@inline
+def _put_entries(problem: Problem, row: int, column: int, entries: Vec3) -> None:
+    """In three rows, which run backwards as the unknowns do."""
+    matrix, row_start = problem.matrix, problem.row_start
+    matrix[row_start[row] + column], matrix[row_start[row + 1] + column] = entries.z, entries.y
+    matrix[row_start[row + 2] + column] = entries.x
+
+
+@inline
+def _put_symmetric(problem: Problem, row: int, block: Mat3) -> None:
+    _put_entries(problem, row, row, block.z)
+    matrix, middle, last = problem.matrix, problem.row_start[row + 1] + row, problem.row_start[row + 2] + row
+    matrix[middle + 1], matrix[last + 1], matrix[last + 2] = block.y.y, block.y.x, block.x.x
+
+
+@inline
+def _add_root_inertia(problem: Problem, row: int, load: Load) -> None:
+    whole = impedance_of(load.inertia)
+    angular, coupling, linear = whole + load.extra.impedance if load.resisted else whole
+    _put_symmetric(problem, row, angular)
+    _put_symmetric(problem, row + 3, linear)
+    pushes = transpose(coupling)
+    _put_entries(problem, row + 3, row, pushes.z)
+    _put_entries(problem, row + 3, row + 1, pushes.y)
+    _put_entries(problem, row + 3, row + 2, pushes.x)
+
+
 @stage
 def add_inertia(
     model: Model, tree: Tree, kinematics: Kinematics, loads: Table[Load], unknowns: Table[int], problem: Problem
 ) -> None:
     """Write a tree's part of the problem's matrix."""
     dofs, motions, matrix, row_start = model.dofs, kinematics.motions, problem.matrix, problem.row_start
-    for index in range(tree.first_dof, tree.end_dof):
-        dof, motion, unknown = dofs[index], motions[index], unknowns[index]
+    last = unknowns[tree.first_dof] + tree.first_dof  # less a DoF, it is that DoF's unknown
+    root = tree.first_dof + 5 if model.bodies[tree.first_body].joint_kind == FREE else NONE
+    if root != NONE:
+        _add_root_inertia(problem, last - root, loads[tree.first_body])
+    for index in range(max(tree.first_dof, root + 1), tree.end_dof):
+        dof, motion, unknown = dofs[index], motions[index], last - index
         load = loads[dof.body]
         momentum = load.inertia @ motion
-        own = passive_of(model, index).armature + _implicit_share(model, passive_of(model, index))
+        passive = passive_of(model, index)
+        own = passive.armature + _implicit_share(model, passive) + problem.gains[unknown]
         if load.resisted:
             momentum += load.extra.impedance @ motion + load.extra.belt_coupling
             own += load.extra.joint_impedance - power(motion, load.extra.belt_coupling)
         matrix[row_start[unknown] + unknown] = power(motion, momentum) + own
         ancestor = dof.parent
-        while ancestor != NONE:
-            matrix[row_start[unknowns[ancestor]] + unknown] = power(motions[ancestor], momentum)
+        while ancestor != NONE and ancestor != root:
+            matrix[row_start[last - ancestor] + unknown] = power(motions[ancestor], momentum)
             ancestor = dofs[ancestor].parent
+        if ancestor != NONE:  # a free body's DoFs are along the world's axes
+            _put_entries(problem, last - root, unknown, momentum.angular)
+            _put_entries(problem, last - root + 3, unknown, momentum.linear)
 
 
 @kernel

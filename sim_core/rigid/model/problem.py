@@ -25,6 +25,7 @@ class Constraint(Struct):
 
     first_term: int
     end_term: int  # the terms are in ascending order of their unknowns
+    is_chain: bool  # if so, the later terms' unknowns are ancestors of the first's, and the skyline has room for it
     bias: Vec3
     gain: float
     lower: float
@@ -66,6 +67,7 @@ class Problem(Struct):
     first: Annotated[Table[int], Per("dofs")]
     row_start: Annotated[Table[int], Per("dofs")]
     matrix: Annotated[Table[float], Per("entries")]  # the mass matrix with all linear implicit terms
+    gains: Annotated[Table[float], Per("dofs")]  # of the motors that have no constraint, for the matrix's diagonal
     velocity: Annotated[Table[float], Per("dofs")]  # at the start of the step
     impulse: Annotated[Table[float], Per("dofs")]  # of the forces that are known in advance
     constraints: Annotated[Table[Constraint], Per("constraints")]

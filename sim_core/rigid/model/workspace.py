@@ -214,6 +214,8 @@ class JointRows(Struct):
 
     motor: int
     friction: int  # where the motor's end, even if the joint has no friction
+    bias: float  # N m; a motor that is well within its limits has no constraint, and gives bias - gain * next velocity
+    gain: float  # N m s/rad
 
 
 class Budget(Struct):
@@ -262,6 +264,7 @@ class Workspace(Struct):
         Table[Mat3], Per("constraints")
     ]  # a contact's normal, and its friction ellipse over the longer axis
     all_stops: bool  # whether the present island has a row for every stop, however far
+    all_motors: bool  # whether every motor has a constraint, however far from its limits
     closures: Annotated[Table[Closure], Per("loops")]
     trial: Trial
     joint_rows: Annotated[Table[JointRows], Per("joints")]

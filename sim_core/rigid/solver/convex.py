@@ -12,11 +12,12 @@ linear along the whole step, for which r is zero.
 """
 
 import math
+from typing import NamedTuple
 
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Table
-from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, square
+from sim_core.jit.structs import Table, copy_range
+from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, plus_dot, square
 from sim_core.rigid.model.problem import Constraint, Problem
 from sim_core.rigid.solver.skyline import factorise, substitute
 
@@ -32,17 +33,38 @@ def limited(constraint: Constraint, trial: Vec3) -> Vec3:
     return Vec3(clamp(trial.x, constraint.lower, constraint.upper), trial.y * scale, trial.z * scale)
 
 
+class Slope(NamedTuple):
+    """A symmetric matrix that does not mix the axial row with the tangential ones."""
+
+    xx: float
+    yy: float
+    yz: float
+    zz: float
+
+
 @inline
-def limited_change(constraint: Constraint, trial: Vec3, change: Vec3) -> Vec3:
-    """The derivative of `limited` along a change. Beyond the round limit an impulse can only turn."""
-    axial = change.x if constraint.lower < trial.x < constraint.upper else 0.0
+def _slope_of_limits(constraint: Constraint, trial: Vec3) -> Slope:
+    """The derivative of `limited`. Beyond the round limit an impulse can only turn."""
+    axial = 1.0 if constraint.lower < trial.x < constraint.upper else 0.0
     squared = trial.y * trial.y + trial.z * trial.z
     if squared < constraint.tangent_limit * constraint.tangent_limit:
-        return Vec3(axial, change.y, change.z)
+        return Slope(axial, 1.0, 0.0, 1.0)
     if constraint.tangent_limit == 0.0:
-        return Vec3(axial, 0.0, 0.0)
-    turn = (trial.y * change.z - trial.z * change.y) * constraint.tangent_limit / (squared * math.sqrt(squared))
-    return Vec3(axial, -trial.z * turn, trial.y * turn)
+        return Slope(axial, 0.0, 0.0, 0.0)
+    turn = constraint.tangent_limit / (squared * math.sqrt(squared))
+    return Slope(axial, trial.z * trial.z * turn, -trial.y * trial.z * turn, trial.y * trial.y * turn)
+
+
+@inline
+def _times(slope: Slope, change: Vec3) -> Vec3:
+    return Vec3(
+        slope.xx * change.x, slope.yy * change.y + slope.yz * change.z, slope.yz * change.y + slope.zz * change.z
+    )
+
+
+@inline
+def limited_change(constraint: Constraint, trial: Vec3, change: Vec3) -> Vec3:
+    return _times(_slope_of_limits(constraint, trial), change)
 
 
 @inline
@@ -67,24 +89,40 @@ def apply_impulse(problem: Problem, constraint: Constraint, impulse: Vec3) -> No
         gradient[terms[index].unknown] -= dot(terms[index].column, impulse)
 
 
+@inline
+def _add_stiffness(problem: Problem, begin: int, end: int, slope: Slope) -> None:
+    """Add J^T G J to the factors, three rows at a time as they are factorised."""
+    terms, row_start, factor = problem.terms, problem.row_start, problem.factor
+    while end - begin >= 3:
+        end -= 3
+        one, two, three = terms[end], terms[end + 1], terms[end + 2]
+        a, b, c = row_start[one.unknown], row_start[two.unknown], row_start[three.unknown]
+        x, y, z = _times(slope, one.column), _times(slope, two.column), _times(slope, three.column)
+        for j in range(begin, end + 1):
+            unknown, column = terms[j].unknown, terms[j].column
+            factor[a + unknown] = plus_dot(factor[a + unknown], x, column)
+            factor[b + unknown] = plus_dot(factor[b + unknown], y, column)
+            factor[c + unknown] = plus_dot(factor[c + unknown], z, column)
+        factor[b + two.unknown] += dot(y, two.column)
+        factor[c + two.unknown] += dot(z, two.column)
+        factor[c + three.unknown] += dot(z, three.column)
+    for i in range(begin, end):
+        a, x = row_start[terms[i].unknown], _times(slope, terms[i].column)
+        for j in range(begin, i + 1):
+            factor[a + terms[j].unknown] += dot(x, terms[j].column)
+
+
 @stage
 def find_direction(problem: Problem) -> None:
     """Solve the Hessian at the present impulses for minus the gradient, and leave its factors."""
-    size, terms, row_start = problem.size, problem.terms, problem.row_start
-    factor, matrix = problem.factor, problem.matrix
-    for index in range(row_start[size - 1] + size):
-        factor[index] = matrix[index]
+    size, row_start, factor = problem.size, problem.row_start, problem.factor
+    copy_range(problem.matrix, factor, 0, row_start[size - 1] + size)
     for index in range(problem.constraint_count):
         constraint = problem.constraints[index]
-        trial, begin, end = constraint.trial, constraint.first_term, constraint.end_term
-        axial = constraint.gain > 0.0 and constraint.lower < trial.x < constraint.upper
-        if not (axial or (constraint.tangent_gain > 0.0 and constraint.tangent_limit > 0.0)):
-            continue
-        for i in range(begin, end):
-            resisted = limited_change(constraint, trial, gained(constraint, terms[i].column))
-            row = row_start[terms[i].unknown]
-            for j in range(begin, i + 1):
-                factor[row + terms[j].unknown] += dot(resisted, terms[j].column)
+        (xx, yy, yz, zz), gain = _slope_of_limits(constraint, constraint.trial), constraint.tangent_gain
+        slope = Slope(xx * constraint.gain, yy * gain, yz * gain, zz * gain)
+        if slope.xx + slope.yy + slope.zz > 0.0:
+            _add_stiffness(problem, constraint.first_term, constraint.end_term, slope)
     factorise(size, problem.first, row_start, factor)
     for index in range(size):
         problem.direction[index] = -problem.gradient[index]
