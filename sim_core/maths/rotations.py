@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.maths.vectors import UNIT_X, UNIT_Y, UNIT_Z, Mat3, Vec3, compose, cross, dot, norm
+from sim_core.maths.vectors import UNIT_X, UNIT_Y, UNIT_Z, Mat3, Vec3, compose, cross, dot, norm, square
 
 
 class Quaternion(NamedTuple):
@@ -30,18 +30,21 @@ def _series(terms: tuple[float, ...], x: float) -> float:
 
 
 @inline
+def _near_zero(squared: float) -> tuple[float, float]:
+    """sin(x) / x and cos(x), from the square of an x of at most pi / 4."""
+    cosine = 1.0 + squared * (squared * _series(COSINE_SERIES, squared) - 0.5)
+    return 1.0 + squared * _series(SINE_SERIES, squared), cosine
+
+
+@inline
 def sine_and_cosine(angle: float) -> tuple[float, float]:
     """To the last digit or so, by Taylor's series about the nearest right angle. It takes half the C library's time."""
     quarters = np.rint(angle * (2.0 / math.pi))
     rest = (angle - quarters * QUARTER_TURN[0]) - quarters * QUARTER_TURN[1]
-    if not abs(quarters) < 1e6:
-        return np.sin(angle), np.cos(angle)
-    squared, quadrant = rest * rest, int(quarters)
-    sine = rest + rest * squared * _series(SINE_SERIES, squared)
-    cosine = 1.0 + squared * (squared * _series(COSINE_SERIES, squared) - 0.5)
-    sine, cosine = (cosine, -sine) if quadrant & 1 else (sine, cosine)
-    sign = 1.0 - (quadrant & 2)
-    return sine * sign, cosine * sign
+    (scale, cosine), quadrant = _near_zero(rest * rest), quarters - 4.0 * np.floor(0.25 * quarters)
+    sine = rest * scale
+    along, across = abs(quadrant - 2.0) - 1.0, 1.0 - abs(quadrant - 1.0)  # of that right angle
+    return sine * along + cosine * across, cosine * along - sine * across
 
 
 @inline
@@ -53,9 +56,13 @@ def normalized(q: Quaternion) -> Quaternion:
 @kernel
 def turned(q: Quaternion, rotation_vector: Vec3) -> Quaternion:
     """The orientation after a further turn about an axis given in the world frame."""
-    angle = norm(rotation_vector)
-    sine, cosine = sine_and_cosine(0.5 * angle)
-    axis = rotation_vector * (sine / angle if angle > 1e-12 else 0.5)
+    quarter = 0.25 * square(rotation_vector)  # half the angle, squared
+    if quarter < 0.5:
+        scale, cosine = _near_zero(quarter)
+    else:
+        sine, cosine = sine_and_cosine(math.sqrt(quarter))
+        scale = sine / math.sqrt(quarter)
+    axis = rotation_vector * (0.5 * scale)
     old = Vec3(q.x, q.y, q.z)
     new = old * cosine + axis * q.w + cross(axis, old)
     return normalized(Quaternion(new.x, new.y, new.z, cosine * q.w - dot(axis, old)))
@@ -126,7 +133,6 @@ def quaternion_of(m: Mat3) -> Quaternion:
 
 
 @inline
-def spun_about_z(frame: Mat3, angle: float) -> Mat3:
+def spun_about_z(frame: Mat3, sine: float, cosine: float) -> Mat3:
     """A frame turned about its own z axis."""
-    sine, cosine = sine_and_cosine(angle)
     return Mat3(frame.x * cosine + frame.y * sine, frame.y * cosine - frame.x * sine, frame.z)

@@ -156,8 +156,11 @@ def reject(vector: Vec3, axis: Vec3) -> Vec3:
 
 @inline
 def perpendicular(axis: Vec3) -> Vec3:
-    """Some unit vector at right angles to a unit axis."""
-    return unit(reject(UNIT_X if abs(axis.x) < 0.8 else UNIT_Y, axis))
+    """Some unit vector at right angles to a unit axis: x, turned as z would be to reach it (Duff et al. 2017)."""
+    x, y, z = axis
+    sign = math.copysign(1.0, z)
+    share = x / (1.0 + abs(z))
+    return Vec3(1.0 - share * x, -share * y, -sign * x)
 
 
 @inline

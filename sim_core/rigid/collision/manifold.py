@@ -123,7 +123,8 @@ def thin_candidates(narrow: Narrow, size: float) -> None:
 
 @stage
 def emit_contacts(narrow: Narrow, first: int, second: int, size: float, contacts: Contacts) -> int:
-    thin_candidates(narrow, size)
+    if narrow.candidate_count > 1:
+        thin_candidates(narrow, size)
     if contacts.count + narrow.candidate_count > len(contacts.items):
         return CONTACTS_FULL
     for index in range(narrow.candidate_count):

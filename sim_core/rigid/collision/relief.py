@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.maths.vectors import Vec3, clamp, dot, unit
+from sim_core.maths.vectors import UNIT_Z, Vec3, clamp, dot, unit
 from sim_core.rigid.model.ground import Ground, Relief
 from sim_core.rigid.model.shapes import Solid
 
@@ -77,7 +77,7 @@ def surface_at(relief: Relief, x: float, y: float) -> Surface:
 
 @inline
 def upward(slope_x: float, slope_y: float) -> Vec3:
-    return unit(Vec3(-slope_x, -slope_y, 1.0))
+    return UNIT_Z if slope_x == 0.0 and slope_y == 0.0 else unit(Vec3(-slope_x, -slope_y, 1.0))
 
 
 @kernel

@@ -85,9 +85,16 @@ def friction_axes(normal: Vec3, first: Material, second: Material, kinematics: K
 
 
 @inline
+def _per_square(axis: Vec3) -> float:
+    """Most axes are of unit length, and need no division."""
+    squared = square(axis)
+    return 2.0 - squared if squared > 1.0 - 1e-8 else 1.0 / (squared + 1e-300)
+
+
+@inline
 def in_axes(axes: Mat3, impulse: Vec3) -> Vec3:
     """The tangential components that give an impulse, along axes of any length."""
-    return Vec3(0.0, dot(axes.y, impulse) / (square(axes.y) + 1e-300), dot(axes.z, impulse) / (square(axes.z) + 1e-300))
+    return Vec3(0.0, dot(axes.y, impulse) * _per_square(axes.y), dot(axes.z, impulse) * _per_square(axes.z))
 
 
 @inline
@@ -124,7 +131,10 @@ def _spread_friction(model: Model, start: int, end: int, work: Workspace) -> Non
         centre += (contacts[index].point - pair.point) * pressed
     if not square(normal) > (0.995 * load) ** 2:  # it is not one flat patch
         return
-    centre, lever = centre * (1.0 / load) + pair.point, 0.5 + ((end - start - 2) / (MAX_POINTS - 2)) ** 2 / 6.0
+    centre, lever = (
+        centre * (1.0 / load) + pair.point,
+        0.5 + (end - start - 2) ** 2 * (1.0 / 6.0 / (MAX_POINTS - 2) ** 2),
+    )
     normal, spin, radius = normal * (1.0 / load), ZERO, math.inf
     for shape, sign in ((pair.first, 1.0), (pair.second, -1.0)):
         if shape != GROUND:
@@ -136,7 +146,7 @@ def _spread_friction(model: Model, start: int, end: int, work: Workspace) -> Non
         spread = 0.0
         for index in range(start, end):
             spread += square(contacts[index].point - centre) * contacts[index].normal_impulse
-        slip = CREEP + abs(dot(spin, normal)) * lever * math.sqrt(spread / load)
+        slip = CREEP + abs(dot(spin, normal)) * lever * math.sqrt(spread * (1.0 / load))
         lever *= slip / (slip + norm(reject(spin, normal)) * radius)
     for index in range(start, end):
         contacts[index].shift = reject(centre - contacts[index].point, contacts[index].normal) * (1.0 - lever)
@@ -268,9 +278,9 @@ def _set_springs(
     model: Model, contact: Contact, first: Side, second: Side, axes: Mat3, friction: float, row: Constraint
 ) -> None:
     timestep, rigid = model.timestep, model.contact_model == COMPLEMENTARITY
-    stiffness = model.contact_stiffness * max(
-        1.0, min(contact.normal_impulse / timestep, model.weight) / HARDENING_LOAD
-    )
+    stiffness = model.contact_stiffness
+    if contact.normal_impulse > HARDENING_LOAD * timestep:
+        stiffness *= max(1.0, min(contact.normal_impulse / timestep, model.weight) / HARDENING_LOAD)
     row.gain = spring_gain(stiffness, timestep)
     row.tangent_gain = row.gain if rigid else timestep * timestep * stiffness
     row.tangent_ratio, row.tangent_limit = friction, friction * contact.normal_impulse
@@ -303,13 +313,11 @@ def _set_tyre_springs(model: Model, work: Workspace, index: int, velocity: Vec3,
     tyre, axes = model.shapes[wheel].tyre, work.axes[contact.row]
     stiffness, deflection = tyre_spring(tyre, work.contacts, index, dot(velocity, contact.normal), timestep)
     heading, rolling = rolling_of(model, work.kinematics, contact, wheel)
-    if square(axes.y) + square(axes.z) > 1.999999 and square(heading) > 1e-6:  # friction has no direction of its own
-        axes = work.axes[contact.row] = Mat3(axes.x, unit(heading), cross(axes.x, unit(heading)))
+    if square(axes.y) + square(axes.z) > 1.999999 and square(heading) > 0.5:  # friction has no direction of its own
+        axes = work.axes[contact.row] = Mat3(axes.x, heading, cross(axes.x, heading))
     gain = timestep * timestep * (TREAD_STIFFNESS if model.contact_model == PENALTY else model.contact_stiffness)
     held, contact.bounced, row.rebound = in_axes(axes, contact.friction_impulse), False, 0.0
-    firm, along, across = brush(
-        tyre, axes, heading, rolling, velocity, friction, gain / (contact.normal_impulse + 1e-30)
-    )
+    firm, along, across = brush(tyre, axes, heading, rolling, velocity, friction, gain, contact.normal_impulse)
     row.gain, row.tangent_gain, row.yields = spring_gain(stiffness, timestep), gain * firm, True
     row.target = Vec3(row.gain * deflection / (timestep + (RELAXATION if deflection > 0.0 else 0.0)), 0.0, 0.0)
     row.bias = row.target + Vec3(0.0, held.y * along, held.z * across)

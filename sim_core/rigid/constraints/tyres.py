@@ -28,7 +28,7 @@ def has_tyre(model: Model, shape: int) -> bool:
 def _stiffness(tyre: Tyre, deflection: float) -> float:
     """Load over deflection [N/m]. Its eighth root is the `POWER` of a described tyre, less one."""
     deflection = max(deflection, LEAST_DEFLECTION * tyre.deflection)
-    flat = max(1.0 - tyre.section_height / deflection, 0.0)
+    flat = 1.0 - tyre.section_height / deflection if deflection > tyre.section_height else 0.0
     return tyre.modulus * math.sqrt(math.sqrt(math.sqrt(deflection))) * (1.0 + RIM_STIFFENING * flat)
 
 
@@ -54,43 +54,50 @@ def tyre_spring(tyre: Tyre, contacts: Contacts, index: int, parting: float, time
     if summed == 0.0:
         return stiffness / contact.siblings, -contact.distance
     # An overlap that the last step's load does not explain was not pressed in, and must not throw the wheel out.
-    pressed = impulse / (timestep * stiffness) + RELAXATION * parting + RECOVERY_SPEED * timestep
-    share = min(max(pressed, tyre.deflection + RECOVERY_SPEED * RELAXATION) / deepest, 1.0)
+    share, explained = 1.0, tyre.deflection + RECOVERY_SPEED * RELAXATION
+    if deepest > explained:
+        pressed = impulse / (timestep * stiffness) + RELAXATION * parting + RECOVERY_SPEED * timestep
+        share = min(max(pressed, explained) / deepest, 1.0)
     return stiffness * deepest / summed, -contact.distance * share
 
 
 @inline
 def rolling_of(model: Model, kinematics: Kinematics, contact: Contact, wheel: int) -> tuple[Vec3, float]:
-    """A wheel's heading, which is shorter as it lies over, and the speed [m/s] of its tread through the patch."""
+    """A wheel's heading, or zero if it lies flat, and the speed [m/s] of its tread through the patch."""
     shape, other = model.shapes[wheel], contact.second if wheel == contact.first else contact.first
     body = kinematics.bodies[shape.body]
     spin, heading = body.velocity.angular, cross(body.rotation.z, contact.normal)
     if other != GROUND:
         spin -= kinematics.bodies[model.shapes[other].body].velocity.angular
-    return heading, abs(dot(spin, body.rotation.z)) * shape.tyre.radius * norm(heading)
+    upright = norm(heading)
+    rolling = abs(dot(spin, body.rotation.z)) * shape.tyre.radius * upright
+    return heading * (1.0 / upright if upright > 1e-9 else 0.0), rolling
 
 
 @inline
 def _creep(tyre: Tyre, axis: Vec3, heading: Vec3) -> float:
     """An axis's length squared, over the slip stiffness along it."""
-    ahead = dot(axis, heading) ** 2 / (square(heading) + TINY)
-    return ahead / tyre.slip_stiffness + (square(axis) - ahead) / tyre.cornering_stiffness
+    ahead, both = dot(axis, heading) ** 2, 1.0 / (tyre.slip_stiffness * tyre.cornering_stiffness)
+    return (ahead * tyre.cornering_stiffness + (square(axis) - ahead) * tyre.slip_stiffness) * both
 
 
 @inline
 def brush(
-    tyre: Tyre, axes: Mat3, heading: Vec3, rolling: float, slip: Vec3, friction: float, stiffness: float
+    tyre: Tyre, axes: Mat3, heading: Vec3, rolling: float, slip: Vec3, friction: float, gain: float, load: float
 ) -> tuple[float, float, float]:
     """The shares of the tangential spring's gain, and of its load along each axis, that a step of rolling leaves.
 
-    `stiffness` [s/m] is that gain over the normal impulse. With parabolic pressure, a brush gives the share
-    1 - (1 - u)^3 of its friction at u = C slip / (3 friction load), so C is scaled to the secant of that curve.
+    `load` is the normal impulse. With parabolic pressure, a brush gives the share 1 - (1 - u)^3 of its friction at
+    u = C slip / (3 friction load), so C is scaled to the secant of that curve.
     """
     along, across = _creep(tyre, axes.y, heading) + TINY, _creep(tyre, axes.z, heading) + TINY
-    demand = math.sqrt((dot(axes.y, slip) / along) ** 2 + (dot(axes.z, slip) / across) ** 2)
-    used = min(demand / (3.0 * friction * rolling + TINY), 1.0)
-    softest, rate = max(along, across), stiffness * rolling / (1.0 - used + used * used * (1.0 / 3.0))
-    kept = 1.0 / (1.0 + rate * softest)
-    sliding = used**4  # friction then opposes the slip, whatever the stiffnesses
+    demand = math.sqrt((dot(axes.y, slip) * across) ** 2 + (dot(axes.z, slip) * along) ** 2)
+    used = min(demand / ((3.0 * friction * rolling + TINY) * along * across), 1.0)
+    softest, secant = max(along, across), (load + TINY) * (1.0 - used + used * used * (1.0 / 3.0))
+    per_whole = 1.0 / (secant + gain * rolling * softest)
+    sliding, shed = (
+        used**4,
+        gain * rolling * per_whole,
+    )  # in sliding, friction opposes the slip whatever the stiffnesses
     along, across = along + (softest - along) * sliding, across + (softest - across) * sliding
-    return kept, 1.0 - rate * along * kept, 1.0 - rate * across * kept
+    return secant * per_whole, 1.0 - shed * along, 1.0 - shed * across

@@ -278,7 +278,14 @@ def add_inertia(
 def add_forces(model: Model, tree: Tree, state: State, work: Workspace) -> None:
     """Write a tree's velocities and known impulses into the problem."""
     lead = model.timestep if model.integrator == IMPLICIT_EULER else 0.0
-    for index in range(tree.first_dof, tree.end_dof):
+    first = tree.first_dof
+    if model.bodies[tree.first_body].joint_kind == FREE:  # whose DoFs are along the world's axes
+        (tx, ty, tz), (fx, fy, fz) = work.loads[tree.first_body].force * model.timestep
+        for offset, impulse in enumerate((fx, fy, fz, tx, ty, tz)):
+            unknown = work.islands.unknowns[first] - offset
+            work.problem.velocity[unknown], work.problem.impulse[unknown] = state.velocities[first + offset], impulse
+        first += 6
+    for index in range(first, tree.end_dof):
         dof, velocity, unknown = model.dofs[index], state.velocities[index], work.islands.unknowns[index]
         load = work.loads[dof.body]
         passive = passive_of(model, index)

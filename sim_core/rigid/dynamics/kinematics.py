@@ -3,7 +3,7 @@
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.rotations import Quaternion, matrix_of, spun_about_z, turned, turned_euler_angles
+from sim_core.maths.rotations import Quaternion, matrix_of, sine_and_cosine, spun_about_z, turned, turned_euler_angles
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
 from sim_core.maths.vectors import IDENTITY, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Mat3, Vec3, compose, cross, square
 from sim_core.rigid.model.elements import Attachment
@@ -90,7 +90,7 @@ def _place_body(model: Model, index: int, positions: Table[float], velocities: T
         position += rotation.z * positions[body.coordinate]
         motion = Spatial(ZERO, rotation.z)
     else:
-        rotation = spun_about_z(rotation, positions[body.coordinate])
+        rotation = spun_about_z(rotation, placed.sine, placed.cosine)
         axis = out.bodies[body.anchor].rotation @ body.axis if body.joint_kind == BALL else rotation.z
         motion = Spatial(axis, cross(position - reference, axis))
     placed.position, placed.rotation, placed.reference = position, rotation, reference
@@ -98,27 +98,30 @@ def _place_body(model: Model, index: int, positions: Table[float], velocities: T
     motions[dof] = motion
 
 
-@stage
-def forward_kinematics(model: Model, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
-    world = out.bodies[WORLD]
-    world.rotation = IDENTITY
-    world.velocity = AT_REST
-    for index in range(1, len(model.bodies)):
-        _place_body(model, index, positions, velocities, out)
-
-
 @inline
 def place_tree(model: Model, tree: Tree, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
+    first = tree.first_body + (model.bodies[tree.first_body].joint_kind == FREE)
+    for index in range(first, tree.end_body):  # in a loop of their own, these do not wait for each other
+        out.bodies[index].sine, out.bodies[index].cosine = sine_and_cosine(positions[model.bodies[index].coordinate])
     for index in range(tree.first_body, tree.end_body):
         _place_body(model, index, positions, velocities, out)
 
 
 @stage
+def forward_kinematics(model: Model, positions: Table[float], velocities: Table[float], out: Kinematics) -> None:
+    world = out.bodies[WORLD]
+    world.rotation = IDENTITY
+    world.velocity = AT_REST
+    for index in range(len(model.trees)):
+        place_tree(model, model.trees[index], positions, velocities, out)
+
+
+@stage
 def follow_state(model: Model, state: State, out: Kinematics) -> None:
     """Bring kinematics that were right before a step up to date. Sleepers have not moved."""
-    for index in range(1, len(model.bodies)):
-        if not is_asleep(state, model.bodies[index].tree):
-            _place_body(model, index, state.positions, state.velocities, out)
+    for index in range(len(model.trees)):
+        if not is_asleep(state, index):
+            place_tree(model, model.trees[index], state.positions, state.velocities, out)
 
 
 @inline

@@ -31,6 +31,8 @@ class Placement(Struct):
     rotation: Mat3
     reference: Vec3  # m, the origin of its tree's root; spatial quantities are taken about this point
     velocity: Spatial  # rad/s, m/s
+    sine: float  # of its joint's angle
+    cosine: float
 
 
 class Kinematics(Struct):

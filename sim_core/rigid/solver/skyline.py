@@ -48,11 +48,13 @@ def _factorise_three(i: int, first: Table[int], row_start: Table[int], values: T
         u, v, w = x * scale, y * scale, z * scale
         aa, ba, ca, bb, cb, cc = aa - u * x, ba - u * y, ca - u * z, bb - v * y, cb - v * z, cc - w * z
         values[a + j], values[b + j], values[c + j] = u, v, w
-    values[a + i] = over_a = 1.0 / aa
-    values[b + i], values[c + i] = ba * over_a, ca * over_a
-    values[b + i + 1] = over_b = 1.0 / (bb - ba * ba * over_a)
-    cb -= ba * ca * over_a
-    values[c + i + 1], values[c + i + 2] = cb * over_b, 1.0 / (cc - ca * ca * over_a - cb * cb * over_b)
+    # The three pivots are ratios of minors, so one division serves them all.
+    bb, cb, cc = aa * bb - ba * ba, aa * cb - ba * ca, aa * cc - ca * ca
+    cc = bb * cc - cb * cb
+    over = 1.0 / (aa * bb * cc)
+    over_a, over_b = bb * cc * over, aa * cc * over
+    values[a + i], values[b + i + 1], values[c + i + 2] = over_a, aa * over_b, (aa * bb) ** 2 * over
+    values[b + i], values[c + i], values[c + i + 1] = ba * over_a, ca * over_a, cb * over_b
 
 
 @stage
