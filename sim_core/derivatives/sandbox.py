@@ -40,10 +40,12 @@ class Sandbox(Struct):
 def sandbox_for(parts: Assembly) -> Sandbox:
     model, positions, velocities = parts.model, parts.state.positions, parts.state.velocities
     state = allocate_state(model, positions.array.tolist(), velocities.array.tolist(), len(parts.state.queues))
+    work = allocate_workspace(model, state)
+    work.all_motors = True  # or a motor would leave the matrix as the state is moved
     return Sandbox(
         state=state,
         control=allocate_control(model),
-        work=allocate_workspace(model, state),
+        work=work,
         motion=Motion(positions=state.positions, velocities=state.velocities),
         room=Table(Model, 1),
         media=Table(Coupling, len(model.media)),
