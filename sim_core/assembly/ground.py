@@ -147,5 +147,6 @@ def build_ground(terrain: data.Terrain | None, gravity: float) -> Ground:
             ground.cell = max(continuum.cell, math.sqrt(math.prod(terrain.size) / MOST_SHOWN_TILES) / TILE_SIDE)
     if terrain is not None and ground.cell > 0.0:
         ground.cell_columns, ground.cell_rows = (math.ceil(side / ground.cell - 1e-9) for side in terrain.size)
+        ground.cells_per_metre = 1.0 / ground.cell
         ground.tile_columns = math.ceil(ground.cell_columns / TILE_SIDE)
     return ground

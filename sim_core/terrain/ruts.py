@@ -154,9 +154,8 @@ def tighten_tile_bound(ground: Ground, ruts: Ruts, index: int) -> None:
     ruts.tiles[tile].highest = highest
 
 
-@inline
-def _blended_rise(ground: Ground, ruts: Ruts, x: float, y: float, with_continuum: bool) -> float:
-    u, v = (x - ground.relief.west) / ground.cell - 0.5, (y - ground.relief.south) / ground.cell - 0.5
+@kernel
+def _rise_at_seam(ground: Ground, ruts: Ruts, u: float, v: float, with_continuum: bool) -> float:
     if -0.5 <= u <= ground.cell_columns - 0.5 and -0.5 <= v <= ground.cell_rows - 0.5:  # level out to the edge
         u, v = min(max(u, 0.0), ground.cell_columns - 1.0), min(max(v, 0.0), ground.cell_rows - 1.0)
     rise = 0.0
@@ -166,6 +165,24 @@ def _blended_rise(ground: Ground, ruts: Ruts, x: float, y: float, with_continuum
             if cell != NONE and (with_continuum or not shows_continuum(ground, column, row)):
                 rise += ruts.cells[cell].height * (1.0 - abs(u - column)) * (1.0 - abs(v - row))
     return rise
+
+
+@inline
+def _blended_rise(ground: Ground, ruts: Ruts, x: float, y: float, with_continuum: bool) -> float:
+    """Most points have their four cells in one tile."""
+    u, v = (
+        (x - ground.relief.west) * ground.cells_per_metre - 0.5,
+        (y - ground.relief.south) * ground.cells_per_metre - 0.5,
+    )
+    is_inside = 0.0 <= u < ground.cell_columns - 1.0 and 0.0 <= v < ground.cell_rows - 1.0
+    if not is_inside or ground.has_continuum or (int(u) + 1) % TILE_SIDE == 0 or (int(v) + 1) % TILE_SIDE == 0:
+        return _rise_at_seam(ground, ruts, u, v, with_continuum)
+    cell, cells, east, north = find_cell(ground, ruts, int(u), int(v)), ruts.cells, u - int(u), v - int(v)
+    if cell == NONE:
+        return 0.0
+    near = cells[cell].height * (1.0 - east) + cells[cell + 1].height * east
+    far = cells[cell + TILE_SIDE].height * (1.0 - east) + cells[cell + TILE_SIDE + 1].height * east
+    return near * (1.0 - north) + far * north
 
 
 @stage

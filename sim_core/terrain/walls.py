@@ -149,9 +149,9 @@ def _clearance(ground: Ground, ruts: Ruts, patch: Patch, foot: Vec3, way: Vec3, 
     clear, reach = LOOK_AHEAD * ground.cell, lean * clamp(patch.depth + patch.top, 0.0, height)
     if reach <= 0.0:
         return clear
-    crest, highest, count = clear, -math.inf, min(math.ceil(reach / ground.cell), MOST_STRIPS)
+    crest, highest, count = clear, -math.inf, min(math.ceil(reach * ground.cells_per_metre), MOST_STRIPS)
     for probe in range(count + 1):
-        run = clear + reach * probe / count
+        run = clear + reach / count * probe
         rise = soil_rise(ground, ruts, foot.x + way.x * run, foot.y + way.y * run)
         crest, highest = (run, rise) if rise > highest else (crest, highest)
     return crest
@@ -175,8 +175,9 @@ def _push_strip(
     if push <= SLACK or head.z <= foot.z:
         return
     rake = Angle(outward.z, math.sqrt(1.0 - outward.z * outward.z))
-    way, start = Vec3(outward.x / rake.sin, outward.y / rake.sin, 0.0), patch.position + foot
-    clear = _clearance(ground, medium.ruts, patch, start, way, -rake.cos / rake.sin, head.z - foot.z)
+    way, start = Vec3(outward.x, outward.y, 0.0) * (1.0 / rake.sin), patch.position + foot
+    lean = -rake.cos * (1.0 / rake.sin)
+    clear = _clearance(ground, medium.ruts, patch, start, way, lean, head.z - foot.z)
     ahead = start + way * clear
     if not covers(ground.relief, ahead.x, ahead.y) or in_pit(ground, ahead.x, ahead.y):
         return
@@ -206,7 +207,9 @@ def _push_strip(
     cohesion, firm = 2.0 * soil.cohesion * math.sqrt(soil.passive), clamp(heap, shallow, deep)
     weight, cohesive = 0.5 * gradient * (deep * deep - shallow * shallow), cohesion * (deep - firm)
     rankine = 0.5 * gradient * whole * whole + cohesion * max(whole - heap, 0.0) + TINY
-    depth = (gradient * (deep**3 - shallow**3) / 3.0 + 0.5 * cohesive * (deep + firm)) / (weight + cohesive + TINY)
+    depth = (gradient * (deep**3 - shallow**3) * (1.0 / 3.0) + 0.5 * cohesive * (deep + firm)) / (
+        weight + cohesive + TINY
+    )
     offset = patch.centre + foot + (head - foot) * ((level + rise - depth) / (head.z - foot.z))
     velocity, rising = at_point(patch.velocity, offset), Vec3(-rake.cos * way.x, -rake.cos * way.y, rake.sin)
     slip = _soil_slip(soil, outward, rake, rising, velocity)
@@ -215,12 +218,12 @@ def _push_strip(
     friction = min(patch.friction, inner)
     viscosity, approach = friction / math.sqrt(square(slip) + SLOW_SLIP * SLOW_SLIP), max(dot(velocity, outward), 0.0)
     # Soil sticks under a face that overhangs its motion, so the force leans from that motion by the soil's friction.
-    overhang = max(min(dot(velocity, rising) / (approach + SLOW_SLIP), -rake.cos / rake.sin), 0.0)
+    overhang = max(min(dot(velocity, rising) / (approach + SLOW_SLIP), lean), 0.0) if lean > 0.0 else 0.0
     sticking = (inner - overhang) / (1.0 + inner * overhang)
     lifting = min(viscosity * dot(slip, rising), sticking) if sticking >= 0.0 else max(UNDERFLOW * sticking, -friction)
     tip, shear = Vec3(start.x, start.y, start.z - lower), reject(slip, rising) * viscosity + rising * lifting
     cut = Cutting(tip, way, rake, lifting, wall.width, approach, whole, level + lower, slope, clear, rise, True)
-    resistance, share = failing_force(ground, medium.ruts, soil, cut), (min(push, 1.0) - SLACK) / (1.0 - SLACK)
+    resistance, share = failing_force(ground, medium.ruts, soil, cut), (min(push, 1.0) - SLACK) * (1.0 / (1.0 - SLACK))
     if ground.kind == RFT and whole > heap:  # its stresses stand for the wedge in the ground itself
         bare = Cutting(
             tip, way, rake, lifting, wall.width, approach, whole - heap, level + lower, slope, clear, rise - heap, False
@@ -239,7 +242,7 @@ def _push_strip(
     patch.force += force_at(force * share, offset)
     patch.pushing += way * (resistance * rake.sin * share)
     patch.impedance += impedance_along(
-        force_at(outward, offset), model.timestep * resistance * wall.rate * min(1.0 / push, 1.0)
+        force_at(outward, offset), model.timestep * resistance * wall.rate * (1.0 / push if push > 1.0 else 1.0)
     )
 
 

@@ -97,20 +97,18 @@ class Cutting(NamedTuple):
 @stage
 def failing_force(ground: Ground, ruts: Ruts, soil: Soil, cut: Cutting) -> float:
     """The force along a face's normal [N/m] at which the soil fails."""
-    rake, depth = cut.rake, cut.depth
+    rake, depth, per_sine, per_depth = cut.rake, cut.depth, 1.0 / cut.rake.sin, 1.0 / cut.depth
     friction, face = angle_of(1.0, soil.friction), angle_of(1.0, cut.friction)
-    back, imagined, thrust = depth * rake.cos / rake.sin, Angle(face.sin, face.cos), _sum(rake, face)
+    back, imagined, thrust = depth * rake.cos * per_sine, Angle(face.sin, face.cos), _sum(rake, face)
     fan = math.atan2(-thrust.cos, thrust.sin) % math.tau if thrust.cos < 0.0 else 0.0
     growth = math.expm1(2.0 * fan * soil.friction) if fan > 0.0 else 0.0
     intact = clamp(cut.level + min(cut.rise, 0.0), 0.0, depth)  # a heap has no cohesion
-    fanned = soil.cohesion * intact / rake.sin * max(growth * soil.cotangent, 2.0 * fan)
-    least = (
-        0.5 * soil.unit_weight * depth * depth * soil.passive**2 + FLOWING_CLAY * soil.cohesion * intact
-    ) / rake.sin
-    least = (least + soil.density * cut.speed**2 * depth / rake.sin) * (1.0 + growth) + fanned
+    fanned = soil.cohesion * intact * per_sine * max(growth * soil.cotangent, 2.0 * fan)
+    flowing = 0.5 * soil.unit_weight * depth * depth * soil.passive**2 + FLOWING_CLAY * soil.cohesion * intact
+    least = (flowing + soil.density * cut.speed**2 * depth) * per_sine * (1.0 + growth) + fanned
     # Cells hold all of a heap ahead of the tip, so the part that would lie on a raked face is in part counted twice.
-    area = -0.5 * RECOUNTED * max(back, 0.0) * (depth - intact * intact / depth)
-    last_run, last_height, run, last = -back, depth, FIRST_RUN * depth, math.inf
+    area = -0.5 * RECOUNTED * max(back, 0.0) * (depth - intact * intact * per_depth)
+    last_run, last_height, run, last, per_width = -back, depth, FIRST_RUN * depth, math.inf, 1.0 / cut.width
     for _ in range(PLANES):
         rise = cut.rise
         if run > cut.clear:
@@ -118,21 +116,23 @@ def failing_force(ground: Ground, ruts: Ruts, soil: Soil, cut: Cutting) -> float
             rise = rise if cut.heaps else min(rise, 0.0)
         height = max(cut.level + cut.slope * run + rise, 1e-6 * depth)
         area += 0.5 * (run * last_height - last_run * height)
-        plane, per_width = angle_of(run, height), min(height / depth, 1.0) / cut.width
-        cohesion = soil.cohesion * clamp(height - max(rise, 0.0), 0.0, height) / plane.sin
-        force, flow = math.inf, soil.density * height * cut.speed**2 / rake.sin
+        plane, reach = angle_of(run, height), min(height * per_depth, 1.0) * per_width
+        cohesion = soil.cohesion * (run * plane.cos + height * plane.sin)
+        if rise > 0.0 and cohesion > 0.0:
+            cohesion *= max(1.0 - rise / height, 0.0)
+        force, flow = math.inf, soil.density * height * cut.speed**2 * per_sine
         if run > -back:
-            inertia, crescents = flow / _sum(rake, plane).sin, crescent_reach(run, back) * per_width
+            inertia, crescents = max(flow / _sum(rake, plane).sin, 0.0), crescent_reach(run, back) * reach
             wedge = Wedge(
-                plane, soil.unit_weight * max(area, 0.0), cohesion, max(inertia, 0.0), 0.0, crescents, intact / depth
+                plane, soil.unit_weight * max(area, 0.0), cohesion, inertia, 0.0, crescents, intact * per_depth
             )
             force = thrust_on(wedge, rake, face, friction) * face.cos
         if fan > 0.0 and run > -depth * cut.friction:
             weight = soil.unit_weight * max(area + 0.5 * depth * (depth * cut.friction - back), 0.0)
-            crescents = crescent_reach(run, depth * cut.friction) * per_width
-            wedge = Wedge(plane, weight, cohesion, flow, 0.0, crescents, intact / depth)
+            crescents = crescent_reach(run, depth * cut.friction) * reach
+            wedge = Wedge(plane, weight, cohesion, flow, 0.0, crescents, intact * per_depth)
             stress = thrust_on(wedge, imagined, face, friction) * face.cos * imagined.sin
-            force = min(force, stress * (1.0 + growth) / rake.sin + fanned)
+            force = min(force, stress * (1.0 + growth) * per_sine + fanned)
         if force > last:
             break
         least, last, last_run, last_height, run = min(least, force), force, run, height, run * RUN_RATIO

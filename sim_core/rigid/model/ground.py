@@ -99,6 +99,7 @@ class Ground(Struct):
     soil_map: SoilMap
     fitted: Fitted
     cell: float  # m, side of a soil cell; cell (0, 0) has its least corner at (west, south)
+    cells_per_metre: float
     cell_columns: int
     cell_rows: int
     tile_columns: int
