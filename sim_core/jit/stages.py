@@ -69,7 +69,8 @@ class Stage:
         return Fingerprint(self.function, self.signature, self._nogil)
 
     def compile(self, digest: str) -> MachineCode:
-        return compile_stage(self.dispatcher, self.signature, f"{self.symbol}.{digest}")
+        with global_compiler_lock:
+            return compile_stage(self.dispatcher, self.signature, f"{self.symbol}.{digest}")
 
     def load(self) -> int:
         """Load it and the stages that it calls from the cache, or compile them. Returns its address."""

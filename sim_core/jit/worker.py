@@ -24,12 +24,10 @@ def _end_with_parent() -> None:
 
 def _compile(module: str, symbol: str, entry: str) -> bytes:
     """Empty if that fails, or if the stage here is not the parent's. The parent then tries, and sees any error."""
-    from numba.core.compiler_lock import global_compiler_lock
-
     from sim_core.jit.cache import entry_name, pack
     from sim_core.jit.stages import engine_stages
 
-    with suppress(Exception), global_compiler_lock:
+    with suppress(Exception):
         import_module(module)
         for each in engine_stages:
             if each.symbol == symbol and entry_name(symbol, digest := each.fingerprint().digest) == entry:

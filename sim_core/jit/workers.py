@@ -15,10 +15,10 @@ from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import NamedTuple
 
+from sim_core.host.cores import usual_threads
 from sim_core.host.memory import memory_at_hand
 from sim_core.jit.cache import entry_name, kernels_folder, read_code, write_code
 
-MOST_WORKERS = 8  # each compiles its own copies of the common kernels, so more gain little
 JOBS_EACH = 6  # at least
 WORKER_BYTES = 700 << 20
 PATIENCE = 30.0  # s for another process's next entry. It may have been suspended.
@@ -56,8 +56,7 @@ def compile_in_workers(jobs: list[Job]) -> dict[Job, bytes]:
 def _worker_count(jobs: int) -> int:
     if getattr(sys, "frozen", False) or not Path(sys.executable or "").name.startswith("python"):
         return 0  # the program that embeds Python would be started again
-    cores = min(len(os.sched_getaffinity(0)), MOST_WORKERS)
-    return int(min(cores, jobs // JOBS_EACH, max(memory_at_hand() / WORKER_BYTES, 1.0)))
+    return int(min(usual_threads(), jobs // JOBS_EACH, max(memory_at_hand() / WORKER_BYTES, 1.0)))
 
 
 def _share_out(pending: list[Job], workers: list[Connection]) -> Iterator[tuple[Job, bytes]]:
