@@ -100,7 +100,7 @@ def entry_of(stage: Stage) -> Callable[..., Any]:
 class Direct:
     """A direct stage, of a function whose first parameter is a struct. Call its `entry`."""
 
-    def __init__(self, function: Callable[..., Any], feature: str) -> None:
+    def __init__(self, function: Callable[..., Any], feature: str | None) -> None:
         hints = get_type_hints(function, include_extras=True)
         result, (self.struct, *others) = hints.pop("return"), hints.values()
         self._stage = Stage(function, result, Annotated[self.struct, _as_memory], *others, feature=feature, nogil=False)
@@ -119,7 +119,7 @@ class Direct:
         return entry_of(self._stage)
 
 
-def direct(feature: str) -> Callable[[Callable[..., Any]], Direct]:
+def direct(feature: str | None) -> Callable[[Callable[..., Any]], Direct]:
     return lambda function: Direct(function, feature)
 
 

@@ -38,6 +38,7 @@ FEWEST_FOR_WORKERS = 6  # stages; fewer are compiled here sooner than another pr
 
 engine_stages: list["Stage"] = []
 _waiting: dict[Hashable, list["Stage"]] = {}  # by feature
+_common: list[Hashable] = [None]
 _by_slot: dict[int, "Stage"] = {}
 hold_for_forks(global_compiler_lock._lock)
 
@@ -132,11 +133,16 @@ def load_together(stages: Iterable[Stage]) -> None:
                 each._link(fingerprint.digest, unpack(packed[each]) if packed[each] else None)
 
 
+def make_common(*features: Hashable) -> None:
+    """Have these loaded with the common stages from now on. On a first start they then compile in the same batch."""
+    _common.extend(features)
+
+
 def load_stages(*features: Hashable) -> None:
     """Load the engine's imported stages, common or of these features, so that none compiles while a clock runs."""
-    if any(_waiting.get(feature) for feature in (None, *features)):
+    if any(_waiting.get(feature) for feature in (*_common, *features)):
         with global_compiler_lock:
-            wanted = {feature: list(_waiting.get(feature, ())) for feature in (None, *features)}
+            wanted = {feature: list(_waiting.get(feature, ())) for feature in (*_common, *features)}
             load_together(each for stages in wanted.values() for each in stages)
             for feature, stages in wanted.items():
                 del _waiting.get(feature, [])[: len(stages)]

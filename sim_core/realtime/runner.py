@@ -12,7 +12,7 @@ from typing import Literal, get_args
 from sim_core.api.simulation import Simulation, engine_of
 from sim_core.host.locks import rest_for_forks
 from sim_core.jit.direct import COMMANDS
-from sim_core.jit.stages import load_stages
+from sim_core.jit.stages import load_stages, make_common
 from sim_core.jit.structs import Table
 from sim_core.realtime.board.boards import Boards
 from sim_core.realtime.exchange import Channel
@@ -32,6 +32,8 @@ PACED_FRAMES = 1024  # in the ring at real time. A faster loop keeps its ring fu
 POLL = 0.001  # s
 KEEPING_UP = 0.95  # of the speed asked for
 ORDINARY = Scheduling()
+
+make_common(COMMANDS)  # which come while the clock runs
 
 
 class Runner:
@@ -91,7 +93,7 @@ class Runner:
         grain_samples, contact_samples = (min(rate * timestep, 1.0) for rate in extras)
         with self._engine.lock:
             self._channel = Channel(self._engine, capacity, grain_samples, contact_samples)
-        load_stages(COMMANDS)  # so that nothing compiles once the clock runs
+        load_stages()  # so that nothing compiles once the clock runs
 
         # The loop runs in segments, between which its thread rests in Python. The condition guards all that follows.
         self._changed = threading.Condition()

@@ -42,7 +42,7 @@ class StepPort(Port):
         self.most_steps = BRIEF_WORK // (len(parts.model.dofs) + len(parts.model.shapes) + 1) if is_brief else -1
 
 
-@direct(CALLS)
+@direct(None)
 def take_steps(port: StepPort, count: PyObject) -> PyObject:
     """If they stop, it returns how many are left."""
     steps = -1 if is_shut(port) else count_in(count)
