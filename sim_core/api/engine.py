@@ -325,13 +325,6 @@ class Engine:
         self.step(0)
         self.edge_watch.report(self.reports, self.time)
 
-    @property
-    def stepped_motion(self) -> dict[str, Table[Any]] | None:
-        """The state's tables as the last step left them, by their names, if bodies have been moved since."""
-        if ((stepped := self.live.stepped).step, stepped.changes) != (self.steps, self.changes):
-            return None
-        return {"positions": stepped.positions, "velocities": stepped.velocities, "leads": stepped.leads}
-
     @contextmanager
     def commanding(self) -> Iterator[Control]:
         """Edit the commands. A running loop sees all the edits at once."""

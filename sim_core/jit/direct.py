@@ -170,7 +170,7 @@ _list_item, _tuple_item, _dict_item = (
 _dict_next = _function("PyDict_Next", _c_int, _word, _word, _word, _word)
 set_item = _function("PyDict_SetItem", _c_int, _word, _word, _word)
 _new_dict = _function("PyDict_New", _word)
-call_with = _function("PyObject_CallOneArg", _word, _word, _word)
+_call_with = _function("PyObject_CallOneArg", _word, _word, _word)
 _allocate = _function("PyType_GenericAlloc", _word, _word, _word)
 _set_attribute = _function("PyObject_GenericSetAttr", _c_int, _word, _word, _word)
 _stop_collecting, _collect = _function("PyGC_Disable", _c_int), _function("PyGC_Enable", _c_int)
@@ -343,3 +343,13 @@ def set_attribute(instance: int, name: int, value: int) -> bool:
     if was_collecting:
         _collect()
     return bool(status == 0)
+
+
+@inline
+def hand_to(function: int, thing: int) -> int:
+    """Call it with a new reference, which is used up. Other threads may then have run, so only return the result."""
+    _keep(function)
+    result = _call_with(function, thing) if thing != 0 else 0
+    drop(function)
+    drop(thing)
+    return int(result)

@@ -14,12 +14,11 @@ from sim_core.jit.addresses import WORD, copy_bytes, read_float, start_of, write
 from sim_core.jit.direct import (
     CALLS,
     PyObject,
-    call_with,
     declined,
     direct,
     done,
     drop,
-    kept,
+    hand_to,
     new_float,
     new_instance,
     new_vector,
@@ -210,11 +209,9 @@ def wheels(port: WheelPort) -> PyObject:
         failed = wheel == 0 or not set_attribute(wheel, port.joint_member, port.joints[index])
         failed = failed or set_item(found, port.names[index], wheel) != 0
         drop(wheel)
-    collect = kept(port.collect)  # it is Python, so from here on the port may be another thread's to replace
-    result = 0 if failed else call_with(collect, found)
-    drop(collect)
-    drop(found)
-    return int(result)
+    if failed:
+        drop(found)
+    return hand_to(port.collect, 0 if failed else found)
 
 
 class SensorPort(Port):
