@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache, wraps
+from functools import wraps
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -24,7 +24,7 @@ from sim_core.description import data
 from sim_core.description.errors import some
 from sim_core.errors import CommandError, SimulationError
 from sim_core.host.locks import FairLock
-from sim_core.jit.direct import entry_of, memory_of
+from sim_core.jit.direct import memory_of, unchecked
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import COPIES_FULL, DIVERGED, ELEMENT_FAILED, MEDIUM_STOPPED, OK, TOO_STIFF
@@ -35,6 +35,7 @@ from sim_core.sensors.wheels import WheelMeter
 if TYPE_CHECKING:
     from sim_core.derivatives.jacobians import Jacobians
 
+Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound=type)
 
 LONG_STRIDE, SHORT_STRIDE = 0.1, 0.005  # s; the second while other threads are calling
@@ -90,11 +91,6 @@ class Strides:
 _tickets = itertools.count(1)
 
 
-@cache
-def _advance_watching() -> Callable[..., int]:
-    return entry_of(vars(advance_watching)["stage"])
-
-
 class Owner(Protocol):
     """A runner's channel to its loop, which owns the state while it lasts."""
 
@@ -133,6 +129,7 @@ class Engine:
         load_stages_of(parts.world)
         self.assembly, self.world, self.tuning, self._frame = parts, parts.world, parts.derived(Tuning), None
         self.wheel_meter, self.edge_watch = parts.derived(WheelMeter), parts.derived(EdgeWatch)
+        self._step = parts.state._record.base["step"].data  # which is read ten times as fast as the attribute
         self.ticket, self.step_port = next(_tickets), SHUT
         if self.runner is not None:
             self.runner.fit()
@@ -155,7 +152,7 @@ class Engine:
 
     @property
     def steps(self) -> int:
-        return int(self.assembly.state._record["step"])  # which takes half the time of the attribute
+        return self._step[0]
 
     @property
     def time(self) -> float:
@@ -170,6 +167,16 @@ class Engine:
         """Under the lock: whether direct stages may read and change the state."""
         is_lent = self.runner is not None and self.runner.holder != threading.get_ident()
         return not (is_lent or self._is_stepping or self._shows_frames or self.gone)
+
+    def in_turn(self, action: str, work: Callable[..., Result], *arguments: Any) -> Result:
+        """As under `idle`, for a call that may be among direct ones, which can then go on at once."""
+        is_outermost = not self.lock._is_owned()
+        with self.lock:
+            self.require_idle(action)
+            result = work(*arguments)
+            if is_outermost:
+                self.open_ports()
+            return result
 
     def open_ports(self) -> None:
         """For the lock's outermost holder, as it lets go."""
@@ -200,7 +207,7 @@ class Engine:
 
     def advance(self, until: int) -> None:
         """For the lock's holder, or a thread that works for it."""
-        running, advance, self._is_stepping = self.edge_watch.running, _advance_watching(), True
+        running, advance, self._is_stepping = self.edge_watch.running, unchecked(advance_watching), True
         try:
             while (status := advance(running, until)) != OK:
                 self.answer(status)

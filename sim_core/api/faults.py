@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -70,6 +71,7 @@ class Faults:
         self._engine, self._lock, self._gone = engine, engine.lock, ""
         self.packets: Counter[str] = Counter()  # by robot, those that a draw was made for
         self.all: tuple[Fault, ...] = ()
+        self._recorded: tuple[Any, Any, dict[str, Any]] = None, None, {}
 
     @property
     def active(self) -> list[Fault]:
@@ -108,8 +110,15 @@ class Faults:
 
     def record(self) -> dict[str, Any]:
         """For a snapshot, as JSON can hold it."""
-        lists = {"all": self.all, "scheduled": self._engine.world.faults}
-        return {name: list(map(asdict, faults)) for name, faults in lists.items()} | {"packets": dict(self.packets)}
+        return deepcopy(self._record())
+
+    def _record(self) -> dict[str, Any]:
+        """Under the lock. It is one object for as long as nothing in it changes, so nobody may change it."""
+        scheduled, (faults, schedule, record) = self._engine.world.faults, self._recorded
+        if faults is not self.all or schedule is not scheduled or record["packets"] != dict(self.packets):
+            record = {"all": list(map(asdict, self.all)), "scheduled": list(map(asdict, scheduled))}
+            self._recorded = self.all, scheduled, (record := record | {"packets": dict(self.packets)})
+        return record
 
     def replace(self, faults: Iterable[Fault]) -> None:
         with self._engine.commanding() as control:

@@ -27,6 +27,7 @@ from sim_core.description.data import Fault
 from sim_core.errors import CommandError, SnapshotError, checked_vector, unknown_name
 from sim_core.host.garbage import collecting_rarely
 from sim_core.host.locks import FairLock
+from sim_core.jit.direct import Direct
 from sim_core.jit.structs import Byte, Table
 from sim_core.maths.vectors import Vec3
 from sim_core.sensors.frame import Frame
@@ -185,30 +186,26 @@ class Simulation(HasPorts):
 
     def reset(self, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """Set the clock to zero; put entities, soil, commands and faults as they began; undo spawns and deletes."""
-        engine, is_outermost = self._engine, not self._engine.lock._is_owned()
-        with engine.lock:
-            engine.require_idle("reset")
-            start = self._start
-            if state and start and (start.is_as_loaded or not spawned) and not engine.tuning.is_changed:
-                self._start_again(start.image, 0 if time else engine.steps)
-            else:
-                self._rebuild(time=time, state=state, spawned=spawned)
-            if is_outermost:
-                engine.open_ports()
+        self._engine.in_turn("reset", self._reset, time, state, spawned)
 
-    def _start_again(self, image: Table[Byte], step: int) -> None:
-        engine, parts, faults = self._engine, self._engine.assembly, self.faults
-        if parts.tiles and self.terrain:
-            with self.terrain.lock:
-                parts.tiles.leave_to_scans()
-                self._call(changing.start_again, image.address)
-        else:
-            self._call(changing.start_again, image.address)
+    def _reset(self, time: bool, state: bool, spawned: bool) -> None:
+        engine, parts, faults, start = self._engine, self._engine.assembly, self.faults, self._start
+        if not (state and start and (start.is_as_loaded or not spawned)) or engine.tuning.is_changed:
+            return self._rebuild(time=time, state=state, spawned=spawned)
+        step = 0 if time else engine.steps
+        self._load(changing.start_again, start.image.address)
         if step:
             move_clock(parts, step)
         faults.packets.clear()
         if faults.all is not parts.world.faults or engine.runner is not None:
             faults.replace(parts.world.faults)  # which also hands a runner the commands
+
+    def _load(self, stage: Direct, image: Any) -> Any:
+        if (tiles := self._engine.assembly.tiles) is None or self.terrain is None:
+            return self._call(stage, image)
+        with self.terrain.lock:
+            tiles.leave_to_scans()
+            return self._call(stage, image)
 
     def _rebuild(self, *, time: bool, state: bool, spawned: bool) -> None:
         world = self._starts.world_after_reset(self.world, state=state, spawned=spawned)
@@ -233,14 +230,30 @@ class Simulation(HasPorts):
             self._start = _Start(image_of(parts), parts.world is self._starts.loaded)
 
     def snapshot(self) -> Snapshot:
-        with self._engine.idle("take a snapshot"):
-            return Snapshot.of(self._engine.assembly, self.faults.record())
+        return self._engine.in_turn("take a snapshot", self._snapshot)
+
+    def _snapshot(self) -> Snapshot:
+        parts = self._engine.assembly
+        return Snapshot.of(
+            parts, self.faults._record(), None if parts.has_substeps else self._call(changing.take_image)
+        )
 
     def restore(self, snapshot: Snapshot, world: data.World | None = None) -> None:
         """Go back to a snapshot of this world: its time, state, soil, commands and faults.
 
         One from a file does not know which entities it had, so if they were others, `world` must have them.
         """
+        self._engine.in_turn("restore a snapshot", self._restore, snapshot, world)
+
+    def _restore(self, snapshot: Snapshot, world: data.World | None) -> None:
+        engine = self._engine
+        is_own = snapshot.origin is engine.assembly and snapshot.image is not None and engine.runner is None
+        if not (is_own and snapshot.faults is self.faults._record()):
+            self._restore_arrays(snapshot, world)
+        elif self._load(changing.put_image, snapshot.image) is not None:
+            engine.finish_change()
+
+    def _restore_arrays(self, snapshot: Snapshot, world: data.World | None) -> None:
         with self._engine.changing_state("restore a snapshot"), self._engine.commanding():
             parts, origin = self._engine.assembly, snapshot.origin
             with snapshot.naming_the_damage():

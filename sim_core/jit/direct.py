@@ -9,6 +9,7 @@ Python's error set. A struct is given as `memory_of` it. Only the public C inter
 
 import ctypes
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import numpy as np
@@ -91,10 +92,15 @@ def _as_memory(kind: type[Struct], _describe: Any) -> Any:
     return _MemoryType(own.name, own.size, own.fields), np.dtype("i8")
 
 
-def entry_of(stage: Stage) -> Callable[..., Any]:
-    """Calls it with no check of its arguments' types."""
+def _entry_of(stage: Stage) -> Callable[..., Any]:
     stage.load()
     return stage.dispatcher.overloads[stage.signature.args].entry_point  # type: ignore[no-any-return]
+
+
+@cache
+def unchecked(stage: Callable[..., Any]) -> Callable[..., Any]:
+    """An ordinary stage with no check of its arguments' types, for a caller that is sure of them."""
+    return _entry_of(vars(stage)["stage"])
 
 
 class Direct:
@@ -116,7 +122,7 @@ class Direct:
                 if new.feature in FEATURES and new not in stages
             ]
         load_together(stages)
-        return entry_of(self._stage)
+        return _entry_of(self._stage)
 
 
 def direct(feature: str | None) -> Callable[[Callable[..., Any]], Direct]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from sim_core.rigid.model.model import FREE
 from sim_core.snapshot.checks import MISREADINGS, check_arrays, explained
 from sim_core.snapshot.file import FORMAT, VERSION_KEY, read_snapshot, write_snapshot
 from sim_core.snapshot.identity import first_difference, identity_of
+from sim_core.snapshot.image import arrays_in
 from sim_core.snapshot.library import present_library
 from sim_core.snapshot.migrations import migrated_arrays, migrated_header
 
@@ -43,15 +45,27 @@ def _free_frames(parts: Assembly) -> tuple[NDArray[Any], NDArray[Any]]:
 class Snapshot:
     """The state, soil, commands and faults of a simulation at one step. It fits any simulation of the same world."""
 
+    image: NDArray[Any] | None = None  # of its origin, from which its arrays are made once they are needed
+
     def __init__(self, header: dict[str, Any], arrays: Arrays, source: str, origin: Assembly | None = None) -> None:
         header = {VERSION_KEY: 1} | header  # inside a journal of format 1, it does not say
-        self._header, self._arrays, self._source, self.origin = header, arrays, source, origin
-        self._sound_for: WeakSet[World] = WeakSet()  # those that it has been checked against
+        self._header, self._given, self._source, self.origin = header, arrays, source, origin
 
     @classmethod
-    def of(cls, parts: Assembly, faults: dict[str, Any]) -> "Snapshot":
+    def of(cls, parts: Assembly, faults: dict[str, Any], image: NDArray[Any] | None = None) -> "Snapshot":
         header = {VERSION_KEY: FORMAT, "world": parts.world.name, "faults": faults}
-        return cls(header, _saved(parts), "this snapshot", parts)
+        snapshot = cls(header, _saved(parts) if image is None else {}, "this snapshot", parts)
+        snapshot.image = image
+        return snapshot
+
+    @cached_property
+    def _arrays(self) -> Arrays:
+        return self._given if self.image is None or self.origin is None else arrays_in(self.image, self.origin)
+
+    @cached_property
+    def _sound_for(self) -> WeakSet[World]:
+        """The worlds that it has been checked against."""
+        return WeakSet()
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Snapshot":
@@ -76,7 +90,7 @@ class Snapshot:
     @cached_property
     def nbytes(self) -> int:
         """About how much memory it holds."""
-        return sum(array.nbytes for array in self._arrays.values())
+        return sum(array.nbytes for array in self._given.values()) if self.image is None else self.image.nbytes
 
     def write_into(self, parts: Assembly) -> None:
         """One that is refused changes nothing."""
@@ -133,4 +147,8 @@ class Snapshot:
         if (origin := self.origin) is None:
             return self._header, self._arrays
         arrays = self._arrays | {"axes": _free_frames(origin)[1]}
-        return self._header | {"identity": identity_of(origin), "library": present_library()}, arrays
+        return self._header | {
+            "faults": deepcopy(self.faults),
+            "identity": identity_of(origin),
+            "library": present_library(),
+        }, arrays

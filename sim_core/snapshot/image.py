@@ -4,15 +4,21 @@ Each span has a word with its number of rows, and then those rows. Each sensor f
 and their values. Only what is in use is read or written, so on soil the cost goes by the ruts and not by the map.
 """
 
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
 from sim_core.assembly.world import Assembly
 from sim_core.jit.addresses import WORD, clear_bytes, copy_bytes, read_int, start_of, write_int
 from sim_core.jit.direct import CALLS
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Byte, Table
+from sim_core.rigid.model.declared import Arrays
 from sim_core.rigid.model.state import Sample, SampleQueue
-from sim_core.rigid.sampling.queues import sample_in, values_in
-from sim_core.snapshot.layout import Owners, Span, owners_of, rows_of, spans_of
+from sim_core.rigid.sampling.queues import held_arrays, sample_in, values_in
+from sim_core.snapshot.layout import Owners, Span, owners_of, row_type, rows_of, spans_of, stored_fields
 from sim_core.terrain.data import TILE_CELLS, Cell
 
 QUEUE_BYTES, SAMPLE_BYTES = SampleQueue.storage.itemsize, Sample.storage.itemsize
@@ -93,3 +99,26 @@ def image_of(parts: Assembly) -> Table[Byte]:
     image = Table(Byte, image_size(spans, owners))
     save_image(spans, owners, image.address)
     return image
+
+
+def arrays_in(image: NDArray[Any], parts: Assembly) -> Arrays:
+    """What the owners' `save` would have given when the image was taken."""
+    arrays, place = Arrays(), 0
+
+    def take(kind: np.dtype[Any], count: int) -> NDArray[Any]:
+        nonlocal place
+        given, place = np.ndarray(count, kind, image, place), place + count * kind.itemsize
+        values = np.zeros(given.shape, given.dtype)  # so that the padding between fields is zero
+        values[...] = given
+        return values
+
+    for field in parts.derived(stored_fields):
+        rows = take(row_type(field), take(np.dtype(np.int64), 1)[0])
+        arrays[field.path] = rows if field.table is not None else rows.reshape(rows.shape[1:])
+    for index, width in enumerate(parts.model.sensors.array["width"].tolist()):
+        queue = take(SampleQueue.storage, 1)[0]
+        held = [(take(Sample.storage, 1), take(np.dtype(float), width)) for _ in range(queue["waiting"] + 1)]
+        samples = np.zeros(len(held), Sample.storage)
+        samples[:] = [sample[0] for sample, _ in held]
+        arrays |= held_arrays(index, (queue["has_delivered"], samples, np.array([values for _, values in held])))
+    return arrays

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.host.locks import FairLock
+from sim_core.host.locks import FairLock, cached_property
+from sim_core.jit.direct import unchecked
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.rigid.collision.relief import covers, surface_at
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from sim_core.terrain.spheres import SoilCloud, Spheres
 
 MAPPED, LAID, SHOWN = range(3)  # soils
+FEW_POINTS = 512
 
 
 class Particles(Protocol):
@@ -232,9 +234,31 @@ class Terrain:
             Tile(column, row, relief.west + column * size, relief.south + row * size, size) for column, row in places
         ]
 
+    def _few_heights(self, x: Any, y: Any, with_ruts: bool) -> float | NDArray[np.float64] | None:
+        """At one point or a few, in tables that are kept, since making them would take most of the time."""
+        is_one = isinstance(x, float | int) and isinstance(y, float | int)
+        if not (
+            is_one or (type(x) is type(y) is np.ndarray and x.shape == y.shape and x.ndim and x.size <= FEW_POINTS)
+        ):
+            return None
+        with self.lock:
+            xs, ys, out = self._few
+            if is_one:
+                xs.array[0], ys.array[0], out.length = x, y, 1
+            else:
+                xs.array[: x.size], ys.array[: x.size], out.length = x.ravel(), y.ravel(), x.size
+            unchecked(_heights)(self._ground, self._ruts, with_ruts, xs, ys, out)
+            return out.array.item(0) if is_one else out.array[: x.size].reshape(x.shape).copy()
+
+    @cached_property
+    def _few(self) -> list[Table[float]]:
+        return [Table(float, FEW_POINTS) for _ in range(3)]
+
     def _sample(
         self, x: ArrayLike, y: ArrayLike, *, with_ruts: bool, with_grains: bool = True
     ) -> float | NDArray[np.float64]:
+        if self._grains is None and self.continuum is None and (few := self._few_heights(x, y, with_ruts)) is not None:
+            return few
         xs, ys = np.broadcast_arrays(x, y)
         out, points = Table(float, xs.size), (Table.of(float, xs.ravel()), Table.of(float, ys.ravel()))
         with self.lock:

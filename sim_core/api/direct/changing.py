@@ -24,7 +24,7 @@ from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import OK
 from sim_core.sensors.frame import Located, locate_mount
 from sim_core.snapshot import flat
-from sim_core.snapshot.image import load_image
+from sim_core.snapshot.image import image_size, load_image, save_image
 from sim_core.snapshot.layout import Owners, Span, owners_of, spans_of
 from sim_core.step import advance, start_from_state
 
@@ -190,8 +190,25 @@ class ImagePort(Port):
 
 
 @direct(CALLS)
+def take_image(port: ImagePort) -> PyObject:
+    """Under the lock. The array's floats are only its bytes."""
+    array, start = new_vector(image_size(port.spans, port.owners) // WORD + 1)
+    if array != 0:
+        save_image(port.spans, port.owners, start)
+    return array
+
+
+@direct(CALLS)
+def put_image(port: ImagePort, image: PyObject) -> PyObject:
+    """Likewise, from such an array, taken of this very assembly. No table has shrunk since."""
+    load_image(port.spans, floats_in(image)[0], port.owners)
+    port.live.tally.resets += 1
+    return _changed(port.live)
+
+
+@direct(CALLS)
 def start_again(port: ImagePort, image: int) -> PyObject:
-    """Under the lock, from the image of this world at its start. No table has shrunk since."""
+    """Under the lock, from the address of its image at the start."""
     live = port.live
     load_image(port.spans, image, port.owners)
     start_from_state(live.model, live.state, live.work)

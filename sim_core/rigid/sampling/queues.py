@@ -102,6 +102,10 @@ def put_samples(model: Model, state: State, index: int, held: Held) -> None:
     queue.has_delivered, samples[:count], values[:count] = held
 
 
+def held_arrays(index: int, held: Held) -> Arrays:
+    return {f"samples/{index}/{name}": np.asarray(part) for name, part in zip(_HELD, held, strict=True)}
+
+
 class HeldSamples(Stateful):
     """The samples that sensors have last delivered or have yet to. The rest of their rings is never touched."""
 
@@ -111,12 +115,10 @@ class HeldSamples(Stateful):
         self.tag, self.state, self._model = "samples", state, model
 
     def save(self) -> Arrays:
-        held = (held_samples(self._model, self.state, index) for index in range(len(self._model.sensors)))
-        return {
-            f"samples/{index}/{name}": np.asarray(part)
-            for index, parts in enumerate(held)
-            for name, part in zip(_HELD, parts, strict=True)
-        }
+        arrays = Arrays()
+        for index in range(len(self._model.sensors)):
+            arrays |= held_arrays(index, held_samples(self._model, self.state, index))
+        return arrays
 
     def load(self, arrays: Arrays) -> None:
         for index in range(len(self._model.sensors)):
