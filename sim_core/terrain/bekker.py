@@ -126,7 +126,7 @@ def depth_passed(normal: Vec3, bend: float, approach: float) -> float:
     A surface that approaches may yet be stopped short. A round one that recedes may have been deepest within the step.
     """
     ago = min(max(approach * (-0.5 / bend if bend > TINY else 0.0), 0.0), 1.0)  # in steps
-    return -(max(approach, 0.0) + ago * (approach + ago * bend)) / normal.z
+    return -(max(approach, 0.0) + ago * (approach + ago * bend)) * (1.0 / normal.z)
 
 
 @inline

@@ -92,7 +92,8 @@ def deflect_tyre(model: Model, items: Table[Touch], soils: Table[Soil], patch: P
         firmness, greatest = tyre.foundation * math.sqrt(normal.z), overlap + max(passed, 0.0)
         # Newton's method, from the depth that the cell has, for the depth that the step's greatest overlap gives it
         before = deepest = max(touch.deepest, LEAST_REBOUND)
-        least = max(before, greatest - tyre.section_height / normal.z)
+        flat = tyre.section_height * (1.0 / normal.z)
+        least = max(before, greatest - flat)
         strength = rise = before
         for _ in range(3):
             strength, rise = _soil_law(soil, patch, is_rft, touch.softened, deepest, width, log_width)
@@ -102,14 +103,15 @@ def deflect_tyre(model: Model, items: Table[Touch], soils: Table[Soil], patch: P
             if not any_lane(max(change, -change) > 0.1 * deepest):
                 break
         rut = rut_left_by(deepest)
-        elastic = strength / (deepest - rut)
+        per_rebound = 1.0 / (deepest - rut)
+        elastic = strength * per_rebound
         root = _root_of_give(elastic * (overlap - rut), elastic, firmness)
-        sinkage = max(overlap - root * root, overlap - tyre.section_height / normal.z)
+        sinkage = max(overlap - root * root, overlap - flat)
         # The soil's surface takes its share of any change in the overlap, and so that share of the tyre's slope.
-        yielding = min(max(1.0 - (deepest - sinkage) / (NEAR_YIELD * (deepest - rut)), 0.0), 1.0)
-        springy = firmness / (firmness + 2.0 * root * elastic + TINY)
-        share = springy + (firmness / (firmness + 2.0 * root * rise + TINY) - springy) * yielding
-        flattened = up * (1.0 - share) + normal * (share / max(dot(normal, up), STEEPEST_COSINE))
+        yielding = min(max(1.0 - (deepest - sinkage) * per_rebound * (1.0 / NEAR_YIELD), 0.0), 1.0)
+        springy, plastic = firmness + 2.0 * root * elastic + TINY, firmness + 2.0 * root * rise + TINY
+        share = firmness * (plastic + (springy - plastic) * yielding) / (springy * plastic)
+        flattened = up * ((1.0 - share) * max(dot(normal, up), STEEPEST_COSINE)) + normal * share
         flattened = flattened * (1.0 / norm(flattened))
         touch.point = touch.point - flattened * (tyre.radius * (1.0 - dot(normal, flattened)))
         touch.normal, touch.sinkage, touch.approach = flattened, sinkage, approach

@@ -40,6 +40,7 @@ FAILING_PUSH = 0.05  # of a face's depth
 LEAST_PUSH = 5e-4  # m
 SLACK = 0.02  # of the failing push, which meets no resistance; a wheel that runs straight then costs nothing here
 LOOK_AHEAD = 1.6  # cells, to be clear of those that the shape has cut
+LEAST_REACH = 0.25  # cells; the soil's surface has no crest to find within a shorter overhang
 FLATTEST = 0.995  # the cosine of the least rake at which a face lifts a wedge
 UNDERFLOW = 0.4  # the share of its friction that soil escaping under an overhang exerts, as in the continuum
 LEAST_WALL, LEAST_FLOOR = 0.01, 1e-4  # shares of such a face
@@ -147,7 +148,7 @@ def _soil_slip(soil: Soil, outward: Vec3, rake: Angle, rising: Vec3, velocity: V
 def _clearance(ground: Ground, ruts: Ruts, patch: Patch, foot: Vec3, way: Vec3, lean: float, height: float) -> float:
     """From a strip's foot to the soil ahead of it [m]. Under one that leans forward, that is its heap's crest."""
     clear, reach = LOOK_AHEAD * ground.cell, lean * clamp(patch.depth + patch.top, 0.0, height)
-    if reach <= 0.0:
+    if reach <= LEAST_REACH * ground.cell:
         return clear
     crest, highest, count = clear, -math.inf, min(math.ceil(reach * ground.cells_per_metre), MOST_STRIPS)
     for probe in range(count + 1):
