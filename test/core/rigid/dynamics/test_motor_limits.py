@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from builders import G, arm, collision, joint, link, robot, rotation_of
 
+from sim_core.api.simulation import engine_of
+
 INTEGRATORS = ["symplectic_euler", "implicit_euler", "rk4", "explicit_euler"]
 SOFT_GAINS = [{"kp": 80, "kd": 2}, {"kp": 10, "kd": 1}, {"kd": 2}]
 
@@ -184,3 +186,32 @@ def test_a_ball_joint_reaches_a_pose_far_from_zero(simulate):
     ball.command_position(dict(zip(ball.joint_names, (2.8, -1.2, 2.5), strict=True)))
     sim.step(2000)
     assert rotation_of(ball.link_pose("ball")).as_euler("XYZ") == pytest.approx((2.8, -1.2, 2.5), abs=1e-4)
+
+
+def test_motors_in_the_matrix_move_a_chain_as_their_constraints_would(simulate):
+    random, parts, settings = np.random.default_rng(0), [link("world")], {}
+    for number in range(5):
+        name, axis = f"j{number}", random.normal(size=3)
+        limits = {
+            "lower": -3,
+            "upper": 3,
+            "effort": 12 / 1.5**number,
+            "velocity": 100,
+            "axis": axis / np.linalg.norm(axis),
+        }
+        parts.append(link(name, 0.5, (0.005,) * 3, (0, 0, 0.1)))
+        parts.append(joint(name, "revolute", f"j{number - 1}" if number else "world", name, (0, 0, 0.2), **limits))
+        settings[name] = {"kp": spread(random, 10, 1e5), "kd": spread(random, 0.1, 100)}
+    pair = [simulate(robots=[{"name": "r", "urdf": robot(*parts), "joints": settings}]) for _ in range(2)]
+    engine_of(pair[1]).assembly.work.all_motors = True
+    shares = []
+    for step in range(600):
+        targets = random.normal(scale=0.01, size=5)
+        for sim in pair:
+            if step % 100 == 0:
+                sim.robots["r"].command_position(targets)
+            sim.step()
+        efforts = [sim.robots["r"].joint_efforts for sim in pair]
+        assert efforts[0] == pytest.approx(efforts[1], abs=1e-6)
+        shares.append(np.abs(efforts[0]) * 1.5 ** np.arange(5) / 12)
+    assert 0.01 < np.mean(np.array(shares) > 0.999) < 0.9  # some were saturated, and some were not

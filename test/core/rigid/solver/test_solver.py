@@ -4,6 +4,7 @@ import pytest
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.problem import Constraint, Problem, Term
 from sim_core.rigid.solver.convex import MAX_ITERATIONS, solve
+from sim_core.rigid.solver.skyline import factorise, substitute
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -50,3 +51,20 @@ def test_the_answer_to_a_random_problem_satisfies_its_equation_and_limits(seed):
     assert problem.constraints.array["impulse"] == pytest.approx(impulses, abs=1e-7)
     applied = problem.impulse.array + np.einsum("cij,ci->j", jacobians, impulses)
     assert mass @ problem.change.array == pytest.approx(applied, abs=1e-4)
+
+
+def test_a_random_skyline_of_any_scale_is_solved_as_numpy_solves_it():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        size, first = int(random.integers(1, 25)), [0]
+        for row in range(1, size):
+            first.append(first[-1] if random.random() < 0.6 else int(random.integers(row + 1)))
+        inside = np.tril(np.arange(size) >= np.array(first)[:, None])
+        root, scales = np.where(inside, random.normal(size=(size, size)), 0.0), 10 ** random.uniform(-6, 6, size)
+        np.fill_diagonal(root, 3.0)
+        matrix, known = root @ root.T * np.outer(scales, scales), random.normal(size=size)
+        layout = size, Table.of(int, first), Table.of(int, np.cumsum(inside.sum(axis=1)) - 1 - np.arange(size))
+        values, vector = Table.of(float, matrix[inside]), Table.of(float, matrix @ (known / scales))
+        factorise(*layout, values)
+        substitute(*layout, values, vector)
+        assert vector.array * scales == pytest.approx(known, abs=1e-9)
