@@ -2,23 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from sim_core.api.edge import Reports
 from sim_core.description import data
 from sim_core.errors import CommandError, checked_number, unknown_name
-from sim_core.rigid.model.declared import NEVER
 from sim_core.sensors.frame import RobotMotion
 
 # By name, or an array in the order of the names. In a batch each number may be one for each world.
 Targets = Mapping[str, Any] | ArrayLike
 Terms = dict[str, dict[str, Any]]  # by the name of a command's field
-
-HELD = {"position": "holds_position", "velocity": "holds_velocity", "voltage": "holds_voltage"}
 
 
 def plain_text(name: str) -> str:
@@ -37,8 +33,8 @@ class Commanded(RobotMotion):
     _most_axes = 1  # of an array of targets
 
     @abstractmethod
-    def _commands(self) -> AbstractContextManager[NDArray[Any]]:
-        """The table of commands, to be edited. No spawn can renumber it meanwhile."""
+    def _write(self, terms: Terms) -> None:
+        """Replace the commands of all that they name. No spawn can renumber those meanwhile."""
 
     @property
     @abstractmethod
@@ -136,19 +132,8 @@ class Commanded(RobotMotion):
         return self._checked(named, quantity, supplies, "joint with a DC motor")
 
     def _hold(self, terms: Terms) -> None:
-        for field in ("effort", "voltage") if self.description.kinematic else ():
+        for field in ("effort", "voltage", "duty") if self.description.kinematic else ():
             for name, amount in terms.get(field, {}).items():
                 if np.any(amount):
                     self._reports.ignored_effort(self.description, name)
-        with self._commands() as commands:
-            numbers = self._index.commands
-            numbered = {field: {numbers[name]: x for name, x in values.items()} for field, values in terms.items()}
-            named = list({number for values in numbered.values() for number in values})
-            commands[..., named] = 0
-            commands["expires"][..., named] = NEVER
-            for field, values in numbered.items():
-                column = commands[field]
-                for number, value in values.items():
-                    column[..., number] = value
-                if values and field in HELD:
-                    commands[HELD[field]][..., list(values)] = True
+        self._write(terms)

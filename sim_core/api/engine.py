@@ -134,6 +134,12 @@ class Engine:
         if self.runner is not None:
             self.runner.fit()
 
+    def join(self, parts: Assembly, live: Live) -> None:
+        """Adopt an assembly that kernels have been running through `live`."""
+        self.tally = live.tally
+        parts.note_derived(live, live_of, self.tally)
+        self.adopt(parts)
+
     @property
     def resets(self) -> int:
         return int(self.tally._record["resets"])

@@ -1,13 +1,11 @@
 """A robot and its sensors, as Python sees them."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from sim_core.api.commanded import Commanded, Targets, plain_text
+from sim_core.api.commanded import Commanded, Targets, Terms, plain_text
 from sim_core.api.direct import changing, commanding, reading
 from sim_core.api.direct.ports import HasPorts, directly
 from sim_core.api.edge import Reports
@@ -19,14 +17,20 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.maths.vectors import ZERO
+from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.sampling.queues import held_samples
 from sim_core.sensors.frame import Frame, frame_in
 from sim_core.sensors.wheels import Wheels
 
+HELD = {"position": "holds_position", "velocity": "holds_velocity", "voltage": "holds_voltage"}
+
+
+def twist_in_words(linear: float, angular: float, lateral: float) -> str:
+    return f"{float(linear):.3g} m/s ahead, {float(lateral):.3g} m/s to the left and {float(angular):.3g} rad/s"
+
 
 def _report_twist(robot: "Robot", shortfall: int, linear: float, angular: float, _timeout: Any, lateral: float) -> None:
-    asked = f"{float(linear):.3g} m/s ahead, {float(lateral):.3g} m/s to the left and {float(angular):.3g} rad/s"
-    robot._reports.missed_twist(robot.description, shortfall, asked)
+    robot._reports.missed_twist(robot.description, shortfall, twist_in_words(linear, angular, lateral))
 
 
 @taking_turns
@@ -122,10 +126,19 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
             raise CommandError(unknown_name(f"robot '{self.name}'", "link", link, self._index.links))
         self._call(commanding.push_link, plain_text(link), *checked_push(force, torque, position, duration))
 
-    @contextmanager
-    def _commands(self) -> Iterator[NDArray[Any]]:
+    def _write(self, terms: Terms) -> None:
         with self._engine.commanding() as control:
-            yield control.commands.array
+            commands, numbers = control.commands.array, self._index.commands
+            numbered = {field: {numbers[name]: x for name, x in values.items()} for field, values in terms.items()}
+            named = list({number for values in numbered.values() for number in values})
+            commands[named] = 0
+            commands["expires"][named] = NEVER
+            for field, values in numbered.items():
+                column = commands[field]
+                for number, value in values.items():
+                    column[number] = value
+                if values and field in HELD:
+                    commands[HELD[field]][list(values)] = True
 
 
 @taking_turns

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_core.api.direct import changing
-from sim_core.api.direct.ports import HasPorts, directly
+from sim_core.api.direct.ports import HasPorts, Live, directly
 from sim_core.api.edge import EdgeWatch
 from sim_core.api.engine import Engine
 from sim_core.api.entity import Object, finish_change
@@ -41,11 +41,21 @@ if TYPE_CHECKING:
 Handle = TypeVar("Handle", Robot, Object)
 
 
+class Going(NamedTuple):
+    """A world of a batch that runs already, and has had no simulation."""
+
+    parts: Assembly
+    live: Live
+    faults: tuple[Fault, ...]
+    image: Table[Byte] | None  # at its start
+
+
 class Share(NamedTuple):
     """What a world has of its batch."""
 
     lock: FairLock
-    adopt: Callable[[Assembly], None]  # moves into shared memory each assembly that the world goes on with
+    adopt: Callable[[Assembly, Live], None]  # is told of each new assembly that the world goes on with
+    going: Going | None = None
 
 
 class _Start(NamedTuple):
@@ -68,12 +78,22 @@ class Simulation(HasPorts):
         self.faults, self._gone = Faults(self._engine), ""
         self._start: _Start | None = None
         self._starts, self._first_grains = StartingEntities(world), grains
+        if share and share.going:
+            self._join(share.going)
+            return
         load_stages_of(world)
         parts = assemble(world, grains=grains, compact=bool(share))
         parts.check_memory({each.name for each in world.entities})
         self._adopt(parts, world.faults)
         self.terrain = self._engine.assembly.terrain
         self._note_start()
+
+    def _join(self, going: Going) -> None:
+        """Nothing in the world changes."""
+        self._engine.join(going.parts, going.live)
+        self._make_handles()
+        self.faults.all, self.terrain = going.faults, going.parts.terrain
+        self._start = _Start(going.image, True) if going.image else None
 
     @classmethod
     def from_file(cls, world: str | PathLike[str]) -> "Simulation":
@@ -305,16 +325,20 @@ class Simulation(HasPorts):
 
     def _adopt(self, parts: Assembly, faults: Iterable[Fault]) -> None:
         """Go on with another assembly. The handles of the entities that stay remain good."""
-        if self._share:
-            self._share.adopt(parts)
         self._engine.adopt(parts)
+        if self._share:
+            self._share.adopt(parts, self._engine.live)
         self._start = None
-        self.robots = _handles(self._engine, Robot, self.robots, parts.world.robots)
-        self.objects = _handles(self._engine, Object, self.objects, [o for o in parts.world.objects if not o.lines_pit])
+        self._make_handles()
         self.faults.replace(faults)
         if parts.state.step == 0:  # the first samples feel the faults too
             self._engine.step(0)
         self._engine.changes += 1
+
+    def _make_handles(self) -> None:
+        world = self._engine.world
+        self.robots = _handles(self._engine, Robot, self.robots, world.robots)
+        self.objects = _handles(self._engine, Object, self.objects, [o for o in world.objects if not o.lines_pit])
 
 
 def _revived(

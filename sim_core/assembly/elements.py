@@ -46,6 +46,7 @@ class Elements:
     controllers: list[Hook] = field(default_factory=list)
     bindings: list[Binding] = field(default_factory=list)  # by their elements' numbers
     own_data: list[Struct] = field(default_factory=list)  # that the model knows only by their addresses
+    sites: list[tuple[Site, str, str]] = field(default_factory=list)  # with the names that their noise follows from
     drives: list[tuple[data.Robot, DriveModel]] = field(default_factory=list)  # of the controllers
 
     def add_commands(self, count: int) -> int:
@@ -122,6 +123,7 @@ class Elements:
         period = self.world.timestep if place.rate is None else max(1.0 / place.rate, self.world.timestep)
         site = Site(period=period, air_density=self.world.air_density, relief=self.ground.relief)
         site.stream = stream_of(self.world.seed, entity.name, place.name)
+        self.sites.append((site, entity.name, place.name))
         return Attachment(
             link=index.links[link],
             position=place.position,

@@ -1,16 +1,17 @@
 """The ground, from a described terrain."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 from sim_core.assembly.shapes import build_material
 from sim_core.description import data
-from sim_core.description.soil.bearing import gravity_factor
-from sim_core.jit.structs import Short, Table
-from sim_core.maths.vectors import Vec3
+from sim_core.description.soil.bearing import bearing_factors, bearing_ratio, weight_factor
+from sim_core.jit.kernel import kernel
+from sim_core.jit.structs import Short, Struct, Table
+from sim_core.maths.vectors import Vec3, clamp
 from sim_core.rigid.model.ground import (
     BEKKER,
     CLIFF_SLOPE,
@@ -31,7 +32,7 @@ from sim_core.terrain.rft import FLAT_PLATE
 EARTH_GRAVITY = 9.81  # m/s^2
 SOIL_KINDS = {"mpm": CONTINUUM, "rft": RFT}
 MOST_SHOWN_TILES = 4e7  # of the surface of continuum soil; on wider ground its cells are larger than the soil's own
-LOOSE_TO_FIRM = (45.0, 60.0)  # degrees of repose; dry grains heap no steeper than the first
+LOOSE, FIRM = 45.0, 60.0  # degrees of repose; dry grains heap no steeper than the first
 STRIP_ROWS = 64  # of heights looked at together, so that a large map needs no copies of itself
 
 
@@ -73,43 +74,69 @@ def _relief(heights: data.Floats, terrain: data.Terrain) -> Relief:
     )
 
 
-def _soil(soil: data.Soil, gravity: float) -> Soil:
-    friction, reece = math.tan(soil.friction_angle), soil.law == "reece"
-    unit_weight, scale = soil.density * gravity, gravity_factor(soil, gravity)
-    resistance = unit_weight * (894.0 * friction**3 - 386.0 * friction**2 + 89.0 * friction)  # Agarwal et al. 2023
-    granular = float(np.interp(math.degrees(soil.repose_angle), LOOSE_TO_FIRM, (1.0, 0.0)))
-    rolled = FITTED["tread_friction"] * math.sin(min(soil.friction_angle, soil.repose_angle))
-    return Soil(
-        n=soil.n,
-        kc=soil.kc * (soil.cohesion if reece else scale),
-        kphi=soil.kphi * (unit_weight if reece else scale),
-        width_exponent=1.0 - soil.n if reece else 0.0,
-        cohesion=soil.cohesion,
-        friction=friction,
-        cotangent=1.0 / max(friction, 1e-6),
-        shear_modulus=soil.shear_modulus,
-        shear_rate=1.0 / soil.shear_modulus,
-        density=soil.density,
-        unit_weight=unit_weight,
-        passive=math.tan(0.25 * math.pi + 0.5 * soil.friction_angle) ** 2,
-        repose=math.tan(soil.repose_angle),
-        granular=granular,
-        tread_friction=rolled / max(granular, 1e-3),
-        compressibility=soil.compressibility,
-        resistance=resistance
-        if soil.rft_modulus is None
-        else soil.rft_modulus * gravity / (EARTH_GRAVITY * FLAT_PLATE),
-    )
+class GivenSoil(Struct):
+    """A described soil, for a kernel."""
+
+    n: float
+    kc: float
+    kphi: float
+    cohesion: float
+    friction_angle: float
+    shear_modulus: float
+    density: float
+    repose_angle: float
+    compressibility: float
+    rft_modulus: float  # NaN for none
+    gravity: float  # likewise
+    is_reece: bool
+
+
+for _law in (bearing_factors, weight_factor, bearing_ratio):
+    kernel(_law)
+
+
+@kernel
+def derive_soil(given: GivenSoil, gravity: float, tread: float, soil: Soil) -> None:
+    """All but its crust. `tread` is the fitted `tread_friction`."""
+    friction, unit_weight, scale = math.tan(given.friction_angle), given.density * gravity, 1.0
+    if not (math.isnan(given.gravity) or gravity == 0.0):
+        scale = bearing_ratio(given.cohesion, given.friction_angle, given.density, gravity, given.gravity)
+    soil.n, soil.width_exponent = given.n, 1.0 - given.n if given.is_reece else 0.0
+    soil.kc = given.kc * (given.cohesion if given.is_reece else scale)
+    soil.kphi = given.kphi * (unit_weight if given.is_reece else scale)
+    soil.cohesion, soil.friction, soil.cotangent = given.cohesion, friction, 1.0 / max(friction, 1e-6)
+    soil.shear_modulus, soil.shear_rate = given.shear_modulus, 1.0 / given.shear_modulus
+    soil.density, soil.unit_weight, soil.compressibility = given.density, unit_weight, given.compressibility
+    soil.passive, soil.repose = math.tan(0.25 * math.pi + 0.5 * given.friction_angle) ** 2, math.tan(given.repose_angle)
+    soil.granular = 1.0 - clamp((math.degrees(given.repose_angle) - LOOSE) / (FIRM - LOOSE), 0.0, 1.0)
+    rolled = tread * math.sin(min(given.friction_angle, given.repose_angle))
+    soil.tread_friction = rolled / max(soil.granular, 1e-3)
+    if math.isnan(given.rft_modulus):  # Agarwal et al. 2023
+        soil.resistance = unit_weight * (894.0 * friction**3 - 386.0 * friction**2 + 89.0 * friction)
+    else:
+        soil.resistance = given.rft_modulus * gravity / (EARTH_GRAVITY * FLAT_PLATE)
+
+
+def given_soils(soils: Sequence[data.Soil]) -> list[GivenSoil]:
+    """Those of the map, then their crusts."""
+
+    def given(soil: data.Soil) -> GivenSoil:
+        values = {name: getattr(soil, name) for name in GivenSoil.__annotations__ if name != "is_reece"}
+        return GivenSoil(**{k: math.nan if v is None else v for k, v in values.items()}, is_reece=soil.law == "reece")
+
+    return [given(soil) for soil in (*soils, *(soil.crust.soil for soil in soils if soil.crust))]
 
 
 def build_soils(soils: Iterable[data.Soil], gravity: float) -> Table[Soil]:
-    rows, crusts = zip(*((_soil(soil, gravity), soil.crust) for soil in soils), strict=True)
-    tops: list[Soil] = []
-    for row, crust in zip(rows, crusts, strict=True):
-        if crust:
-            row.crust, row.thickness = len(rows) + len(tops), crust.thickness
-            tops.append(_soil(crust.soil, gravity))
-    return Table.of(Soil, [*rows, *tops])
+    described = list(soils)
+    given = given_soils(described)
+    rows = [Soil() for _ in given]
+    for own, row in zip(given, rows, strict=True):
+        derive_soil(own, gravity, FITTED["tread_friction"], row)
+    crusted = ((row, soil.crust) for row, soil in zip(rows, described, strict=False) if soil.crust)
+    for number, (row, crust) in enumerate(crusted, len(described)):
+        row.crust, row.thickness = number, crust.thickness
+    return Table.of(Soil, rows)
 
 
 def _soil_map(terrain: data.Terrain) -> SoilMap:

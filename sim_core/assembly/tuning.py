@@ -1,17 +1,15 @@
-"""The one way in which a model changes once it is assembled. It is far quicker than building another."""
+"""Changes to a model that is assembled, which are far quicker than building another. `scaling` has the rest."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from sim_core.assembly.ground import build_soils
-from sim_core.assembly.shapes import build_material
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
+from sim_core.jit.kernel import kernel
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.integration.conservation import start_afresh
 
@@ -37,15 +35,12 @@ NOMINAL = Scales()
 FRICTIONS = "friction", "kinetic_friction", "cross_friction", "rolling_friction", "spinning_friction"
 
 
-def _scaled_soil(soil: data.Soil, scales: Scales) -> data.Soil:
-    return replace(
-        soil,
-        kc=scales.soil_stiffness * soil.kc,
-        kphi=scales.soil_stiffness * soil.kphi,
-        friction_angle=math.atan(scales.soil_friction * math.tan(soil.friction_angle)),
-        cohesion=scales.soil_cohesion * soil.cohesion,
-        shear_modulus=scales.soil_shear_modulus * soil.shear_modulus,
-    )
+@kernel
+def scale_soil(soil: Any, scales: Any) -> None:
+    soil.kc, soil.kphi = scales.soil_stiffness * soil.kc, scales.soil_stiffness * soil.kphi
+    soil.friction_angle = math.atan(scales.soil_friction * math.tan(soil.friction_angle))
+    soil.cohesion *= scales.soil_cohesion
+    soil.shear_modulus *= scales.soil_shear_modulus
 
 
 def scaled_grains(grains: data.Grains, scales: Scales) -> data.Grains:
@@ -67,16 +62,13 @@ def scaled_continuum(bed: data.Continuum, scales: Scales) -> data.Continuum:
     """Its angle of repose follows its friction, so that it dilates as it did. More weight does not squash it more."""
 
     def scaled(soil: data.Soil) -> data.Soil:
-        repose = math.atan(scales.soil_friction * math.tan(soil.repose_angle))
-        return replace(_scaled_soil(soil, scales), repose_angle=repose)
+        scale_soil(keys := SimpleNamespace(**vars(soil)), scales)
+        keys.repose_angle = math.atan(scales.soil_friction * math.tan(soil.repose_angle))
+        return data.Soil(**vars(keys))
 
     faster = math.sqrt(scales.soil_stiffness * max(scales.gravity, 1.0))
     soils, timestep = tuple(soil.changed_by(scaled) for soil in bed.soils), bed.timestep and bed.timestep / faster
     return replace(bed, soils=soils, wave_speed=faster * bed.wave_speed, timestep=timestep)
-
-
-def _values_of(structs: Iterable[Any], names: Sequence[str]) -> list[tuple[Any, str, float]]:
-    return [(each, name, getattr(each, name)) for each in structs for name in names]
 
 
 class Tuning:
@@ -99,36 +91,6 @@ class Tuning:
         model, self.is_changed = self._parts.model, True
         model.ground.soils.array[:] = build_soils(soils, math.hypot(*model.gravity)).array
 
-    def scale(self, scales: Scales, longest_delay: float) -> None:
-        """From the description, whatever was scaled before, but for particles. Its delays must include the longest."""
-        parts, (bodies, joints, passives, delay_lines, frictions, firmnesses) = self._parts, self._nominal
-        model, world = parts.model, parts.world
-        mounts = [mount for index in parts.robots.values() for mount in index.links.values()]
-        of_robots = np.unique(model.mounts.array["body"][mounts])
-        for name in ("mass", "inertia"):
-            model.bodies.array[name][of_robots] = scales.mass * bodies[name][of_robots]
-        self.set_gravity([scales.gravity * part for part in world.gravity])
-        model.joints.array["friction"] = scales.joint_friction * joints["friction"]
-        model.passives.array["damping"] = scales.damping * passives["damping"]
-        spare = round(longest_delay / world.timestep) - round(scales.delay / world.timestep)
-        model.delay_lines.array["delay"] = delay_lines["delay"] - spare
-        for material, name, friction in frictions:
-            setattr(material, name, scales.friction * friction)
-        for tyre, name, firmness in firmnesses:
-            setattr(tyre, name, scales.mass * firmness)
-        if (terrain := world.terrain) is not None:
-            nominal = build_material(terrain.material)  # the ground itself outlives a model, and may have been scaled
-            for name in FRICTIONS:
-                setattr(model.ground.material, name, scales.friction * getattr(nominal, name))
-            if terrain.soil is not None:
-                scaled = partial(_scaled_soil, scales=scales)
-                self.set_soils(soil.changed_by(scaled) for soil in (terrain.soil, *terrain.other_soils))
-                model.ground.soils.array["resistance"] *= scales.soil_stiffness
-        self.scales, self.is_scaled = scales, True
-
-    @cached_property
-    def _nominal(self) -> tuple[Any, ...]:
-        model, materials = self._parts.model, {id(each.material): each.material for each in self._parts.builder.shapes}
-        tables = (table.array.copy() for table in (model.bodies, model.joints, model.passives, model.delay_lines))
-        tyres = [each.tyre for each in self._parts.builder.shapes if each.has_tyre and each.tyre.follows_load]
-        return *tables, _values_of(materials.values(), FRICTIONS), _values_of(tyres, ("modulus", "foundation"))
+    def note_scales(self, scales: Scales) -> None:
+        """After `scaling.scale_model` has been given them."""
+        self.scales, self.derived, self.is_scaled, self.is_changed = scales, {}, True, True

@@ -124,8 +124,15 @@ class Assembly:
             self._derived[key] = make(self, *arguments)
         return self._derived[key]
 
+    def note_derived(self, made: Made, make: Callable[..., Made], *arguments: Hashable) -> None:
+        self._derived[(make, *arguments)] = made
+
+    def keep_derived(self, source: "Assembly", is_kept: Callable[[Callable[..., Any]], bool]) -> None:
+        """In place of its own, take some of what was derived from an assembly with the same memory."""
+        vars(self)["_derived"] = {key: made for key, made in source._derived.items() if is_kept(key[0])}
+
     @cached_property
-    def _derived(self) -> dict[Hashable, Any]:
+    def _derived(self) -> dict[tuple[Any, ...], Any]:
         return {}
 
 

@@ -1,7 +1,6 @@
 """The public face of a batch."""
 
 import operator
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,49 +10,34 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sim_core.api.commanded import Targets
 from sim_core.api.edge import Reports
 from sim_core.api.engine import Strides
-from sim_core.api.simulation import Share, Simulation, engine_of, retire
-from sim_core.assembly.world import Assembly
-from sim_core.batch.entities import Each, Objects, Robots, Terrains
-from sim_core.batch.worlds import Chosen, StepJob, WorldArrays, advance_worlds, read_steps
-from sim_core.description import DescriptionError, data, load_world
-from sim_core.errors import SimulationError
-from sim_core.host.memory import memory_at_hand, memory_in_use
-from sim_core.host.threads import Pool
+from sim_core.api.simulation import Simulation
+from sim_core.assembly.relocation import Numbers
+from sim_core.batch import states
+from sim_core.batch.commands import exchange_winds
+from sim_core.batch.each import Each
+from sim_core.batch.entities import Objects, Robots, Terrains
+from sim_core.batch.jobs import step_world
+from sim_core.batch.reading import read_times
+from sim_core.batch.rollout import Rollout, plan_of, roll_out
+from sim_core.batch.values import for_each
+from sim_core.batch.worlds import Chosen, Worlds
+from sim_core.description import data, load_world
+from sim_core.errors import CommandError, unknown_name
 from sim_core.jit.structs import Table
+from sim_core.maths.vectors import Vec3
 from sim_core.snapshot import Snapshot
 
 MOST_WORLDS = 65_536
 MOST_THREADS = 1024
-STEPS_IN_A_TURN = 64  # at least, so that threads seldom meet at the counter
-CLEAR_GROWTH = 32 << 20  # bytes; less may be the allocator's doing, and not the worlds'
 
 
 def _checked_count(value: int, meaning: str, most: int) -> int:
     if not 1 <= operator.index(value) <= most:
         raise ValueError(f"{meaning} is {value}; give from 1 to {most:,}")
     return value
-
-
-class _MemoryWatch:
-    """Foresees what all of a batch's worlds will need, from those that have been built."""
-
-    def __init__(self, count: int) -> None:
-        self._count, self._at_hand, self._first, self._soil = count, memory_at_hand(), 0, 0.0
-
-    def note(self, built: int, parts: Assembly) -> None:
-        resident = memory_in_use()[1]
-        self._first = self._first or resident  # the first world also pays for the compiled code
-        self._soil += parts.soil.memory_at_start(parts.work.solids) if parts.soil else 0.0  # not resident yet
-        grown = resident - self._first
-        each = self._soil / built + (grown / (built - 1) if grown > CLEAR_GROWTH else 0.0)
-        if each * self._count > self._at_hand:
-            raise DescriptionError(
-                f"{self._count:,} worlds of {parts.world.name!r} need at least {1e-9 * each * self._count:.3g} GB of "
-                f"memory, and {1e-9 * self._at_hand:.3g} GB are available. Make a batch of fewer than "
-                f"{int(self._at_hand / each) + 1:,}"
-            )
 
 
 class Batch:
@@ -65,29 +49,14 @@ class Batch:
 
     def __init__(self, worlds: Sequence[data.World], threads: int = 1, *, quiet: bool = False) -> None:
         self.threads = _checked_count(threads, "the number of threads", MOST_THREADS)
-        self.arrays = WorldArrays(_checked_count(len(worlds), "the number of worlds", MOST_WORLDS))
-        self._lock, self._reports, memory = self.arrays.lock, Reports(quiet=quiet), _MemoryWatch(len(worlds))
-        self.worlds: list[Simulation] = []
-        self._starts: list[Snapshot] = []
-        for index, world in enumerate(worlds):
-            self.worlds.append(simulation := self._build(index, world))
-            self._starts.append(simulation.snapshot())
-            memory.note(index + 1, engine_of(simulation).assembly)
+        _checked_count(len(worlds), "the number of worlds", MOST_WORLDS)
+        self.worlds = own = Worlds(worlds, threads, Reports(quiet=quiet))  # a sequence of simulations
         self.timestep = worlds[0].timestep
-        self.errors: dict[int, SimulationError] = {}  # by the number of each world that has diverged
-        self.robots = {robot.name: Robots(self.worlds, self.arrays, robot) for robot in worlds[0].robots}
-        self.objects = {
-            name: Objects(self.worlds, self.arrays, thing.description) for name, thing in self.worlds[0].objects.items()
-        }
-        self.terrain = Terrains(self.worlds, self.arrays) if worlds[0].terrain else None
-        self._job, self._strides, helpers = StepJob(worlds=self.arrays.worlds), Strides(self._lock), self._lock.helpers
-        self._pool = Pool(threads, "grouser-batch", lambda: helpers.add(threading.get_ident()))
-
-    def _build(self, index: int, world: data.World) -> Simulation:
-        simulation = Simulation(world, share=Share(self._lock, partial(self.arrays.share, index)))
-        engine = engine_of(simulation)
-        engine.reports, engine.where = self._reports, f" in world {index}"
-        return simulation
+        self.errors = own.errors  # by the number of each world that has diverged
+        self.robots = {robot.name: Robots(own, robot) for robot in worlds[0].robots}
+        self.objects = {thing.name: Objects(own, thing) for thing in worlds[0].objects if not thing.lines_pit}
+        self.terrain = Terrains(own) if worlds[0].terrain else None
+        self._lock, self._strides, self._stopped = own.lock, Strides(own.lock), own.table.array["stopped"]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a batch cannot be pickled or copied; make another, and restore this one's snapshots into it")
@@ -104,20 +73,20 @@ class Batch:
         return cls([loaded] * count if seeds is None else [replace(loaded, seed=int(seed)) for seed in seeds], threads)
 
     def __len__(self) -> int:
-        return len(self.arrays.worlds)
+        return len(self._stopped)
 
     @property
     def time(self) -> data.Floats:
-        steps = Table(int, len(self))
+        times = Table(float, len(self))
         with self._lock:
-            read_steps(self.arrays.worlds, steps)
-        return steps.array * self.timestep
+            read_times(self.worlds.table, times)
+        return times.array
 
     @property
     def diverged(self) -> NDArray[np.bool_]:
         """Such a world stands at its last good state until it is reset or restored."""
         with self._lock:
-            return self.arrays.worlds.array["stopped"].copy()
+            return self._stopped.copy()
 
     @property
     def faults(self) -> Each:
@@ -126,48 +95,80 @@ class Batch:
 
     @property
     def wind(self) -> data.Floats:
-        return np.stack([world.wind for world in self.worlds])
+        winds = Table(Vec3, len(self))
+        with self._lock:
+            exchange_winds(self.worlds.table, winds, False)
+        return winds.array
 
     @wind.setter
     def wind(self, velocity: ArrayLike) -> None:
-        for world, own in zip(self.worlds, np.broadcast_to(velocity, (len(self), 3)), strict=True):
-            world.wind = own
+        winds = Table(Vec3, len(self))
+        winds.array[:] = for_each(len(self), np.broadcast_to(velocity, (len(self), 3)), "the wind", (3,))
+        with self._lock:
+            exchange_winds(self.worlds.table, winds, True)
 
-    def step(self, count: int = 1) -> None:
-        """Take some steps in every world, in compiled code on each thread."""
-        self._strides.take(count, self._stride)
+    def step(self, count: int = 1, worlds: Chosen = None) -> None:
+        """Take some steps in every world, or in those chosen, in compiled code on each thread."""
+        self._strides.take(count, partial(self._stride, self.worlds.numbers(worlds)))
 
-    def _stride(self, count: int) -> None:
-        job, threads = self._job, min(self.threads, len(self))
-        job.steps, job.taken = count, 0
-        job.turn = max(min(STEPS_IN_A_TURN // max(count, 1), len(self) // (4 * threads)), 1)
-        self._lock.is_lent, work, worlds = True, partial(advance_worlds, job), self.arrays.worlds.array
-        try:
-            self._pool.share(work, threads - 1)
-            unfinished = worlds["status"].nonzero()[0].tolist()
-            if unfinished:
-                self._pool.run(partial(self._finish, index) for index in unfinished)
-        finally:
-            self._lock.is_lent = False
-        for index in unfinished:
-            if error := self.errors.get(index):
-                self._reports.warn("worlds that stopped", f"World {index} stands still until it is reset: {error}.")
-        for world in self.worlds if engine_of(self.worlds[0]).assembly.sensors.elements.drives else ():
-            engine_of(world).report_twists()
+    def _stride(self, numbers: Numbers, count: int) -> None:
+        self.worlds.run(step_world, count, numbers, count)
+        self.worlds.report_twists()
+
+    def rollout(
+        self,
+        start: ArrayLike | Simulation | Snapshot | None = None,
+        *,
+        positions: Targets | None = None,
+        velocities: Targets | None = None,
+        efforts: Targets | None = None,
+        thrusts: Targets | None = None,
+        twists: ArrayLike | None = None,
+        steps: int = 1,
+        robot: str | None = None,
+    ) -> Rollout:
+        """Play a sequence of commands in each world, holding each for `steps`, and record where they lead.
+
+        A sequence is (worlds, periods, joints), or by name (worlds, periods). A twist is the linear, the angular and
+        perhaps the lateral velocity. The worlds start as a simulation or a snapshot is, ruts included; or from flat
+        states, on untouched soil; or, with no start, from where they are.
+        """
+        if robot is None and len(self.robots) != 1:
+            raise CommandError(f"name the `robot` that the rollout commands; the worlds have {list(self.robots)}")
+        if robot is not None and robot not in self.robots:
+            raise CommandError(unknown_name("the batch", "robot", robot, self.robots))
+        robots = self.robots[robot or next(iter(self.robots))]
+        terms = {"position": positions, "velocity": velocities, "effort": efforts, "thrust": thrusts}
+        start = start.snapshot() if isinstance(start, Simulation) else start
+        with self._lock:
+            plan = plan_of(robots, self.worlds, steps, terms, twists)
+            if isinstance(start, Snapshot):
+                states.restore_all(self.worlds, self.worlds.everyone, start)
+            elif start is not None:
+                states.set_state(self.worlds, self.worlds.everyone, start, afresh=True)
+            return roll_out(plan, robots, self.worlds)
 
     def reset(self, worlds: Chosen = None, descriptions: Sequence[data.World] | None = None) -> None:
         """Start some worlds again, at time zero. With a description for each, they are built anew from those."""
-        numbers = self.arrays.numbers(worlds)
+        numbers = self.worlds.numbers(worlds)
         if descriptions is None:
-            return self.restore(self._starts, numbers)
+            with self._lock:
+                return states.reset(self.worlds, numbers)
         if len(descriptions) != len(numbers):
             raise ValueError(f"there are {len(descriptions)} descriptions for {len(numbers)} worlds; give one for each")
-        for index, world in zip(numbers, descriptions, strict=True):
+        for index, world in zip(numbers.tolist(), descriptions, strict=True):
             with self._lock:
-                earlier, self.worlds[index] = self.worlds[index], self._build(index, world)
-                retire(earlier, f"world {index} of the batch has been built anew; look it up again in `batch.worlds`")
-                self._starts[index] = self.worlds[index].snapshot()
-                self._revive(index)
+                self.worlds.build(index, world)
+
+    def get_state(self) -> data.Floats:
+        """A row for each world, as a simulation's `get_state` gives it."""
+        with self._lock:
+            return states.get_state(self.worlds)
+
+    def set_state(self, state: ArrayLike, worlds: Chosen = None) -> None:
+        """From a row for each world, or from one for all."""
+        with self._lock:
+            states.set_state(self.worlds, self.worlds.numbers(worlds), state)
 
     def snapshot(self) -> list[Snapshot]:
         with self._lock:
@@ -175,25 +176,12 @@ class Batch:
 
     def restore(self, snapshots: Snapshot | Sequence[Snapshot], worlds: Chosen = None) -> None:
         """From a snapshot for each world of the batch, or from one for all."""
-        each = [snapshots] * len(self) if isinstance(snapshots, Snapshot) else snapshots
-        if len(each) != len(self):
+        if not isinstance(snapshots, Snapshot) and len(snapshots) != len(self):
             raise ValueError(
-                f"there are {len(each)} snapshots for {len(self)} worlds; give one, or one for each, chosen or not"
+                f"there are {len(snapshots)} snapshots for {len(self)} worlds; give one, or one for each, chosen or not"
             )
         with self._lock:
-            for index in self.arrays.numbers(worlds):
-                self.worlds[index].restore(each[index])
-                self._revive(index)
-
-    def _revive(self, index: int) -> None:
-        self.arrays.worlds[index].stopped = False
-        self.errors.pop(index, None)
-
-    def _finish(self, index: int) -> None:
-        """A world whose step did not succeed goes on as it would alone."""
-        engine, world = engine_of(self.worlds[index]), self.arrays.worlds[index]
-        try:
-            engine.answer(world.status)
-            engine.advance(world.until)
-        except SimulationError as error:
-            world.stopped, self.errors[index] = True, error
+            if isinstance(snapshots, Snapshot):
+                states.restore_all(self.worlds, self.worlds.numbers(worlds), snapshots)
+            else:
+                states.restore_each(self.worlds, self.worlds.numbers(worlds), list(snapshots))

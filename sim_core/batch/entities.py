@@ -1,204 +1,343 @@
 """A batch's robots, objects, sensors and terrain. What is not written out here is fetched world by world."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import wraps
-from numbers import Number
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sim_core.api.commanded import Commanded
+from sim_core.api.commanded import Commanded, Targets, Terms
+from sim_core.api.direct import commanding
+from sim_core.api.direct.changing import SHORTEST_TURN, MovePort
+from sim_core.api.direct.reading import EFFORTS, POSITIONS, VELOCITIES
 from sim_core.api.edge import Reports
 from sim_core.api.engine import taking_turns
-from sim_core.api.entity import Entity, Object, require_turn
-from sim_core.api.robot import Robot
-from sim_core.api.simulation import Simulation, engine_of
+from sim_core.api.entity import Object, require_turn
+from sim_core.api.robot import Robot, twist_in_words
 from sim_core.assembly.bodies import RobotIndex
-from sim_core.batch.worlds import WorldArrays, probe_grounds, read_imus
+from sim_core.assembly.memory import allocate_kinematics
+from sim_core.assembly.relocation import Numbers
+from sim_core.batch import commands, reading
+from sim_core.batch.each import OfBatch, stacked
+from sim_core.batch.values import for_chosen, for_each
+from sim_core.batch.worlds import Chosen, Worlds
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.imu import Imu
-from sim_core.errors import LARGEST_VALUE, CommandError
+from sim_core.errors import CommandError, unknown_name
 from sim_core.jit.structs import Table
-from sim_core.rigid.model.model import NONE
+from sim_core.maths.vectors import IDENTITY, ZERO
+from sim_core.rigid.model.model import NONE, WORLD
 from sim_core.rigid.sampling.imu import IMU_WIDTH
 from sim_core.sensors.frame import Located, Pose
 from sim_core.sensors.imu import imu_reading
+from sim_core.sensors.wheels import LOAD_VALUES, Measured, WheelMeter, Wheels, WheelState
+
+TERMS = {
+    "position": commanding.POSITION,
+    "velocity": commanding.VELOCITY,
+    "effort": commanding.EFFORT,
+    "acceleration": commanding.ACCELERATION,
+    "voltage": commanding.VOLTAGE,
+    "duty": commanding.DUTY,
+}
+POSE = {"position": (3,), "quaternion": (4,), "linear_velocity": (3,), "angular_velocity": (3,)}
+Given = tuple[Any, str, tuple[int, ...]]  # a value or None, its meaning and its shape
 
 
-def stacked(items: Sequence[Any]) -> Any:
-    """Arrays of unlike shapes, lists, text and anything that is None in some world stay a list."""
-    first = items[0]
-    if isinstance(first, str | list) or any(item is None for item in items):
-        return None if all(item is None for item in items) else list(items)
-    if isinstance(first, Number | np.ndarray | np.generic):
-        return np.stack(items) if len({np.shape(item) for item in items}) == 1 else list(items)
-    if isinstance(first, Mapping):
-        return {key: stacked([item[key] for item in items]) for key in first}
-    if callable(first):
-        return lambda *arguments, **keys: stacked([item(*arguments, **keys) for item in items])
-    return Each(items)
+def pose_in(rows: Floats) -> Pose:
+    """Whose last axis is a `Located`."""
+    return Pose(rows[..., :3], rows[..., 3:7], rows[..., 7:10], rows[..., 10:])
 
 
-class Each:
-    """Any member of the items, stacked. A method gets the same arguments in every world."""
+class _Entities(OfBatch):
+    def __init__(self, worlds: Worlds, description: Any) -> None:
+        super().__init__(worlds)
+        self.name, self.description, self._parts = description.name, description, worlds.sources[0]
+        self._orders: dict[Callable[..., int], tuple[commands.Orders, Floats]] = {}
 
-    def __init__(self, items: Sequence[Any]) -> None:
-        self._given = items
-
-    @property
-    def _items(self) -> Sequence[Any]:
-        return self._given
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return stacked([getattr(item, name) for item in self._items])
-
-
-def _for_each(count: int, value: Any, meaning: str, shape: tuple[int, ...] = ()) -> Floats:
-    """One value for all the worlds, or one for each."""
-    usual = isinstance(value, np.ndarray) and value.dtype == float and value.shape == (count, *shape)
-    if usual and np.abs(value).max() <= LARGEST_VALUE:
-        return value  # type: ignore[no-any-return]
-    try:
-        given = np.asarray(value)
-        values = np.broadcast_to(given.astype(float, casting="same_kind"), (count, *shape))
-    except (TypeError, ValueError):
-        each = f"{shape[0]} numbers" if shape else "a number"
-        raise CommandError(f"{meaning} must be {each}, or that for each of the {count} worlds") from None
-    if given.shape not in (shape, values.shape):
-        raise CommandError(f"{meaning} has the shape {given.shape}; give {shape} or {values.shape}")
-    if not (sound := np.abs(values) <= LARGEST_VALUE).all():
-        world = int(np.argwhere(~sound)[0, 0])
-        raise CommandError(
-            f"{meaning} is {values[world]} in world {world}; give finite numbers up to {LARGEST_VALUE:g}"
-        )
-    return values
-
-
-def _world_by_world(method: Callable[..., None], **shapes: tuple[str, tuple[int, ...]]) -> Callable[..., None]:
-    """A single entity's method, for every world. Each argument named, with its meaning and shape, may differ by world.
-
-    `worlds`, after the method's own arguments, chooses some.
-    """
-    names = list(inspect.signature(method).parameters)[1:]
-
-    def call(self: "_Entities", *arguments: Any, **keys: Any) -> None:
-        if len(arguments) > len(names) + 1:
-            raise TypeError(f"{method.__name__} takes at most {len(names) + 1} arguments")
-        given, items = dict(zip([*names, "worlds"], arguments, strict=False), **keys), self._items
-        chosen = self._arrays.numbers(given.pop("worlds", None))
-        rows = {name: self._rows(given[name], *shapes[name]) for name in shapes if given.get(name) is not None}
-        for index in chosen if "quaternion" in rows else ():  # before any world is changed
-            require_turn(rows["quaternion"][index], f"the quaternion is zero in world {index}")
-        for index in chosen:
-            method(items[index], **given | {name: values[index] for name, values in rows.items()})
-
-    return wraps(method)(call)
-
-
-_PUSH = {name: (f"the {name}", (3,)) for name in ("force", "torque", "position")} | {"duration": ("the duration", ())}
-_POSE = {name: (f"the {name}", (4 if name == "quaternion" else 3,)) for name in Located.__annotations__}
-
-
-class _OfBatch(Each):
-    """No step comes between one world's answer and the next's."""
-
-    def __init__(self, worlds: Sequence[Simulation], arrays: WorldArrays) -> None:
-        self._worlds, self._arrays, self._lock, self._gone = worlds, arrays, arrays.lock, ""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        with self._lock:
-            member = super().__getattr__(name)
-
-        def call(*arguments: Any, **keys: Any) -> Any:
-            with self._lock:
-                return member(*arguments, **keys)
-
-        return call if callable(member) else member
-
-
-class _Entities(_OfBatch):
-    def __init__(self, worlds: Sequence[Simulation], arrays: WorldArrays, description: Any) -> None:
-        super().__init__(worlds, arrays)
-        self.name, self.description = description.name, description
-        self._parts = engine_of(worlds[0]).assembly
+    @cached_property
+    def _gathering(self) -> reading.Gathering:
+        port, scratch, count = MovePort(), allocate_kinematics(self._parts.model), len(self._worlds)
+        port.fill(self._parts, self)
+        scratch.bodies.array["rotation"][WORLD] = IDENTITY
+        own = reading.Gathering(worlds=self._worlds.table, port=port, scratch=scratch, poses=Table(Located, count))
+        own.joints = Table(float, count * len(port.dofs))
+        self._root, self._poses = int(port.root), own.poses.array.view(float).reshape(count, -1)
+        self._joints = own.joints.array.reshape(count, len(port.dofs))
+        return own
 
     @property
     def pose(self) -> Pose:
-        return self._arrays.pose(self._parts.mount_of(self.description))
+        reading.read_poses(self._gathering, self._root)
+        return pose_in(self._poses.copy())
 
-    def _rows(self, value: Any, meaning: str, shape: tuple[int, ...]) -> Sequence[Any]:
-        return _for_each(len(self._worlds), value, meaning, shape).tolist()  # type: ignore[no-any-return]
+    def set_state(
+        self,
+        position: ArrayLike | None = None,
+        quaternion: ArrayLike | None = None,
+        linear_velocity: ArrayLike | None = None,
+        angular_velocity: ArrayLike | None = None,
+        worlds: Chosen = None,
+    ) -> None:
+        numbers, values = self._worlds.numbers(worlds), (position, quaternion, linear_velocity, angular_velocity)
+        given = [(value, f"the {name}", shape) for value, (name, shape) in zip(values, POSE.items(), strict=True)]
+        orders, rows = self._fill(commands.place_world, numbers, given)
+        if quaternion is not None:
+            for index in numbers[np.abs(rows[numbers, 3:7]).max(axis=1, initial=0.0) < 2.0 * SHORTEST_TURN].tolist():
+                require_turn(rows[index, 3:7], f"the quaternion is zero in world {index}")
+        if self._parts.model.mounts[self._root].body != WORLD:
+            self._worlds.run(commands.place_world, orders.address, numbers)
+            return
+        for index in numbers.tolist():  # each is assembled again
+            parts = vars(pose_in(rows[index])).values()
+            self._item(index).set_state(*(None if math.isnan(part[0]) else part for part in parts))
 
-    set_state = _world_by_world(Entity.set_state, **_POSE)
+    def _item(self, index: int) -> Any:
+        raise NotImplementedError
+
+    @property
+    def _items(self) -> Sequence[Any]:
+        return [self._item(index) for index in range(len(self._worlds))]
+
+    def _rows_for(self, task: Callable[..., int], width: int) -> tuple[commands.Orders, Floats]:
+        if task not in self._orders:
+            values, shortfalls = Table(float, len(self._worlds) * width), Table(int, len(self._worlds))
+            orders = commands.Orders(values=values, width=width, shortfalls=shortfalls, port=self._gathering.port)
+            self._orders[task] = orders, values.array.reshape(len(self._worlds), width)
+        return self._orders[task]
+
+    def _fill(
+        self, task: Callable[..., int], numbers: Numbers, given: Sequence[Given]
+    ) -> tuple[commands.Orders, Floats]:
+        """Check the values, and put them side by side in the rows of the worlds chosen."""
+        count, start = len(self._worlds), 0
+        orders, rows = self._orders.get(task) or self._rows_for(task, sum(math.prod(shape) for *_, shape in given))
+        chosen = slice(None) if numbers is self._worlds.everyone else numbers
+        for value, meaning, shape in given:
+            columns = slice(start, start + shape[0]) if shape else start
+            rows[chosen, columns] = math.nan if value is None else for_chosen(count, numbers, value, meaning, shape)
+            start += shape[0] if shape else 1
+        return orders, rows
+
+    def _push(self, mount: int, force: Any, torque: Any, position: Any, duration: Any, worlds: Chosen) -> None:
+        vectors = {"the force": force, "the torque": torque, "the position": position}
+        given: list[Given] = [(np.nan if x is None else x, meaning, (3,)) for meaning, x in vectors.items()]
+        numbers = self._worlds.numbers(worlds)
+        orders, _ = self._fill(commands.push_world, numbers, [*given, (duration, "the duration", ())])
+        orders.mount = mount
+        self._worlds.run(commands.push_world, orders.address, numbers)
 
 
 @taking_turns
 class Objects(_Entities):
-    @property
-    def _items(self) -> Sequence[Object]:
-        return [world.objects[self.name] for world in self._worlds]
+    def _item(self, index: int) -> Object:
+        return self._worlds[index].objects[self.name]
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.pose, name) if name in _POSE else super().__getattr__(name)
+        return getattr(self.pose, name) if name in POSE else super().__getattr__(name)
 
-    apply_wrench = _world_by_world(Object.apply_wrench, **_PUSH)
+    def apply_wrench(
+        self,
+        force: ArrayLike = ZERO,
+        torque: ArrayLike = ZERO,
+        position: ArrayLike = ZERO,
+        duration: ArrayLike | None = None,
+        worlds: Chosen = None,
+    ) -> None:
+        if self.description.inertial is None:
+            self._item(0).apply_wrench()  # which refuses
+        self._push(self._parts.objects[self.name], force, torque, position, duration, worlds)
 
 
 @taking_turns
 class Robots(_Entities, Commanded):
     _most_axes = 2
 
-    def __init__(self, worlds: Sequence[Simulation], arrays: WorldArrays, description: data.Robot) -> None:
-        super().__init__(worlds, arrays, description)
+    def __init__(self, worlds: Worlds, description: data.Robot) -> None:
+        super().__init__(worlds, description)
         self.joint_names = list(self._index.joints)
         self.sensors = {sensor.name: Sensors(self, sensor) for sensor in description.sensors}
+        self._targets: dict[tuple[Any, ...], tuple[commands.Targets, Floats]] = {}  # by each term and its names
+        self._whole = {term: ((term, tuple(self.joint_names)),) for term in TERMS}
+        self._shapes = {(len(self.joint_names),), (len(worlds), len(self.joint_names))}
+        self._told = 0  # every reason for which a twist has been missed
 
-    @property
-    def _items(self) -> Sequence[Robot]:
-        return [world.robots[self.name] for world in self._worlds]
+    def _item(self, index: int) -> Robot:
+        return self._worlds[index].robots[self.name]
 
     @property
     def _index(self) -> RobotIndex:
-        return self._parts.robots[self.name]
+        return self._parts.robots[self.name]  # type: ignore[no-any-return]
 
     @property
     def _reports(self) -> Reports:
-        return engine_of(self._worlds[0]).reports
+        return self._worlds.reports
 
     @property
-    def _motion(self) -> WorldArrays:
-        return self._arrays
+    def _motion(self) -> Any:
+        raise NotImplementedError  # each of its readers has a stage of its own here
 
-    def _commands(self) -> AbstractContextManager[NDArray[Any]]:
-        return nullcontext(self._arrays.rows["commands"])
+    def _read_joints(self, quantity: int) -> Floats:
+        reading.read_joints(self._gathering, quantity)
+        return self._joints.copy()  # type: ignore[no-any-return]
+
+    @property
+    def joint_positions(self) -> Floats:
+        return self._read_joints(POSITIONS)
+
+    @property
+    def joint_velocities(self) -> Floats:
+        return self._read_joints(VELOCITIES)
+
+    @property
+    def joint_efforts(self) -> Floats:
+        return self._read_joints(EFFORTS)
+
+    def link_pose(self, link: str) -> Pose:
+        reading.read_poses(self._gathering, self._mount(link))
+        return pose_in(self._poses.copy())
+
+    @property
+    def mass(self) -> Floats:
+        return np.array([self._mass_in(index) for index in range(len(self._worlds))])
+
+    def _mass_in(self, index: int) -> float:
+        worlds = self._worlds
+        if index in worlds.made:
+            return self._item(index).mass
+        scales = worlds.scales[index] and worlds.scales[index](index)
+        return (scales.mass if scales else 1.0) * float(worlds.sources[index].derived(_mass_of, self.name))
+
+    @property
+    def wheels(self) -> Wheels:
+        """Each number of a wheel has one for each world."""
+        meter, count = self._parts.derived(WheelMeter), len(self._worlds)
+        treads, loads = meter.treads[self.name], Table(float, LOAD_VALUES * len(meter.slots))
+        motors = self._worlds.rows(commands.motors_of, self.name).array
+        if (motors["wheel_count"] != len(treads)).any() or (motors["first_wheel"] != meter.firsts[self.name]).any():
+            raise CommandError(f"robot '{self.name}' has other wheels in some worlds; read them through `batch.worlds`")
+        row, out = Table(Measured, len(treads)), Table(Measured, count * len(treads))
+        reading.read_wheels(self._gathering, meter.firsts[self.name], loads, row, out)
+        found = out.array.view(Measured._plain_storage).reshape(count, len(treads)).T
+        names = Measured.__annotations__
+        wheels = {
+            t.name: WheelState(t.joint, *(own[name] for name in names)) for t, own in zip(treads, found, strict=True)
+        }
+        return Wheels(self.name, wheels)
 
     def _number(self, value: Any, meaning: str) -> Floats:
-        return _for_each(len(self._worlds), value, meaning)
+        return for_each(len(self._worlds), value, meaning)
 
-    def _rows(self, value: Any, meaning: str, shape: tuple[int, ...]) -> Sequence[Any]:
-        if not isinstance(value, Mapping):
-            return super()._rows(value, meaning, shape)
-        columns = self._checked(value, meaning)
-        return [{name: column[index] for name, column in columns.items()} for index in range(len(self._worlds))]
+    def _targets_for(self, key: tuple[tuple[str, Collection[str]], ...]) -> tuple[commands.Targets, Floats]:
+        if key not in self._targets:
+            pairs = [(TERMS[term], self._index.commands[name]) for term, names in key for name in names]
+            values, columns = Table(float, len(self._worlds) * len(pairs)), commands.columns_of(pairs)
+            targets = commands.Targets(worlds=self._worlds.table, columns=columns, values=values)
+            self._targets = dict(list(self._targets.items())[-15:])  # the latest few
+            self._targets[key] = targets, values.array.reshape(len(self._worlds), len(pairs))
+        return self._targets[key]
 
-    apply_wrench = _world_by_world(Robot.apply_wrench, **_PUSH)
-    set_joint_state = _world_by_world(Robot.set_joint_state, positions=("position", ()), velocities=("velocity", ()))
-    command_pwm = _world_by_world(Robot.command_pwm, duties=("duty", ()))  # each world's supply may be its own
-    command_twist = _world_by_world(
-        Robot.command_twist,
-        linear=("the linear velocity", ()),
-        angular=("the turn rate", ()),
-        lateral=("the lateral velocity", ()),
-        timeout=("the timeout", ()),
-    )
+    def _write(self, terms: Terms) -> None:
+        targets, rows = self._targets_for(tuple((term, tuple(values)) for term, values in terms.items()))
+        for column, value in enumerate(value for values in terms.values() for value in values.values()):
+            rows[:, column] = value
+        commands.hold_targets(targets, self._worlds.rows(commands.motors_of, self.name))
+
+    def _holds_array(self, term: str, given: Any) -> bool:
+        """The quick way. What is wrong with an array is put in words by the slow one."""
+        if type(given) is not np.ndarray or given.dtype.kind != "f" or given.shape not in self._shapes:
+            return False
+        targets, rows = self._targets_for(self._whole[term])
+        rows[:] = given
+        return commands.hold_targets(targets, self._worlds.rows(commands.motors_of, self.name))
+
+    def command_position(self, positions: Targets) -> None:
+        if not self._holds_array("position", positions):
+            super().command_position(positions)
+
+    def command_velocity(self, velocities: Targets) -> None:
+        if not self._holds_array("velocity", velocities):
+            super().command_velocity(velocities)
+
+    def command_effort(self, efforts: Targets) -> None:
+        if self.description.kinematic or not self._holds_array("effort", efforts):
+            super().command_effort(efforts)
+
+    def command_pwm(self, duties: Targets) -> None:
+        """Each world's supply may be its own."""
+        self._hold({"duty": self._for_motors(duties, "duty")})
+
+    def command_twist(
+        self,
+        linear: ArrayLike,
+        angular: ArrayLike,
+        timeout: ArrayLike | None = None,
+        lateral: ArrayLike = 0.0,
+        worlds: Chosen = None,
+    ) -> None:
+        self._require_drive()
+        named = {"the linear velocity": linear, "the turn rate": angular, "the lateral velocity": lateral}
+        given: list[Given] = [("None" if x is None else x, meaning, ()) for meaning, x in named.items()]
+        numbers = self._worlds.numbers(worlds)
+        orders, rows = self._fill(commands.twist_world, numbers, [*given, (timeout, "the timeout", ())])
+        if vars(orders).get("motors") is not (motors := self._worlds.rows(commands.motors_of, self.name)):
+            orders.motors = motors
+        self._worlds.run(commands.twist_world, orders.address, numbers)
+        if orders.shortfall != self._told:
+            self._report_twists(numbers, orders.shortfalls.array, rows)
+            orders.shortfall = self._told
+
+    def _require_drive(self) -> None:
+        if self.description.drive is None:
+            self._item(0).command_twist(0.0, 0.0)  # which refuses
+
+    def _report_twists(self, numbers: Numbers, shortfalls: Numbers, twists: Floats) -> None:
+        for index in numbers[shortfalls[numbers] & ~self._told != 0].tolist():
+            if (shortfall := int(shortfalls[index])) & ~self._told:
+                self._told |= shortfall
+                self._reports.missed_twist(self.description, shortfall, twist_in_words(*twists[index, :3]))
+
+    def apply_wrench(
+        self,
+        link: str,
+        force: ArrayLike = ZERO,
+        torque: ArrayLike = ZERO,
+        position: ArrayLike = ZERO,
+        duration: ArrayLike | None = None,
+        worlds: Chosen = None,
+    ) -> None:
+        if link not in self._index.links:
+            raise CommandError(unknown_name(f"robot '{self.name}'", "link", link, self._index.links))
+        self._push(self._index.links[link], force, torque, position, duration, worlds)
+
+    def set_joint_state(
+        self, positions: Targets | None = None, velocities: Targets | None = None, worlds: Chosen = None
+    ) -> None:
+        count, names, numbers = len(self._worlds), self.joint_names, self._worlds.numbers(worlds)
+        orders, rows = self._rows_for(commands.bend_world, 2 * len(names))
+        for start, given, quantity in ((0, positions, "position"), (len(names), velocities, "velocity")):
+            own = rows[:, start : start + len(names)]
+            if given is not None and not isinstance(given, Mapping):
+                own[numbers] = for_chosen(count, numbers, given, f"the {quantity}", (len(names),))
+                continue
+            own[numbers] = math.nan
+            for name, value in (given or {}).items():
+                if name not in names:
+                    raise CommandError(unknown_name(f"robot '{self.name}'", "moving joint", name, names))
+                own[numbers, names.index(name)] = for_chosen(count, numbers, value, f"the {quantity} for '{name}'")
+        self._worlds.run(commands.bend_world, orders.address, numbers)
+
+
+def gathering_of(entities: Robots | Objects) -> reading.Gathering:
+    """For kernels in Grouser's own packages, which must hold the batch's lock."""
+    return entities._gathering
+
+
+def _mass_of(parts: Any, name: str) -> float:
+    return math.fsum(link.inertial.mass for each in parts.world.robots if each.name == name for link in each.links)
 
 
 @taking_turns
@@ -208,32 +347,62 @@ class Sensors:
 
     def read(self) -> Any:
         """The latest readings, as one. If some world has yet to deliver any, they come as a list."""
-        name, count, timestep = self.description.name, len(self._robots._worlds), self._robots._parts.world.timestep
+        name, worlds = self.description.name, self._robots._worlds
         if isinstance(self.description, Imu):
-            stamps, values = Table(int, count), Table(float, count * IMU_WIDTH)
-            read_imus(self._robots._arrays.worlds, self._robots._index.imus[name], stamps, values)
+            stamps, values = Table(int, len(worlds)), Table(float, len(worlds) * IMU_WIDTH)
+            reading.read_imus(worlds.table, self._robots._index.imus[name], stamps, values)
             if NONE not in stamps.array:
-                return imu_reading(self.description, stamps.array * timestep, values.array.reshape(count, IMU_WIDTH))
+                times = stamps.array * self._robots._parts.world.timestep
+                return imu_reading(self.description, times, values.array.reshape(len(worlds), IMU_WIDTH))
         return stacked([robot.sensors[name].read() for robot in self._robots._items])
 
 
 @taking_turns
-class Terrains(_OfBatch):
+class Terrains(OfBatch):
+    def __init__(self, worlds: Worlds) -> None:
+        super().__init__(worlds)
+        self._probes: dict[tuple[int, ...], tuple[reading.Probes, list[NDArray[Any]]]] = {}  # by their shape
+
     @property
     def _items(self) -> Sequence[Any]:
         return [world.terrain for world in self._worlds]
 
+    def height(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        """At the same points in every world."""
+        return self.height_each(*self._in_every_world(x, y))
+
+    def undisturbed_height(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        if self._worlds.snapshots:
+            return np.stack([terrain.undisturbed_height(x, y) for terrain in self._items])
+        return self._probe(*self._in_every_world(x, y), with_ruts=False)[0]
+
     def height_each(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """As `height`, at each world's own points: the first axis of `x` and `y` is the worlds'."""
-        return np.stack(
-            [terrain.height(*own) for terrain, *own in zip(self._items, *np.broadcast_arrays(x, y), strict=True)]
-        )
+        if not self._worlds.snapshots:
+            return self._probe(x, y, with_ruts=True)[0]
+        points = zip(self._items, *np.broadcast_arrays(x, y), strict=True)
+        return np.stack([terrain.height(*own) for terrain, *own in points])
 
     def probe_each(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[np.int64]]:
-        """`undisturbed_height` and `soil_index` at each world's own points, in one call. It sees no bed of grains."""
-        xs, ys = np.broadcast_arrays(x, y)
-        if xs.shape[:1] != (len(self._worlds),):
-            raise ValueError(f"the points have the shape {xs.shape}; give {len(self._worlds)} rows, one for each world")
-        heights, soils = Table(float, xs.size), Table(int, xs.size)
-        probe_grounds(self._arrays.worlds, Table.of(float, xs.ravel()), Table.of(float, ys.ravel()), heights, soils)
-        return heights.array.reshape(xs.shape), soils.array.reshape(xs.shape)
+        """`undisturbed_height` and `soil_index` at each world's own points. It sees no bed of grains."""
+        return self._probe(x, y, with_ruts=False)
+
+    def _in_every_world(self, x: ArrayLike, y: ArrayLike) -> list[NDArray[Any]]:
+        return [np.broadcast_to(each, (len(self._worlds), *each.shape)) for each in np.broadcast_arrays(x, y)]
+
+    def _probe(self, x: ArrayLike, y: ArrayLike, *, with_ruts: bool) -> tuple[Floats, NDArray[np.int64]]:
+        if (shape := np.broadcast(x, y).shape)[:1] != (count := len(self._worlds),):
+            raise ValueError(f"the points have the shape {shape}; give {count} rows, one for each world")
+        if (known := self._probes.get(shape)) is None:
+            kinds = {"xs": float, "ys": float, "heights": float, "soils": int}
+            tables: dict[str, Table[Any]] = {name: Table(kind, math.prod(shape)) for name, kind in kinds.items()}
+            known = (
+                reading.Probes(worlds=self._worlds.table, **tables),
+                [t.array.reshape(shape) for t in tables.values()],
+            )
+            if len(self._probes) < 8 and math.prod(shape) <= 256 * count:  # few and small, as a task's are
+                self._probes[shape] = known
+        probes, (xs, ys, heights, soils) = known
+        xs[...], ys[...] = x, y
+        reading.probe_grounds(probes, with_ruts)
+        return heights.copy(), soils.copy()

@@ -1,14 +1,36 @@
 """Starts a batch's worlds again with other parameters. Where it can, it writes them into the model that is there,
 which takes a small part of the time of building another."""
 
-from dataclasses import replace
+import functools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, fields, replace
 from typing import Any
 
-from sim_core.api.simulation import Simulation, engine_of
-from sim_core.assembly.tuning import FRICTIONS, NOMINAL, Scales, scaled_continuum, scaled_grains
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sim_core.api.direct.ports import Live
+from sim_core.api.simulation import engine_of
+from sim_core.assembly.relocation import Numbers
+from sim_core.assembly.scaling import SCALES, Factors, Nominal, nominal_of, scale_model
+from sim_core.assembly.tuning import FRICTIONS, Scales, scaled_continuum, scaled_grains
 from sim_core.batch.batch import Batch
+from sim_core.batch.jobs import WorldData, followed
+from sim_core.batch.states import prepare_reset, restart
+from sim_core.batch.worlds import Faults
 from sim_core.description import data
-from sim_core.description.data import Fault
+from sim_core.description.data import MOST_FAULTS, Fault
+from sim_core.jit.stages import stage_of
+from sim_core.jit.structs import Struct, Table
+from sim_core.maths.vectors import ZERO, Vec3
+from sim_core.rigid.dynamics.faults import WEAK_MOTOR
+from sim_core.rigid.model.declared import NEVER
+
+NAMES, DEFAULTS = [field.name for field in fields(Scales)], np.array(astuple(Scales()))
+STRENGTH = NAMES.index("motor_strength")
+BUILT_IN = "mass", "gravity", "friction"  # what `_to_build` has put in the description
+BEGUN, RESET, WEAKENED = range(3)  # how far a world has come before the task
 
 
 def with_delay(world: data.World, delay: float) -> data.World:
@@ -48,54 +70,134 @@ def _to_build(world: data.World, scales: Scales) -> data.World:
 
 
 def _needs_building(world: data.World) -> bool:
-    """Sensors take their seed, and some their masses, as they are built. So do penalty springs and particles."""
+    """Penalty springs and particles take their values as they are built. So do barometers, and weightless links."""
     has_bed = world.terrain is not None and world.terrain.bed is not None
-    return has_bed or world.contact == "penalty" or any(robot.sensors for robot in world.robots)
+    weighs = any(link.weightless for robot in world.robots for link in robot.links)
+    has_barometer = any(sensor.type == "barometer" for robot in world.robots for sensor in robot.sensors)
+    return has_bed or world.contact == "penalty" or weighs or has_barometer
+
+
+class _Scaling(Struct):
+    nominals: Table[Nominal]  # these three for each world
+    factors: Table[Factors]
+    progress: Table[int]  # BEGUN, RESET or WEAKENED
+    motors: Table[int]  # into the commands
+    longest_delay: float
+    scales: bool  # whether any factor has ever been other than its default
+
+
+@stage_of(SCALES)
+def _scale_world(scaling: _Scaling, world: WorldData, live: Live, index: int, _thread: int) -> int:
+    factors, control = scaling.factors[index], live.control
+    if scaling.progress[index] < RESET:
+        restart(world.start, world, live, True)
+    if scaling.scales:
+        scale_model(scaling.nominals[index], factors, scaling.longest_delay, live.model, world.sensing)
+    if scaling.progress[index] < WEAKENED and factors.motor_strength != 1.0:
+        for motor in range(len(scaling.motors)):
+            fault, control.fault_count = control.faults[control.fault_count], control.fault_count + 1
+            fault.kind, fault.target, fault.start, fault.end = WEAK_MOTOR, scaling.motors[motor], 0, NEVER
+            fault.value, fault.second_value = Vec3(factors.motor_strength, 0.0, 0.0), ZERO
+    return followed(live)
 
 
 class Scaler:
     """The batch's worlds must be `with_delay(world, longest_delay)`, which gives their commands room to wait."""
 
     def __init__(self, batch: Batch, longest_delay: float = 0.0) -> None:
-        self._batch, self._longest_delay = batch, longest_delay
-        self._described = [simulation.world for simulation in batch.worlds]
-        self._in_place: dict[int, Scales] = {}  # of each world that has ever been scaled so
-        self._built = {index for index, world in enumerate(self._described) if _needs_building(world)}  # each time
+        self._batch, self._worlds, self._longest_delay = batch, batch.worlds, longest_delay
+        self._described, count, robots = list(batch.worlds.descriptions), len(batch), batch.worlds.sources[0].robots
+        needs_building = functools.cache(_needs_building)
+        self._built = {index for index, world in enumerate(self._described) if needs_building(world)}  # each time
+        self._has_sensors = any(robot.sensors for robot in self._described[0].robots)
+        self._motors = [(robot, motor) for robot, index in robots.items() for motor in index.commands]
+        motors = Table.of(int, [robots[robot].commands[motor] for robot, motor in self._motors])
+        self._most_faults = max(len(world.faults) for world in self._described)
+        self._scaling = _Scaling(factors=Table(Factors, count), progress=Table(int, count), motors=motors)
+        self._scaling.longest_delay, self._scaling.scales = longest_delay, longest_delay > 0.0
+        self._factors = self._scaling.factors.array.view(float).reshape(count, len(NAMES))
 
     def reset(self, index: int, scales: Scales, seed: int, world: data.World | None = None) -> None:
         """The seed is that of its sensors' noise. A world, if given, takes the place of the one that it had."""
-        if not 0.0 <= scales.delay <= self._longest_delay:
-            raise ValueError(f"the delay is {scales.delay} s; give from 0 to {self._longest_delay}")
-        if world is not None:
-            self._described[index] = with_delay(world, self._longest_delay)
-            self._built.add(index)
-        if index in self._built:
-            self._batch.reset([index], [replace(_to_build(self._described[index], scales), seed=seed)])
-            scales = replace(scales, mass=1.0, gravity=1.0, friction=1.0)
-        else:
-            self._batch.reset([index])
-        if scales != NOMINAL or self._longest_delay or index in self._in_place:
-            self._in_place[index] = scales
-            self._scale(index)
+        self.reset_many(
+            [index], {name: [value] for name, value in vars(scales).items()}, [seed], [world] if world else None
+        )
 
-    def keep(self, index: int) -> None:
+    def reset_many(
+        self,
+        worlds: ArrayLike,
+        scales: Mapping[str, ArrayLike],
+        seeds: Sequence[int],
+        descriptions: Sequence[data.World] | None = None,
+    ) -> None:
+        """As `reset`, in one compiled call. By the name of a field of `Scales`, a value for each world chosen."""
+        numbers = self._worlds.numbers(worlds)
+        factors = np.empty((len(numbers), len(NAMES)))
+        factors[:] = DEFAULTS
+        for name, values in scales.items():
+            factors[:, NAMES.index(name)] = values
+        self._check(factors)
+        with self._worlds.lock:
+            if descriptions is not None:
+                for index, world in zip(numbers.tolist(), descriptions, strict=True):
+                    self._described[index] = with_delay(world, self._longest_delay)
+                    self._built.add(index)
+            progress, in_place = self._scaling.progress.array, numbers
+            if self._built and (is_built := np.isin(numbers, list(self._built))).any():
+                for place in is_built.nonzero()[0].tolist():
+                    self._build(int(numbers[place]), Scales(*factors[place].tolist()), int(seeds[place]))
+                    factors[place, [NAMES.index(name) for name in BUILT_IN]] = 1.0
+                in_place, seeds, progress[numbers] = numbers[~is_built], np.asarray(seeds)[~is_built].tolist(), RESET
+            if self._has_sensors:
+                self._worlds.reseed(in_place, seeds)
+            progress[prepare_reset(self._worlds, in_place)] = BEGUN
+            self._factors[numbers] = factors
+            self._scaling.scales = self._scaling.scales or (factors != DEFAULTS).any()
+            self._scale(numbers)
+            self._worlds.scales[numbers], self._worlds.faults[numbers] = self._scales_of, self._faults_of
+            for index in self._worlds.among(self._worlds.made, numbers):
+                self._worlds.made[index].faults.all = self._faults_of(index).all
+
+    def keep(self, worlds: ArrayLike) -> None:
         """Call it after what may have built a world's model again, as moving a static object does."""
-        if index in self._in_place and not engine_of(self._batch.worlds[index]).tuning.is_scaled:
-            self._scale(index)
+        if not self._worlds.made:
+            return
+        with self._worlds.lock:
+            made = self._worlds.among(self._worlds.made, self._worlds.numbers(worlds))
+            lost = [i for i in made if self._worlds.scales[i] and not engine_of(self._worlds[i]).tuning.is_scaled]
+            if lost and self._scaling.scales:
+                self._scaling.progress.array[lost] = WEAKENED
+                self._scale(np.array(lost))
 
-    def _scale(self, index: int) -> None:
-        simulation, scales = self._batch.worlds[index], self._in_place[index]
-        with (engine := engine_of(simulation)).changing_state("scale the world"):
-            engine.tuning.scale(scales, self._longest_delay)
-            if scales.motor_strength != 1.0:
-                _scale_motors(simulation, scales.motor_strength)
+    def _check(self, factors: data.Floats) -> None:
+        delays = factors[:, NAMES.index("delay")]
+        if not (fits := (delays >= 0.0) & (delays <= self._longest_delay)).all():
+            raise ValueError(f"the delay is {delays[fits.argmin()]} s; give from 0 to {self._longest_delay}")
+        if self._most_faults + len(self._motors) > MOST_FAULTS and (factors[:, STRENGTH] != 1.0).any():
+            raise ValueError(f"`motor_strength` takes a fault for each motor, and a world may have {MOST_FAULTS}")
 
+    def _build(self, index: int, scales: Scales, seed: int) -> None:
+        self._most_faults = max(self._most_faults, len(self._described[index].faults))
+        self._check(np.array([astuple(scales)]))
+        self._worlds.build(index, replace(_to_build(self._described[index], scales), seed=seed))
 
-def _scale_motors(simulation: Simulation, strength: float) -> None:
-    weak = [
-        Fault("weak_motor", f"strength of {robot}/{motor}", 0.0, robot=robot, target=motor, values=(strength,))
-        for robot, index in engine_of(simulation).assembly.robots.items()
-        for motor in index.commands
-    ]
-    names = {fault.name for fault in weak}
-    simulation.faults.replace([*(fault for fault in simulation.faults.all if fault.name not in names), *weak])
+    def _scale(self, numbers: Numbers) -> None:
+        worlds, scaling = self._worlds, self._scaling
+        if scaling.scales:
+            worlds.tune(numbers)
+            scaling.nominals = worlds.rows(nominal_of)
+        worlds.run(_scale_world, scaling.address, numbers)
+        for index in worlds.among(worlds.made, numbers) if scaling.scales else ():
+            engine_of(worlds.made[index]).tuning.note_scales(Scales(*self._factors[index].tolist()))
+
+    def _scales_of(self, index: int) -> Scales | None:
+        return Scales(*self._factors[index].tolist()) if self._scaling.scales else None
+
+    def _faults_of(self, index: int) -> Faults:
+        """The kernel has added these to the world's table."""
+        faults, strength = self._worlds.descriptions[index].faults, float(self._factors[index, STRENGTH])
+        weak = [
+            Fault("weak_motor", f"strength of {robot}/{motor}", 0.0, robot=robot, target=motor, values=(strength,))
+            for robot, motor in (self._motors if strength != 1.0 else ())
+        ]
+        return Faults((*faults, *weak) if weak else faults, Counter())

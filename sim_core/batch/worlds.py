@@ -1,95 +1,61 @@
-"""A batch's worlds side by side, so that one compiled call steps or reads them all, and numpy reaches their joints."""
+"""A batch's worlds: as a table for kernels, and as simulations, each of which is made when it is first asked for."""
 
-import math
-from typing import Any
+import operator
+import threading
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from sim_core.api.edge import EdgeWatch, Running, advance_watching
-from sim_core.assembly.memory import allocate_kinematics
+from sim_core.api.direct.ports import Live
+from sim_core.api.edge import Reports
+from sim_core.api.simulation import Going, Share, Simulation, engine_of, retire
+from sim_core.assembly.clones import TUNED, can_clone, has_noise, reseed
+from sim_core.assembly.relocation import Numbers
 from sim_core.assembly.world import Assembly
+from sim_core.batch.families import Family, kin_of, roots_of, with_seed
+from sim_core.batch.jobs import (
+    BATCHES,
+    DECLINED,
+    EVERY,
+    UNFOLLOWED,
+    Job,
+    Start,
+    WorldData,
+    follow_world,
+    open_job,
+    work_on,
+)
+from sim_core.batch.memory import MemoryWatch
+from sim_core.description import data
+from sim_core.errors import SimulationError
 from sim_core.host.locks import FairLock
-from sim_core.jit.atomics import add_to
-from sim_core.jit.stages import stage
+from sim_core.host.threads import Pool
+from sim_core.jit.direct import CALLS
+from sim_core.jit.stages import address_of, load_stages
 from sim_core.jit.structs import Struct, Table
-from sim_core.rigid.collision.relief import covers, surface_at
-from sim_core.rigid.dynamics.kinematics import forward_kinematics
-from sim_core.rigid.model.model import Model
-from sim_core.rigid.model.state import State
-from sim_core.rigid.model.workspace import OK, Kinematics
-from sim_core.rigid.sampling.imu import IMU_WIDTH, delivered_imu
-from sim_core.sensors.frame import Located, Pose, locate_mount
-from sim_core.terrain.ruts import soil_at
+from sim_core.rigid.model.state import Fault
+from sim_core.rigid.model.workspace import MATRIX_FULL, PAIRS_FULL, TERMS_FULL
+from sim_core.snapshot import Snapshot
+from sim_core.snapshot.image import image_of
+from sim_core.snapshot.layout import spans_of
 
-
-class WorldData(Struct):
-    model: Model
-    state: State
-    running: Running
-    stopped: bool  # having diverged
-    until: int  # the step that it was last asked to reach
-    status: int  # with which it came back
-
-
-class StepJob(Struct):
-    """Threads take the worlds in turns of a few. Which one steps a world changes nothing in it."""
-
-    worlds: Table[WorldData]
-    steps: int
-    turn: int
-    taken: int
-
-
-@stage
-def advance_worlds(job: StepJob) -> None:
-    first = add_to(job, "taken", job.turn)
-    while first < len(job.worlds):
-        for index in range(first, min(first + job.turn, len(job.worlds))):
-            world = job.worlds[index]
-            world.status, world.until = OK, world.state.step + job.steps
-            if not world.stopped:
-                world.status = advance_watching(world.running, world.until)
-        first = add_to(job, "taken", job.turn)
-
-
-@stage
-def read_steps(worlds: Table[WorldData], out: Table[int]) -> None:
-    for index in range(len(out)):
-        out[index] = worlds[index].state.step
-
-
-@stage
-def locate_in_worlds(worlds: Table[WorldData], mount: int, scratch: Kinematics, out: Table[Located]) -> None:
-    for index in range(len(out)):
-        model, state = worlds[index].model, worlds[index].state
-        forward_kinematics(model, state.positions, state.velocities, scratch)
-        locate_mount(model.mounts[mount], scratch, out[index])
-
-
-@stage
-def read_imus(worlds: Table[WorldData], imu: int, stamps: Table[int], values: Table[float]) -> None:
-    for index in range(len(stamps)):
-        state = worlds[index].state
-        stamps[index], place = delivered_imu(worlds[index].model, state, imu)
-        for part in range(IMU_WIDTH):
-            values[index * IMU_WIDTH + part] = state.sample_values[place + part]
-
-
-@stage
-def probe_grounds(
-    worlds: Table[WorldData], xs: Table[float], ys: Table[float], heights: Table[float], soils: Table[int]
-) -> None:
-    each = len(xs) // len(worlds)
-    for index in range(len(xs)):
-        ground, x, y = worlds[index // each].model.ground, xs[index], ys[index]
-        heights[index] = math.nan
-        if covers(ground.relief, x, y):
-            heights[index], soils[index] = surface_at(ground.relief, x, y).height, soil_at(ground, x, y)
-
-
+Row = TypeVar("Row", bound=Struct)
 Chosen = ArrayLike | None  # a mask, or the numbers of some worlds; None for all
-CACHE_LINE = 128  # bytes between rows, at least, so that two threads never write to one line
+
+STEPS_IN_A_TURN = 64  # at least, so that threads seldom meet at the counter
+FEWEST_SHARED = 32  # steps of a world, in all, that repay waking another thread
+
+
+class Faults(NamedTuple):
+    """What Python knows of a world's faults, of which kernels have only a table."""
+
+    all: tuple[data.Fault, ...]
+    packets: Counter[str]
 
 
 def _make_of(parts: Assembly) -> dict[str, Any]:
@@ -101,42 +67,257 @@ def _make_of(parts: Assembly) -> dict[str, Any]:
     }
 
 
-class WorldArrays:
-    def __init__(self, count: int) -> None:
-        self.worlds = Table(WorldData, count)
-        self.rows: dict[str, NDArray[Any]] = {}  # by the name of a table, with a row for each world
-        self._make: dict[str, Any] = {}
-        self._kept: dict[int, Assembly] = {}  # whose memory the table points to
-        self.lock = FairLock()  # of the batch and of all its worlds
+def starting_from(parts: Assembly) -> Start:
+    faults = Table.over(Fault, parts.control.faults.array[: parts.control.fault_count].copy())
+    return Start(spans=parts.derived(spans_of), image=image_of(parts), faults=faults)
 
-    def share(self, index: int, parts: Assembly) -> None:
+
+class Worlds(Sequence[Simulation]):
+    """All but its length and its items are for the holder of its lock."""
+
+    def __init__(self, descriptions: Sequence[data.World], threads: int, reports: Reports) -> None:
+        count, self.descriptions, self.reports = len(descriptions), list(descriptions), reports
+        self.lock, self.threads = FairLock(), min(threads, count)  # the lock is also that of each world
+        self.table, self.everyone = Table(WorldData, count), np.arange(count)
+        self.made: dict[int, Simulation] = {}
+        self.errors: dict[int, SimulationError] = {}
+        self.sources: list[Any] = [None] * count  # for each, an assembly that has its constants
+        # What a world's simulation is told as it is made: each None, or a function of the world's number
+        self.faults, self.scales = np.full(count, None), np.full(count, None)
+        self.snapshots: dict[int, Snapshot] = {}  # at time zero, of each that has particles, which no image holds
+        self.moved = set[int]()  # those that have been assembled again, with something fixed in another place
+        self._clones: dict[int, tuple[Family, int]] = {}  # of each whose memory is a member's
+        self._families: list[Family] = []
+        self._going: dict[int, tuple[Assembly, Live]] = {}  # of each that has Python's objects
+        self._starts: list[Any] = [None] * count
+        self._make: dict[str, Any] = {}
+        self._tables: dict[Hashable, tuple[Table[Any], set[int]]] = {}  # each with its rows that are out of date
+        self._job, helpers = Job(worlds=self.table, chosen=Table(int, count)), self.lock.helpers
+        self._pool = Pool(self.threads, "grouser-batch", lambda: helpers.add(threading.get_ident()))
+        load_stages(BATCHES, CALLS)
+        memory = MemoryWatch(count)
+        for numbers in kin_of(descriptions):
+            parts = self.build(numbers[0], descriptions[numbers[0]])
+            if len(numbers) > 1 and can_clone(parts):
+                self._clone(np.array(numbers), memory)
+                continue
+            memory.note_built(parts)
+            for index in numbers[1:]:
+                memory.note_built(self.build(index, descriptions[index]))
+
+    def __len__(self) -> int:
+        return len(self.everyone)
+
+    def __iter__(self) -> Iterator[Simulation]:
+        return map(self.__getitem__, range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> Simulation: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Simulation]: ...
+    def __getitem__(self, index: int | slice) -> Simulation | list[Simulation]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        if not -len(self) <= (index := operator.index(index)) < len(self):
+            raise IndexError(f"there is no world {index} in a batch of {len(self)}")
+        if (simulation := self.made.get(index := index % len(self))) is not None:
+            return simulation
+        with self.lock:
+            return self.made.get(index) or self._make_simulation(index)
+
+    def numbers(self, worlds: Chosen) -> Numbers:
+        """Each once, in the order given."""
+        if worlds is None:
+            return self.everyone
+        picked = np.asarray(worlds)
+        numbers = self.everyone[picked].ravel() if picked.size else self.everyone[:0]
+        if picked.dtype != bool and len(numbers) > 1 and not (numbers[1:] > numbers[:-1]).all():
+            return numbers[np.sort(np.unique(numbers, return_index=True)[1])]
+        return numbers
+
+    def among(self, some: Any, numbers: Numbers) -> list[int]:
+        """Those of the numbers that are in a set, or are keys of a dict."""
+        if not some or numbers is self.everyone:
+            return list(some)
+        return [index for index in numbers.tolist() if index in some]
+
+    def build(self, index: int, world: data.World) -> Assembly:
+        """Assemble a world by itself, in place of the one that was there."""
+        simulation = Simulation(world, share=Share(self.lock, partial(self._adopt, index)))
+        self._retire(index)
+        self.descriptions[index], parts = world, engine_of(simulation).assembly
+        self.moved.discard(index)
+        self.errors.pop(index, None)
+        self.table.array["stopped"][index], self.scales[index], self.faults[index] = False, None, None
+        self._welcome(index, simulation)
+        self.snapshots.pop(index, None)
+        if parts.has_substeps:
+            self.snapshots[index] = simulation.snapshot()
+        self._starts[index] = starting_from(parts)
+        self.table.array["start"][index] = self._starts[index].address
+        return parts
+
+    def _clone(self, numbers: Numbers, memory: MemoryWatch) -> None:
+        first, members = int(numbers[0]), np.arange(len(numbers))
+        (parts, live), seed = self._going.pop(first), self.made.pop(first).world.seed
+        family = memory.clone(partial(Family, parts, live, len(numbers), self.threads), parts, len(numbers))
+        self._families.append(family)
+        for layer in family.layers:
+            family.copies.take(layer, members)
+        rows = self.table.array
+        rows["start"][numbers], rows["spares"][numbers] = (
+            rows["start"][first],
+            (family.spares.address, len(family.spares)),
+        )
+        for member, index in enumerate(numbers.tolist()):
+            self._clones[index], self.sources[index] = (family, member), family.parts
+            self._starts[index] = self._starts[first]
+        self._point(family, numbers, members)
+        others = numbers[[self.descriptions[index].seed != seed for index in numbers.tolist()]]
+        if has_noise(parts):
+            self._write_seeds(others)
+            self.run(follow_world, 0, others)  # which takes the first samples again
+
+    def _point(self, family: Family, numbers: Numbers, members: Numbers) -> None:
+        for name, addresses in family.addresses(members).items():
+            self.table.array[name][numbers] = addresses
+
+    def _adopt(self, index: int, parts: Assembly, live: Live) -> None:
+        """A world goes on with an assembly of its own."""
         make = _make_of(parts)
         self._make = self._make or make
         if differences := [key for key in make if make[key] != self._make[key]]:
             raise ValueError(f"the worlds of a batch must be of one make, but world {index} has other {differences[0]}")
-        owners = dict.fromkeys(("positions", "velocities", "joints"), parts.state) | {"commands": parts.control}
-        for name, owner in owners.items():
-            table = getattr(owner, name)
-            if name not in self.rows:
-                width = len(table) + CACHE_LINE // table.array.itemsize + 1
-                self.rows[name] = np.zeros((len(self.worlds), width), table.array.dtype)[:, : len(table)]
-            self.rows[name][index] = table.array
-            setattr(owner, name, Table.over(table.element, self.rows[name][index]))
-        world = WorldData(model=parts.model, state=parts.state, running=parts.derived(EdgeWatch).running)
-        self._kept[index] = parts
-        self.worlds.array[index] = Table.of(WorldData, [world]).array[0]
-        if index == 0:
-            self._scratch = allocate_kinematics(parts.model)
-            self.positions, self.velocities = self.rows["positions"], self.rows["velocities"]
-            self.efforts = self.rows["joints"]["effort"]
+        self._going[index], self.sources[index] = (parts, live), parts
+        self._clones.pop(index, None)
+        (self.moved.discard if parts.world is self.descriptions[index] else self.moved.add)(index)
+        for name, root in roots_of(parts, live).items():
+            self.table.array[name][index] = root.address
+        self.table.array["spares"][index] = 0
+        for _, stale in self._tables.values():
+            stale.add(index)
 
-    def pose(self, mount: int) -> Pose:
-        located = Table(Located, len(self.worlds))
-        locate_in_worlds(self.worlds, mount, self._scratch, located)
-        return Pose(*(located.array[name] for name in Located.__annotations__))
+    def _make_simulation(self, index: int) -> Simulation:
+        world = self.descriptions[index]
+        if index not in self._going:
+            family, member = self._clones[index]
+            self._going[index] = family.assembly(member, world)
+            self._point(family, np.array([index]), np.array([member]))
+            if self.table.array["spares"][index].any():
+                self.table.array["spares"][index], self._going[index][0].work.placed = 0, False
+        parts, live = self._going[index]
+        if parts.world is not world:
+            self._going[index] = parts, _ = with_seed(parts, world), live
+        faults = self.faults[index](index) if self.faults[index] else Faults(world.faults, Counter())
+        image = self._starts[index].image if self.sources[index].world.seed == world.seed else None
+        going = Going(parts, live, faults.all, image)
+        simulation = Simulation(world, share=Share(self.lock, partial(self._adopt, index), going))
+        simulation.faults.packets = faults.packets.copy()
+        self._welcome(index, simulation)
+        if self.scales[index] and (scales := self.scales[index](index)):
+            engine_of(simulation).tuning.note_scales(scales)
+        return simulation
 
-    def numbers(self, worlds: Chosen) -> list[int]:
-        everyone = np.arange(len(self.worlds))
-        return np.ravel(
-            everyone if worlds is None else everyone[np.asarray(worlds)] if np.size(worlds) else []
-        ).tolist()
+    def _welcome(self, index: int, simulation: Simulation) -> None:
+        engine, self.made[index] = engine_of(simulation), simulation
+        engine.reports, engine.where = self.reports, f" in world {index}"
+
+    def _retire(self, index: int) -> None:
+        if (earlier := self.made.pop(index, None)) is not None:
+            retire(earlier, f"world {index} of the batch has been built anew; look it up again in `batch.worlds`")
+
+    def tune(self, numbers: Numbers) -> None:
+        """Give clones their own copies of what is tuned."""
+        for family in self._families:
+            if not family.copies.taken[:, TUNED].all():
+                pairs = [(at, own[1]) for at in numbers.tolist() if (own := self._clones.get(at)) and own[0] is family]
+                indices, members = np.array(pairs, np.int64).reshape(-1, 2).T
+                family.copies.take(TUNED, members)
+                self._point(family, indices, members)
+
+    def reseed(self, numbers: Numbers, seeds: Sequence[int]) -> None:
+        """Just before they are reset. Their simulations are retired, since those have readers for the old noise."""
+        for index, seed in zip(numbers.tolist(), seeds, strict=True):
+            if index in self.moved:
+                self[index].reset()
+            if (going := self._going.get(index)) and going[0].tiles:
+                going[0].tiles.leave_to_scans()
+            self._retire(index)
+            self.descriptions[index] = replace(self.descriptions[index], seed=int(seed))
+        self._write_seeds(numbers)
+
+    def _write_seeds(self, numbers: Numbers) -> None:
+        self.tune(numbers)
+        for index in numbers.tolist():
+            if index in self._clones:
+                family, member = self._clones[index]
+                family.reseed(member, self.descriptions[index].seed)
+            else:
+                reseed(self._going[index][0], self.descriptions[index].seed)
+
+    def rows(self, make: Callable[..., Row], *arguments: Hashable) -> Table[Row]:
+        """For each world, a copy of the struct `make(its source, *arguments)`. A family's members share its tables."""
+        if (key := (make, *arguments)) not in self._tables:
+            kind = type(self.sources[0].derived(make, *arguments))
+            self._tables[key] = Table(kind, len(self)), set(range(len(self)))
+        table, stale = self._tables[key]
+        while stale:
+            index = next(iter(stale))
+            table.array[index] = self.sources[index].derived(make, *arguments)._record
+            stale.discard(index)
+        return table
+
+    def run(self, task: Callable[..., int], data: int, numbers: Numbers, steps: int = 0) -> list[int]:
+        """Run a task of `jobs` to its end in some worlds. Returns those in which it declined.
+
+        `steps` is about how many steps its work in one world is worth. With none, it stays on this thread.
+        """
+        job, address, resumes, declined = self._job, address_of(task), False, []
+        while count := len(numbers):
+            if numbers is not self.everyone:
+                job.chosen.array[:count] = numbers
+            threads = min(self.threads, count) if count * steps >= FEWEST_SHARED else 1
+            turn = max(min(STEPS_IN_A_TURN // steps, count // (4 * threads)), 1) if threads > 1 else count
+            open_job(job, address, data, EVERY if numbers is self.everyone else count, turn, resumes)
+            self.lock.is_lent = True
+            try:
+                if threads > 1:
+                    self._pool.share(partial(work_on, job), threads - 1)
+                unfinished = job.unfinished if threads > 1 else work_on(job)
+            finally:
+                self.lock.is_lent = False
+            if not unfinished:
+                break
+            statuses = self.table.array["status"][numbers]
+            declined += numbers[statuses == DECLINED].tolist()
+            numbers, resumes = self._answer(numbers[(statuses != 0) & (statuses != DECLINED)]), True
+        return declined
+
+    def _answer(self, numbers: Numbers) -> Numbers:
+        """Each as it would be answered alone. Returns those that go on."""
+        rows, enlarged, going_on = self.table.array, set(), []
+        for index, status in zip(numbers.tolist(), rows["status"][numbers].tolist(), strict=True):
+            if status in (TERMS_FULL, MATRIX_FULL, PAIRS_FULL) and rows["spares"][index].any():
+                enlarged.add((self._clones[index][0], status))
+            elif status == UNFOLLOWED:
+                engine_of(self[index]).finish_change()
+                continue
+            else:
+                try:
+                    engine_of(self[index]).answer(status)
+                except SimulationError as error:
+                    rows["stopped"][index], self.errors[index] = True, error
+                    self.reports.warn("worlds that stopped", f"World {index} stands still until it is reset: {error}.")
+                    continue
+            going_on.append(index)
+        for family, status in enlarged:
+            family.enlarge_spares(status)
+        return np.array(going_on, np.int64)
+
+    def report_twists(self) -> None:
+        """Those of plug-in controllers that a drive has missed."""
+        if self.sources[0].sensors.elements.drives:
+            for robot, shortfall in (each for family in self._families for each in family.shortfalls()):
+                self.reports.missed_twist(robot, shortfall, "its controller's twist")
+            for index in self.made.keys() - self._clones.keys():
+                engine_of(self.made[index]).report_twists()

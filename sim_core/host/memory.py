@@ -1,4 +1,4 @@
-"""How much memory this process may still take."""
+"""How much memory this process may still take, and addresses that take none until they are written."""
 
 import math
 import mmap
@@ -7,6 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from sim_core.host.cgroups import folders_of
+
+NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)  # Python 3.13 is the first to name it
+
+
+def reserve(size: int) -> mmap.mmap:
+    """Zeros, which the system lends a small page at a time. numpy would ask for huge pages, of 2 MB each."""
+    memory = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE)
+    with suppress(OSError, AttributeError):  # it has no huge pages
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
+    return memory
 
 
 def memory_in_use(root: Path = Path("/")) -> tuple[int, int]:

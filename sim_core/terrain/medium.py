@@ -20,6 +20,7 @@ from sim_core.rigid.model.shapes import CYLINDER, Shape, Solid
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import MEDIUM_STOPPED, OK, Workspace
 from sim_core.terrain.data import (
+    TILE_CELLS,
     TILES_FULL,
     TOUCHES_FULL,
     Cell,
@@ -41,6 +42,7 @@ from sim_core.terrain.walls import POST_FACES
 USABLE_MEMORY = 0.8  # of what is at hand, which drifts
 NEAR_SOIL = 1.0  # m; a body that starts higher may never come down
 UNDERSIDE = 0.1  # m above the lowest shape of a robot or object, within which others land with it
+FIRST_TILES = 8  # of a rover's first metres of ruts
 RESIDENT_SHARE = 0.6  # of the most that a slab's tables take; the system lends nothing for their empty ends
 
 
@@ -118,7 +120,7 @@ class SoilMedium(Medium):
     def memory_at_start(self, solids: Table[Solid]) -> float:
         """The bytes that the system will lend for the first ruts and contacts."""
         return max(
-            self.state.ruts.cells.array.nbytes,
+            FIRST_TILES * TILE_CELLS * Cell.storage.itemsize,
             RESIDENT_SHARE * self.memory_for(self.landing_shapes(solids), float(self._ground.cell)),
         )
 

@@ -1,19 +1,20 @@
 """The ruts as state: their memory, and how they follow a snapshot, the clock and a spawn."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from sim_core.errors import SimulationError
-from sim_core.host.memory import memory_at_hand
+from sim_core.host.memory import memory_at_hand, reserve
 from sim_core.jit.kernel import inline
-from sim_core.jit.structs import Table
+from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.model.declared import Arrays, Renumbering, Stateful
 from sim_core.rigid.model.ground import Ground
 from sim_core.terrain.data import TILE_CELLS, TILE_SIDE, Cell, Change, Grip, Ruts, Tile
 
 RESERVED_TILES = 16384  # 670 MB of addresses; the system lends memory only for the tiles that are used
-COMPACT_TILES = 32  # at first, for one of many worlds, which no clock waits for while its room is doubled
+COMPACT_TILES = 256  # at first, for one of many worlds, which no clock waits for while its room is doubled
 REMEMBERED_CHANGES = 1 << 18  # a scan sees the ruts of its own time for this long: some hundred metres of driving
 FIRST_TOUCHES = 4096
 UNCHECKED_BYTES = 5e7  # any machine that runs this has so much to spare
@@ -40,12 +41,12 @@ class Tiles(Stateful):
 
     def __init__(self, ground: Ground, *, scanned: bool, compact: bool) -> None:
         self._ground, tiles = ground, int(ground.tile_columns) * math.ceil(ground.cell_rows / TILE_SIDE)
-        reserved = min(tiles, COMPACT_TILES if compact else RESERVED_TILES)
+        reserved, self._is_compact = min(tiles, COMPACT_TILES if compact else RESERVED_TILES), compact
         ruts = Ruts(
             directory=Table(int, tiles),
             tiles=Table(Tile, reserved),
-            cells=Table(Cell, reserved * TILE_CELLS),
-            changes=Table(Change, REMEMBERED_CHANGES if scanned else 0),
+            cells=self._room_for(Cell, reserved * TILE_CELLS),
+            changes=self._room_for(Change, REMEMBERED_CHANGES if scanned else 0),
             grips=Table(Grip, FIRST_TOUCHES),
         )
         super().__init__("soil/ruts", ruts)
@@ -54,8 +55,15 @@ class Tiles(Stateful):
     def make_room(self) -> None:
         ruts = self.state
         require_memory(2 * ruts.cells.array.nbytes, "ruts", float(self._ground.cell))
-        ruts.cells = ruts.cells.resized(2 * len(ruts.tiles) * TILE_CELLS)
-        ruts.tiles = ruts.tiles.resized(2 * len(ruts.tiles))
+        cells, used = self._room_for(Cell, 2 * len(ruts.tiles) * TILE_CELLS), ruts.tile_count * TILE_CELLS
+        cells.array[:used] = ruts.cells.array[:used]
+        ruts.cells, ruts.tiles = cells, ruts.tiles.resized(2 * len(ruts.tiles))
+
+    def _room_for(self, element: type[Struct], length: int) -> Table[Any]:
+        """One world is quicker with huge pages, but each of many would then take megabytes."""
+        if not (self._is_compact and length):
+            return Table(element, length)
+        return Table.over(element, np.frombuffer(reserve(length * element.storage.itemsize), element.storage))
 
     def clear(self) -> None:
         self.load(self._untouched)
@@ -63,8 +71,8 @@ class Tiles(Stateful):
     def leave_to_scans(self) -> None:
         """Before other ruts are loaded, take new tables if a camera's reading may yet be computed from the old."""
         if len((ruts := self.state).changes):
-            ruts.directory, ruts.cells = Table(int, len(ruts.directory)), Table(Cell, len(ruts.cells))
-            ruts.changes, ruts.tile_count = Table(Change, len(ruts.changes)), 0
+            ruts.directory, ruts.cells = Table(int, len(ruts.directory)), self._room_for(Cell, len(ruts.cells))
+            ruts.changes, ruts.tile_count = self._room_for(Change, len(ruts.changes)), 0
 
     def load(self, arrays: Arrays) -> None:
         ruts, changes = self.state, "soil/ruts/changes"

@@ -112,7 +112,12 @@ class Distribution(Section):
 
     def quantile(self, shares: ArrayLike) -> NDArray[Any]:
         """The values below which those shares, from 0 to 1, lie. They are whole for `integers`."""
-        values = self._scaled.ppf(np.clip(shares, EDGE, 1 - EDGE))
+        inner = np.clip(shares, EDGE, 1 - EDGE)
+        if self.uniform or self.log_uniform:  # scipy takes ten times as long
+            low, high = np.log(self.bounds) if self.logarithmic else self.bounds
+            values = inner * (high - low) + low
+        else:
+            values = self._scaled.ppf(inner)
         values = np.clip(np.exp(values) if self.logarithmic else values, *self.bounds)
         return values.astype(np.int64) if self.integers else values
 

@@ -17,7 +17,7 @@ from sim_core.description.data import Floats
 from .episodes import Columns, Episodes, Flags, Observations
 from .task import Task
 
-YES, NO = np.array([True]), np.array([False])
+YES, FIRST = np.array([True]), np.array([0])
 Info = dict[str, Any]
 
 
@@ -39,15 +39,15 @@ class TaskEnv(gymnasium.Env[Observations, Any], EzPickle):
         if options:
             raise ValueError(f"reset takes no options; found {list(options)}")
         super().reset(seed=seed)
-        drawn = self._episodes.start(0, self.np_random)
-        return self._episodes.observe(NO, YES)[0], {"drawn": drawn}
+        drawn = self._episodes.start(FIRST, [self.np_random])
+        return self._episodes.observe(None, YES)[0], {"drawn": {name: own[0] for name, own in drawn.items()}}
 
     def step(self, action: ArrayLike) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         rewards, ended, diverged, columns = self._episodes.advance(np.asarray(action)[None])
         info = {key: column[0] if column.ndim > 1 else column.item() for key, column in columns.items()}
-        if diverged[0]:
+        if self.task.batch.errors:
             info["error"] = str(self.task.batch.errors[0])
-        return self._episodes.observe(YES, NO)[0], rewards.item(), ended.item(), diverged.item(), info
+        return self._episodes.observe(None, None)[0], rewards.item(), ended.item(), diverged.item(), info
 
     def render(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
         return self._episodes.picture(0) if self.render_mode else None
@@ -56,9 +56,11 @@ class TaskEnv(gymnasium.Env[Observations, Any], EzPickle):
 def _masked(columns: Columns, mask: Flags) -> Info:
     """As Gymnasium lays out info: `_key` says which worlds have `key`, and the others hold zero."""
     info: Info = {}
-    for key, column in columns.items() if mask.any() else ():
-        info[key], info[f"_{key}"] = np.zeros_like(column), mask.copy()
-        info[key][mask] = column[mask]
+    count = np.count_nonzero(mask)
+    for key, column in columns.items() if count else ():
+        info[key], info[f"_{key}"] = column.copy(), mask.copy()
+        if count < len(mask):
+            info[key][~mask] = np.zeros((), column.dtype)
     return info
 
 
@@ -91,14 +93,13 @@ class TaskVectorEnv(VectorEnv[Observations, Any, Any], EzPickle):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self._randoms = [seeding.np_random()[0] for _ in range(num_envs)]
         self._ages, self._over = np.zeros(num_envs, int), np.zeros(num_envs, bool)
-        self._none = np.zeros(num_envs, bool)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Info]:
         """`options={"reset_mask": flags}` resets only those worlds."""
         options = dict(options or {})
-        mask = np.asarray(options.pop("reset_mask", ~self._none))
+        mask = np.array(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         if options:
             raise ValueError(f"reset takes no option but reset_mask; found {list(options)}")
         if mask.dtype != bool or mask.shape != (self.num_envs,):
@@ -112,16 +113,17 @@ class TaskVectorEnv(VectorEnv[Observations, Any, Any], EzPickle):
             if own is not None and mask[index]:
                 self._randoms[index] = seeding.np_random(int(own))[0]
         info = self._start(mask)
-        return self._episodes.observe(self._none, mask), info
+        return self._episodes.observe(mask, mask), info
 
     def step(self, actions: ArrayLike) -> tuple[Observations, Floats, Flags, Flags, Info]:
-        due, stepped = self._over.copy(), ~self._over
-        if self._mode == AutoresetMode.DISABLED and due.any():
+        due, stepped, any_due = self._over, ~self._over, np.count_nonzero(self._over)
+        if self._mode == AutoresetMode.DISABLED and any_due:
             raise ResetNeeded(f"the episodes of worlds {np.flatnonzero(due)} are over; reset those by `reset_mask`")
-        rewards, ended, diverged, columns = self._episodes.advance(actions)  # those that are due take an idle turn
+        rewards, ended, diverged, columns = self._episodes.advance(actions, stepped if any_due else None)
         self._ages += 1
-        rewards[due] = 0.0
-        ended, truncated = ended & stepped, (diverged | (self._ages >= self._most_steps)) & stepped
+        truncated = diverged | (self._ages >= self._most_steps)
+        if any_due:
+            rewards[due], ended[due], truncated[due] = 0.0, False, False
         self._over = ended | truncated
         errors = {index: str(error) for index, error in self.task.batch.errors.items()}
 
@@ -132,23 +134,28 @@ class TaskVectorEnv(VectorEnv[Observations, Any, Any], EzPickle):
             return info
 
         if self._mode != AutoresetMode.SAME_STEP:
-            info = told(stepped) | self._start(due)
-            return self._episodes.observe(stepped, due), rewards, ended, truncated, info
-        over, observations = self._over.copy(), self._episodes.observe(stepped, self._none)
+            info = told(stepped) | self._start(due) if any_due else told(stepped)
+            return self._episodes.observe(None, due), rewards, ended, truncated, info
+        over, observations = self._over.copy(), self._episodes.observe(None, None)
         info = told(~over)
-        if over.any():
-            for index in np.flatnonzero(over).tolist():
-                info = self._add_info(info, {"final_obs": observations[index]}, index)
+        if np.count_nonzero(over):
+            finals = np.full(self.num_envs, None)
+            for index in over.nonzero()[0].tolist():
+                finals[index] = observations[index]
+            info |= {"final_obs": finals, "_final_obs": over.copy()}
             info |= {"final_info": told(over), "_final_info": over.copy()} | self._start(over)
-            observations = self._episodes.observe(self._none, over)
+            observations = self._episodes.observe(over, over)
         return observations, rewards, ended, truncated, info
 
     def render(self) -> tuple[NDArray[np.uint8], ...] | None:  # type: ignore[override]
         return tuple(map(self._episodes.picture, range(self.num_envs))) if self.render_mode else None
 
     def _start(self, mask: Flags) -> Info:
-        info: Info = {}
-        for index in np.flatnonzero(mask).tolist():
-            info = self._add_info(info, {"drawn": self._episodes.start(index, self._randoms[index])}, index)
-            self._ages[index], self._over[index] = 0, False
-        return info
+        if not len(worlds := mask.nonzero()[0]):
+            return {}
+        drawn = self._episodes.start(worlds, [self._randoms[index] for index in worlds.tolist()])
+        columns = {name: np.zeros(self.num_envs) for name in drawn}
+        for name, values in drawn.items():
+            columns[name][worlds] = values
+        self._ages[worlds], self._over[worlds] = 0, False
+        return {"drawn": _masked(columns, mask), "_drawn": mask.copy()}

@@ -1,6 +1,7 @@
 """The episodes of a task in a batch. The single and the vector environment are two faces of this."""
 
 import copy
+import math
 import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from sim_core import Batch
-from sim_core.assembly.tuning import Scales
+from sim_core.assembly.relocation import Numbers
 from sim_core.batch.batch import MOST_WORLDS
 from sim_core.batch.scaling import Scaler, with_delay
 from sim_core.description.data import Floats
@@ -24,6 +25,7 @@ from .task import Task
 Flags = NDArray[np.bool_]
 Observations = NDArray[np.float32]
 Columns = dict[str, NDArray[Any]]  # by key, with a row for each world
+FLAW_BLOCK = 16  # observations whose noise a world draws at once
 
 
 @dataclass
@@ -32,7 +34,17 @@ class _Chance:
 
     starts: np.random.Generator
     draws: Iterator[Drawn]
-    flaws: np.random.Generator
+    flaws: np.random.Generator | None
+
+
+def _are_finite(values: NDArray[Any]) -> bool:
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)  # which takes half the time of `all`
+
+
+def _are_in(space: spaces.Space[Any], actions: NDArray[Any]) -> Flags:
+    if isinstance(space, spaces.Discrete) and actions.dtype == space.dtype:
+        return (actions >= space.start) & (actions < space.start + space.n)
+    return np.array([row in space for row in actions])
 
 
 class Episodes:
@@ -67,7 +79,7 @@ class Episodes:
                 "change its `period` or the world's `timestep`"
             )
         self.batch = Batch([with_delay(self._source.world, delay)] * count, threads)
-        self._scaler = Scaler(self.batch, delay)
+        self._scaler, self._count = Scaler(self.batch, delay), count
         self.task = task(self.batch, **options)
         self.action_space = copy.deepcopy(self.task.action_space)  # it has a generator of its own
         self._seen = np.zeros(self._true_observations().shape, np.float32)
@@ -75,51 +87,95 @@ class Episodes:
         self.observation_space = spaces.Box(-limit, limit, self._seen.shape[1:], np.float32)
         self._chances: dict[int, _Chance] = {}
         self._noises, self._dropouts = np.zeros(count), np.zeros(count)
+        self._has_flaws = "noise" in (names := self._randomisation.names) or "dropout" in names
+        self._flaws = np.zeros((count * self._has_flaws, FLAW_BLOCK, len(self._seen.T) + 1))  # the last is uniform
+        self._flaws_used = np.full(count, FLAW_BLOCK)
+        self._shape = count, *(self.action_space.shape or ())
+        self._is_box = isinstance(self.action_space, spaces.Box)
 
-    def start(self, index: int, random: np.random.Generator) -> Drawn:
-        """Begin an episode in one world. All its chance follows from the generator."""
-        if index not in self._chances or self._chances[index].starts is not random:
-            draws, flaws = map(np.random.default_rng, random.integers(2**63, size=2))
-            self._chances[index] = _Chance(random, self._randomisation.episodes(draws), flaws)
-        drawn, paths = next(self._chances[index].draws), self._randomisation.paths
-        world = self._source.load({path: drawn[path] for path in paths}) if paths else None
-        scales = Scales(**{name: drawn[name] for name in SCALES if name in drawn})
-        self._scaler.reset(index, scales, int(random.integers(2**31)), world)
-        self._noises[index], self._dropouts[index] = drawn.get("noise", 0.0), drawn.get("dropout", 0.0)
-        self.task.start(index, random)
-        self._scaler.keep(index)
+    def start(self, worlds: Numbers, randoms: Sequence[np.random.Generator]) -> dict[str, list[float]]:
+        """Begin an episode in some worlds, and return what was drawn. All chance follows from their generators."""
+        each = [next(self._chance(*pair).draws) for pair in zip(worlds.tolist(), randoms, strict=True)]
+        drawn, paths = {name: [own[name] for own in each] for name in each[0]}, self._randomisation.paths
+        descriptions = [self._source.load({path: own[path] for path in paths}) for own in each] if paths else None
+        seeds = [int(random.integers(2**31)) for random in randoms]
+        self._scaler.reset_many(worlds, {name: drawn[name] for name in SCALES if name in drawn}, seeds, descriptions)
+        if self._has_flaws:
+            self._noises[worlds], self._dropouts[worlds] = drawn.get("noise", 0.0), drawn.get("dropout", 0.0)
+        if type(self.task).start is Task.start and "start" not in vars(self.task):
+            self.task.start_many(worlds, randoms)
+        else:
+            for index, random in zip(worlds.tolist(), randoms, strict=True):
+                self.task.start(index, random)
+        self._scaler.keep(worlds)
         return drawn
 
-    def advance(self, actions: ArrayLike) -> tuple[Floats, Flags, Flags, Columns]:
-        """One period in every world: the rewards, which have ended, which have diverged, and the task's info."""
-        if len(self._chances) < len(self.batch):
+    def _chance(self, index: int, random: np.random.Generator) -> _Chance:
+        if index not in self._chances or self._chances[index].starts is not random:
+            draws, flaws = random.integers(2**63, size=2)
+            own = np.random.default_rng(flaws) if self._has_flaws else None
+            self._chances[index] = _Chance(random, self._randomisation.episodes(draws), own)
+            self._flaws_used[index] = FLAW_BLOCK
+        return self._chances[index]
+
+    def advance(self, actions: ArrayLike, worlds: Flags | None = None) -> tuple[Floats, Flags, Flags, Columns]:
+        """One period, in all worlds or some: the rewards, which have ended, which have diverged, and the info."""
+        if len(self._chances) < self._count:
             raise ResetNeeded("call reset before step")
         checked = self._checked(actions)
         self.task.act(checked)
-        self.batch.step(self._steps)
-        reward, ended, info = self.task.judge(checked)
-        diverged = self.batch.diverged
-        rewards = np.where(diverged, 0.0, self._for_each(reward, "reward"))
-        if not np.isfinite(rewards).all():
+        self.batch.step(self._steps, worlds)
+        reward, end, info = self.task.judge(checked)
+        rewards, ended = self._for_each(reward, "reward", float), self._for_each(end, "ended", bool)
+        diverged = self.batch.diverged if self.batch.errors else np.zeros(self._count, bool)
+        if self.batch.errors:
+            rewards[diverged], ended[diverged] = 0.0, False
+        if not _are_finite(rewards):
             raise ValueError(f"{type(self.task).__name__}.judge gave a reward that is not finite: {rewards}")
-        columns = {key: self._for_each(value, key, rows=True) for key, value in info.items()} | {"diverged": diverged}
-        return rewards, self._for_each(ended, "ended").astype(bool) & ~diverged, diverged, columns
+        columns = {key: self._for_each(value, key) for key, value in info.items()}
+        columns["diverged"] = diverged
+        return rewards, ended, diverged, columns
 
-    def observe(self, stepped: Flags, started: Flags) -> Observations:
-        """Those that did neither show what they last showed. An episode's first observation is never lost."""
-        values, fresh, limit = self._true_observations(), stepped | started, self.task.observation_limit
-        if not (sound := np.isfinite(values.clip(-limit, limit)) | ~fresh[:, None]).all():
+    def observe(self, fresh: Flags | None, started: Flags | None) -> Observations:
+        """Worlds that are not fresh show what they last showed. An episode's first observation is never lost.
+
+        None stands for all as `fresh`, and for none as `started`.
+        """
+        values, limit = self._true_observations(), self.task.observation_limit
+        if not _are_finite(values):
+            self._check_observations(values, fresh)
+        if self._has_flaws:
+            fresh = self._add_flaws(values, np.ones(self._count, bool) if fresh is None else fresh.copy(), started)
+        if limit < math.inf:
+            np.minimum(np.maximum(values, -limit, out=values), limit, out=values)
+        if fresh is None:
+            self._seen[...] = values
+        else:
+            self._seen[fresh] = values[fresh]
+        return self._seen.copy()
+
+    def _check_observations(self, values: Floats, fresh: Flags | None) -> None:
+        sound = np.isfinite(values.clip(-self.task.observation_limit, self.task.observation_limit))
+        if not (sound := sound if fresh is None else sound | ~fresh[:, None]).all():
             world, entry = np.argwhere(~sound)[0]
             raise ValueError(
                 f"{type(self.task).__name__}.observe gave {values[world, entry]} as entry {entry} in world {world}; "
                 "give finite numbers, or an `observation_limit` to clip infinite ones to"
             )
-        for index in np.flatnonzero(fresh & (self._noises + self._dropouts > 0.0)).tolist():
-            flaws = self._chances[index].flaws
-            values[index] += self._noises[index] * flaws.standard_normal(values.shape[1])
-            fresh[index] = flaws.random() >= self._dropouts[index] or started[index]
-        self._seen[fresh] = values[fresh].clip(-limit, limit)
-        return self._seen.copy()
+
+    def _add_flaws(self, values: Floats, fresh: Flags, started: Flags | None) -> Flags:
+        """Returns those that are fresh and not lost."""
+        worlds = (fresh & (self._noises + self._dropouts > 0.0)).nonzero()[0]
+        for index in worlds[self._flaws_used[worlds] == FLAW_BLOCK].tolist():
+            random, block = self._chances[index].flaws, self._flaws[index]
+            assert random is not None
+            random.standard_normal(out=block)
+            block[:, -1], self._flaws_used[index] = random.random(FLAW_BLOCK), 0
+        flaws = self._flaws[worlds, self._flaws_used[worlds]]
+        self._flaws_used[worlds] += 1
+        values[worlds] += self._noises[worlds, None] * flaws[:, :-1]
+        fresh[worlds] = flaws[:, -1] >= self._dropouts[worlds]
+        return fresh if started is None else fresh | started
 
     def picture(self, index: int) -> NDArray[np.uint8]:
         robot = self.batch.worlds[index].robots[self._source.world.robots[0].name]
@@ -127,16 +183,17 @@ class Episodes:
 
     def _true_observations(self) -> Floats:
         values = np.array(self.task.observe(), float)
-        if values.ndim != 2 or len(values) != len(self.batch):
+        if values.ndim != 2 or len(values) != self._count:
             raise ValueError(
                 f"{type(self.task).__name__}.observe gave the shape {values.shape}; "
                 f"give a row of numbers for each of the {len(self.batch)} worlds"
             )
         return values
 
-    def _for_each(self, value: ArrayLike, meaning: str, *, rows: bool = False) -> NDArray[Any]:
-        values, count = np.array(value), len(self.batch)
-        if values.ndim and (len(values) != count or (values.ndim > 1 and not rows)):
+    def _for_each(self, value: ArrayLike, meaning: str, kind: type | None = None) -> NDArray[Any]:
+        """With no kind, each world's may be an array."""
+        values, count = np.array(value, kind), self._count
+        if values.ndim and (len(values) != count or (values.ndim > 1 and kind)):
             raise ValueError(
                 f"{type(self.task).__name__}.judge gave {meaning!r} the shape {values.shape}; "
                 f"give one value, or one for each of the {count} worlds"
@@ -144,14 +201,15 @@ class Episodes:
         return values if values.ndim else np.full(count, values)
 
     def _checked(self, given: ArrayLike) -> NDArray[Any]:
-        actions, space = np.asarray(given), self.action_space
-        shape: Sequence[int] = (len(self.batch), *(space.shape or ()))
+        actions, shape = np.asarray(given), self._shape
+        space: Any = self.action_space
         if actions.shape != shape:
             raise ValueError(
                 f"the actions have the shape {actions.shape}; give {shape[1:]} for each of {shape[0]} worlds"
             )
-        sound = np.isfinite(actions) if isinstance(space, spaces.Box) else np.array([row in space for row in actions])
-        if not sound.all():
+        if self._is_box and _are_finite(actions):
+            return np.minimum(np.maximum(actions, space.low), space.high, dtype=float)  # type: ignore[no-any-return]
+        if not (sound := np.isfinite(actions) if self._is_box else _are_in(space, actions)).all():
             world = np.argwhere(~sound)[0, 0]
             raise ValueError(f"the action is {actions[world]} in world {world}; give one of {space}")
-        return actions.astype(float).clip(space.low, space.high) if isinstance(space, spaces.Box) else actions
+        return actions

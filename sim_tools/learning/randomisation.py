@@ -103,6 +103,7 @@ class Randomisation:
             raise top.error(f"must be a mapping, such as {{'mass': [0.8, 1.2]}}; found {given!r}")
         self._fixed: Drawn = {}
         self._distributions: dict[str, Distribution] = {}
+        self.names = list(given)
         self.paths = [name for name in given if name not in LIMITS]
         self.longest_delay = 0.0
         for name in sorted(given, key=str):  # so that their order changes no draw
@@ -134,7 +135,10 @@ class Randomisation:
             raise place.error("must be finite; give a normal or a log_normal its ends, as `within: [low, high]`")
         return examples
 
-    def episodes(self, random: np.random.Generator) -> Iterator[Drawn]:
+    def episodes(self, seed: int | np.random.Generator) -> Iterator[Drawn]:
+        while not self._distributions:
+            yield self._fixed
+        random = np.random.default_rng(seed)
         while True:
             columns = {name: law.quantile(random.random(BLOCK)).tolist() for name, law in self._distributions.items()}
             for row in range(BLOCK):

@@ -1,7 +1,7 @@
 """What a learner sees, does and is paid for, written once for any number of worlds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,7 +10,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from sim_core import Batch
-from sim_core.description.data import Floats, Triple
+from sim_core.description.data import Triple
 
 
 class Outcome(NamedTuple):
@@ -35,8 +35,12 @@ class Task(ABC):
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
 
-    def start(self, index: int, random: np.random.Generator) -> None:  # noqa: B027
+    def start(self, index: int, random: np.random.Generator) -> None:
         """Set up an episode in `batch.worlds[index]`, which has just been reset."""
+        self.start_many(np.array([index]), [random])
+
+    def start_many(self, worlds: NDArray[np.int64], randoms: Sequence[np.random.Generator]) -> None:  # noqa: B027
+        """In place of `start`, for all the worlds that have just been reset, each with its own generator."""
 
     @abstractmethod
     def act(self, actions: NDArray[Any]) -> None:
@@ -53,8 +57,3 @@ class Task(ABC):
 
 def unit_box(size: int) -> spaces.Box:
     return spaces.Box(-1.0, 1.0, (size,), np.float32)
-
-
-def in_own_axes(rotations: Floats, vectors: Floats) -> Floats:
-    """World vectors in the axes of bodies, whose rotation matrices are given."""
-    return (vectors[:, None] @ rotations)[:, 0]

@@ -130,14 +130,10 @@ def set_pose(port: MovePort, position: PyObject, quaternion: PyObject, velocity:
     return _changed(live)
 
 
-@direct(CALLS)
-def set_joints(port: MovePort, positions: PyObject, velocities: PyObject) -> PyObject:
-    if is_shut(port):
-        return declined()
-    live, values, count = port.live, port.values, len(port.dofs)
-    for row, given in enumerate((positions, velocities)):
-        if not read_targets(given, port.joints, 0, count, values, row * count, row * count + count):
-            return declined()
+@inline
+def move_joints(port: Any, live: Live) -> None:
+    """To the positions and then the velocities in the port's values, but for those that are NaN."""
+    values, count = port.values, len(port.dofs)
     keep_stepped_motion(live)
     for index in range(count):
         if not math.isnan(values[index]):
@@ -146,6 +142,17 @@ def set_joints(port: MovePort, positions: PyObject, velocities: PyObject) -> PyO
             live.state.velocities[port.dofs[index]] = values[count + index]
     for tree in range(port.first_tree, port.end_tree if count > 0 else 0):
         start_afresh(live.model, live.state, tree)
+
+
+@direct(CALLS)
+def set_joints(port: MovePort, positions: PyObject, velocities: PyObject) -> PyObject:
+    if is_shut(port):
+        return declined()
+    live, values, count = port.live, port.values, len(port.dofs)
+    for row, given in enumerate((positions, velocities)):
+        if not read_targets(given, port.joints, 0, count, values, row * count, row * count + count):
+            return declined()
+    move_joints(port, live)
     return _changed(live)
 
 

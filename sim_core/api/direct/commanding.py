@@ -107,7 +107,7 @@ def _read_term(port: CommandPort, term: int, given: int, row: int) -> bool:
 
 
 @inline
-def _add_term(command: Command, term: int, value: float, supply: float) -> None:
+def add_term(command: Command, term: int, value: float, supply: float) -> None:
     if term == POSITION:
         command.holds_position, command.position = True, value
     elif term == VELOCITY:
@@ -127,7 +127,7 @@ def hold_term(port: CommandPort, term: int, given: PyObject) -> PyObject:
     for place in range(len(port.commands)):
         value = port.values[place]
         if not math.isnan(value):
-            _add_term(renewed(port.live.control, port.commands[place], NEVER), term, value, port.supplies[place])
+            add_term(renewed(port.live.control, port.commands[place], NEVER), term, value, port.supplies[place])
     return done()
 
 
@@ -146,7 +146,7 @@ def hold_terms(
         for term in range(4):
             value = port.values[term * size + place]
             if not math.isnan(value):
-                _add_term(control.commands[index] if is_named else renewed(control, index, NEVER), term, value, 0.0)
+                add_term(control.commands[index] if is_named else renewed(control, index, NEVER), term, value, 0.0)
                 is_named = True
     return done()
 

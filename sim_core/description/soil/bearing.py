@@ -50,9 +50,14 @@ def gravity_factor(soil: Soil, gravity: float) -> float:
     """
     if soil.law == "reece" or soil.gravity is None or gravity == 0.0:
         return 1.0
-    sticking = soil.cohesion * bearing_factors(soil.friction_angle)[0]
-    mass = soil.density * FULL_DEPTH * USUAL_WIDTH * weight_factor(soil.friction_angle)
-    return (sticking + mass * gravity) / (sticking + mass * soil.gravity)
+    return bearing_ratio(soil.cohesion, soil.friction_angle, soil.density, gravity, soil.gravity)
+
+
+def bearing_ratio(cohesion: float, friction_angle: float, density: float, gravity: float, other: float) -> float:
+    """What a plate bears in one gravity, over what it bears in another."""
+    sticking = cohesion * bearing_factors(friction_angle)[0]
+    mass = density * FULL_DEPTH * USUAL_WIDTH * weight_factor(friction_angle)
+    return (sticking + mass * gravity) / (sticking + mass * other)
 
 
 def _between(soil: Soil, sands: tuple[tuple[float, ...], tuple[float, ...]], clay: float) -> float:

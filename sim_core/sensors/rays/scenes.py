@@ -114,6 +114,8 @@ def _pieces(holder: data.Link | data.Object, layer: Layer) -> list[tuple[Geometr
 class Scenery:
     """For each item, the lists hold its link or object and the shape that it is a piece of."""
 
+    is_constant = True  # so a batch's clones share it
+
     def __init__(self, parts: Assembly, layer: Layer) -> None:
         self.holders: list[data.Link | data.Object] = []
         self.shapes: list[Geometry] = []

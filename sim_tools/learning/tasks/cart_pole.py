@@ -1,6 +1,9 @@
 """Keep a pole upright by pushing its cart."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import NDArray
 
 from sim_core import Batch
 from sim_core.description.data import Floats
@@ -11,6 +14,7 @@ FORCE = 10.0  # N at full action
 REACH = 1.0  # m either way; the rail's stops are at 1.2
 LEAN = 0.4  # rad
 SCATTER = 0.05  # of each position and velocity at the start
+EFFORTS, BOUNDS = np.array([FORCE, 0.0]), np.array([REACH, LEAN])
 
 
 class CartPole(Task):
@@ -25,20 +29,17 @@ class CartPole(Task):
         if len(names := self._robot.joint_names) != 2:
             raise ValueError(f"the cart-pole needs two joints, the cart's and then the pole's; found {names}")
 
-    def start(self, index: int, random: np.random.Generator) -> None:
-        robot = self.batch.worlds[index].robots[self._robot.name]
-        positions, velocities = (
-            dict(zip(robot.joint_names, row, strict=True)) for row in random.uniform(-SCATTER, SCATTER, (2, 2))
-        )
-        robot.set_joint_state(positions, velocities)
+    def start_many(self, worlds: NDArray[np.int64], randoms: Sequence[np.random.Generator]) -> None:
+        drawn = np.array([random.uniform(-SCATTER, SCATTER, (2, 2)) for random in randoms])
+        self._robot.set_joint_state(drawn[:, 0], drawn[:, 1], worlds)
 
     def act(self, actions: Floats) -> None:
-        self._robot.command_effort({self._robot.joint_names[0]: FORCE * actions[:, 0]})
+        self._robot.command_effort(actions * EFFORTS)
 
     def observe(self) -> Floats:
-        return np.hstack([self._robot.joint_positions, self._robot.joint_velocities])
+        return np.concatenate([self._robot.joint_positions, self._robot.joint_velocities], axis=1)
 
     def judge(self, actions: Floats) -> Outcome:
-        cart, pole = np.abs(self._robot.joint_positions).T
-        fallen = (cart > REACH) | (pole > LEAN)
-        return Outcome(np.where(fallen, 0.0, 1.0), fallen)
+        is_beyond = np.abs(self._robot.joint_positions) > BOUNDS
+        fallen = is_beyond[:, 0] | is_beyond[:, 1]
+        return Outcome(~fallen, fallen)

@@ -205,15 +205,16 @@ def test_a_zero_quaternion_in_one_world_moves_none(yard):
 @pytest.mark.parametrize("terrain", [SAND, {"size": [20, 20]}])
 def test_a_batch_that_would_not_fit_is_refused_long_before_it_fills_the_memory(yard, monkeypatch, terrain):
     sizes = itertools.count(10**9, 10**7)
-    monkeypatch.setattr("sim_core.batch.batch.memory_in_use", lambda: (0, next(sizes)))
-    monkeypatch.setattr("sim_core.batch.batch.memory_at_hand", lambda: 2e9)
+    monkeypatch.setattr("sim_core.batch.memory.memory_in_use", lambda: (0, next(sizes)))
+    monkeypatch.setattr("sim_core.batch.memory.memory_at_hand", lambda: 2e9)
+    world = load_world(yard(terrain))
     with pytest.raises(DescriptionError, match=r"300 worlds of .* need at least 3\S* GB of memory, and 2 GB are"):
-        Batch.from_file(yard(terrain), 300)
+        Batch([replace(world, gravity=(0.0, 0.0, -0.1 * n)) for n in range(300)])
     assert next(sizes) < 1.1e9
 
 
 def test_the_soil_under_a_batchs_bodies_counts_towards_its_memory(world_file, monkeypatch):
-    monkeypatch.setattr("sim_core.batch.batch.memory_at_hand", lambda: 2e8)
+    monkeypatch.setattr("sim_core.batch.memory.memory_at_hand", lambda: 2e8)
     slab = {"name": "slab", "box": [10, 10, 0.2], "mass": 4e4}
     with pytest.raises(DescriptionError, match="4 worlds of"):
         Batch.from_file(world_file(terrain=SAND, objects=[slab]), 4)

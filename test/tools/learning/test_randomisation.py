@@ -62,7 +62,9 @@ def pushed(world_file):
     return run
 
 
-@pytest.mark.parametrize("sensors", [[], [{"type": "imu"}]], ids=["in place", "built again"])
+@pytest.mark.parametrize(
+    "sensors", [[], [{"type": "imu"}], [{"type": "barometer"}]], ids=["in place", "reseeded", "built again"]
+)
 @pytest.mark.parametrize(
     ("name", "between", "joint", "speed"),
     [
