@@ -61,28 +61,25 @@ def _timed(system: GrainSystem, substeps: int, clock: Callable[[], float] = time
     return (clock() - start) / (substeps * len(system.bed))
 
 
-def _ours(material: data.Grains, bed: Packing) -> Run:
+def ours(material: data.Grains, bed: Packing, substeps: int = SUBSTEPS) -> Run:
+    """As in LAMMPS's loop, the first listing is left out."""
     system = GrainSystem(material, bed, (0.0, 0.0, -GRAVITY))
-    cost = _timed(system, SUBSTEPS)
+    system.list_again()
+    cost = _timed(system, substeps)
     moved = np.linalg.norm(system.present().positions - bed.positions) / len(bed) ** 0.5
     carried = -system.wall_impulses[:, 2].sum() / (system.time * GRAVITY * system.masses.sum())
     return Run(cost, moved, carried, system.grains.listings - 1)
 
 
-def _best_settings(file: Path) -> Settings:
-    """One setting at a time."""
+def best_settings(material: data.Grains, file: Path, best: Settings, choices: dict[str, tuple]) -> Settings:
+    """LAMMPS's, trying one at a time."""
 
     @functools.cache
     def cost(settings: Settings) -> float:
-        return lammps_peer.run(MATERIAL, GRAVITY, file, settings, TRIAL_SUBSTEPS).cost
+        return lammps_peer.run(material, GRAVITY, file, settings, TRIAL_SUBSTEPS).cost
 
-    best = Settings()
-    for name, values in CHOICES.items():
-        trials = {value: best._replace(**{name: value}) for value in values}
-        print(
-            f"  LAMMPS by {name}:", ", ".join(f"{value}: {1e9 * cost(each):.0f} ns" for value, each in trials.items())
-        )
-        best = min(trials.values(), key=cost)
+    for name, values in choices.items():
+        best = min((best._replace(**{name: value}) for value in values), key=cost)
     return best
 
 
@@ -93,13 +90,14 @@ def lammps(bed: Packing, rounds: int) -> list[bool]:
     rolling = replace(MATERIAL, rolling_friction=0.2)
     with tempfile.TemporaryDirectory() as folder:
         lammps_peer.write_data(MATERIAL, bed, file := Path(folder) / "bed.data")
-        best = _best_settings(file)
+        best = best_settings(MATERIAL, file, Settings(), CHOICES)
+        print(f"  LAMMPS's best: {best}")
         granular = best._replace(style="granular")
         runners = {
-            "Grouser": lambda: _ours(MATERIAL, bed),
+            "Grouser": lambda: ours(MATERIAL, bed),
             "gran/hertz/history": lambda: lammps_peer.run(MATERIAL, GRAVITY, file, best, SUBSTEPS),
             "granular": lambda: lammps_peer.run(MATERIAL, GRAVITY, file, granular, SUBSTEPS),
-            "Grouser, rolling": lambda: _ours(rolling, bed),
+            "Grouser, rolling": lambda: ours(rolling, bed),
             "granular, rolling": lambda: lammps_peer.run(rolling, GRAVITY, file, granular, SUBSTEPS),
         }
         turns = [[runner() for runner in runners.values()] for _ in range(rounds)]
@@ -114,7 +112,7 @@ def lammps(bed: Packing, rounds: int) -> list[bool]:
     return [
         say_verdict("In both, the grains move by under 1% of a radius (RMS)", f"{moved:.2%}", moved < 0.01),
         say_verdict("Both beds carry their weight within 1%", f"{error:.3%}", error < 0.01),
-        say_verdict("At least 2x LAMMPS on one core, with a goal of 4x", f"{ratio:.2f}x", ratio >= 2.0),
+        say_verdict("At least 4x LAMMPS on one core", f"{ratio:.2f}x", ratio >= 4.0),
     ]
 
 
@@ -131,7 +129,7 @@ def threads(bed: Packing, rounds: int) -> list[bool]:
     ]
 
 
-def _tiled(bed: Packing, counts: tuple[int, int]) -> tuple[data.Grains, Packing]:
+def tiled(bed: Packing, counts: tuple[int, int]) -> tuple[data.Grains, Packing]:
     """A grain's mirror image pushes on it just as the wall did, so the larger bed is at rest too."""
     size, tiles = np.array([*MATERIAL.size, 0.0]), np.indices((*counts, 1)).reshape(3, -1).T
     middles = (tiles + 0.5 - 0.5 * np.array([*counts, 1])) * size
@@ -143,7 +141,7 @@ def _at_size(bed: Packing, counts: tuple[int, int], rounds: int) -> tuple[int, f
     """The grains, and for each: seconds a substep, seconds a listing, and bytes. It needs a process of its own."""
     GrainSystem(MATERIAL, Packing(bed.positions[:1], bed.radii[:1])).advance(1)
     before = resident_bytes()
-    system = GrainSystem(*_tiled(bed, counts))
+    system = GrainSystem(*tiled(bed, counts))
     count, costs, listings = len(system.bed), [], []
     for _ in range(rounds):
         costs.append(_timed(system, max(60, SUBSTEPS // (counts[0] * counts[1]))))

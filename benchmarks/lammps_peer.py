@@ -47,6 +47,9 @@ Atoms # sphere
 """
     rows = np.column_stack([ones.cumsum(), ones, 2.0 * bed.radii, material.density * ones, bed.positions])
     np.savetxt(file, rows, fmt="%.17g", header=header, comments="")
+    with file.open("a") as stream:
+        motions = np.column_stack([ones.cumsum(), bed.velocities, bed.spins])
+        np.savetxt(stream, motions, fmt="%.17g", header="\nVelocities\n", comments="")
 
 
 def _constants(material: data.Grains, style: str, *, wall: bool) -> str:

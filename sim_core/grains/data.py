@@ -17,6 +17,8 @@ from sim_core.rigid.model.shapes import Shape
 WALLS: Final = 5  # the first obstacles: the floor, then the sides at least x, greatest x, least y and greatest y
 PLANE: Final = -1  # a kind of obstacle beside the shapes' own; its normal is its z axis
 
+GRADES: Final = 8  # of the gaps between pairs, by which they are sorted; the first is for those that nearly touch
+
 # How a listing ended.
 LISTED: Final = 0
 NO_ROOM: Final = 1
@@ -28,6 +30,7 @@ class Law(NamedTuple):
 
     normal: float  # Pa; the force is this times a times the overlap
     tangential: float  # Pa; the stiffness is this times a
+    tangential_step: float  # Pa s, that times the substep
     normal_damping: float  # times sqrt(m a), in N s/m
     tangential_damping: float  # likewise
     most_normal_damping: float  # 1/s, times m
@@ -57,17 +60,9 @@ class Slot(Struct):
 class Pair(Struct):
     """Two spheres that touch, or may before the next listing."""
 
-    first: int  # slot
-    second: int
-    separation: Vec3  # m, from the second's origin to the first's
-    reach: float  # m, the sum of their radii
-    radius: float  # m, reduced
-    mass: float  # kg, reduced
-    first_curvature: float  # 1/m
-    second_curvature: float
-    spring: Vec3  # N, tangential, on the first
-    roll: Vec3  # N m, on the first
-    circle: float  # m, the contact's radius
+    first: Short  # slot
+    second: Short
+    grade: Short  # of the gap between them
 
 
 class Batch(Struct):
@@ -75,14 +70,14 @@ class Batch(Struct):
 
     first: Indices
     second: Indices
-    separation: SingleVectors
-    reach: Singles
-    radius: Singles
-    mass: Singles
-    circle: Singles
-    spring: SingleVectors
-    roll: SingleVectors
-    first_curvature: Singles
+    separation: SingleVectors  # m, from the second's origin to the first's
+    reach: Singles  # m, the sum of their radii; zero in a lane that only fills the batch
+    radius: Singles  # m, reduced
+    mass: Singles  # kg, reduced
+    circle: Singles  # m, the contact's radius
+    spring: SingleVectors  # N, tangential, on the first
+    roll: SingleVectors  # N m, on the first
+    first_curvature: Singles  # 1/m
     second_curvature: Singles
 
 
@@ -92,7 +87,7 @@ class ObstacleContact(Struct):
     slot: int
     obstacle: int
     triangle: int  # of a mesh; otherwise zero
-    spring: Vec3  # these three as a pair's
+    spring: Vec3  # these three as a batch's
     roll: Vec3
     circle: float
 
@@ -105,6 +100,8 @@ class Slab(Struct):
     first_apart: int  # the first of its batches whose pairs were well apart when they were listed
     first_wall_contact: int
     farthest: float  # m^2, the greatest square of a shift in it, or NaN
+    least_shift: Vec3  # m, bounds on the shifts in it
+    most_shift: Vec3
 
 
 class Obstacle(Struct):
@@ -216,10 +213,9 @@ class Grid(Struct):
     column_width: float  # m, likewise
     period: float  # m, after which the bed repeats along y; or zero
     largest: float  # m, radius
-    touching: Table[Pair]  # scratch for one slab
-    touching_count: int
-    apart: Table[Pair]  # likewise; they go in batches of their own, which cost little for as long as none touches
-    apart_count: int
+    found: Table[Pair]  # scratch for one slab
+    graded: Table[Pair]  # the same, sorted, so that those which come to touch share batches
+    ends: Table[int]  # for each grade, and one for pairs that are dropped
 
 
 class Room(Struct):
@@ -296,6 +292,8 @@ class Grains(Struct):
     slabs: Table[Slab]  # an odd number, and one more that only marks the ends; the first is empty
     slab_count: int
     batches: Table[Batch]
+    gaps: Table[Single]  # m, for each batch: no pair in it, or later in its slab, was nearer when it was listed
+    pressed: Table[Short]  # in the places of each slab's batches, the numbers of those that this substep presses
     wall_contacts: Table[ObstacleContact]
     wall_impulses: Table[Vec3]  # N s, (slabs, WALLS); only their sum over the slabs has meaning
     contacts: Table[ObstacleContact]  # with all other obstacles
@@ -306,6 +304,7 @@ class Grains(Struct):
     members: Table[Short]  # for each sphere of a listed clump, its slot
     laps: Table[float]  # m, for each slot of a clump: what was taken off its y to bring it into a bed that repeats
     histories: Histories
+    passing: Histories  # during a listing, those of the last lists; being in their order, they are quick to find
     sleep: Sleep
     grid: Grid
     room: Room

@@ -1,54 +1,20 @@
-"""The contact forces of one substep."""
+"""The forces of one substep between the spheres and the walls or other obstacles."""
 
 import math
 
 from sim_core.grains.data import WALLS, Grains, Obstacle, ObstacleContact
 from sim_core.grains.distances import distance_from, distance_from_wall
-from sim_core.grains.gathering import add_at, gather, subtract_at, vectors_in
-from sim_core.grains.law import ContactPoint, resist_rolling, respond
+from sim_core.grains.gathering import prefetch
+from sim_core.grains.law import circle_of, limited, point_of, resist_rolling, respond
 from sim_core.jit.kernel import kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import any_lane, quad_of, singles, vector_of, where
+from sim_core.maths.lanes import quad_of, vector_of
 from sim_core.maths.spatial import AT_REST, Spatial, at_point
-from sim_core.maths.vectors import Vec3, cross, dot, square
+from sim_core.maths.vectors import Vec3, cross, dot
 
 FLUSH = 1e-5  # of a sphere's radius; two surfaces that are as near to it within this are level with each other
 SEAM = 0.02  # likewise; it does not feel a narrower gap between two shapes
-
-
-@stage
-def press_pairs(grains: Grains, slab: int) -> None:
-    """Add the forces of a slab's pairs, to its own spheres and the next slab's."""
-    spheres, batches, law = grains.spheres, grains.batches, singles(grains.pair_law)
-    timestep, friction = singles(grains.timestep), singles(grains.friction)
-    rolls, adheres = grains.pair_law.rolling_friction > 0.0, grains.pair_law.adhesion > 0.0
-    for index in range(grains.slabs[slab].first_batch, grains.slabs[slab + 1].first_batch):
-        batch = batches[index]
-        first, second = batch.first, batch.second
-        apart = batch.separation + vectors_in(gather(spheres, first, "shift") - gather(spheres, second, "shift"))
-        if not any_lane(square(apart) < batch.reach * batch.reach):
-            continue
-        distance = math.sqrt(square(apart))
-        normal, overlap = apart * (1.0 / distance), max(batch.reach - distance, 0.0)
-        velocity = vectors_in(gather(spheres, first, "velocity") - gather(spheres, second, "velocity"))
-        spins = vectors_in(gather(spheres, first, "spin") + gather(spheres, second, "spin"))
-        point = ContactPoint(overlap, normal, velocity - cross(spins, normal), batch.radius, batch.mass, friction)
-        response = respond(law, point, batch.spring, batch.circle, timestep)
-        batch.spring, batch.circle, pressing = response.spring, response.circle, response.pressing
-        if adheres:
-            pressing -= where(overlap > 0.0, batch.radius * law.adhesion, 0.0)
-        force, on_first = normal * pressing + response.shear, cross(response.shear, normal)
-        on_second = on_first
-        if rolls:
-            own = vectors_in(gather(spheres, first, "spin"))
-            turning = own * batch.first_curvature - (spins - own) * batch.second_curvature
-            batch.roll = roll = resist_rolling(law, batch.roll, turning, batch.radius, response, timestep)
-            on_first, on_second = on_first + roll * batch.first_curvature, on_first - roll * batch.second_curvature
-        add_at(spheres, first, "force", force)
-        add_at(spheres, first, "torque", on_first)
-        subtract_at(spheres, second, "force", force)
-        add_at(spheres, second, "torque", on_second)
 
 
 @stage
@@ -60,14 +26,16 @@ def _press_sphere(
     spin, offset = vector_of(sphere.spin), centre - normal * slot.radius - obstacle.position
     surface = at_point(obstacle.velocity, offset) + cross(obstacle.belt, normal)
     velocity = vector_of(sphere.velocity) - cross(spin, normal) - surface
-    point = ContactPoint(overlap, normal, velocity, slot.radius, 1.0 / slot.inverse_mass, obstacle.friction)
-    response = respond(law, point, contact.spring, contact.circle, grains.timestep)
-    contact.spring, contact.circle = response.spring, response.circle
-    force = quad_of((normal * response.pressing + response.shear) * obstacle.firmness)
-    torque = cross(response.shear, normal)
+    mass, circle = 1.0 / slot.inverse_mass, circle_of(slot.radius, overlap)
+    point = point_of(overlap, normal, velocity, circle, contact.circle, mass)
+    response = respond(law, point, contact.spring, mass, obstacle.friction)
+    contact.spring, contact.circle = limited(response.spring, response.share), circle
+    shear = limited(response.shear, response.share)
+    force, torque = quad_of((normal * response.pressing + shear) * obstacle.firmness), cross(shear, normal)
     if law.rolling_friction > 0.0 and obstacle.friction > 0.0:
         turning = spin * (1.0 / slot.radius) - obstacle.velocity.angular
-        contact.roll = resist_rolling(law, contact.roll, turning, slot.radius, response, grains.timestep)
+        roll, share = resist_rolling(law, contact.roll, turning, slot.radius, response)
+        contact.roll = limited(roll, share)
         torque += contact.roll * (1.0 / slot.radius)
     sphere.force, sphere.torque = sphere.force + force, sphere.torque + quad_of(torque * obstacle.firmness)
     return Spatial(cross(vector_of(force), offset) - contact.roll * obstacle.firmness, -vector_of(force))
@@ -77,6 +45,9 @@ def _press_sphere(
 def press_walls(grains: Grains, slab: int) -> None:
     for index in range(grains.slabs[slab].first_wall_contact, grains.slabs[slab + 1].first_wall_contact):
         contact = grains.wall_contacts[index]
+        prefetch(grains.wall_contacts, index + 8, "slot", "circle")
+        coming = grains.wall_contacts[min(index + 4, len(grains.wall_contacts) - 1)]
+        prefetch(grains.slots, coming.slot, "origin", "inverse_mass")
         wall, slot = grains.obstacles[contact.obstacle], grains.slots[contact.slot]
         centre = slot.origin + vector_of(grains.spheres[contact.slot].shift)
         distance, normal = distance_from_wall(wall, centre, grains.spills)

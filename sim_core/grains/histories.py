@@ -1,11 +1,15 @@
 """Keeps the contacts' history from one listing of neighbours to the next, and while their grains sleep."""
 
+import math
+
 from sim_core.grains.data import Grains, Histories, ObstacleContact
+from sim_core.grains.gathering import bits_of, lane_of
+from sim_core.grains.pairs import separation_of
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import WIDTH, any_lane, quad_of, singles_of, vector_of
-from sim_core.maths.vectors import ZERO, Vec3, square
+from sim_core.maths.lanes import WIDTH, any_lane, quad_of, quads, vector_of
+from sim_core.maths.vectors import square
 
 
 @inline
@@ -15,7 +19,8 @@ def _free(histories: Histories, place: int) -> None:
 
 
 @inline
-def _take(histories: Histories, owner: int, other: int) -> tuple[Vec3, Vec3, float]:
+def _take(histories: Histories, owner: int, other: int) -> tuple[float, float, float]:
+    """The spring and the roll as quads, and the circle; or zeros."""
     place, before = histories.heads[owner], 0
     while place != 0:
         history = histories.items[place - 1]
@@ -28,13 +33,13 @@ def _take(histories: Histories, owner: int, other: int) -> tuple[Vec3, Vec3, flo
                 _free(histories, place)
             else:
                 history.next, histories.taken = histories.taken, place
-            return vector_of(history.spring), vector_of(history.roll), 1.0 * history.circle
+            return history.spring, history.roll, 1.0 * history.circle
         place, before = history.next, place
-    return ZERO, ZERO, 0.0
+    return quads(0.0), quads(0.0), 0.0
 
 
 @inline
-def _store(histories: Histories, owner: int, other: int, spring: Vec3, roll: Vec3, circle: float) -> None:
+def _store(histories: Histories, owner: int, other: int, spring: float, roll: float, circle: float) -> None:
     place = histories.free
     if place == 0:
         place = histories.count = histories.count + 1
@@ -42,12 +47,7 @@ def _store(histories: Histories, owner: int, other: int, spring: Vec3, roll: Vec
         histories.free = histories.items[place - 1].next
     history = histories.items[place - 1]
     history.owner, history.other, history.next, histories.heads[owner] = owner, other, histories.heads[owner], place
-    history.spring, history.roll, history.circle, history.epoch = (
-        quad_of(spring),
-        quad_of(roll),
-        circle,
-        histories.epoch,
-    )
+    history.spring, history.roll, history.circle, history.epoch = spring, roll, circle, histories.epoch
 
 
 @inline
@@ -68,58 +68,72 @@ def _store_contacts(grains: Grains, contacts: Table[ObstacleContact], count: int
         contact = contacts[index]
         if contact.circle > 0.0:
             owner = grains.slots[contact.slot].sphere
-            _store(target, owner, _name(grains, contact), contact.spring, contact.roll, contact.circle)
+            _store(
+                target, owner, _name(grains, contact), quad_of(contact.spring), quad_of(contact.roll), contact.circle
+            )
 
 
 @stage
 def store_histories(grains: Grains, target: Histories, every: bool) -> None:
     """Copy the histories of the listed contacts that touch, or of every pair of spheres that has one."""
-    pairs = grains.grid.touching
-    for slab in range(grains.slab_count):
-        for index in range(grains.slabs[slab].first_batch, grains.slabs[slab + 1].first_batch):
-            batch, four = grains.batches[index], singles_of(pairs, 0)
-            if not any_lane(batch.circle > 0.0):
-                continue
-            four.spring, four.roll, four.circle = batch.spring, batch.roll, batch.circle
-            four.separation, four.reach = batch.separation, batch.reach
-            for lane in range(WIDTH):
-                pair, one, another = pairs[lane], batch.first[lane], batch.second[lane]
-                apart = pair.separation + vector_of(grains.spheres[one].shift - grains.spheres[another].shift)
-                if pair.circle > 0.0 and (every or square(apart) < pair.reach**2):
-                    first, second = grains.slots[one].sphere, grains.slots[another].sphere
-                    owner, other, sign = min(first, second), max(first, second), 1.0 if first < second else -1.0
-                    if index >= grains.slabs[slab].first_apart:  # it was not looked for, and may have an old one
-                        _take(target, owner, other)
-                    _store(target, owner, other, pair.spring * sign, pair.roll * sign, pair.circle)
+    slots = grains.slots
+    for index in range(grains.slabs[grains.slab_count].first_batch):
+        batch = grains.batches[index]
+        if not any_lane(batch.circle > 0.0):
+            continue
+        touches = square(separation_of(grains.spheres, batch)) < batch.reach * batch.reach
+        kept = bits_of(batch.circle > 0.0) & (-1 if every else bits_of(touches))
+        for lane in range(WIDTH):
+            if kept >> lane & 1:
+                pair = lane_of(batch, lane)
+                first, second = slots[pair.first].sphere, slots[pair.second].sphere
+                owner, other, sign = min(first, second), max(first, second), math.copysign(1.0, second - first)
+                _store(target, owner, other, pair.spring * sign, pair.roll * sign, pair.circle)
     if not every:
         _store_contacts(grains, grains.wall_contacts, grains.slabs[grains.slab_count].first_wall_contact, target)
         _store_contacts(grains, grains.contacts, grains.contact_count, target)
+
+
+@inline
+def _recall(first: Histories, second: Histories, owner: int, other: int) -> tuple[float, float, float]:
+    """From the first if it is there. An older one in the second is dropped."""
+    newer, older = _take(first, owner, other), _take(second, owner, other)
+    return newer if newer[2] > 0.0 else older
 
 
 @stage
 def _recall_contacts(grains: Grains, contacts: Table[ObstacleContact], count: int, source: Histories) -> None:
     for index in range(count):
         contact = contacts[index]
-        contact.spring, contact.roll, contact.circle = _take(
-            source, grains.slots[contact.slot].sphere, _name(grains, contact)
-        )
+        owner, other = grains.slots[contact.slot].sphere, _name(grains, contact)
+        spring, roll, contact.circle = _recall(grains.passing, source, owner, other)
+        contact.spring, contact.roll = vector_of(spring), vector_of(roll)
 
 
 @stage
 def recall_histories(grains: Grains, source: Histories, every: bool) -> None:
-    """Move histories into new lists: for the contacts that nearly touch, or for every pair of spheres."""
-    pairs = grains.grid.touching
+    """Move histories into new lists: for the contacts that nearly touch, or for every pair of spheres.
+
+    Those in passing come first. Any that are in no list now, as when their grains have fallen asleep, join the source.
+    """
+    slots, passing = grains.slots, grains.passing
     for slab in range(grains.slab_count):
         end = grains.slabs[slab + 1].first_batch if every else grains.slabs[slab].first_apart
         for index in range(grains.slabs[slab].first_batch, end):
-            batch, four = grains.batches[index], singles_of(pairs, 0)
             for lane in range(WIDTH):  # a lane that only fills the batch repeats a pair, and so finds nothing
-                first, second = grains.slots[batch.first[lane]].sphere, grains.slots[batch.second[lane]].sphere
-                spring, roll, pairs[lane].circle = _take(source, min(first, second), max(first, second))
-                pairs[lane].spring, pairs[lane].roll = (spring, roll) if first < second else (-spring, -roll)
-            batch.spring, batch.roll, batch.circle = four.spring, four.roll, four.circle
+                pair = lane_of(grains.batches[index], lane)
+                first, second = slots[pair.first].sphere, slots[pair.second].sphere
+                spring, roll, pair.circle = _recall(passing, source, min(first, second), max(first, second))
+                sign = math.copysign(1.0, second - first)
+                pair.spring, pair.roll = spring * sign, roll * sign
     _recall_contacts(grains, grains.wall_contacts, grains.slabs[grains.slab_count].first_wall_contact, source)
     _recall_contacts(grains, grains.contacts, grains.contact_count, source)
+    for index in range(passing.count):
+        owner, other = passing.items[index].owner, passing.items[index].other
+        if owner >= 0:
+            spring, roll, circle = _recall(passing, source, owner, other)
+            _store(source, owner, other, spring, roll, circle)
+    passing.count = passing.free = 0
 
 
 @stage

@@ -21,16 +21,19 @@ class ContactPoint(NamedTuple):
     overlap: float  # m, not negative
     normal: Vec3  # towards the first
     velocity: Vec3  # m/s, of the first's surface past the second's
-    radius: float  # m, reduced
-    mass: float  # kg, reduced
-    friction: float
+    circle: float  # m, the contact's radius
+    growth: float  # of that since the last substep; zero if the contact is new
+    root: float  # of that times the reduced mass
 
 
 class Response(NamedTuple):
+    """The tangential forces are those of a contact that sticks. If it slips, their share is under one."""
+
     pressing: float  # N, elastic and viscous; not negative
     shear: Vec3  # N, on the first
     spring: Vec3  # N, its elastic part
-    circle: float  # m, the contact's radius
+    share: float
+    circle: float  # m
 
 
 def damping_ratio(restitution: float) -> float:
@@ -56,6 +59,7 @@ def build_law(grains: data.Grains, timestep: float, *, rigid_partner: bool) -> L
     return Law(
         normal=normal,
         tangential=tangential,
+        tangential_step=tangential * timestep,
         normal_damping=damping * math.sqrt(normal),
         tangential_damping=damping * math.sqrt(2.0 / 3.0 * tangential),
         most_normal_damping=MOST_NORMAL_DAMPING / timestep,
@@ -66,22 +70,36 @@ def build_law(grains: data.Grains, timestep: float, *, rigid_partner: bool) -> L
 
 
 @inline
-def respond(law: Law, point: ContactPoint, spring: Vec3, earlier_circle: float, timestep: float) -> Response:
-    """The tangential spring is Mindlin's present stiffness times the whole displacement, as in Chung and Ooi 2011."""
-    overlap, normal, velocity, radius, mass, friction = point
-    circle, parting = math.sqrt(radius * overlap), dot(velocity, normal)
-    root, sliding = math.sqrt(mass * circle), velocity - normal * parting
-    damping = min(law.normal_damping * root, mass * law.most_normal_damping)
-    pressing = max(law.normal * circle * overlap - damping * parting, 0.0)
-    spring = reject(spring, normal) * (circle * earlier_circle / (earlier_circle * earlier_circle + TINY))
-    spring -= sliding * (circle * (law.tangential * timestep))
-    shear = spring - sliding * min(law.tangential_damping * root, mass * law.most_tangential_damping)
-    share = min(friction * pressing / (norm(shear) + TINY), 1.0)
-    return Response(pressing, shear * share, spring * share, circle)
+def circle_of(radius: float, overlap: float) -> float:
+    """Given the reduced radius."""
+    return math.sqrt(radius * overlap)
 
 
 @inline
-def resist_rolling(law: Law, roll: Vec3, turning: Vec3, radius: float, response: Response, timestep: float) -> Vec3:
-    """The torque [N m] of a spring that yields, against the first's angular velocity over the second's."""
-    roll -= turning * (response.circle * radius * radius * (law.tangential * timestep))
-    return roll * min(law.rolling_friction * radius * response.pressing / (norm(roll) + TINY), 1.0)
+def point_of(overlap: float, normal: Vec3, velocity: Vec3, circle: float, earlier: float, mass: float) -> ContactPoint:
+    growth = circle * earlier / (earlier * earlier + TINY)
+    return ContactPoint(overlap, normal, velocity, circle, growth, math.sqrt(mass * circle))
+
+
+@inline
+def respond(law: Law, point: ContactPoint, spring: Vec3, mass: float, friction: float) -> Response:
+    """The tangential spring is Mindlin's present stiffness times the whole displacement, as in Chung and Ooi 2011."""
+    overlap, normal, velocity, circle, growth, root = point
+    parting = dot(velocity, normal)
+    sliding, damping = velocity - normal * parting, min(law.normal_damping * root, mass * law.most_normal_damping)
+    pressing = max(law.normal * circle * overlap - damping * parting, 0.0)
+    spring = reject(spring, normal) * growth - sliding * (circle * law.tangential_step)
+    shear = spring - sliding * min(law.tangential_damping * root, mass * law.most_tangential_damping)
+    return Response(pressing, shear, spring, friction * pressing / (norm(shear) + TINY), circle)
+
+
+@inline
+def resist_rolling(law: Law, roll: Vec3, turning: Vec3, radius: float, response: Response) -> tuple[Vec3, float]:
+    """The torque [N m] of a spring against the first's angular velocity over the second's, and its share as above."""
+    roll -= turning * (response.circle * radius * radius * law.tangential_step)
+    return roll, law.rolling_friction * radius * response.pressing / (norm(roll) + TINY)
+
+
+@inline
+def limited(force: Vec3, share: float) -> Vec3:
+    return force * min(share, 1.0)

@@ -27,6 +27,7 @@ from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, cross, into, maxi
 from sim_core.rigid.model.declared import NEVER
 
 MOST_THREADS = 64
+UNBOUNDED = Vec3(math.inf, math.inf, math.inf)
 HEIGHT_BITS = 24
 SPHERE_BITS = 32
 FARTHEST = 1e6  # of a grain's reach, that one may spill; the grid's columns can then be counted in an int
@@ -158,6 +159,7 @@ def _sort(grains: Grains) -> bool:
     for number in range(slabs + 1):
         slab = grains.slabs[number]
         slab.first_slot, slab.farthest = starts[number * grid.columns], 0.0
+        slab.least_shift, slab.most_shift = -UNBOUNDED, UNBOUNDED
         slab.first_batch = slab.first_apart = slab.first_wall_contact = 0
     return True
 
@@ -240,7 +242,7 @@ def _fill_lists(grains: Grains) -> int:
 def _empty_lists(grains: Grains) -> int:
     histories, sleep, room = grains.histories, grains.sleep, grains.room
     room.histories = histories.count + count_listed(grains)
-    if room.histories > len(histories.items):
+    if room.histories > min(len(histories.items), len(grains.passing.items)):
         return NO_ROOM
     if grains.checkpoint.is_open:
         keep_listed(grains)
@@ -249,7 +251,7 @@ def _empty_lists(grains: Grains) -> int:
     for index in range(sleep.listed_count):
         if grains.bed[sleep.listed[index]].awake and not _is_sound(grains, sleep.listed[index]):
             return ESCAPED
-    store_histories(grains, histories, False)
+    store_histories(grains, grains.passing, False)
     stir_tiles(grains)
     for index in range(WALLS, len(grains.obstacles)):
         obstacle = grains.obstacles[index]
@@ -313,6 +315,7 @@ def roll_back(grains: Grains) -> None:
         keep_slab(grains, slab)
     put_back_bed(grains)
     chain_histories(grains.histories)
+    chain_histories(grains.passing)  # which frees them all
     repeat_listing(grains)
     put_back_motions(grains)
     close_checkpoint(grains)

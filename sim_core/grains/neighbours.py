@@ -1,66 +1,96 @@
 """Lists what each sphere may touch, from a grid of upright columns in which the spheres are sorted by height."""
 
-from sim_core.grains.data import WALLS, Grains, Grid, Obstacle, ObstacleContact, Pair
+import numpy as np
+
+from sim_core.grains.data import GRADES, WALLS, Grains, Grid, Obstacle, ObstacleContact, Slot
 from sim_core.grains.distances import distance_from, distance_from_wall
+from sim_core.grains.gathering import lane_of
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Table
-from sim_core.maths.lanes import WIDTH, singles_of
-from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, clamp, into, square
+from sim_core.jit.structs import Table, clear_range
+from sim_core.maths.lanes import WIDTH, quad_of, singles
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, clamp, into, norm, square
 from sim_core.rigid.collision.broad import item_at, next_overlap
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import MESH
 
 NEARLY_TOUCHING = 0.05  # of the skin
+GRADE_WIDTH = (1.0 - NEARLY_TOUCHING) / (GRADES - 1)  # likewise
 
 
 @inline
-def _pair_columns(grains: Grains, grid: Grid, column: int, other: int, wrap: float) -> None:
-    slots, skin, low, end = grains.slots, grains.skin, grid.starts[other], grid.starts[other + 1]
+def _pair_columns(grains: Grains, grid: Grid, column: int, other: int, wrap: float, count: int) -> int:
+    """Every candidate is written, and counted only if it is near: a branch on that could not be predicted."""
+    slots, skin, low, end, pairs = grains.slots, grains.skin, grid.starts[other], grid.starts[other + 1], grid.found
     for first in range(grid.starts[column], grid.starts[column + 1]):
         one = slots[first]
-        origin, window = one.origin - Vec3(0.0, wrap, 0.0), one.radius + grid.largest + skin
-        while low < end and slots[low].origin.z < origin.z - window:
+        origin, reach = one.origin - Vec3(0.0, wrap, 0.0), one.radius + skin
+        bottom, top = origin.z - (reach + grid.largest), origin.z + (reach + grid.largest)
+        if other == column:
+            low = first + 1
+        while low < end and slots[low].origin.z < bottom:
             low += 1
-        for second in range(first + 1 if other == column else low, end):
-            another = slots[second]
-            separation, reach = origin - another.origin, one.radius + another.radius
-            if separation.z < -window:
-                break
-            if square(separation) >= (reach + skin) ** 2 or one.inverse_mass + another.inverse_mass == 0.0:
-                continue
-            if len(grains.pattern) > 1 and one.sphere // len(grains.pattern) == another.sphere // len(grains.pattern):
-                continue
-            if square(separation) < (reach + NEARLY_TOUCHING * skin) ** 2:
-                pair = grid.touching[min(grid.touching_count, len(grid.touching) - 1)]
-                grid.touching_count += 1
-            else:
-                pair = grid.apart[min(grid.apart_count, len(grid.apart) - 1)]
-                grid.apart_count += 1
-            pair.first, pair.second, pair.separation, pair.reach = first, second, separation, reach
+        second = low
+        while second < end and slots[second].origin.z <= top:
+            pair = pairs[min(count, len(pairs) - 1)]
+            pair.first, pair.second = first, second
+            count += square(origin - slots[second].origin) < (reach + slots[second].radius) ** 2
+            second += 1
+    return count
+
+
+@inline
+def _separation(one: Slot, another: Slot, period: float) -> Vec3:
+    x, y, z = one.origin - another.origin
+    return Vec3(x, y - period * np.rint(y / period) if period > 0.0 else y, z)
+
+
+@inline
+def _grade(grains: Grains, grid: Grid, count: int) -> tuple[int, int]:
+    """Sort the pairs that were found, and count those that nearly touch, and all that are kept.
+
+    Those of two sleepers or of one clump are dropped.
+    """
+    slots, found, graded, ends, each = grains.slots, grid.found, grid.graded, grid.ends, len(grains.pattern)
+    period, scale = grid.period, 1.0 / (GRADE_WIDTH * grains.skin)
+    clear_range(ends, 0, GRADES + 1)
+    for index in range(count):
+        pair = found[index]
+        one, another = slots[pair.first], slots[pair.second]
+        gap = norm(_separation(one, another, period)) - one.radius - another.radius
+        grade = min(max(int(gap * scale + (1.0 - NEARLY_TOUCHING / GRADE_WIDTH)), 0), GRADES - 1)
+        is_kept = one.inverse_mass + another.inverse_mass > 0.0
+        if each > 1:
+            is_kept &= one.sphere // each != another.sphere // each
+        pair.grade = grade if is_kept else GRADES
+        ends[pair.grade] += 1
+    start = 0
+    for grade in range(GRADES + 1):  # for now, where each starts
+        ends[grade], start = start, start + ends[grade]
+    for index in range(count):
+        graded[ends[found[index].grade]] = found[index]
+        ends[found[index].grade] += 1
+    return ends[0], ends[GRADES - 1]
 
 
 @stage
-def _pack(grains: Grains, pairs: Table[Pair], count: int, place: int) -> int:
-    """Write pairs into batches from a place on, and return the next free place."""
-    for index in range(count):
-        pair = pairs[index]
-        one, another = grains.slots[pair.first], grains.slots[pair.second]
-        pair.first_curvature, pair.second_curvature = 1.0 / one.radius, 1.0 / another.radius
-        pair.radius, pair.mass = (
-            one.radius * another.radius / pair.reach,
-            1.0 / (one.inverse_mass + another.inverse_mass),
-        )
-        pair.spring, pair.roll, pair.circle = ZERO, ZERO, 0.0
-    for index in range(count, count + -count % WIDTH):
-        pairs[index] = pairs[count - 1]
-        pairs[index].reach = 0.0
-    for index in range(0, count, WIDTH):
-        batch, four = grains.batches[place], singles_of(pairs, index)
-        batch.first, batch.second, batch.separation, batch.reach = four.first, four.second, four.separation, four.reach
-        batch.radius, batch.mass, batch.circle = four.radius, four.mass, four.circle
-        batch.spring, batch.roll = four.spring, four.roll
-        batch.first_curvature, batch.second_curvature = four.first_curvature, four.second_curvature
+def _pack(grains: Grains, begin: int, end: int, place: int) -> int:
+    """Write graded pairs into batches from a place on, and return the next free place."""
+    slots, period, pairs = grains.slots, grains.grid.period, grains.grid.graded
+    for index in range(begin, end, WIDTH):
+        grains.gaps[place] = (NEARLY_TOUCHING + (pairs[index].grade - 1) * GRADE_WIDTH) * grains.skin
+        batch, grains.pressed[place] = grains.batches[place], place
+        for lane in range(WIDTH):
+            pair, own = pairs[min(index + lane, end - 1)], lane_of(batch, lane)
+            one, another = slots[pair.first], slots[pair.second]
+            own.first, own.second, own.separation = pair.first, pair.second, quad_of(_separation(one, another, period))
+            own.reach, own.mass = one.radius + another.radius, one.inverse_mass + another.inverse_mass
+            own.first_curvature, own.second_curvature = one.radius, another.radius  # like the mass, to be inverted
+        batch.radius, batch.mass = batch.first_curvature * batch.second_curvature / batch.reach, 1.0 / batch.mass
+        batch.first_curvature, batch.second_curvature = 1.0 / batch.first_curvature, 1.0 / batch.second_curvature
+        batch.spring, batch.roll, batch.circle = singles(ZERO), singles(ZERO), singles(0.0)
+        for lane in range(end - index, WIDTH):
+            lane_of(batch, lane).reach = 0.0
         place += 1
     return place
 
@@ -70,22 +100,24 @@ def list_pairs(grains: Grains, grid: Grid) -> bool:
     """With no history. Returns whether there was room."""
     columns, room, place, fits = grid.columns, grains.room, 0, True
     for slab in range(grains.slab_count):
-        grid.touching_count = grid.apart_count = 0
+        count = 0
         for row in range(columns):
             column = slab * columns + row
             if grid.starts[column] == grid.starts[column + 1]:
                 continue
             for ahead, aside in ((0, 0), (0, 1), (1, -1), (1, 0), (1, 1)):
-                laps = (row + aside) // columns
+                laps = (row + aside >= columns) - (row + aside < 0)
                 if laps == 0 or grid.period > 0.0:
-                    _pair_columns(grains, grid, column, column + (ahead - laps) * columns + aside, laps * grid.period)
-        end = place + (grid.touching_count + WIDTH - 1) // WIDTH + (grid.apart_count + WIDTH - 1) // WIDTH
-        most = max(grid.touching_count, grid.apart_count) + WIDTH
-        room.pairs, room.batches = max(room.pairs, most), max(room.batches, end)
-        fits &= most <= len(grid.touching) and end <= len(grains.batches)
+                    other = column + (ahead - laps) * columns + aside
+                    count = _pair_columns(grains, grid, column, other, laps * grid.period, count)
+        fits &= count < len(grid.found)
+        touching, kept = _grade(grains, grid, count) if count < len(grid.found) else (0, count)
+        end = place + (touching + WIDTH - 1) // WIDTH + (kept - touching + WIDTH - 1) // WIDTH
+        room.pairs, room.batches = max(room.pairs, count + 1), max(room.batches, end)
+        fits &= end <= len(grains.batches)
         if fits:
-            grains.slabs[slab].first_apart = _pack(grains, grid.touching, grid.touching_count, place)
-            _pack(grains, grid.apart, grid.apart_count, grains.slabs[slab].first_apart)
+            grains.slabs[slab].first_apart = _pack(grains, 0, touching, place)
+            _pack(grains, touching, kept, grains.slabs[slab].first_apart)
         grains.slabs[slab + 1].first_batch = place = end
     return fits
 

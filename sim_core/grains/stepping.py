@@ -5,10 +5,13 @@ sides, whichever threads have them, so each sphere's forces are always summed in
 as its last force is in, while it is still in the cache.
 """
 
+import math
+
 from sim_core.grains.checkpoint import keep_slab
 from sim_core.grains.data import LISTED, Grains
-from sim_core.grains.forces import press_obstacles, press_pairs, press_walls
+from sim_core.grains.forces import press_obstacles, press_walls
 from sim_core.grains.listing import list_again, needs_listing, spin_of
+from sim_core.grains.pairs import press_pairs
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import address_of, stage
 from sim_core.jit.structs import Table
@@ -22,6 +25,7 @@ from sim_core.maths.vectors import ZERO, Vec3, cross
 def _move_spheres(grains: Grains, slab: int) -> None:
     spheres, timestep, fall = grains.spheres, grains.timestep, quad_of(grains.gravity * grains.timestep)
     farthest, zero, spoilt = 0.0, quads(0.0), quads(0.0)
+    least, most = quads(math.inf), quads(-math.inf)
     for index in range(grains.slabs[slab].first_slot, grains.slabs[slab + 1].first_slot):
         sphere = spheres[index]
         kick = sphere.inverse_mass * timestep
@@ -29,7 +33,9 @@ def _move_spheres(grains: Grains, slab: int) -> None:
         shift, spin = sphere.shift + velocity * timestep, sphere.spin + sphere.torque * (2.5 * kick)
         sphere.shift, sphere.velocity, sphere.spin, sphere.force, sphere.torque = shift, velocity, spin, zero, zero
         farthest, spoilt = max(farthest, total(shift * shift)), spoilt + (shift + spin) * zero
+        least, most = min(least, shift), max(most, shift)
     grains.slabs[slab].farthest = farthest + total(spoilt)
+    grains.slabs[slab].least_shift, grains.slabs[slab].most_shift = vector_of(least), vector_of(most)
 
 
 @stage

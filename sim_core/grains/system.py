@@ -12,6 +12,7 @@ from sim_core.description.data import Floats
 from sim_core.errors import SimulationError
 from sim_core.grains.data import (
     ESCAPED,
+    GRADES,
     LISTED,
     PLANE,
     WALLS,
@@ -42,7 +43,7 @@ from sim_core.grains.sleep import HELD, LEFT_OUT, LOOSE, build_sleep, find_tiles
 from sim_core.grains.stepping import take_substeps, tasks
 from sim_core.host.cores import usual_threads
 from sim_core.jit.stages import load_stages
-from sim_core.jit.structs import Short, Table
+from sim_core.jit.structs import Short, Single, Table
 from sim_core.jit.thread_pool import acquire, new_semaphore, release, start_pool
 from sim_core.maths.lanes import WIDTH
 from sim_core.maths.vectors import Vec3
@@ -166,6 +167,8 @@ class GrainSystem:
             slots=Table(Slot, spheres),
             slabs=Table(Slab, 1),
             batches=Table(Batch, RESERVED_PAIRS * spheres // WIDTH),
+            gaps=Table(Single, 0),
+            pressed=Table(Short, 0),
             wall_contacts=Table(ObstacleContact, spheres),
             wall_impulses=Table(Vec3, 0),
             contacts=Table(ObstacleContact, spheres),
@@ -174,14 +177,16 @@ class GrainSystem:
             members=Table(Short, members),
             laps=Table(float, members),
             histories=_histories_of(packing.contacts, spheres, RESERVED_HISTORIES * spheres),
+            passing=_histories_of(np.zeros(0, CONTACT), spheres, RESERVED_HISTORIES * spheres),
             sleep=sleep,
             grid=Grid(
                 starts=Table(int, 0),
                 order=Table(int, spheres),
                 period=period,
                 largest=sizes.max(),
-                touching=Table(Pair, 64),
-                apart=Table(Pair, 64),
+                found=Table(Pair, 64),
+                graded=Table(Pair, 64),
+                ends=Table(int, GRADES + 1),
             ),
             room=Room(),
             checkpoint=Checkpoint(
@@ -266,11 +271,10 @@ class GrainSystem:
                 "grains have been thrown too far from their bed to be followed. Something has struck them too hard: "
                 "raise `terrain.grains.youngs_modulus`, or lower `terrain.grains.timestep`"
             )
-        grid.touching, grid.apart = _with_room(grid.touching, room.pairs), _with_room(grid.apart, room.pairs)
-        grid.starts, grains.histories.items = (
-            _with_room(grid.starts, room.columns),
-            _with_room(grains.histories.items, room.histories),
-        )
+        grid.found, grid.graded = _with_room(grid.found, room.pairs), _with_room(grid.graded, room.pairs)
+        grid.starts = _with_room(grid.starts, room.columns)
+        for histories in (grains.histories, grains.passing):
+            histories.items = _with_room(histories.items, room.histories)
         for name in ("batches", "wall_contacts", "contacts"):
             setattr(grains, name, _with_room(getattr(grains, name), getattr(room, name)))
         acquire(grains.lock)
@@ -279,6 +283,8 @@ class GrainSystem:
         finally:
             release(grains.lock)
         grains.wall_impulses = grains.wall_impulses.resized(WALLS * len(grains.slabs))
+        for name in ("gaps", "pressed"):
+            setattr(grains, name, _with_room(getattr(grains, name), len(grains.batches)))
         kept.springs = _with_room(kept.springs, len(grains.batches))
         kept.wall_contacts = _with_room(kept.wall_contacts, len(grains.wall_contacts))
         kept.contacts = _with_room(kept.contacts, len(grains.contacts))

@@ -83,7 +83,7 @@ def test_a_snapshot_replays_bit_for_bit_across_a_change_of_the_world(stirred, wo
 def test_the_room_that_the_tables_start_with_changes_nothing(stirred, monkeypatch):
     roomy = stirred()
     monkeypatch.setattr("sim_core.grains.system.RESERVED_HISTORIES", 0)
-    monkeypatch.setattr("sim_core.grains.system.RESERVED_BATCHES", 0)
+    monkeypatch.setattr("sim_core.grains.system.RESERVED_PAIRS", 0)
     cramped = stirred()
     room = len(cramped.terrain.bed.system.grains.histories.items)
     roomy.step(150), cramped.step(150)
