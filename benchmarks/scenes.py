@@ -127,3 +127,23 @@ def scattered(count: int) -> Scene:
         return float(np.mean([np.linalg.norm(engine.pose(body["name"]).linear_velocity) for body in bodies]))
 
     return Scene(build_world(objects=bodies, terrain=RIGID, physics=AWAKE), play, "m/s at the end")
+
+
+def driven(packages: Path, description: str, objects: int = 0) -> Scene:
+    """Any robot on wheels, as its file has it. The wheels speed up and slow down together, among loose boxes."""
+    robot: Keys = {"description": f"package://{description}", "ignore_tags": ["friction", "sensors"]}
+    described = build_world(packages, robot).robots[0]
+    assert described.drive is not None
+    wheels = {wheel.joint: wheel.direction / wheel.radius for wheel in described.drive.wheels}
+    mass = sum(link.inertial.mass for link in described.links)
+    gains = {name: {"kp": 0.0, "kd": 50.0 * mass / rate**2} for name, rate in wheels.items()}
+
+    def play(engine: Engine) -> float:
+        def command(time: float) -> None:
+            engine.command(velocities={name: 0.2 * math.sin(time) * rate for name, rate in wheels.items()})
+
+        return _path_length(engine, described.root, 4.0, command)
+
+    boxes = [{"name": f"box_{n}", "box": [0.2] * 3, "mass": 1.0, "position": [n, 2.0, 0.1]} for n in range(objects)]
+    world = build_world(packages, robot | {"joints": gains}, objects=boxes, terrain=RIGID, physics=AWAKE)
+    return Scene(world, play, "m driven")

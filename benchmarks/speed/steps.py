@@ -13,6 +13,12 @@ from benchmarks.worlds import say_skipped
 from sim_core.description import data
 
 ROBOTS = {"Husky": scenes.husky, "Go2": scenes.go2, "H1": scenes.h1, "UR5e": scenes.ur5e}
+OTHERS = {  # which played no part in tuning; with the number of loose boxes beside each
+    "Jackal": ("jackal_description/urdf/jackal.urdf.xacro", 0),
+    "Leo, beside five boxes": ("leo_description/urdf/leo_sim.urdf.xacro", 5),
+    "TurtleBot3": ("turtlebot3_description/urdf/turtlebot3_waffle.urdf", 0),
+    "TurtleBot4": ("nav2_minimal_tb4_description/urdf/standard/turtlebot4.urdf.xacro", 0),
+}
 AGREEMENT = 0.15  # the share by which two engines' outcomes may differ before their times are not compared
 
 Entrant = tuple[Callable[[data.World], Engine], Scene]
@@ -46,6 +52,10 @@ def _robots(packages: Path) -> Iterator[Row]:
         yield Row(f"{name}, a step", ours, theirs)
     ours, theirs = map(statistics.geometric_mean, zip(*pairs, strict=True))
     yield Row("the geometric mean of those four", ours, theirs, goal=3.0)
+    for name, arguments in OTHERS.items():
+        scene = scenes.driven(packages, *arguments)
+        ours, theirs = costs((Grouser, scene), (MuJoCo, scene), rounds=3)
+        yield Row(f"{name}, not tuned for", ours, theirs)
     ours, theirs = on_sand(packages)
     yield Row("Husky on sand with 2 cm cells", ours, theirs, "MuJoCo on rigid ground", goal=0.5)
 
