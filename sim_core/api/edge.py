@@ -2,6 +2,9 @@
 
 import logging
 from collections import Counter
+from itertools import compress
+
+import numpy as np
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
@@ -130,14 +133,14 @@ class EdgeWatch:
 
     def __init__(self, parts: Assembly) -> None:
         self._parts, world, terrain = parts, parts.world, parts.world.terrain
-        bodies, items, self._names = parts.model.mounts.array["body"], [], []
-        for entity in world.entities if terrain else ():
-            if bodies[root := parts.mount_of(entity)] != WORLD:
-                mounts = parts.robots[entity.name].links.values() if entity.name in parts.robots else [root]
-                items.append(Watched(first=min(mounts), end=max(mounts) + 1))
-                self._names.append(entity.name)
+        mounts, is_free = parts.builder.shifts["mounts"], np.zeros(len(parts.builder.owners), bool)
+        if terrain:
+            roots = [*map(parts.mount_of, world.robots), *parts.objects.values()]
+            is_free = parts.model.mounts.array["body"][roots] != WORLD
+        self._names, items = list(compress(parts.builder.owners, is_free.tolist())), Table(Watched, int(is_free.sum()))
+        items.array["first"], items.array["end"] = mounts[:-1][is_free], mounts[1:][is_free]
         self.period, self._looked = max(round(PERIOD / world.timestep), 1), -1
-        self.edge = Edge(items=Table.of(Watched, items), period=self.period)
+        self.edge = Edge(items=items, period=self.period)
         self.running = Running(
             model=parts.model, state=parts.state, control=parts.control, work=parts.work, edge=self.edge
         )
@@ -146,7 +149,7 @@ class EdgeWatch:
             self.edge.floor = parts.model.ground.relief.lowest - depth - FAR_BELOW
 
     def carry_from(self, old: "EdgeWatch") -> None:
-        off = {name for name, is_off in zip(old._names, old.edge.items.array["is_off"], strict=True) if is_off}
+        off = set(compress(old._names, old.edge.items.array["is_off"].tolist()))
         self.edge.items.array["is_off"] = [name in off for name in self._names]
 
     def is_due(self, step: int) -> bool:

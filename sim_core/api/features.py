@@ -2,6 +2,7 @@
 
 import math
 from importlib import import_module
+from typing import cast
 from weakref import WeakKeyDictionary
 
 from sim_core.description import data
@@ -9,39 +10,50 @@ from sim_core.jit.stages import load_stages
 from sim_core.rigid.forces.builtin import builtin_forces
 from sim_core.sensors.frame import reader_module
 
-_features: WeakKeyDictionary[data.World, set[str]] = WeakKeyDictionary()
+_features: WeakKeyDictionary[data.World | data.Robot | data.Object, set[str]] = WeakKeyDictionary()
 
 
-def features_of(world: data.World) -> set[str]:
-    """One that is missed here costs no error, but a wait for the compiler in the middle of a step."""
-    robots, terrain = world.robots, world.terrain
-    joints = [joint for robot in robots for joint in robot.joints]
-    bodies: list[data.Link | data.Object] = [*(link for robot in robots for link in robot.links), *world.objects]
-    shapes = [shape for body in bodies for shape in body.collisions]
-    sensors = {sensor.type for robot in robots for sensor in robot.sensors}
-    plugins = {plugin.kind for entity in world.entities for plugin in entity.plugins}
-    soils = (terrain.soil, *terrain.other_soils) if terrain else ()
+def _features_of_entity(entity: data.Robot | data.Object, timestep: float) -> set[str]:
+    robot = entity if isinstance(entity, data.Robot) else None
+    joints, sensors = (robot.joints, {sensor.type for sensor in robot.sensors}) if robot else ((), set())
+    shapes = (
+        [shape for link in robot.links for shape in link.collisions] if robot else cast(data.Object, entity).collisions
+    )
     uses = {
         "balls": any(joint.ball_axis is not None for joint in joints),
-        "bed": terrain and terrain.bed,
-        "board": any(robot.board for robot in robots),
-        "crust": any(soil and soil.crust for soil in soils),
-        "delay": any(robot.delay for robot in robots) or any(j.delay or j.rate_limit < math.inf for j in joints),
-        "forces": "force" in plugins or any(any(builtin_forces(each, world.timestep)) for each in world.entities),
-        "implicit_euler": world.integrator == "implicit_euler",
+        "board": robot and robot.board,
+        "delay": (robot and robot.delay) or any(joint.delay or joint.rate_limit < math.inf for joint in joints),
+        "forces": any(plugin.kind == "force" for plugin in entity.plugins) or any(builtin_forces(entity, timestep)),
         "imu": "imu" in sensors,
         "inverse_dynamics": any(joint.inverse_dynamics for joint in joints),
-        "iterated": world.integrator in ("implicit_euler", "rk4"),
-        "kinematic": any(robot.kinematic for robot in robots),
-        "loops": any(robot.loops for robot in robots),
+        "kinematic": robot and robot.kinematic,
+        "loops": robot and robot.loops,
         "meshes": any(shape.triangles is not None for shape in shapes),
-        "rft": terrain and terrain.model == "rft",
-        "rk4": world.integrator == "rk4",
-        "soil_law": terrain and terrain.law,
         "tyres": any(shape.tyre for shape in shapes),
         "wrenches": sensors & {"force_torque", "bumper"},
     }
     return {feature for feature, is_used in uses.items() if is_used}
+
+
+def features_of(world: data.World) -> set[str]:
+    """One that is missed here costs no error, but a wait for the compiler in the middle of a step."""
+    terrain = world.terrain
+    soils = (terrain.soil, *terrain.other_soils) if terrain else ()
+    uses = {
+        "bed": terrain and terrain.bed,
+        "crust": any(soil and soil.crust for soil in soils),
+        "implicit_euler": world.integrator == "implicit_euler",
+        "iterated": world.integrator in ("implicit_euler", "rk4"),
+        "rft": terrain and terrain.model == "rft",
+        "rk4": world.integrator == "rk4",
+        "soil_law": terrain and terrain.law,
+    }
+    features = {feature for feature, is_used in uses.items() if is_used}
+    for entity in world.entities:
+        if (own := _features.get(entity)) is None:
+            own = _features[entity] = _features_of_entity(entity, world.timestep)
+        features |= own
+    return features
 
 
 def _import_parts(world: data.World) -> None:

@@ -20,6 +20,7 @@ from sim_core.api.faults import Faults, resumed_faults
 from sim_core.api.features import load_stages_of
 from sim_core.api.robot import Robot
 from sim_core.api.spawning import StartingEntities, is_same, placed_among, survivors, world_with
+from sim_core.assembly.builder import Piece
 from sim_core.assembly.transfer import afresh, carried_on, move_clock
 from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data, load_world
@@ -233,7 +234,8 @@ class Simulation(HasPorts):
             self._engine.resets += 1
             self.faults.packets.clear()
             self._adopt(
-                afresh(self._engine.assembly, world, self._first_grains, compact=bool(self._share)), world.faults
+                afresh(self._engine.assembly, world, self._first_grains, self._pieces, compact=bool(self._share)),
+                world.faults,
             )
         elif world is not self.world:
             self._carry_on(world)
@@ -283,7 +285,7 @@ class Simulation(HasPorts):
                 world = origin.world  # with the entities that it had then
             if world is not None and world is not parts.world:
                 shown = copy.copy(self.terrain)
-                parts = afresh(parts, world, self._first_grains, compact=bool(self._share))
+                parts = afresh(parts, world, self._first_grains, self._pieces, compact=bool(self._share))
             with self.terrain.lock if self.terrain else nullcontext():
                 try:
                     snapshot.write_into(parts)
@@ -311,6 +313,11 @@ class Simulation(HasPorts):
                 self.snapshot(),
             )
 
+    @property
+    def _pieces(self) -> list[Piece]:
+        """Those that another model can be made of, since nothing has scaled their materials."""
+        return [] if self._share or self._engine.tuning.is_changed else self._engine.assembly.builder.pieces
+
     def _require_alone(self, action: str) -> None:
         if self._share:
             raise CommandError(f"cannot {action} in a batch, whose worlds all have the same entities")
@@ -318,8 +325,8 @@ class Simulation(HasPorts):
     def _carry_on(self, world: data.World) -> None:
         kept = survivors(self.world, world)
         world = placed_among(world, kept, self.terrain.height if self.terrain else None, self.frame())
-        faults = [fault for fault in self.faults.all if fault in world.faults or fault.robot in ("", *kept)]
-        parts = carried_on(self._engine.assembly, world, kept)
+        faults = [fault for fault in self.faults.all if fault in world.faults or not fault.robot or fault.robot in kept]
+        parts = carried_on(self._engine.assembly, world, kept, self._pieces)
         parts.derived(EdgeWatch).carry_from(self._engine.edge_watch)
         self._adopt(parts, faults)
 

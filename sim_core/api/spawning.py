@@ -1,10 +1,13 @@
 """Which robots and objects a world has, as they are spawned, deleted, moved and reset."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from transforms3d.quaternions import quat2mat
 
 from sim_core.description.data import Object, Robot, World
 from sim_core.description.geometry.resting import Heights, undisturbed_heights
+from sim_core.description.geometry.transforms import transform
 from sim_core.description.robot.naming import clash
 from sim_core.description.schema.fields import MOST_OBJECTS, MOST_ROBOTS
 from sim_core.description.world.placement import Frames, place_bodies, warn_of_overlaps
@@ -12,6 +15,8 @@ from sim_core.errors import CommandError
 from sim_core.sensors.frame import Frame
 
 Entity = Robot | Object
+
+NEAR = 0.01  # m
 
 
 def _entities(world: World) -> dict[str, Entity]:
@@ -21,15 +26,15 @@ def _entities(world: World) -> dict[str, Entity]:
 def is_same(first: Entity, second: Entity) -> bool:
     """Whether two descriptions are of one entity, though it may have been moved."""
     others = vars(second)
-    return all(
+    return first is second or all(
         name in ("position", "rotation", "supported") or value is others.get(name)
         for name, value in vars(first).items()
     )
 
 
-def survivors(before: World, after: World) -> list[str]:
+def survivors(before: World, after: World) -> set[str]:
     earlier = _entities(before)
-    return [name for name, entity in _entities(after).items() if name in earlier and is_same(earlier[name], entity)]
+    return {name for name, entity in _entities(after).items() if name in earlier and is_same(earlier[name], entity)}
 
 
 def world_with(world: World, entity: Entity) -> World:
@@ -43,21 +48,36 @@ def world_with(world: World, entity: Entity) -> World:
     return world.holding([*world.entities, entity])
 
 
-def placed_among(world: World, settled: list[str], ground: Heights | None, now: Frame | None = None) -> World:
-    """With its other entities set down clear of the settled ones, which are at their start or as in a frame."""
+class _Present:
+    """Where a frame has the entities."""
 
-    def frames(entity: Entity) -> Frames:
-        assert now is not None
-        mounts = now.parts.robots[entity.name].links if isinstance(entity, Robot) else now.parts.objects
-        return {name: poses[mounts[name]] for name in (mounts if isinstance(entity, Robot) else [entity.name])}
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+
+    def frames(self, entity: Entity) -> Frames:
+        parts, (positions, quaternions, *_) = self._frame.parts, self._frame.poses
+        mounts = (
+            parts.robots[entity.name].links if isinstance(entity, Robot) else {entity.name: parts.objects[entity.name]}
+        )
+        return {name: transform(quat2mat(quaternions[at][[3, 0, 1, 2]]), positions[at]) for name, at in mounts.items()}
+
+    def near(self, box: Sequence[float]) -> set[str]:
+        """By spheres round their shapes."""
+        parts = self._frame.parts
+        shapes, bodies = parts.model.shapes.array, self._frame.kinematics.bodies.array
+        turns, origins = bodies["rotation"][shapes["body"]], bodies["position"][shapes["body"]]
+        x, y, _ = (origins + np.einsum("ij,ijk->ik", shapes["position"], turns)).T
+        gaps = np.max([x - box[0], y - box[1], -box[3] - x, -box[4] - y], axis=0)
+        owners = shapes["owner"][gaps < np.linalg.norm(shapes["half_size"], axis=1) + NEAR]
+        return {parts.builder.owners[owner - 1] for owner in np.unique(owners).tolist()}
+
+
+def placed_among(world: World, settled: set[str], ground: Heights | None, now: Frame | None = None) -> World:
+    """With its other entities set down clear of the settled ones, which are at their start or as in a frame."""
 
     if len(settled) == len(world.entities):
         return world
-    if now is not None:
-        poses = np.tile(np.eye(4), (len(now.poses[0]), 1, 1))
-        for pose, position, quaternion in zip(poses, *now.poses[:2], strict=True):
-            pose[:3, :3], pose[:3, 3] = quat2mat(quaternion[[3, 0, 1, 2]]), position
-    entities, notes = place_bodies(world.entities, world.terrain, ground, set(settled), frames if now else None)
+    entities, notes = place_bodies(world.entities, world.terrain, ground, settled, _Present(now) if now else None)
     warn_of_overlaps(notes)
     return world.holding(entities)
 

@@ -1,8 +1,8 @@
-"""Grows the model's trees one robot or object at a time, then adds their loops, delay lines and kinematic bases."""
+"""Grows the trees of a robot or an object, with their joints, mounts and shapes."""
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,10 +13,9 @@ from sim_core.assembly.shapes import build_material, build_shape
 from sim_core.description import data
 from sim_core.description.data import Floats, Inertial
 from sim_core.description.geometry.inertia import combined, parallel_axis
-from sim_core.description.geometry.spatial import convex_pieces, extent, spokes
+from sim_core.description.geometry.spatial import convex_pieces
 from sim_core.description.geometry.transforms import (
     Mounting,
-    Placed,
     as_fields,
     inverted,
     joints_by_parent,
@@ -25,10 +24,7 @@ from sim_core.description.geometry.transforms import (
     transform,
     z_along,
 )
-from sim_core.maths.vectors import Vec3
 from sim_core.rigid.constraints.joints import STOP_GIVE
-from sim_core.rigid.constraints.kinematic import ground_under
-from sim_core.rigid.model.ground import NO_GROUND, Ground
 from sim_core.rigid.model.model import (
     BALL,
     FREE,
@@ -37,11 +33,8 @@ from sim_core.rigid.model.model import (
     REVOLUTE,
     WORLD,
     Body,
-    DelayLine,
     Dof,
     Joint,
-    KinematicBase,
-    Loop,
     Mount,
     Passive,
     Tree,
@@ -52,9 +45,6 @@ HINGE_ERROR = 0.002  # rad at which a motor with default gains gives its full ef
 SLIDER_ERROR = 0.0005  # m
 SETTLING_TIME = 0.03  # s; kd / kp, unless the joint's inertia asks for more damping
 TRACKING_RATE = 20.0  # 1/s, at which an error decays under inverse-dynamics control
-LOOP_GAIN = 1e4  # times the robot's mass; what the loop then gives is made up by its corrections
-LEAST_REACH = 0.05  # m
-INSIDE_OUTLINE = 0.8  # of the way to the nearest side, since the foot of a cliff juts out under a robot
 LEAST_INERTIA = 1e-24  # kg m^2; rounding can leave less about an axis that points at a very distant link
 
 
@@ -106,11 +96,10 @@ class RobotIndex:
 
 
 @dataclass
-class ModelBuilder:
+class TreeBuilder:
     """A list that has the name of one of the model's tables becomes that table."""
 
     on_soil: bool
-    timestep: float  # s, of the world
     bodies: list[Body] = field(default_factory=lambda: [Body(parent=NONE, tree=NONE, last_dof=NONE)])
     dofs: list[Dof] = field(default_factory=list)
     trees: list[Tree] = field(default_factory=list)
@@ -122,11 +111,6 @@ class ModelBuilder:
     velocities: list[float] = field(default_factory=list)
     owners: list[str] = field(default_factory=list)
     body_names: list[str] = field(default_factory=lambda: ["the world"])
-    exclusions: list[int] = field(default_factory=list)
-    loops: list[Loop] = field(default_factory=list)
-    delay_lines: list[DelayLine] = field(default_factory=list)
-    kinematic_bases: list[KinematicBase] = field(default_factory=list)
-    queue_length: int = 0
 
     def add_object(self, thing: data.Object, pose: Floats) -> None:
         self.owners.append(thing.name)
@@ -208,61 +192,6 @@ class ModelBuilder:
         own = [self.joints[number] for number in index_of.values()]
         coordinates, dofs = [int(joint.coordinate) for joint in own], [int(joint.dof) for joint in own]
         return RobotIndex(index_of, mounts, coordinates, dofs, commands=dict(index_of)), mountings
-
-    def add_devices(self, robot: data.Robot, index: RobotIndex, mountings: Mapping[str, Mounting]) -> None:
-        """Its loops and delay lines, once every robot and object has its bodies."""
-        for pair in [*robot.collision_exclusions, *((loop.first, loop.second) for loop in robot.loops)]:
-            lesser, greater = sorted(index.links[name] for name in pair)
-            self.exclusions.append(greater * len(self.mounts) + lesser)
-        for loop in () if robot.kinematic else robot.loops:
-            self._add_loop(loop, index, mountings, sum(link.inertial.mass for link in robot.links))
-        for joint in robot.joints:
-            if joint.delay > 0.0 or joint.rate_limit < math.inf:
-                self.add_delay_line(index.joints[joint.name], joint.delay, joint.rate_limit)
-
-    def add_delay_line(self, command: int, delay: float, rate_limit: float = math.inf) -> None:
-        steps = round(delay / self.timestep)
-        self.delay_lines.append(DelayLine(joint=command, delay=steps, queue=self.queue_length, rate_limit=rate_limit))
-        self.queue_length += steps + 1
-
-    def add_kinematic_base(
-        self, link: int, command: int, pose: Floats, shapes: list[Placed], ground: Ground, *, steps_down: bool
-    ) -> None:
-        """It keeps the height over the terrain at which it starts, unless it `steps_down` from an object."""
-
-        def reaches(directions: Floats) -> Floats:
-            each = [extent(shape, at @ inverted(shape.origin), directions) for shape, at in shapes]
-            return np.max(each or [np.zeros(len(directions))], axis=0)
-
-        up_axis = np.eye(3)[2]
-        outline = reaches(spokes(up_axis))
-        reach, height = max([LEAST_REACH, *(float(np.hypot(*at[:2, 3])) for _, at in shapes)]), 0.0
-        if ground.relief.has_cliffs:  # its shapes must meet one before it feels the slope
-            reach = min(reach, max(LEAST_REACH, INSIDE_OUTLINE * float(outline.min())))
-        if steps_down:
-            height = -math.inf if ground.kind == NO_GROUND else reaches(-up_axis[None])[0]
-        elif ground.kind != NO_GROUND:
-            level, up = ground_under(ground.relief, Vec3(*pose[:3, 3].tolist()), reach)
-            height = (pose[2, 3] - level) * up.z
-        tree = self.bodies[self.mounts[link].body].tree
-        sizes = {"reach": reach, "height": height, "radius": max(LEAST_REACH, outline.max())}
-        self.kinematic_bases.append(KinematicBase(link=link, tree=tree, command=command, **sizes))
-
-    def _add_loop(self, loop: data.Loop, index: RobotIndex, mountings: Mapping[str, Mounting], mass: float) -> None:
-        ends = (mountings[loop.first], loop.first_frame), (mountings[loop.second], loop.second_frame)
-        first, second = (Mount(body=body, **as_fields(offset @ frame)) for (body, offset), frame in ends)
-        self.loops.append(
-            Loop(
-                first=first,
-                second=second,
-                first_link=index.links[loop.first],
-                second_link=index.links[loop.second],
-                tree=max(self.bodies[end.body].tree for end in (first, second)),
-                holds_axis=loop.kind != "ball",
-                holds_turn=loop.kind == "weld",
-                gain=LOOP_GAIN * mass,
-            )
-        )
 
     def _attach(
         self, mounting: Mounting, geometries: Sequence[data.Geometry], material: Material, *, self_collision: bool

@@ -6,6 +6,7 @@ import logging
 import numpy as np
 
 from sim_core.assembly.bodies import RobotIndex
+from sim_core.assembly.builder import ModelBuilder
 from sim_core.assembly.memory import enlarge
 from sim_core.description import data
 from sim_core.description.data import Floats
@@ -70,22 +71,33 @@ def _inverse_mass(model: Model, tree: Tree, work: Workspace) -> Floats:
     return np.linalg.inv(matrix + np.tril(matrix, -1).T).astype(np.float64)
 
 
-def measure_inverse_masses(model: Model, work: Workspace) -> None:
-    """The greatest eigenvalue of J M^-1 J^T over the corners of each shape's box, at the workspace's pose."""
-    body_loads(model, work.kinematics, work.loads)
-    gather_loads(model, work.loads)
-    mobilities = model.shapes.refer("mobility", Mobility)
-    inverses = [_inverse_mass(model, model.trees[index], work) for index in range(len(model.trees))]
-    for index in range(len(model.shapes)):
+def _mobility_of(model: Model, work: Workspace, shapes: range) -> tuple[Floats, Floats]:
+    matrices, inverse_masses, inverses = np.zeros((len(shapes), 3, 3, 3)), np.zeros(len(shapes)), dict[int, Floats]()
+    for place, index in enumerate(shapes):
         shape, solid = model.shapes[index], work.solids[index]
         if shape.tree == NONE:
             continue
+        if shape.tree not in inverses:
+            inverses[shape.tree] = _inverse_mass(model, model.trees[shape.tree], work)
         chain = np.array(dof_chain(model, model.bodies[shape.body].last_dof))
         own = chain - model.trees[shape.tree].first_dof
         angular, linear = np.moveaxis(work.kinematics.motions.array[chain], 1, 0)
         linear = linear + np.cross(angular, solid.position - work.kinematics.bodies[shape.body].reference)
         jacobian = np.hstack([angular @ np.transpose(solid.rotation), linear @ np.transpose(solid.rotation)])
         mobility = jacobian.T @ inverses[shape.tree][np.ix_(own, own)] @ jacobian
-        mobilities.array["matrix"][index] = mobility[:3, :3], mobility[3:, :3], mobility[3:, 3:]  # by columns
+        matrices[place] = mobility[:3, :3], mobility[3:, :3], mobility[3:, 3:]  # by columns
         pushes = np.array([np.vstack([cross_matrix(corner), np.eye(3)]) for corner in _CORNERS * shape.half_size])
-        shape.inverse_mass = max(np.linalg.eigvalsh(pushes.transpose(0, 2, 1) @ mobility @ pushes).max(), 1e-12)
+        inverse_masses[place] = max(np.linalg.eigvalsh(pushes.transpose(0, 2, 1) @ mobility @ pushes).max(), 1e-12)
+    return matrices, inverse_masses
+
+
+def measure_inverse_masses(model: Model, work: Workspace, builder: ModelBuilder) -> None:
+    """The greatest eigenvalue of J M^-1 J^T over the corners of each shape's box, at the workspace's pose."""
+    body_loads(model, work.kinematics, work.loads)
+    gather_loads(model, work.loads)
+    mobilities, known = model.shapes.refer("mobility", Mobility), []
+    for piece, ends in zip(builder.pieces, itertools.pairwise(builder.shifts["shapes"].tolist()), strict=True):
+        piece.mobility = piece.mobility or _mobility_of(model, work, range(*ends))
+        known.append(piece.mobility)
+    if known:
+        mobilities.array["matrix"], model.shapes.array["inverse_mass"] = map(np.concatenate, zip(*known, strict=True))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sim_core.assembly.builder import Piece
 from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import DescriptionError, data
 from sim_core.description.geometry.resting import placed_shapes, starting_pose
@@ -25,9 +26,11 @@ def move_clock(parts: Assembly, step: int) -> None:
         owner.move_clock(jump)
 
 
-def afresh(old: Assembly, world: data.World, grains: "Packing | None", *, compact: bool) -> Assembly:
+def afresh(
+    old: Assembly, world: data.World, grains: "Packing | None", pieces: list[Piece], *, compact: bool
+) -> Assembly:
     """A world as it starts, at the old one's time. Its terrain is the old one's object, with new soil."""
-    new = assemble(world, old.model.ground, grains=grains, compact=compact)
+    new = assemble(world, old.model.ground, grains=grains, compact=compact, pieces=pieces)
     move_clock(new, int(old.state.step))
     if old.terrain is not None and new.terrain is not None:
         old.terrain.take_over(new.terrain)
@@ -44,15 +47,15 @@ def _set_down(entity: data.Robot | data.Object, parts: Assembly) -> data.Robot |
     return at_pose(entity, pose)
 
 
-def carried_on(old: Assembly, world: data.World, kept: list[str]) -> Assembly:
+def carried_on(old: Assembly, world: data.World, kept: set[str], pieces: list[Piece]) -> Assembly:
     """A world in which the media and the entities named go on as they were, and all others are as they start."""
     world = world.holding(each if each.name in kept else _set_down(each, old) for each in world.entities)
     arrivals = [each for each in world.entities if each.name not in kept]
     bed = world.terrain.continuum if world.terrain else None  # whose piles have been laid already
     if bed and (problem := memory_problem(replace(bed, piles=(), most_particles=0), arrivals)):
         raise DescriptionError(f"terrain.cell: {problem}")
-    new = assemble(world, old.model.ground, compact=True, goes_on=True)
-    new.check_memory({each.name for each in world.entities} - set(kept))
+    new = assemble(world, old.model.ground, compact=True, goes_on=True, pieces=pieces)
+    new.check_memory({each.name for each in arrivals})
     move_clock(new, int(old.state.step))
     numbers = Renumbering(items_of(old, kept), items_of(new, kept))
     for tag, owner in new.stateful.items():

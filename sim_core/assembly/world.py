@@ -1,20 +1,22 @@
 """Puts a whole world together."""
 
 import math
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
+import numpy as np
+
 from sim_core.assembly.binding import Binding
-from sim_core.assembly.bodies import ModelBuilder, RobotIndex
+from sim_core.assembly.bodies import RobotIndex
+from sim_core.assembly.builder import ModelBuilder, Piece
 from sim_core.assembly.elements import Elements
 from sim_core.assembly.ground import build_ground
 from sim_core.assembly.memory import Bodies, allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.sensors import Sensors
 from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses
 from sim_core.description import data
-from sim_core.description.geometry.resting import placed_shapes, starting_pose
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Vec3
@@ -29,7 +31,6 @@ from sim_core.rigid.model.model import (
     EXPLICIT_EULER,
     IMPLICIT_EULER,
     PENALTY,
-    REVOLUTE,
     RK4,
     SYMPLECTIC_EULER,
     Model,
@@ -137,13 +138,14 @@ class Assembly:
 
 
 def _build_model(world: data.World, builder: ModelBuilder, sensors: Sensors, media: list[Medium]) -> Model:
-    penalty, elements = world.penalty, sensors.elements
+    penalty, elements, shapes = world.penalty, sensors.elements, builder.shape_table.array
     builtin = (
         (delay_commands, builder.delay_lines),
         (tend_wheels, any(robot.drive for robot in world.robots)),
-        (compute_torques, any(j.inverse_dynamics for j in builder.joints)),
+        (compute_torques, builder.joints.array["inverse_dynamics"].any()),
     )
     rows: dict[str, Any] = vars(builder) | {
+        "shapes": builder.shape_table,
         "controllers": elements.controllers + [Hook(function=address_of(stage)) for stage, used in builtin if used],
         "forces": elements.forces,
         "stateful": [each.element for each in elements.bindings if each.stateful and each.before_commit],
@@ -155,7 +157,7 @@ def _build_model(world: data.World, builder: ModelBuilder, sensors: Sensors, med
     return Model(
         timestep=world.timestep,
         gravity=world.gravity,
-        weight=sum(body.mass for body in builder.bodies) * math.hypot(*world.gravity),
+        weight=sum(builder.bodies.array["mass"].tolist()) * math.hypot(*world.gravity),
         integrator=INTEGRATORS[world.integrator],
         contact_model=CONTACT_MODELS[world.contact],
         contact_stiffness=penalty.stiffness or 0.0 if world.contact == "penalty" else world.contact_stiffness,
@@ -163,13 +165,16 @@ def _build_model(world: data.World, builder: ModelBuilder, sensors: Sensors, med
         penalty_damping=-1.0 if penalty.damping_ratio is None else penalty.damping_ratio,
         air_density=world.air_density,
         has_outside_forces=any((media, builder.loops, elements.forces, *(robot.tracks for robot in world.robots))),
-        has_pairs=len({shape.owner for shape in builder.shapes}) > 1 or any(s.self_collision for s in builder.shapes),
+        has_pairs=len(shapes) > 0 and (np.ptp(shapes["owner"]) > 0 or shapes["self_collision"].any()),
         sleeps=world.sleep
         and not any(medium.coupling.advance for medium in media)
-        and any(tree.may_sleep for tree in builder.trees),
+        and builder.trees.array["may_sleep"].any(),
         command_count=elements.command_count,
         ground=elements.ground,
-        **{name: Table.of(element, rows[name]) for name, element in tables.items()},
+        **{
+            name: rows[name] if isinstance(rows[name], Table) else Table.of(element, rows[name])
+            for name, element in tables.items()
+        },
     )
 
 
@@ -180,9 +185,10 @@ def assemble(
     grains: "Packing | None" = None,
     compact: bool = False,
     goes_on: bool = False,
+    pieces: Iterable[Piece] = (),
 ) -> Assembly:
-    """A world that is rebuilt gives the ground that it has. One that goes on is left for its grains to be carried
-    over. Otherwise a bed is poured, unless its grains are given. The model depends on the description alone.
+    """A world that is rebuilt gives the ground and any pieces that it has. One that goes on is left for its grains to
+    be carried over. Otherwise a bed is poured, unless its grains are given. The model depends on the description alone.
     """
     material = None if world.terrain is None else world.terrain.grains
     has_particles = world.terrain is not None and world.terrain.bed is not None
@@ -191,21 +197,16 @@ def assemble(
     tiles = Tiles(ground, scanned=scanned, compact=compact) if ground.cell > 0.0 else None
     terrain = None if world.terrain is None else Terrain(ground, tiles.state if tiles else NO_RUTS, material)
     heights = None if terrain is None else terrain.height
-    builder = ModelBuilder(on_soil=ground.kind >= BEKKER or has_particles, timestep=world.timestep)
-    robots: dict[str, RobotIndex] = {}
-    mounted = []
-    for robot in world.robots:
-        pose = starting_pose(robot, shapes := placed_shapes(robot), heights)
-        robots[robot.name], mountings = builder.add_robot(robot, pose)
-        mounted.append((robot, pose, shapes, mountings))
-    objects = {thing.name: number for number, thing in enumerate(world.objects, len(builder.mounts))}
-    for thing in world.objects:
-        builder.add_object(thing, starting_pose(thing, placed_shapes(thing), heights))
+    known = {piece.entity: piece for piece in pieces}
+    pieces = [known.get(entity) or Piece(entity, world, ground, heights) for entity in world.entities]
+    builder, robots, count = ModelBuilder(pieces, world.timestep), dict[str, RobotIndex](), len(world.robots)
+    objects = dict(zip(builder.owners[count:], builder.shifts["mounts"][count:].tolist(), strict=False))
 
     elements = Elements(world, ground, len(builder.joints))
     sensors = Sensors(world, len(builder.positions) + len(builder.velocities), elements)
-    for robot, pose, shapes, mountings in mounted:
-        index, first_command = robots[robot.name], elements.command_count
+    for number, robot in enumerate(world.robots):
+        (index, mountings), first_command = builder.robot_at(number), elements.command_count
+        robots[robot.name], pose, shapes = index, pieces[number].pose, pieces[number].placed
         builder.add_devices(robot, index, mountings)
         elements.add_forces(robot, index)
         if robot.kinematic:
@@ -219,14 +220,13 @@ def assemble(
         elements.add_controllers(robot, index)
         for described in robot.sensors:
             sensors.add(robot, described, index, mountings[described.link])
-    for thing in world.objects:
+    for thing in [piece.entity for piece in pieces[count:] if piece.has_forces]:
         elements.add_forces(thing, RobotIndex({}, {thing.name: objects[thing.name]}, [], []))
     if tiles is not None and ground.kind >= BEKKER:
         from sim_core.terrain.medium import SoilMedium  # a world without soil does not compile it
 
-        endless = {int(builder.dofs[j.dof].body) for j in builder.joints if j.upper - j.lower >= math.tau}
-        wheels = {body for body in endless if builder.bodies[body].joint_kind == REVOLUTE}
-        soil = SoilMedium(ground, tiles, builder.shapes, wheels, elements.add_soil_law())
+        entities = [piece.soil for piece in pieces if piece.soil]
+        soil = SoilMedium(ground, tiles, builder.shape_table, entities, builder.shifts, elements.add_soil_law())
     payloads = None
     if soil is not None and soil.hollows:
         from sim_core.terrain.payloads import PayloadMedium  # likewise
@@ -247,9 +247,6 @@ def assemble(
         continuum = ContinuumSoil(world, ground, builder.shapes, len(builder.trees))
         display = SoilDisplay(continuum, tiles)
     media: list[Medium] = [medium for medium in (payloads, soil, bed, continuum, display) if medium]
-    of_pit = {objects[thing.name] for thing in world.objects if thing.lines_pit}
-    for shape in builder.shapes if of_pit else ():
-        shape.lines_pit = shape.mount in of_pit
     model = _build_model(world, builder, sensors, media)
     state = allocate_state(model, builder.positions, builder.velocities, builder.queue_length)
     control, work = allocate_control(model), allocate_workspace(model, state)
@@ -259,7 +256,7 @@ def assemble(
     for robot in world.robots:
         hold_joints(robot, robots[robot.name], model, state, control)
     if model.contact_model == PENALTY or has_particles:
-        measure_inverse_masses(model, work)
+        measure_inverse_masses(model, work, builder)
     copies = FrozenCopies[Any](model, state, work.rooms)
     if terrain is not None and bed is not None:
         bed.attach(model, state, work, copies)

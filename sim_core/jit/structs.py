@@ -30,6 +30,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.lowering import StructType, TableType, range_pointers
 
 Element = TypeVar("Element")
+Own = TypeVar("Own", bound="Struct")
 
 if TYPE_CHECKING:
     Byte = int
@@ -186,6 +187,14 @@ class Struct:
                 self.__dict__[name] = value
             else:
                 self._record[name] = value
+
+
+def copy_of(struct: Own) -> Own:
+    """It points to the same tables and structs."""
+    copy = type(struct)()
+    vars(copy).update(vars(struct) | vars(copy))
+    copy._record.base[0] = struct._record
+    return copy
 
 
 @intrinsic

@@ -4,21 +4,21 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from sim_core.assembly.bodies import RobotIndex
+from sim_core.assembly.builder import Piece
 from sim_core.assembly.shapes import build_shape
 from sim_core.assembly.world import Assembly
-from sim_core.description.data import Floats
+from sim_core.description.data import Floats, Robot
 from sim_core.description.geometry.transforms import as_fields
 from sim_core.description.robot.wheels import Tread, treads_of
 from sim_core.description.tyre import POWER
 from sim_core.errors import unknown_name
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Struct, Table
+from sim_core.jit.structs import Struct, Table, copy_of
 from sim_core.maths.vectors import UNIT_Z, ZERO, Mat3, Vec3, clamp, compose, cross, dot, into, norm
 from sim_core.rigid.collision.relief import covers, in_pit, surface_at
 from sim_core.rigid.collision.solids import support
@@ -250,32 +250,49 @@ def measure_wheels(
         out.sinkage = max(out.sinkage - out.deflection, 0.0)
 
 
-def _build_wheel(tread: Tread, index: RobotIndex, tyred: Mapping[int, Shape]) -> _Wheel:
-    """`tyred` has the model's own shapes, by mount, since their tyres may be scaled."""
-    shapes = [build_shape(geometry, np.eye(4), mount=index.links[link]) for link, geometry in tread.outline]
-    shod = (
-        {"share": geometry.tyre.share, "tyre": tyred[index.links[link]].tyre}
-        for link, geometry in tread.outline
-        if geometry.tyre and index.links[link] in tyred
-    )
-    return _Wheel(
-        carrier=index.links[tread.carrier],
-        **as_fields(tread.hub),
-        dof=index.dofs[list(index.joints).index(tread.joint)],
-        direction=tread.direction,
-        radius=tread.radius,
-        is_track=tread.is_track,
-        **next(shod, {}),
-        links=Table.of(int, [index.links[link] for link in tread.links]),
-        outline=Table.of(Solid, [Solid(shape=each, position=each.position, rotation=each.rotation) for each in shapes]),
-    )
+def _wheels_of(piece: Piece) -> list[tuple[Tread, _Wheel, Table[Shape]]]:
+    """In the piece's own numbers, each with the shapes of its outline. Tyres are the model's, which may be scaled."""
+    index, wheels = piece.index, []
+    tyred = {shape.mount: shape.tyre for shape in piece.own.shapes if shape.has_tyre}
+    for tread in treads_of(cast(Robot, piece.entity)):
+        shapes = [build_shape(geometry, np.eye(4), mount=index.links[link]) for link, geometry in tread.outline]
+        shod = (
+            {"share": geometry.tyre.share, "tyre": tyred[index.links[link]]}
+            for link, geometry in tread.outline
+            if geometry.tyre and index.links[link] in tyred
+        )
+        wheel = _Wheel(
+            carrier=index.links[tread.carrier],
+            **as_fields(tread.hub),
+            dof=index.dofs[list(index.joints).index(tread.joint)],
+            direction=tread.direction,
+            radius=tread.radius,
+            is_track=tread.is_track,
+            **next(shod, {}),
+            links=Table.of(int, [index.links[link] for link in tread.links]),
+        )
+        wheels.append((tread, wheel, Table.of(Shape, shapes)))
+    return wheels
+
+
+def _renumbered(own: _Wheel, shapes: Table[Shape], shifts: Mapping[str, int]) -> _Wheel:
+    wheel, outline = copy_of(own), Table(Solid, len(shapes))
+    wheel.carrier, wheel.dof = own.carrier + shifts["mounts"], own.dof + shifts["dofs"]
+    wheel.links, wheel.outline = Table.over(int, own.links.array + shifts["mounts"]), outline
+    moved = outline.refer("shape", Shape).array
+    moved[:] = shapes.array
+    moved["mount"] += shifts["mounts"]
+    outline.array["position"], outline.array["rotation"] = moved["position"], moved["rotation"]
+    return wheel
 
 
 class WheelMeter:
     """Measures all the wheels of a world at once, and says where their links' loads are in a frame."""
 
     def __init__(self, assembly: Assembly) -> None:
-        self.treads = {robot.name: treads_of(robot) for robot in assembly.world.robots}
+        builder = assembly.builder
+        known = {piece.entity.name: piece.derived(_wheels_of) for piece in builder.pieces[: len(assembly.robots)]}
+        self.treads = {robot: [tread for tread, *_ in own] for robot, own in known.items()}
         self.firsts = dict(zip(self.treads, accumulate(map(len, self.treads.values()), initial=0), strict=False))
         mounts = [
             assembly.robots[robot].links[link]
@@ -287,9 +304,10 @@ class WheelMeter:
         self.slots = Table.of(int, [NONE] * len(assembly.model.mounts))  # for each mount, its place among the loads
         self.slots.array[mounts] = range(self.count)
         self._model = assembly.model
-        tyred = {shape.mount: shape for shape in assembly.builder.shapes if shape.has_tyre}
         wheels = [
-            _build_wheel(each, assembly.robots[robot], tyred) for robot, own in self.treads.items() for each in own
+            _renumbered(wheel, shapes, builder.shifts_of(number))
+            for number, own in enumerate(known.values())
+            for _, wheel, shapes in own
         ]
         self.setting = WheelSetting(wheels=Table.of(_Wheel, wheels), slots=self.slots)
         if assembly.world.terrain is not None and (bed := assembly.world.terrain.grains) is not None:

@@ -7,24 +7,17 @@ damper and one heap of spoil. A shape that stands alone is a footprint of one pa
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import ZERO, Vec3, clamp, dot, maximum, minimum, square
 from sim_core.rigid.collision.solids import support
-from sim_core.rigid.compounds import find_compounds, find_neighbours
 from sim_core.rigid.model.model import NONE
-from sim_core.rigid.model.shapes import CYLINDER, SPHERE, Shape, Solid
+from sim_core.rigid.model.shapes import CYLINDER, SPHERE, Solid
 from sim_core.terrain.columns import FLOOR_COSINE, WHOLE_CELL, count_bits, lie_of
-from sim_core.terrain.data import Compound, Part, Patch, Ruts, SoilData, SoilStep, Touch
-from sim_core.terrain.grousers import absorb_lugs, bounds_of, is_round
-from sim_core.terrain.hollows import Hollow, find_hollows
+from sim_core.terrain.data import Patch, Ruts, SoilData, SoilStep, Touch
 from sim_core.terrain.patch import centre_of_volume, widen_grip
 from sim_core.terrain.ruts import rut_left_by
-from sim_core.terrain.walls import SEAM
 
 FLUSH = 1e-7  # m; floors as near as this are level with each other
 EVEN = 0.98  # the least of their area that touches of nearly one depth keep when they are levelled
@@ -279,30 +272,3 @@ def footprint_width(step: SoilStep, leader: Patch, solid: Solid, area: float, ce
         if abs(axis.z) < FLOOR_COSINE:
             width = min(width, 2.0 * reach)
     return width
-
-
-def join_shapes(
-    data: SoilData, shapes: list[Shape], wheels: set[int], cell: float
-) -> tuple[list[NDArray[np.int64]], list[Hollow]]:
-    """Find the compounds among the shapes that soil moves, and their hollows. A body that has one is no wheel."""
-    moved = [index for index, shape in enumerate(shapes) if shape.tree != NONE and not shape.kinematic]
-    neighbours, parts, lugs = find_neighbours(shapes, moved, SEAM * cell), [Part()] * len(shapes), set[int]()
-    hollows = list(find_hollows(shapes, find_compounds(neighbours, moved), wheels))
-    for body in wheels - {int(shapes[hollow.shape].body) for hollow in hollows}:
-        wheel = [index for index in moved if shapes[index].body == body]
-        is_wheel = bool(wheel) and is_round([shapes[index] for index in wheel])
-        for index in wheel:
-            shapes[index].is_wheel = is_wheel
-        lugs |= absorb_lugs(shapes, neighbours, wheel) if len(wheel) > 1 else set()
-    moved = [index for index in moved if index not in lugs]
-    neighbours = [[other for other in own if other not in lugs] for own in neighbours]
-    for members in (compounds := find_compounds(neighbours, moved)):
-        centre, size = bounds_of([shapes[index] for index in members])
-        listed = Table.of(int, members)
-        for index in members:
-            parts[index] = Part(
-                neighbours=Table.of(int, neighbours[index]), members=listed, centre=centre, breadth=size
-            )
-    data.parts = Table.of(Part, parts)
-    data.compounds = Table.of(Compound, [Compound(shapes=Table.of(int, members)) for members in compounds])
-    return compounds, hollows

@@ -5,7 +5,7 @@ A voxel knows which of its 26 neighbours can be reached without crossing a shape
 
 from collections.abc import Iterator
 from itertools import groupby, product
-from typing import Final
+from typing import Annotated, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.vectors import Vec3, absolute, into, scaled
+from sim_core.rigid.model.declared import Names
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import BOX, HULL, Shape
 from sim_core.terrain.columns import count_bits
@@ -39,8 +40,8 @@ DRUM_ENCLOSED = 22  # the gaps between a wheel's spokes or grousers are more ope
 class Hollow(Struct):
     """In its body's frame."""
 
-    shape: int  # the first of the tool, which bears the load
-    owner: int  # as that shape's
+    shape: Annotated[int, Names("shapes")]  # the first of the tool, which bears the load
+    owner: Annotated[int, Names("owners")]  # as that shape's
     shapes: Table[Shape]  # of its whole compound
     numbers: Table[int]  # of those
     is_drum: bool  # whose scoops carry each chip away from the next

@@ -1,10 +1,11 @@
 """Heightfield soil as a medium: its stage in the step, its state, and the memory that it takes."""
 
 import math
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sim_core.description.errors import DescriptionError
 from sim_core.description.terrain.grains import rounded
@@ -13,12 +14,13 @@ from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.rigid.collision.ground import is_near_ground
 from sim_core.rigid.media import Medium
-from sim_core.rigid.model.declared import Arrays, Renumbering, Stateful, allocate
+from sim_core.rigid.model.declared import Arrays, Indices, Renumbering, Stateful, allocate
 from sim_core.rigid.model.ground import Ground, Soil
-from sim_core.rigid.model.model import NONE, Model
-from sim_core.rigid.model.shapes import CYLINDER, Shape, Solid
+from sim_core.rigid.model.model import Model
+from sim_core.rigid.model.shapes import Shape, Solid
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import MEDIUM_STOPPED, OK, Workspace
+from sim_core.terrain.compounding import Compounding, join_compounds, moved_shapes
 from sim_core.terrain.data import (
     TILE_CELLS,
     TILES_FULL,
@@ -31,13 +33,11 @@ from sim_core.terrain.data import (
     Touch,
     Touches,
 )
-from sim_core.terrain.footprints import join_shapes
 from sim_core.terrain.laws import LawElement
 from sim_core.terrain.marking import move_soil
 from sim_core.terrain.pressing import press_soil
 from sim_core.terrain.tiles import UNCHECKED_BYTES, Tiles, lacks_tiles, require_memory
 from sim_core.terrain.view import Terrain
-from sim_core.terrain.walls import POST_FACES
 
 USABLE_MEMORY = 0.8  # of what is at hand, which drifts
 NEAR_SOIL = 1.0  # m; a body that starts higher may never come down
@@ -60,50 +60,48 @@ def _load(medium: SoilData, model: Model, state: State, work: Workspace) -> int:
     return MEDIUM_STOPPED if step.status in (TOUCHES_FULL, TILES_FULL) else step.status
 
 
-def _number_walls(shapes: list[Shape]) -> int:
-    """Tell each shape where its walls start. Returns how many walls there are."""
-    walls = 0
-    for shape in shapes:
-        shape.first_wall = walls
-        if shape.tree != NONE and not shape.kinematic:
-            walls += POST_FACES if shape.kind <= CYLINDER else len(shape.faces)
-    return walls
-
-
-def _cells_under(shape: Shape, ground: Ground, cell: float) -> tuple[float, float]:
-    """The most that it can touch however it falls, and the most in the box round those, for cells of a size."""
-    _, width, length = (2.0 * half / cell + 2.0 for half in sorted(shape.half_size))
+def _cells_under(half_sizes: NDArray[Any], ground: Ground, cell: float) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The most that each can touch however it falls, and the most in the box round those, for cells of a size."""
+    _, width, length = 2.0 * np.sort(half_sizes).T / cell + 2.0
     relief = ground.relief
     every = (relief.east - relief.west) * (relief.north - relief.south) / cell**2
-    return min(width * length, every), min(0.5 * (width + length) ** 2, every)
+    return np.minimum(width * length, every), np.minimum(0.5 * (width + length) ** 2, every)
 
 
 class SoilMedium(Medium):
     state: SoilData
 
-    def __init__(self, ground: Ground, tiles: Tiles, shapes: list[Shape], wheels: set[int], law: LawElement) -> None:
-        """`wheels` are the bodies that can turn without end."""
+    def __init__(
+        self,
+        ground: Ground,
+        tiles: Tiles,
+        shapes: Table[Shape],
+        entities: list[Compounding],
+        shifts: Mapping[str, Indices],
+        law: LawElement,
+    ) -> None:
+        """The shifts are those of the entities' numbers in the model, and end with the totals."""
         self._ground, self._tiles = ground, tiles
         step = SoilStep(law=law, touches=Touches(items=Table(Touch, 0)), cut=Table(Soil, 1))
         data, self._has_own_soils = SoilData(ruts=tiles.state, step=step), law.element.function or ground.has_crust
-        allocate(data, shapes=len(shapes), walls=_number_walls(shapes))
-        self._compounds, self.hollows = join_shapes(data, shapes, wheels, float(ground.cell))
-        self._has_parts = any(len(members) > 1 for members in self._compounds)
+        allocate(data, shapes=len(shapes), walls=int(shifts["walls"][-1]))
+        self.hollows, self._moved = join_compounds(data, entities, shifts), moved_shapes(data)
+        self._has_parts = len(self._moved) > len(data.compounds)
         kinds = (Touch, Grip, *([Claim, Claim] if self._has_parts else []), *([Soil] if self._has_own_soils else []))
         self._touch_bytes = sum(kind.storage.itemsize for kind in kinds)  # a hash table's share is about a claim
         self._shapes = shapes
         super().__init__("soil", data, _load, None, move_soil)
         self._fit_touches()
 
-    def memory_for(self, shapes: Iterable[int], cell: float) -> float:
+    def memory_for(self, shapes: list[int] | Indices, cell: float) -> float:
         """The most bytes that it takes to carry these shapes on cells of a size. Each table may be half empty."""
-        cells = [_cells_under(self._shapes[index], self._ground, cell) for index in shapes]
-        return 2.0 * sum(touched * self._touch_bytes + boxed * Cell.storage.itemsize for touched, boxed in cells)
+        touched, boxed = _cells_under(self._shapes.array["half_size"][shapes], self._ground, cell)
+        return 2.0 * float(touched.sum() * self._touch_bytes + boxed.sum() * Cell.storage.itemsize)
 
     def landing_shapes(self, solids: Table[Solid]) -> list[int]:
         """Those with which robots and objects, placed as these solids are, stand on the soil or are about to."""
-        shapes, relief = np.array([index for members in self._compounds for index in members], int), self._ground.relief
-        low, high = (np.array([getattr(solids[at], end) for at in shapes]).reshape(-1, 3) for end in ("low", "high"))
+        shapes, relief = self._moved, self._ground.relief
+        low, high = (solids.array[end][shapes] for end in ("low", "high"))
         least, most = (
             np.maximum(low[:, :2], (relief.west, relief.south)),
             np.minimum(high[:, :2], (relief.east, relief.north)),
@@ -112,7 +110,7 @@ class SoilMedium(Medium):
         heights = Terrain(self._ground, self.state.ruts, None).undisturbed_height(xs[:, None], ys[..., None])
         gaps = low[:, 2] - np.fmax.reduce(heights, axis=(1, 2), initial=-math.inf)
         gaps[(least > most).any(axis=1)] = math.inf  # beyond the edge
-        owners = np.array([self._shapes[index].owner for index in shapes], int)
+        owners = self._shapes.array["owner"][shapes]
         lowest = np.full(owners.max(initial=0) + 1, math.inf)
         np.minimum.at(lowest, owners, gaps)
         return shapes[(gaps < NEAR_SOIL) & (gaps <= np.maximum(lowest[owners], 0.0) + UNDERSIDE)].tolist()
@@ -126,9 +124,10 @@ class SoilMedium(Medium):
 
     def check_memory(self, owners: dict[int, str], solids: Table[Solid]) -> None:
         """Refuse robots and objects, given by their numbers as owners, that would fill the memory as they lie down."""
-        if self.memory_for(chain(*self._compounds), cell := float(self._ground.cell)) < UNCHECKED_BYTES:
+        if self.memory_for(self._moved, cell := float(self._ground.cell)) < UNCHECKED_BYTES:
             return
-        shapes = [index for index in self.landing_shapes(solids) if self._shapes[index].owner in owners]
+        of_owners = np.flatnonzero(np.isin(self._shapes.array["owner"], list(owners)))
+        shapes = np.intersect1d(self.landing_shapes(solids), of_owners).astype(int).tolist()
         needed = self.memory_for(shapes, cell)
         if needed < UNCHECKED_BYTES or needed <= (at_hand := memory_at_hand()):
             return

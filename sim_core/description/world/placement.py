@@ -2,11 +2,10 @@
 
 import itertools
 import logging
-import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -343,17 +342,6 @@ def _plan(entity: Entity, leans: bool) -> Floats:
     return box
 
 
-def _may_reach(thing: Object, pose: Floats, box: Sequence[float]) -> bool:
-    """A quick test in plan, by spheres around its shapes."""
-    x, y = pose[:2, 3].tolist()
-    gap = max(x - box[0], y - box[1], -box[3] - x, -box[4] - y)
-    return any(
-        shape.kind == "mesh"
-        or gap < math.hypot(*shape.origin[:3, 3]) + math.hypot(*shape.size) + shape.radius + shape.length
-        for shape in thing.collisions
-    )
-
-
 def _alone(entities: Sequence[Entity], plans: Mapping[str, Floats]) -> set[str]:
     """Those that are to be set down where nothing else is, which is most of a large world."""
     boxes = np.array([plans[each.name] for each in entities])
@@ -366,41 +354,48 @@ def _alone(entities: Sequence[Entity], plans: Mapping[str, Floats]) -> set[str]:
     return set() if roams else alone
 
 
+class Present(Protocol):
+    """Where the entities of a running world are."""
+
+    def frames(self, entity: Entity) -> Frames: ...
+
+    def near(self, box: Sequence[float]) -> Collection[str]:
+        """The names of all that may reach into a box, seen from above."""
+
+
 def place_bodies(
     entities: Sequence[Entity],
     terrain: Terrain | None,
     ground: Heights | None,
     settled: Collection[str] = (),
-    frames: Callable[[Entity], Frames] | None = None,
+    now: Present | None = None,
 ) -> tuple[list[Entity], list[Note]]:
     """The entities, with three numbers for each that has to stand on another, and what there is to say of them.
 
-    The `settled` are neither moved nor named. They are where they start, unless `frames` says where they are now.
+    The `settled` are neither moved nor named. They are where they start, unless `now` says otherwise.
     """
     new = [entity for entity in entities if entity.name not in settled]
-    soil = terrain.continuum if terrain and not frames else None  # once it runs, its piles are part of the ground
+    soil = terrain.continuum if terrain and not now else None  # once it runs, its piles are part of the ground
     piles = soil.piles if soil else ()
     if not new or (len(entities) == 1 and len(new[0].position) == 2 and not piles):
         return list(entities), []
     site, loose, placed = Site(len(entities) + len(piles), terrain, ground), [], {}
     leans = terrain is not None and bool(terrain.heights.any())
-    plans = {entity.name: _plan(entity, leans) for entity in (new if frames else entities)}
-    alone = set() if frames or piles else _alone(entities, plans)
+    plans = {entity.name: _plan(entity, leans) for entity in (new if now else entities)}
+    alone = set() if now or piles else _alone(entities, plans)
     roams = any(isinstance(entity, Robot) and entity.anywhere for entity in new)
     reached = np.max([plans[entity.name] for entity in new], axis=0).tolist() if not roams else [1e30] * 6
+    met = {*now.near(reached), *plans} if now else plans.keys() - alone
     for entity in sorted(
-        (each for each in entities if each.name not in alone),
+        [each for each in entities if each.name in met],
         key=lambda each: (each.name not in settled, isinstance(each, Robot)),
     ):
         is_new = entity.name not in settled
         if is_new and is_free(entity) and len(entity.position) == 2:
             loose.append(entity)
             continue
-        if frames and not is_new:
-            now = frames(entity)
-            if isinstance(entity, Object) and not _may_reach(entity, now[entity.name], reached):
-                continue
-            body = Body(entity, now)
+        if now and not is_new:
+            body = Body(entity, now.frames(entity))
         else:
             body = Body(entity, _frames(entity, starting_pose(entity, placed_shapes(entity), ground)))
         is_ours = isinstance(entity, Robot) and entity.fixed_base and (entity.anywhere or len(entity.position) == 2)

@@ -53,7 +53,7 @@ class Used(_Note):
 
 @dataclass(frozen=True)
 class Names(_Note):
-    """A row's field that numbers an item. When that is deleted, the row goes too, unless it `outlives` it."""
+    """A row's field that numbers an item. When that is deleted, a stored row goes too, unless it `outlives` it."""
 
     items: str
     outlives: bool = False
@@ -112,6 +112,23 @@ def allocate(struct: Owner, **counts: int) -> Owner:
         if items in counts:
             setattr(struct, name, Table(element, counts[items]))
     return struct
+
+
+def renumber(rows: NDArray[Any], kind: type[Struct], shifts: Mapping[str, Any]) -> None:
+    """Add to the fields that number items, but not where they stand for none, or for the world as a body."""
+    for name, notes in _notes(cast(Any, kind)).items():
+        if note := notes.get(Names):
+            column = rows[name]
+            column += shifts[note.items] * (column >= (note.items == "bodies"))
+
+
+def joined(kind: type[Owner], chunks: Sequence[bytes], shifts: Mapping[str, Indices]) -> Table[Owner]:
+    """The rows of several tables in one. Each table's numbers move on by its own shift for their kind of item."""
+    rows = np.frombuffer(b"".join(chunks), np.uint8).copy().view(kind.storage)  # as bytes, which is much the quickest
+    counts = np.fromiter(map(len, chunks), np.int64, len(chunks)) // kind.storage.itemsize
+    named = {notes[Names].items for notes in _notes(cast(Any, kind)).values() if Names in notes}
+    renumber(rows.view(kind._plain_storage), kind, {items: np.repeat(shifts[items], counts) for items in named})
+    return Table.over(kind, rows)
 
 
 class Field(NamedTuple):

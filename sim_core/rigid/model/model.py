@@ -1,9 +1,10 @@
 """What stays the same while a world runs. Once it is assembled, only `assembly.tuning` changes it."""
 
-from typing import Final
+from typing import Annotated, Final
 
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.rigid.model.declared import Names
 from sim_core.rigid.model.elements import Coupling, Element, ForceElement, Hook
 from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.shapes import Shape
@@ -16,7 +17,7 @@ TERRAIN: Final = 0
 class Mount(Struct):
     """A frame fixed in a body: a link, an object, a sensor or one end of a loop."""
 
-    body: int
+    body: Annotated[int, Names("bodies")]
     position: Vec3  # m, in the body's frame
     rotation: Mat3
 
@@ -99,15 +100,15 @@ class Body(Struct):
     about axes fixed in the body above the three, so no pose is singular.
     """
 
-    parent: int
-    tree: int
+    parent: Annotated[int, Names("bodies")]
+    tree: Annotated[int, Names("trees")]
     joint_kind: int
-    coordinate: int  # first index into the positions
-    first_dof: int  # first index into the velocities
-    last_dof: int  # NONE for the world
+    coordinate: Annotated[int, Names("coordinates")]  # first index into the positions
+    first_dof: Annotated[int, Names("dofs")]  # first index into the velocities
+    last_dof: Annotated[int, Names("dofs")]  # NONE for the world
     position: Vec3  # m, in the parent's frame with the joint at zero
     rotation: Mat3  # likewise
-    anchor: int  # the body in which its joint's axis is fixed: its parent, unless it is part of a ball
+    anchor: Annotated[int, Names("bodies")]  # in which its joint's axis is fixed: its parent, but in a ball
     axis: Vec3  # for part of a ball, in the anchor's frame
     mass: float  # kg
     centre: Vec3  # m, of mass, in the body's frame
@@ -117,16 +118,16 @@ class Body(Struct):
 class Dof(Struct):
     """A degree of freedom."""
 
-    body: int
-    parent: int  # the next DoF towards the world, or NONE
-    joint: int  # NONE for a free body's
+    body: Annotated[int, Names("bodies")]
+    parent: Annotated[int, Names("dofs")]  # the next DoF towards the world, or NONE
+    joint: Annotated[int, Names("joints")]  # NONE for a free body's
     descendants: int  # how many DoFs hang from this one; they follow it directly
 
 
 class Passive(Struct):
     """What a joint adds to its DoF's equation of motion."""
 
-    coordinate: int
+    coordinate: Annotated[int, Names("coordinates")]
     ball_axis: int  # 0, 1 or 2 for part of a ball, whose spring acts on the rotation vector; otherwise NONE
     damping: float  # N s/m or N m s/rad
     stiffness: float  # N/m or N m/rad
@@ -137,10 +138,10 @@ class Passive(Struct):
 class Tree(Struct):
     """A child of the world with all that hangs from it."""
 
-    first_body: int
-    end_body: int
-    first_dof: int
-    end_dof: int
+    first_body: Annotated[int, Names("bodies")]
+    end_body: Annotated[int, Names("bodies")]
+    first_dof: Annotated[int, Names("dofs")]
+    end_dof: Annotated[int, Names("dofs")]
     kinematic: bool
     may_sleep: bool
     reach: float  # m, from its root to its farthest surface; for one that may sleep
@@ -149,8 +150,8 @@ class Tree(Struct):
 class Joint(Struct):
     """A joint with one degree of freedom. Units are those of a hinge; for a slider read m for rad and N for N m."""
 
-    dof: int
-    coordinate: int
+    dof: Annotated[int, Names("dofs")]
+    coordinate: Annotated[int, Names("coordinates")]
     lower: float  # rad
     upper: float  # rad
     friction: float  # N m
@@ -165,12 +166,12 @@ class Joint(Struct):
     effort_per_volt: float  # N m/V
     back_emf: float  # V s/rad
     saturation: float  # N m
-    leader: int  # the joint that this one mimics, or NONE
+    leader: Annotated[int, Names("joints")]  # the joint that this one mimics, or NONE
     multiplier: float
     offset: float  # rad
-    steering: int  # for a wheel that a drive steers, that joint; otherwise NONE
+    steering: Annotated[int, Names("joints")]  # for a wheel that a drive steers, that joint; otherwise NONE
     steering_ratio: float  # its velocity as it rolls round that joint's axis, over that joint's velocity
-    parks_with: int  # for a wheel that its drive holds at the start, the first such of its robot; otherwise NONE
+    parks_with: Annotated[int, Names("joints")]  # the first wheel that its drive holds at the start with it, or NONE
 
 
 class Sensor(Struct):

@@ -57,7 +57,7 @@ class Material(Struct):
     kinetic_friction: float
     cross_friction: float  # across the direction
     direction: Vec3  # of `friction`, in the frame of direction_body
-    direction_body: int  # negative where friction is alike in all directions
+    direction_body: Annotated[int, Names("bodies")]  # negative where friction is alike in all directions
     restitution: float
     rolling_friction: float  # m
     spinning_friction: float  # m
@@ -84,12 +84,12 @@ class Shape(Struct):
     """A solid whose bounding box is centred on its own frame. Round ones lie along z."""
 
     kind: int
-    body: int
-    mount: int  # its link or object
-    tree: int  # that contact forces move; negative for a static shape
+    body: Annotated[int, Names("bodies")]
+    mount: Annotated[int, Names("mounts")]  # its link or object
+    tree: Annotated[int, Names("trees")]  # that contact forces move; negative for a static shape
     kinematic: bool  # of a kinematic robot, which neither the ground nor a medium pushes
-    neighbour: int  # the nearest body above it that has a shape of the same owner, or negative
-    owner: int  # its robot or object
+    neighbour: Annotated[int, Names("bodies")]  # the nearest above it with a shape of the same owner, or negative
+    owner: Annotated[int, Names("owners")]  # its robot or object
     self_collision: bool  # whether it collides with its owner's other shapes
     position: Vec3  # m, in the body's frame
     rotation: Mat3  # in the body's frame
@@ -99,7 +99,7 @@ class Shape(Struct):
     half_length: float  # m; capsule, cylinder and cone
     swing: float  # m, the farthest that a turn of one radian can push the surface outwards
     material: Material
-    belt: int  # the DoF of the sprocket that drives its surface, or negative
+    belt: Annotated[int, Names("dofs")]  # the DoF of the sprocket that drives its surface, or negative
     belt_radius: float  # m
     grousers: float  # from 0 for a bare surface to 1 where grousers shear all the soil between them
     grouser_depth: float  # m, the mean thickness of the soil that they hold
@@ -111,7 +111,7 @@ class Shape(Struct):
     lines_pit: bool  # a floor or kerb of a bed of grains, which have walls of their own
     is_wheel: bool  # of a round body that can turn without end
     is_lug: bool  # a small part of a wheel, which takes no soil from under the rest
-    first_wall: int  # into the soil's walls
+    first_wall: Annotated[int, Names("walls")]  # into the soil's walls
     inverse_mass: float  # 1/kg, the most that a unit impulse on its surface moves it; for penalty contact
     mobility: Mobility  # likewise
     corners: Table[Vec3]  # m, in the shape's frame; box and hull
