@@ -109,6 +109,8 @@ def _jacobians(parts: Assembly) -> "Jacobians":
 
 
 class Engine:
+    world: data.World
+
     def __init__(
         self, world: data.World, move_fixed: Callable[[data.Robot | data.Object], None], lock: FairLock
     ) -> None:
@@ -125,7 +127,8 @@ class Engine:
         self.take_steps: Callable[[Any, Any], Any] = lambda _port, _count: NotImplemented  # until it has been loaded
 
     def adopt(self, parts: Assembly) -> None:
-        parts.derived(build_readers)
+        if "world" not in vars(self) or parts.world.robots != self.world.robots:
+            parts.derived(build_readers)  # which may refuse; but hundreds of objects may come before a reading
         load_stages_of(parts.world)
         self.assembly, self.world, self.tuning, self._frame = parts, parts.world, parts.derived(Tuning), None
         self.wheel_meter, self.edge_watch = parts.derived(WheelMeter), parts.derived(EdgeWatch)

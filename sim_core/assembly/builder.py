@@ -89,6 +89,7 @@ class Piece:
         self.counts = np.array(
             [*map(len, rows.values()), len(own.positions), self.soil.walls if self.soil else 0, 1]
         ).tobytes()
+        self.positions, self.velocities = (np.array(each, float).tobytes() for each in (own.positions, own.velocities))
         self.has_forces = bool(entity.plugins) or any(builtin_forces(entity, world.timestep))
         self.has_direction = any(shape.material.direction_body > WORLD for shape in own.shapes)  # of friction
         self.mobility: tuple[Floats, Floats] | None = None  # once it has been measured; see `start`
@@ -123,8 +124,8 @@ class ModelBuilder:
         for name, kind in TABLES.items():
             chunks = [_BARE_ROWS[name], *[piece.rows[name] for piece in pieces]]
             setattr(self, "shape_table" if name == "shapes" else name, joined(kind, chunks, with_bare))
-        self.positions = [value for piece in pieces for value in piece.own.positions]
-        self.velocities = [value for piece in pieces for value in piece.own.velocities]
+        self.positions = np.frombuffer(b"".join([piece.positions for piece in pieces]))
+        self.velocities = np.frombuffer(b"".join([piece.velocities for piece in pieces]))
         self.exclusions, self.loops, self.queue_length = list[int](), list[Loop](), 0
         self.delay_lines, self.kinematic_bases = list[DelayLine](), list[KinematicBase]()
         self._materials: dict[int, Material] = {}  # by shape, those that name a body and so cannot be their piece's

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim_core.assembly.shapes import allocate_hierarchy
-from sim_core.description.data import MOST_FAULTS
+from sim_core.description.data import MOST_FAULTS, Floats
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.vectors import IDENTITY, Vec3
@@ -46,7 +46,7 @@ def _counts(model: Model) -> dict[str, int]:
     return tables | {"commands": int(model.command_count)}
 
 
-def allocate_state(model: Model, positions: list[float], velocities: list[float], queues: int) -> State:
+def allocate_state(model: Model, positions: Floats, velocities: Floats, queues: int) -> State:
     state = State(contacts=Contacts(items=Table(Contact, FIRST_CONTACTS)), delivery_step=NONE)
     slots, widths, memories = (model.sensors.array[name] for name in ("slots", "width", "memory_width"))
     allocate(state, slots=int(slots.sum()), sample_values=int(slots @ widths), memories=int(memories.sum()))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -180,14 +180,10 @@ SAMPLERS: dict[str, Callable[..., Struct | None]] = {
 }
 
 
-def holders_of(world: data.World) -> list[tuple[data.Robot | data.Object, data.Link | data.Object]]:
-    """For each mount, its robot and link, or its object twice."""
-    links = [(robot, link) for robot in world.robots for link in robot.links]
-    return [*links, *((thing, thing) for thing in world.objects)]
-
-
 def parties_of(world: data.World) -> list[Party]:
-    return [(entity.name, None if holder is entity else holder.name) for entity, holder in holders_of(world)]
+    """For each mount."""
+    links = [(robot.name, link.name) for robot in world.robots for link in robot.links]
+    return [*links, *((thing.name, None) for thing in world.objects)]
 
 
 def link_inertia(link: int, part: data.Inertial | None, scale: float = 1.0) -> LinkInertia:
@@ -196,6 +192,7 @@ def link_inertia(link: int, part: data.Inertial | None, scale: float = 1.0) -> L
     return LinkInertia(link=link, mass=scale * part.mass, centre=part.centre, inertia=scale * part.tensor)
 
 
+@lru_cache(maxsize=8192)
 def mark_of(party: Party) -> int:
     """A number that a float holds exactly, and that stays the same as other entities come and go."""
     return 1 + stream_of(*party) % 2**52

@@ -27,7 +27,7 @@ def move_clock(parts: Assembly, step: int) -> None:
 
 
 def afresh(
-    old: Assembly, world: data.World, grains: "Packing | None", pieces: list[Piece], *, compact: bool
+    old: Assembly, world: data.World, grains: "Packing | None", pieces: Iterable[Piece] = (), *, compact: bool
 ) -> Assembly:
     """A world as it starts, at the old one's time. Its terrain is the old one's object, with new soil."""
     new = assemble(world, old.model.ground, grains=grains, compact=compact, pieces=pieces)

@@ -12,7 +12,7 @@ from sim_core.jit.structs import Struct, Table, copy_table
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.sampling.noise import is_due
-from sim_core.sensors.frame import Frame
+from sim_core.sensors.frame import Frame, build_readers
 from sim_core.sensors.frame_layout import LENGTH, STEP, frame_length, pack_frame
 
 
@@ -108,6 +108,7 @@ class Channel:
     def fit(self) -> None:
         """Make buffers for the simulation's present entities. The loop must be at rest, and the ring cleared."""
         engine, parts = self._engine, self._engine.assembly
+        parts.derived(build_readers)  # so that no reading waits for them
         length = frame_length(parts, self._contact_samples > 0.0)
         capacity = max(min(self._capacity, RING_BYTES // (8 * length)), FEWEST_FRAMES)
         with self._lock:

@@ -1,5 +1,7 @@
 """How much of a beam of light each surface sends back."""
 
+from functools import lru_cache
+
 from sim_core.description import data
 from sim_core.jit.kernel import inline
 from sim_core.jit.structs import Struct, Table
@@ -20,7 +22,8 @@ class Reflectivities(Struct):
     ground: float  # of grains
 
 
-def from_colour(colour: data.Floats | data.Colour) -> float:
+@lru_cache(maxsize=1024)
+def from_colour(colour: tuple[float, ...]) -> float:
     """The mean of the three linear albedos, which stands in for that in the near infrared."""
     return max(float(linear(colour[:3]).mean()), BLACKEST)
 
@@ -31,13 +34,15 @@ def _first(*choices: float | None) -> float:
 
 def build_reflectivities(terrain: data.Terrain | None, scenery: Scenery) -> Reflectivities:
     items = [
-        _first(shape.reflectivity, holder.material.reflectivity, from_colour(colour))
-        for shape, holder, colour in zip(scenery.shapes, scenery.holders, scenery.items.array["colour"], strict=True)
+        _first(shape.reflectivity, holder.material.reflectivity, from_colour(tuple(colour)))
+        for shape, holder, colour in zip(
+            scenery.shapes, scenery.holders, scenery.items.array["colour"].tolist(), strict=True
+        )
     ]
     ground = terrain.material.reflectivity if terrain else None
     plain = _first(ground, PLAIN_GROUND)
     soils = [
-        _first(soil.reflectivity, ground, from_colour(soil.colour)) if soil else plain
+        _first(soil.reflectivity, ground, from_colour(tuple(soil.colour))) if soil else plain
         for soil in surface_soils(terrain)
     ]
     return Reflectivities(items=Table.of(float, items), soils=Table.of(float, soils), ground=plain)

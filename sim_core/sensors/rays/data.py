@@ -1,11 +1,12 @@
 """What rays meet. Scenery is constant, and a scene is scenery placed as it was at one step."""
 
 import math
-from typing import Final, NamedTuple
+from typing import Annotated, Final, NamedTuple
 
 from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.maths.lanes import QuadVectors
 from sim_core.maths.vectors import ZERO, Mat3, Vec3
+from sim_core.rigid.model.declared import Names
 from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.shapes import Hierarchy
 from sim_core.rigid.model.workspace import Kinematics
@@ -77,11 +78,11 @@ class Item(Struct):
     centre: Vec3  # m, of its bounding box in its own frame; zero but for a mesh
     half_size: Vec3  # m
     mesh: Mesh
-    body: int
+    body: Annotated[int, Names("bodies")]
     position: Vec3  # m, in the body's frame
     rotation: Mat3
-    mount: int  # its link or object
-    owner: int  # its robot or object, by its place among the world's robots and then objects
+    mount: Annotated[int, Names("mounts")]  # its link or object
+    owner: Annotated[int, Names("owners")]  # by its place among the world's robots and then objects
     colour: Vec3  # sRGB, from 0 to 1
 
 

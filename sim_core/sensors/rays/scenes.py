@@ -2,15 +2,16 @@
 
 import logging
 from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sim_core.assembly.sensors import holders_of
+from sim_core.assembly.builder import Piece
 from sim_core.assembly.shapes import KINDS
 from sim_core.assembly.world import Assembly
 from sim_core.description import DescriptionError, data
@@ -23,6 +24,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Mat3, Vec3, absolute, compose
+from sim_core.rigid.model.declared import joined
 from sim_core.rigid.model.ground import NO_GROUND, Ground, Relief
 from sim_core.rigid.model.model import WORLD
 from sim_core.rigid.model.shapes import MESH
@@ -111,27 +113,36 @@ def _pieces(holder: data.Link | data.Object, layer: Layer) -> list[tuple[Geometr
     return pieces or [(shape, form) for shape in holder.collisions for form in _forms(shape)]
 
 
+def _items_of(piece: Piece, layer: Layer) -> tuple[bytes, list[Any], list[Geometry], list[Item]]:
+    """In its own numbers: their rows, their holders, their shapes, and what keeps their meshes alive."""
+    entity, items, holders, shapes = piece.entity, [], [], []
+    own: Sequence[data.Link | data.Object] = entity.links if isinstance(entity, data.Robot) else [entity]
+    for number, holder in enumerate(own):
+        mount = piece.own.mounts[number]
+        frame = transform(np.transpose(mount.rotation), mount.position)
+        for shape, form in _pieces(holder, layer):
+            colour = next((each.colour[:3] for each in (shape, *holder.visuals) if each.colour), PLAIN)
+            items.append(Item(body=mount.body, mount=number, colour=colour, **as_fields(frame @ shape.origin), **form))
+            holders.append(holder)
+            shapes.append(shape)
+    return Table.of(Item, items).array.tobytes(), holders, shapes, items
+
+
 class Scenery:
     """For each item, the lists hold its link or object and the shape that it is a piece of."""
 
     is_constant = True  # so a batch's clones share it
 
     def __init__(self, parts: Assembly, layer: Layer) -> None:
-        self.holders: list[data.Link | data.Object] = []
-        self.shapes: list[Geometry] = []
-        items, owners = [], {name: number for number, name in enumerate([*parts.robots, *parts.objects])}
-        for number, (entity, holder) in enumerate(holders_of(parts.world)):
-            if isinstance(entity, data.Object) and entity.lines_pit and parts.continuum:
-                continue  # the ground's own surface follows the floor and the sides of such a pit
-            mount, owner = parts.model.mounts[number], owners[entity.name]
-            frame = transform(np.transpose(mount.rotation), mount.position)
-            for shape, form in _pieces(holder, layer):
-                colour = next((each.colour[:3] for each in (shape, *holder.visuals) if each.colour), PLAIN)
-                placement = as_fields(frame @ shape.origin)
-                items.append(Item(body=mount.body, mount=number, owner=owner, colour=colour, **placement, **form))
-                self.holders.append(holder)
-                self.shapes.append(shape)
-        self.items, ground = Table.of(Item, items), parts.model.ground
+        own = [piece.derived(_items_of, layer) for piece in parts.builder.pieces]
+        for number, thing in enumerate(parts.world.objects if parts.continuum else (), len(parts.robots)):
+            if thing.lines_pit:  # the ground's own surface follows the floor and the sides of such a pit
+                own[number] = b"", [], [], []
+        self.holders: list[data.Link | data.Object] = [holder for _, holders, _, _ in own for holder in holders]
+        self.shapes: list[Geometry] = [shape for _, _, shapes, _ in own for shape in shapes]
+        shifts, ground = {items: shifts[:-1] for items, shifts in parts.builder.shifts.items()}, parts.model.ground
+        self.items = items = joined(Item, [rows for rows, *_ in own], shifts)
+        items._referred_to = own
         if ground.relief not in _pyramids:
             _pyramids[ground.relief] = build_pyramid(ground)
         self.pyramid = _pyramids[ground.relief]
