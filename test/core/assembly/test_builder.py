@@ -35,7 +35,9 @@ def test_a_spawn_or_a_move_builds_only_its_own_piece_and_a_delete_builds_none(si
     things = [{"name": f"post{n}", "box": [0.2] * 3, "position": [n, 3, 0.1]} for n in range(3)]
     sim = simulate(terrain={"soil": "dry_sand"}, robots=[{"name": "cart", "urdf": cart()}], objects=things)
     built, build = [], Piece.__init__
-    monkeypatch.setattr(Piece, "__init__", lambda own, entity, *rest: built.append(entity.name) or build(own, entity, *rest))
+    monkeypatch.setattr(
+        Piece, "__init__", lambda own, entity, *rest: built.append(entity.name) or build(own, entity, *rest)
+    )
     sim.spawn(load_entity(sim.world, text=arm(), name="arm", position=[0, -3, 1]))
     sim.delete("post0")
     sim.objects["post2"].set_state(position=[2, 4, 0.1])
