@@ -1,8 +1,8 @@
 """A world's shapes made ready for rays, placed as they were at one step, and cast at for Python."""
 
 import logging
-from dataclasses import dataclass
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
