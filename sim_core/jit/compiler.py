@@ -1,17 +1,21 @@
 """How numba is set to make a stage's machine code. Any edit here compiles every stage again."""
 
+import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import numba
 from llvmlite import ir
-from llvmlite.binding import Linkage, newpassmanagers
+from llvmlite.binding import Linkage, Target, newpassmanagers
 from numba.core import cgutils, compiler
-from numba.core.codegen import JITCodeLibrary
 
 from sim_core.jit.kernel import options_for
+from sim_core.jit.passes import Library
 
+# There llvmlite loads an object file's code and data side by side, unless numba is told otherwise.
+HAS_NEAR_DATA = platform.machine() == "aarch64" and vars(numba.config).get("USE_LLVMLITE_MEMORY_MANAGER") != 0
 WRAPPER, SLOT = ".wrapper", ".slot"
 RESOLVER = "grouser.resolve"  # (the address of an empty slot) -> the address of its stage, or zero
 
@@ -41,7 +45,7 @@ class MachineCode(NamedTuple):
     is_portable: bool  # whether it holds no address of this process
 
 
-class _Library(JITCodeLibrary):
+class _Library(Library):
     """Keeps a stage to its own copies of the kernels that it calls, and out of the running process.
 
     Otherwise it calls whichever copy the process got first, and a first start rounds differently from later ones.
@@ -66,7 +70,17 @@ class _Pipeline(compiler.Compiler):
 
 
 def dispatcher_of(function: Callable[..., Any], *, nogil: bool) -> Any:
-    return numba.njit(nogil=nogil, pipeline_class=_Pipeline, **options_for(function))(function)
+    return numba.njit(nogil=nogil, **options_for(function) | {"pipeline_class": _Pipeline})(function)
+
+
+@cache
+def _target_machine(codegen: Any) -> Any:
+    """numba's assumes that data may be anywhere, which on AArch64 costs five instructions for each float constant."""
+    if not HAS_NEAR_DATA:
+        return codegen._tm
+    triple, processor, features = codegen.magic_tuple()
+    target = Target.from_triple(triple)
+    return target.create_target_machine(processor, features, int(numba.config.OPT), reloc="pic", codemodel="small")
 
 
 def compile_stage(dispatcher: Any, signature: Any, name: str) -> MachineCode:
@@ -79,7 +93,7 @@ def compile_stage(dispatcher: Any, signature: Any, name: str) -> MachineCode:
     module.get_function(function.llvm_cpython_wrapper_name).name = name + WRAPPER
     needs = [each.name for each in (*module.functions, *module.global_variables) if each.is_declaration]
     return MachineCode(
-        compiled.codegen._tm.emit_object(module),
+        _target_machine(compiled.codegen).emit_object(module),
         name,
         [symbol for symbol in needs if not symbol.startswith("llvm.")],
         [compiled.environment, *compiled._find_referenced_environments()],

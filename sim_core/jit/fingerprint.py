@@ -20,10 +20,11 @@ import numpy as np
 from llvmlite import ir
 from numba.core.typing.templates import builtin_registry
 
+from sim_core.jit.compiler import HAS_NEAR_DATA
 from sim_core.jit.kernel import CHECK_BOUNDS, is_engine
 
 LIBRARIES = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}  # which their versions stand for
-TOOLCHAIN = ("compiler.py", "kernel.py", "lowering.py")  # which shape every stage, though no name leads to them
+TOOLCHAIN = ("compiler.py", "kernel.py", "lowering.py", "passes.py")  # which no name leads to
 ADDRESS = re.compile(r" at 0x\w+")  # in an object's repr, which is another in each process
 
 
@@ -38,7 +39,7 @@ def _is_library(module: str) -> bool:
 @cache
 def _toolchain() -> bytes:
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-    settings = repr((versions, CHECK_BOUNDS, numba.config.BOUNDSCHECK, numba.config.OPT))
+    settings = repr((versions, CHECK_BOUNDS, numba.config.BOUNDSCHECK, numba.config.OPT, HAS_NEAR_DATA))
     sources = [Path(__file__).with_name(name).read_bytes() for name in TOOLCHAIN]
     return hashlib.sha256(b"".join([settings.encode(), *sources])).digest()
 

@@ -6,12 +6,19 @@ from typing import Any, TypeVar, cast
 
 from numba.extending import register_jitable
 
+from sim_core.jit.passes import KernelPipeline
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CHECK_BOUNDS = bool(os.environ.get("GROUSER_CHECK_BOUNDS"))  # of the engine's own indices; users' are always checked
 
 # Fused multiply-add is the only liberty taken with floating point: the other fastmath flags remove NaN checks.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+    "pipeline_class": KernelPipeline,
+}
 
 
 def is_engine(function: Callable[..., Any]) -> bool:
