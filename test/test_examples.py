@@ -36,6 +36,20 @@ def test_the_rover_docks_gently_and_squarely_unless_it_is_too_fast():
     assert abs(fast[1]) > 2 * abs(offset)
 
 
+def test_the_regulator_rights_the_pole_and_brings_the_cart_home():
+    _, cart, pole, effort = example("lqr").balance(0.4).T
+    assert abs(cart[-1]) < 0.01 and abs(pole[-1]) < 0.005 and np.abs(effort).max() < 40
+
+
+def test_the_optimiser_makes_up_for_the_slip(tmp_path, capsys):
+    main = example("traverse").main
+    main.__globals__.update(PERIODS=4, PERIOD=1.2, ITERATIONS=8, SCALES=["mass"])
+    main(tmp_path / "plot.png")
+    before, after = (float(line.split(": ")[1].split()[0]) for line in capsys.readouterr().out.splitlines()[:2])
+    assert before > 0.5 and after < 0.1
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.mark.parametrize("name", ["waypoints", "docking"])
 def test_an_example_prints_a_line_for_each_speed_and_saves_its_plot(name, tmp_path, capsys):
     main = example(name).main

@@ -29,12 +29,13 @@ def _beside_mujoco(name: str, scene: Scene, goal: float | None = None) -> Row:
         costs.append(race(*jobs, rounds=3, seconds=0.003))
         for engine in (ours, peer):
             engine.run(APART)
-    return Row(f"{name}, `linearise`", *np.mean(costs, axis=0).tolist(), goal=goal)
+    own, theirs = np.mean(costs, axis=0)
+    return Row(f"{name}, `linearise`", own, theirs, goal=goal)
 
 
 def _alone(name: str, sim: Simulation) -> Row:
     sim.step(300)
-    return Row(f"{name}, `linearise`", *race(sim.linearise))
+    return Row(f"{name}, `linearise`", race(sim.linearise)[0])
 
 
 def rows(robots: Path | None) -> Iterator[Row]:

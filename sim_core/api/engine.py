@@ -25,6 +25,7 @@ from sim_core.description.errors import some
 from sim_core.errors import CommandError, SimulationError
 from sim_core.host.locks import FairLock
 from sim_core.jit.direct import memory_of, unchecked
+from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import COPIES_FULL, DIVERGED, ELEMENT_FAILED, MEDIUM_STOPPED, OK, TOO_STIFF
@@ -105,7 +106,9 @@ class Owner(Protocol):
 def _jacobians(parts: Assembly) -> "Jacobians":
     from sim_core.derivatives.jacobians import Jacobians  # so that it is compiled only for those who use it
 
-    return Jacobians(parts)
+    jacobians = Jacobians(parts)
+    load_stages()
+    return jacobians
 
 
 class Engine:
@@ -224,12 +227,16 @@ class Engine:
             self._frame, self._is_stepping = None, False
         self.report_twists()
 
+    @property
+    def jacobians(self) -> "Jacobians":
+        return self.assembly.derived(_jacobians)
+
     def linearise(self) -> tuple[data.Floats, data.Floats]:
         with self.lock:
             self.require_idle("linearise")
             self._is_stepping = True
             try:
-                return self.assembly.derived(_jacobians).find(self.answer)
+                return self.jacobians.find(self.answer)
             finally:
                 self._is_stepping = False
 

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -36,6 +36,7 @@ from sim_core.snapshot import Snapshot, flat
 from sim_core.snapshot.image import image_of
 
 if TYPE_CHECKING:
+    from sim_core.derivatives.trajectory import Gradient, Method
     from sim_core.grains.packing import Packing
     from sim_core.sensors.rays.scenes import Hits, Layer
 
@@ -166,6 +167,50 @@ class Simulation(HasPorts):
         the effort of each joint, robot by robot.
         """
         return self._engine.linearise()
+
+    @property
+    def dof_names(self) -> list[str]:
+        """In the order of a tangent: robots and then objects, each with a free root's six and then its joints."""
+        from sim_core.derivatives.tangents import ordered_dofs
+
+        return list(ordered_dofs(self._engine.assembly))
+
+    def displace_state(self, state: ArrayLike, tangent: ArrayLike) -> data.Floats:
+        """A copy of what `get_state` gave, moved by a displacement of each DoF and then a change in each velocity."""
+        from sim_core.api.derivatives import displaced_state
+
+        with self._engine.idle("displace a state"):
+            return displaced_state(self._engine.assembly, state, tangent)
+
+    def state_difference(self, state: ArrayLike, reference: ArrayLike) -> data.Floats:
+        """The tangent that leads from a reference to a state, both as `get_state` gave them."""
+        from sim_core.api.derivatives import state_difference
+
+        with self._engine.idle("compare states"):
+            return state_difference(self._engine.assembly, state, reference)
+
+    def gradient(
+        self,
+        command: Callable[["Simulation", Any], object],
+        cost: Callable[["Simulation", int], float],
+        commands: ArrayLike,
+        steps: int = 1,
+        *,
+        scales: Collection[str] = (),
+        start: bool = False,
+        method: "Method | None" = None,
+        size: float | None = None,
+    ) -> "Gradient":
+        """Of the cost of a trajectory from here, which is run in a copy of this simulation.
+
+        For each row of `commands` it calls `command(copy, row)`, takes some steps, and adds `cost(copy, index)`.
+        `scales` names factors on the model, such as `mass`, and `start` asks for the derivative by the present state.
+        `size` is the share by which each command and factor is varied.
+        """
+        from sim_core.api.derivatives import find_gradient
+
+        with self._engine.idle("find a gradient"):
+            return find_gradient(self, command, cost, commands, steps, scales, start, method, size)
 
     def cast_rays(
         self,

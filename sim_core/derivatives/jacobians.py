@@ -11,7 +11,7 @@ from sim_core.derivatives.implicit import differentiate_solve
 from sim_core.derivatives.integration import LONE_DOFS, LONE_INPUTS
 from sim_core.derivatives.sandbox import Subject, imitate, sandbox_for
 from sim_core.derivatives.soil import NOTES_FULL, keep_soil, restore_soil, soil_notes
-from sim_core.derivatives.tangents import Motion, tangents_of
+from sim_core.derivatives.tangents import Motion, require_differentiable, tangents_of
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError
 from sim_core.host.memory import memory_at_hand
@@ -28,14 +28,6 @@ STEP_SIZES = Vec3(2.0**-27, 2.0**-24, 2.0**-16)
 SOIL_SIZES = Vec3(2.0**-20, 2.0**-13, 2.0**-13)
 FIRST_NOTES = 16  # tiles
 UNCHECKED_BYTES = 5e7
-
-
-def require_differentiable(parts: Assembly) -> None:
-    if parts.has_substeps:
-        raise CommandError(
-            "a world with grains or continuum soil has no derivatives, since its particles are not in the state; "
-            "use `terrain.model: bekker` with the same soil"
-        )
 
 
 def _allocate(parts: Assembly) -> Lineariser:

@@ -7,6 +7,7 @@ A root's are those of its link's origin in the world frame, where a step has tho
 import numpy as np
 
 from sim_core.assembly.world import Assembly
+from sim_core.errors import CommandError
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
@@ -37,6 +38,14 @@ class Motion(Struct):
 
     positions: Table[float]
     velocities: Table[float]
+
+
+def require_differentiable(parts: Assembly) -> None:
+    if parts.has_substeps:
+        raise CommandError(
+            "a world with grains or continuum soil has no derivatives, since its particles are not in the state; "
+            "use `terrain.model: bekker` with the same soil"
+        )
 
 
 def ordered_dofs(parts: Assembly) -> dict[str, int]:

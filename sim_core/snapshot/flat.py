@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, Final, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.world import Assembly
@@ -322,8 +322,8 @@ def unpack_state(layout: FlatLayout, values: int, owners: Owners) -> None:
     owners.work.placed = False
 
 
-def write_state(given: ArrayLike, parts: Assembly) -> None:
-    """With room made and the particles' clocks moved. One that is refused changes nothing."""
+def checked_state(given: ArrayLike, parts: Assembly) -> NDArray[np.float64]:
+    """The engine may go on from it, and has room for it."""
     try:
         values = np.ascontiguousarray(np.asarray(given).astype(float, casting="same_kind"))
     except (TypeError, ValueError):
@@ -333,7 +333,27 @@ def write_state(given: ArrayLike, parts: Assembly) -> None:
         enlarge(CONTACTS_FULL, parts.model, parts.state, parts.work)
     if status != FITS:
         raise CommandError(f"the state, of the shape {np.shape(given)}, {FAULTS[status]}")
+    return values
+
+
+def view_of(name: str, values: NDArray[np.float64], parts: Assembly) -> NDArray[np.float64]:
+    """The part of a checked array that holds one of the state's tables of fixed length."""
+    start, end = parts.derived(_bounds_of, name)
+    return values[start:end]
+
+
+def _bounds_of(parts: Assembly, name: str) -> tuple[int, int]:
+    at = next(at for at, field in enumerate(parts.derived(stored_fields)) if field.table is getattr(parts.state, name))
+    blocks = parts.derived(flat_layout_of).blocks.array
+    for block in blocks[blocks["span"] == parts.derived(spans_of).address + at * Span.storage.itemsize]:
+        return int(block["place"]) // WORD, int(block["place"] + block["rows"] * block["width"]) // WORD
+    return 0, 0
+
+
+def write_state(given: ArrayLike, parts: Assembly) -> None:
+    """With room made and the particles' clocks moved. One that is refused changes nothing."""
+    values = checked_state(given, parts)
     jump = int(values[0]) - int(parts.state.step)
-    unpack_state(layout, table.address, owners)
+    unpack_state(parts.derived(flat_layout_of), values.ctypes.data, parts.derived(owners_of))
     for medium in particle_media(parts) if jump else ():
         medium.move_clock(jump)

@@ -1,0 +1,120 @@
+"""A simulation's derivatives as users ask for them. It is imported at their first use, and they compile then."""
+
+from collections.abc import Callable, Collection
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sim_core.api.edge import Reports
+from sim_core.api.engine import Engine
+from sim_core.assembly.tuning import Scales
+from sim_core.assembly.world import Assembly
+from sim_core.derivatives.tangents import Motion, add_tangent, find_tangent, require_differentiable, tangents_of
+from sim_core.derivatives.trajectory import Gradient, Method, Trajectory
+from sim_core.description.data import Floats
+from sim_core.errors import LARGEST_VALUE, CommandError, checked_number, unknown_name
+from sim_core.jit.structs import Table
+from sim_core.snapshot import flat
+
+SCALES = [field.name for field in fields(Scales) if field.name not in ("motor_strength", "delay")]
+
+
+def _numbers(given: ArrayLike, meaning: str) -> Floats:
+    try:
+        values = np.array(given, float)
+    except (TypeError, ValueError):
+        raise CommandError(f"{meaning} must be an array of numbers, not {given!r:.60}") from None
+    if not (np.abs(values) <= LARGEST_VALUE).all():
+        raise CommandError(f"{meaning} must be finite, and no larger than {LARGEST_VALUE:g}")
+    return values
+
+
+def _motion_in(state: Floats, parts: Assembly) -> Motion:
+    positions, velocities = (flat.view_of(name, state, parts) for name in ("positions", "velocities"))
+    return Motion(positions=Table.over(float, positions), velocities=Table.over(float, velocities))
+
+
+def displaced_state(parts: Assembly, state: ArrayLike, tangent: ArrayLike) -> Floats:
+    moved, change, size = flat.checked_state(state, parts).copy(), _numbers(tangent, "a tangent"), len(parts.model.dofs)
+    if change.shape != (2 * size,):
+        raise CommandError(f"the tangent has the shape {change.shape}; give {size} displacements and {size} velocities")
+    add_tangent(parts.model, parts.derived(tangents_of), Table.over(float, change), _motion_in(moved, parts))
+    for name in ("leads", "errors", "rests"):  # as `linearise` takes them
+        flat.view_of(name, moved, parts)[:] = 0.0
+    return moved
+
+
+def state_difference(parts: Assembly, state: ArrayLike, reference: ArrayLike) -> Floats:
+    tangent = Table(float, 2 * len(parts.model.dofs))
+    start, end = (_motion_in(flat.checked_state(each, parts), parts) for each in (reference, state))
+    find_tangent(parts.model, parts.derived(tangents_of), start, end, tangent)
+    return tangent.array
+
+
+def find_gradient(
+    source: Any,
+    command: Callable[[Any, Any], object],
+    cost: Callable[[Any, int], float],
+    commands: ArrayLike,
+    steps: int,
+    scales: Collection[str],
+    start: bool,
+    method: Method | None,
+    size: float | None,
+) -> Gradient:
+    """`source` is a Simulation, whose lock is held. The trials run in a twin, which is kept for the next call."""
+    engine: Engine = source._engine
+    require_differentiable(engine.assembly)
+    values, scales = _numbers(commands, "the commands"), [scales] if isinstance(scales, str) else list(scales)
+    if values.ndim == 0 or len(values) == 0:
+        raise CommandError(f"the commands have the shape {values.shape}; give a row for each period")
+    if not isinstance(steps, int | np.integer) or steps < 1:
+        raise CommandError(f"steps is {steps!r}; give the whole number of steps in a period, at least 1")
+    if method not in (None, "adjoint", "differences"):
+        raise CommandError(f"the method is {method!r}; give 'adjoint' or 'differences', or leave it out")
+    if size is not None and not 0.0 < checked_number(size, "the size") < 1.0:
+        raise CommandError(f"the size is {size}; give a share between 0 and 1, or leave it out")
+    for name in (name for name in scales if name not in SCALES):
+        raise CommandError(unknown_name("a gradient", "scale", name, SCALES))
+    twin = engine.assembly.derived(_twin_of, type(source))
+    own: Engine = twin._engine
+    _scale_twin(own, engine)
+    twin.restore(source.snapshot())
+
+    def period(index: int, given: Floats) -> float:
+        command(twin, given.copy()[()])
+        twin.step(steps)
+        return checked_number(np.asarray(cost(twin, index))[()], f"the cost of period {index}")
+
+    def changed() -> None:
+        with own.lock:
+            own.resets += 1
+            own.follow_change()
+
+    def by_scale(name: str) -> float:
+        return trajectory.by_scale(lambda factor: _scale_twin(own, engine, name, factor))
+
+    trajectory = Trajectory(own.assembly, period, changed, values, size)
+    if (method or trajectory.best_method) == "adjoint":
+        by_commands, by_start = trajectory.by_adjoint()
+    else:
+        by_commands, by_start = trajectory.by_commands(), trajectory.by_start() if start else np.zeros(0)
+    return Gradient(
+        trajectory.cost, by_commands, {name: by_scale(name) for name in scales}, by_start if start else None
+    )
+
+
+def _twin_of(parts: Assembly, kind: type[Any]) -> Any:
+    twin = kind(parts.world)
+    twin._engine.reports = Reports(quiet=True)
+    return twin
+
+
+def _scale_twin(twin: Engine, source: Engine, name: str = "mass", factor: float = 1.0) -> None:
+    """As its source is scaled, with one more factor."""
+    scales = replace(source.tuning.scales, **{name: factor * getattr(source.tuning.scales, name)})
+    if scales != twin.tuning.scales:
+        twin.tuning.scale(scales, scales.delay)
+    twin.assembly.model.delay_lines.array[:] = source.assembly.model.delay_lines.array
