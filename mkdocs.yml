@@ -92,6 +92,7 @@ nav:
           - guides/python.md
           - guides/plugins.md
           - guides/mechanics.md
+          - guides/derivatives.md
           - guides/batch.md
           - guides/learning.md
           - guides/examples.md

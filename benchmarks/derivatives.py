@@ -190,9 +190,12 @@ def errors_of(found: Floats, expected: Floats) -> Errors:
 
 
 def checked_errors(sim: Simulation) -> Errors | None:
-    """None at a kink, such as a change of contact, where the slopes on the two sides differ."""
-    found, (backward, forward) = np.hstack(sim.linearise()), one_sided(sim)
-    return errors_of(found, 0.5 * (backward + forward)) if errors_of(backward, forward).block < KINK else None
+    """None within 1e-8 m or rad of a kink, such as a change of contact, where the slopes on the two sides differ."""
+    found, sides = np.hstack(sim.linearise()), one_sided(sim)
+    errors = errors_of(found, sides.mean(axis=0))
+    if errors.whole > TOLERANCE and not stops_short(sim):
+        sides = one_sided(sim, (1e-8, 1e-7, 1e-5))
+    return errors if errors_of(*sides).block < KINK else None
 
 
 def stops_short(sim: Simulation) -> bool:
