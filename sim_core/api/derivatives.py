@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sim_core.api.edge import Reports
 from sim_core.api.engine import Engine
+from sim_core.assembly.scaling import Factors, nominal_of, scale_model, sensing_of
 from sim_core.assembly.tuning import Scales
 from sim_core.assembly.world import Assembly
 from sim_core.derivatives.tangents import Motion, add_tangent, find_tangent, require_differentiable, tangents_of
@@ -16,6 +18,7 @@ from sim_core.derivatives.trajectory import Gradient, Method, Trajectory
 from sim_core.description.data import Floats
 from sim_core.errors import LARGEST_VALUE, CommandError, checked_number, unknown_name
 from sim_core.jit.structs import Table
+from sim_core.rigid.model.model import WORLD
 from sim_core.snapshot import flat
 
 SCALES = [field.name for field in fields(Scales) if field.name not in ("motor_strength", "delay")]
@@ -76,15 +79,20 @@ def find_gradient(
         raise CommandError(f"the method is {method!r}; give 'adjoint' or 'differences', or leave it out")
     if size is not None and not 0.0 < checked_number(size, "the size") < 1.0:
         raise CommandError(f"the size is {size}; give a share between 0 and 1, or leave it out")
-    for name in (name for name in scales if name not in SCALES):
-        raise CommandError(unknown_name("a gradient", "scale", name, SCALES))
-    twin = engine.assembly.derived(_twin_of, type(source))
+    known = [*SCALES, *_weighed_bodies(engine.assembly)]
+    for name in (name for name in scales if name not in known):
+        raise CommandError(unknown_name("this world", "scale", name, known))
+    twins, before = engine.assembly.derived(_twins_of), source.get_state()
+    twin = twins.pop() if twins else type(source)(source.world)
     own: Engine = twin._engine
+    parts, own.reports = own.assembly, Reports(quiet=True)
     _scale_twin(own, engine)
     twin.restore(source.snapshot())
 
     def period(index: int, given: Floats) -> float:
         command(twin, given.copy()[()])
+        if own.assembly is not parts:
+            raise CommandError("in a gradient, `command` cannot spawn, delete or move what is fixed")
         twin.step(steps)
         return checked_number(np.asarray(cost(twin, index))[()], f"the cost of period {index}")
 
@@ -93,28 +101,44 @@ def find_gradient(
             own.resets += 1
             own.follow_change()
 
-    def by_scale(name: str) -> float:
-        return trajectory.by_scale(lambda factor: _scale_twin(own, engine, name, factor))
-
-    trajectory = Trajectory(own.assembly, period, changed, values, size)
+    trajectory = Trajectory(parts, period, changed, values, size)
+    if source.get_state().tobytes() != before.tobytes():
+        raise CommandError(
+            "`command` and `cost` must act on the copy that they are given, but they changed the original"
+        )
     if (method or trajectory.best_method) == "adjoint":
         by_commands, by_start = trajectory.by_adjoint()
     else:
         by_commands, by_start = trajectory.by_commands(), trajectory.by_start() if start else np.zeros(0)
-    return Gradient(
-        trajectory.cost, by_commands, {name: by_scale(name) for name in scales}, by_start if start else None
-    )
+    by_scales = {name: trajectory.by_scale(partial(_scale_twin, own, engine, name)) for name in scales}
+    twins.append(twin)
+    return Gradient(trajectory.cost, by_commands, by_scales, by_start if start else None)
 
 
-def _twin_of(parts: Assembly, kind: type[Any]) -> Any:
-    twin = kind(parts.world)
-    twin._engine.reports = Reports(quiet=True)
-    return twin
+def _twins_of(_parts: Assembly) -> list[Any]:
+    """The one that is kept, unless it is in use or was left by an error."""
+    return []
 
 
-def _scale_twin(twin: Engine, source: Engine, name: str = "mass", factor: float = 1.0) -> None:
+def _weighed_bodies(parts: Assembly) -> dict[str, int]:
+    """By the name of the scale on its mass, the body of each link and object that can move."""
+    mounts = {f"{robot}/{link}": at for robot, index in parts.robots.items() for link, at in index.links.items()}
+    bodies = {name: int(parts.model.mounts[mount].body) for name, mount in (mounts | parts.objects).items()}
+    return {f"mass/{name}": body for name, body in bodies.items() if body != WORLD}
+
+
+def _scale_twin(twin: Engine, source: Engine, name: str = "", factor: float = 1.0) -> None:
     """As its source is scaled, with one more factor."""
-    scales = replace(source.tuning.scales, **{name: factor * getattr(source.tuning.scales, name)})
-    if scales != twin.tuning.scales:
-        twin.tuning.scale(scales, scales.delay)
-    twin.assembly.model.delay_lines.array[:] = source.assembly.model.delay_lines.array
+    parts, scales = twin.assembly, source.tuning.scales
+    if not (name or source.tuning.is_scaled or twin.tuning.is_scaled):
+        return
+    nominal, model = parts.derived(nominal_of), parts.model
+    if name in SCALES:
+        scales = replace(scales, **{name: factor * getattr(scales, name)})
+    model.bodies.array[:] = nominal.bodies.array
+    scale_model(nominal, Factors(**vars(scales)), scales.delay, model, parts.derived(sensing_of))
+    model.delay_lines.array[:] = source.assembly.model.delay_lines.array
+    if body := _weighed_bodies(parts).get(name):
+        model.bodies[body].mass *= factor
+        model.bodies[body].inertia *= factor
+    twin.tuning.note_scales(scales)

@@ -25,7 +25,6 @@ from sim_core.description.errors import some
 from sim_core.errors import CommandError, SimulationError
 from sim_core.host.locks import FairLock
 from sim_core.jit.direct import memory_of, unchecked
-from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Table
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import COPIES_FULL, DIVERGED, ELEMENT_FAILED, MEDIUM_STOPPED, OK, TOO_STIFF
@@ -106,9 +105,7 @@ class Owner(Protocol):
 def _jacobians(parts: Assembly) -> "Jacobians":
     from sim_core.derivatives.jacobians import Jacobians  # so that it is compiled only for those who use it
 
-    jacobians = Jacobians(parts)
-    load_stages()
-    return jacobians
+    return Jacobians(parts)
 
 
 class Engine:

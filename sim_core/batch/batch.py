@@ -170,6 +170,13 @@ class Batch:
         with self._lock:
             states.set_state(self.worlds, self.worlds.numbers(worlds), state)
 
+    def linearise(self, worlds: Chosen = None) -> tuple[data.Floats, data.Floats]:
+        """A simulation's A and B, for every world or each of those chosen. They are NaN where the step would fail."""
+        from sim_core.batch.derivatives import linearise  # so that it is compiled only for those who use it
+
+        with self._lock:
+            return linearise(self.worlds, self.worlds.numbers(worlds))
+
     def snapshot(self) -> list[Snapshot]:
         with self._lock:
             return [world.snapshot() for world in self.worlds]

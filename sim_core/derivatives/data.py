@@ -3,6 +3,7 @@
 from typing import Annotated, Final
 
 from sim_core.derivatives.sandbox import Sandbox, Subject
+from sim_core.derivatives.soil import SoilNotes
 from sim_core.derivatives.tangents import Motion, Tangents
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.spatial import Spatial
@@ -56,6 +57,9 @@ class Lineariser(Struct):
     base: Sandbox  # at the subject's state
     moved: Sandbox  # at a displaced one
     is_moved: bool  # which of the two was tried last
+    is_one_solve: bool  # whether the world's steps can be, so that the implicit function theorem is worth trying
+    was_implicit: bool  # whether it gave the answer
+    notes: SoilNotes  # with no room, if there is no soil
     tangents: Tangents
     jacobian: Table[float]  # (2 dofs, 2 dofs + joints), the answer: A beside B
     step_sizes: Steps  # for whole steps

@@ -15,11 +15,13 @@ from sim_core.derivatives.tangents import Motion, require_differentiable, tangen
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError
 from sim_core.host.memory import memory_at_hand
+from sim_core.jit.direct import unchecked
+from sim_core.jit.stages import load_stages, stage
 from sim_core.jit.structs import Table
 from sim_core.maths.spatial import Spatial
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.model.declared import allocate
-from sim_core.rigid.model.model import COMPLEMENTARITY, NONE
+from sim_core.rigid.model.model import COMPLEMENTARITY, NONE, Model
 from sim_core.rigid.model.workspace import CONTACTS_FULL, MATRIX_FULL, OK, PAIRS_FULL, TERMS_FULL
 
 # Powers of two, which a sum does not round. Soil is in single precision, and needs larger ones.
@@ -28,16 +30,24 @@ STEP_SIZES = Vec3(2.0**-27, 2.0**-24, 2.0**-16)
 SOIL_SIZES = Vec3(2.0**-20, 2.0**-13, 2.0**-13)
 FIRST_NOTES = 16  # tiles
 UNCHECKED_BYTES = 5e7
+COPIES = 3  # of the Jacobians: the solver's right-hand sides, the answer, and the caller's
+
+
+def require_memory(model: Model, count: int) -> None:
+    """For so many pairs of Jacobians."""
+    size = len(model.dofs)
+    needed = 16.0 * count * size * (2 * size + len(model.joints))
+    if needed > UNCHECKED_BYTES and needed > (at_hand := memory_at_hand()):
+        raise CommandError(
+            f"the Jacobians of {size:,} DoFs need {needed / 1e9:,.1f} GB, and {at_hand / 1e9:,.1f} GB of memory is at "
+            "hand; linearise fewer bodies or fewer worlds"
+        )
 
 
 def _allocate(parts: Assembly) -> Lineariser:
     model, state = parts.model, parts.state
     size, width = len(model.dofs), 2 * len(model.dofs) + len(model.joints)
-    if (needed := 40.0 * size * width) > UNCHECKED_BYTES and needed > (at_hand := memory_at_hand()):
-        raise CommandError(
-            f"the Jacobians of {size:,} DoFs need {needed / 1e9:,.1f} GB, and {at_hand / 1e9:,.1f} GB of memory is at "
-            "hand; linearise a world with fewer bodies"
-        )
+    require_memory(model, COPIES)
     own = Lineariser(base_balance=Balance(), moved_balance=Balance())
     allocate(own, dofs=size, bodies=len(model.bodies), tangent=2 * size)
     own.subject = Subject(model=model, state=state, control=parts.control, ruts=parts.ruts)
@@ -51,56 +61,68 @@ def _allocate(parts: Assembly) -> Lineariser:
     own.sides = Table(float, blocks * size * BLOCK)
     rows = own.sides.array.reshape(blocks, size, 2, 3)
     own.blocks = Table.of(Block, [Block(rows=Table.over(Spatial, block)) for block in rows])
+    own.notes = soil_notes(FIRST_NOTES if parts.soil else 0)
+    own.is_one_solve = size > 0 and not (
+        model.contact_model == COMPLEMENTARITY
+        or len(model.loops) > 0
+        or model.trees.array["kinematic"].any()
+        or (model.shapes.array["belt"] != NONE).any()
+    )
     return own
 
 
+@stage
+def linearise_subject(own: Lineariser) -> int:
+    ruts, status = own.subject.ruts, OK
+    if len(own.notes.tiles) > 0:
+        status = imitate(own.base, own.subject)
+        status = keep_soil(own.base, ruts, own.notes) if status == OK else status
+        if status != OK:
+            return status
+    status = differentiate_solve(own) if own.is_one_solve else UNSUITED
+    own.was_implicit = status != UNSUITED
+    if status == UNSUITED:
+        status = difference_steps(own)
+    if len(own.notes.tiles) > 0:
+        restore_soil(own.subject.model.ground, ruts, own.notes)
+    return status
+
+
 class Jacobians:
+    """It serves any world that is a clone of this one, as its subject."""
+
     def __init__(self, parts: Assembly) -> None:
         require_differentiable(parts)
         model, size = parts.model, 2 * len(parts.model.dofs)
-        self._parts, self.own, self._notes = parts, _allocate(parts), soil_notes(FIRST_NOTES) if parts.soil else None
+        self._parts, self.own = parts, _allocate(parts)
         both = self.own.jacobian.array.reshape(size, size + len(model.joints))
         self._by_state, self._by_effort = both[:, :size], both[:, size:]
-        self._is_one_solve = size > 0 and not (
-            model.contact_model == COMPLEMENTARITY
-            or len(model.loops) > 0
-            or len(model.kinematic_bases) > 0
-            or model.trees.array["kinematic"].any()
-            or (model.shapes.array["belt"] != NONE).any()
-        )
-        self.was_implicit = False  # whether the last came from the solver's Hessian
+        load_stages()
+        self._linearise = unchecked(linearise_subject)
+
+    @property
+    def was_implicit(self) -> bool:
+        """Whether the last came from the solver's Hessian."""
+        return bool(self.own.was_implicit)
 
     def find(self, answer: Callable[[int], None]) -> tuple[Floats, Floats]:
         """`answer` is given a status that concerns the world itself. It makes room, or raises."""
-        self.was_implicit = self._is_one_solve and self._run(differentiate_solve, answer)
-        if not self.was_implicit:
-            self._run(difference_steps, answer)
+        own, work = self.own, self._parts.work
+        while (status := self._linearise(own)) != OK:
+            if not self.make_room(status):
+                stopped = (own.moved if own.is_moved else own.base).work
+                work.stopped_by, work.failed_body = stopped.stopped_by, stopped.failed_body
+                work.safe_timestep = stopped.safe_timestep
+                answer(status)
         return self._by_state.copy(), self._by_effort.copy()
 
-    def _run(self, route: Callable[[Lineariser], int], answer: Callable[[int], None]) -> bool:
-        while (status := route(self.own) if self._notes is None else self._on_soil(route)) not in (OK, UNSUITED):
-            self._answer(status, answer)
-        return status == OK
-
-    def _on_soil(self, route: Callable[[Lineariser], int]) -> int:
-        own, parts, notes = self.own, self._parts, self._notes
-        assert notes is not None
-        if (status := imitate(own.base, own.subject) or keep_soil(own.base, parts.ruts, notes)) != OK:
-            return status
-        try:
-            return route(own)
-        finally:
-            restore_soil(parts.model.ground, parts.ruts, notes)
-
-    def _answer(self, status: int, answer: Callable[[int], None]) -> None:
-        boxes, work = (self.own.base, self.own.moved), self._parts.work
-        if status == NOTES_FULL and self._notes is not None:
-            self._notes = soil_notes(2 * len(self._notes.tiles))
+    def make_room(self, status: int) -> bool:
+        """False unless the status is that one of its own tables is full."""
+        if status == NOTES_FULL:
+            self.own.notes = soil_notes(2 * len(self.own.notes.tiles))
         elif status in (CONTACTS_FULL, TERMS_FULL, PAIRS_FULL, MATRIX_FULL):
-            for box in boxes:
+            for box in (self.own.base, self.own.moved):
                 enlarge(status, self._parts.model, box.state, box.work)
         else:
-            stopped = (self.own.moved if self.own.is_moved else self.own.base).work
-            work.stopped_by, work.failed_body = stopped.stopped_by, stopped.failed_body
-            work.safe_timestep = stopped.safe_timestep
-            answer(status)
+            return False
+        return True

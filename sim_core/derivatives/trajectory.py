@@ -81,7 +81,7 @@ class Trajectory:
         reached, jacobians = np.arange(motion), []
         for index in range(len(self._commands)):
             columns = [self._by_command(index, place, self._one_period) for place in range(count)]
-            columns += [self._by_state(index, place, self._one_period) for place in reached]
+            columns += [self._by_state(index, place, self._one_period) for place in reached.tolist()]
             jacobian = np.transpose(columns)  # its rows are the cost, and then the next state
             reached = np.flatnonzero(jacobian[1:].any(axis=1) | (np.arange(len(jacobian) - 1) < motion))
             jacobians.append(jacobian[[0, *reached + 1]])
@@ -93,7 +93,7 @@ class Trajectory:
 
     def by_commands(self) -> Floats:
         places = np.ndindex(len(self._commands), self._commands[0].size)
-        return np.reshape([self._by_command(*place, self._the_rest) for place in places], self._commands.shape)
+        return np.reshape([self._by_command(at, place, self._the_rest) for at, place in places], self._commands.shape)
 
     def by_start(self) -> Floats:
         return np.ravel([self._by_state(0, place, self._the_rest) for place in range(self._memory.motion_size)])

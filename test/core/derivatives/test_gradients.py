@@ -27,11 +27,11 @@ def test_a_pushed_slider_has_the_closed_forms_gradient(simulate, method, delay):
     entry = {"name": "r", "urdf": arm(2.0, kind="prismatic", axis=(1, 0, 0)), "joints": {"hinge": {"delay": delay * H}}}
     sim, efforts = simulate(robots=[entry]), np.array([1.0, -2.0, 0.0, 4.0])
     cost = at_the_end(4, lambda own: own.robots["r"].joint_positions[0])
-    gradient = sim.gradient(push, cost, efforts, 10, scales=["mass"], start=True, method=method)
+    gradient = sim.gradient(push, cost, efforts, 10, scales=["mass", "mass/r/arm"], start=True, method=method)
     reach = (np.maximum(40 - delay - np.arange(40), 0) * H * H / 2.0).reshape(4, 10).sum(axis=1)
     assert gradient.cost == approx(reach @ efforts)
     assert gradient.commands == approx(reach, rel=1e-5)
-    assert gradient.scales == approx({"mass": -gradient.cost}, rel=1e-6)
+    assert gradient.scales == approx({"mass": -gradient.cost, "mass/r/arm": -gradient.cost}, rel=1e-6)
     assert gradient.start == approx([1.0, 40 * H], rel=1e-6)
     assert sim.time == 0.0
 
@@ -109,3 +109,9 @@ def test_wrong_arguments_are_refused(keys, words):
     arguments = {"command": lambda sim, row: None, "cost": lambda sim, index: 0.0, "commands": [1.0]}
     with pytest.raises(CommandError, match=words):
         Simulation.from_file("pendulum").gradient(**arguments | keys)
+
+
+def test_commanding_the_original_in_place_of_the_copy_is_refused(simulate):
+    sim = simulate(robots=[{"name": "r", "urdf": arm()}])
+    with pytest.raises(CommandError, match="must act on the copy"):
+        sim.gradient(lambda _, effort: push(sim, effort), lambda own, _: own.time, [1.0])

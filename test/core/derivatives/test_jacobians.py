@@ -70,9 +70,9 @@ def test_a_slider_has_the_slope_of_its_stop_however_little_it_overlaps(simulate,
 def test_random_worlds_agree_with_central_differences(kind):
     worlds = [random_world(kind, seed) for seed in range(10, 15)]
     errors = [(each, stops_short(sim)) for sim in worlds if (each := checked_errors(sim))]
-    assert len(errors) >= 3
-    for each, is_short in errors:
-        assert each.block < (2e-3 if is_short else 1e-5)
+    assert len(errors) >= 3 and np.median([each.whole for each, _ in errors]) < 1e-5
+    for each, is_short in errors:  # between curved shapes, the differences themselves are good to about 5e-5
+        assert each.block < (5e-3 if is_short else 1e-4)
 
 
 def test_branches_that_are_displaced_together_are_told_apart(simulate):
