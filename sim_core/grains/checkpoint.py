@@ -6,6 +6,7 @@ copied by the first substep, which has to read them anyway.
 
 from sim_core.grains.data import Grains
 from sim_core.grains.histories import free_taken
+from sim_core.grains.walls import unpack_walls
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import copy_range, copy_table
 from sim_core.maths.lanes import any_lane
@@ -41,6 +42,7 @@ def keep_slab(grains: Grains, number: int) -> None:
         springs.circle = batch.circle
         if any_lane(batch.circle > 0.0):
             springs.spring, springs.roll = batch.spring, batch.roll
+    unpack_walls(grains, number, number + 1)
     copy_range(grains.wall_contacts, kept.wall_contacts, slab.first_wall_contact, after.first_wall_contact)
 
 

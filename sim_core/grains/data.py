@@ -17,7 +17,8 @@ from sim_core.rigid.model.shapes import Shape
 WALLS: Final = 5  # the first obstacles: the floor, then the sides at least x, greatest x, least y and greatest y
 PLANE: Final = -1  # a kind of obstacle beside the shapes' own; its normal is its z axis
 
-GRADES: Final = 8  # of the gaps between pairs, by which they are sorted; the first is for those that nearly touch
+# Pairs are sorted into so many grades, evenly by the root of their gap. Those in the first touch, or nearly.
+GRADES: Final = 16
 
 # How a listing ended.
 LISTED: Final = 0
@@ -92,14 +93,31 @@ class ObstacleContact(Struct):
     circle: float
 
 
+class WallBatch(Struct):
+    """Contacts with the flat of one wall, side by side. While they are listed, their history is here."""
+
+    slots: Indices
+    overlap: Singles  # m, when it was listed; minus infinity in a lane that only fills the batch
+    radius: Singles  # m
+    mass: Singles  # kg
+    circle: Singles  # these three as a batch's
+    spring: SingleVectors
+    roll: SingleVectors
+    first: int  # among the wall contacts
+    wall: Short
+    count: Short
+
+
 class Slab(Struct):
     """The spheres in one row of columns, across x. Its pairs reach into the next slab and no farther."""
 
     first_slot: int
     first_batch: int
     first_apart: int  # the first of its batches whose pairs were well apart when they were listed
-    first_wall_contact: int
-    farthest: float  # m^2, the greatest square of a shift in it, or NaN
+    first_wall_contact: int  # wall by wall
+    first_at_edge: int  # and then those near the top of a side that spills
+    first_wall_batch: int
+    farthest: float  # m^2, a bound on the squares of its shifts, or NaN
     least_shift: Vec3  # m, bounds on the shifts in it
     most_shift: Vec3
 
@@ -273,7 +291,7 @@ class Grains(Struct):
     obstacle_law: Law
     half_size: Vec3  # m, of the bed along x and y, and its whole depth
     spills: bool  # whether the sides end at the surface, in level ground; otherwise they rise without end
-    skin: float  # m, the widest gap that is listed
+    skin: float  # m, the widest gap that is listed, and the longest shift
     reach: float  # m, of the largest grain from its centre
     pattern: Table[Vec3]  # the centres of a clump's spheres; empty for round grains
     pattern_radii: Table[float]  # for each sphere of a grain, even a round one
@@ -295,6 +313,7 @@ class Grains(Struct):
     gaps: Table[Single]  # m, for each batch: no pair in it, or later in its slab, was nearer when it was listed
     pressed: Table[Short]  # in the places of each slab's batches, the numbers of those that this substep presses
     wall_contacts: Table[ObstacleContact]
+    wall_batches: Table[WallBatch]
     wall_impulses: Table[Vec3]  # N s, (slabs, WALLS); only their sum over the slabs has meaning
     contacts: Table[ObstacleContact]  # with all other obstacles
     contact_count: int

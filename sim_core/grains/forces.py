@@ -1,10 +1,9 @@
-"""The forces of one substep between the spheres and the walls or other obstacles."""
+"""The forces of one substep between the spheres and the obstacles that are not flat walls."""
 
 import math
 
 from sim_core.grains.data import WALLS, Grains, Obstacle, ObstacleContact
 from sim_core.grains.distances import distance_from, distance_from_wall
-from sim_core.grains.gathering import prefetch
 from sim_core.grains.law import circle_of, limited, point_of, resist_rolling, respond
 from sim_core.jit.kernel import kernel
 from sim_core.jit.stages import stage
@@ -42,12 +41,10 @@ def _press_sphere(
 
 
 @stage
-def press_walls(grains: Grains, slab: int) -> None:
-    for index in range(grains.slabs[slab].first_wall_contact, grains.slabs[slab + 1].first_wall_contact):
+def press_edges(grains: Grains, slab: int) -> None:
+    """Of the sides of a bed that spills."""
+    for index in range(grains.slabs[slab].first_at_edge, grains.slabs[slab + 1].first_wall_contact):
         contact = grains.wall_contacts[index]
-        prefetch(grains.wall_contacts, index + 8, "slot", "circle")
-        coming = grains.wall_contacts[min(index + 4, len(grains.wall_contacts) - 1)]
-        prefetch(grains.slots, coming.slot, "origin", "inverse_mass")
         wall, slot = grains.obstacles[contact.obstacle], grains.slots[contact.slot]
         centre = slot.origin + vector_of(grains.spheres[contact.slot].shift)
         distance, normal = distance_from_wall(wall, centre, grains.spills)

@@ -5,6 +5,7 @@ import math
 from sim_core.grains.data import Grains, Histories, ObstacleContact
 from sim_core.grains.gathering import bits_of, lane_of
 from sim_core.grains.pairs import separation_of
+from sim_core.grains.walls import unpack_walls
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
@@ -90,6 +91,7 @@ def store_histories(grains: Grains, target: Histories, every: bool) -> None:
                 owner, other, sign = min(first, second), max(first, second), math.copysign(1.0, second - first)
                 _store(target, owner, other, pair.spring * sign, pair.roll * sign, pair.circle)
     if not every:
+        unpack_walls(grains, 0, grains.slab_count)
         _store_contacts(grains, grains.wall_contacts, grains.slabs[grains.slab_count].first_wall_contact, target)
         _store_contacts(grains, grains.contacts, grains.contact_count, target)
 

@@ -16,7 +16,9 @@ from sim_core.grains.checkpoint import (
 from sim_core.grains.data import ESCAPED, LISTED, NO_ROOM, WALLS, Grain, Grains
 from sim_core.grains.histories import chain_histories, count_listed, recall_histories, store_histories
 from sim_core.grains.neighbours import extent_of, list_obstacle_contacts, list_pairs, list_wall_contacts
+from sim_core.grains.pairs import closing_of
 from sim_core.grains.sleep import choose_grains, find_tiles, stir_tiles
+from sim_core.grains.walls import pack_walls
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table, copy_table
@@ -160,7 +162,7 @@ def _sort(grains: Grains) -> bool:
         slab = grains.slabs[number]
         slab.first_slot, slab.farthest = starts[number * grid.columns], 0.0
         slab.least_shift, slab.most_shift = -UNBOUNDED, UNBOUNDED
-        slab.first_batch = slab.first_apart = slab.first_wall_contact = 0
+        slab.first_batch = slab.first_apart = slab.first_wall_contact = slab.first_at_edge = slab.first_wall_batch = 0
     return True
 
 
@@ -196,7 +198,7 @@ def _fill_slots(grains: Grains) -> None:
 @inline
 def _cost_before(grains: Grains, number: int) -> float:
     slab = grains.slabs[number]
-    return 0.5 * WIDTH * slab.first_batch + slab.first_wall_contact + 0.25 * slab.first_slot
+    return 0.5 * WIDTH * slab.first_batch + 0.5 * slab.first_wall_contact + 0.25 * slab.first_slot
 
 
 @inline
@@ -269,6 +271,7 @@ def list_again(grains: Grains) -> int:
         status = _fill_lists(grains)
     if status == LISTED:
         recall_histories(grains, grains.histories, False)
+        pack_walls(grains)
         grains.unlisted = False
     release(grains.lock)
     return status
@@ -278,8 +281,13 @@ def list_again(grains: Grains) -> int:
 def needs_listing(grains: Grains) -> bool:
     """Whether something may touch that is in no list, or a grain is no longer finite."""
     for slab in range(grains.slab_count):
-        if not grains.slabs[slab].farthest <= (0.5 * grains.skin) ** 2:
+        farthest = grains.slabs[slab].farthest
+        if not farthest <= grains.skin**2:
             return True
+        if farthest > (0.5 * grains.skin) ** 2:  # which does no harm if those near it have gone the same way
+            for other in range(max(slab - 2, 1), min(slab + 3, grains.slab_count)):
+                if closing_of(grains.slabs[slab], grains.slabs[other]) > grains.skin:
+                    return True
     for index in range(WALLS, len(grains.obstacles)):
         if grains.obstacles[index].travel > grains.obstacles[index].allowance:
             return True
@@ -318,5 +326,6 @@ def roll_back(grains: Grains) -> None:
     chain_histories(grains.passing)  # which frees them all
     repeat_listing(grains)
     put_back_motions(grains)
+    pack_walls(grains)
     close_checkpoint(grains)
     release(grains.lock)

@@ -1,5 +1,7 @@
 """Lists what each sphere may touch, from a grid of upright columns in which the spheres are sorted by height."""
 
+import math
+
 import numpy as np
 
 from sim_core.grains.data import GRADES, WALLS, Grains, Grid, Obstacle, ObstacleContact, Slot
@@ -9,13 +11,10 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table, clear_range
 from sim_core.maths.lanes import WIDTH, quad_of, singles
-from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, clamp, into, norm, square
+from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, clamp, dot, into, norm, square
 from sim_core.rigid.collision.broad import item_at, next_overlap
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import MESH
-
-NEARLY_TOUCHING = 0.05  # of the skin
-GRADE_WIDTH = (1.0 - NEARLY_TOUCHING) / (GRADES - 1)  # likewise
 
 
 @inline
@@ -52,13 +51,13 @@ def _grade(grains: Grains, grid: Grid, count: int) -> tuple[int, int]:
     Those of two sleepers or of one clump are dropped.
     """
     slots, found, graded, ends, each = grains.slots, grid.found, grid.graded, grid.ends, len(grains.pattern)
-    period, scale = grid.period, 1.0 / (GRADE_WIDTH * grains.skin)
+    period, scale = grid.period, GRADES**2 / grains.skin
     clear_range(ends, 0, GRADES + 1)
     for index in range(count):
         pair = found[index]
         one, another = slots[pair.first], slots[pair.second]
         gap = norm(_separation(one, another, period)) - one.radius - another.radius
-        grade = min(max(int(gap * scale + (1.0 - NEARLY_TOUCHING / GRADE_WIDTH)), 0), GRADES - 1)
+        grade = min(int(math.sqrt(max(gap * scale, 0.0))), GRADES - 1)
         is_kept = one.inverse_mass + another.inverse_mass > 0.0
         if each > 1:
             is_kept &= one.sphere // each != another.sphere // each
@@ -78,7 +77,7 @@ def _pack(grains: Grains, begin: int, end: int, place: int) -> int:
     """Write graded pairs into batches from a place on, and return the next free place."""
     slots, period, pairs = grains.slots, grains.grid.period, grains.grid.graded
     for index in range(begin, end, WIDTH):
-        grains.gaps[place] = (NEARLY_TOUCHING + (pairs[index].grade - 1) * GRADE_WIDTH) * grains.skin
+        grains.gaps[place] = (pairs[index].grade / GRADES) ** 2 * grains.skin
         batch, grains.pressed[place] = grains.batches[place], place
         for lane in range(WIDTH):
             pair, own = pairs[min(index + lane, end - 1)], lane_of(batch, lane)
@@ -129,17 +128,32 @@ def _add_contact(contacts: Table[ObstacleContact], count: int, slot: int, obstac
     return count + 1
 
 
+@inline
+def _list_wall(grains: Grains, slab: int, number: int, at_edge: bool, count: int) -> int:
+    wall, slots, skin = grains.obstacles[number], grains.slots, grains.skin
+    normal, position, spills = wall.rotation.z, wall.position, grains.spills and number > 0
+    for index in range(grains.slabs[slab].first_slot, grains.slabs[slab + 1].first_slot):
+        slot = slots[index]
+        inside = dot(slot.origin - position, normal)
+        if inside < slot.radius + skin and slot.inverse_mass > 0.0:
+            is_flat = not spills or slot.origin.z + skin <= min(inside - skin, 0.0)
+            if is_flat != at_edge and distance_from_wall(wall, slot.origin, spills)[0] < slot.radius + skin:
+                count = _add_contact(grains.wall_contacts, count, index, number, 0)
+    return count
+
+
 @stage
 def list_wall_contacts(grains: Grains, grid: Grid) -> int:
     """Returns how many there are. If that is more than there is room for, the rest are not written."""
-    count = 0
+    count, clear = 0, grains.half_size.x - (grid.largest + grains.skin + grid.slab_width)
     for slab in range(grains.slab_count):
-        for index in range(grains.slabs[slab].first_slot, grains.slabs[slab + 1].first_slot):
-            slot = grains.slots[index]
-            for number in range(0 if slot.inverse_mass == 0.0 else (WALLS - 2 if grid.period > 0.0 else WALLS)):
-                wall = grains.obstacles[number]
-                if distance_from_wall(wall, slot.origin, grains.spills)[0] < slot.radius + 0.5 * grains.skin:
-                    count = _add_contact(grains.wall_contacts, count, index, number, 0)
+        middle = grid.west + (slab - 0.5) * grid.slab_width
+        near = True, middle < -clear, middle > clear, grid.period == 0.0, grid.period == 0.0
+        for number in range(WALLS):
+            count = _list_wall(grains, slab, number, False, count) if near[number] else count
+        grains.slabs[slab].first_at_edge = count
+        for number in range(1, WALLS if grains.spills else 0):
+            count = _list_wall(grains, slab, number, True, count) if near[number] else count
         grains.slabs[slab + 1].first_wall_contact = count
     return count
 
@@ -185,7 +199,7 @@ def list_obstacle_contacts(grains: Grains, grid: Grid) -> int:
     count, slabs, columns = 0, float(grains.slab_count), float(grid.columns)
     for number in range(WALLS, len(grains.obstacles)):
         obstacle = grains.obstacles[number]
-        margin = (1.5 if obstacle.moves else 0.5) * grains.skin
+        margin = (2.0 if obstacle.moves else 1.0) * grains.skin
         reach = extent_of(obstacle) + Vec3(1.0, 1.0, 1.0) * (grid.largest + margin)
         low, high = obstacle.position - reach, obstacle.position + reach
         west, east = (low.x - grid.west) / grid.slab_width + 1.0, (high.x - grid.west) / grid.slab_width + 2.0

@@ -8,14 +8,14 @@ whose result is wanted only in the next turn.
 import math
 from typing import Final
 
-from sim_core.grains.data import Batch, Grains, Sphere
+from sim_core.grains.data import Batch, Grains, Slab, Sphere
 from sim_core.grains.gathering import add_at, gather, prefetch, subtract_at, vectors_in
 from sim_core.grains.law import ContactPoint, Response, circle_of, limited, point_of, resist_rolling, respond
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.lanes import WIDTH, any_lane, singles, where
-from sim_core.maths.vectors import ZERO, Vec3, cross, maximum, minimum, norm, square
+from sim_core.maths.vectors import ZERO, Vec3, cross, maximum, norm, square
 
 DEPTH: Final = 4  # turns between a batch's first part and its last
 ROUNDING = 1e-3  # of the skin; more than that of a separation
@@ -29,12 +29,17 @@ def separation_of(spheres: Table[Sphere], batch: Batch) -> Vec3:
 
 
 @inline
+def closing_of(one: Slab, other: Slab) -> float:
+    """The most [m] by which spheres of two slabs can have neared each other since they were listed."""
+    return norm(maximum(maximum(one.most_shift - other.least_shift, other.most_shift - one.least_shift), ZERO))
+
+
+@inline
 def _choose_batches(grains: Grains, slab: int) -> int:
     """To those that nearly touched at the listing, add the others that touch now. Returns where they end."""
     spheres, batches, pressed = grains.spheres, grains.batches, grains.pressed
     own, following = grains.slabs[slab], grains.slabs[slab + 1]
-    spread = maximum(own.most_shift, following.most_shift) - minimum(own.least_shift, following.least_shift)
-    place, closed = own.first_apart, norm(spread) + ROUNDING * grains.skin
+    place, closed = own.first_apart, max(closing_of(own, own), closing_of(own, following)) + ROUNDING * grains.skin
     for index in range(place, following.first_batch):
         if grains.gaps[index] > closed:
             break

@@ -9,9 +9,10 @@ import math
 
 from sim_core.grains.checkpoint import keep_slab
 from sim_core.grains.data import LISTED, Grains
-from sim_core.grains.forces import press_obstacles, press_walls
+from sim_core.grains.forces import press_edges, press_obstacles
 from sim_core.grains.listing import list_again, needs_listing, spin_of
 from sim_core.grains.pairs import press_pairs
+from sim_core.grains.walls import press_walls
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import address_of, stage
 from sim_core.jit.structs import Table
@@ -24,7 +25,7 @@ from sim_core.maths.vectors import ZERO, Vec3, cross
 @stage
 def _move_spheres(grains: Grains, slab: int) -> None:
     spheres, timestep, fall = grains.spheres, grains.timestep, quad_of(grains.gravity * grains.timestep)
-    farthest, zero, spoilt = 0.0, quads(0.0), quads(0.0)
+    zero = spoilt = quads(0.0)
     least, most = quads(math.inf), quads(-math.inf)
     for index in range(grains.slabs[slab].first_slot, grains.slabs[slab + 1].first_slot):
         sphere = spheres[index]
@@ -32,9 +33,9 @@ def _move_spheres(grains: Grains, slab: int) -> None:
         velocity = sphere.velocity + sphere.force * kick + fall * min(kick * 1e30, 1.0)
         shift, spin = sphere.shift + velocity * timestep, sphere.spin + sphere.torque * (2.5 * kick)
         sphere.shift, sphere.velocity, sphere.spin, sphere.force, sphere.torque = shift, velocity, spin, zero, zero
-        farthest, spoilt = max(farthest, total(shift * shift)), spoilt + (shift + spin) * zero
-        least, most = min(least, shift), max(most, shift)
-    grains.slabs[slab].farthest = farthest + total(spoilt)
+        least, most, spoilt = min(least, shift), max(most, shift), spoilt + (shift + spin) * zero
+    farthest = max(max(most, -least), 0.0)
+    grains.slabs[slab].farthest = total(farthest * farthest + spoilt)
     grains.slabs[slab].least_shift, grains.slabs[slab].most_shift = vector_of(least), vector_of(most)
 
 
@@ -93,6 +94,8 @@ def _step_slabs(grains: Grains, share: int) -> None:
         _press_slab(grains, even + 1)
         for slab in range(even + 1, even + 3):
             press_walls(grains, slab)
+            if grains.spills:
+                press_edges(grains, slab)
             if len(grains.pattern) == 0:
                 _move_spheres(grains, slab)
 

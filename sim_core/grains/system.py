@@ -34,6 +34,7 @@ from sim_core.grains.data import (
     Sphere,
     Springs,
     Tile,
+    WallBatch,
 )
 from sim_core.grains.histories import chain_histories, count_listed, recall_histories, store_histories
 from sim_core.grains.law import build_law
@@ -41,6 +42,7 @@ from sim_core.grains.listing import MOST_THREADS, check_bed, copy_bed, list_agai
 from sim_core.grains.packing import CONTACT, Packing, masses_of, spheres_of
 from sim_core.grains.sleep import HELD, LEFT_OUT, LOOSE, build_sleep, find_tiles
 from sim_core.grains.stepping import take_substeps, tasks
+from sim_core.grains.walls import pack_walls, unpack_walls
 from sim_core.host.cores import usual_threads
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Short, Single, Table
@@ -50,7 +52,7 @@ from sim_core.maths.vectors import Vec3
 from sim_core.rigid.model.declared import Arrays, Indices
 from sim_core.rigid.model.model import NONE
 
-SKIN = 0.4  # of the smallest sphere's radius
+SKIN = 0.6  # of the smallest sphere's radius
 MOST_COLUMNS = 1 << 25  # of the grid, beyond one for each sphere: a square some 7,000 diameters wide
 SLOTS_PER_THREAD = 1500  # with fewer, threads spend longer waiting for each other than working
 # Room for each sphere at first. The operating system lends memory only as it is written.
@@ -170,6 +172,7 @@ class GrainSystem:
             gaps=Table(Single, 0),
             pressed=Table(Short, 0),
             wall_contacts=Table(ObstacleContact, spheres),
+            wall_batches=Table(WallBatch, 0),
             wall_impulses=Table(Vec3, 0),
             contacts=Table(ObstacleContact, spheres),
             obstacles=every,
@@ -285,6 +288,8 @@ class GrainSystem:
         grains.wall_impulses = grains.wall_impulses.resized(WALLS * len(grains.slabs))
         for name in ("gaps", "pressed"):
             setattr(grains, name, _with_room(getattr(grains, name), len(grains.batches)))
+        most = len(grains.wall_contacts) // WIDTH + WALLS * len(grains.slabs)
+        grains.wall_batches = _with_room(grains.wall_batches, most)
         kept.springs = _with_room(kept.springs, len(grains.batches))
         kept.wall_contacts = _with_room(kept.wall_contacts, len(grains.wall_contacts))
         kept.contacts = _with_room(kept.contacts, len(grains.contacts))
@@ -350,6 +355,7 @@ class GrainSystem:
             found = np.array([rows.get(name, NONE) for name in map(tuple, own.tolist())], dtype=np.int64)
             for name in _CONTACT:
                 contacts[name][found != NONE] = saved[f"contact_{name}"][found[found != NONE]]
+        pack_walls(grains)
 
     def _obstacle_contacts(self) -> Iterator[tuple[NDArray[Any], Indices]]:
         """Those listed with the walls, and the others; and for each its sphere, obstacle and triangle."""
@@ -361,6 +367,7 @@ class GrainSystem:
 
     def _save_contacts(self) -> Arrays:
         """They are in double precision, unlike a `History`."""
+        unpack_walls(self.grains, 0, self.grains.slab_count)
         contacts, names = map(np.concatenate, zip(*self._obstacle_contacts(), strict=True))
         kept = (contacts["circle"] > 0.0) | contacts["roll"].any(axis=1)
         columns = dict(zip(_CONTACT_NAME, names.T, strict=True)) | {name: contacts[name] for name in _CONTACT}

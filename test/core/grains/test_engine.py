@@ -95,6 +95,28 @@ def test_every_touching_pair_is_found(repeats):
     assert overlaps.max() < 0.05 * R
 
 
+@pytest.mark.parametrize("drift", [(0.0, 0.0, 0.0), (1.0, 0.3, -1.0)], ids=["in_place", "drifting"])
+def test_no_substep_misses_a_contact_among_grains_in_flight_or_with_the_walls(drift):
+    start = cloud((7, 5, 5), 0.4)
+    start.velocities += drift
+    system, seen = GrainSystem(replace(ROOM, size=(0.2, 0.16), depth=0.08), start, WEIGHTLESS), set()
+
+    def touching(bed):
+        (x, y, z), radii = bed.positions.T, bed.radii[:, None]
+        gaps = np.linalg.norm(bed.positions[:, None] - bed.positions, axis=2) - radii - radii.T
+        walls = np.column_stack([z + 0.08, x + 0.1, 0.1 - x, y + 0.08, 0.08 - y]) - radii
+        pairs = zip(*np.nonzero(np.triu(gaps < -1e-7, 1)), strict=True)
+        return {*pairs, *((owner, -1 - wall) for owner, wall in zip(*np.nonzero(walls < -1e-7), strict=True))}
+
+    before = touching(start)
+    for _ in range(500):
+        system.advance(1)
+        after = touching(bed := system.packing())
+        assert before & after <= set(bed.contacts[["owner", "other"]].tolist())
+        before, seen = after, seen | after
+    assert len(seen) > 200 and system.grains.listings > 10
+
+
 @pytest.mark.parametrize("clump", [None, PAIR], ids=["spheres", "clumps"])
 def test_any_number_of_threads_gives_the_same_bytes(clump):
     start = cloud((30, 14, 12) if clump is None else (24, 12, 8), 0.5, 2.5 * R if clump is None else 5 * R)
