@@ -46,14 +46,6 @@ class Library(JITCodeLibrary):
         _keep_loops_rolled(module)
         super().add_ir_module(module)
 
-    def _optimize_functions(self, module: Any) -> None:
-        """numba also builds a pipeline for each function that is only declared."""
-        module.data_layout = self._codegen._data_layout
-        for function in module.functions:
-            if not function.is_declaration:
-                manager, builder = self._codegen._function_pass_manager()
-                manager.run(function, builder)
-
 
 class _KernelLibrary(Library):
     def _optimize_final_module(self) -> None:
