@@ -149,9 +149,9 @@ class Worlds(Sequence[Simulation]):
         self.moved.discard(index)
         self.errors.pop(index, None)
         self.table.array["stopped"][index], self.scales[index], self.faults[index] = False, None, None
-        self._welcome(index, simulation)
         self.snapshots.pop(index, None)
-        if parts.has_substeps:
+        if parts.has_substeps:  # any other's simulation is made again if it is wanted, and until then costs no upkeep
+            self._welcome(index, simulation)
             self.snapshots[index] = simulation.snapshot()
         self._starts[index] = starting_from(parts)
         self.table.array["start"][index] = self._starts[index].address
@@ -159,7 +159,7 @@ class Worlds(Sequence[Simulation]):
 
     def _clone(self, numbers: Numbers, memory: MemoryWatch) -> None:
         first, members = int(numbers[0]), np.arange(len(numbers))
-        (parts, live), seed = self._going.pop(first), self.made.pop(first).world.seed
+        (parts, live), seed = self._going.pop(first), self.descriptions[first].seed
         family = memory.clone(partial(Family, parts, live, len(numbers), self.threads), parts, len(numbers))
         self._families.append(family)
         for layer in family.layers:
@@ -317,7 +317,8 @@ class Worlds(Sequence[Simulation]):
     def report_twists(self) -> None:
         """Those of plug-in controllers that a drive has missed."""
         if self.sources[0].sensors.elements.drives:
-            for robot, shortfall in (each for family in self._families for each in family.shortfalls()):
+            missed = [each for family in self._families for each in family.shortfalls()]
+            for index in self._going.keys() - self._clones.keys():
+                missed += [(robot, int(own.shortfall)) for robot, own in self._going[index][0].sensors.elements.drives]
+            for robot, shortfall in missed:
                 self.reports.missed_twist(robot, shortfall, "its controller's twist")
-            for index in self.made.keys() - self._clones.keys():
-                engine_of(self.made[index]).report_twists()
