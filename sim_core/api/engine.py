@@ -139,7 +139,7 @@ class Engine:
 
     def join(self, parts: Assembly, live: Live) -> None:
         """Adopt an assembly that kernels have been running through `live`."""
-        self.tally = live.tally
+        self.tally, self.world = live.tally, parts.world  # its readers can wait, since its family's were not refused
         parts.note_derived(live, live_of, self.tally)
         self.adopt(parts)
 

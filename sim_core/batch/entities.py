@@ -344,6 +344,7 @@ def _mass_of(parts: Any, name: str) -> float:
 class Sensors:
     def __init__(self, robots: Robots, description: data.Sensor) -> None:
         self._robots, self.description, self._lock, self._gone = robots, description, robots._lock, ""
+        self._viewer: tuple[int, Any] = 0, None  # for so many of the worlds' assemblies
 
     def read(self) -> Any:
         """The latest readings, as one. If some world has yet to deliver any, they come as a list."""
@@ -354,6 +355,13 @@ class Sensors:
             if NONE not in stamps.array:
                 times = stamps.array * self._robots._parts.world.timestep
                 return imu_reading(self.description, times, values.array.reshape(len(worlds), IMU_WIDTH))
+        elif self.description.type in ("lidar", "sonar", "infrared"):
+            from sim_core.batch.rays import viewer_of  # a batch with no such sensor does not import the ray tracer
+
+            if self._viewer[0] != worlds.assemblies:
+                self._viewer = worlds.assemblies, viewer_of(worlds, self._robots.name, name)
+            if self._viewer[1] and (readings := self._viewer[1].read()) is not None:
+                return readings
         return stacked([robot.sensors[name].read() for robot in self._robots._items])
 
 

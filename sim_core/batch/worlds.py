@@ -85,6 +85,7 @@ class Worlds(Sequence[Simulation]):
         # What a world's simulation is told as it is made: each None, or a function of the world's number
         self.faults, self.scales = np.full(count, None), np.full(count, None)
         self.snapshots: dict[int, Snapshot] = {}  # at time zero, of each that has particles, which no image holds
+        self.assemblies = 0  # how many have been adopted
         self.moved = set[int]()  # those that have been assembled again, with something fixed in another place
         self._clones: dict[int, tuple[Family, int]] = {}  # of each whose memory is a member's
         self._families: list[Family] = []
@@ -188,7 +189,7 @@ class Worlds(Sequence[Simulation]):
         self._make = self._make or make
         if differences := [key for key in make if make[key] != self._make[key]]:
             raise ValueError(f"the worlds of a batch must be of one make, but world {index} has other {differences[0]}")
-        self._going[index], self.sources[index] = (parts, live), parts
+        self._going[index], self.sources[index], self.assemblies = (parts, live), parts, self.assemblies + 1
         self._clones.pop(index, None)
         (self.moved.discard if parts.world is self.descriptions[index] else self.moved.add)(index)
         for name, root in roots_of(parts, live).items():

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +16,16 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lidar import Curve, Lidar
 from sim_core.host.threads import spread
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of, normalized
 from sim_core.maths.vectors import Vec3, bounded, dot, square
-from sim_core.rigid.model.model import WORLD
+from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity
+from sim_core.rigid.model.model import WORLD, Model
+from sim_core.rigid.model.workspace import Kinematics
 from sim_core.rigid.sampling.noise import gaussian, uniform
 from sim_core.rigid.sampling.trail import GAP, KNOT, POSITION, QUATERNION
-from sim_core.sensors.frame import Delivery, Frame
+from sim_core.sensors.frame import Delivery
 from sim_core.sensors.imaging.labels import Legend, Numbers
 from sim_core.sensors.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
 from sim_core.sensors.rays.ground import soil_hit
@@ -176,26 +179,40 @@ def follow_trail(trail: Table[float], ages: Table[float], out: Table[Placed]) ->
         )
 
 
-class Traffic:
-    """The bodies that may move, other than one robot's own."""
+class Traffic(Struct):
+    """The shapes that may move, other than one robot's own."""
 
-    def __init__(self, scenery: Scenery, owner: int) -> None:
-        items = scenery.items.array
-        offsets = np.reshape([shape.origin[:3, 3] for shape in scenery.shapes], (-1, 3))
-        reaches = sum(np.linalg.norm(part, axis=1) for part in (offsets, items["centre"], items["half_size"]))
-        others = (items["owner"] != owner) & (items["body"] != WORLD)
-        self._mounts, self._reaches = items["mount"][others], np.asarray(reaches)[others]
+    mounts: Table[int]
+    reaches: Table[float]  # m, from each one's mount
+    duration: float  # s, of a sweep
 
-    def sectors(self, frame: Frame, duration: float) -> list[Frame]:
-        """The world at the middle of each equal part of a sweep that has just ended."""
-        if not len(self._mounts):
-            return [frame]
-        linear, angular = (np.linalg.norm(field[self._mounts], axis=1) for field in frame.poses[2:])
-        travel = duration * float(np.max(linear + angular * self._reaches))
-        if travel < STILL:
-            return [frame]
-        count = min(math.ceil(travel / SECTOR_TRAVEL), MOST_SECTORS)
-        return [frame.coasted(duration * ((sector + 0.5) / count - 1.0)) for sector in range(count)]
+
+def traffic_of(scenery: Scenery, owner: int, duration: float) -> Traffic:
+    items = scenery.items.array
+    offsets = np.reshape([shape.origin[:3, 3] for shape in scenery.shapes], (-1, 3))
+    reaches = sum(np.linalg.norm(part, axis=1) for part in (offsets, items["centre"], items["half_size"]))
+    others = (items["owner"] != owner) & (items["body"] != WORLD)
+    mounts, reaches = Table.of(int, items["mount"][others]), Table.of(float, np.asarray(reaches)[others])
+    return Traffic(mounts=mounts, reaches=reaches, duration=duration)
+
+
+@stage_of("sweeps")
+def count_sectors(traffic: Traffic, model: Model, kinematics: Kinematics) -> int:
+    """Into how many equal parts a sweep that has just ended is cut. None, if nothing has moved."""
+    speed = 0.0
+    for index in range(len(traffic.mounts)):
+        mount = model.mounts[traffic.mounts[index]]
+        body, reach = kinematics.bodies[mount.body], traffic.reaches[index]
+        linear = point_velocity(body, mount_pose(mount, kinematics)[0])
+        speed = max(speed, math.sqrt(square(linear)) + math.sqrt(square(body.velocity.angular)) * reach)
+    travel = traffic.duration * speed
+    return 0 if travel < STILL else math.ceil(min(travel / SECTOR_TRAVEL, MOST_SECTORS))
+
+
+@inline
+def sector_time(traffic: Traffic, sector: int, count: int) -> float:
+    """Of its middle [s], from the sweep's end."""
+    return traffic.duration * ((sector + 0.5) / count - 1.0)
 
 
 WHITE = 100.0  # the intensity of a white wall seen squarely, as Velodyne's calibration has it
@@ -301,7 +318,7 @@ def cast_scan(optics: Optics, scan: Scan, first: int, end: int) -> None:
 class LidarReader:
     def __init__(self, lidar: Lidar, robot: data.Robot, parts: Assembly) -> None:
         scenery, owner = scenery_of(parts, lidar.sees), parts.owner_of(robot)
-        self._lidar, self._owner, self._traffic = lidar, owner, Traffic(scenery, owner)
+        self._lidar, self._owner = lidar, owner
         self._directions = lidar.directions()
         self.optics = Optics(
             directions=Table.of(Vec3, self._directions.reshape(-1, 3)),
@@ -311,10 +328,11 @@ class LidarReader:
             housing=lidar.housing,
             sweeps=lidar.sweep,
         )
-        self._turns = np.arange(lidar.samples)[lidar.firing_order]  # in which each sample is cast
-        self._offsets, self._no_offsets = lidar.sample_interval * self._turns.astype(float), np.zeros(lidar.samples)
+        self.turns = np.arange(lidar.samples)[lidar.firing_order]  # in which each sample is cast
+        self._offsets, self._no_offsets = lidar.sample_interval * self.turns.astype(float), np.zeros(lidar.samples)
         self._duration, self._one_sector = lidar.sample_interval * lidar.samples, Table(int, lidar.samples)
         self.ages = Table.over(float, (self._duration - self._offsets) / parts.world.timestep)  # in steps
+        self.traffic = traffic_of(scenery, owner, self._duration)
         cameras = (sensor for each in parts.world.robots for sensor in each.sensors if isinstance(sensor, Camera))
         self._legend = Legend(parts.world, scenery, next((camera.classes for camera in cameras), ()))
         for shared in (self._directions, self._offsets, self._no_offsets):
@@ -335,22 +353,32 @@ class LidarReader:
         if lidar.sweep:
             follow_trail(Table.over(float, sample.memory), self.ages, scan.poses)
             scan.own_scene = sample.frame.scene(lidar.sees, only=self._owner)
-            frames = self._traffic.sectors(sample.frame, self._duration) if sample.step else frames
+            count = count_sectors(self.traffic, sample.frame.parts.model, sample.frame.kinematics) if sample.step else 0
+            frames = [sample.frame.coasted(sector_time(self.traffic, n, count)) for n in range(count)] or frames
         scan.scenes = Table.of(Scene, [frame.scene(lidar.sees) for frame in frames])
         if len(frames) > 1:
-            scan.sectors = Table.over(int, self._turns * len(frames) // lidar.samples)
+            scan.sectors = Table.over(int, self.turns * len(frames) // lidar.samples)
         spread(partial(cast_scan, self.optics, scan), lidar.rays)
-        shape = lidar.channels, lidar.samples
+        images = (table.array for table in (scan.ranges, scan.intensities, scan.items, scan.faces))
+        return self.reading(sample.time, scan.poses.array, *images)
+
+    def start_of(self, stamp: float) -> float:
+        """The time of a scan's first ray."""
+        return max(round(stamp - self._duration, 12), 0.0)
+
+    def reading(self, stamp: float, poses: NDArray[Any], *images: NDArray[Any]) -> LidarReading:
+        """From a scan's poses, ranges, intensities, items and faces."""
+        ranges, intensities, items, faces = (image.reshape(self._lidar.channels, -1) for image in images)
         return LidarReading(
-            time=max(round(sample.time - self._duration, 12), 0.0),
-            ranges=scan.ranges.array.reshape(shape),
-            intensities=scan.intensities.array.reshape(shape),
-            items=scan.items.array.reshape(shape),
-            offsets=self._offsets if sample.time > 0.0 else self._no_offsets,
+            time=self.start_of(stamp),
+            ranges=ranges,
+            intensities=intensities,
+            items=items,
+            offsets=self._offsets if stamp > 0.0 else self._no_offsets,
             directions=self._directions,
-            positions=scan.poses.array["position"],
-            rotations=scan.poses.array["rotation"].transpose(0, 2, 1),
-            faces=scan.faces.array.reshape(shape),
+            positions=poses["position"],
+            rotations=poses["rotation"].transpose(0, 2, 1),
+            faces=faces,
             legend=self._legend,
         )
 

@@ -32,21 +32,21 @@ class RangeReading:
     variance: float  # m^2, of its noise and rounding
 
 
-def _measure(ranger: Ranger, stream: int, sample: Delivery, distance: float) -> RangeReading:
+def measure_range(ranger: Ranger, stream: int, time: float, step: int, bias: float, distance: float) -> RangeReading:
     if math.isinf(distance):
-        return RangeReading(sample.time, math.inf, 0.0)
-    deviation, measured = ranger.deviation(distance), distance + sample.bias[0]
+        return RangeReading(time, math.inf, 0.0)
+    deviation, measured = ranger.deviation(distance), distance + bias
     if deviation or ranger.loss:
-        random = draws(stream, sample.step)
+        random = draws(stream, step)
         measured += random.normal(0.0, deviation)
         if random.random() < ranger.loss:
-            return RangeReading(sample.time, math.inf, 0.0)
+            return RangeReading(time, math.inf, 0.0)
     if ranger.resolution:
         measured = round(measured / ranger.resolution) * ranger.resolution
     if measured < ranger.min_range or measured == ranger.min_range == ranger.max_range:
         measured = -math.inf
     variance = deviation**2 + ranger.resolution**2 / 12.0
-    return RangeReading(sample.time, math.inf if measured > ranger.max_range else measured, variance)
+    return RangeReading(time, math.inf if measured > ranger.max_range else measured, variance)
 
 
 CLEARANCE = 1e-6  # m, off a surface that a ray leaves
@@ -77,7 +77,7 @@ def _is_heard(scene: Scene, beam: Beam, axis: Vec3, point: Vec3) -> bool:
 
 
 @stage
-def _first_echo(scene: Scene, beam: Beam) -> float:
+def first_echo(scene: Scene, beam: Beam) -> float:
     """Half the shortest way out and back."""
     rotation, nearest = matrix_of(beam.quaternion), math.inf
     for ray in range(len(beam.directions)):
@@ -100,7 +100,7 @@ def _first_echo(scene: Scene, beam: Beam) -> float:
 
 
 @stage
-def _nearest_surface(scene: Scene, beam: Beam) -> float:
+def nearest_surface(scene: Scene, beam: Beam) -> float:
     rotation, nearest = matrix_of(beam.quaternion), math.inf
     for ray in range(len(beam.directions)):
         direction = rotation @ beam.directions[ray]
@@ -117,10 +117,10 @@ class RangerReader:
         fixed: dict[str, Any] = {"directions": Table.of(Vec3, ranger.directions), "owner": parts.owner_of(robot)}
         fixed |= {"min_range": ranger.min_range, "max_range": ranger.max_range}
         if isinstance(ranger, Infrared):
-            self.find, fixed["surfaces"] = _nearest_surface, build_reflectivities(parts.world.terrain, scenery)
+            self.find, fixed["surfaces"] = nearest_surface, build_reflectivities(parts.world.terrain, scenery)
             fixed["faintest"] = 0.1 / (ranger.range_at_10_percent or math.inf) ** 2
         else:
-            self.find, fixed["bounces"] = _first_echo, ranger.bounces
+            self.find, fixed["bounces"] = first_echo, ranger.bounces
             fixed["cone"] = math.cos(0.5 * ranger.field_of_view) - SLACK
             fixed["lobe"] = math.cos(2.0 * ranger.max_incidence) - SLACK
         self.fixed = fixed  # a beam's fields, but for its pose
@@ -133,7 +133,7 @@ class RangerReader:
         pose = sample.pose
         beam = Beam(**self.fixed, position=pose.position, quaternion=pose.quaternion)
         distance = math.inf if self.is_deaf else self.find(sample.frame.scene(self._ranger.sees), beam)
-        return _measure(self._ranger, self._stream, sample, distance)
+        return measure_range(self._ranger, self._stream, sample.time, sample.step, sample.bias[0], distance)
 
 
 build_reader = RangerReader

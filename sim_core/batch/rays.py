@@ -1,0 +1,262 @@
+"""A lidar's or a ranger's rays in all of a batch's worlds, in one compiled call on each thread.
+
+Each thread has a rig for each family: scenes that it brings to one world's latest sample after another's.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_core.api.direct.ports import Live
+from sim_core.assembly.memory import allocate_kinematics
+from sim_core.assembly.world import Assembly
+from sim_core.batch.each import Each
+from sim_core.batch.jobs import DECLINED, WorldData
+from sim_core.batch.worlds import Worlds
+from sim_core.description.sensors.lidar import Lidar
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage_of
+from sim_core.jit.structs import Short, Struct, Table
+from sim_core.rigid.dynamics.kinematics import displace_all, forward_kinematics, put_quaternion, put_vector
+from sim_core.rigid.model.model import Mount
+from sim_core.rigid.model.workspace import OK, Kinematics
+from sim_core.rigid.sampling.queues import sample_in, values_in
+from sim_core.sensors import lidar
+from sim_core.sensors.frame import Located, build_readers, locate_mounts
+from sim_core.sensors.ranger import Beam, first_echo, measure_range, nearest_surface
+from sim_core.sensors.rays.data import Placed, Scene
+from sim_core.sensors.rays.scenes import allocate_scene, place_scene, scenery_of
+from sim_core.terrain.data import Ruts
+
+RAYS_IN_A_STEP = 30  # that take about as long
+
+
+class Rig(Struct):
+    positions: Table[float]  # these three are the sample's
+    velocities: Table[float]
+    trail: Table[float]
+    coasted: Table[float]  # positions, earlier in a sweep
+    kinematics: Kinematics
+    mount: Table[Mount]  # one: the sensor's
+    located: Table[Located]  # likewise
+    position: Table[float]  # of that
+    quaternion: Table[float]
+    scenes: Table[Scene]  # for each sector
+    optics: lidar.Optics  # these five are a lidar's
+    scan: lidar.Scan
+    traffic: lidar.Traffic
+    ages: Table[float]
+    turns: Table[int]
+    beam: Beam  # these three are a ranger's
+    is_sonar: bool
+    is_deaf: bool
+
+
+class Rigs(Struct):
+    of_threads: Table[Rig]
+
+
+def _description(parts: Assembly, robot: str, sensor: str) -> Any:
+    return next(own for each in parts.world.robots if each.name == robot for own in each.sensors if own.name == sensor)
+
+
+def _reader(parts: Assembly, robot: str, sensor: str) -> Any:
+    return parts.derived(build_readers)[parts.robots[robot].sensors[sensor]]
+
+
+def _copy(struct: Any) -> Any:
+    """It points to what the original keeps alive."""
+    copy = type(struct)()
+    copy._record.base[:] = struct._record.base
+    return copy
+
+
+def _rig(parts: Assembly, robot: str, sensor: str) -> Rig:
+    described, reader, state = _description(parts, robot, sensor), _reader(parts, robot, sensor), parts.state
+    own, scenery = parts.model.sensors[parts.robots[robot].sensors[sensor]], scenery_of(parts, described.sees)
+    lengths = {"positions": len(state.positions), "coasted": len(state.positions), "velocities": len(state.velocities)}
+    lengths |= {"trail": own.memory_width, "position": 3, "quaternion": 4}
+    rig = Rig(**{name: Table(float, length) for name, length in lengths.items()}, located=Table(Located, 1))
+    rig.mount, rig.kinematics = Table(Mount, 1), allocate_kinematics(parts.model)
+    is_cut = isinstance(described, Lidar) and described.sweep and len(reader.traffic.mounts)
+    scenes = [allocate_scene(parts, scenery) for _ in range(lidar.MOST_SECTORS if is_cut else 1)]
+    for scene in scenes:
+        scene.kinematics = allocate_kinematics(parts.model) if is_cut else rig.kinematics
+    rig.scenes = Table.of(Scene, scenes)
+    if not isinstance(described, Lidar):
+        rig.beam, rig.is_sonar, rig.is_deaf = Beam(**reader.fixed), described.type == "sonar", reader.is_deaf
+        return rig
+    rig.optics, rig.scan, rig.traffic = _copy(reader.optics), reader.allocate_scan(), reader.traffic
+    rig.optics.receiver, rig.ages, rig.turns = _copy(reader.optics.receiver), reader.ages, Table.of(int, reader.turns)
+    rig.scan.scenes, rig.scan.sectors, rig.scan.own_pose = rig.scenes, Table(int, described.samples), rig.scan.poses
+    if described.sweep:
+        rig.scan.own_scene, rig.scan.own_pose = allocate_scene(parts, scenery, reader.optics.owner), Table(Placed, 1)
+        rig.scan.own_scene.kinematics = rig.kinematics
+    return rig
+
+
+def _rigs(parts: Assembly, robot: str, sensor: str, threads: int) -> Rigs:
+    return Rigs(of_threads=Table.of(Rig, [_rig(parts, robot, sensor) for _ in range(threads)]))
+
+
+class Look(Struct):
+    """The sample of one world that was last looked at."""
+
+    changes: int  # of the world's tally, plus one
+    stamp: int
+    source: int
+    bias: float
+    stream: int
+    distance: float  # m, that a ranger's rays gave
+
+
+class Looks(Struct):
+    """Each table has a row for each world."""
+
+    sensor: int
+    rigs: Table[Rigs]
+    looks: Table[Look]
+    poses: Table[Placed]  # a lidar's: one, or one for each sample of a sweep
+    ranges: Table[float]
+    intensities: Table[float]
+    items: Table[Short]
+    faces: Table[Short]
+
+
+@inline
+def _show(scene: Scene, ruts: Ruts, step: int) -> None:
+    scene.directory, scene.cells, scene.changes = ruts.directory, ruts.cells, ruts.changes
+    place_scene(scene, ruts, step)
+
+
+@inline
+def _takes_new_sample(number: int, live: Live, look: Look, rig: Rig) -> bool:
+    model, state = live.model, live.state
+    sensor, queue = model.sensors[number], state.sample_queues[number]
+    sample, place = sample_in(sensor, state, queue.slot), values_in(sensor, queue.slot)
+    key = live.tally.changes + 1, sample.stamp, sample.source
+    if key == (look.changes, look.stamp, look.source) and look.bias == sample.bias.x:
+        return False
+    (look.changes, look.stamp, look.source), look.bias, look.stream = key, sample.bias.x, sensor.stream
+    for table in (rig.positions, rig.velocities, rig.trail):
+        for index in range(len(table)):
+            table[index] = state.sample_values[place + index]
+        place += len(table)
+    forward_kinematics(model, rig.positions, rig.velocities, rig.kinematics)
+    rig.mount[0] = sensor.mount
+    locate_mounts(rig.mount, rig.kinematics, rig.located)
+    return True
+
+
+@stage_of("batched rangers")
+def _range_world(looks: Looks, world: WorldData, live: Live, index: int, thread: int) -> int:
+    rig, look = looks.rigs[index].of_threads[thread], looks.looks[index]
+    if not live.state.sample_queues[looks.sensor].has_delivered:
+        return DECLINED
+    if _takes_new_sample(looks.sensor, live, look, rig):
+        scene, beam = rig.scenes[0], rig.beam
+        beam.position, beam.quaternion, look.distance = rig.located[0].position, rig.located[0].quaternion, math.inf
+        if not rig.is_deaf:
+            _show(scene, world.owners.ruts, look.source)
+            look.distance = first_echo(scene, beam) if rig.is_sonar else nearest_surface(scene, beam)
+    return OK
+
+
+@inline
+def _show_sectors(rig: Rig, live: Live, ruts: Ruts, step: int) -> None:
+    count = lidar.count_sectors(rig.traffic, live.model, rig.kinematics) if len(rig.scenes) > 1 and step != 0 else 0
+    for sector in range(max(count, 1)):
+        if count > 0:
+            seconds = lidar.sector_time(rig.traffic, sector, count)
+            displace_all(live.model, rig.positions, rig.velocities, seconds, rig.coasted)
+        if len(rig.scenes) > 1:
+            positions = rig.coasted if count > 0 else rig.positions
+            forward_kinematics(live.model, positions, rig.velocities, rig.scenes[sector].kinematics)
+        _show(rig.scenes[sector], ruts, step)
+    for sample in range(len(rig.turns) if len(rig.scenes) > 1 else 0):
+        rig.scan.sectors[sample] = rig.turns[sample] * max(count, 1) // len(rig.turns)
+
+
+@stage_of("batched lidars")
+def _scan_world(looks: Looks, world: WorldData, live: Live, index: int, thread: int) -> int:
+    rig, look, ruts = looks.rigs[index].of_threads[thread], looks.looks[index], world.owners.ruts
+    if not live.state.sample_queues[looks.sensor].has_delivered:
+        return DECLINED
+    if not _takes_new_sample(looks.sensor, live, look, rig):
+        return OK
+    scan, rays, poses = rig.scan, len(rig.scan.ranges), len(looks.poses) // len(looks.looks)
+    scan.step, scan.bias, rig.optics.receiver.stream = look.source, look.bias, look.stream
+    put_vector(rig.position, 0, rig.located[0].position)
+    put_quaternion(rig.quaternion, 0, rig.located[0].quaternion)
+    lidar.hold_at(rig.position, rig.quaternion, scan.own_pose)
+    if rig.optics.sweeps:
+        lidar.follow_trail(rig.trail, rig.ages, scan.poses)
+        _show(scan.own_scene, ruts, look.source)
+    _show_sectors(rig, live, ruts, look.source)
+    lidar.cast_scan(rig.optics, scan, 0, rays)
+    for ray in range(rays):
+        place = index * rays + ray
+        looks.ranges[place], looks.intensities[place] = scan.ranges[ray], scan.intensities[ray]
+        looks.items[place], looks.faces[place] = scan.items[ray], scan.faces[ray]
+    for sample in range(poses):
+        looks.poses[index * poses + sample] = scan.poses[sample]
+    return OK
+
+
+class Scans(Each):
+    """A lidar's readings. Its images are at hand, and any other member is made world by world."""
+
+    def __init__(
+        self, readers: list[Any], stamps: list[float], poses: NDArray[Any], images: list[NDArray[Any]]
+    ) -> None:
+        self._readers, self._stamps, self._poses = readers, stamps, poses
+        self.ranges, self.intensities, self.items, self.faces = self._images = images
+
+    @property
+    def time(self) -> NDArray[np.float64]:
+        return np.array([reader.start_of(stamp) for reader, stamp in zip(self._readers, self._stamps, strict=True)])
+
+    @property
+    def _items(self) -> Sequence[Any]:
+        poses = np.broadcast_to(self._poses, (len(self._poses), self.ranges.shape[-1]))
+        rows = zip(self._readers, self._stamps, poses, *self._images, strict=True)
+        return [reader.reading(*row) for reader, *row in rows]
+
+
+class Viewer:
+    """It lasts until any world is assembled again."""
+
+    def __init__(self, worlds: Worlds, robot: str, sensor: str, descriptions: list[Any]) -> None:
+        self._worlds, self._descriptions, first, count = worlds, descriptions, descriptions[0], len(worlds)
+        self._readers = [_reader(parts, robot, sensor) for parts in worlds.sources]
+        self._looks = looks = Looks(rigs=worlds.rows(_rigs, robot, sensor, worlds.threads), looks=Table(Look, count))
+        looks.sensor, self._is_lidar = worlds.sources[0].robots[robot].sensors[sensor], isinstance(first, Lidar)
+        self._work = 1 + first.rays // RAYS_IN_A_STEP
+        if self._is_lidar:
+            looks.poses = Table(Placed, count * (first.samples if first.sweep else 1))
+            looks.ranges, looks.intensities = Table(float, count * first.rays), Table(float, count * first.rays)
+            looks.items, looks.faces = Table(Short, count * first.rays), Table(Short, count * first.rays)
+
+    def read(self) -> Each | None:
+        """None if some world has yet to deliver a reading."""
+        worlds, looks, count = self._worlds, self._looks, len(self._worlds)
+        if worlds.run(_scan_world if self._is_lidar else _range_world, looks.address, worlds.everyone, self._work):
+            return None
+        rows = looks.looks.array
+        stamps = (rows["stamp"] * worlds.sources[0].world.timestep).tolist()
+        if self._is_lidar:
+            tables = looks.ranges, looks.intensities, looks.items, looks.faces
+            images = [table.array.reshape(count, self._descriptions[0].channels, -1).copy() for table in tables]
+            return Scans(self._readers, stamps, looks.poses.array.reshape(count, -1).copy(), images)
+        streams, steps, biases, distances = (rows[name].tolist() for name in ("stream", "source", "bias", "distance"))
+        return Each(list(map(measure_range, self._descriptions, streams, stamps, steps, biases, distances)))
+
+
+def viewer_of(worlds: Worlds, robot: str, sensor: str) -> Viewer | None:
+    """None where the worlds have particles, or sensors of unlike sizes under one name."""
+    descriptions = [parts.derived(_description, robot, sensor) for parts in worlds.sources]
+    sizes = {(own.type, own.rays, getattr(own, "channels", 0), own.sweeps) for own in descriptions}
+    return None if worlds.snapshots or len(sizes) > 1 else Viewer(worlds, robot, sensor, descriptions)
