@@ -9,6 +9,7 @@ from typing import Final
 
 from sim_core.assembly.world import Assembly
 from sim_core.derivatives.data import Colouring
+from sim_core.description import data
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.rigid.dynamics.kinematics import dof_chain
@@ -25,18 +26,35 @@ def _follows(model: Model, body: int, other: int) -> bool:
     return other in (NONE, WORLD) or model.bodies[other].last_dof in dof_chain(model, model.bodies[body].last_dof)
 
 
-def colouring_for(parts: Assembly) -> Colouring:
-    model = parts.model
-    joints, dofs = model.joints.array, model.dofs.array
-    colouring = allocate(Colouring(), trees=len(model.trees), dofs=len(dofs))
-    colouring.is_coupled = bool(
-        any(plugin.kind == "controller" for robot in parts.world.robots for plugin in robot.plugins)
-        or any(force.attachment.joint != NONE for force in parts.sensors.elements.forces)
-        or any(not _follows(model, shape.body, shape.material.direction_body) for shape in parts.builder.shapes)
+def _is_coupled(parts: Assembly, robot: data.Robot) -> bool:
+    """Whether a controller, a force or a direction of friction may tie any of its DoFs to any other."""
+    model, index = parts.model, parts.robots[robot.name]
+    joints, links = model.joints.array[list(index.joints.values())], set(index.links.values())
+    forces = [force.attachment for force in parts.sensors.elements.forces if force.attachment.link in links]
+    shapes = [shape for shape in parts.builder.shapes if shape.mount in links]
+    return bool(
+        _has_controller(robot)
+        or any(force.joint != NONE for force in forces)
+        or not all(_follows(model, shape.body, shape.material.direction_body) for shape in shapes)
         or joints["inverse_dynamics"].any()
         or (joints["steering"] != NONE).any()
     )
+
+
+def _has_controller(robot: data.Robot) -> bool:
+    return any(plugin.kind == "controller" for plugin in robot.plugins)
+
+
+def colouring_for(parts: Assembly) -> Colouring:
+    model, robots = parts.model, parts.world.robots
+    joints, dofs = model.joints.array, model.dofs.array
+    colouring = allocate(Colouring(), trees=len(model.trees), dofs=len(dofs))
     trees, parents = model.bodies.array["tree"][dofs["body"]], dofs["parent"].tolist()
+    for robot in (robot for robot in robots if _is_coupled(parts, robot)):
+        own = list(set(trees[parts.robots[robot.name].dofs].tolist()))  # a fixed base may carry several
+        colouring.always_dense.array[own] = True
+        colouring.is_coupled |= len(own) > 1
+    colouring.mixes_efforts = any(map(_has_controller, robots))
     for joint in joints:
         below = parents[joint.dof + 1 :][: dofs[joint.dof].descendants]
         feels_branches = joint.planned and len(set(below)) < len(below)  # by the inertia that it plans for

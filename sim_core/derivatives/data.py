@@ -30,7 +30,8 @@ class Steps(Struct):
 class Colouring(Struct):
     """See `colouring`."""
 
-    is_coupled: bool  # whether a controller or a force may tie any DoF to any other
+    is_coupled: bool  # whether a controller or a force may tie one tree to another
+    mixes_efforts: bool  # whether a controller may pass one joint's effort to another
     always_dense: Annotated[Table[bool], Per("trees")]
     is_dense: Annotated[Table[bool], Per("trees")]  # whether each of its DoFs has a colour of its own
     first: Annotated[Table[int], Per("trees")]  # of its colours
@@ -65,12 +66,15 @@ class Lineariser(Struct):
     step_sizes: Steps  # for whole steps
     probe_sizes: Steps  # for the terms of the solver's equation
     tangent: Annotated[Table[float], Per("tangent")]  # scratch from here on
-    other_end: Motion
+    ahead: Annotated[Table[float], Per("tangent")]
+    middle: Motion  # where the step ends with no displacement
     colouring: Colouring
     base_balance: Balance
     moved_balance: Balance
     dofs: Annotated[Table[int], Per("dofs")]  # of each unknown
     columns: Annotated[Table[int], Per("dofs")]  # for each unknown, where its cause's column starts, or negative
-    sides: Table[float]  # (blocks, unknowns, BLOCK): the right-hand sides, and then the derivatives of the solution
+    # (blocks, unknowns, BLOCK): the right-hand sides, and then the derivatives of the solution. With central
+    # differences the second half has the backward ones.
+    sides: Table[float]
     blocks: Table[Block]  # the same memory
     lone: Table[float]  # (12, 18): the Jacobian of a lone body's integration

@@ -5,14 +5,23 @@ import math
 from sim_core.derivatives.data import Lineariser
 from sim_core.derivatives.sandbox import imitate, keep_plugins, restore_plugins
 from sim_core.derivatives.tangents import add_tangent, find_tangent
-from sim_core.jit.kernel import kernel
+from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import clear_range, copy_table
 from sim_core.rigid.model.workspace import OK
 from sim_core.step import advance
 
+JUMP = 1.5
 LONGEST_LEVER = 4.0  # m, by which a turn is supposed to move a contact
 LEAST_ROOM = 1e-9  # m or rad; a step that fitted in less would be lost in rounding
+
+
+@inline
+def forward_share(forward: float, backward: float) -> float:
+    """Of a central difference, from the sizes of its two sides. One that is much the larger has met a jump, as when a
+    shape enters a cell of soil, and is left out.
+    """
+    return 0.0 if forward > JUMP * backward else (1.0 if backward > JUMP * forward else 0.5)
 
 
 @kernel
@@ -56,19 +65,23 @@ def difference_steps(own: Lineariser) -> int:
     status = _try_step(own, 0, 0.0) if width > 0 else OK
     if status != OK:
         return status
+    copy_table(end.positions, own.middle.positions)
+    copy_table(end.velocities, own.middle.velocities)
     displacement, velocity, effort = own.step_sizes.sizes
     room = _room(own)
     while displacement * LONGEST_LEVER > room:
         displacement *= 0.5
     for column in range(width):
         size = displacement if column < len(model.dofs) else (velocity if column < len(tangent) else effort)
-        for amount in (-size, size):
-            copy_table(end.positions, own.other_end.positions)
-            copy_table(end.velocities, own.other_end.velocities)
+        for amount, out in ((size, own.ahead), (-size, tangent)):
             status = _try_step(own, column, amount)
             if status != OK:
                 return status
-        find_tangent(model, own.tangents, own.other_end, end, tangent)
+            find_tangent(model, own.tangents, own.middle, end, out)
+        forward = backward = 0.0
+        for row in range(len(model.dofs), len(tangent)):
+            forward, backward = max(forward, abs(own.ahead[row])), max(backward, abs(tangent[row]))
+        share = forward_share(forward, backward)
         for row in range(len(tangent)):
-            own.jacobian[row * width + column] = tangent[row] * (0.5 / size)
+            own.jacobian[row * width + column] = (share * own.ahead[row] - (1.0 - share) * tangent[row]) / size
     return OK

@@ -7,12 +7,13 @@ for all the DoFs of one colour at a time.
 
 from sim_core.derivatives.colouring import colour_dofs, find_causes
 from sim_core.derivatives.data import BLOCK, EFFORT, POSITION, UNSUITED, VELOCITY, Lineariser
+from sim_core.derivatives.differences import forward_share
 from sim_core.derivatives.integration import write_jacobian
 from sim_core.derivatives.residual import add_balance, add_constraints, find_balance, hold_branches, match_contacts
 from sim_core.derivatives.sandbox import Sandbox, imitate, keep_plugins, restore_plugins
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import clear_range, copy_range, copy_table
+from sim_core.jit.structs import Table, clear_range, copy_range, copy_table
 from sim_core.rigid.collision.solids import place_solids, widen_margins
 from sim_core.rigid.constraints.contacts import inherit_impulses
 from sim_core.rigid.constraints.islands import build_island, solve_together, solve_velocities
@@ -109,14 +110,14 @@ def _displace(own: Lineariser, kind: int, colour: int, amount: float) -> None:
             column = model.dofs[cause].joint if kind == EFFORT else own.tangents.places[cause]
         if column >= 0:
             column += kind * size
-            column = column // BLOCK * BLOCK * size + column % BLOCK
+            column = column // BLOCK * BLOCK * size + column % BLOCK + (len(own.sides) // 2 if amount < 0.0 else 0)
         own.columns[own.base.work.islands.unknowns[dof]] = column
     if kind == POSITION:
         displace_all(model, start.positions, own.tangents.rates, 1.0, box.state.positions)
 
 
 @stage
-def _probe(own: Lineariser, kind: int, colour: int, amount: float, weight: float) -> int:
+def _probe(own: Lineariser, kind: int, colour: int, amount: float) -> int:
     """Build the problem again with the DoFs of one colour displaced, and add its changes to the right-hand sides."""
     box, solved = own.moved, own.base.work
     model, state, work = box.model, box.state, box.work
@@ -139,17 +140,28 @@ def _probe(own: Lineariser, kind: int, colour: int, amount: float, weight: float
     if kind == POSITION:
         hold_branches(own.base, box)
     find_balance(model, work, own.tangent, own.moved_balance)
-    add_balance(own, colour, weight)
-    return add_constraints(own, solved.problem, work.problem, weight)
+    add_balance(own, colour, 1.0 / amount)
+    return add_constraints(own, solved.problem, work.problem, 1.0 / amount)
 
 
 @inline
 def _difference(own: Lineariser, kind: int, colour: int) -> int:
     amount = own.probe_sizes.sizes[kind]
-    if not own.probe_sizes.is_central:
-        return _probe(own, kind, colour, amount, 1.0 / amount)
-    status = _probe(own, kind, colour, amount, 0.5 / amount)
-    return _probe(own, kind, colour, -amount, -0.5 / amount) if status == OK else status
+    status = _probe(own, kind, colour, amount)
+    return _probe(own, kind, colour, -amount) if status == OK and own.probe_sizes.is_central else status
+
+
+@inline
+def _join_halves(sides: Table[float], size: int) -> None:
+    """Make central differences of the solved forward and backward ones."""
+    half = len(sides) // 2
+    for column in range(half // size):
+        first, forward, backward = column // BLOCK * BLOCK * size + column % BLOCK, 0.0, 0.0
+        for at in range(first, first + BLOCK * size, BLOCK):
+            forward, backward = max(forward, abs(sides[at])), max(backward, abs(sides[half + at]))
+        share = forward_share(forward, backward)
+        for at in range(first, first + BLOCK * size, BLOCK):
+            sides[at] = share * sides[at] + (1.0 - share) * sides[half + at]
 
 
 @inline
@@ -167,7 +179,7 @@ def _find_sides(own: Lineariser) -> int:
             copy_table(own.base.state.positions, box.state.positions)
             copy_table(solved.solids, box.work.solids)
             copy_range(solved.contacts.items, box.work.contacts.items, 0, solved.contacts.count)
-        if kind == EFFORT and not colouring.is_coupled:
+        if kind == EFFORT and not colouring.mixes_efforts:
             return _difference(own, EFFORT, NONE) if len(model.joints) > 0 else OK
         for colour in range(colouring.count):
             find_causes(model, colour, colouring)
@@ -196,5 +208,7 @@ def differentiate_solve(own: Lineariser) -> int:
     problem = own.base.work.problem
     for index in range(len(own.blocks)):
         _substitute(problem.size, problem.first, problem.row_start, problem.factor, own.blocks[index].rows)
+    if own.probe_sizes.is_central:
+        _join_halves(own.sides, problem.size)
     write_jacobian(own)
     return OK

@@ -109,6 +109,20 @@ def test_a_plugin_force_is_differentiated(simulate):
     assert a[8, 2] == approx(-H * 50 / (2.0 + H * 2 + H * H * 50 / 4), rel=1e-6)
 
 
+def test_a_controller_that_crosses_two_arms_is_differentiated(simulate, tmp_path):
+    (tmp_path / "cross.py").write_text(
+        "from sim_core.api.plugins import Controller, command_effort\n"
+        "class Cross(Controller):\n"
+        "    def update(self, state, robot, commands):\n"
+        "        command_effort(commands, 0, 3.0 * robot.joint_positions[1] + 2.0 * robot.requested[1].effort)\n"
+    )
+    sliders = [joint(name, "prismatic", "world", name) for name in "ab"]
+    urdf = robot(link("world"), link("a", 1.0), link("b", 4.0), *sliders)
+    sim = simulate(robots=[{"name": "r", "urdf": urdf}], plugins=[{"controller": "cross.py"}])
+    sim.robots["r"].set_joint_state({"b": 0.1})
+    assert np.hstack(sim.linearise())[2:] == approx(np.array([[0, 3 * H, 1, 0, 0, 2 * H], [0, 0, 0, 1, 0, H / 4]]))
+
+
 def test_soil_with_its_history_held_agrees_with_central_differences(simulate):
     """As nearly as its single precision allows."""
     sim = simulate(terrain=SAND, robots=[ROVER])
