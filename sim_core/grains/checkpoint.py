@@ -18,7 +18,7 @@ def open_checkpoint(grains: Grains) -> None:
     kept.is_open = kept.lacks_slabs = True
     kept.substep, kept.listed_at, kept.extent = grains.substep, grains.listed_at, grains.extent
     kept.listings = grains.listings
-    grains.histories.epoch += 1
+    grains.histories.epoch = grains.histories.epoch % (2**31 - 1) + 1
     copy_table(grains.obstacles, kept.obstacles)
     copy_range(grains.contacts, kept.contacts, 0, grains.contact_count)
     copy_range(grains.clumps, kept.clumps, 0, grains.clump_count)

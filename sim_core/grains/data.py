@@ -43,10 +43,9 @@ class Law(NamedTuple):
 class Sphere(Struct):
     shift: Quad  # m
     velocity: Quad  # m/s
-    spin: Quad  # m/s, its angular velocity times its radius
+    spin: Quad  # m/s, its angular velocity times its radius; and, if it is a whole grain, its slot's inverse mass
     force: Quad  # N, summed during a substep
     torque: Quad  # N, over its radius
-    inverse_mass: Quad  # 1/kg in every lane; zero while it sleeps
 
 
 class Slot(Struct):
@@ -78,8 +77,7 @@ class Batch(Struct):
     circle: Singles  # m, the contact's radius
     spring: SingleVectors  # N, tangential, on the first
     roll: SingleVectors  # N m, on the first
-    first_curvature: Singles  # 1/m
-    second_curvature: Singles
+    curvature: Singles  # 1/m, of the first
 
 
 class ObstacleContact(Struct):
@@ -158,7 +156,7 @@ class Grain(Struct):
     radius: float  # m; a clump's pattern is scaled by it
     mass: float  # kg
     awake: bool  # holds only for a grain that is listed
-    epoch: int  # the checkpoint since which it has changed
+    epoch: Short  # the checkpoint since which it has changed
 
 
 class Clump(Struct):
@@ -176,14 +174,12 @@ class Clump(Struct):
 class History(Struct):
     """A contact's history while it is in no list. Each sphere heads a chain of those with greater partners."""
 
-    spring: Quad  # N, on the owner
+    spring: Quad  # N, on the owner; and m, the contact's radius
     roll: Quad  # N m
-    circle: Single  # m
     owner: Short  # sphere, or -1 where this one is free
     other: Short  # sphere, or a negative number that names an obstacle
     next: Short  # plus one; zero ends the chain
-    epoch: int  # the checkpoint since which it was stored
-    padding: int  # to 64 bytes, since x86-64 faults on a quad that is not aligned
+    epoch: Short  # the checkpoint since which it was stored
 
 
 class Histories(Struct):
@@ -192,7 +188,7 @@ class Histories(Struct):
     count: int  # that have ever been used
     free: int  # heads the chain of free ones
     taken: int  # heads the chain of those that are in a list now, but that a rollback would need
-    epoch: int  # goes up at each checkpoint
+    epoch: int  # goes up at each checkpoint, and wraps round
 
 
 class Tile(Struct):

@@ -9,7 +9,7 @@ from sim_core.grains.walls import unpack_walls
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import WIDTH, any_lane, quad_of, quads, vector_of
+from sim_core.maths.lanes import WIDTH, any_lane, numbers_of, quad, quad_of, quads, vector_of, where
 from sim_core.maths.vectors import square
 
 
@@ -34,7 +34,7 @@ def _take(histories: Histories, owner: int, other: int) -> tuple[float, float, f
                 _free(histories, place)
             else:
                 history.next, histories.taken = histories.taken, place
-            return history.spring, history.roll, 1.0 * history.circle
+            return history.spring, history.roll, numbers_of(history.spring)[3]
         place, before = history.next, place
     return quads(0.0), quads(0.0), 0.0
 
@@ -48,7 +48,8 @@ def _store(histories: Histories, owner: int, other: int, spring: float, roll: fl
         histories.free = histories.items[place - 1].next
     history = histories.items[place - 1]
     history.owner, history.other, history.next, histories.heads[owner] = owner, other, histories.heads[owner], place
-    history.spring, history.roll, history.circle, history.epoch = spring, roll, circle, histories.epoch
+    history.spring = where(quad(1.0, 1.0, 1.0, 0.0) > 0.0, spring, circle)
+    history.roll, history.epoch = roll, histories.epoch
 
 
 @inline
@@ -146,7 +147,7 @@ def chain_histories(histories: Histories) -> None:
     histories.free = histories.taken = 0
     for index in range(histories.count):
         history = histories.items[index]
-        if history.owner >= 0 and history.epoch < histories.epoch:
+        if history.owner >= 0 and history.epoch != histories.epoch:
             history.next, histories.heads[history.owner] = histories.heads[history.owner], index + 1
         else:
             _free(histories, index + 1)

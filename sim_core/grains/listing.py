@@ -23,7 +23,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table, copy_table
 from sim_core.jit.thread_pool import acquire, release
-from sim_core.maths.lanes import WIDTH, quad_of, quads, vector_of
+from sim_core.maths.lanes import WIDTH, quad, quad_of, quads, vector_of
 from sim_core.maths.rotations import matrix_of
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, absolute, cross, into, maximum, minimum, scaled
 from sim_core.rigid.model.declared import NEVER
@@ -176,11 +176,8 @@ def _fill_slots(grains: Grains) -> None:
         grain = grains.bed[number]
         slot.origin, slot.radius = _centre_of(grains, number, member), grain.radius * grains.pattern_radii[member]
         slot.inverse_mass, arm = 1.0 / grain.mass if grain.awake else 0.0, arm_of(grains, grain, member)
-        sphere.velocity, sphere.spin = (
-            quad_of(grain.velocity + cross(grain.spin, arm)),
-            quad_of(grain.spin * slot.radius),
-        )
-        sphere.shift, sphere.force, sphere.torque, sphere.inverse_mass = zero, zero, zero, quads(slot.inverse_mass)
+        sphere.velocity, (x, y, z) = quad_of(grain.velocity + cross(grain.spin, arm)), grain.spin * slot.radius
+        sphere.shift, sphere.spin, sphere.force, sphere.torque = zero, quad(x, y, z, slot.inverse_mass), zero, zero
         if len(grains.pattern) > 0:
             grains.members[slot.sphere], grains.laps[index] = index, _lap(grains, grain.position + arm).y
     mobility = grains.mobility

@@ -83,10 +83,10 @@ def _pack(grains: Grains, begin: int, end: int, place: int) -> int:
             pair, own = pairs[min(index + lane, end - 1)], lane_of(batch, lane)
             one, another = slots[pair.first], slots[pair.second]
             own.first, own.second, own.separation = pair.first, pair.second, quad_of(_separation(one, another, period))
-            own.reach, own.mass = one.radius + another.radius, one.inverse_mass + another.inverse_mass
-            own.first_curvature, own.second_curvature = one.radius, another.radius  # like the mass, to be inverted
-        batch.radius, batch.mass = batch.first_curvature * batch.second_curvature / batch.reach, 1.0 / batch.mass
-        batch.first_curvature, batch.second_curvature = 1.0 / batch.first_curvature, 1.0 / batch.second_curvature
+            own.reach, own.radius = one.radius + another.radius, another.radius  # the last three are finished below
+            own.curvature, own.mass = one.radius, one.inverse_mass + another.inverse_mass
+        batch.radius *= batch.curvature / batch.reach
+        batch.curvature, batch.mass = 1.0 / batch.curvature, 1.0 / batch.mass
         batch.spring, batch.roll, batch.circle = singles(ZERO), singles(ZERO), singles(0.0)
         for lane in range(end - index, WIDTH):
             lane_of(batch, lane).reach = 0.0

@@ -58,9 +58,14 @@ def _meet(spheres: Table[Sphere], batch: Batch, overlap: float, normal: Vec3, ci
 
 
 @inline
+def _second_curvature(batch: Batch) -> float:
+    return 1.0 / batch.radius - batch.curvature
+
+
+@inline
 def _turning(spheres: Table[Sphere], batch: Batch) -> Vec3:
     first, second = vectors_in(gather(spheres, batch.first, "spin")), vectors_in(gather(spheres, batch.second, "spin"))
-    return first * batch.first_curvature - second * batch.second_curvature
+    return first * batch.curvature - second * _second_curvature(batch)
 
 
 @inline
@@ -68,8 +73,8 @@ def _push(spheres: Table[Sphere], batch: Batch, normal: Vec3, pressing: float, s
     first, second, force = batch.first, batch.second, normal * pressing + shear
     on_first = on_second = cross(shear, normal)
     if rolls:
-        on_first += batch.roll * batch.first_curvature
-        on_second -= batch.roll * batch.second_curvature
+        on_first += batch.roll * batch.curvature
+        on_second -= batch.roll * _second_curvature(batch)
     add_at(spheres, first, "force", force)
     add_at(spheres, first, "torque", on_first)
     subtract_at(spheres, second, "force", force)
@@ -110,9 +115,9 @@ def _press(grains: Grains, slab: int, end: int, rolls: bool) -> None:
         apart = separation_of(spheres, measured)
         distance = math.sqrt(square(apart))
         prefetch(batches, pressed[min(index + AHEAD, end - 1)], "first", "spring")
-        prefetch(spheres, coming + (index - begin) * WIDTH * 5 // 16, "shift", "inverse_mass")
+        prefetch(spheres, coming + (index - begin) * WIDTH * 5 // 16, "shift", "torque")
         if rolls:
-            prefetch(batches, pressed[min(index + AHEAD, end - 1)], "roll", "second_curvature")
+            prefetch(batches, pressed[min(index + AHEAD, end - 1)], "roll", "curvature")
 
 
 @stage

@@ -17,7 +17,7 @@ from sim_core.jit.kernel import inline
 from sim_core.jit.stages import address_of, stage
 from sim_core.jit.structs import Table
 from sim_core.jit.thread_pool import run_shares
-from sim_core.maths.lanes import quad_of, quads, total, vector_of
+from sim_core.maths.lanes import lane, quad_of, quads, total, vector_of
 from sim_core.maths.rotations import matrix_of, turned
 from sim_core.maths.vectors import ZERO, Vec3, cross
 
@@ -29,7 +29,7 @@ def _move_spheres(grains: Grains, slab: int) -> None:
     least, most = quads(math.inf), quads(-math.inf)
     for index in range(grains.slabs[slab].first_slot, grains.slabs[slab + 1].first_slot):
         sphere = spheres[index]
-        kick = sphere.inverse_mass * timestep
+        kick = lane(sphere.spin, 3) * timestep
         velocity = sphere.velocity + sphere.force * kick + fall * min(kick * 1e30, 1.0)
         shift, spin = sphere.shift + velocity * timestep, sphere.spin + sphere.torque * (2.5 * kick)
         sphere.shift, sphere.velocity, sphere.spin, sphere.force, sphere.torque = shift, velocity, spin, zero, zero

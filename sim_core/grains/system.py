@@ -67,7 +67,9 @@ _OBSTACLE = ("position", "rotation", "listed_position", "listed_rotation", "trav
 
 
 def _contact_columns(items: NDArray[Any]) -> Arrays:
-    return {name: items[name][:, :3] if name in ("spring", "roll") else items[name] for name in CONTACT.names or ()}
+    springs = items["spring"]
+    vectors = {"spring": springs[:, :3], "roll": items["roll"][:, :3], "circle": springs[:, 3]}
+    return {"owner": items["owner"], "other": items["other"], **vectors}
 
 
 def _histories_of(contacts: NDArray[Any], spheres: int, room: int) -> Histories:

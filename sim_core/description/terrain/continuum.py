@@ -59,7 +59,7 @@ class ContinuumKeys(Section):
     )
     sleep: bool = Field(default=Continuum.sleep, description="Soil at rest costs nothing until something comes near.")
     threads: Annotated[int, Field(ge=1, le=64), BeforeValidator(whole)] | None = Field(
-        default=None, description="Left out: one for each processor, up to eight."
+        default=None, description="Left out: one for each usable core, up to eight."
     )
     size: Annotated[tuple[Length, ...], count(2)] | None = Field(
         default=None, description="Of a patch of continuum soil in other ground, along x and y."

@@ -104,7 +104,7 @@ class GrainKeys(Section):
     )
     sleep: bool = Field(default=Grains.sleep, description="Grains at rest cost nothing until something comes near.")
     threads: Annotated[int, Field(ge=1, le=64), BeforeValidator(whole)] | None = Field(
-        default=None, description="Left out: one for each processor, up to eight."
+        default=None, description="Left out: one for each usable core, up to eight."
     )
 
     @model_validator(mode="after")
