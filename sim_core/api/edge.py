@@ -37,9 +37,12 @@ class Reports:
         self.missed_twists: dict[str, list[str]] = {}  # by robot, each reason for which it has missed one
         self._ignoring_efforts = set[str]()
 
+    def has_ignored_effort(self, robot: data.Robot) -> bool:
+        return robot.name in self._ignoring_efforts
+
     def ignored_effort(self, robot: data.Robot, name: str) -> None:
         """Logged once for each robot."""
-        if robot.name not in self._ignoring_efforts:
+        if not self.has_ignored_effort(robot):
             self._ignoring_efforts.add(robot.name)
             self.warn(
                 "robots that ignore efforts",

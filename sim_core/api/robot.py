@@ -1,7 +1,7 @@
 """A robot and its sensors, as Python sees them."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -17,12 +17,9 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.maths.vectors import ZERO
-from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.sampling.queues import held_samples
 from sim_core.sensors.frame import Frame, frame_in
 from sim_core.sensors.wheels import Wheels
-
-HELD = {"position": "holds_position", "velocity": "holds_velocity", "voltage": "holds_voltage"}
 
 
 def twist_in_words(linear: float, angular: float, lateral: float) -> str:
@@ -127,18 +124,12 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         self._call(commanding.push_link, plain_text(link), *checked_push(force, torque, position, duration))
 
     def _write(self, terms: Terms) -> None:
-        with self._engine.commanding() as control:
-            commands, numbers = control.commands.array, self._index.commands
-            numbered = {field: {numbers[name]: x for name, x in values.items()} for field, values in terms.items()}
-            named = list({number for values in numbered.values() for number in values})
-            commands[named] = 0
-            commands["expires"][named] = NEVER
-            for field, values in numbered.items():
-                column = commands[field]
-                for number, value in values.items():
-                    column[number] = value
-                if values and field in HELD:
-                    commands[HELD[field]][list(values)] = True
+        port = cast(commanding.CommandPort, self._port(commanding.CommandPort)[0])
+        port.must_warn[0] = self.description.kinematic and not self._reports.has_ignored_effort(self.description)
+        if "voltage" in terms:
+            self._call(commanding.hold_term, commanding.VOLTAGE, terms["voltage"])
+        else:
+            self._call(commanding.hold_terms, *map(terms.get, ("position", "velocity", "effort", "acceleration")))
 
 
 @taking_turns

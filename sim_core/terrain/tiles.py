@@ -1,6 +1,7 @@
 """The ruts as state: their memory, and how they follow a snapshot, the clock and a spawn."""
 
 import math
+import weakref
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,11 @@ class Tiles(Stateful):
 
     def leave_to_scans(self) -> None:
         """Before other ruts are loaded, take new tables if a camera's reading may yet be computed from the old."""
-        if len((ruts := self.state).changes):
+        if not len((ruts := self.state).changes):
+            return
+        earlier = weakref.ref(ruts.changes)  # which every scene holds
+        ruts.changes = Table.over(Change, ruts.changes.array)
+        if earlier() is not None:
             ruts.directory, ruts.cells = Table(int, len(ruts.directory)), self._room_for(Cell, len(ruts.cells))
             ruts.changes, ruts.tile_count = self._room_for(Change, len(ruts.changes)), 0
 

@@ -71,7 +71,7 @@ class CommandPort(Port):
     joint_count: int
     names: Table[int]  # for each term, a dict of the places that may have it
     supplies: Table[float]  # V, or zero
-    is_kinematic: bool
+    must_warn: Table[bool]  # one: whether it is kinematic, and Python has yet to say that efforts do nothing
     values: Table[float]  # scratch, for each of four terms
 
     def fill(self, parts: Assembly, handle: Any) -> None:
@@ -81,7 +81,7 @@ class CommandPort(Port):
         self.commands, self.joint_count = Table.of(int, list(index.commands.values())), len(joints)
         self.names = Table.of(int, list(map(self.keep, (joints, joints, places, joints, thrusters, motors, motors))))
         self.supplies = Table.of(float, [supplies.get(name, 0.0) for name in places])
-        self.is_kinematic, self.values = handle.description.kinematic, Table(float, 4 * len(places))
+        self.must_warn, self.values = Table.of(bool, [handle.description.kinematic]), Table(float, 4 * len(places))
 
 
 @inline
@@ -97,12 +97,13 @@ def _read_term(port: CommandPort, term: int, given: int, row: int) -> bool:
     size, joints = len(port.commands), port.joint_count
     first, count = (joints, size - joints) if term == THRUST else (0, joints)
     sound = read_targets(given, port.names[term], first, count, port.values, row * size, row * size + size)
-    for place in range(size if term >= VOLTAGE or (port.is_kinematic and term in (EFFORT, THRUST)) else 0):
-        value = port.values[row * size + place]
-        if term >= VOLTAGE and port.supplies[place] == 0.0 and value == 0.0:
-            port.values[row * size + place] = math.nan
-        elif abs(value) > 0.0 and (port.is_kinematic or port.supplies[place] == 0.0):  # for Python to warn or refuse
+    must_warn = port.must_warn[0] and term >= EFFORT and term != ACCELERATION
+    for place in range(size if term >= VOLTAGE or must_warn else 0):
+        value, lacks_motor = port.values[row * size + place], term >= VOLTAGE and port.supplies[place] == 0.0
+        if abs(value) > 0.0 and (must_warn or lacks_motor):
             sound = False
+        elif lacks_motor:
+            port.values[row * size + place] = math.nan
     return sound
 
 
