@@ -34,7 +34,7 @@ def unknown_name(owner: str, kind: str, name: object, known: Iterable[str]) -> s
 
 
 def checked_number(value: object, meaning: str) -> float:
-    if not isinstance(value, float | Real) or not abs(float(value)) <= LARGEST_VALUE:
+    if not isinstance(value, float | Real) or not abs(value if type(value) is int else float(value)) <= LARGEST_VALUE:
         raise CommandError(f"{meaning} is {value}; give a finite number no larger than {LARGEST_VALUE:g}")
     return float(value)
 

@@ -7,14 +7,13 @@ from numpy.typing import ArrayLike
 
 from sim_core.api.commanded import Commanded, Targets, Terms, plain_text
 from sim_core.api.direct import changing, commanding, reading
-from sim_core.api.direct.ports import HasPorts, directly
+from sim_core.api.direct.ports import HasPorts, directly, inheriting
 from sim_core.api.edge import Reports
 from sim_core.api.engine import Engine, taking_turns
 from sim_core.api.entity import Entity, checked_push, finish_change
 from sim_core.api.mechanics import RobotMechanics
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.description import data
-from sim_core.description.data import Floats
 from sim_core.errors import CommandError, checked_number, unknown_name
 from sim_core.maths.vectors import ZERO
 from sim_core.rigid.sampling.queues import held_samples
@@ -31,6 +30,19 @@ def _report_twist(robot: "Robot", shortfall: int, linear: float, angular: float,
 
 
 @taking_turns
+@inheriting(
+    joint_positions=directly(reading.joint_values, "read", reading.POSITIONS),
+    joint_velocities=directly(reading.joint_values, "read", reading.VELOCITIES),
+    joint_efforts=directly(reading.joint_values, "read", reading.EFFORTS),
+    link_pose=directly(reading.link_pose, "read"),
+    command=directly(commanding.hold_terms, "command"),
+    command_position=directly(commanding.hold_term, "command", commanding.POSITION),
+    command_velocity=directly(commanding.hold_term, "command", commanding.VELOCITY),
+    command_effort=directly(commanding.hold_term, "command", commanding.EFFORT),
+    command_thrust=directly(commanding.hold_term, "command", commanding.THRUST),
+    command_voltage=directly(commanding.hold_term, "command", commanding.VOLTAGE),
+    command_pwm=directly(commanding.hold_term, "command", commanding.DUTY),
+)
 class Robot(Entity[data.Robot], Commanded, RobotMechanics):
     """Commands may come from any thread."""
 
@@ -55,33 +67,6 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
     @property
     def _motion(self) -> Frame:
         return self._engine.frame()
-
-    @property
-    @directly(reading.joint_values, "read", reading.POSITIONS)
-    def joint_positions(self) -> Floats:
-        """In rad or m, in the order of `joint_names`."""
-        return super().joint_positions
-
-    @property
-    @directly(reading.joint_values, "read", reading.VELOCITIES)
-    def joint_velocities(self) -> Floats:
-        """In rad/s or m/s, likewise."""
-        return super().joint_velocities
-
-    @property
-    @directly(reading.joint_values, "read", reading.EFFORTS)
-    def joint_efforts(self) -> Floats:
-        """What the motors applied over the last step, in N m or N."""
-        return super().joint_efforts
-
-    link_pose = directly(reading.link_pose, "read")(Commanded.link_pose)
-    command = directly(commanding.hold_terms, "command")(Commanded.command)
-    command_position = directly(commanding.hold_term, "command", commanding.POSITION)(Commanded.command_position)
-    command_velocity = directly(commanding.hold_term, "command", commanding.VELOCITY)(Commanded.command_velocity)
-    command_effort = directly(commanding.hold_term, "command", commanding.EFFORT)(Commanded.command_effort)
-    command_thrust = directly(commanding.hold_term, "command", commanding.THRUST)(Commanded.command_thrust)
-    command_voltage = directly(commanding.hold_term, "command", commanding.VOLTAGE)(Commanded.command_voltage)
-    command_pwm = directly(commanding.hold_term, "command", commanding.DUTY)(Commanded.command_pwm)
 
     @property
     @directly(reading.wheels, "read")

@@ -33,6 +33,7 @@ FEATURES = CALLS, COMMANDS = "calls", "commands"
 _HEAD = object.__basicsize__  # bytes before an object's own fields; the last word of them is its type
 _DATA, _AXES, _SHAPE, _STRIDES, _, _DTYPE = range(_HEAD, _HEAD + 6 * WORD, WORD)  # of numpy's PyArrayObject
 _NEW_ARRAY, _FLOAT64 = 93, np.dtype(float).num  # the first is the place of PyArray_New in numpy's C API
+_NEW_SLOT = 65  # Py_tp_new
 _INT, _POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
 
 
@@ -159,6 +160,7 @@ none, _not_implemented = _constant("None", None), _constant("NotImplemented", No
 _float, _int, _str, _list, _tuple, _dict, _array, _numpy_float, _numpy_str = (
     _constant(kind.__name__, kind) for kind in (float, int, str, list, tuple, dict, np.ndarray, np.float64, np.str_)
 )
+_no_arguments = _constant("no_arguments", ())
 _doubles, _singles = _constant("f8", np.dtype("f8")), _constant("f4", np.dtype("f4"))
 
 _word, _c_int = types.int64, types.int32
@@ -175,9 +177,10 @@ _list_item, _tuple_item, _dict_item = (
 )
 _dict_next = _function("PyDict_Next", _c_int, _word, _word, _word, _word)
 set_item = _function("PyDict_SetItem", _c_int, _word, _word, _word)
-_new_dict = _function("PyDict_New", _word)
+new_dict = _function("PyDict_New", _word)
 _call_with = _function("PyObject_CallOneArg", _word, _word, _word)
-_allocate = _function("PyType_GenericAlloc", _word, _word, _word)
+_slot_of = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_int)(("PyType_GetSlot", ctypes.pythonapi))
+_new_object = _function("object_new", _word, _word, _word, _word, address=_slot_of(object, _NEW_SLOT))
 _set_attribute = _function("PyObject_GenericSetAttr", _c_int, _word, _word, _word)
 _stop_collecting, _collect = _function("PyGC_Disable", _c_int), _function("PyGC_Enable", _c_int)
 _new_array = _function(
@@ -330,25 +333,27 @@ def matrix_of(values: Table[float], rows: int, columns: int) -> int:
 
 
 @inline
-def new_instance(kind: int) -> int:
-    """With no attributes, or a dict for no class. Garbage is not collected meanwhile, since a finaliser could let
-    another thread run.
-    """
-    was_collecting = _stop_collecting()
-    instance = _allocate(kind, 0) if kind != 0 else _new_dict()
+def stop_collecting() -> bool:
+    """Before instances or dicts are made, since a finaliser could let another thread run. Returns whether it was."""
+    return bool(_stop_collecting() != 0)
+
+
+@inline
+def resume_collecting(was_collecting: bool) -> None:
     if was_collecting:
         _collect()
-    return int(instance)
+
+
+@inline
+def new_instance(kind: int) -> int:
+    """As `object.__new__` makes one."""
+    return int(_new_object(kind, _no_arguments(), 0))
 
 
 @inline
 def set_attribute(instance: int, name: int, value: int) -> bool:
-    """Even a frozen dataclass's. Likewise, since the first makes its dict. False, with an error set, if it failed."""
-    was_collecting = _stop_collecting()
-    status = _set_attribute(instance, name, value)
-    if was_collecting:
-        _collect()
-    return bool(status == 0)
+    """Even a frozen dataclass's. False, with an error set, if it failed."""
+    return bool(_set_attribute(instance, name, value) == 0)
 
 
 @inline

@@ -11,6 +11,7 @@ the lock. If it declines again the member's own body runs, which takes any argum
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from types import MappingProxyType
 from typing import Any, Literal, TypeVar, cast
 
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ from sim_core.rigid.model.state import Control, Lead, State
 from sim_core.rigid.model.workspace import Workspace
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
 Kind = Literal["read", "command", "change"]
 
 
@@ -109,15 +111,16 @@ class HasPorts:
 
     _engine: Any
     _gone: str
+    _ports: Any = MappingProxyType({})  # by kind: a ticket, and what `_port` returns while that holds
 
     def _port(self, kind: type[Port]) -> tuple[Port, NDArray[Any]]:
         """Under the lock. Also its copy that is always open."""
-        engine, known = self._engine, getattr(self, name := f"_held_{kind.__name__}", None)
+        engine, known = self._engine, self._ports.get(kind)
         if known is None or known[0] != engine.ticket:
             port = kind(gate=engine.gate, ticket=engine.ticket, live=engine.live)
             port.fill(engine.assembly, self)
             setattr(self, f"_{kind.__name__}", memory_of(port))
-            setattr(self, name, known := (engine.ticket, (port, always_open(port))))
+            self._ports = self._ports | {kind: (known := (engine.ticket, (port, always_open(port))))}
         return known[1]
 
     def _call(self, stage: Direct, *arguments: Any) -> Any:
@@ -180,5 +183,17 @@ def directly(
         scope["call"].__defaults__ = (_LEFT_OUT,) * (len(names) - len(defaults)) + defaults
         vars(call := wraps(method)(scope["call"]))["takes_its_turn"] = True
         return cast(Method, call)
+
+    return decorate
+
+
+def inheriting(**members: Callable[[Any], Any]) -> Callable[[Class], Class]:
+    """Give a class these inherited methods and properties, each as `directly` makes it."""
+
+    def decorate(kind: Class) -> Class:
+        for name, make in members.items():
+            member = inspect.getattr_static(kind, name)
+            setattr(kind, name, property(make(member.fget)) if isinstance(member, property) else make(member))
+        return kind
 
     return decorate

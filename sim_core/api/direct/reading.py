@@ -19,12 +19,15 @@ from sim_core.jit.direct import (
     done,
     drop,
     hand_to,
+    new_dict,
     new_float,
     new_instance,
     new_vector,
     number_of,
+    resume_collecting,
     set_attribute,
     set_item,
+    stop_collecting,
     vector_of,
 )
 from sim_core.jit.kernel import inline
@@ -84,7 +87,9 @@ def _maker_from(kind: type, struct: type[Struct]) -> Maker:
 @stage_of(CALLS)
 def make(maker: Maker, values: int) -> int:
     """From an address. The caller has the interpreter lock."""
+    was_collecting = stop_collecting()
     made = new_instance(maker.kind)
+    failed = made == 0
     for index in range(len(maker.members) if made != 0 else 0):
         member = maker.members[index]
         if member.length > 0:
@@ -95,8 +100,9 @@ def make(maker: Maker, values: int) -> int:
         drop(value)
         if failed:
             drop(made)
-            return 0
-    return made
+            break
+    resume_collecting(was_collecting)
+    return 0 if failed else made
 
 
 class EntityPort(Port):
@@ -202,7 +208,8 @@ def wheels(port: WheelPort) -> PyObject:
     model, state, kinematics = port.live.model, port.live.state, own_kinematics(port)
     pack_wheel_loads(model, state, port.setting.slots, port.loads, 0)
     measure_wheels(model, port.setting, kinematics, state.velocities, port.loads, port.first_wheel, port.measured)
-    found = new_instance(0)
+    was_collecting = stop_collecting()
+    found = new_dict()
     failed = found == 0
     for index in range(len(port.measured)):
         wheel = 0 if failed else make(port.wheel_maker, start_of(port.measured[index]))
@@ -211,6 +218,7 @@ def wheels(port: WheelPort) -> PyObject:
         drop(wheel)
     if failed:
         drop(found)
+    resume_collecting(was_collecting)
     return hand_to(port.collect, 0 if failed else found)
 
 
