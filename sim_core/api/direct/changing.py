@@ -46,7 +46,7 @@ class StepPort(Port):
 def take_steps(port: StepPort, count: PyObject) -> PyObject:
     """If they stop, it returns how many are left."""
     steps = -1 if is_shut(port) else count_in(count)
-    if steps < 0 or steps > port.most_steps:
+    if steps < 1 or steps > port.most_steps:
         return declined()
     state = port.live.state
     until = state.step + steps
