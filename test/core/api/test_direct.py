@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from builders import cart
 
-from sim_core import CommandError, Simulation
+from sim_core import CommandError
 from sim_core.api.simulation import engine_of
 from sim_core.realtime import Runner
 
