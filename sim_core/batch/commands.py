@@ -1,7 +1,7 @@
 """Commands, twists, pushes and moves, for all of a batch's worlds in one call. The laws are those of `api.direct`."""
 
 import math
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -56,7 +56,8 @@ class Columns(Struct):
     commands: Table[int]
 
 
-def columns_of(pairs: Sequence[tuple[int, int]]) -> Columns:
+@lru_cache(maxsize=64)
+def columns_of(pairs: tuple[tuple[int, int], ...]) -> Columns:
     terms, commands = np.array(pairs, np.int64).reshape(-1, 2).T
     return Columns(terms=Table.of(int, terms), commands=Table.of(int, commands))
 

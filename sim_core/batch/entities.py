@@ -234,7 +234,7 @@ class Robots(_Entities, Commanded):
     def _targets_for(self, key: tuple[tuple[str, Collection[str]], ...]) -> tuple[commands.Targets, Floats]:
         if key not in self._targets:
             pairs = [(TERMS[term], self._index.commands[name]) for term, names in key for name in names]
-            values, columns = Table(float, len(self._worlds) * len(pairs)), commands.columns_of(pairs)
+            values, columns = Table(float, len(self._worlds) * len(pairs)), commands.columns_of(tuple(pairs))
             targets = commands.Targets(worlds=self._worlds.table, columns=columns, values=values)
             self._targets = dict(list(self._targets.items())[-15:])  # the latest few
             self._targets[key] = targets, values.array.reshape(len(self._worlds), len(pairs))

@@ -57,11 +57,11 @@ def _row_in(values: Table[float], width: int, plan: Plan, index: int, period: in
 
 
 @inline
-def _command(plan: Plan, index: int, period: int, drive: DriveModel, control: Control) -> None:
+def _command(plan: Plan, index: int, period: int, thread: int, control: Control) -> None:
     own = plan.motors[index]
     if len(plan.twists) > 0:
         ahead, turn, left = vector_at(plan.twists, _row_in(plan.twists, TWIST, plan, index, period))
-        hold_twist(drive, own.first_joint, own.base, control, ahead, left, turn, NEVER)
+        hold_twist(plan.drives[thread], own.first_joint, own.base, control, ahead, left, turn, NEVER)
     hold_row(
         plan.columns, plan.targets, _row_in(plan.targets, len(plan.columns.terms), plan, index, period), own, control
     )
@@ -82,15 +82,14 @@ def _record(plan: Plan, row: int, model: Model, state: State) -> None:
 @stage_of("rollouts")
 def _roll_world(plan: Plan, world: WorldData, live: Live, index: int, thread: int) -> int:
     """Its progress counts half periods: one for the commands, and one for the steps."""
-    drive = plan.drives[thread]
     if len(plan.twists) > 0:
-        speeds, angles = drive.speeds, drive.angles
+        speeds, angles = plan.drives[thread].speeds, plan.drives[thread].angles
         plan.drives[thread] = plan.motors[index].drive
-        drive.speeds, drive.angles = speeds, angles
+        plan.drives[thread].speeds, plan.drives[thread].angles = speeds, angles
     while world.progress < 2 * plan.periods and not world.stopped:
         period = world.progress // 2
         if world.progress % 2 == 0:
-            _command(plan, index, period, drive, live.control)
+            _command(plan, index, period, thread, live.control)
             world.progress, world.until = world.progress + 1, live.state.step + plan.steps
         status = advance_watching(live.running, world.until)
         if status != OK:
@@ -131,10 +130,11 @@ class Rollout:
 
     def __init__(self, worlds: Worlds, record: Floats) -> None:
         self._parts, self._sources, self._record = worlds.sources[0], worlds.sources.copy(), record
-        self._frames = worlds.rows(_frames_of).resized(len(worlds))
-        state = self._parts.state
-        ends = np.cumsum([1, len(state.positions), len(state.velocities)])
-        self.time, self.positions, self.velocities, self.efforts = record[..., 0], *np.split(record, ends, axis=2)[1:]
+        self._frames = worlds.rows(_frames_of).array.copy()
+        first = 1 + len(self._parts.state.positions)
+        second = first + len(self._parts.state.velocities)
+        self.time, self.positions = record[..., 0], record[..., 1:first]
+        self.velocities, self.efforts = record[..., first:second], record[..., second:]
         self.diverged: NDArray[np.bool_] = np.isnan(self.time[:, -1])
 
     @property
@@ -151,7 +151,7 @@ class Rollout:
         state, out = self._parts.state, Table(Located, self.time.size)
         row = Trial(positions=Table(float, len(state.positions)), velocities=Table(float, len(state.velocities)))
         record = Table.over(float, self._record.ravel())
-        _locate(self._frames, record, mount, row, allocate_kinematics(self._parts.model), out)
+        _locate(Table.over(_Frames, self._frames), record, mount, row, allocate_kinematics(self._parts.model), out)
         return pose_in(out.array.view(float).reshape(*self.time.shape, -1))
 
 
@@ -239,7 +239,7 @@ def plan_of(robots: Robots, worlds: Worlds, steps: int, terms: dict[str, Any], t
             if lengths
             else "give a rollout its commands: positions, velocities, efforts, thrusts or twists"
         )
-    plan.periods, plan.columns = lengths.pop(), columns_of([pair for pairs, _ in parts for pair in pairs])
+    plan.periods, plan.columns = lengths.pop(), columns_of(tuple(pair for pairs, _ in parts for pair in pairs))
     if len(sequences) > 1:
         most = max(map(len, sequences))
         sequences = [np.concatenate([np.broadcast_to(rows, (most, *rows.shape[1:])) for rows in sequences], axis=2)]
@@ -252,11 +252,18 @@ def plan_of(robots: Robots, worlds: Worlds, steps: int, terms: dict[str, Any], t
     return plan
 
 
+def _scratch_drives(wheels: int, worlds: Worlds) -> Table[DriveModel]:
+    room = wheels + CACHE_LINE // WORD
+    return Table.of(
+        DriveModel, [DriveModel(speeds=Table(float, room), angles=Table(float, room)) for _ in range(worlds.threads)]
+    )
+
+
 def roll_out(plan: Plan, robots: Robots, worlds: Worlds) -> Rollout:
     plan.motors, periods = worlds.rows(motors_of, robots.name), int(plan.periods)
-    wheels = int(plan.motors.array["wheel_count"].max()) + CACHE_LINE // WORD
-    drives = [DriveModel(speeds=Table(float, wheels), angles=Table(float, wheels)) for _ in range(worlds.threads)]
-    plan.drives, steps = Table.of(DriveModel, drives), periods * int(plan.steps)
+    if "twists" in vars(plan):
+        plan.drives = _scratch_drives(int(plan.motors.array["wheel_count"].max()), worlds)
+    steps = periods * int(plan.steps)
     share = max(STEPS_IN_A_CALL // steps, 4) * worlds.threads
     for first in range(0, len(worlds), share):
         worlds.run(_roll_world, plan.address, worlds.everyone[first : first + share], steps)

@@ -172,7 +172,8 @@ def set_state(worlds: Worlds, numbers: Numbers, given: ArrayLike, *, afresh: boo
     for index in statuses.array.nonzero()[0].tolist():
         if statuses[index] != flat.LACKS_ROOM:
             raise CommandError(f"the state for world {index} {flat.FAULTS[statuses[index]]}")
-    if afresh:
+    first = worlds.sources[0]
+    if afresh and (first.media or first.sensors.all or worlds.assemblies > 1):  # or all are clones with no other state
         reassembled = worlds.among(worlds.moved, numbers)
         reset(worlds, numbers, keep_faults=True)
         states.layouts, statuses.array[reassembled] = worlds.rows(flat.flat_layout_of), flat.LACKS_ROOM
