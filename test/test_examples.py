@@ -50,6 +50,17 @@ def test_the_optimiser_makes_up_for_the_slip(tmp_path, capsys):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_sampling_mpc_takes_the_rover_round_the_dust_to_its_goal(tmp_path, capsys):
+    mpc = example("mpc")
+    mpc.main.__globals__.update(SAMPLES=24)
+    places, _, real = driven = mpc.drive()
+    assert np.linalg.norm(places[-1, :2] - mpc.GOAL) < mpc.ARRIVED
+    assert not real.terrain.soil_index(*places[:, :2].T).any()
+    mpc.main.__globals__.update(drive=lambda: driven)
+    mpc.main(tmp_path / "plot.png")
+    assert "from the goal" in capsys.readouterr().out and (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.mark.parametrize("name", ["waypoints", "docking"])
 def test_an_example_prints_a_line_for_each_speed_and_saves_its_plot(name, tmp_path, capsys):
     main = example(name).main
