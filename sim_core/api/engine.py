@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
+from sim_core.api import edge
 from sim_core.api.direct.changing import StepPort, follow_change, take_steps
 from sim_core.api.direct.ports import SHUT, Live, Tally, live_of
-from sim_core.api.edge import STRAYED, EdgeWatch, Reports, advance_watching
+from sim_core.api.edge import STRAYED, EdgeWatch, Reports, Running
 from sim_core.api.features import load_stages_of
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.tuning import Tuning
@@ -89,6 +90,10 @@ class Strides:
 
 
 _tickets = itertools.count(1)
+
+
+def advance_watching(world: Running, until: int) -> int:
+    return unchecked(edge.advance_watching)(world, until)  # type: ignore[no-any-return]
 
 
 class Owner(Protocol):
@@ -216,9 +221,9 @@ class Engine:
 
     def advance(self, until: int) -> None:
         """For the lock's holder, or a thread that works for it."""
-        running, advance, self._is_stepping = self.edge_watch.running, unchecked(advance_watching), True
+        running, self._is_stepping = self.edge_watch.running, True
         try:
-            while (status := advance(running, until)) != OK:
+            while (status := advance_watching(running, until)) != OK:
                 self.answer(status)
         finally:
             self._frame, self._is_stepping = None, False
@@ -239,9 +244,9 @@ class Engine:
 
     def report_solves(self, time: float) -> None:
         """Those that have not converged since the last report."""
-        parts, edge = self.assembly, self.edge_watch.edge
-        if new := int(parts.work.unconverged - edge.unconverged):
-            edge.unconverged, self.unconverged_steps = edge.unconverged + new, self.unconverged_steps + new
+        parts, told = self.assembly, self.edge_watch.edge
+        if new := int(parts.work.unconverged - told.unconverged):
+            told.unconverged, self.unconverged_steps = told.unconverged + new, self.unconverged_steps + new
             body = parts.builder.body_names[parts.model.trees[parts.work.last_stalled].first_body]
             self.reports.warn(
                 "reports of unconverged steps",
