@@ -20,7 +20,7 @@ from sim_core.grains.settling import usual_strides
 from sim_core.host.cache import cache_root, read_arrays, write_arrays
 from sim_core.jit.stages import load_stages
 
-FORMAT = 3  # of the cache; raise it when a bed would come out differently, or the contact law changes
+FORMAT = 4  # of the cache; raise it when a bed would come out differently, or the contact law changes
 KEPT = ("positions", "radii", "orientations", "contacts")
 # What a bed at rest, in its own frame, does not depend on.
 IMMATERIAL = (

@@ -177,7 +177,7 @@ def _motions(system: GrainSystem) -> list[Floats]:
     """Views of the tables that are stepped, the velocities first."""
     grains = system.grains
     spheres = grains.spheres.array[: grains.slabs.array["first_slot"][grains.slab_count]]
-    motions, clumps = [spheres["velocity"], spheres["spin"]], grains.clumps.array[: grains.clump_count]
+    motions, clumps = [spheres["velocity"], spheres["spin"][:, :3]], grains.clumps.array[: grains.clump_count]
     if system.material.clump is not None:
         motions += [clumps["velocity"], clumps["momentum"]]
     return motions
