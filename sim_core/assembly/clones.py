@@ -42,7 +42,8 @@ def clones_of(parts: Assembly, roots: Sequence[Struct], count: int) -> Copies:
     constant = [table for name, table in vars(parts.model).items() if name not in ("forces", "stateful")]
     constant += [parts.soil.state.parts, parts.soil.state.compounds] if parts.soil else []
     constant += [] if parts.tiles else [parts.ruts]
-    layers = [[parts.work], _tuned(parts), held_by(parts.work)]  # the workspace's own struct has a world's counts
+    # The workspace's own struct has a world's counts.
+    layers: list[Any] = [[parts.work], _tuned(parts), held_by(parts.work)]
     return Copies(parts, roots, layers, held_by(constant), WORKSPACE, count)
 
 

@@ -77,10 +77,9 @@ class Tuning:
     def __init__(self, parts: Assembly) -> None:
         self._parts, self.scales, self.is_scaled = parts, NOMINAL, False
         self.is_changed = False  # in any way
-        self.derived: dict[object, Any] = {}  # for what follows from the masses and gravity; emptied as they change
 
     def set_gravity(self, gravity: Sequence[float]) -> None:
-        model, self.derived, self.is_changed = self._parts.model, {}, True
+        model, self.is_changed = self._parts.model, True
         model.gravity = Vec3(*gravity)
         model.weight = sum(model.bodies.array["mass"].tolist()) * math.hypot(*gravity)
         for tree in range(len(model.trees)):
@@ -93,4 +92,4 @@ class Tuning:
 
     def note_scales(self, scales: Scales) -> None:
         """After `scaling.scale_model` has been given them."""
-        self.scales, self.derived, self.is_scaled, self.is_changed = scales, {}, True, True
+        self.scales, self.is_scaled, self.is_changed = scales, True, True
