@@ -193,39 +193,19 @@ def checked_errors(sim: Simulation) -> Errors | None:
     """None within 1e-8 m or rad of a kink, such as a change of contact, where the slopes on the two sides differ."""
     found, sides = np.hstack(sim.linearise()), one_sided(sim)
     errors = errors_of(found, sides.mean(axis=0))
-    if errors.whole > TOLERANCE and not stops_short(sim):
+    if errors.block > TOLERANCE:
         sides = one_sided(sim, (1e-8, 1e-7, 1e-5))
     return errors if errors_of(*sides).block < KINK else None
 
 
-def stops_short(sim: Simulation) -> bool:
-    """Whether the step just linearised ends at its solver's tolerance, as under sliding friction, and not exactly.
-
-    The Jacobian is then that of the converged solve, and differences of the step are those of its last iteration.
-    """
-    jacobians = engine_of(sim).jacobians
-    problem = jacobians.own.base.work.problem
-    return jacobians.was_implicit and bool(problem.gradient.array[: problem.size].any())
-
-
 def check_random_worlds(seeds: range) -> bool:
-    groups: dict[bool, list[Errors]] = {False: [], True: []}
-    for kind, seed in itertools.product(KINDS, seeds):
-        if errors := checked_errors(sim := random_world(kind, seed)):
-            groups[stops_short(sim)].append(errors)
-    print(
-        f"{len(KINDS) * len(seeds) - sum(map(len, groups.values()))} of {len(KINDS) * len(seeds)} worlds are at a kink"
+    worlds = (random_world(kind, seed) for kind, seed in itertools.product(KINDS, seeds))
+    whole, block = np.transpose([errors for sim in worlds if (errors := checked_errors(sim))])
+    figure = (
+        f"{(whole < TOLERANCE).sum()} of {len(whole)}; median {np.median(whole):.0e}, worst {whole.max():.0e}, or by "
+        f"blocks {np.median(block):.0e} and {block.max():.0e}; {len(KINDS) * len(seeds) - len(whole)} more at a kink"
     )
-    passed = True
-    for is_short, found in groups.items():
-        whole, block = np.transpose(found)
-        figure = (
-            f"{(whole < TOLERANCE).sum()} of {len(whole)} within {TOLERANCE:g}; median {np.median(whole):.0e}, worst "
-            f"{whole.max():.0e}, or by blocks {np.median(block):.0e} and {block.max():.0e}"
-        )
-        claim = "solves that stop at their tolerance" if is_short else "exact solves, and whole steps"
-        passed &= say_verdict(claim, figure, np.median(whole) < TOLERANCE)
-    return passed
+    return say_verdict(f"Jacobians are within {TOLERANCE:g} of central differences", figure, whole.max() < TOLERANCE)
 
 
 def rover_on(terrain: Keys, settling: int = 100) -> Simulation:

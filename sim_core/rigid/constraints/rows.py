@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
 from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, Vec3, cross, into, square, transpose
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.problem import Constraint, Problem
@@ -89,19 +90,27 @@ def _add_end(
     return dof
 
 
-@inline
-def add_jacobian(
+@stage
+def _add_ends(
     model: Model, first: End, second: End, axes: Mat3, angular: bool, constraint: Constraint, work: Workspace
 ) -> None:
-    """The first end's velocity, or angular velocity, relative to the second's, along the axes.
-
-    It walks from both towards the world. DoFs that they share move both alike, and drop out.
-    """
+    """Walk from both towards the world. DoFs that they share move both alike, and drop out."""
     one, other, unknowns, size = first.dof, second.dof, work.islands.unknowns, work.problem.size
-    constraint.is_chain = NONE in (one, other)
     while one != other:
         own, others = size if one == NONE else unknowns[one], size if other == NONE else unknowns[other]
         if own < others:
             one = _add_end(model, first, one, others, axes, angular, constraint, work)
         else:
             other = _add_end(model, second, other, own, axes * -1.0, angular, constraint, work)
+
+
+@inline
+def add_jacobian(
+    model: Model, first: End, second: End, axes: Mat3, angular: bool, constraint: Constraint, work: Workspace
+) -> None:
+    """The first end's velocity, or angular velocity, relative to the second's, along the axes."""
+    constraint.is_chain = second.dof == NONE
+    if constraint.is_chain:
+        _add_end(model, first, first.dof, work.problem.size, axes, angular, constraint, work)
+    else:
+        _add_ends(model, first, second, axes, angular, constraint, work)

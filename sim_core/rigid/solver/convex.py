@@ -22,7 +22,7 @@ from sim_core.rigid.model.problem import Constraint, Problem
 from sim_core.rigid.solver.skyline import factorise, substitute
 
 MAX_ITERATIONS = 100
-TOLERANCE = 1e-6  # on the impulse that is left unbalanced, relative to the impulses at work
+TOLERANCE = 1e-8  # on the impulse that is left unbalanced, relative to the impulses at work
 
 
 @inline

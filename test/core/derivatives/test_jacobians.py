@@ -6,7 +6,7 @@ import pytest
 from builders import G, arm, cart, collision, joint, link, robot
 from pytest import approx
 
-from benchmarks.derivatives import KINDS, Coordinates, checked_errors, errors_of, one_sided, random_world, stops_short
+from benchmarks.derivatives import KINDS, Coordinates, checked_errors, errors_of, one_sided, random_world
 from sim_core import CommandError, Simulation, SimulationError
 from sim_core.api.simulation import engine_of
 
@@ -68,11 +68,9 @@ def test_a_slider_has_the_slope_of_its_stop_however_little_it_overlaps(simulate,
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_worlds_agree_with_central_differences(kind):
-    worlds = [random_world(kind, seed) for seed in range(10, 15)]
-    errors = [(each, stops_short(sim)) for sim in worlds if (each := checked_errors(sim))]
-    assert len(errors) >= 3 and np.median([each.whole for each, _ in errors]) < 1e-5
-    for each, is_short in errors:  # between curved shapes, the differences themselves are good to about 5e-5
-        assert each.block < (5e-3 if is_short else 1e-4)
+    errors = [each for seed in range(5) if (each := checked_errors(random_world(kind, seed)))]
+    assert len(errors) >= 3 and np.median([each.whole for each in errors]) < 1e-5
+    assert max(each.block for each in errors) < 1e-4  # between curved shapes, the differences are good to about 5e-5
 
 
 def test_branches_that_are_displaced_together_are_told_apart(simulate):
