@@ -60,7 +60,6 @@ benchmark: setup
 	$(BIN)/python -m benchmarks.speed $(if $(ROBOTS),--robots '$(ROBOTS)')
 	$(BIN)/python -m benchmarks.checks $(if $(ROBOTS),--robots '$(ROBOTS)')
 	$(BIN)/python -m benchmarks.engines $(if $(ROBOTS),--robots '$(ROBOTS)')
-	$(BIN)/python -m benchmarks.rays
 	$(BIN)/python -m benchmarks.long_drive $(if $(ROBOTS),--robots '$(ROBOTS)')
 
 validate: setup

@@ -29,6 +29,7 @@ def _features_of_entity(entity: data.Robot | data.Object, timestep: float) -> se
         "kinematic": robot and robot.kinematic,
         "loops": robot and robot.loops,
         "meshes": any(shape.triangles is not None for shape in shapes),
+        "ranges": sensors & {"gnss", "infrared", "lidar", "radar", "rfid", "sonar"},
         "sweeps": robot and any(sensor.sweeps for sensor in robot.sensors),
         "tyres": any(shape.tyre for shape in shapes),
         "wrenches": sensors & {"force_torque", "bumper"},

@@ -1,7 +1,8 @@
 """Several numbers worked on at once, in the processor's vector registers.
 
-Lanes take arithmetic, `math.sqrt`, `min`, `max` and comparison like floats, also beside floats and inside vectors and
-matrices, so a formula is written once. `where` stands in for a branch. To the type checker they are floats.
+Lanes take arithmetic, `math.sqrt`, `np.floor`, `abs`, `min`, `max` and comparison like floats, also beside floats and
+inside vectors and matrices, so a formula is written once. A comparison gives a mask, which takes `&` and `|`, and
+`where` stands in for a branch. To the type checker they are floats.
 
 There are three kinds, which do not mix on any processor. Doubles and singles have `WIDTH` lanes, which depends on the
 processor, so they are never stored in a file. Quads are always four singles: a vector, or four things that belong
@@ -83,7 +84,9 @@ _QUAD_VECTORS = types.NamedUniTuple(QUADS, 3, Vec3)
 def _retyped(kind: Any, leaf: Any) -> Any:
     """A number's or a named tuple's type, with another for its numbers."""
     if isinstance(kind, types.BaseTuple):
-        return types.BaseTuple.from_types([_retyped(part, leaf) for part in kind], kind.instance_class)
+        return types.BaseTuple.from_types(
+            [_retyped(part, leaf) for part in kind], getattr(kind, "instance_class", None)
+        )
     return leaf
 
 
@@ -128,8 +131,23 @@ def _parted(builder: Any, vector: Any) -> list[Any]:
     return [builder.extract_element(vector, _LANE(lane)) for lane in range(doubles.count)]
 
 
+def _converted(builder: Any, value: Any, kind: Any) -> Any:
+    if value.type == kind:
+        return value
+    if isinstance(getattr(kind, "element", kind), ir.IntType):
+        return builder.fptosi(value, kind)
+    if isinstance(getattr(value.type, "element", value.type), ir.IntType):
+        return builder.sitofp(value, kind)
+    is_double = getattr(kind, "element", kind) == ir.DoubleType()
+    return builder.fpext(value, kind) if is_double else builder.fptrunc(value, kind)
+
+
 def _wide(builder: Any, lanes: _LanesType, value: Any) -> Any:
-    return value if value.type == lanes.stored else _joined(builder, lanes, [value] * lanes.stored.count)
+    if value.type == lanes.stored:
+        return value
+    number = _converted(builder, value, lanes.stored.element)  # first, so that it takes one instruction
+    vector = builder.insert_element(lanes.stored(ir.Undefined), number, _LANE(0))
+    return shuffled(builder, vector, vector, [0] * lanes.stored.count)
 
 
 def _whole(numbers: Iterable[int]) -> Any:
@@ -171,12 +189,24 @@ def _define(function: Any, arity: int, emit: Callable[..., Any], *, compares: bo
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _operation in (getattr(operator, _name), getattr(operator, "i" + _name)):
         _define(_operation, 2, lambda builder, a, b, name=_instruction: getattr(builder, name)(a, b))
-_define(operator.lt, 2, lambda builder, a, b: builder.fcmp_ordered("<", a, b), compares=True)
-_define(operator.gt, 2, lambda builder, a, b: builder.fcmp_ordered(">", a, b), compares=True)
+for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _define(getattr(operator, _name), 2, lambda builder, a, b, s=_sign: builder.fcmp_ordered(s, a, b), compares=True)
 _define(operator.neg, 1, lambda builder, a: builder.fneg(a))
 _define(math.sqrt, 1, _call("sqrt"))
 _define(min, 2, _call("minnum"))
 _define(max, 2, _call("maxnum"))
+_define(abs, 1, _call("fabs"))
+_define(np.floor, 1, _call("floor"))
+
+
+def _define_for_masks(function: Any, instruction: str) -> None:
+    type_callable(function)(lambda _context: lambda a, b: a if a == b and a in _MASKS.values() else None)
+    for mask in set(_MASKS.values()):
+        lower_builtin(function, mask, mask)(lambda _c, builder, _s, values: getattr(builder, instruction)(*values))
+
+
+_define_for_masks(operator.and_, "and_")
+_define_for_masks(operator.or_, "or_")
 
 
 def _leaf(kind: Any) -> Any:
@@ -185,7 +215,9 @@ def _leaf(kind: Any) -> Any:
 
 @intrinsic
 def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    """In each lane, a number or vector of lanes where a comparison holds, and otherwise another."""
+    """In each lane, a number or vector of lanes where a comparison holds, and otherwise another. Or of plain ones."""
+    if isinstance(mask, types.Boolean):
+        return chosen(mask, chosen, chosen), lambda _context, builder, _signature, values: builder.select(*values)
 
     def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         def choose(first: Any, second: Any) -> Any:

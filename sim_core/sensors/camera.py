@@ -1,7 +1,6 @@
 """A camera's reading, which works out each of its images when that is first asked for."""
 
 import logging
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,18 +17,28 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import OPTICAL, Lens
 from sim_core.host.locks import FairLock
 from sim_core.host.threads import spread
-from sim_core.jit.structs import Single, Table
+from sim_core.jit.structs import Table
 from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.imaging import chip
 from sim_core.sensors.imaging.chip import Bytes, Singles
+from sim_core.sensors.imaging.depth import Gauge, build_gauge, measure_depths
 from sim_core.sensors.imaging.labels import Legend, Numbers
-from sim_core.sensors.imaging.optics import Optics, Surfaces, allocate_surfaces, find_surfaces, fixed_optics
+from sim_core.sensors.imaging.optics import (
+    TILE_HEIGHT,
+    Grid,
+    Optics,
+    Surfaces,
+    allocate_planes,
+    allocate_surfaces,
+    find_surfaces,
+    grid_of,
+    images_in,
+    turn_normals,
+)
 from sim_core.sensors.rays.scenes import scenery_of
 
 if TYPE_CHECKING:
     from sim_core.sensors.imaging.shading import Lighting
-
-COLOUR_NOISE, DEPTH_NOISE = range(2)
 
 Made = TypeVar("Made")
 
@@ -52,7 +61,9 @@ class _Once(Generic[Made]):
 @dataclass(frozen=True, eq=False)
 class _Setup:
     camera: Camera
-    optics: dict[str, float]
+    grid: Grid
+    owner: int
+    gauge: Gauge
     stream: int
     legend: Legend
     lighting: "Lighting | None"
@@ -72,7 +83,10 @@ class CameraReading:
         self.rotation: Floats = quat2mat(np.roll(sample.pose.quaternion, 1)) @ OPTICAL[:3, :3]  # optical frame to world
         self.label_names: dict[int, str] = setup.legend.label_names
         self.instance_names: dict[int, str] = setup.legend.instance_names
-        self._optics = Optics(**setup.optics, position=self.position, axes=self.rotation.T)
+        self._optics = Optics(
+            position=self.position, axes=self.rotation.T, owner=setup.owner, near=setup.camera.min_range
+        )
+        self._optics.grid = self._grid = setup.grid
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has no scene, so every image is worked out first."""
@@ -93,33 +107,23 @@ class CameraReading:
         """Red, green and blue, whatever the encoding."""
         image = self._developed
         if self._camera.chip.encoding.startswith("bayer"):
-            return np.rint(chip.demosaic(image.astype(np.float32), chip.pattern_of(self._camera.chip))).astype(np.uint8)
+            return chip.demosaic(self._grid, image, self._camera.chip)
         return image if image.ndim == 3 else np.repeat(image[..., None], 3, axis=2)
 
     @_Once
     def depth(self) -> Singles:
         """m, along the optical axis. As in REP 117, -inf is too near, +inf too far and NaN invalid."""
-        camera, depth = self._camera, self._shaped(self._surfaces.depths).copy()
-        if camera.depth_noise:
-            deviation = camera.depth_noise * np.minimum(depth, 2 * camera.max_range) ** camera.depth_noise_power
-            depth += deviation * self._random(DEPTH_NOISE).standard_normal(depth.shape, np.float32)
-        if self._bias:
-            depth += self._bias
-        if camera.max_incidence < math.pi / 2:
-            (x, y), normals = np.moveaxis(self._shaped(self._surfaces.slopes, 2), 2, 0), self.normals
-            facing = -(normals[..., 0] * x + normals[..., 1] * y + normals[..., 2]) / np.sqrt(x * x + y * y + 1)
-            depth[(facing < math.cos(camera.max_incidence)) & (depth <= camera.max_range)] = np.nan
-        depth[(depth > camera.max_range) | (self._shaped(self._surfaces.depths) > 2 * camera.max_range)] = np.inf
-        depth[depth < camera.min_range] = -np.inf
-        return depth
+        depths, surfaces = allocate_planes(self._grid, 1), self._surfaces
+        self._by_bands(
+            partial(measure_depths, self._setup.gauge, self._optics, surfaces, self._step, self._bias, depths)
+        )
+        return np.ascontiguousarray(self._image_in(depths))
 
     @_Once
     def cloud(self) -> Singles:
         """m, (height, width, 3): the depth's points in the optical frame, and NaN where there is none."""
-        cloud = np.empty((*self.depth.shape, 3), np.float32)
-        cloud[..., 2] = np.where(np.isfinite(self.depth), self.depth, np.nan)
-        cloud[..., :2] = self._shaped(self._surfaces.slopes, 2) * cloud[..., 2:]
-        return cloud
+        depth, (x, y) = np.where(np.isfinite(self.depth), self.depth, np.nan), images_in(self._grid, self._grid.slopes)
+        return np.dstack([x * depth, y * depth, depth])
 
     def points(self) -> Floats:
         """The depth's points in the world frame, (n, 3), as a lidar's reading gives its own."""
@@ -128,22 +132,24 @@ class CameraReading:
     @_Once
     def normals(self) -> Singles:
         """(height, width, 3): unit vectors in the optical frame that face the camera, and NaN for the sky."""
-        return self._shaped(self._surfaces.normals, 3)
+        normals = allocate_planes(self._grid, 3)
+        turn_normals(self._optics, self._surfaces, normals)
+        return np.dstack(tuple(images_in(self._grid, normals)))
 
     @_Once
     def instances(self) -> Numbers:
         """Keys of `instance_names`."""
-        return self._setup.legend.instances(self._shaped(self._surfaces.items), self._shaped(self._surfaces.faces))
+        return self._setup.legend.instances(self._image_in(self._surfaces.items), self._image_in(self._surfaces.faces))
 
     @_Once
     def labels(self) -> Numbers:
         """Keys of `label_names`."""
-        return self._setup.legend.labels(self._shaped(self._surfaces.items), self._shaped(self._surfaces.faces))
+        return self._setup.legend.labels(self._image_in(self._surfaces.items), self._image_in(self._surfaces.faces))
 
     @_Once
     def _surfaces(self) -> Surfaces:
-        surfaces = allocate_surfaces(self.lens.width * self.lens.height)
-        self._by_rows(partial(find_surfaces, self._scene, self._optics, surfaces))
+        surfaces = allocate_surfaces(self._grid)
+        self._cast(partial(find_surfaces, self._scene, self._optics, surfaces))
         return surfaces
 
     @_Once
@@ -152,14 +158,14 @@ class CameraReading:
             raise ValueError(f"camera {self._camera.name!r} has no colour image; add colour to its `outputs`")
         from sim_core.sensors.imaging.shading import shade_finely, shade_surfaces
 
-        light = Table(Single, 3 * self.lens.width * self.lens.height)
+        light = allocate_planes(self._grid, 3)
         if self._camera.supersampling == 1:
-            self._by_rows(partial(shade_surfaces, self._scene, self._optics, lighting, self._surfaces, light))
+            self._cast(partial(shade_surfaces, self._scene, self._optics, lighting, self._surfaces, light))
         else:
-            self._by_rows(partial(shade_finely, self._scene, self._optics, lighting, light))
-        return chip.develop(self._shaped(light, 3), self._camera.chip, self._random(COLOUR_NOISE))
+            self._cast(partial(shade_finely, self._scene, self._optics, lighting, light))
+        return chip.develop(self._grid, light, self._camera.chip, self._setup.stream, self._step, self._by_bands)
 
-    def _by_rows(self, work: Callable[[int, int], None]) -> None:
+    def _cast(self, work: Callable[[int, int], None]) -> None:
         ruts, scene = self._ruts, self._scene
         if ruts.changes is scene.changes and ruts.change_count - scene.serial > len(ruts.changes):
             logging.getLogger("grouser").warning(
@@ -168,13 +174,13 @@ class CameraReading:
                 self._camera.name,
                 self.time,
             )
-        spread(work, self.lens.height, self.lens.width)
+        self._by_bands(work)
 
-    def _shaped(self, table: Table[Any], *channels: int) -> NDArray[Any]:
-        return table.array.reshape(self.lens.height, self.lens.width, *channels)
+    def _by_bands(self, work: Callable[[int, int], None]) -> None:
+        spread(work, int(self._grid.bands), TILE_HEIGHT * self.lens.width)
 
-    def _random(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self._setup.stream, self._step, purpose])
+    def _image_in(self, plane: Table[Any]) -> NDArray[Any]:
+        return images_in(self._grid, plane)[0]
 
 
 def build_reader(camera: Camera, robot: data.Robot, parts: Assembly) -> Reader:
@@ -185,5 +191,6 @@ def build_reader(camera: Camera, robot: data.Robot, parts: Assembly) -> Reader:
 
         lighting = build_lighting(parts.world.sun, camera, parts.derived(paint_of))
     legend = Legend(parts.world, scenery, camera.classes)
-    optics = fixed_optics(camera, parts.owner_of(robot))
-    return partial(CameraReading, _Setup(camera, optics, parts.stream_of(robot, camera), legend, lighting))
+    stream = parts.stream_of(robot, camera)
+    gauge, grid = build_gauge(camera, stream), grid_of(camera.lens)
+    return partial(CameraReading, _Setup(camera, grid, parts.owner_of(robot), gauge, stream, legend, lighting))

@@ -18,26 +18,30 @@ from sim_core.host.threads import spread
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Short, Struct, Table
+from sim_core.maths.gathers import lane_at
+from sim_core.maths.lanes import WIDTH, singles
 from sim_core.maths.rotations import Quaternion, matrix_of, normalized
 from sim_core.maths.vectors import Vec3, bounded, dot, square
 from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity
 from sim_core.rigid.model.model import WORLD, Model
 from sim_core.rigid.model.workspace import Kinematics
-from sim_core.rigid.sampling.noise import gaussian, uniform
+from sim_core.rigid.sampling.noise import uniform
 from sim_core.rigid.sampling.trail import GAP, KNOT, POSITION, QUATERNION
 from sim_core.sensors.frame import Delivery
 from sim_core.sensors.imaging.labels import Legend, Numbers
-from sim_core.sensors.rays.data import GROUND, NOTHING, Hit, Placed, Ray, Scene
+from sim_core.sensors.noise import gaussians
+from sim_core.sensors.rays.data import GROUND, NOTHING, RUN, Cast, Placed, Scene
 from sim_core.sensors.rays.ground import soil_hit
 from sim_core.sensors.rays.scenes import Scenery, scenery_of
-from sim_core.sensors.rays.tracing import trace
+from sim_core.sensors.rays.tracing import aim, hit_of, run_of_casts, trace_run
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
 
 # What a lidar's receiver makes of a pulse: whether an echo is heard, from where, and how strongly.
 
 DARK = 0.1  # the reflectivity that datasheets give a range for
 FADING = 0.2  # the weakest echo that is heard varies by this share either way, from pulse to pulse
-DRAWS = 4  # for each ray
+DRAWS = 3  # for each ray
+JITTER = 1 << 32  # the first channel of the ranges' noise
 
 
 class Knot(Struct):
@@ -58,6 +62,7 @@ class Receiver(Struct):
     backscatter: float
     errors: Table[Knot]
     noises: Table[Knot]
+    is_noisy: bool
     resolution: float  # m
     stream: int
 
@@ -77,6 +82,7 @@ def build_receiver(lidar: Lidar, weather: Weather, stream: int) -> Receiver:
         backscatter=weather.backscatter,
         errors=_knots(lidar.range_error),
         noises=_knots(lidar.noise),
+        is_noisy=any(value for _, value in lidar.noise),
         stream=stream,
     )
 
@@ -120,12 +126,9 @@ def strongest_echo(
 
 
 @inline
-def measured_range(receiver: Receiver, distance: float, bias: float, step: int, ray: int) -> float:
-    """One too near is -inf, and one too far +inf (REP 117)."""
-    deviation = _at(receiver.noises, distance)
-    distance += _at(receiver.errors, distance) + bias
-    if deviation > 0.0:
-        distance += deviation * gaussian(receiver.stream, step, DRAWS * ray + 3)
+def measured_range(receiver: Receiver, distance: float, bias: float, jitter: float) -> float:
+    """`jitter` is a standard normal number. One too near is -inf, and one too far +inf (REP 117)."""
+    distance += _at(receiver.errors, distance) + bias + _at(receiver.noises, distance) * jitter
     if receiver.resolution > 0.0:
         distance = receiver.resolution * math.floor(distance / receiver.resolution + 0.5)
     return -math.inf if distance < receiver.min_range else (math.inf if distance > receiver.max_range else distance)
@@ -274,45 +277,52 @@ class Scan(Struct):
 
 
 @inline
-def _first_surface(optics: Optics, scan: Scan, ray: int, sample: int) -> tuple[Hit, float]:
-    """And what it reflects. In a sweep, the lidar's own robot rides along with it."""
-    scene, pose, limit = scan.scenes[scan.sectors[sample]], scan.poses[sample], optics.receiver.max_range
-    direction = pose.rotation @ optics.directions[ray]
-    hit = trace(
-        scene, Ray(pose.position, direction, limit, optics.owner, math.inf if optics.sweeps else optics.housing)
-    )
-    if optics.sweeps:
-        own_pose = scan.own_pose[0]
-        along = own_pose.rotation @ optics.directions[ray]
-        own = trace(
-            scan.own_scene, Ray(own_pose.position, along, min(hit.distance, limit), optics.owner, optics.housing)
-        )
-        if own.item != NOTHING:
-            hit, direction = own, along
-    return hit, 0.0 if hit.item == NOTHING else reflected(optics.surfaces, scene, hit, pose.position, direction)
+def _receive(optics: Optics, scan: Scan, scene: Scene, ray: int, cast: Cast, jitter: float) -> None:
+    hit, origin, direction = hit_of(cast), cast.origin, cast.direction
+    reflectivity = 0.0 if hit.item == NOTHING else reflected(optics.surfaces, scene, hit, origin, direction)
+    distance, brightness = strongest_echo(optics.receiver, hit.distance, reflectivity, scan.step, ray)
+    measured = measured_range(optics.receiver, distance, scan.bias, jitter) if distance < math.inf else math.inf
+    scan.ranges[ray], scan.intensities[ray], scan.items[ray], scan.faces[ray] = measured, 0.0, NOTHING, 0
+    if abs(measured) < math.inf:
+        scan.intensities[ray] = WHITE * brightness
+        scan.items[ray] = hit.item if distance == hit.distance else NOTHING
+        scan.faces[ray] = soil_hit(scene, hit, origin + direction * hit.distance) if hit.item == GROUND else hit.face
 
 
 @inline
-def _face_of(optics: Optics, scan: Scan, ray: int, hit: Hit) -> int:
-    if hit.item != GROUND:
-        return hit.face
-    pose = scan.poses[ray % len(scan.poses)]
-    point = pose.position + pose.rotation @ optics.directions[ray] * hit.distance
-    return soil_hit(scan.scenes[0], hit, point)
+def _cast_run(optics: Optics, scan: Scan, first: int, count: int) -> None:
+    """Of rays that follow each other in one channel and one sector. In a sweep, the lidar's own robot rides along."""
+    run, own, sample, receiver = run_of_casts(count), run_of_casts(count), first % len(scan.poses), optics.receiver
+    scene, clip = scan.scenes[scan.sectors[sample]], math.inf if optics.sweeps else optics.housing
+    for ray in range(count):
+        pose = scan.poses[sample + ray]
+        aim(run[ray], pose.position, pose.rotation @ optics.directions[first + ray], receiver.max_range, clip)
+    trace_run(scene, run, optics.owner)
+    if optics.sweeps:
+        pose = scan.own_pose[0]
+        for ray in range(count):
+            limit = min(run[ray].distance, receiver.max_range)
+            aim(own[ray], pose.position, pose.rotation @ optics.directions[first + ray], limit, optics.housing)
+        trace_run(scan.own_scene, own, optics.owner)
+    jitters = singles(0.0)
+    for ray in range(count):
+        if receiver.is_noisy and ray % WIDTH == 0:
+            jitters = gaussians(receiver.stream, scan.step, JITTER + first + ray)
+        cast = own[ray] if optics.sweeps and own[ray].item != NOTHING else run[ray]
+        _receive(optics, scan, scene, first + ray, cast, lane_at(jitters, ray))
 
 
 @stage
 def cast_scan(optics: Optics, scan: Scan, first: int, end: int) -> None:
-    for ray in range(first, end):
-        hit, reflectivity = _first_surface(optics, scan, ray, ray % len(scan.poses))
-        distance, brightness = strongest_echo(optics.receiver, hit.distance, reflectivity, scan.step, ray)
-        scan.ranges[ray], scan.intensities[ray], scan.items[ray], scan.faces[ray] = math.inf, 0.0, NOTHING, 0
-        if distance < math.inf:
-            scan.ranges[ray] = measured_range(optics.receiver, distance, scan.bias, scan.step, ray)
-        if abs(scan.ranges[ray]) < math.inf:
-            scan.intensities[ray] = WHITE * brightness
-            scan.items[ray] = hit.item if distance == hit.distance else NOTHING
-            scan.faces[ray] = _face_of(optics, scan, ray, hit)
+    """The runs that start in a range of rays, so that any split of the range gives the same runs."""
+    ray, samples = first + -first % RUN, len(scan.poses)
+    while ray < min(end + -end % RUN, len(scan.ranges)):
+        sample = ray % samples
+        count, most = 1, min(RUN - ray % RUN, samples - sample)
+        while count < most and scan.sectors[sample + count] == scan.sectors[sample]:
+            count += 1
+        _cast_run(optics, scan, ray, count)
+        ray += count
 
 
 class LidarReader:

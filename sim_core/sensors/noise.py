@@ -1,4 +1,4 @@
-"""Noise and drift for readers that work in numpy. Both depend on the step alone."""
+"""Noise and drift for readers. Both depend on the step alone."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,11 +8,13 @@ import numpy as np
 from sim_core.assembly.sensors import draw_axes
 from sim_core.description.data import Floats
 from sim_core.description.sensors.noise import Flaws
-from sim_core.jit.kernel import kernel
+from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
+from sim_core.maths.gathers import with_lane
+from sim_core.maths.lanes import WIDTH, log2, singles
 from sim_core.rigid.model.model import Axis, Drift
-from sim_core.rigid.sampling.noise import FIRST_DRIFT_CHANNEL, gaussian, growth, measured
+from sim_core.rigid.sampling.noise import FIRST_DRIFT_CHANNEL, gaussian, growth, measured, uniform
 
 ONCE = 2**63  # in place of a step, for what a device keeps for life
 
@@ -20,6 +22,23 @@ ONCE = 2**63  # in place of a step, for what a device keeps for life
 def draws(stream: int, step: int = ONCE) -> np.random.Generator:
     """The step may be negative, as it is for the sample before an encoder's first."""
     return np.random.default_rng([stream, step % 2**64])
+
+
+@inline
+def gaussians(stream: int, step: int, channel: int) -> float:
+    """Standard normal numbers in single lanes, for the channels from one on (Box and Muller).
+
+    The first 30 bits of a channel's uniform number give the radius, and the rest an angle within half a turn.
+    """
+    first = second = singles(0.0)
+    for lane in range(WIDTH):
+        number = uniform(stream, step, channel + lane) * 2.0**30
+        first, second = with_lane(first, lane, np.floor(number)), with_lane(second, lane, number - np.floor(number))
+    radius = math.sqrt(max(-2.0 * math.log(2.0) * log2((first + 0.5) * 2.0**-30), 0.0))
+    angle = (second - 0.5) * math.pi
+    square = angle * angle
+    high = 1.0 / 120.0 + square * (square * (1.0 / 362880.0) - 1.0 / 5040.0)
+    return radius * angle * (1.0 + square * (square * high - 1.0 / 6.0))
 
 
 LAST_STEP = 2**44

@@ -1,83 +1,176 @@
 """From light to a colour image's bytes: exposure, mosaic, shot and read noise, gain, demosaicing and gamma."""
 
-from functools import lru_cache
+import math
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sim_core.description.sensors.camera import Chip
+from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Byte, Single, Struct, Table
+from sim_core.maths.gathers import lane_at, load, store, with_lane
+from sim_core.maths.lanes import WIDTH, any_lane, singles, where
+from sim_core.maths.vectors import Vec3, bounded, dot
+from sim_core.rigid.sampling.noise import uniform
+from sim_core.sensors.imaging.optics import TILE_HEIGHT, Grid, allocate_planes, images_in, load_vectors
+from sim_core.sensors.noise import gaussians
 
 Singles = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
+ByBands = Callable[[Callable[[int, int], None]], None]  # which shares out a stage's bands among threads
 
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # of sRGB's primaries
+LUMINANCE = 0.2126, 0.7152, 0.0722  # of sRGB's primaries
 MID_GREY = 0.18
 FEW_ELECTRONS = 50.0  # with more, Poisson's distribution is taken to be normal, which is far quicker to draw
-STEPS = 65535  # of the converter
+STEPS: Final = 65535  # of the converter
+# The first channel of each kind of a camera's noise
+READ_NOISE, SHOT_NOISE, PIXEL_NOISE, DEPTH_NOISE = (number << 32 for number in range(1, 5))
 
 
-def develop(light: Singles, chip: Chip, random: np.random.Generator) -> Bytes:
-    """From (height, width, 3) shares of white, to red, green and blue, or to one value a pixel if raw or mono."""
-    exposure = chip.exposure or MID_GREY / chip.gain / max(float(_luminance(light).mean()), 1e-6)
+class Exposure(Struct):
+    grid: Grid
+    filters: Table[Vec3]  # what each of the top left four pixels takes of the light; none if each takes all three
+    exposure: float
+    full_well: float  # electrons, or zero
+    read_noise: float  # electrons
+    gain: float
+    pixel_noise: float  # steps of a byte
+    curve: Table[Byte]  # for each step of the converter
+    stream: int
+    step: int
+
+
+def develop(grid: Grid, light: Table[Single], chip: Chip, stream: int, step: int, by_bands: ByBands) -> Bytes:
+    """From three planes of shares of white, which it overwrites, to (height, width, 3), or one value if raw or mono."""
+    shot = Exposure(grid=grid, gain=chip.gain, full_well=chip.full_well or 0.0, read_noise=chip.read_noise)
+    shot.exposure = chip.exposure or MID_GREY / chip.gain / max(_mean_luminance(grid, light), 1e-6)
+    shot.pixel_noise, shot.curve, shot.stream, shot.step = 255 * chip.pixel_noise, _tone_curve(chip.gamma), stream, step
+    is_colour = chip.encoding in ("rgb8", "bgr8")
     if chip.encoding == "mono8":
-        light = _luminance(light)
-    elif chip.mosaic or chip.encoding.startswith("bayer"):
-        light = _filtered(light, pattern_of(chip))
-    signal = light * np.float32(exposure)
-    if chip.full_well:
-        signal = _count_electrons(signal * np.float32(chip.full_well), chip, random) / np.float32(chip.full_well)
-    signal = np.clip(signal * np.float32(chip.gain), 0.0, 1.0)
-    if chip.mosaic and chip.encoding in ("rgb8", "bgr8"):
-        signal = demosaic(signal, pattern_of(chip))
-    image = _tone_curve(chip.gamma).take((signal * np.float32(STEPS) + np.float32(0.5)).astype(np.uint16))
-    if chip.pixel_noise:
-        noise = random.standard_normal(image.shape, np.float32) * np.float32(255 * chip.pixel_noise)
-        image = np.clip(np.rint(image + noise), 0, 255).astype(np.uint8)
+        shot.filters = Table.of(Vec3, 4 * [LUMINANCE])
+    elif chip.mosaic or not is_colour:
+        shot.filters = Table.of(Vec3, [[letter == own for own in "rgb"] for letter in _pattern_of(chip)])
+    by_bands(partial(_expose, shot, light))
+    if is_colour and chip.mosaic:
+        light = _demosaiced(grid, light, chip, by_bands)
+    image = np.empty((grid.height, grid.width, 3)[: 2 + is_colour], np.uint8)
+    by_bands(partial(_encode, shot, light, 3 if is_colour else 1, Table.over(Byte, image.reshape(-1))))
     return image
 
 
-def pattern_of(chip: Chip) -> str:
+def demosaic(grid: Grid, raw: Bytes, chip: Chip) -> Bytes:
+    plane = allocate_planes(grid, 1)
+    images_in(grid, plane)[0] = raw
+    colours = _demosaiced(grid, plane, chip, lambda work: work(0, grid.bands))
+    return np.rint(np.dstack(tuple(images_in(grid, colours)))).astype(np.uint8)
+
+
+def _pattern_of(chip: Chip) -> str:
     """The filters over the top left four pixels, row by row."""
     return chip.encoding[6:10] if chip.encoding.startswith("bayer") else "rggb"
 
 
-def _luminance(light: Singles) -> Singles:
-    """Not a product of matrices, whose rounding would depend on the threads of the BLAS."""
-    return light[..., 0] * LUMINANCE[0] + light[..., 1] * LUMINANCE[1] + light[..., 2] * LUMINANCE[2]
+def _mean_luminance(grid: Grid, light: Table[Single]) -> float:
+    return sum(share * float(plane.mean()) for share, plane in zip(LUMINANCE, images_in(grid, light), strict=True))
 
 
-def _filtered(light: Singles, pattern: str) -> Singles:
-    raw = np.empty(light.shape[:2], np.float32)
-    for place, letter in enumerate(pattern):
-        raw[place // 2 :: 2, place % 2 :: 2] = light[place // 2 :: 2, place % 2 :: 2, "rgb".index(letter)]
-    return raw
+def _demosaiced(grid: Grid, raw: Table[Single], chip: Chip, by_bands: ByBands) -> Table[Single]:
+    colours = allocate_planes(grid, 3)
+    by_bands(partial(_interpolate, grid, raw, _pattern_of(chip).index("r"), colours))
+    return colours
 
 
-def _count_electrons(mean: Singles, chip: Chip, random: np.random.Generator) -> Singles:
-    few, deviates = mean < FEW_ELECTRONS, random.standard_normal(mean.shape, np.float32)
-    counts = mean + np.sqrt(mean + np.float32(chip.read_noise**2)) * deviates
-    counts[few] = random.poisson(mean[few]) + chip.read_noise * deviates[few]
+@inline
+def rows_of(grid: Grid, first_band: int, end_band: int) -> range:
+    return range(first_band * TILE_HEIGHT, min(end_band * TILE_HEIGHT, grid.height))
+
+
+@kernel
+def _poisson(mean: float, chance: float) -> float:
+    """The count at which the distribution's sum passes a uniform number."""
+    count, term = 0.0, math.exp(-mean)
+    while chance > term > 0.0:
+        count, chance = count + 1.0, chance - term
+        term *= mean / count
+    return count
+
+
+@inline
+def _counted(shot: Exposure, mean: float, place: int) -> float:
+    """The electrons that are read from the lanes from a place on."""
+    deviates, few = gaussians(shot.stream, shot.step, READ_NOISE + place), mean < FEW_ELECTRONS
+    counts = mean + math.sqrt(mean + shot.read_noise * shot.read_noise) * deviates
+    if any_lane(few):
+        drawn = mean
+        for lane in range(WIDTH):
+            if lane_at(mean, lane) < FEW_ELECTRONS:
+                chance = uniform(shot.stream, shot.step, SHOT_NOISE + place + lane)
+                drawn = with_lane(drawn, lane, _poisson(lane_at(mean, lane), chance))
+        counts = where(few, drawn + deviates * shot.read_noise, counts)
     return counts
 
 
-def demosaic(raw: Singles, pattern: str) -> Singles:
-    """Bilinear: a missing colour is the mean of the nearest pixels that have it."""
-    padded, image = np.pad(raw, 1, "reflect"), np.empty((*raw.shape, 3), np.float32)
-    across, down = 0.5 * (padded[:, :-2] + padded[:, 2:]), 0.5 * (padded[:-2, 1:-1] + padded[2:, 1:-1])
-    diagonal, across = 0.5 * (across[:-2] + across[2:]), across[1:-1]
-    for place, letter in enumerate(pattern):
-        here = np.s_[place // 2 :: 2, place % 2 :: 2]
-        if letter == "g":
-            found = {pattern[place ^ 1]: across[here], pattern[place ^ 2]: down[here]}
-        else:
-            found = {"g": 0.5 * (across[here] + down[here]), pattern[place ^ 3]: diagonal[here]}
-        for other, values in (found | {letter: raw[here]}).items():
-            image[(*here, "rgb".index(other))] = values
-    return image
+@stage
+def _expose(shot: Exposure, planes: Table[Single], first_band: int, end_band: int) -> None:
+    """Turns light into the signal, from 0 to 1, in place. Under filters, that is the first plane."""
+    grid, is_filtered, weights = shot.grid, len(shot.filters) > 0, singles(Vec3(0.0, 0.0, 0.0))
+    full_well = shot.full_well if shot.full_well > 0.0 else 1.0
+    exposure, gain = singles(shot.exposure * full_well), singles(shot.gain / full_well)
+    for row in rows_of(grid, first_band, end_band):
+        for lane in range(WIDTH if is_filtered else 0):
+            weights = with_lane(weights, lane, shot.filters[2 * (row & 1) + (lane & 1)])
+        for plane in range(1 if is_filtered else 3):
+            for column in range(0, grid.width, WIDTH):
+                place = plane * grid.plane + row * grid.pitch + column
+                light = dot(weights, load_vectors(grid, planes, place)) if is_filtered else load(planes, place)
+                signal = light * exposure
+                if shot.full_well > 0.0:
+                    signal = _counted(shot, signal, (plane * grid.height + row) * grid.width + column)
+                store(planes, place, min(max(signal * gain, 0.0), 1.0))
+
+
+@stage
+def _interpolate(grid: Grid, raw: Table[Single], red: int, out: Table[Single], first_band: int, end_band: int) -> None:
+    """Bilinear: a missing colour is the mean of the nearest pixels that have it. `red` is its place in the pattern."""
+    for row in rows_of(grid, first_band, end_band):
+        here, above = row * grid.pitch, abs(row - 1) * grid.pitch
+        below = (row + 1 if row + 1 < grid.height else row - 1) * grid.pitch
+        own, other = (0, 2 * grid.plane) if row & 1 == red >> 1 else (2 * grid.plane, 0)  # the row's colour
+        for column in range(grid.width):
+            left, right = abs(column - 1), column + 1 if column + 1 < grid.width else column - 1
+            pixel = here + column
+            across, down = raw[here + left] + raw[here + right], raw[above + column] + raw[below + column]
+            if (column ^ row ^ red ^ red >> 1) & 1:
+                out[own + pixel], out[grid.plane + pixel], out[other + pixel] = 0.5 * across, raw[pixel], 0.5 * down
+            else:
+                corners = raw[above + left] + raw[above + right] + raw[below + left] + raw[below + right]
+                out[own + pixel], out[grid.plane + pixel] = raw[pixel], 0.25 * (across + down)
+                out[other + pixel] = 0.25 * corners
+
+
+@stage
+def _encode(
+    shot: Exposure, signal: Table[Single], planes: int, out: Table[Byte], first_band: int, end_band: int
+) -> None:
+    grid, curve, width = shot.grid, shot.curve, shot.grid.width
+    for row in rows_of(grid, first_band, end_band):
+        first, end = row * width * planes, (row + 1) * width * planes
+        for plane in range(planes):
+            source = plane * grid.plane + row * grid.pitch
+            for column in range(width):
+                out[first + column * planes + plane] = curve[int(signal[source + column] * float(STEPS) + 0.5)]
+        for start in range(first, end if shot.pixel_noise > 0.0 else first, WIDTH):
+            noise = gaussians(shot.stream, shot.step, PIXEL_NOISE + start) * shot.pixel_noise
+            for lane in range(min(WIDTH, end - start)):
+                out[start + lane] = int(bounded(out[start + lane] + lane_at(noise, lane) + 0.5, 255.0))
 
 
 @lru_cache(maxsize=16)
-def _tone_curve(gamma: float | None) -> Bytes:
+def _tone_curve(gamma: float | None) -> Table[Byte]:
     light = np.arange(STEPS + 1) / STEPS
     srgb = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
-    return np.rint(255 * (light ** (1 / gamma) if gamma else srgb)).astype(np.uint8)
+    return Table.of(Byte, np.rint(255 * (light ** (1 / gamma) if gamma else srgb)))

@@ -1,6 +1,7 @@
 """The colours and textures of a world's surfaces, made ready for kernels. All colours here are in linear light."""
 
 import logging
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from sim_core.description import DescriptionError, data
 from sim_core.description.data import Floats, Triple
 from sim_core.description.files.images import open_image
 from sim_core.description.geometry.meshes import GLTF, file_version, load_parts
-from sim_core.jit.structs import Short, Struct, Table
+from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.maths.vectors import Vec3
 from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.terrain.view import surface_soils
@@ -52,12 +53,19 @@ class Coat(Struct):
     textures: Table[Texture]  # a box's has one, or none
 
 
+class Tint(Struct):
+    red: Single
+    green: Single
+    blue: Single
+    detail: Single  # 1 for soil that is soft, and for an item that has patches or a texture; otherwise 0
+
+
 class Paint(Struct):
     coats: Table[Coat]  # for each item
-    soils: Table[Vec3]  # of the surface, rigid ground among them
-    is_soft: Table[bool]  # likewise
+    tints: Table[Tint]  # likewise
+    soils: Table[Tint]  # of the surface, rigid ground among them
     grains: Vec3
-    speckle: Table[float]  # (SPECKLE_SIDE, SPECKLE_SIDE), from -1 to 1
+    speckle: Table[Single]  # from -1 to 1, in a square of SPECKLE_SIDE and then its first row and column again
     levels: Table[float]  # the light of each byte of sRGB
 
 
@@ -150,18 +158,28 @@ def _coat_of(shape: data.Geometry, srgb: Floats, owner: str) -> Coat:
     return Coat(colour=(red, green, blue))
 
 
+def _tint(colour: Sequence[float] | Floats, has_detail: bool) -> Tint:
+    return Tint(red=colour[0], green=colour[1], blue=colour[2], detail=has_detail)
+
+
 def paint_of(parts: Assembly) -> Paint:
     terrain, scenery = parts.world.terrain, scenery_of(parts, "visuals")
     soils = surface_soils(terrain) or [None]
     for shape, colour, holder in zip(scenery.shapes, scenery.items.array["colour"], scenery.holders, strict=True):
         if shape not in _coats:
             _coats[shape] = _coat_of(shape, colour, holder.name)
+    coats, speckle = (
+        [_coats[shape] for shape in scenery.shapes],
+        np.random.default_rng(0).uniform(-1, 1, (SPECKLE_SIDE, SPECKLE_SIDE)),
+    )
     return Paint(
-        coats=Table.of(Coat, [_coats[shape] for shape in scenery.shapes]),
-        soils=Table.of(Vec3, linear([soil.colour[:3] if soil else CONCRETE for soil in soils])),
-        is_soft=Table.of(bool, [soil is not None for soil in soils]),
+        coats=Table.of(Coat, coats),
+        tints=Table.of(Tint, [_tint(coat.colour, isinstance(coat.textures, Table)) for coat in coats]),
+        soils=Table.of(
+            Tint, [_tint(linear(soil.colour[:3] if soil else CONCRETE), soil is not None) for soil in soils]
+        ),
         grains=linear(soils[0].colour[:3] if soils[0] else SAND),
-        speckle=Table.of(float, np.random.default_rng(0).uniform(-1, 1, SPECKLE_SIDE**2)),
+        speckle=Table.of(Single, np.pad(speckle, (0, 1), "wrap").ravel()),
         levels=Table.of(float, linear(np.arange(256) / 255)),
     )
 

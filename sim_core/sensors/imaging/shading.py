@@ -1,6 +1,7 @@
 """The light that reaches each pixel, from matt surfaces under the sun and the sky."""
 
 import math
+from typing import Final
 
 import numpy as np
 
@@ -9,18 +10,42 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Single, Struct, Table
+from sim_core.maths.gathers import lane_at, pairs_at, quads_at, with_lane
+from sim_core.maths.lanes import WIDTH, SingleVectors, any_lane, exp2, log2, singles, where
 from sim_core.maths.vectors import ZERO, Vec3, absolute, bounded, clamp, dot, into, scaled
-from sim_core.rigid.collision.relief import surface_at
 from sim_core.rigid.model.model import NONE
-from sim_core.sensors.imaging.optics import Optics, Surfaces, look_along, ray_along, recall, slopes_at
+from sim_core.sensors.imaging.optics import (
+    TILE_WIDTH,
+    Grid,
+    Optics,
+    Surfaces,
+    aim_rays,
+    load_vectors,
+    look_along,
+    pixel_of,
+    place_of,
+    recall,
+    slopes_at,
+    slopes_of,
+    store_vectors,
+)
 from sim_core.sensors.imaging.paint import SPECKLE_SIDE, Paint, Texture, linear
-from sim_core.sensors.rays.data import GRAIN, GROUND, NOTHING, Hit, Ray, Scene
-from sim_core.sensors.rays.tracing import trace
+from sim_core.sensors.packets.data import (
+    GROUPS,
+    Aim,
+    Rays,
+    one_packet,
+)
+from sim_core.sensors.packets.patches import CACHE, forget_patches, patch_cache
+from sim_core.sensors.packets.tracing import trace_packet
+from sim_core.sensors.rays.beams import FARTHEST
+from sim_core.sensors.rays.data import GRAIN, GROUND, NOTHING, Scene
+from sim_core.sensors.rays.intrinsics import on_stack
 
 # How the ground looks is our own estimate, made by eye.
 FINEST_SPECKLE = 0.006  # m
 SPECKLE_STEP = 5.3  # from one scale to the next
-SPECKLE_SCALES = 4
+SPECKLE_SCALES: Final = 4
 SOIL_CONTRAST = 0.2  # of the finest scale; each coarser one has less
 RIGID_CONTRAST = 0.1
 GRAIN_CONTRAST = 0.3
@@ -28,30 +53,68 @@ RUT_DARKENING = 0.35  # of soil that is pressed down by RUT_DEPTH or more
 RUT_DEPTH = 0.01  # m
 
 
-@inline
-def _speckle(paint: Paint, x: float, y: float) -> float:
-    column, row, last = math.floor(x), math.floor(y), SPECKLE_SIDE - 1
-    across, up, values = x - column, y - row, paint.speckle
-    west, east = column & last, column + 1 & last
-    south, north = (row & last) * SPECKLE_SIDE, (row + 1 & last) * SPECKLE_SIDE
-    lower = values[south + west] + (values[south + east] - values[south + west]) * across
-    return lower + (values[north + west] + (values[north + east] - values[north + west]) * across - lower) * up
+class Lanes(Struct):
+    value: SingleVectors
+
+
+_light_of_packet, _speckle_anchors = on_stack(Lanes, GROUPS), on_stack(Lanes, SPECKLE_SCALES)
 
 
 @inline
-def _of_ground(scene: Scene, paint: Paint, soil: int, point: Vec3, blur: float) -> Vec3:
-    """A scale fades out as a pixel comes to cover it, so that it does not flicker."""
-    shade, contrast, size = 1.0, RIGID_CONTRAST, FINEST_SPECKLE
-    if paint.is_soft[soil]:
-        sinkage = surface_at(scene.ground.relief, point.x, point.y).height - point.z
-        shade, contrast = 1.0 - RUT_DARKENING * bounded(sinkage * (1.0 / RUT_DEPTH), 1.0), SOIL_CONTRAST
-    x, y, blur = point.x * (1.0 / size), point.y * (1.0 / size), blur * (1.0 / size)
-    for _ in range(SPECKLE_SCALES):
-        if blur < 1.5:
-            shade *= 1.0 + contrast * min(1.5 - blur, 1.0) * _speckle(paint, x, y)
-        finer = 1.0 / SPECKLE_STEP  # and each is turned from the last, which hides their grids
-        x, y, blur, contrast = (0.8 * x + 0.6 * y) * finer, (0.8 * y - 0.6 * x) * finer, blur * finer, contrast * 0.75
-    return paint.soils[soil] * shade
+def _kept_within(value: float, least: float, most: float) -> float:
+    """Of lanes, and even for NaN."""
+    return min(max(value, least), most)
+
+
+@inline
+def _coarser(x: float, y: float) -> tuple[float, float]:
+    """Each scale is turned from the last, which hides their grids."""
+    return (0.8 / SPECKLE_STEP) * x + (0.6 / SPECKLE_STEP) * y, (0.8 / SPECKLE_STEP) * y - (0.6 / SPECKLE_STEP) * x
+
+
+@inline
+def _wrapped(texels: float) -> float:
+    return texels - np.floor(texels * (1.0 / SPECKLE_SIDE)) * float(SPECKLE_SIDE)
+
+
+@inline
+def _anchor_speckle(position: Vec3, anchors: Table[Lanes]) -> None:
+    """Where a camera is in each scale's square, which singles could not tell far from the world's origin."""
+    x, y = position.x / FINEST_SPECKLE, position.y / FINEST_SPECKLE
+    for scale in range(SPECKLE_SCALES):
+        anchors[scale].value = singles(Vec3(_wrapped(x), _wrapped(y), 0.0))
+        x, y = _coarser(x, y)
+
+
+@inline
+def _speckle(values: Table[Single], x: float, y: float) -> float:
+    column, row, last = np.floor(x), np.floor(y), SPECKLE_SIDE - 1.0
+    across, up = x - column, y - row
+    column, row = _kept_within(_wrapped(column), 0.0, last), _kept_within(_wrapped(row), 0.0, last)
+    least, east = pairs_at(values, 0, row, SPECKLE_SIDE + 1, column)
+    north, most = pairs_at(values, SPECKLE_SIDE + 1, row, SPECKLE_SIDE + 1, column)
+    lower = least + (east - least) * across
+    return lower + (north + (most - north) * across - lower) * up
+
+
+@inline
+def _of_ground(paint: Paint, anchors: Table[Lanes], rays: Rays, blur: float) -> Vec3:
+    """`blur` is the width [m] that a sample stands for. A scale fades as that covers it, lest it flicker."""
+    soil = where(rays.item == float(GROUND), rays.face, 0.0)
+    red, green, blue, softness = quads_at(paint.soils, 0, soil, 1, singles(0.0))
+    shade = 1.0 - RUT_DARKENING * softness * _kept_within(rays.rise * (-1.0 / RUT_DEPTH), 0.0, 1.0)
+    contrast, reach = (
+        RIGID_CONTRAST + (SOIL_CONTRAST - RIGID_CONTRAST) * softness,
+        rays.distance * (1.0 / FINEST_SPECKLE),
+    )
+    x, y, blur = rays.direction.x * reach, rays.direction.y * reach, blur * (1.0 / FINEST_SPECKLE)
+    for scale in range(SPECKLE_SCALES):
+        if any_lane(blur < 1.5):
+            speckle = _speckle(paint.speckle, x + anchors[scale].value.x, y + anchors[scale].value.y)
+            shade *= 1.0 + contrast * _kept_within(1.5 - blur, 0.0, 1.0) * speckle
+        x, y = _coarser(x, y)
+        blur, contrast = blur * (1.0 / SPECKLE_STEP), contrast * 0.75
+    return Vec3(red, green, blue) * shade
 
 
 @inline
@@ -88,23 +151,35 @@ def _blended(paint: Paint, texture: Texture, u: float, v: float) -> Vec3:
 
 
 @kernel
-def albedo_at(scene: Scene, paint: Paint, hit: Hit, point: Vec3, blur: float) -> Vec3:
-    """`blur` is the width [m] that the sample stands for."""
-    if hit.item == GROUND:
-        return _of_ground(scene, paint, hit.face, point, blur)
-    if hit.item == GRAIN:
-        return paint.grains * (1.0 + GRAIN_CONTRAST * paint.speckle[hit.face % len(paint.speckle)])
-    coat, placed = paint.coats[hit.item], scene.placed[hit.item]
-    if len(coat.textures) == 0:
-        return coat.colour
+def _detail_at(scene: Scene, paint: Paint, item: int, face: int, point: Vec3) -> Vec3:
+    """The albedo of a grain, or of an item that has patches or a texture."""
+    if item == GRAIN:
+        return paint.grains * (1.0 + GRAIN_CONTRAST * paint.speckle[face % len(paint.speckle)])
+    coat, placed = paint.coats[item], scene.placed[item]
     local = into(placed.rotation, point - placed.position)
     if len(coat.patches) == 0:
-        return _on_box(paint, coat.textures[0], scene.items[hit.item].half_size, local)
-    patch = coat.patches[min(hit.face, len(coat.patches) - 1)]
+        return _on_box(paint, coat.textures[0], scene.items[item].half_size, local)
+    patch = coat.patches[min(face, len(coat.patches) - 1)]
     if patch.texture == 0:
         return patch.colour
     u, v = patch.u_start + dot(patch.u_rate, local), patch.v_start + dot(patch.v_rate, local)
     return scaled(patch.colour, _blended(paint, coat.textures[patch.texture], u, v))
+
+
+@inline
+def _of_things(scene: Scene, paint: Paint, position: Vec3, rays: Rays) -> Vec3:
+    albedo, detail = singles(ZERO), singles(0.0)
+    if any_lane(rays.item >= 0.0):
+        red, green, blue, detail = quads_at(paint.tints, 0, max(rays.item, 0.0), 1, detail)
+        albedo = Vec3(red, green, blue)
+    detail = where(rays.item == float(GRAIN), singles(1.0), where(rays.item >= 0.0, detail, 0.0))
+    if any_lane(detail > 0.0):
+        points = rays.direction * rays.distance
+        for lane in range(WIDTH):
+            if lane_at(detail, lane) > 0.0:
+                item, face = int(lane_at(rays.item, lane)), int(lane_at(rays.face, lane))
+                albedo = with_lane(albedo, lane, _detail_at(scene, paint, item, face, position + lane_at(points, lane)))
+    return albedo
 
 
 USUAL = data.Sun()
@@ -141,50 +216,121 @@ def build_lighting(sun: data.Sun, camera: Camera, paint: Paint) -> Lighting:
     )
 
 
+@inline
+def _cast_shadows(
+    scene: Scene,
+    cache: Table[float],
+    optics: Optics,
+    lighting: Lighting,
+    packet: Table[Rays],
+    out: Table[Rays],
+) -> None:
+    """Leaves NOTHING as the item of each lane that is not in a shadow."""
+    to_sun, is_lit = singles(lighting.to_sun), False
+    for group in range(GROUPS):
+        rays, shadows = packet[group], out[group]
+        faces = dot(rays.normal, to_sun) > 0.0
+        start = rays.direction * rays.distance + rays.normal * (LIFT * (1.0 + rays.distance))
+        shadows.origin, shadows.direction = where(faces, start, Vec3(math.nan, math.nan, math.nan)), to_sun
+        shadows.distance, shadows.clip, shadows.item = singles(FARTHEST), singles(0.0), singles(float(NOTHING))
+        is_lit |= any_lane(faces)
+    if is_lit and lighting.has_shadows:
+        trace_packet(scene, cache, out, Aim(optics.position, NONE, True))
+
+
 @stage
-def _light_along(scene: Scene, lighting: Lighting, ray: Ray, cosine: float, hit: Hit, spread: float) -> Vec3:
-    """`spread` is the angle between samples."""
-    if math.isnan(cosine):
-        return ZERO
-    passed = 1.0 if lighting.vignetting == 0.0 else cosine**lighting.vignetting
-    if hit.item == NOTHING:
-        haze = (1.0 - max(ray.direction.z, 0.0)) ** 4
-        return (lighting.zenith + (lighting.horizon - lighting.zenith) * haze) * passed
-    point, facing = ray.origin + ray.direction * hit.distance, dot(hit.normal, lighting.to_sun)
-    diffuse = lighting.sky_light * (EVEN + UPWARD * hit.normal.z + SUNWARD * facing)
-    if facing > 0.0 and lighting.has_shadows:
-        start = point + hit.normal * (LIFT * (1.0 + hit.distance))
-        facing *= trace(scene, Ray(start, lighting.to_sun, math.inf, NONE, 0.0)).item == NOTHING
-    light = lighting.sunlight * max(facing, 0.0) + Vec3(diffuse, diffuse, diffuse)
-    blur = hit.distance * spread / math.sqrt(max(-dot(hit.normal, ray.direction), 1e-3))
-    return scaled(albedo_at(scene, lighting.paint, hit, point, blur), light) * passed
+def _shade(
+    scene: Scene,
+    cache: Table[float],
+    optics: Optics,
+    lighting: Lighting,
+    anchors: Table[Lanes],
+    packet: Table[Rays],
+    out: Table[Lanes],
+) -> None:
+    """The light along each of a packet's rays, which have met what they will."""
+    shadows, paint, to_sun = one_packet(GROUPS), lighting.paint, singles(lighting.to_sun)
+    _cast_shadows(scene, cache, optics, lighting, packet, shadows)
+    spread, axis = singles(1.0 / (optics.grid.fx * lighting.samples)), singles(optics.axes.z)
+    sunlight, sky_light = singles(lighting.sunlight), singles(lighting.sky_light)
+    for group in range(GROUPS):
+        rays, albedo = packet[group], singles(ZERO)
+        on_ground, in_sky = rays.item == float(GROUND), rays.item == float(NOTHING)
+        if any_lane((rays.item >= 0.0) | (rays.item == float(GRAIN))):
+            albedo = _of_things(scene, paint, optics.position, rays)
+        if any_lane(on_ground):
+            blur = rays.distance * spread / math.sqrt(max(-dot(rays.normal, rays.direction), 1e-3))
+            albedo = where(on_ground, _of_ground(paint, anchors, rays, blur), albedo)
+        facing = dot(rays.normal, to_sun)
+        diffuse = sky_light * (EVEN + UPWARD * rays.normal.z + SUNWARD * facing)
+        direct = sunlight * where(shadows[group].item == float(NOTHING), max(facing, 0.0), 0.0)
+        light = scaled(albedo, direct + Vec3(diffuse, diffuse, diffuse))
+        if any_lane(in_sky):
+            low = 1.0 - max(rays.direction.z, 0.0)
+            sky = (lighting.horizon - lighting.zenith) * (low * low * (low * low)) + lighting.zenith
+            light = where(in_sky, where(abs(rays.direction.z) < 2.0, sky, ZERO), light)
+        if lighting.vignetting != 0.0:
+            cosine = max(dot(rays.direction, axis), 1e-9)
+            light = light * exp2(max(log2(cosine) * lighting.vignetting, -126.0))
+        out[group].value = light
+
+
+@inline
+def _slopes_beside(grid: Grid, band: int, tile: int, group: int, across: float, down: float) -> tuple[float, float]:
+    """Of the rays that are a part of a pixel from a group's own."""
+    (x, y), (column, row) = slopes_of(grid, pixel_of(grid, band, tile, group)), place_of(band, tile, group)
+    if not grid.is_distorted:
+        return x + across / grid.fx, y + down / grid.fy
+    for lane in range(WIDTH):
+        own_x, own_y = slopes_at(grid, column + lane + across, row + down, lane_at(x, lane), lane_at(y, lane))
+        x, y = with_lane(x, lane, own_x), with_lane(y, lane, own_y)
+    return x, y
 
 
 @stage
 def shade_surfaces(
-    scene: Scene, optics: Optics, lighting: Lighting, found: Surfaces, out: Table[Single], first_row: int, end_row: int
+    scene: Scene,
+    optics: Optics,
+    lighting: Lighting,
+    found: Surfaces,
+    out: Table[Single],
+    first_band: int,
+    end_band: int,
 ) -> None:
-    """`out` is (pixels, 3)."""
-    for pixel in range(first_row * optics.width, end_row * optics.width):
-        ray, cosine, hit = recall(optics, found, pixel)
-        light = _light_along(scene, lighting, ray, cosine, hit, 1.0 / optics.fx)
-        out[3 * pixel], out[3 * pixel + 1], out[3 * pixel + 2] = light
+    """`out` is three planes."""
+    grid, axes, cache, packet = optics.grid, singles(optics.axes), patch_cache(CACHE), one_packet(GROUPS)
+    anchors, light = _speckle_anchors(SPECKLE_SCALES), _light_of_packet(GROUPS)
+    forget_patches(scene, cache)
+    _anchor_speckle(optics.position, anchors)
+    for band in range(first_band, end_band):
+        for tile in range(grid.pitch // TILE_WIDTH):
+            for group in range(GROUPS):
+                recall(grid, axes, found, pixel_of(grid, band, tile, group), packet[group])
+            _shade(scene, cache, optics, lighting, anchors, packet, light)
+            for group in range(GROUPS):
+                store_vectors(grid, out, pixel_of(grid, band, tile, group), light[group].value)
 
 
 @stage
 def shade_finely(
-    scene: Scene, optics: Optics, lighting: Lighting, out: Table[Single], first_row: int, end_row: int
+    scene: Scene, optics: Optics, lighting: Lighting, out: Table[Single], first_band: int, end_band: int
 ) -> None:
     """With n^2 rays a pixel, on a grid that is turned so that no two share a row or a column."""
-    n = lighting.samples
-    for row in range(first_row, end_row):
-        x = y = math.nan
-        for column in range(optics.width):
-            total, pixel = ZERO, row * optics.width + column
-            for i in range(n):
-                for j in range(n):
-                    u, v = column - 0.5 + (i + (j + 0.5) / n) / n, row - 0.5 + (j + 1.0 - (i + 0.5) / n) / n
-                    x, y = slopes_at(optics, u, v, x, y)
-                    ray, cosine = ray_along(optics, x, y)
-                    total += _light_along(scene, lighting, ray, cosine, look_along(scene, ray), 1.0 / (optics.fx * n))
-            out[3 * pixel], out[3 * pixel + 1], out[3 * pixel + 2] = total * (1.0 / (n * n))
+    grid, axes, cache, packet = optics.grid, singles(optics.axes), patch_cache(CACHE), one_packet(GROUPS)
+    anchors, light, n = _speckle_anchors(SPECKLE_SCALES), _light_of_packet(GROUPS), lighting.samples
+    forget_patches(scene, cache)
+    _anchor_speckle(optics.position, anchors)
+    for band in range(first_band, end_band):
+        for tile in range(grid.pitch // TILE_WIDTH):
+            for sample in range(n * n):
+                i, j = divmod(sample, n)
+                across, down = (i + (j + 0.5) / n) / n - 0.5, (j + 1.0 - (i + 0.5) / n) / n - 0.5
+                for group in range(GROUPS):
+                    x, y = _slopes_beside(grid, band, tile, group, across, down)
+                    aim_rays(packet[group], axes, singles(optics.near), x, y)
+                look_along(scene, cache, optics, packet)
+                _shade(scene, cache, optics, lighting, anchors, packet, light)
+                for group in range(GROUPS):
+                    pixel = pixel_of(grid, band, tile, group)
+                    before = load_vectors(grid, out, pixel) if sample > 0 else singles(ZERO)
+                    store_vectors(grid, out, pixel, before + light[group].value * (1.0 / (n * n)))

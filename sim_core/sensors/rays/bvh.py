@@ -1,24 +1,27 @@
 """A bounding volume hierarchy with four children to a node, whose boxes a ray meets in one go."""
 
-import math
 from typing import Final, NamedTuple
 
 from sim_core.description.data import Floats
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Short, Table
-from sim_core.maths.lanes import QUAD, any_lane, quad_of, quads, vectors_of, where
+from sim_core.maths.gathers import bits_of, lane_at, lowest_bit
+from sim_core.maths.lanes import QUAD, quad_of, quads, vectors_of
 from sim_core.maths.vectors import Vec3, absolute, maximum, scaled
 from sim_core.rigid.collision.broad import build_hierarchy, past
 from sim_core.rigid.model.model import NONE
 from sim_core.rigid.model.shapes import Box, Hierarchy, Node
+from sim_core.sensors.rays.beams import ROUNDING
 from sim_core.sensors.rays.data import Bvh, BvhNode, BvhRoom
-from sim_core.sensors.rays.intrinsics import floats_on_stack, lanes_of
+from sim_core.sensors.rays.intrinsics import on_stack
+from sim_core.sensors.rays.walk import Span, reciprocals
 
 STACK: Final = 512  # floats: for each child that waits, the distance at which the ray enters it, and its number
-ROUNDING = 1e-6  # of single precision, with room to spare
+NO_LEAF: Final = ~0
 NOWHERE = Vec3(1e30, 1e30, 1e30)  # the box of a child that is not there
-FARTHEST = 1e9  # m
+
+floats_on_stack = on_stack(float, STACK)
 
 
 class Probe(NamedTuple):
@@ -29,20 +32,22 @@ class Probe(NamedTuple):
 
 
 @inline
-def _reciprocal(value: float) -> float:
-    return 1.0 / (value if abs(value) > 1e-20 else 1e-20)
+def probe_of(origin: Vec3, direction: Vec3) -> Probe:
+    return Probe(quads(origin), reciprocals(quads(direction)))
 
 
 @inline
-def probe_of(origin: Vec3, direction: Vec3) -> Probe:
-    slowness = Vec3(_reciprocal(direction.x), _reciprocal(direction.y), _reciprocal(direction.z))
-    return Probe(quads(origin), quads(slowness))
+def through_boxes(node: BvhNode, probe: Probe, nearest: float) -> Span:
+    """A ray's span in each of a node's boxes, in quads."""
+    one, other = scaled(node.low - probe.origin, probe.slowness), scaled(node.high - probe.origin, probe.slowness)
+    enters = max(max(min(one.x, other.x), min(one.y, other.y)), max(min(one.z, other.z), 0.0))
+    leaves = min(min(max(one.x, other.x), max(one.y, other.y)), min(max(one.z, other.z), nearest))
+    return enters * (1.0 - ROUNDING), leaves
 
 
 @inline
 def _insert(stack: Table[float], bottom: int, top: int, entry: float, child: int) -> int:
-    if entry == math.inf:
-        return top
+    """So that the first that is entered is on top."""
     place = top
     while place > bottom and stack[place - 2] < entry:
         stack[place], stack[place + 1] = stack[place - 2], stack[place - 1]
@@ -52,20 +57,23 @@ def _insert(stack: Table[float], bottom: int, top: int, entry: float, child: int
 
 
 @inline
-def push_children(bvh: Bvh, index: int, probe: Probe, nearest: float, stack: Table[float], top: int) -> int:
-    """Stack the children that a ray enters before `nearest`, with the first that it enters on top."""
-    one = scaled(bvh.nodes[index].low - probe.origin, probe.slowness)
-    other = scaled(bvh.nodes[index].high - probe.origin, probe.slowness)
-    enters = max(max(min(one.x, other.x), min(one.y, other.y)), max(min(one.z, other.z), 0.0))
-    leaves = min(min(max(one.x, other.x), max(one.y, other.y)), min(max(one.z, other.z), min(nearest, FARTHEST)))
-    enters = enters * (1.0 - ROUNDING)
-    if not any_lane(enters < leaves) or top > STACK - 2 * QUAD:
-        return top
-    entries, first, bottom = lanes_of(where(enters < leaves, enters, math.inf)), QUAD * index, top
-    top = _insert(stack, bottom, top, entries[0], bvh.children[first])
-    top = _insert(stack, bottom, top, entries[1], bvh.children[first + 1])
-    top = _insert(stack, bottom, top, entries[2], bvh.children[first + 2])
-    return _insert(stack, bottom, top, entries[3], bvh.children[first + 3])
+def next_leaf(bvh: Bvh, probe: Probe, far: float, stack: Table[float], top: int) -> tuple[int, int]:
+    """The nearest that waits and that a ray enters before `far`, or NO_LEAF; and the stack's new top."""
+    child = NO_LEAF
+    while True:
+        while child == NO_LEAF and top > 0:
+            top -= 2
+            child = int(stack[top + 1]) if stack[top] < far else NO_LEAF
+        if child < 0:
+            return child, top
+        (enters, leaves), first, bottom = through_boxes(bvh.nodes[child], probe, far), QUAD * child, top
+        entered, child = bits_of(enters < leaves), NO_LEAF
+        if entered & entered - 1 == 0:
+            child = bvh.children[first + lowest_bit(entered)] if entered else NO_LEAF
+        elif top <= STACK - 2 * QUAD:
+            while entered:
+                lane, entered = lowest_bit(entered), entered & entered - 1
+                top = _insert(stack, bottom, top, lane_at(enters, lane), bvh.children[first + lane])
 
 
 @inline
@@ -122,7 +130,7 @@ def fill_bvh(room: BvhRoom, leaf_size: int) -> None:
                 chosen[lane] = past(binary, int(chosen[largest]))
         bvh.nodes[index].low, bvh.nodes[index].high = _bounds(binary, chosen, -1.0), _bounds(binary, chosen, 1.0)
         for lane in range(QUAD):
-            node, child = int(chosen[lane]), ~0
+            node, child = int(chosen[lane]), NO_LEAF
             if node != NONE and nodes[node].size > leaf_size:
                 sources[count], child = node, count
                 count += 1
@@ -134,7 +142,7 @@ def fill_bvh(room: BvhRoom, leaf_size: int) -> None:
 
 def allocate_bvh(count: int) -> BvhRoom:
     binary = Hierarchy(boxes=Table(Box, count), order=Table(int, count), nodes=Table(Node, max(2 * count - 1, 0)))
-    bvh = Bvh(nodes=Table(BvhNode, count), children=Table(Short, 4 * count), order=binary.order)
+    bvh = Bvh(nodes=Table(BvhNode, count), children=Table(Short, QUAD * count), order=binary.order)
     return BvhRoom(bvh=bvh, binary=binary, sources=Table(int, count))
 
 

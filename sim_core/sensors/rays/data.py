@@ -3,8 +3,8 @@
 import math
 from typing import Annotated, Final, NamedTuple
 
-from sim_core.jit.structs import Short, Single, Struct, Table
-from sim_core.maths.lanes import QuadVectors
+from sim_core.jit.structs import Short, Struct, Table
+from sim_core.maths.lanes import Quad, QuadVectors
 from sim_core.maths.vectors import ZERO, Mat3, Vec3
 from sim_core.rigid.model.declared import Names
 from sim_core.rigid.model.ground import Ground
@@ -16,6 +16,8 @@ from sim_core.terrain.data import Cell, Change
 NOTHING: Final = -1
 GROUND: Final = -2
 GRAIN: Final = -3
+
+RANGES = "ranges"  # the feature of the stages that trace rays one by one
 
 
 class Ray(NamedTuple):
@@ -34,6 +36,22 @@ class Hit(NamedTuple):
 
 
 MISS = Hit(math.inf, NOTHING, 0, ZERO)
+
+
+RUN: Final = 32  # casts that are traced together, at most
+
+
+class Cast(Struct):
+    """A ray, and then its hit."""
+
+    origin: Vec3
+    direction: Vec3
+    clip: float
+    distance: float  # given as the limit
+    item: int
+    face: int
+    normal: Vec3
+    clear: float  # m; scratch, for how far it is known to be clear of the ground
 
 
 class BvhNode(Struct):
@@ -91,16 +109,27 @@ class Placed(Struct):
     rotation: Mat3
 
 
-class Level(Struct):
-    """One storey of a pyramid, whose squares each cover 2^level of the relief's along a side."""
+class Roof(Struct):
+    """A plane that the relief of one block stays under."""
 
-    start: int  # into the peaks
-    columns: int
+    # Its height [m] at the block's least corner, its slopes along x and y, and the greatest slope of that relief, which
+    # is made negative once soil may have moved there
+    plane: Quad
 
 
 class Pyramid(Struct):
-    levels: Table[Level]  # from 1; the first entry is not used
-    peaks: Table[Single]  # m, the greatest height in each square
+    """A block of level n covers 2^n of the relief's squares along a side, from level 1 up.
+
+    The levels lie one above another in a table of rows. Each has one more row and column than the relief fills.
+    """
+
+    roofs: Table[Roof]
+    pitch: int  # from one row to the next
+    first_row: int  # that of level n is this over 2^n
+    steepest: float  # the greatest slope of all the relief
+    top: int  # the level at which two by two blocks cover all
+    width: float  # m, of one of the relief's squares
+    length: float
 
 
 class Cells(Struct):
@@ -134,3 +163,4 @@ class Scene(Struct):
     changes: Table[Change]
     serial: int  # of the last change that this scene shows
     heaps: float  # m, a bound on the soil's rise
+    is_rutted: bool  # whether any soil may have moved

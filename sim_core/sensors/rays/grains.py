@@ -9,10 +9,18 @@ from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Short, Table
 from sim_core.maths.vectors import Vec3, bounded, dot, square
 from sim_core.sensors.rays.data import Cells
-from sim_core.sensors.rays.walk import within_slab
 from sim_core.terrain.spheres import Cloud, SoilCloud
 
 SIDE = 4.0  # of a cell, in the largest sphere's radii, at least
+
+
+@inline
+def _within_grid(span: tuple[float, float], start: float, rate: float, count: float) -> tuple[float, float]:
+    """The part of a span of distances in which start + rate * distance is from zero to a count."""
+    if rate == 0.0:
+        return span if 0.0 <= start <= count else (math.inf, -math.inf)
+    first, second = -start / rate, (count - start) / rate
+    return max(span[0], min(first, second)), min(span[1], max(first, second))
 
 
 @inline
@@ -69,9 +77,9 @@ def to_bed(cells: Cells, origin: Vec3, direction: Vec3, limit: float) -> tuple[f
     """The distance, or `limit` if no sphere is nearer, and the sphere. The ray is in the bed's frame."""
     nearest, found = limit, 0
     start, rate = (origin - cells.low) * (1.0 / cells.side), direction * (1.0 / cells.side)
-    span = within_slab((0.0, limit), start.x, rate.x, 0.0, cells.counts.x)
-    span = within_slab(span, start.y, rate.y, 0.0, cells.counts.y)
-    near, end = within_slab(span, start.z, rate.z, 0.0, cells.counts.z)
+    span = _within_grid((0.0, limit), start.x, rate.x, cells.counts.x)
+    span = _within_grid(span, start.y, rate.y, cells.counts.y)
+    near, end = _within_grid(span, start.z, rate.z, cells.counts.z)
     if not near < end:
         return nearest, found
     next_x, stride_x = _first_crossing(start.x, rate.x, near)

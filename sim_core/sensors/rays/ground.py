@@ -1,28 +1,35 @@
-"""Where a ray meets the ground. It passes over the blocks of a pyramid of peaks, then the relief, then the soil."""
+"""Where a ray meets the ground. It passes over the roofs of a pyramid, then the relief, then the soil."""
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from sim_core.jit.atomics import fence
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
-from sim_core.jit.structs import Single, Table
+from sim_core.jit.stages import stage_of
+from sim_core.jit.structs import Table
+from sim_core.maths.gathers import lane_at, like, pairs_at, quads_at
+from sim_core.maths.lanes import any_lane, doubles_of, where
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.collision.relief import THICKNESS
-from sim_core.rigid.model.ground import NO_GROUND, Ground, Relief
-from sim_core.sensors.rays.data import Hit, Level, Pyramid, Scene
+from sim_core.rigid.model.ground import Ground, Relief
+from sim_core.sensors.rays.data import RANGES, Cast, Hit, Scene
 from sim_core.sensors.rays.intrinsics import acquire_height
+from sim_core.sensors.rays.pyramid import STEEPEST, is_rutted, roof_at
+from sim_core.sensors.rays.shapes import onto_square
 from sim_core.sensors.rays.walk import (
     Span,
     Track,
     between,
+    crossed,
     entry_of,
     exit_of,
     next_square,
+    reciprocal,
     square_at,
     track_of,
     within_block,
-    within_slab,
 )
 from sim_core.terrain.data import TILE_CELLS, TILE_SHIFT, TILE_SIDE
 from sim_core.terrain.ruts import cell_under, shows_continuum, soil_at, soil_marked
@@ -57,7 +64,7 @@ def _tile_at(scene: Scene, column: int, row: int) -> int:
 
 
 @inline
-def _rise(scene: Scene, column: int, row: int) -> float:
+def rise_of(scene: Scene, column: int, row: int) -> float:
     """Of a cell as it was at the scene's step. The step's own thread may be moving it meanwhile."""
     tile = _tile_at(scene, column >> TILE_SHIFT, row >> TILE_SHIFT)
     if tile == 0:
@@ -83,19 +90,18 @@ def soil_hit(scene: Scene, hit: Hit, point: Vec3) -> int:
     if hit.face > 0:
         return hit.face - 1
     column, row = cell_under(ground, point.x, point.y)
-    height = _rise(scene, column, row) if shows_continuum(ground, column, row) else 0.0
+    height = rise_of(scene, column, row) if shows_continuum(ground, column, row) else 0.0
     return soil_marked(ground, height, point.x, point.y)
 
 
 @inline
-def _is_touched(scene: Scene, column: int, row: int) -> bool:
-    """Whether any cell may have moved that is a corner of a tile-sized block of squares."""
-    column, row = column >> TILE_SHIFT, row >> TILE_SHIFT
+def is_touched(scene: Scene, column: int, row: int) -> bool:
+    """Whether any cell may have moved that is a corner of a tile-sized block of squares, by its number."""
     beside = _tile_at(scene, column - 1, row) | _tile_at(scene, column, row - 1)
     return _tile_at(scene, column, row) | beside | _tile_at(scene, column - 1, row - 1) != 0
 
 
-@kernel
+@stage_of(RANGES)
 def through_soil(scene: Scene, origin: Vec3, direction: Vec3, stretch: Stretch, start: float) -> Landing:
     """Nothing is hit before `start`. The slopes are those of the rise alone.
 
@@ -106,27 +112,22 @@ def through_soil(scene: Scene, origin: Vec3, direction: Vec3, stretch: Stretch, 
     v = track_of((origin.y - ground.relief.south) * per_metre + 0.5, direction.y * per_metre)
     column, row = square_at(u, start, 0, ground.cell_columns), square_at(v, start, 0, ground.cell_rows)
     while True:
-        shift = 0 if _is_touched(scene, column, row) else TILE_SHIFT
+        shift = 0 if is_touched(scene, column >> TILE_SHIFT, row >> TILE_SHIFT) else TILE_SHIFT
         near = max(entry_of(u, column), entry_of(v, row), stretch.near)
         far = min(exit_of(u, column, shift), exit_of(v, row, shift), stretch.far)
         least = east = north = most = 0.0
         if shift == 0:
-            least, east = _rise(scene, column - 1, row - 1), _rise(scene, column, row - 1)
-            north, most = _rise(scene, column - 1, row), _rise(scene, column, row)
+            least, east = rise_of(scene, column - 1, row - 1), rise_of(scene, column, row - 1)
+            north, most = rise_of(scene, column - 1, row), rise_of(scene, column, row)
         if least == 0.0 and east == 0.0 and north == 0.0 and most == 0.0:
             has_risen = stretch.climb > 0.0 and stretch.height + stretch.climb * near > 0.0  # out of a rut
             if stretch.crossing <= far and not has_risen:
                 return Landing(max(stretch.crossing, near), 0.0, 0.0)
         else:
             x, y = u.start + u.rate * near - column, v.start + v.rate * near - row
-            twist = most - east - north + least
-            along_x, along_y = east - least + twist * y, north - least + twist * x
-            # The ray's clearance, s further on, is c + b s + a s^2.
-            c = stretch.height + stretch.climb * near - least - along_x * x - (north - least) * y
-            b, a = stretch.climb - along_x * u.rate - along_y * v.rate, -twist * u.rate * v.rate
-            s = 0.0 if c <= 0.0 else 2.0 * c / (math.sqrt(b * b - 4.0 * a * c) - b)
+            height = stretch.height + stretch.climb * near
+            s, along_x, along_y = onto_square((least, east, north, most), x, y, u.rate, v.rate, height, stretch.climb)
             if s >= 0.0 and near + s <= far:
-                along_x, along_y = along_x + twist * v.rate * s, along_y + twist * u.rate * s
                 return Landing(near + s, along_x * per_metre, along_y * per_metre)
         if not far < stretch.far:
             return Landing(math.inf, 0.0, 0.0)
@@ -138,33 +139,69 @@ FIRST_LEVEL = 4
 NO_LANDING = Landing(math.inf, 0.0, 0.0)
 
 
-@stage
-def _raise_pyramid(relief: Relief, pyramid: Pyramid) -> None:
-    for row in range(relief.rows - 1):
-        for column in range(relief.columns - 1):
-            least, heights = row * relief.columns + column, relief.heights
-            peak = max(heights[least], heights[least + 1], heights[least + relief.columns])
-            peak = max(peak, heights[least + relief.columns + 1])
-            peak += abs(peak) * 2e-7  # single precision may round it down
-            for number in range(1, len(pyramid.levels)):
-                level = pyramid.levels[number]
-                place = level.start + (row >> number) * level.columns + (column >> number)
-                if pyramid.peaks[place] >= peak:
-                    break
-                pyramid.peaks[place] = peak
+@inline
+def _tracks(relief: Relief, origin: Vec3, direction: Vec3) -> tuple[Track, Track]:
+    u = track_of((origin.x - relief.west) * relief.columns_per_metre, direction.x * relief.columns_per_metre)
+    return u, track_of((origin.y - relief.south) * relief.rows_per_metre, direction.y * relief.rows_per_metre)
 
 
-def build_pyramid(ground: Ground) -> Pyramid:
-    if ground.kind == NO_GROUND:
-        return Pyramid()
-    last_column, last_row, levels, count = int(ground.relief.columns) - 2, int(ground.relief.rows) - 2, [Level()], 0
-    for number in range(1, max(last_column, last_row).bit_length() + 1):
-        levels.append(Level(start=count, columns=(last_column >> number) + 1))
-        count += ((last_column >> number) + 1) * ((last_row >> number) + 1)
-    pyramid = Pyramid(levels=Table.of(Level, levels), peaks=Table(Single, count))
-    pyramid.peaks.array[:] = -math.inf
-    _raise_pyramid(ground.relief, pyramid)
-    return pyramid
+@inline
+def _over_triangle(
+    relief: Relief,
+    corners: Vec3,
+    is_east: bool,
+    height: float,
+    climb: float,
+    u: Track,
+    v: Track,
+    column: float,
+    row: float,
+) -> tuple[float, float, float, float]:
+    """A ray clears it by height + climb * distance. Gives those, and its slopes. The rays may be in lanes.
+
+    `corners` are the heights of the square's least corner, the triangle's own and the greatest.
+    """
+    least, middle, most = corners
+    along_x, along_y = where(is_east, middle - least, most - middle), where(is_east, most - middle, middle - least)
+    height = height - least - along_x * (u.start - column) - along_y * (v.start - row)
+    climb = climb - along_x * u.rate - along_y * v.rate
+    return height, climb, along_x * relief.columns_per_metre, along_y * relief.rows_per_metre
+
+
+@inline
+def straight_down(scene: Scene, run: Table[Cast], first: int) -> None:
+    """Lands those of a group that meet the triangle that they are over, well inside it, and makes their `clear` NaN.
+
+    Most do, from under the lowest roof.
+    """
+    relief, pyramid, casts = scene.ground.relief, scene.pyramid, doubles_of(run, first)
+    origin, direction, clear, across, up = (
+        casts.origin,
+        casts.direction,
+        casts.clear,
+        relief.columns_per_metre,
+        relief.rows_per_metre,
+    )
+    if not any_lane(clear < math.inf):
+        return
+    u = Track((origin.x - relief.west) * across, direction.x * across, 0.0, 0)
+    v = Track((origin.y - relief.south) * up, direction.y * up, 0.0, 0)
+    x, y = u.start + u.rate * clear, v.start + v.rate * clear
+    column, row = np.floor(min(max(x, 0.0), relief.columns - 2.0)), np.floor(min(max(y, 0.0), relief.rows - 2.0))
+    least, east = pairs_at(relief.heights, 0, row, relief.columns, column)
+    north, most = pairs_at(relief.heights, relief.columns, row, relief.columns, column)
+    is_east = x - column >= y - row
+    corners = Vec3(least, where(is_east, east, north), most)
+    height, climb, slope_x, slope_y = _over_triangle(relief, corners, is_east, origin.z, direction.z, u, v, column, row)
+    distance = -height / climb
+    x, y = u.start + u.rate * distance - column, v.start + v.rate * distance - row
+    inside = min(min(min(x, y), 1.0 - max(x, y)), where(is_east, x - y, y - x))
+    lands = (inside > MARGIN) & (climb < 0.0) & (clear > 0.0) & (distance > clear) & (distance < casts.distance)
+    if scene.is_rutted:
+        start, x, y = (pyramid.first_row >> 1) * pyramid.pitch, np.floor(column * 0.5), np.floor(row * 0.5)
+        lands = lands & (quads_at(pyramid.roofs, start, y, pyramid.pitch, x)[STEEPEST] > 0.0)
+    casts.distance, casts.clear = where(lands, distance, casts.distance), where(lands, like(x, math.nan), clear)
+    casts.normal = Vec3(slope_x, slope_y, like(x, -1.0))
 
 
 @inline
@@ -173,70 +210,83 @@ def _over_square(
 ) -> Landing:
     """A square of the relief is two triangles, split from its least corner to its greatest."""
     relief, (column, row), (near, end) = scene.ground.relief, square, span
-    heights, index = relief.heights, row * relief.columns + column
-    least, east = heights[index], heights[index + 1]
-    north, most = heights[index + relief.columns], heights[index + relief.columns + 1]
-    if origin.z + min(direction.z * near, direction.z * end) > max(least, east, north, most) + scene.heaps + MARGIN:
-        return NO_LANDING
-    x, y = u.start - column, v.start - row
-    diagonal = (y - x) / (u.rate - v.rate)
+    heights, index, has_ruts = relief.heights, row * relief.columns + column, is_rutted(scene, column, row)
+    x, y, headroom = u.start - column, v.start - row, scene.heaps + MARGIN if has_ruts else 0.0
+    diagonal = (y - x) * (1.0 / (u.rate - v.rate))
     far = diagonal if near < diagonal < end else end
     while True:
         is_east = x - y + (u.rate - v.rate) * 0.5 * (near + far) >= 0.0
-        along_x, along_y = (east - least, most - east) if is_east else (most - north, north - least)
-        height, climb = origin.z - least - along_x * x - along_y * y, direction.z - along_x * u.rate - along_y * v.rate
+        corners = Vec3(
+            heights[index], heights[index + (1 if is_east else relief.columns)], heights[index + relief.columns + 1]
+        )
+        height, climb, slope_x, slope_y = _over_triangle(
+            relief, corners, is_east, origin.z, direction.z, u, v, column, row
+        )
         first, last = height + climb * near, height + climb * far
-        if min(first, last) <= scene.heaps + MARGIN:
-            crossing = near if first <= 0.0 else (-height / climb if last <= 0.0 else math.inf)
+        if first <= headroom or last <= headroom:
+            crossing = near if first <= 0.0 else (min(max(-height / climb, near), far) if last <= 0.0 else math.inf)
             found = Landing(crossing, 0.0, 0.0)
-            if scene.ground.cell > 0.0:
-                start = near if first <= scene.heaps + MARGIN else (scene.heaps + MARGIN - height) / climb
-                stop = far if last <= scene.heaps + MARGIN else (scene.heaps + MARGIN - height) / climb
+            if has_ruts:
+                start = near if first <= headroom else (headroom - height) / climb
+                stop = far if last <= headroom else (headroom - height) / climb
                 found = through_soil(scene, origin, direction, Stretch(near, stop, height, climb, crossing), start)
             if found.distance < math.inf:
-                slope_x, slope_y = along_x * relief.columns_per_metre, along_y * relief.rows_per_metre
                 return Landing(found.distance, found.slope_x + slope_x, found.slope_y + slope_y)
         if far == end:
             return NO_LANDING
         near, far = far, end
 
 
-@kernel
-def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, span: Span) -> Landing:
+@inline
+def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, clear: float, span: Span) -> Landing:
     relief, pyramid, headroom = scene.ground.relief, scene.pyramid, scene.heaps + MARGIN
-    u = track_of((origin.x - relief.west) * relief.columns_per_metre, direction.x * relief.columns_per_metre)
-    v = track_of((origin.y - relief.south) * relief.rows_per_metre, direction.y * relief.rows_per_metre)
-    up = track_of(origin.z, direction.z)
-    span = between(v, 0.0, relief.rows - 1.0, between(u, 0.0, relief.columns - 1.0, span))
+    u, v = _tracks(relief, origin, direction)
+    up, last_column, last_row = track_of(origin.z, direction.z), relief.columns - 2, relief.rows - 2
+    span = between(v, 0.0, last_row + 1.0, between(u, 0.0, last_column + 1.0, span))
     span = between(up, relief.lowest - THICKNESS, 1e100, span)
     distance, end = between(up, -1e100, relief.highest + headroom, span)
+    distance = max(distance, clear)
     if not distance < end:
         return NO_LANDING
-    column, row = square_at(u, distance, 0, relief.columns - 2), square_at(v, distance, 0, relief.rows - 2)
-    top = len(pyramid.levels) - 1
-    level = min(FIRST_LEVEL, top)
-    while 0 <= column < relief.columns - 1 and 0 <= row < relief.rows - 1:
+    column, row = square_at(u, distance, 0, last_column), square_at(v, distance, 0, last_row)
+    top = pyramid.top
+    level = 0 if clear > 0.0 else min(FIRST_LEVEL, top)
+    while 0 <= column <= last_column and 0 <= row <= last_row:
         far = min(exit_of(u, column, level), exit_of(v, row, level), span[1])
         if level == 0:
             near = max(entry_of(u, column), entry_of(v, row), span[0])
-            found = _over_square(scene, origin, direction, u, v, (column, row), (near, far))
+            found = (
+                _over_square(scene, origin, direction, u, v, (column, row), (near, far)) if near <= far else NO_LANDING
+            )
             if found.distance < math.inf:
                 return found
         else:
-            storey = pyramid.levels[level]
-            room = (
-                pyramid.peaks[storey.start + (row >> level) * storey.columns + (column >> level)] + headroom - origin.z
+            roof = roof_at(pyramid, level, column >> level, row >> level).plane
+            east, north = lane_at(roof, 1), lane_at(roof, 2)
+            x, y = (
+                (u.start - (column >> level << level)) * pyramid.width,
+                (v.start - (row >> level << level)) * pyramid.length,
             )
-            if min(direction.z * distance, direction.z * far) <= room:
-                if direction.z * distance > room:  # go on to where it comes down to the block's peak
-                    distance = room * up.slowness
-                    column = min(within_block(u, column, level, distance), relief.columns - 2)
-                    row = min(within_block(v, row, level, distance), relief.rows - 2)
+            height = (
+                origin.z
+                - lane_at(roof, 0)
+                - east * x
+                - north * y
+                - (headroom if lane_at(roof, STEEPEST) < 0.0 else MARGIN)
+            )
+            climb = direction.z - east * direction.x - north * direction.y
+            if height + climb * distance <= 0.0:
+                level = max(level - 2, 0)
+                continue
+            if height + climb * far <= 0.0:  # go on to where it comes down to the roof
+                distance = -height / climb
+                column = min(within_block(u, column, level, distance), last_column)
+                row = min(within_block(v, row, level, distance), last_row)
                 level = max(level - 2, 0)
                 continue
         if far >= end:
             break
-        distance, (next_column, next_row) = far, next_square(u, v, column, row, level)
+        distance, (next_column, next_row) = max(far, distance), next_square(u, v, column, row, level)
         if level < top and ((next_column ^ column) | (next_row ^ row)) >> level > 1:
             level += 1
         column, row = next_column, next_row
@@ -244,17 +294,22 @@ def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, span: Span) -> Lan
 
 
 @inline
-def to_ground(scene: Scene, origin: Vec3, direction: Vec3, limit: float) -> Landing:
-    """Of a pit of grains, a ray meets only the sides, and those just behind any kerb that lines them."""
-    ground = scene.ground
-    if ground.kind == NO_GROUND:
-        return NO_LANDING
-    enters = leaves = limit
-    if ground.pit_low.x < ground.pit_high.x and not ground.has_continuum:
-        over_pit = within_slab((0.0, limit), origin.x, direction.x, ground.pit_low.x, ground.pit_high.x)
-        over_pit = within_slab(over_pit, origin.y, direction.y, ground.pit_low.y, ground.pit_high.y)
-        enters, leaves = over_pit if over_pit[0] < over_pit[1] else (limit, limit)
-    found = _over_relief(scene, origin, direction, (0.0, enters))
-    if leaves < limit and found.distance == math.inf:
-        return _over_relief(scene, origin, direction, (leaves + MARGIN, limit))
-    return found
+def has_open_pit(ground: Ground) -> bool:
+    """Continuum soil has a surface of its own in the soil's cells, and grains do not."""
+    return ground.pit_low.x < ground.pit_high.x and not ground.has_continuum
+
+
+@inline
+def to_ground(scene: Scene, origin: Vec3, direction: Vec3, clear: float, limit: float) -> Landing:
+    """There is none before `clear`. Of a pit of grains, a ray meets only the sides, just behind any kerb."""
+    ground, span, leaves = scene.ground, (0.0, limit), limit
+    if has_open_pit(ground):
+        over_pit = crossed(origin.x, reciprocal(direction.x), ground.pit_low.x, ground.pit_high.x, span)
+        over_pit = crossed(origin.y, reciprocal(direction.y), ground.pit_low.y, ground.pit_high.y, over_pit)
+        if over_pit[0] < over_pit[1]:
+            span, leaves = (0.0, over_pit[0]), over_pit[1]
+    while True:
+        found = _over_relief(scene, origin, direction, clear, span)
+        if found.distance < math.inf or not leaves < limit:
+            return found
+        span, leaves = (leaves + MARGIN, limit), limit

@@ -8,34 +8,27 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sim_core.jit.lowering import TableType, field_pointer
-from sim_core.maths.lanes import QUAD
+from sim_core.jit.structs import Table, numba_type
 
 
-@intrinsic(prefer_literal=True)
-def floats_on_stack(_typing: Any, length: Any) -> Any:
-    """A table of a constant length, with no values yet, that lasts as long as the call of its kernel."""
-    kind = TableType(types.float64)
+def on_stack(element: Any, capacity: int) -> Any:
+    """What gives a table of up to so many elements, with no values yet, that lasts as long as its kernel's call."""
+    kind = TableType(numba_type(element))
+    size = capacity * Table(element, 1).array.nbytes
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        with builder.goto_entry_block():
-            memory = builder.alloca(ir.DoubleType(), length.literal_value)
-        table = cgutils.create_struct_proxy(kind)(context, builder)
-        table.address, table.length = builder.bitcast(memory, cgutils.voidptr_t), arguments[0]
-        return table._getvalue()
+    @intrinsic
+    def allocate(_typing: Any, _length: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            with builder.goto_entry_block():
+                memory = builder.alloca(ir.ArrayType(ir.IntType(8), size))
+                memory.align = 64
+            table = cgutils.create_struct_proxy(kind)(context, builder)
+            table.address, table.length = builder.bitcast(memory, cgutils.voidptr_t), arguments[0]
+            return table._getvalue()
 
-    return kind(length), generate
+        return kind(types.int64), generate
 
-
-@intrinsic
-def lanes_of(_typing: Any, value: Any) -> Any:
-    """Single lanes as a tuple of floats."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = builder.fpext(arguments[0], ir.VectorType(ir.DoubleType(), QUAD))
-        parts = [builder.extract_element(wide, ir.IntType(32)(lane)) for lane in range(QUAD)]
-        return context.make_tuple(builder, signature.return_type, parts)
-
-    return types.UniTuple(types.float64, QUAD)(value), generate
+    return allocate
 
 
 @intrinsic

@@ -31,7 +31,7 @@ from sim_core.rigid.model.shapes import MESH
 from sim_core.rigid.model.workspace import Kinematics
 from sim_core.sensors.rays.bvh import allocate_bvh, build_bvh, fill_bvh
 from sim_core.sensors.rays.data import Bvh, BvhRoom, Cells, Facet, Item, Mesh, Placed, Pyramid, Scene
-from sim_core.sensors.rays.ground import build_pyramid
+from sim_core.sensors.rays.pyramid import build_pyramid, flag_ruts
 from sim_core.sensors.rays.tracing import Found, trace_all
 from sim_core.terrain.data import Ruts
 
@@ -192,6 +192,9 @@ def place_scene(scene: Scene, ruts: Ruts, step: int) -> None:
         placed.rotation = compose(body.rotation, item.rotation)
     _bound_items(scene.items, scene.placed, scene.movers, scene.moving)
     scene.serial, scene.heaps = _last_change(ruts, step), ruts.highest
+    scene.is_rutted = ruts.tile_count > 0 and scene.ground.kind != NO_GROUND
+    if scene.is_rutted:
+        flag_ruts(scene.pyramid, scene.ground, ruts)
 
 
 def scenery_of(parts: Assembly, layer: Layer) -> Scenery:
@@ -221,7 +224,7 @@ def allocate_scene(parts: Assembly, scenery: Scenery, only: int | None = None) -
 def build_scene(
     parts: Assembly, scenery: Scenery, kinematics: Kinematics, step: int, grains: Cells | None, only: int | None = None
 ) -> Scene:
-    scene = allocate_scene(parts, scenery, only)
+    scene, _tiles = allocate_scene(parts, scenery, only), parts.ruts.tiles  # held, since the step may replace them
     scene.kinematics = kinematics
     if grains and only is None:
         scene.grains = grains

@@ -1,212 +1,232 @@
 """The nearest thing that a ray meets in a scene."""
 
 import math
+from typing import Final
 
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
-from sim_core.maths.vectors import ZERO, Vec3, clamp, cross, dot, into, scaled, square, unit
+from sim_core.maths.gathers import lane_at, with_lane
+from sim_core.maths.lanes import QUAD, WIDTH, any_lane, quads, where
+from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, cross, dot, into, maximum, minimum, norm, square, unit
 from sim_core.rigid.dynamics.kinematics import point_velocity
+from sim_core.rigid.model.ground import NO_GROUND
 from sim_core.rigid.model.model import NONE
-from sim_core.rigid.model.shapes import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, MESH, SPHERE
-from sim_core.sensors.rays.bvh import FARTHEST, STACK, leaf_range, probe_of, push_children
-from sim_core.sensors.rays.data import GRAIN, GROUND, MISS, NOTHING, Bvh, Facet, Hit, Item, Mesh, Ray, Scene
+from sim_core.rigid.model.shapes import MESH
+from sim_core.sensors.rays.beams import FARTHEST, one_beam, set_beam, through_children
+from sim_core.sensors.rays.bvh import (
+    NO_LEAF,
+    NOWHERE,
+    STACK,
+    floats_on_stack,
+    leaf_range,
+    next_leaf,
+    probe_of,
+    through_boxes,
+)
+from sim_core.sensors.rays.data import GRAIN, GROUND, NOTHING, RANGES, RUN, BvhNode, Cast, Hit, Mesh, Ray, Scene
 from sim_core.sensors.rays.grains import to_bed
-from sim_core.sensors.rays.ground import to_ground
-from sim_core.sensors.rays.intrinsics import floats_on_stack
-from sim_core.sensors.rays.walk import Span, between, track_of, within_plane, within_slab
+from sim_core.sensors.rays.ground import has_open_pit, straight_down, to_ground
+from sim_core.sensors.rays.intrinsics import on_stack
+from sim_core.sensors.rays.shapes import TOUCHING, normal_at, through_triangle, to_primitive
+from sim_core.sensors.rays.strides import stride
 
-# A ray meets one item in the item's own frame.
-
+LISTED: Final = 16  # items, at most, for a run's rays to try without the BVH
 SLACK = 1e-9  # of a triangle's sides, so that no ray slips between two
 
 
-@inline
-def _within_radius(origin: Vec3, direction: Vec3, radius: float) -> Span:
-    rate = square(direction)
-    if rate == 0.0:
-        return (-math.inf, math.inf) if square(origin) <= radius * radius else (math.inf, -math.inf)
-    middle = -dot(origin, direction) / rate
-    room = radius * radius - square(origin + direction * middle)
-    if room < 0.0:
-        return math.inf, -math.inf
-    return middle - math.sqrt(room / rate), middle + math.sqrt(room / rate)
+run_of_casts, _listed_boxes, _listed_items = (
+    on_stack(Cast, RUN),
+    on_stack(BvhNode, LISTED // QUAD),
+    on_stack(int, LISTED),
+)
+
+
+_few_ints = on_stack(int, RUN)
 
 
 @inline
-def _within_cone(item: Item, start: Vec3, along: Vec3) -> Span:
-    """Between the base and the tip, the double cone's quadratic is negative on one interval."""
-    span = within_slab((-math.inf, math.inf), start.z, along.z, -item.half_length, item.half_length)
-    taper, depth = (0.5 * item.radius / item.half_length) ** 2, start.z - item.half_length
-    a = along.x**2 + along.y**2 - taper * along.z**2
-    b = start.x * along.x + start.y * along.y - taper * depth * along.z
-    c = start.x**2 + start.y**2 - taper * depth**2
-    if abs(a) < 1e-12:
-        return within_plane(span, c, 2.0 * b)
-    root = math.sqrt(max(b * b - a * c, 0.0))
-    first, second = (-b - root) / a, (-b + root) / a
-    if a > 0.0:
-        return (max(span[0], first), min(span[1], second)) if root > 0.0 else (math.inf, -math.inf)
-    return (span[0], min(span[1], second)) if along.z > 0.0 else (max(span[0], first), span[1])
+def aim(cast: Cast, origin: Vec3, direction: Vec3, limit: float, clip: float) -> None:
+    cast.origin, cast.direction, cast.distance, cast.clip = origin, direction, limit, clip
 
 
 @inline
-def _to_facet(facet: Facet, start: Vec3, along: Vec3, is_solid: bool) -> float:
-    """Möller and Trumbore (1997)."""
-    across, offset = cross(along, facet.second_side), start - facet.corner
-    determinant, turned = dot(facet.first_side, across), cross(offset, facet.first_side)
-    scale = 1.0 / determinant
-    u, v = dot(offset, across) * scale, dot(along, turned) * scale
-    if u >= -SLACK and v >= -SLACK and u + v <= 1.0 + SLACK and not (is_solid and determinant < 0.0):
-        return dot(facet.second_side, turned) * scale
-    return math.inf
+def hit_of(cast: Cast) -> Hit:
+    return Hit(cast.distance, cast.item, cast.face, cast.normal)
 
 
-@kernel
-def to_mesh(mesh: Mesh, start: Vec3, along: Vec3, near: float, far: float) -> tuple[float, int]:
+@stage_of(RANGES)
+def _to_mesh(mesh: Mesh, start: Vec3, along: Vec3, near: float, far: float) -> tuple[float, int]:
     """The distance, or `far` if there is no hit before it, and the facet."""
     probe, stack, top, found = probe_of(start, along), floats_on_stack(STACK), 2, 0
     stack[0] = stack[1] = 0.0
     while top > 0:
-        top -= 2
-        child = int(stack[top + 1])
-        if stack[top] >= far:
-            continue
-        if child >= 0:
-            top = push_children(mesh.bvh, child, probe, far, stack, top)
-            continue
+        child, top = next_leaf(mesh.bvh, probe, far, stack, top)
         first, end = leaf_range(child)
-        for facet in range(first, end):
-            distance = _to_facet(mesh.facets[facet], start, along, mesh.is_solid)
-            if near < distance < far:
-                far, found = distance, facet
+        for place in range(first, end):
+            facet = mesh.facets[place]
+            offset, normal = start - facet.corner, cross(facet.first_side, facet.second_side)
+            facing = -dot(normal, along)
+            if through_triangle(offset, along, (facet.first_side, facet.second_side), facing, SLACK * abs(facing)):
+                distance = dot(normal, offset) / facing
+                if near < distance < far and not (mesh.is_solid and facing < 0.0):
+                    far, found = distance, place
     return far, found
 
 
-@inline
-def _within_box(half: Vec3, start: Vec3, along: Vec3) -> Span:
-    span = between(track_of(start.x, along.x), -half.x, half.x, (-math.inf, math.inf))
-    span = between(track_of(start.y, along.y), -half.y, half.y, span)
-    return between(track_of(start.z, along.z), -half.z, half.z, span)
-
-
-@inline
-def _shrinking(item: Item) -> Vec3:
-    return Vec3(1.0 / item.half_size.x, 1.0 / item.half_size.y, 1.0 / item.half_size.z)
-
-
-@kernel
-def to_primitive(item: Item, start: Vec3, along: Vec3) -> float:
-    """Where the line of a ray enters, which is behind one that starts inside; or infinity."""
-    if item.kind == BOX:
-        span = _within_box(item.half_size, start, along)
-    elif item.kind == SPHERE:
-        span = _within_radius(start, along, item.radius)
-    elif item.kind == ELLIPSOID:
-        span = _within_radius(scaled(start, _shrinking(item)), scaled(along, _shrinking(item)), 1.0)
-    elif item.kind == CONE:
-        span = _within_cone(item, start, along)
+@stage_of(RANGES)
+def _to_item(scene: Scene, index: int, owner: int, cast: Cast) -> None:
+    item, placed = scene.items[index], scene.placed[index]
+    near, facet = max(cast.clip, TOUCHING) if item.owner == owner else TOUCHING, 0
+    if near >= cast.distance:
+        return
+    start, along = into(placed.rotation, cast.origin - placed.position), into(placed.rotation, cast.direction)
+    if item.kind == MESH:
+        distance, facet = _to_mesh(item.mesh, start, along, near, cast.distance)
     else:
-        span = _within_radius(Vec3(start.x, start.y, 0.0), Vec3(along.x, along.y, 0.0), item.radius)
-        span = within_slab(span, start.z, along.z, -item.half_length, item.half_length)
-        if item.kind == CAPSULE:
-            span = span if span[0] <= span[1] else (math.inf, -math.inf)
-            for end in (-item.half_length, item.half_length):
-                ball = _within_radius(start - Vec3(0.0, 0.0, end), along, item.radius)
-                span = min(span[0], ball[0]), max(span[1], ball[1])
-    return span[0] if span[0] <= span[1] else math.inf
-
-
-@kernel
-def normal_at(item: Item, point: Vec3) -> Vec3:
-    """Outwards from a primitive's surface, and of any length."""
-    x, y, z = point
-    if item.kind == BOX:
-        gaps = Vec3(abs(x), abs(y), abs(z)) - item.half_size
-        if gaps.x >= max(gaps.y, gaps.z):
-            return Vec3(x, 0.0, 0.0)
-        return Vec3(0.0, y, 0.0) if gaps.y >= gaps.z else Vec3(0.0, 0.0, z)
-    if item.kind == ELLIPSOID:
-        return scaled(scaled(point, _shrinking(item)), _shrinking(item))
-    radial = math.sqrt(x * x + y * y)
-    if item.kind == CYLINDER:
-        return Vec3(0.0, 0.0, z) if abs(z) - item.half_length > radial - item.radius else Vec3(x, y, 0.0)
-    if item.kind == CONE:
-        taper = 0.5 * item.radius / item.half_length
-        on_base = -z - item.half_length > radial - taper * (item.half_length - z)
-        return Vec3(0.0, 0.0, -1.0) if on_base else Vec3(x, y, taper * radial + 1e-12)
-    return Vec3(x, y, z - clamp(z, -item.half_length, item.half_length))
-
-
-TOUCHING = 1e-9  # m; a ray that starts on a surface does not meet it
+        distance = to_primitive(item, start, along)
+    if near < distance < cast.distance:
+        if item.kind == MESH:
+            sides, facet = item.mesh.facets[facet], item.mesh.bvh.order[facet]
+            normal = cross(sides.first_side, sides.second_side)
+        else:
+            normal = normal_at(item, start + along * distance)
+        cast.distance, cast.item, cast.face, cast.normal = distance, index, facet, placed.rotation @ normal
 
 
 @inline
-def _to_items(scene: Scene, bvh: Bvh, ray: Ray, nearest: float, found: int, face: int) -> tuple[float, int, int]:
-    probe, stack, top = probe_of(ray.origin, ray.direction), floats_on_stack(STACK), 2 * min(len(bvh.nodes), 1)
-    stack[0] = stack[1] = 0.0
-    while top > 0:
-        top -= 2
-        child = int(stack[top + 1])
-        if stack[top] >= nearest:
-            continue
-        if child >= 0:
-            top = push_children(bvh, child, probe, nearest, stack, top)
-            continue
-        first, end = leaf_range(child)
-        for place in range(first, end):
-            index = bvh.order[place]
-            item, placed = scene.items[index], scene.placed[index]
-            near, facet = max(ray.clip, TOUCHING) if item.owner == ray.owner else TOUCHING, 0
-            if near >= nearest:
-                continue
-            start, along = into(placed.rotation, ray.origin - placed.position), into(placed.rotation, ray.direction)
-            if item.kind == MESH:
-                distance, facet = to_mesh(item.mesh, start, along, near, nearest)
-            else:
-                distance = to_primitive(item, start, along)
-            if near < distance < nearest:
-                nearest, found, face = distance, index, facet
-    return nearest, found, face
+def _to_any_item(scene: Scene, owner: int, cast: Cast) -> None:
+    probe, stack = probe_of(cast.origin, cast.direction), floats_on_stack(STACK)
+    for bvh in (scene.moving.bvh, scene.fixed):
+        top, stack[0], stack[1] = 2 * min(len(bvh.nodes), 1), 0.0, 0.0
+        while top > 0:
+            child, top = next_leaf(bvh, probe, cast.distance, stack, top)
+            if child != NO_LEAF:
+                _to_item(scene, bvh.order[leaf_range(child)[0]], owner, cast)
+
+
+@stage_of(RANGES)
+def _list_items(scene: Scene, run: Table[Cast], owner: int, boxes: Table[BvhNode], items: Table[int]) -> int:
+    """Those that the beam of a run enters, and their boxes. Gives their number, or NONE if they are too many."""
+    beam, stack, count, far, clip = one_beam(1)[0], floats_on_stack(STACK), 0, 0.0, math.inf
+    low, high, least, most = NOWHERE, -NOWHERE, NOWHERE, -NOWHERE
+    for ray in range(len(run)):
+        cast = run[ray]
+        low, high, far, clip = (
+            minimum(cast.origin, low),
+            maximum(cast.origin, high),
+            max(far, cast.distance),
+            min(clip, cast.clip),
+        )
+        least, most = minimum(cast.direction, least), maximum(cast.direction, most)
+    set_beam(beam, low, high, least, most)
+    for bvh in (scene.moving.bvh, scene.fixed):
+        top, stack[0] = min(len(bvh.nodes), 1), 0.0
+        while top > 0:
+            top -= 1
+            index = int(stack[top])
+            enters, leaves = through_children(beam, ZERO, bvh.nodes[index], far)
+            room = leaves - enters
+            for lane in range(QUAD if any_lane(room > 0.0) else 0):
+                if not lane_at(room, lane) > 0.0:
+                    continue
+                child = bvh.children[QUAD * index + lane]
+                if count == LISTED or top == STACK:
+                    return NONE
+                if child >= 0:
+                    stack[top], top = child, top + 1
+                    continue
+                items[count], own, node = bvh.order[leaf_range(child)[0]], boxes[count // QUAD], bvh.nodes[index]
+                if clip < far or scene.items[items[count]].owner != owner:
+                    if count % QUAD == 0:
+                        own.low = own.high = quads(NOWHERE)
+                    own.low = with_lane(own.low, count, lane_at(node.low, lane))
+                    own.high = with_lane(own.high, count, lane_at(node.high, lane))
+                    count += 1
+    return count
 
 
 @inline
-def _facing(normal: Vec3, direction: Vec3) -> Vec3:
-    return unit(-normal if dot(normal, direction) > 0.0 else normal)
+def _to_listed_items(
+    scene: Scene, owner: int, cast: Cast, boxes: Table[BvhNode], items: Table[int], count: int
+) -> None:
+    probe = probe_of(cast.origin, cast.direction)
+    for first in range(0, count, QUAD):
+        enters, leaves = through_boxes(boxes[first // QUAD], probe, cast.distance)
+        if any_lane(enters < leaves):
+            entries = where(enters < leaves, enters, math.inf)
+            for lane in range(QUAD):
+                if lane_at(entries, lane) < cast.distance:
+                    _to_item(scene, items[first + lane], owner, cast)
 
 
-@stage
+@stage_of("bed")
+def to_grains(scene: Scene, cast: Cast) -> None:
+    grains = scene.grains
+    start, along = into(grains.axes, cast.origin - grains.origin), into(grains.axes, cast.direction)
+    distance, sphere = to_bed(grains, start, along, cast.distance)
+    if distance < cast.distance:
+        cast.distance, cast.item, cast.face = distance, GRAIN, sphere
+        cast.normal = grains.axes @ (start + along * distance - grains.centres[sphere])
+        if len(grains.soils) > 0:
+            cast.item, cast.face = GROUND, 1 + min(grains.soils[sphere], scene.ground.bare_floor)
+
+
+@stage_of(RANGES)
+def _to_ground(scene: Scene, run: Table[Cast]) -> None:
+    whole = len(run) - len(run) % WIDTH
+    if whole > 0:
+        stride(scene, run)
+    for first in range(0, 0 if has_open_pit(scene.ground) else whole, WIDTH):
+        straight_down(scene, run, first)
+    waiting, count = _few_ints(RUN), 0
+    for ray in range(len(run)):
+        run[ray].item, waiting[count] = GROUND if math.isnan(run[ray].clear) else NOTHING, ray
+        count += (run[ray].clear < math.inf) & (run[ray].distance > 0.0)
+    for place in range(count):
+        cast = run[waiting[place]]
+        landing = to_ground(scene, cast.origin, cast.direction, cast.clear, cast.distance)
+        if landing.distance <= cast.distance:
+            cast.distance, cast.item, cast.normal = (
+                landing.distance,
+                GROUND,
+                Vec3(landing.slope_x, landing.slope_y, -1.0),
+            )
+
+
+@stage_of(RANGES)
+def trace_run(scene: Scene, run: Table[Cast], owner: int) -> None:
+    """Rays that lie near each other share one search for the items that they may meet. Any others are right too."""
+    for ray in range(len(run)):
+        cast = run[ray]
+        cast.distance, cast.item, cast.face, cast.clear = min(cast.distance, FARTHEST), NOTHING, 0, 0.0
+        if not (square(cast.origin) + square(cast.direction) < 1e30 and cast.distance > 0.0):
+            cast.distance = -1.0
+        cast.normal = UNIT_Z
+    if scene.ground.kind != NO_GROUND:
+        _to_ground(scene, run)
+    boxes, items = _listed_boxes(LISTED // QUAD), _listed_items(LISTED)
+    count = _list_items(scene, run, owner, boxes, items) if len(run) > 2 else NONE
+    for ray in range(len(run) if count != 0 else 0):
+        if run[ray].distance > 0.0 and count == NONE:
+            _to_any_item(scene, owner, run[ray])
+        elif run[ray].distance > 0.0:
+            _to_listed_items(scene, owner, run[ray], boxes, items, count)
+    for ray in range(len(run) if len(scene.grains.radii) > 0 else 0):
+        to_grains(scene, run[ray])
+    for ray in range(len(run)):
+        cast = run[ray]
+        scale, misses = -math.copysign(1.0 / norm(cast.normal), dot(cast.normal, cast.direction)), cast.item == NOTHING
+        cast.distance, cast.normal = where(misses, math.inf, cast.distance), where(misses, ZERO, cast.normal * scale)
+
+
+@stage_of(RANGES)
 def trace(scene: Scene, ray: Ray) -> Hit:
     """A ray that starts inside a primitive or a hull passes out of it, and one that starts underground ends there."""
-    if not abs(ray.origin.x + ray.origin.y + ray.origin.z + dot(ray.direction, ray.direction)) < math.inf:
-        return MISS
-    origin, direction, grains, limit = ray.origin, ray.direction, scene.grains, min(ray.limit, FARTHEST)
-    landing = to_ground(scene, origin, direction, limit)
-    nearest, index, face = min(landing.distance, limit), NOTHING, 0
-    for bvh in (scene.fixed, scene.moving.bvh):
-        nearest, index, face = _to_items(scene, bvh, ray, nearest, index, face)
-    if len(grains.radii) > 0:
-        start, along = into(grains.axes, origin - grains.origin), into(grains.axes, direction)
-        distance, sphere = to_bed(grains, start, along, nearest)
-        if distance < nearest:
-            nearest, index, face = distance, GRAIN, sphere
-    if index == NOTHING and landing.distance <= limit:
-        return Hit(landing.distance, GROUND, 0, _facing(Vec3(-landing.slope_x, -landing.slope_y, 1.0), direction))
-    if index == NOTHING:
-        return MISS
-    point = origin + direction * nearest
-    if index == GRAIN:
-        normal = _facing(point - grains.origin - grains.axes @ grains.centres[face], direction)
-        if len(grains.soils) > 0:
-            return Hit(nearest, GROUND, 1 + min(grains.soils[face], scene.ground.bare_floor), normal)
-        return Hit(nearest, GRAIN, face, normal)
-    item, placed = scene.items[index], scene.placed[index]
-    if item.kind == MESH:
-        facet = item.mesh.facets[face]
-        normal, face = cross(facet.first_side, facet.second_side), item.mesh.bvh.order[face]
-    else:
-        normal = normal_at(item, into(placed.rotation, point - placed.position))
-    return Hit(nearest, index, face, _facing(placed.rotation @ normal, direction))
+    run = run_of_casts(1)
+    aim(run[0], ray.origin, ray.direction, ray.limit, ray.clip)
+    trace_run(scene, run, ray.owner)
+    return hit_of(run[0])
 
 
 @kernel
@@ -221,12 +241,17 @@ class Found(Struct):
     normal: Vec3
 
 
-@stage
+@stage_of("casts")
 def trace_all(
     scene: Scene, origins: Table[Vec3], directions: Table[Vec3], limit: float, out: Table[Found], first: int, end: int
 ) -> None:
-    """One origin may serve all the rays."""
-    for index in range(first, end):
-        hit = trace(scene, Ray(origins[index if len(origins) > 1 else 0], unit(directions[index]), limit, NONE, 0.0))
-        out[index].distance, out[index].normal = hit.distance, hit.normal
-        out[index].owner = hit.item if hit.item < 0 else scene.items[hit.item].owner
+    """The runs that start in a range, so that any split gives the same runs. One origin may serve all the rays."""
+    for start in range(first + -first % RUN, end, RUN):
+        run = run_of_casts(min(RUN, len(out) - start))
+        for ray in range(len(run)):
+            aim(run[ray], origins[start + ray if len(origins) > 1 else 0], unit(directions[start + ray]), limit, 0.0)
+        trace_run(scene, run, NONE)
+        for ray in range(len(run)):
+            cast, found = run[ray], out[start + ray]
+            found.distance, found.normal = cast.distance, cast.normal
+            found.owner = cast.item if cast.item < 0 else scene.items[cast.item].owner

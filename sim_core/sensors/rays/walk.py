@@ -7,22 +7,28 @@ import math
 from typing import NamedTuple
 
 from sim_core.jit.kernel import inline
+from sim_core.maths.lanes import where
+from sim_core.maths.vectors import Vec3
 
 Span = tuple[float, float]  # the distances along a ray at which it enters and leaves; empty if the first is greater
 
 
 @inline
-def within_plane(span: Span, height: float, rate: float) -> Span:
-    """The part of a span in which height + rate * distance is not positive."""
-    if rate == 0.0:
-        return span if height <= 0.0 else (math.inf, -math.inf)
-    crossing = -height / rate
-    return (max(span[0], crossing), span[1]) if rate < 0.0 else (span[0], min(span[1], crossing))
+def reciprocal(value: float) -> float:
+    """Kept finite. It may be in lanes."""
+    return 1.0 / where(abs(value) > 1e-20, value, 1e-20)
 
 
 @inline
-def within_slab(span: Span, start: float, rate: float, low: float, high: float) -> Span:
-    return within_plane(within_plane(span, start - high, rate), low - start, -rate)
+def reciprocals(vector: Vec3) -> Vec3:
+    return Vec3(reciprocal(vector.x), reciprocal(vector.y), reciprocal(vector.z))
+
+
+@inline
+def crossed(start: float, slowness: float, low: float, high: float, span: Span) -> Span:
+    """The part of a span in which a coordinate is within two bounds. It may be in lanes."""
+    first, second = (low - start) * slowness, (high - start) * slowness
+    return max(span[0], min(first, second)), min(span[1], max(first, second))
 
 
 class Track(NamedTuple):
@@ -43,9 +49,7 @@ def track_of(start: float, rate: float) -> Track:
 
 @inline
 def between(track: Track, low: float, high: float, span: Span) -> Span:
-    """The part of a span of distances in which a track is within two bounds."""
-    first, second = (low - track.start) * track.slowness, (high - track.start) * track.slowness
-    return max(span[0], min(first, second)), min(span[1], max(first, second))
+    return crossed(track.start, track.slowness, low, high, span)
 
 
 @inline

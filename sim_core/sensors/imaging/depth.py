@@ -1,0 +1,62 @@
+"""From true depths to those that a camera reports."""
+
+import math
+
+from sim_core.description.sensors.camera import Camera
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Single, Struct, Table
+from sim_core.maths.gathers import load, store
+from sim_core.maths.lanes import WIDTH, exp2, log2, singles, where
+from sim_core.maths.vectors import dot
+from sim_core.sensors.imaging.chip import DEPTH_NOISE, rows_of
+from sim_core.sensors.imaging.optics import Optics, Surfaces, direction_of, load_vectors, slopes_of
+from sim_core.sensors.noise import gaussians
+
+
+class Gauge(Struct):
+    min_range: float  # m
+    max_range: float  # m
+    noise: float  # m, the standard deviation at 1 m
+    power: float
+    least_facing: float  # the cosine of the greatest incidence, or zero
+    stream: int
+
+
+def build_gauge(camera: Camera, stream: int) -> Gauge:
+    return Gauge(
+        min_range=camera.min_range,
+        max_range=camera.max_range,
+        noise=camera.depth_noise,
+        power=camera.depth_noise_power,
+        least_facing=math.cos(camera.max_incidence) * (camera.max_incidence < math.pi / 2),
+        stream=stream,
+    )
+
+
+@stage
+def measure_depths(
+    gauge: Gauge,
+    optics: Optics,
+    found: Surfaces,
+    step: int,
+    bias: float,
+    out: Table[Single],
+    first_band: int,
+    end_band: int,
+) -> None:
+    """As in REP 117, -inf is too near, +inf too far and NaN invalid."""
+    grid, axes, near, far = optics.grid, singles(optics.axes), singles(gauge.min_range), singles(gauge.max_range)
+    for row in rows_of(grid, first_band, end_band):
+        for column in range(0, grid.width, WIDTH):
+            pixel = row * grid.pitch + column
+            true = load(found.depths, pixel)
+            depth = true + bias
+            if gauge.noise > 0.0:
+                growth = exp2(log2(min(max(true, 1e-9), 1e9)) * gauge.power) * gauge.noise
+                depth += growth * gaussians(gauge.stream, step, DEPTH_NOISE + row * grid.width + column)
+            if gauge.least_facing > 0.0:
+                x, y = slopes_of(grid, pixel)
+                facing = -dot(load_vectors(grid, found.normals, pixel), direction_of(axes, x, y)[0])
+                depth = where((facing < gauge.least_facing) & (depth <= far), singles(math.nan), depth)
+            depth = where((depth > far) | (true > 2.0 * far), singles(math.inf), depth)
+            store(out, pixel, where(depth < near, singles(-math.inf), depth))

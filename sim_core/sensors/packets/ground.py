@@ -1,0 +1,219 @@
+"""Where a packet's rays meet the ground. Its beam goes down a quadtree of the relief, nearest block first."""
+
+import math
+
+import numpy as np
+
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage
+from sim_core.jit.structs import Table
+from sim_core.maths.lanes import numbers_of, quad, quads, singles, transposed, where
+from sim_core.maths.vectors import UNIT_X, UNIT_Y, UNIT_Z, Vec3
+from sim_core.rigid.collision.relief import THICKNESS
+from sim_core.sensors.packets.columns import (
+    MARGIN,
+    STACK,
+    Block,
+    Column,
+    Lines,
+    Plane,
+    Survey,
+    Triangle,
+    column_of,
+    entering,
+    first_blocks,
+    is_wider,
+    lifted,
+    push_blocks,
+    spans_under,
+    stack_of_blocks,
+    to_flat,
+)
+from sim_core.sensors.packets.data import (
+    ALL_GROUPS,
+    GROUPS,
+    Aim,
+    Rays,
+    farthest,
+    record,
+)
+from sim_core.sensors.packets.ruts import to_soil
+from sim_core.sensors.rays.beams import FARTHEST, ROUNDING, Beam, swept
+from sim_core.sensors.rays.data import GROUND, NOTHING, Scene
+from sim_core.sensors.rays.ground import has_open_pit
+from sim_core.sensors.rays.intrinsics import on_stack
+from sim_core.sensors.rays.pyramid import is_rutted, roof_at
+from sim_core.sensors.rays.walk import Span, crossed, reciprocal
+
+LINING = 1e-6  # m, by which a pit's sides stand back, so that a kerb that lines them is seen
+EDGE = 1e-14  # the share by which the ground is widened, for a ray down its very edge
+
+_one_survey = on_stack(Survey, 1)
+
+
+@inline
+def _find_slants(scene: Scene, packet: Table[Rays]) -> None:
+    across, up = singles((scene.ground.relief.columns_per_metre, scene.ground.relief.rows_per_metre))
+    for group in range(GROUPS):
+        rays = packet[group]
+        rays.across = rays.origin.x * across - rays.origin.y * up
+        rays.slant = reciprocal(rays.direction.x * across - rays.direction.y * up)
+
+
+@inline
+def _to_square(
+    scene: Scene, cache: Table[float], survey: Survey, packet: Table[Rays], block: Block, span: Span
+) -> bool:
+    """It is two triangles, split from its least corner to its greatest. Says whether any ray may have met it."""
+    relief, lines, column, row = scene.ground.relief, survey.relief, block.column, block.row
+    if column > lines.last_column or row > lines.last_row:
+        return False
+    if not survey.has_slants:
+        _find_slants(scene, packet)
+        survey.has_slants = True
+    square, across, up = column_of(lines, column, row, 0), relief.columns_per_metre, relief.rows_per_metre
+    edge = EDGE * (abs(square.east) + abs(square.north) + relief.east - relief.west)
+    west, east = square.west - edge * (column == 0), square.east + edge * (column == lines.last_column)
+    wider = Column(west, east, square.south - edge * (row == 0), square.north + edge * (row == lines.last_row))
+    index, diagonal = row * relief.columns + column, square.west * across - square.south * up
+    least, most = relief.heights[index], relief.heights[index + relief.columns + 1]
+    (low, high), has_hits = swept(survey.beam, span[0], span[1]), False
+    is_west, is_east = (
+        low.x * across - high.y * up < diagonal + MARGIN,
+        high.x * across - low.y * up > diagonal - MARGIN,
+    )
+    for side in range(1 - is_west, 1 + is_east):
+        middle = relief.heights[index + (1 if side else relief.columns)]
+        east, north = (middle - least, most - middle) if side else (most - middle, middle - least)
+        east, north = east * across, north * up
+        plane = Plane(least - survey.base - east * square.west - north * square.south, east, north)
+        survey.triangle = Triangle(wider, diagonal, diagonal + (2.0 if side else -2.0), plane)
+        if is_rutted(scene, column, row):
+            has_hits |= to_soil(scene, cache, survey, packet, block.groups, span)
+        else:
+            has_hits |= to_flat(survey, packet, block.groups, wider)
+    return has_hits
+
+
+@inline
+def _roofs_from(scene: Scene, survey: Survey, level: int, column: int, row: int) -> Plane:
+    """In quads, of the two by two blocks from one on."""
+    pyramid, order = scene.pyramid, survey.order
+    one, other, first, second = column + (order & 1), column + (~order & 1), row + (order >> 1), row + (~order >> 1 & 1)
+    height, east, north, steepest = transposed(
+        roof_at(pyramid, level, one, first).plane,
+        roof_at(pyramid, level, other, first).plane,
+        roof_at(pyramid, level, one, second).plane,
+        roof_at(pyramid, level, other, second).plane,
+    )
+    lift = where(steepest < 0.0, quads(survey.headroom), where(steepest < survey.gentle, quads(-1e30), 0.0))
+    return Plane(height + (MARGIN + 2e-7 * abs(survey.base) - survey.base) + lift, east, north)
+
+
+@inline
+def _to_relief(scene: Scene, cache: Table[float], survey: Survey, packet: Table[Rays]) -> bool:
+    beam, lines, far, stack, has_hits = survey.beam, survey.relief, farthest(packet), stack_of_blocks(STACK), False
+    summit = (scene.ground.relief.highest + survey.headroom + MARGIN - survey.base - beam.low.z) / beam.least.z
+    span = (max(summit, 0.0), far) if beam.least.z < 0.0 else (0.0, min(summit, far))
+    level, column, row = first_blocks(beam, lines, span, 1)
+    groups, top, roof = (ALL_GROUPS) * (span[0] < span[1]), int(np.int64(0)), Plane(0.0, 0.0, 0.0)
+    while True:
+        if groups:
+            first = column_of(lines, column, row, level)
+            roofs = _roofs_from(scene, survey, level, column, row) if level else lifted(survey, first, roof, quads(0.0))
+            top = push_blocks(
+                stack, top, survey.order, spans_under(survey, first, roofs, span), level, column, row, groups
+            )
+        if top == 0:
+            return has_hits
+        top, groups = top - 1, 0
+        block = stack[top]
+        level, column, row, span = block.level, block.column, block.row, (block.near, min(block.far, far))
+        if block.near >= far:
+            continue
+        if level == 0:
+            if _to_square(scene, cache, survey, packet, block, span):
+                far, has_hits = farthest(packet), True
+            continue
+        bounds, groups = column_of(lines, column, row, level), block.groups
+        height, east, north, steepest = numbers_of(roof_at(scene.pyramid, level, column, row).plane)
+        height += MARGIN + survey.headroom * (steepest < 0.0) - survey.base
+        roof = Plane(height - east * bounds.west - north * bounds.south, east, north)
+        if has_hits or (groups & groups - 1 and is_wider(beam, block.far, bounds)):
+            groups = entering(packet, groups, bounds, roof)
+        level, column, row = level - 1, 2 * column, 2 * row
+
+
+@inline
+def _spans_between(rays: Rays, low: Vec3, high: Vec3) -> tuple[Span, Span]:
+    """Along x, and along y, for two corners."""
+    whole = singles(-math.inf), singles(math.inf)
+    across = crossed(rays.origin.x, rays.slowness.x, low.x, high.x, whole)
+    return across, crossed(rays.origin.y, rays.slowness.y, low.y, high.y, whole)
+
+
+@inline
+def _bound(scene: Scene, rays: Rays, anchor: Vec3, low: Vec3, high: Vec3, has_pit: bool, part: int) -> None:
+    """To the part of the way between the ground's corners that is before any pit, or after it."""
+    across, along = _spans_between(rays, low, high)
+    start, side = max(max(across[0], along[0]), 0.0), where(across[0] > along[0], singles(UNIT_X), UNIT_Y)
+    floor, stop = crossed(rays.origin.z, rays.slowness.z, low.z, high.z, (start, singles(FARTHEST)))
+    start, side = floor, where(floor > start, singles(UNIT_Z), side)
+    if has_pit:
+        across, along = _spans_between(rays, scene.ground.pit_low - anchor, scene.ground.pit_high - anchor)
+        enters, leaves = max(across[0], along[0]), min(across[1], along[1]) + LINING
+        passes = (enters < leaves) & (leaves > LINING)
+        if part == 0:
+            stop = where(passes, min(stop, enters), stop)
+        else:
+            side = where(leaves > start, where(across[1] < along[1], singles(UNIT_X), UNIT_Y), side)
+            start = where(passes, max(start, leaves), math.inf)
+    rays.start, rays.stop, rays.normal = start, stop, where(rays.item == float(GROUND), rays.normal, side)
+
+
+@inline
+def _finish(rays: Rays, is_shadow: bool) -> None:
+    """A ray that is underground as it comes within the ground's bounds has met their side."""
+    lands = (rays.rise < math.inf) & (rays.item == float(NOTHING))
+    is_side = rays.distance < rays.start * (1.0 + ROUNDING)
+    normal = where(is_side, rays.normal, Vec3(rays.slope_x, rays.slope_y, singles(-1.0)))
+    record(rays, lands, rays.distance, GROUND, 0, normal, is_shadow)
+    rays.rise = where(lands & is_side, singles(-THICKNESS), rays.rise)
+
+
+@stage
+def to_ground(scene: Scene, cache: Table[float], packet: Table[Rays], beam: Beam, aim: Aim) -> None:
+    """Of a pit of grains, a ray meets only the sides."""
+    ground, relief, survey, cell = scene.ground, scene.ground.relief, _one_survey(1)[0], scene.ground.cell
+    edge = EDGE * (relief.east - relief.west + relief.north - relief.south)
+    low = Vec3(relief.west - edge, relief.south - edge, relief.lowest - THICKNESS) - aim.anchor
+    high = Vec3(relief.east + edge, relief.north + edge, 1e15) - aim.anchor
+    has_pit = has_open_pit(ground)
+    is_inside = not has_pit and min(min(beam.low - low), min(high - beam.high)) > 0.0
+    x, y = 1.0 * (beam.least.x + beam.most.x > 0.0), 1.0 * (beam.least.y + beam.most.y > 0.0)
+    survey.across, survey.up, survey.order = (
+        quad(x, 1.0 - x, x, 1.0 - x),
+        quad(y, y, 1.0 - y, 1.0 - y),
+        int(x + 2.0 * y),
+    )
+    west, south, width, length = (
+        relief.west - aim.anchor.x,
+        relief.south - aim.anchor.y,
+        1.0 / relief.columns_per_metre,
+        1.0 / relief.rows_per_metre,
+    )
+    survey.relief = Lines(west, south, width, length, relief.columns - 2.0, relief.rows - 2.0)
+    survey.soil = Lines(
+        west - 0.5 * cell, south - 0.5 * cell, cell, cell, float(ground.cell_columns), float(ground.cell_rows)
+    )
+    survey.beam, survey.base, survey.headroom, survey.has_slants = beam, aim.anchor.z, scene.heaps + MARGIN, False
+    survey.is_clear, survey.gentle = aim.is_shadow and is_inside, -math.inf
+    if survey.is_clear:
+        level = math.sqrt(max(beam.least.x**2, beam.most.x**2) + max(beam.least.y**2, beam.most.y**2))
+        survey.gentle = beam.least.z / level - MARGIN
+    for part in range(1 + has_pit):
+        for group in range(0 if is_inside else GROUPS):
+            _bound(scene, packet[group], aim.anchor, low, high, has_pit, part)
+        if _to_relief(scene, cache, survey, packet):
+            for group in range(GROUPS):
+                _finish(packet[group], aim.is_shadow)

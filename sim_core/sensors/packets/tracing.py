@@ -1,0 +1,155 @@
+"""The nearest thing that each of a packet's rays meets in a scene, by the same rules as for one ray."""
+
+import math
+
+from sim_core.jit.kernel import inline
+from sim_core.jit.stages import stage, stage_of
+from sim_core.jit.structs import Table
+from sim_core.maths.gathers import lane_at, lowest_bit, with_lane
+from sim_core.maths.lanes import WIDTH, any_lane, singles, where
+from sim_core.maths.vectors import ZERO, Vec3, absolute, cross, dot, into, square
+from sim_core.rigid.collision.relief import surface_at
+from sim_core.rigid.model.ground import NO_GROUND
+from sim_core.rigid.model.shapes import MESH
+from sim_core.sensors.packets.bvh import STACK, Walk, next_leaf, one_walk, stack_of_children, start_walk
+from sim_core.sensors.packets.data import (
+    ALL_GROUPS,
+    GROUPS,
+    Aim,
+    Rays,
+    bound_rays,
+    farthest,
+    one_packet,
+    record,
+)
+from sim_core.sensors.packets.ground import to_ground
+from sim_core.sensors.rays.beams import FARTHEST, Beam, one_beam
+from sim_core.sensors.rays.data import NOTHING, Scene
+from sim_core.sensors.rays.shapes import TOUCHING, normal_at, through_triangle, to_primitive
+from sim_core.sensors.rays.tracing import run_of_casts, to_grains
+from sim_core.sensors.rays.walk import reciprocals
+
+SLACK = 2e-7  # the share of its distance by which a triangle is widened, against rounding
+
+
+@inline
+def _length(vector: Vec3) -> float:
+    """A cheap bound."""
+    x, y, z = absolute(vector)
+    return x + y + z
+
+
+@stage
+def _to_primitive(scene: Scene, packet: Table[Rays], aim: Aim, index: int, groups: int) -> None:
+    item, placed = scene.items[index], scene.placed[index]
+    axes, offset = singles(placed.rotation), singles(into(placed.rotation, aim.anchor - placed.position))
+    while groups:
+        rays, groups = packet[lowest_bit(groups)], groups & groups - 1
+        start, along = into(axes, rays.origin) + offset, into(axes, rays.direction)
+        distance = to_primitive(item, start, along)
+        near = max(rays.clip, TOUCHING) if item.owner == aim.owner else singles(TOUCHING)
+        meets = (distance > near) & (distance < rays.distance)
+        if any_lane(meets):
+            record(rays, meets, distance, index, 0, axes @ normal_at(item, start + along * distance), aim.is_shadow)
+
+
+@inline
+def _to_facet(
+    scene: Scene, packet: Table[Rays], turned: Table[Rays], walk: Walk, aim: Aim, index: int, place: int
+) -> bool:
+    """Says whether any ray has met it."""
+    mesh, has_hits = scene.items[index].mesh, False
+    facet, groups, least_facing = mesh.facets[place], walk.groups, 0.0 if mesh.is_solid else -math.inf
+    corner, normal = facet.corner - walk.anchor, cross(facet.first_side, facet.second_side)
+    size = _length(facet.first_side) + _length(facet.second_side)
+    widening = singles(SLACK * size * (_length(corner) + _length(walk.beam.low) + size))
+    sides = singles(facet.first_side), singles(facet.second_side)
+    start, across, height = singles(corner), singles(normal), singles(dot(normal, corner))
+    while groups:
+        rays, own, groups = packet[lowest_bit(groups)], turned[lowest_bit(groups)], groups & groups - 1
+        facing = -dot(across, own.direction)
+        meets = through_triangle(own.origin - start, own.direction, sides, facing, widening)
+        if any_lane(meets):
+            distance = (dot(across, own.origin) - height) / facing
+            meets = meets & (facing > least_facing) & (distance > own.clip) & (distance < rays.distance)
+            outward = singles(scene.placed[index].rotation @ normal * (1.0 / (size * size)))
+            record(rays, meets, distance, index, mesh.bvh.order[place], outward, aim.is_shadow)
+            has_hits = True
+    return has_hits
+
+
+@stage
+def _to_mesh(scene: Scene, packet: Table[Rays], aim: Aim, index: int, groups: int) -> None:
+    turned = one_packet(GROUPS)
+    item, placed, rest = scene.items[index], scene.placed[index], groups
+    axes, anchor = singles(placed.rotation), into(placed.rotation, aim.anchor - placed.position)
+    while rest:
+        rays, own, rest = packet[lowest_bit(rest)], turned[lowest_bit(rest)], rest & rest - 1
+        own.origin, own.direction = into(axes, rays.origin), into(axes, rays.direction)
+        own.slowness = reciprocals(own.direction)
+        own.clip = max(rays.clip, TOUCHING) if item.owner == aim.owner else singles(TOUCHING)
+    walk, beam, far = one_walk(1)[0], one_beam(1)[0], farthest(packet)
+    bound_rays(turned, groups, beam)
+    start_walk(walk, item.mesh.bvh, beam, anchor, stack_of_children(STACK), groups)
+    while next_leaf(walk, turned, packet, far):
+        has_hits = False
+        for place in range(walk.start, walk.stop):
+            has_hits |= _to_facet(scene, packet, turned, walk, aim, index, place)
+        far = farthest(packet) if has_hits else far
+
+
+@inline
+def _to_items(scene: Scene, packet: Table[Rays], beam: Beam, aim: Aim) -> None:
+    walk, stack = one_walk(1)[0], stack_of_children(STACK)
+    for bvh in (scene.moving.bvh, scene.fixed):
+        start_walk(walk, bvh, beam, aim.anchor, stack, ALL_GROUPS)
+        while walk.top > 0 and next_leaf(walk, packet, packet, farthest(packet)):
+            for place in range(walk.start, walk.stop):
+                index = bvh.order[place]
+                if scene.items[index].kind == MESH:
+                    _to_mesh(scene, packet, aim, index, walk.groups)
+                else:
+                    _to_primitive(scene, packet, aim, index, walk.groups)
+
+
+@stage_of("bed")
+def _to_grains(scene: Scene, rays: Rays, anchor: Vec3) -> None:
+    cast = run_of_casts(1)[0]
+    for lane in range(WIDTH):
+        cast.origin, cast.direction = anchor + lane_at(rays.origin, lane), lane_at(rays.direction, lane)
+        cast.distance, cast.item = lane_at(rays.distance, lane), NOTHING
+        to_grains(scene, cast)
+        if cast.item != NOTHING:
+            point = cast.origin + cast.direction * cast.distance
+            rays.rise = with_lane(rays.rise, lane, point.z - surface_at(scene.ground.relief, point.x, point.y).height)
+            rays.distance, rays.normal = (
+                with_lane(rays.distance, lane, cast.distance),
+                with_lane(rays.normal, lane, cast.normal),
+            )
+            rays.item, rays.face = with_lane(rays.item, lane, cast.item), with_lane(rays.face, lane, cast.face)
+
+
+@stage
+def trace_packet(scene: Scene, cache: Table[float], packet: Table[Rays], aim: Aim) -> None:
+    """The cache is of this scene's patches of soil."""
+    for group in range(GROUPS):
+        rays = packet[group]
+        is_ray = square(rays.origin) + square(rays.direction) < 1e30
+        rays.distance = where(is_ray & (rays.distance > 0.0), min(rays.distance, FARTHEST), 0.0)
+        rays.item, rays.face, rays.rise = singles(NOTHING), singles(0.0), singles(math.inf)
+        rays.start, rays.stop = singles(0.0), singles(FARTHEST)
+        rays.slowness = packet[0].slowness if aim.is_shadow and group > 0 else reciprocals(rays.direction)
+    beam = one_beam(1)[0]
+    bound_rays(packet, ALL_GROUPS, beam)
+    if scene.ground.kind != NO_GROUND:
+        to_ground(scene, cache, packet, beam, aim)
+    _to_items(scene, packet, beam, aim)
+    if len(scene.grains.radii) > 0:
+        for group in range(GROUPS):
+            _to_grains(scene, packet[group], aim.anchor)
+    for group in range(0 if aim.is_shadow else GROUPS):
+        rays = packet[group]
+        misses, scale = rays.item == float(NOTHING), 1.0 / math.sqrt(square(rays.normal))
+        normal = rays.normal * where(dot(rays.normal, rays.direction) > 0.0, -scale, scale)
+        rays.normal = where(misses, singles(ZERO), normal)
+        rays.distance = where(misses, singles(math.inf), rays.distance)
