@@ -22,6 +22,8 @@ from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 from rosidl_runtime_py.utilities import get_message
 
+from benchmarks.process import PRIVATE_ROS
+
 ROVER = {
     "description": "package://grouser/urdf/skid_rover.urdf.xacro",
     "drive": {"separation_multiplier": 1.5},
@@ -132,8 +134,7 @@ def field_of_rovers(count: int) -> dict[str, Any]:
 @contextmanager
 def watched(keys: dict[str, Any], options: argparse.Namespace, *arguments: str) -> Iterator[Watcher]:
     """From the moment that the simulator is ready."""
-    # A benchmark sends cmd_vel, so keep it from real robots: this host only, on a domain above those in common use.
-    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "231", "ROS_STATIC_PEERS": ""}
+    os.environ |= PRIVATE_ROS
     rclpy.init()
     with tempfile.TemporaryDirectory() as folder:
         world = Path(folder, "field.yaml")
