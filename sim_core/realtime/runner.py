@@ -101,6 +101,7 @@ class Runner:
         self._began: int | None = None  # ns, when the present segment did; None between two
         self._owed = self._holds = 0  # steps asked for while paused, and threads that hold the loop or wait to
         self._steps_before = self._time_before = 0  # of the earlier segments; the time in ns
+        self.after_steps: Callable[[], None] = lambda: None  # on the loop's thread
         self._holding = threading.Lock()
         self._taker: int | None = None  # the thread that takes the frames
         self._failure: Exception | None = None
@@ -221,6 +222,15 @@ class Runner:
         return self._channel.latest
 
     @property
+    def owes_steps(self) -> bool:
+        """Whether some that `step` asked for are still to be taken. `after_steps` is called once they are."""
+        return bool(self._owed) and not self._ended
+
+    @property
+    def has_frames(self) -> bool:
+        return not self._channel.is_empty
+
+    @property
     def finished(self) -> bool:
         """Whether the loop has ended, and every frame and any failure has been taken."""
         return self._ended and self._channel.is_empty and self._failure is None
@@ -332,6 +342,7 @@ class Runner:
                 while self._steps_before < self._steps and self._begin_segment():
                     self._take_segment()
                     self._end_segment()
+                    self.after_steps()
         except Exception as failure:
             if self._scheduled.done():
                 self._failure = failure

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Clock:
         self._flushes: list[threading.Event] = []
         self._wake = threading.Event()
         self._rested = True
-        self._advancing = self._closed = False
+        self._closed = False
 
     def start(self) -> None:
         self._runner.start()
@@ -115,7 +115,7 @@ class Clock:
         done, at_once, self._stopped = 0, STEPS_AT_ONCE if progress is None else 1, False
         with self._stepping:
             while part := min(at_once, count - done):
-                with self._turn:
+                with self._taking_turn():
                     if not self.paused or self._stopped or not self._advance(part):
                         raise failed(f"the simulation was played, stopped or ended after {done} of {count} steps")
                 done += part
@@ -135,7 +135,7 @@ class Clock:
     @contextmanager
     def changing(self) -> Iterator[None]:
         """The simulation is idle inside."""
-        with self._turn, self._runner.hold():
+        with self._taking_turn(), self._runner.hold():
             yield
 
     def take(self, timeout: float) -> list[Frame]:
@@ -144,7 +144,7 @@ class Clock:
         while True:
             self._wake.clear()
             flushes = self._flushes[:]
-            resting = self.paused and not (self._stepping.locked() or self._advancing)
+            resting = self.paused and not (self._stepping.locked() or self._runner.owes_steps)
             if frames := self._runner.take():
                 self._rested = False
                 return frames
@@ -154,16 +154,26 @@ class Clock:
             for flush in flushes:
                 self._flushes.remove(flush)
                 flush.set()
+            self._when_published()
             if self._runner.finished or time.monotonic() >= deadline:
                 return []
-            self._wake.wait(POLL)
+            self._wake.wait(self._patience())
+
+    def _when_published(self) -> None:
+        """Called by the taking thread whenever it finds no frame."""
+
+    def _patience(self) -> float:
+        """Seconds until it looks again, unless it is woken."""
+        return POLL
+
+    def _taking_turn(self) -> AbstractContextManager[object]:
+        return self._turn
 
     def _advance(self, count: int) -> bool:
         """Returns whether all the steps were taken."""
-        before, self._advancing = self._runner.statistics.steps, True
+        before = self._runner.statistics.steps
         with suppress(RuntimeError):  # it was played a moment ago
             self._runner.step(count)
-        self._advancing = False
         return self._runner.statistics.steps - before == count
 
     def _flush(self) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import logging
 import math
-import threading
+import struct
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ from rosbags.serde import SerdeError
 from sim_core.rigid.sampling.noise import is_due
 from sim_ros import messages
 from sim_ros.buses.bus import Topic
-from sim_ros.control.clock import Clock
+from sim_ros.control.clock import POLL, Clock
 from sim_ros.control.gate import STAMPED, Arrival, Gate
 
 if TYPE_CHECKING:
@@ -29,8 +29,9 @@ logger = logging.getLogger("grouser")
 
 REPEAT_SECONDS = 0.5  # between two tries to reach a controller that has not answered yet
 REMARK_SECONDS = 10.0  # of waiting, before it is remarked on
-LAST_TURN_SECONDS = 1.0  # that closing waits, since the thread may be inside a slow step
+IDLE_SECONDS = 0.02  # between two looks, while it waits for an answer
 QUIET_SECONDS = 5.0  # between two reports of wrong stamps
+STAMP, LITTLE_ENDIAN = struct.Struct("<4siI"), b"\0\1\0\0"  # how a stamped message begins in CDR
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Controllers:
 class Lockstep(Clock):
     """The runner stays paused. Commands are applied only between periods, so wall time decides nothing.
 
-    `between` is called after each period has been published, while the simulation stands still.
+    The thread that takes the frames also applies the commands and starts each period, since every hand-over between
+    threads costs more than a step. It calls `between` once a period is published, while the simulation stands still.
     """
 
     def __init__(
@@ -65,17 +67,8 @@ class Lockstep(Clock):
         self._taken: dict[Topic, int] = {}  # the stamp of each topic's last answer
         self._reached: set[str] = set()  # the robots whose controllers are known to hear and be heard
         self._listeners = 0
-        self._failure: Exception | None = None
-        self._thread = threading.Thread(target=self._run, name="lockstep", daemon=True)
-
-    def start(self) -> None:
-        super().start()
-        self._thread.start()
-
-    def close(self) -> None:
-        super().close()
-        self._gate.arrived.set()
-        self._thread.join(LAST_TURN_SECONDS)
+        self._wake = gate.arrived
+        runner.after_steps = self._wake.set
 
     @property
     def paused(self) -> bool:
@@ -90,54 +83,55 @@ class Lockstep(Clock):
     def awaited(self) -> list[str]:
         return [name for name in self._controlled() if name not in self._answered]
 
-    def take(self, timeout: float) -> list[Frame]:
-        if self._failure is not None:
-            raise self._failure
-        return super().take(timeout)
+    def _when_published(self) -> None:
+        if self._turn.acquire(blocking=False):
+            try:
+                if not self._runner.owes_steps and not self._runner.has_frames:
+                    self._take_turn()
+            finally:
+                self._turn.release()
+
+    @contextmanager
+    def _taking_turn(self) -> Iterator[None]:
+        with self._turn:
+            with suppress(RuntimeError):  # it has not started, or this thread holds it already
+                self._runner.step(0)  # which waits for the period to end
+            yield
+        self._wake.set()
 
     def _controlled(self) -> Sequence[str]:
         robots = self.sim.robots.values()
         return self._controllers.robots or [r.name for r in robots if r.joint_names or r.description.thrusters]
 
-    def _run(self) -> None:
-        try:
-            while not self._closed:
-                self._gate.arrived.clear()
-                with self._turn:
-                    rest = self._take_turn()
-                self._gate.arrived.wait(rest)
-        except Exception as failure:
-            self._failure = failure
-
-    def _take_turn(self) -> float:
-        """Returns how long there is nothing to do, unless a command comes."""
+    def _take_turn(self) -> None:
         frame, now = self.frame, time.monotonic()
         if (frame.resets, frame.step) != self._asked:
             self._asked, self._answered = (frame.resets, frame.step), set()
             self._repeat_at, self._remark_at = now + REPEAT_SECONDS, now + REMARK_SECONDS
-            self._flush()
-            if not self._closed:
-                self._between()
+            self._between()
         for _ in range(len(self._gate.arrivals)):
             self._admit(self._gate.arrivals.popleft(), frame)
         if self._paused:
-            return REPEAT_SECONDS
+            return
         # A step on request may have left the clock inside a period, which is then finished unasked.
         if frame.due(self._controllers.rate) and (self.awaited or not self._answered):
             self._call_controllers(now)
-            return REPEAT_SECONDS
-        if now < self._not_before:
-            return self._not_before - now
-        samples = self._controllers.rate * frame.world.timestep
-        count = next(count for count in itertools.count(1) if is_due(frame.step + count, samples))
-        self._not_before = max(self._not_before + count * frame.world.timestep / self._speed, now)
-        return 0.0 if self._advance(count) else REPEAT_SECONDS
+        elif now >= self._not_before:
+            samples = self._controllers.rate * frame.world.timestep
+            count = next(count for count in itertools.count(1) if is_due(frame.step + count, samples))
+            self._not_before = max(self._not_before + count * frame.world.timestep / self._speed, now)
+            self._runner.step(count, wait=False)
+
+    def _patience(self) -> float:
+        """A command, and the end of a period, each wake it."""
+        left = self._not_before - time.monotonic()
+        return POLL if self._paused or self._runner.owes_steps else left if 0.0 < left < IDLE_SECONDS else IDLE_SECONDS
 
     def _admit(self, arrival: Arrival, frame: Frame) -> None:
         robot = self._controllers.robot_of(arrival.topic)
         if robot is None or robot not in self._controlled():
             return arrival.receive(arrival.data)
-        stamp = _stamp_of(arrival)
+        stamp = _stamp_of(arrival, frame.time_ns)
         if stamp is not None and (stamp != frame.time_ns or self._repeats(arrival.topic, stamp, robot)):
             return self._report_stamp(arrival.topic, stamp, frame)
         arrival.receive(arrival.data)
@@ -179,8 +173,10 @@ class Lockstep(Clock):
             )
 
 
-def _stamp_of(arrival: Arrival) -> int | None:
+def _stamp_of(arrival: Arrival, expected: int) -> int | None:
     if arrival.topic.type in STAMPED:
+        if arrival.data.startswith(STAMP.pack(LITTLE_ENDIAN, *divmod(expected, 1_000_000_000))):
+            return expected
         with suppress(SerdeError):  # which the topic's own reader reports
             stamp = messages.TYPES.deserialize_cdr(arrival.data, arrival.topic.type).header.stamp  # type: ignore[attr-defined]
             return messages.nanoseconds(stamp)
