@@ -40,7 +40,8 @@ def find_loads(model: Model, state: State, control: Control, work: Workspace) ->
     waking_loads(model, state, work)
     if has_forces(model, control):
         start_loads(model, state, control, work)
-        apply_elements(model, state, work)
+        if len(model.forces) > 0:
+            apply_elements(model, state, work)
     return call_media(LOAD, model, state, work)
 
 

@@ -1,7 +1,9 @@
 """Spares numba work that leaves no trace in a stage's machine code. Only for a worker, which never runs that code."""
 
 import gc
+import inspect
 from collections.abc import Container
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -13,6 +15,7 @@ from numba.core.typing import templates
 from sim_core.jit.stages import Stage
 
 INHERITED = ("forceinline", "fastmath", "error_model", "nrt")  # the flags that a callee takes from its caller
+HOLDERS = ir.Inst, tuple, list, dict
 
 
 def take_shortcuts() -> None:
@@ -24,6 +27,8 @@ def take_shortcuts() -> None:
     _type_each_call_once()
     _skip_lifetimes()
     _skip_reports()
+    _skip_declarations()
+    ir.Inst._rec_list_vars = _variables_in
 
 
 def _emit_no_kernels() -> None:
@@ -101,4 +106,33 @@ def _skip_reports() -> None:
     colours._markup = lambda _scheme, text, *_colour, **_style: text
     event.broadcast = codegen.CPUCodegen._check_llvm_bugs = lambda _subject: None
     ir.Assign.__str__ = ir.Del.__str__ = lambda _statement: ""
+    lowering.new_error_context = lambda *_message, **_details: nullcontext()
     ffi.lib._lock._cblist.clear()
+
+
+def _skip_declarations() -> None:
+    """numba builds a pipeline of passes for each function, even for one that is only declared."""
+    optimise = codegen.CPUCodeLibrary._optimize_functions
+
+    class Defined:
+        def __init__(self, module: Any) -> None:
+            self.functions = [function for function in module.functions if not function.is_declaration]
+
+    def optimise_defined(library: Any, module: Any) -> None:
+        module.data_layout = library._codegen._data_layout
+        optimise(library, Defined(module))
+
+    # Early versions build one for the whole module.
+    if "llvm_module" not in inspect.signature(codegen.CPUCodegen._function_pass_manager).parameters:
+        codegen.CPUCodeLibrary._optimize_functions = optimise_defined
+
+
+def _variables_in(_statement: Any, value: Any) -> list[Any]:
+    """numba's own search makes a call and a list for every field, of which most are names and places."""
+    found = []
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list) else (value,):
+        if isinstance(part, ir.Var):
+            found.append(part)
+        elif isinstance(part, HOLDERS):
+            found += part.list_vars() if isinstance(part, ir.Inst) else _variables_in(None, part)
+    return found

@@ -149,7 +149,7 @@ def _law_stresses(step: SoilStep, model: Model, work: Workspace, patch: Patch) -
     return OK
 
 
-@stage
+@stage_of("own_soils")
 def _copy_soils(step: SoilStep, ground: Ground, leader: Patch) -> None:
     """Give each touch of a footprint a soil of its own, among the step's."""
     items, member = step.touches.items, leader.leader
@@ -167,7 +167,7 @@ def _size_up_crust(model: Model, medium: SoilData, leader: Patch, solid: Solid) 
     layer_soils(model, medium, leader, width, 2.0 * (narrow + long) / max(area, 0.5 * narrow * narrow))
 
 
-@stage
+@stage_of("own_soils")
 def _restore_soils(step: SoilStep, leader: Patch) -> None:
     member = leader.leader
     while member != NONE:

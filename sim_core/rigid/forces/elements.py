@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from sim_core.errors import LARGEST_VALUE
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage, stage_of
+from sim_core.jit.stages import stage_of
 from sim_core.maths.rotations import rotation_vector_of
 from sim_core.maths.spatial import Impedance, Spatial, moved_impedance
 from sim_core.maths.vectors import ZERO, ZERO_MATRIX, Mat3, compose, cross, dot, square, transpose
@@ -115,7 +115,7 @@ def compute_forces(model: Model, state: State, work: Workspace) -> int:
     return OK
 
 
-@stage
+@stage_of("forces")
 def apply_elements(model: Model, state: State, work: Workspace) -> None:
     """Damping acts at the end of the step, and stiffness as a joint's spring does, so both are stable at any size."""
     lead, spring = model.timestep, 0.25 * model.timestep**2

@@ -3,19 +3,19 @@
 Their memory is the steps since the last sample, and each joint's position then. A sample adds the positions now.
 """
 
-from sim_core.jit.stages import stage
+from sim_core.jit.stages import stage_of
 from sim_core.rigid.model.model import NONE, Model, Sensor
 from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import OK, Workspace
 
 
-@stage
+@stage_of("encoders")
 def count_step(_data: int, sensor: Sensor, _model: Model, state: State, _work: Workspace) -> int:
     state.sensor_memories[sensor.first_memory] += 1.0
     return OK
 
 
-@stage
+@stage_of("encoders")
 def sample_encoders(
     _data: int, sensor: Sensor, model: Model, state: State, _control: Control, _work: Workspace, place: int
 ) -> int:
