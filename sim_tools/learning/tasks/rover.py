@@ -160,7 +160,7 @@ class Rover(Task):
     """Any soil but the terrain's own counts as soft."""
 
     world = "patches"
-    changes: ClassVar[Mapping[str, Any]] = {"timestep": 0.005, "terrain.cell": 0.04}
+    changes: ClassVar[Mapping[str, Any]] = {"timestep": 0.0125, "terrain.cell": 0.03}
     period = 0.25
     observation_limit = 20.0
     action_space = unit_box(2)
