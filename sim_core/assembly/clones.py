@@ -6,7 +6,7 @@ from typing import Any, Final
 from numpy.typing import NDArray
 
 from sim_core.assembly.binding import is_kernel
-from sim_core.assembly.relocation import Copies, held_by
+from sim_core.assembly.relocation import Copies, array_of, held_by
 from sim_core.assembly.sensors import draw_imu
 from sim_core.assembly.world import Assembly
 from sim_core.jit.structs import Struct, Table
@@ -37,9 +37,10 @@ def _tuned(parts: Assembly) -> list[Table[Any] | Struct]:
     ]
 
 
-def clones_of(parts: Assembly, roots: Sequence[Struct], count: int) -> Copies:
-    """The roots are the structs through which kernels reach the world."""
+def clones_of(parts: Assembly, roots: Sequence[Struct], fixed: Struct, count: int) -> Copies:
+    """The roots are the structs through which kernels reach the world. `fixed` is one that never changes."""
     constant = [table for name, table in vars(parts.model).items() if name not in ("forces", "stateful")]
+    constant += [parts.builder, fixed]
     constant += [parts.soil.state.parts, parts.soil.state.compounds] if parts.soil else []
     constant += [] if parts.tiles else [parts.ruts]
     # The workspace's own struct has a world's counts.
@@ -47,15 +48,11 @@ def clones_of(parts: Assembly, roots: Sequence[Struct], count: int) -> Copies:
     return Copies(parts, roots, layers, held_by(constant), WORKSPACE, count)
 
 
-def own_memory(thing: Table[Any] | Struct) -> NDArray[Any]:
-    return thing.array if isinstance(thing, Table) else thing._record.base
-
-
 def has_noise(parts: Assembly) -> bool:
     return bool(parts.sensors.all or parts.sensors.elements.sites)
 
 
-def reseed(parts: Assembly, seed: int, memory: Memory = own_memory) -> None:
+def reseed(parts: Assembly, seed: int, memory: Memory = array_of) -> None:
     """Write the noise and the flaws that follow from a seed. Readers must then be built again."""
     streams = memory(parts.model.sensors)["stream"]
     for robot in parts.world.robots:

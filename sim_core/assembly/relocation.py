@@ -60,13 +60,21 @@ def held_by(*things: Any) -> list[Table[Any] | Struct]:
     return [each for each in _reached(things).values() if isinstance(each, Table | Struct)]
 
 
-def _integers(block: NDArray[Any]) -> Iterator[tuple[Numbers, Numbers]]:
-    """Those that may be pointers: their offsets in bytes, and their values."""
-    for kind, offset, *_ in (block.dtype.fields or {"": (block.dtype, 0)}).values():
-        if kind.base == np.int64 and block.flags.c_contiguous:
-            firsts = np.ndarray(block.size, np.int64, block, offset, (block.itemsize,))  # a table's address comes first
+def array_of(thing: Table[Any] | Struct) -> NDArray[Any]:
+    """A table's array, or a struct as an array of one. The struct may be a row of some table."""
+    if isinstance(thing, Table):
+        return thing.array
+    return np.ndarray(1, thing._plain_storage, block := _block(thing), thing.address - _address(block))
+
+
+def _integers(thing: Table[Any] | Struct) -> Iterator[Numbers]:
+    """Those that may be pointers: (2, integers), with their addresses and their values."""
+    array = array_of(thing)
+    for kind, offset, *_ in (array.dtype.fields or {"": (array.dtype, 0)}).values():
+        if kind.base == np.int64:
+            firsts = np.ndarray(array.size, np.int64, array, offset, (array.itemsize,))  # a table's address comes first
             if len(rows := firsts.nonzero()[0]):
-                yield offset + rows * block.itemsize, firsts[rows]
+                yield np.array([thing.address + offset + rows * array.itemsize, firsts[rows]])
 
 
 def _spread(layers: dict[int, int], sources: Mapping[int, set[int]], fixed: set[int]) -> None:
@@ -115,10 +123,11 @@ class Copies:
 
     def _find_pointers(self) -> Numbers:
         """(4, pointers): the block and offset at which each lies, and those that it points to."""
-        found = [(np.full(len(at), n), at, to) for n, block in enumerate(self._blocks) for at, to in _integers(block)]
-        sources, offsets, values = np.hstack(found)
+        held = (each for each in self._objects.values() if isinstance(each, Table | Struct) and _block(each).nbytes)
+        found = np.hstack([integers for each in held if len(array_of(each)) for integers in _integers(each)])
+        places, values = found[:, np.unique(found[0], return_index=True)[1]]
         targets, within = self._locate(values)
-        return np.array([sources, offsets, targets, within])[:, targets >= 0]
+        return np.array([*self._locate(places), targets, within])[:, targets >= 0]
 
     def _assign(
         self, pointers: Numbers, roots: Sequence[Struct], layers: Sequence[Iterable[Any]], shared: Any, apart: int
@@ -219,7 +228,7 @@ class Copies:
 
     def rows(self, thing: Table[Any] | Struct) -> NDArray[Any]:
         """Every copy's memory in place of a table's, or of a struct's as one element, if it has taken that layer."""
-        array = thing.array if isinstance(thing, Table) else thing._record.base
+        array = array_of(thing)
         shape, (layer, offset) = (len(self.taken), *array.shape), self._places[id(thing)] if array.nbytes else (0, 0)
         strides = self._strides[layer], *array.strides
         return np.ndarray(shape, array.dtype, self._words, self._firsts[layer] + offset, strides)

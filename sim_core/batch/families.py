@@ -60,7 +60,7 @@ class Family:
         parts.derived(flat_layout_of)
         parts.keep_derived(parts, _is_kept)
         self._original, self.parts = parts, with_seed(parts, parts.world)  # more may be derived from the second
-        self.copies = clones_of(parts, list(self._roots.values()), count)
+        self.copies = clones_of(parts, list(self._roots.values()), self._roots["wheels"], count)
         is_crowded = parts.model.has_pairs and len(parts.model.shapes) > MANY_SHAPES
         self.borrows = count > FEW_WORLDS and not is_crowded and parts.soil is None
         self._works = [allocate_workspace(parts.model, parts.state) for _ in range(threads * self.borrows)]

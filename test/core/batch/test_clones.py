@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -191,7 +192,9 @@ def test_one_snapshot_gives_clones_its_ruts_and_its_faults(yard):
     assert batch.worlds[1].faults.all == batch.worlds[2].faults.all == ()
 
 
-@pytest.mark.parametrize(("name", "count", "most"), [("quadruped", 4096, 1e5), ("dunes", 256, 4e9 / 4096)])
+@pytest.mark.parametrize(
+    ("name", "count", "most"), [("quadruped", 4096, 1e5), ("dunes", 256, 4e9 / 4096), ("outpost", 128, 4e5)]
+)
 def test_a_clone_takes_little_memory(name, count, most):
     Batch.from_file(name, 2).step(1)
     before = memory_in_use()[1]
@@ -204,3 +207,29 @@ def test_too_many_clones_are_refused_before_any_is_made(monkeypatch):
     monkeypatch.setattr("sim_core.batch.memory.memory_at_hand", lambda: 2e9)
     with pytest.raises(DescriptionError, match="65,536 worlds of 'dunes' need at least"):
         Batch.from_file("dunes", 65_536)
+
+
+def test_the_friction_of_one_clones_shapes_is_scaled_and_no_others(world_file):
+    floor = {"name": "floor", "box": [9, 9, 1], "position": [0, 0, -0.5], "friction": 0.5}
+    puck = CRATE | {"box": [0.2, 0.2, 0.05], "position": [0, 0, 0.025], "linear_velocity": [2, 0, 0], "friction": 0.5}
+    batch = Batch.from_file(world_file(objects=[floor, puck]), 3)
+    Scaler(batch).reset_many([0, 1], {"friction": [0.2, 0.6]}, [0, 0])
+    batch.step(200)
+    slowing = (2.0 - batch.objects["crate"].linear_velocity[:, 0]) / 0.2
+    assert slowing == pytest.approx(0.5 * 9.81 * np.array([0.2, 0.6, 1.0]), rel=0.02)
+
+
+def test_compiled_plug_ins_keep_a_state_and_a_noise_for_each_clone(world_file):
+    examples = Path(__file__).parents[3] / "examples" / "plugins"
+    plugins = [
+        {"force": str(examples / "tether.py"), "robot": "cart", "anchor": [-0.2, 0, 0.2], "length": 0.3},
+        {"sensor": str(examples / "thermometer.py"), "robot": "cart", "rate": 50, "vent": [1, 0, 0]},
+    ]
+    world = load_world(world_file(terrain={}, robots=[{"name": "cart", "urdf": cart()}], plugins=plugins))
+    worlds, speeds = [replace(world, seed=seed) for seed in range(3)], np.array([0.2, 0.5, 0.9])
+    batch, alone = Batch(worlds, threads=2), [Simulation(each) for each in worlds]
+    for sim, speed in [(batch, speeds), *zip(alone, speeds, strict=True)]:
+        sim.robots["cart"].command_twist(speed, 0.0)
+        sim.step(600)
+    assert not batch.worlds.made
+    assert_same(batch, alone, lambda sim: [sim.get_state(), sim.robots["cart"].sensors["thermometer"].read().celsius])
