@@ -128,12 +128,15 @@ def store(_typing: Any, table: Any, _index: Any, value: Any) -> Any:
     return types.none(table, types.int64, value), lower
 
 
-def _gather(table: Any, rows: Any, count: int) -> Any:
+def _gather(table: Any, rows: Any, count: int, *, wraps: bool = False) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         whole = ir.VectorType(_LANE, WIDTH)
         stride = builder.insert_element(whole(None), builder.trunc(values[3], _LANE), _LANE(0))
-        places = builder.mul(builder.fptosi(values[2], whole), shuffled(builder, stride, stride, [0] * WIDTH))
-        places, runs = builder.add(places, builder.fptosi(values[4], whole)), []
+        stride, runs = shuffled(builder, stride, stride, [0] * WIDTH), []
+        row, column = builder.fptosi(values[2], whole), builder.fptosi(values[4], whole)
+        if wraps:
+            row, column = (builder.and_(each, builder.sub(stride, whole([1] * WIDTH))) for each in (row, column))
+        places = builder.add(builder.mul(row, stride), column)
         for lane in range(WIDTH):
             index = builder.add(values[1], builder.sext(builder.extract_element(places, _LANE(lane)), _WORD))
             if isinstance(table.element, StructType):
@@ -163,3 +166,9 @@ def pairs_at(_typing: Any, table: Any, _start: Any, rows: Any, _stride: Any, _co
 def quads_at(_typing: Any, table: Any, _start: Any, rows: Any, _stride: Any, _columns: Any) -> Any:
     """Likewise, the four fields of a struct of four singles."""
     return _gather(table, rows, QUAD)
+
+
+@intrinsic
+def tiled_quads_at(_typing: Any, table: Any, _start: Any, rows: Any, _side: Any, _columns: Any) -> Any:
+    """Likewise, in a square that repeats for ever. Its side is a power of two."""
+    return _gather(table, rows, QUAD, wraps=True)

@@ -30,7 +30,7 @@ from sim_core.sensors.rays.ground import soil_hit
 ITERATIONS: Final = 30
 TOLERANCE: Final = 1e-4  # pixels
 # A packet is a tile of pixels, and threads share out bands of tiles. Each group of lanes lies along a row.
-TILE_WIDTH: Final = max(8, WIDTH)
+TILE_WIDTH: Final = 16
 TILE_HEIGHT: Final = PACKET // TILE_WIDTH
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -60,12 +60,21 @@ class Tint(Struct):
     detail: Single  # 1 for soil that is soft, and for an item that has patches or a texture; otherwise 0
 
 
+class Speck(Struct):
+    """A square of a pattern that runs from -1 to 1, as least + east x + (north + twist x) y."""
+
+    least: Single
+    east: Single
+    north: Single
+    twist: Single
+
+
 class Paint(Struct):
     coats: Table[Coat]  # for each item
     tints: Table[Tint]  # likewise
     soils: Table[Tint]  # of the surface, rigid ground among them
     grains: Vec3
-    speckle: Table[Single]  # from -1 to 1, in a square of SPECKLE_SIDE and then its first row and column again
+    speckle: Table[Speck]  # (SPECKLE_SIDE, SPECKLE_SIDE)
     levels: Table[float]  # the light of each byte of sRGB
 
 
@@ -158,6 +167,20 @@ def _coat_of(shape: data.Geometry, srgb: Floats, owner: str) -> Coat:
     return Coat(colour=(red, green, blue))
 
 
+@cache
+def _speckle() -> Table[Speck]:
+    least, specks = np.random.default_rng(0).uniform(-1, 1, (SPECKLE_SIDE, SPECKLE_SIDE)), Table(Speck, SPECKLE_SIDE**2)
+    east, north = np.roll(least, -1, axis=1) - least, np.roll(least, -1, axis=0) - least
+    for name, values in {
+        "least": least,
+        "east": east,
+        "north": north,
+        "twist": np.roll(east, -1, axis=0) - east,
+    }.items():
+        specks.array[name] = values.ravel()
+    return specks
+
+
 def _tint(colour: Sequence[float] | Floats, has_detail: bool) -> Tint:
     return Tint(red=colour[0], green=colour[1], blue=colour[2], detail=has_detail)
 
@@ -168,10 +191,7 @@ def paint_of(parts: Assembly) -> Paint:
     for shape, colour, holder in zip(scenery.shapes, scenery.items.array["colour"], scenery.holders, strict=True):
         if shape not in _coats:
             _coats[shape] = _coat_of(shape, colour, holder.name)
-    coats, speckle = (
-        [_coats[shape] for shape in scenery.shapes],
-        np.random.default_rng(0).uniform(-1, 1, (SPECKLE_SIDE, SPECKLE_SIDE)),
-    )
+    coats = [_coats[shape] for shape in scenery.shapes]
     return Paint(
         coats=Table.of(Coat, coats),
         tints=Table.of(Tint, [_tint(coat.colour, isinstance(coat.textures, Table)) for coat in coats]),
@@ -179,7 +199,7 @@ def paint_of(parts: Assembly) -> Paint:
             Tint, [_tint(linear(soil.colour[:3] if soil else CONCRETE), soil is not None) for soil in soils]
         ),
         grains=linear(soils[0].colour[:3] if soils[0] else SAND),
-        speckle=Table.of(Single, np.pad(speckle, (0, 1), "wrap").ravel()),
+        speckle=_speckle(),
         levels=Table.of(float, linear(np.arange(256) / 255)),
     )
 

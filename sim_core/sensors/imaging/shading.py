@@ -10,7 +10,7 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Single, Struct, Table
-from sim_core.maths.gathers import lane_at, pairs_at, quads_at, with_lane
+from sim_core.maths.gathers import lane_at, quads_at, tiled_quads_at, with_lane
 from sim_core.maths.lanes import WIDTH, SingleVectors, any_lane, exp2, log2, singles, where
 from sim_core.maths.vectors import ZERO, Vec3, absolute, bounded, clamp, dot, into, scaled
 from sim_core.rigid.model.model import NONE
@@ -29,7 +29,7 @@ from sim_core.sensors.imaging.optics import (
     slopes_of,
     store_vectors,
 )
-from sim_core.sensors.imaging.paint import SPECKLE_SIDE, Paint, Texture, linear
+from sim_core.sensors.imaging.paint import SPECKLE_SIDE, Paint, Speck, Texture, linear
 from sim_core.sensors.packets.data import (
     GROUPS,
     Aim,
@@ -73,28 +73,19 @@ def _coarser(x: float, y: float) -> tuple[float, float]:
 
 
 @inline
-def _wrapped(texels: float) -> float:
-    return texels - np.floor(texels * (1.0 / SPECKLE_SIDE)) * float(SPECKLE_SIDE)
-
-
-@inline
 def _anchor_speckle(position: Vec3, anchors: Table[Lanes]) -> None:
     """Where a camera is in each scale's square, which singles could not tell far from the world's origin."""
     x, y = position.x / FINEST_SPECKLE, position.y / FINEST_SPECKLE
     for scale in range(SPECKLE_SCALES):
-        anchors[scale].value = singles(Vec3(_wrapped(x), _wrapped(y), 0.0))
+        anchors[scale].value = singles(Vec3(x % SPECKLE_SIDE, y % SPECKLE_SIDE, 0.0))
         x, y = _coarser(x, y)
 
 
 @inline
-def _speckle(values: Table[Single], x: float, y: float) -> float:
-    column, row, last = np.floor(x), np.floor(y), SPECKLE_SIDE - 1.0
-    across, up = x - column, y - row
-    column, row = _kept_within(_wrapped(column), 0.0, last), _kept_within(_wrapped(row), 0.0, last)
-    least, east = pairs_at(values, 0, row, SPECKLE_SIDE + 1, column)
-    north, most = pairs_at(values, SPECKLE_SIDE + 1, row, SPECKLE_SIDE + 1, column)
-    lower = least + (east - least) * across
-    return lower + (north + (most - north) * across - lower) * up
+def _speckle(specks: Table[Speck], x: float, y: float) -> float:
+    column, row = np.floor(x), np.floor(y)
+    least, east, north, twist = tiled_quads_at(specks, 0, row, SPECKLE_SIDE, column)
+    return least + east * (x - column) + (north + twist * (x - column)) * (y - row)
 
 
 @inline
@@ -107,7 +98,8 @@ def _of_ground(paint: Paint, anchors: Table[Lanes], rays: Rays, blur: float) -> 
         RIGID_CONTRAST + (SOIL_CONTRAST - RIGID_CONTRAST) * softness,
         rays.distance * (1.0 / FINEST_SPECKLE),
     )
-    x, y, blur = rays.direction.x * reach, rays.direction.y * reach, blur * (1.0 / FINEST_SPECKLE)
+    blur = blur * (1.0 / FINEST_SPECKLE)
+    x, y = where(reach < 1e9, rays.direction.x * reach, 0.0), where(reach < 1e9, rays.direction.y * reach, 0.0)
     for scale in range(SPECKLE_SCALES):
         if any_lane(blur < 1.5):
             speckle = _speckle(paint.speckle, x + anchors[scale].value.x, y + anchors[scale].value.y)
@@ -154,7 +146,7 @@ def _blended(paint: Paint, texture: Texture, u: float, v: float) -> Vec3:
 def _detail_at(scene: Scene, paint: Paint, item: int, face: int, point: Vec3) -> Vec3:
     """The albedo of a grain, or of an item that has patches or a texture."""
     if item == GRAIN:
-        return paint.grains * (1.0 + GRAIN_CONTRAST * paint.speckle[face % len(paint.speckle)])
+        return paint.grains * (1.0 + GRAIN_CONTRAST * paint.speckle[face % len(paint.speckle)].least)
     coat, placed = paint.coats[item], scene.placed[item]
     local = into(placed.rotation, point - placed.position)
     if len(coat.patches) == 0:

@@ -15,7 +15,7 @@ from sim_core.maths.vectors import Vec3
 from sim_core.sensors.rays.beams import Beam, set_beam
 from sim_core.sensors.rays.intrinsics import on_stack
 
-PACKET: Final = 64  # rays
+PACKET: Final = 128  # rays
 GROUPS: Final = PACKET // WIDTH
 ALL_GROUPS: Final = (1 << GROUPS) - 1
 

@@ -7,7 +7,7 @@ from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Table
 from sim_core.maths.gathers import lane_at, lowest_bit, with_lane
 from sim_core.maths.lanes import WIDTH, any_lane, singles, where
-from sim_core.maths.vectors import ZERO, Vec3, absolute, cross, dot, into, square
+from sim_core.maths.vectors import IDENTITY, ZERO, Vec3, absolute, cross, dot, into, square
 from sim_core.rigid.collision.relief import surface_at
 from sim_core.rigid.model.ground import NO_GROUND
 from sim_core.rigid.model.shapes import MESH
@@ -24,7 +24,7 @@ from sim_core.sensors.packets.data import (
 )
 from sim_core.sensors.packets.ground import to_ground
 from sim_core.sensors.rays.beams import FARTHEST, Beam, one_beam
-from sim_core.sensors.rays.data import NOTHING, Scene
+from sim_core.sensors.rays.data import NOTHING, Item, Scene
 from sim_core.sensors.rays.shapes import TOUCHING, normal_at, through_triangle, to_primitive
 from sim_core.sensors.rays.tracing import run_of_casts, to_grains
 from sim_core.sensors.rays.walk import reciprocals
@@ -39,6 +39,12 @@ def _length(vector: Vec3) -> float:
     return x + y + z
 
 
+@inline
+def _nearest(item: Item, aim: Aim, rays: Rays) -> float:
+    """That a hit may be."""
+    return max(rays.clip, TOUCHING) if item.owner == aim.owner else singles(TOUCHING)
+
+
 @stage
 def _to_primitive(scene: Scene, packet: Table[Rays], aim: Aim, index: int, groups: int) -> None:
     item, placed = scene.items[index], scene.placed[index]
@@ -47,8 +53,7 @@ def _to_primitive(scene: Scene, packet: Table[Rays], aim: Aim, index: int, group
         rays, groups = packet[lowest_bit(groups)], groups & groups - 1
         start, along = into(axes, rays.origin) + offset, into(axes, rays.direction)
         distance = to_primitive(item, start, along)
-        near = max(rays.clip, TOUCHING) if item.owner == aim.owner else singles(TOUCHING)
-        meets = (distance > near) & (distance < rays.distance)
+        meets = (distance > _nearest(item, aim, rays)) & (distance < rays.distance)
         if any_lane(meets):
             record(rays, meets, distance, index, 0, axes @ normal_at(item, start + along * distance), aim.is_shadow)
 
@@ -71,7 +76,12 @@ def _to_facet(
         meets = through_triangle(own.origin - start, own.direction, sides, facing, widening)
         if any_lane(meets):
             distance = (dot(across, own.origin) - height) / facing
-            meets = meets & (facing > least_facing) & (distance > own.clip) & (distance < rays.distance)
+            meets = (
+                meets
+                & (facing > least_facing)
+                & (distance > _nearest(scene.items[index], aim, rays))
+                & (distance < rays.distance)
+            )
             outward = singles(scene.placed[index].rotation @ normal * (1.0 / (size * size)))
             record(rays, meets, distance, index, mesh.bvh.order[place], outward, aim.is_shadow)
             has_hits = True
@@ -79,17 +89,16 @@ def _to_facet(
 
 
 @stage
-def _to_mesh(scene: Scene, packet: Table[Rays], aim: Aim, index: int, groups: int) -> None:
-    turned = one_packet(GROUPS)
-    item, placed, rest = scene.items[index], scene.placed[index], groups
-    axes, anchor = singles(placed.rotation), into(placed.rotation, aim.anchor - placed.position)
-    while rest:
-        rays, own, rest = packet[lowest_bit(rest)], turned[lowest_bit(rest)], rest & rest - 1
-        own.origin, own.direction = into(axes, rays.origin), into(axes, rays.direction)
-        own.slowness = reciprocals(own.direction)
-        own.clip = max(rays.clip, TOUCHING) if item.owner == aim.owner else singles(TOUCHING)
-    walk, beam, far = one_walk(1)[0], one_beam(1)[0], farthest(packet)
-    bound_rays(turned, groups, beam)
+def _to_mesh(scene: Scene, packet: Table[Rays], beam: Beam, aim: Aim, index: int, groups: int) -> None:
+    item, placed, walk, far = scene.items[index], scene.placed[index], one_walk(1)[0], farthest(packet)
+    turned, anchor = packet, into(placed.rotation, aim.anchor - placed.position)
+    if placed.rotation != IDENTITY:  # which it is for most scenery, such as a field of rocks
+        turned, beam, axes, rest = one_packet(GROUPS), one_beam(1)[0], singles(placed.rotation), groups
+        while rest:
+            rays, own, rest = packet[lowest_bit(rest)], turned[lowest_bit(rest)], rest & rest - 1
+            own.origin, own.direction = into(axes, rays.origin), into(axes, rays.direction)
+            own.slowness = reciprocals(own.direction)
+        bound_rays(turned, groups, beam)
     start_walk(walk, item.mesh.bvh, beam, anchor, stack_of_children(STACK), groups)
     while next_leaf(walk, turned, packet, far):
         has_hits = False
@@ -107,7 +116,7 @@ def _to_items(scene: Scene, packet: Table[Rays], beam: Beam, aim: Aim) -> None:
             for place in range(walk.start, walk.stop):
                 index = bvh.order[place]
                 if scene.items[index].kind == MESH:
-                    _to_mesh(scene, packet, aim, index, walk.groups)
+                    _to_mesh(scene, packet, beam, aim, index, walk.groups)
                 else:
                     _to_primitive(scene, packet, aim, index, walk.groups)
 
