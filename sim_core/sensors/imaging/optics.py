@@ -196,7 +196,7 @@ def aim_rays(rays: Rays, axes: Mat3, near: float, x: float, y: float) -> None:
 @stage
 def look_along(scene: Scene, cache: Table[float], optics: Optics, packet: Table[Rays]) -> None:
     """With the soil in place of the ground's face."""
-    trace_packet(scene, cache, packet, Aim(optics.position, optics.owner, False))
+    trace_packet(scene, cache, packet, Aim(optics.position, optics.owner, 1.0 / optics.grid.fx, False))
     for group in range(GROUPS if scene.ground.has_continuum or len(scene.ground.soil_map.indices) > 0 else 0):
         rays = packet[group]
         if any_lane(rays.item == float(GROUND)):

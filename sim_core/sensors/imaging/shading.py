@@ -227,7 +227,7 @@ def _cast_shadows(
         shadows.distance, shadows.clip, shadows.item = singles(FARTHEST), singles(0.0), singles(float(NOTHING))
         is_lit |= any_lane(faces)
     if is_lit and lighting.has_shadows:
-        trace_packet(scene, cache, out, Aim(optics.position, NONE, True))
+        trace_packet(scene, cache, out, Aim(optics.position, NONE, 1.0 / optics.grid.fx, True))
 
 
 @stage

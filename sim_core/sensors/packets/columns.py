@@ -66,13 +66,14 @@ class Survey(Struct):
     beam: Beam
     relief: Lines
     soil: Lines
+    reach: float  # m, beyond which the rays are left to go singly
     base: float  # m, the anchor's height
     headroom: float  # m, over relief whose soil may have moved
+    has_slants: bool  # whether the rays' have been worked out
     # The rays start above the ground and only cast a shadow, so they meet no ground that is less steep than `gentle`.
     is_clear: bool
     gentle: float
     triangle: Triangle  # the present one
-    has_slants: int  # whether the rays' have been worked out
 
 
 class Block(Struct):
@@ -138,7 +139,10 @@ def entering(packet: Table[Rays], groups: int, column: Column, roof: Plane) -> i
     plane = singles(Plane(roof.height + margin * (1.0 + abs(roof.east) + abs(roof.north)), roof.east, roof.north))
     while groups:
         rays = packet[lowest_bit(groups)]
-        (near, far), (height, climb) = within(rays, wider, (rays.start, rays.distance)), clearance_of(rays, plane)
+        (near, far), (height, climb) = (
+            within(rays, wider, (rays.start, min(rays.stop, rays.distance))),
+            clearance_of(rays, plane),
+        )
         found |= (groups & -groups) * any_lane((near < far) & (height + min(climb * near, climb * far) <= 0.0))
         groups &= groups - 1
     return found

@@ -9,10 +9,12 @@ from typing import Final, NamedTuple
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
-from sim_core.maths.gathers import greatest, lowest_bit
+from sim_core.maths.gathers import greatest, lowest_bit, with_lane
 from sim_core.maths.lanes import WIDTH, Singles, SingleVectors, singles, where
 from sim_core.maths.vectors import Vec3
+from sim_core.rigid.collision.relief import surface_at
 from sim_core.sensors.rays.beams import Beam, set_beam
+from sim_core.sensors.rays.data import Cast, Scene
 from sim_core.sensors.rays.intrinsics import on_stack
 
 PACKET: Final = 128  # rays
@@ -49,6 +51,7 @@ class Aim(NamedTuple):
 
     anchor: Vec3  # m, in the world frame
     owner: int  # as a ray's
+    pitch: float  # rad, between neighbouring rays from the anchor, or between those that found their origins
     is_shadow: bool  # they are parallel and start above the ground, and only whether they meet anything matters
 
 
@@ -93,3 +96,15 @@ def record(rays: Rays, meets: bool, distance: float, item: int, face: int, norma
     else:
         rays.distance, rays.normal = where(meets, distance, rays.distance), where(meets, normal, rays.normal)
         rays.face = where(meets, singles(face), rays.face)
+
+
+@inline
+def take_hit(scene: Scene, rays: Rays, lane: int, cast: Cast) -> None:
+    """Of one ray that has been traced by itself."""
+    point = cast.origin + cast.direction * cast.distance
+    rays.rise = with_lane(rays.rise, lane, point.z - surface_at(scene.ground.relief, point.x, point.y).height)
+    rays.distance, rays.normal = (
+        with_lane(rays.distance, lane, cast.distance),
+        with_lane(rays.normal, lane, cast.normal),
+    )
+    rays.item, rays.face = with_lane(rays.item, lane, cast.item), with_lane(rays.face, lane, cast.face)

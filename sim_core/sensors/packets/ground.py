@@ -7,8 +7,9 @@ import numpy as np
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
-from sim_core.maths.lanes import numbers_of, quad, quads, singles, transposed, where
-from sim_core.maths.vectors import UNIT_X, UNIT_Y, UNIT_Z, Vec3
+from sim_core.maths.gathers import bits_of, lane_at, lowest_bit
+from sim_core.maths.lanes import WIDTH, numbers_of, quad, quads, singles, transposed, where
+from sim_core.maths.vectors import UNIT_X, UNIT_Y, UNIT_Z, ZERO, Vec3, maximum, square
 from sim_core.rigid.collision.relief import THICKNESS
 from sim_core.sensors.packets.columns import (
     MARGIN,
@@ -32,23 +33,28 @@ from sim_core.sensors.packets.columns import (
 from sim_core.sensors.packets.data import (
     ALL_GROUPS,
     GROUPS,
+    PACKET,
     Aim,
     Rays,
     farthest,
     record,
+    take_hit,
 )
 from sim_core.sensors.packets.ruts import to_soil
 from sim_core.sensors.rays.beams import FARTHEST, ROUNDING, Beam, swept
-from sim_core.sensors.rays.data import GROUND, NOTHING, Scene
+from sim_core.sensors.rays.data import GROUND, NOTHING, RUN, Scene
 from sim_core.sensors.rays.ground import has_open_pit
+from sim_core.sensors.rays.ground import to_ground as run_to_ground
 from sim_core.sensors.rays.intrinsics import on_stack
 from sim_core.sensors.rays.pyramid import is_rutted, roof_at
+from sim_core.sensors.rays.tracing import run_of_casts
 from sim_core.sensors.rays.walk import Span, crossed, reciprocal
 
 LINING = 1e-6  # m, by which a pit's sides stand back, so that a kerb that lines them is seen
+SPARSE = 0.3  # of the side of a square; rays that are farther apart than this share too little to go as a packet
 EDGE = 1e-14  # the share by which the ground is widened, for a ray down its very edge
 
-_one_survey = on_stack(Survey, 1)
+_one_survey, _few_ints = on_stack(Survey, 1), on_stack(int, PACKET)
 
 
 @inline
@@ -112,7 +118,13 @@ def _roofs_from(scene: Scene, survey: Survey, level: int, column: int, row: int)
 
 @inline
 def _to_relief(scene: Scene, cache: Table[float], survey: Survey, packet: Table[Rays]) -> bool:
-    beam, lines, far, stack, has_hits = survey.beam, survey.relief, farthest(packet), stack_of_blocks(STACK), False
+    beam, lines, far, stack, has_hits = (
+        survey.beam,
+        survey.relief,
+        min(farthest(packet), survey.reach),
+        stack_of_blocks(STACK),
+        False,
+    )
     summit = (scene.ground.relief.highest + survey.headroom + MARGIN - survey.base - beam.low.z) / beam.least.z
     span = (max(summit, 0.0), far) if beam.least.z < 0.0 else (0.0, min(summit, far))
     level, column, row = first_blocks(beam, lines, span, 1)
@@ -133,7 +145,7 @@ def _to_relief(scene: Scene, cache: Table[float], survey: Survey, packet: Table[
             continue
         if level == 0:
             if _to_square(scene, cache, survey, packet, block, span):
-                far, has_hits = farthest(packet), True
+                far, has_hits = min(far, farthest(packet)), True
             continue
         bounds, groups = column_of(lines, column, row, level), block.groups
         height, east, north, steepest = numbers_of(roof_at(scene.pyramid, level, column, row).plane)
@@ -153,13 +165,13 @@ def _spans_between(rays: Rays, low: Vec3, high: Vec3) -> tuple[Span, Span]:
 
 
 @inline
-def _bound(scene: Scene, rays: Rays, anchor: Vec3, low: Vec3, high: Vec3, has_pit: bool, part: int) -> None:
+def _bound(scene: Scene, rays: Rays, anchor: Vec3, low: Vec3, high: Vec3, reach: float, part: int) -> None:
     """To the part of the way between the ground's corners that is before any pit, or after it."""
     across, along = _spans_between(rays, low, high)
     start, side = max(max(across[0], along[0]), 0.0), where(across[0] > along[0], singles(UNIT_X), UNIT_Y)
-    floor, stop = crossed(rays.origin.z, rays.slowness.z, low.z, high.z, (start, singles(FARTHEST)))
+    floor, stop = crossed(rays.origin.z, rays.slowness.z, low.z, high.z, (start, singles(reach)))
     start, side = floor, where(floor > start, singles(UNIT_Z), side)
-    if has_pit:
+    if has_open_pit(scene.ground):
         across, along = _spans_between(rays, scene.ground.pit_low - anchor, scene.ground.pit_high - anchor)
         enters, leaves = max(across[0], along[0]), min(across[1], along[1]) + LINING
         passes = (enters < leaves) & (leaves > LINING)
@@ -179,6 +191,29 @@ def _finish(rays: Rays, is_shadow: bool) -> None:
     normal = where(is_side, rays.normal, Vec3(rays.slope_x, rays.slope_y, singles(-1.0)))
     record(rays, lands, rays.distance, GROUND, 0, normal, is_shadow)
     rays.rise = where(lands & is_side, singles(-THICKNESS), rays.rise)
+
+
+@stage
+def _go_singly(scene: Scene, packet: Table[Rays], aim: Aim, reach: float) -> None:
+    """On from a distance, with the rays that have met no ground before it and still may."""
+    relief, places, count = scene.ground.relief, _few_ints(PACKET), 0
+    summit = relief.highest + scene.heaps - aim.anchor.z + MARGIN * (1.0 + reach + abs(relief.highest - aim.anchor.z))
+    for group in range(GROUPS):
+        rays = packet[group]
+        is_low = min(rays.origin.z + rays.direction.z * reach - summit, rays.direction.z) < 0.0
+        lanes = bits_of(is_low & (rays.item == float(NOTHING)) & (rays.distance > reach))
+        while lanes:
+            places[count], count, lanes = group * WIDTH + lowest_bit(lanes), count + 1, lanes & lanes - 1
+    for first in range(0, count, RUN):
+        run = run_of_casts(min(RUN, count - first))
+        for ray in range(len(run)):
+            cast, lane, rays = run[ray], places[first + ray], packet[places[first + ray] // WIDTH]
+            cast.origin, cast.direction = aim.anchor + lane_at(rays.origin, lane), lane_at(rays.direction, lane)
+            cast.distance, cast.clear, cast.item, cast.face = FARTHEST, reach * (1.0 - MARGIN), NOTHING, 0
+        run_to_ground(scene, run)
+        for ray in range(len(run)):
+            if run[ray].item != NOTHING:
+                take_hit(scene, packet[places[first + ray] // WIDTH], places[first + ray], run[ray])
 
 
 @stage
@@ -211,9 +246,17 @@ def to_ground(scene: Scene, cache: Table[float], packet: Table[Rays], beam: Beam
     if survey.is_clear:
         level = math.sqrt(max(beam.least.x**2, beam.most.x**2) + max(beam.least.y**2, beam.most.y**2))
         survey.gentle = beam.least.z / level - MARGIN
+    survey.reach = reach = FARTHEST if has_pit else SPARSE * min(width, length) / aim.pitch
+    if aim.is_shadow:
+        nearest = maximum(maximum(beam.low, -beam.high), ZERO)
+        survey.reach = 0.0 if square(nearest) > reach * reach and scene.pyramid.steepest >= survey.gentle else FARTHEST
+    for group in range(GROUPS):
+        packet[group].start, packet[group].stop = singles(0.0), singles(survey.reach)
     for part in range(1 + has_pit):
         for group in range(0 if is_inside else GROUPS):
-            _bound(scene, packet[group], aim.anchor, low, high, has_pit, part)
+            _bound(scene, packet[group], aim.anchor, low, high, survey.reach, part)
         if _to_relief(scene, cache, survey, packet):
             for group in range(GROUPS):
                 _finish(packet[group], aim.is_shadow)
+    if survey.reach < farthest(packet):
+        _go_singly(scene, packet, aim, survey.reach)

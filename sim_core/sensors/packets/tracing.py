@@ -5,10 +5,9 @@ import math
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage, stage_of
 from sim_core.jit.structs import Table
-from sim_core.maths.gathers import lane_at, lowest_bit, with_lane
+from sim_core.maths.gathers import lane_at, lowest_bit
 from sim_core.maths.lanes import WIDTH, any_lane, singles, where
 from sim_core.maths.vectors import IDENTITY, ZERO, Vec3, absolute, cross, dot, into, square
-from sim_core.rigid.collision.relief import surface_at
 from sim_core.rigid.model.ground import NO_GROUND
 from sim_core.rigid.model.shapes import MESH
 from sim_core.sensors.packets.bvh import STACK, Walk, next_leaf, one_walk, stack_of_children, start_walk
@@ -21,6 +20,7 @@ from sim_core.sensors.packets.data import (
     farthest,
     one_packet,
     record,
+    take_hit,
 )
 from sim_core.sensors.packets.ground import to_ground
 from sim_core.sensors.rays.beams import FARTHEST, Beam, one_beam
@@ -29,7 +29,7 @@ from sim_core.sensors.rays.shapes import TOUCHING, normal_at, through_triangle, 
 from sim_core.sensors.rays.tracing import run_of_casts, to_grains
 from sim_core.sensors.rays.walk import reciprocals
 
-SLACK = 2e-7  # the share of its distance by which a triangle is widened, against rounding
+SLACK = 1e-7  # the share of its distance by which a triangle is widened, against rounding
 
 
 @inline
@@ -129,13 +129,7 @@ def _to_grains(scene: Scene, rays: Rays, anchor: Vec3) -> None:
         cast.distance, cast.item = lane_at(rays.distance, lane), NOTHING
         to_grains(scene, cast)
         if cast.item != NOTHING:
-            point = cast.origin + cast.direction * cast.distance
-            rays.rise = with_lane(rays.rise, lane, point.z - surface_at(scene.ground.relief, point.x, point.y).height)
-            rays.distance, rays.normal = (
-                with_lane(rays.distance, lane, cast.distance),
-                with_lane(rays.normal, lane, cast.normal),
-            )
-            rays.item, rays.face = with_lane(rays.item, lane, cast.item), with_lane(rays.face, lane, cast.face)
+            take_hit(scene, rays, lane, cast)
 
 
 @stage
@@ -146,7 +140,6 @@ def trace_packet(scene: Scene, cache: Table[float], packet: Table[Rays], aim: Ai
         is_ray = square(rays.origin) + square(rays.direction) < 1e30
         rays.distance = where(is_ray & (rays.distance > 0.0), min(rays.distance, FARTHEST), 0.0)
         rays.item, rays.face, rays.rise = singles(NOTHING), singles(0.0), singles(math.inf)
-        rays.start, rays.stop = singles(0.0), singles(FARTHEST)
         rays.slowness = packet[0].slowness if aim.is_shadow and group > 0 else reciprocals(rays.direction)
     beam = one_beam(1)[0]
     bound_rays(packet, ALL_GROUPS, beam)

@@ -17,7 +17,7 @@ NOTHING: Final = -1
 GROUND: Final = -2
 GRAIN: Final = -3
 
-RANGES = "ranges"  # the feature of the stages that trace rays one by one
+RANGES = "ranges"  # the feature of the stages that trace rays one by one through items
 
 
 class Ray(NamedTuple):
@@ -51,7 +51,7 @@ class Cast(Struct):
     item: int
     face: int
     normal: Vec3
-    clear: float  # m; scratch, for how far it is known to be clear of the ground
+    clear: float  # m, how far it is known to be clear of the ground
 
 
 class BvhNode(Struct):

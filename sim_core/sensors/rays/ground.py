@@ -7,17 +7,18 @@ import numpy as np
 
 from sim_core.jit.atomics import fence
 from sim_core.jit.kernel import inline, kernel
-from sim_core.jit.stages import stage_of
+from sim_core.jit.stages import stage
 from sim_core.jit.structs import Table
 from sim_core.maths.gathers import lane_at, like, pairs_at, quads_at
-from sim_core.maths.lanes import any_lane, doubles_of, where
+from sim_core.maths.lanes import WIDTH, any_lane, doubles_of, where
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.collision.relief import THICKNESS
 from sim_core.rigid.model.ground import Ground, Relief
-from sim_core.sensors.rays.data import RANGES, Cast, Hit, Scene
-from sim_core.sensors.rays.intrinsics import acquire_height
+from sim_core.sensors.rays.data import GROUND, NOTHING, RUN, Cast, Hit, Scene
+from sim_core.sensors.rays.intrinsics import acquire_height, on_stack
 from sim_core.sensors.rays.pyramid import STEEPEST, is_rutted, roof_at
 from sim_core.sensors.rays.shapes import onto_square
+from sim_core.sensors.rays.strides import stride
 from sim_core.sensors.rays.walk import (
     Span,
     Track,
@@ -101,7 +102,7 @@ def is_touched(scene: Scene, column: int, row: int) -> bool:
     return _tile_at(scene, column, row) | beside | _tile_at(scene, column - 1, row - 1) != 0
 
 
-@stage_of(RANGES)
+@stage
 def through_soil(scene: Scene, origin: Vec3, direction: Vec3, stretch: Stretch, start: float) -> Landing:
     """Nothing is hit before `start`. The slopes are those of the rise alone.
 
@@ -137,6 +138,9 @@ def through_soil(scene: Scene, origin: Vec3, direction: Vec3, stretch: Stretch, 
 MARGIN = 1e-6  # m over every bound, against rounding
 FIRST_LEVEL = 4
 NO_LANDING = Landing(math.inf, 0.0, 0.0)
+UPRIGHT = 1e12  # a slope
+
+_few_ints = on_stack(int, RUN)
 
 
 @inline
@@ -169,7 +173,7 @@ def _over_triangle(
 
 
 @inline
-def straight_down(scene: Scene, run: Table[Cast], first: int) -> None:
+def _straight_down(scene: Scene, run: Table[Cast], first: int) -> None:
     """Lands those of a group that meet the triangle that they are over, well inside it, and makes their `clear` NaN.
 
     Most do, from under the lowest roof.
@@ -237,6 +241,18 @@ def _over_square(
         near, far = far, end
 
 
+@kernel
+def _side_at(ground: Ground, origin: Vec3, direction: Vec3, distance: float) -> Landing:
+    """For a ray that is underground as it comes within the ground's bounds, or out of a pit."""
+    (x, y, z), relief = origin + direction * distance, ground.relief
+    across, along = min(abs(x - relief.west), abs(x - relief.east)), min(abs(y - relief.south), abs(y - relief.north))
+    if has_open_pit(ground):
+        across = min(across, abs(x - ground.pit_low.x), abs(x - ground.pit_high.x))
+        along = min(along, abs(y - ground.pit_low.y), abs(y - ground.pit_high.y))
+    slope = UPRIGHT if min(across, along) < abs(z - relief.lowest + THICKNESS) else 0.0
+    return Landing(distance, slope, 0.0) if across < along else Landing(distance, 0.0, slope)
+
+
 @inline
 def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, clear: float, span: Span) -> Landing:
     relief, pyramid, headroom = scene.ground.relief, scene.pyramid, scene.heaps + MARGIN
@@ -259,7 +275,7 @@ def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, clear: float, span
                 _over_square(scene, origin, direction, u, v, (column, row), (near, far)) if near <= far else NO_LANDING
             )
             if found.distance < math.inf:
-                return found
+                return _side_at(scene.ground, origin, direction, span[0]) if 0.0 < span[0] == found.distance else found
         else:
             roof = roof_at(pyramid, level, column >> level, row >> level).plane
             east, north = lane_at(roof, 1), lane_at(roof, 2)
@@ -300,7 +316,7 @@ def has_open_pit(ground: Ground) -> bool:
 
 
 @inline
-def to_ground(scene: Scene, origin: Vec3, direction: Vec3, clear: float, limit: float) -> Landing:
+def _landing_of(scene: Scene, origin: Vec3, direction: Vec3, clear: float, limit: float) -> Landing:
     """There is none before `clear`. Of a pit of grains, a ray meets only the sides, just behind any kerb."""
     ground, span, leaves = scene.ground, (0.0, limit), limit
     if has_open_pit(ground):
@@ -313,3 +329,26 @@ def to_ground(scene: Scene, origin: Vec3, direction: Vec3, clear: float, limit: 
         if found.distance < math.inf or not leaves < limit:
             return found
         span, leaves = (leaves + MARGIN, limit), limit
+
+
+@stage
+def to_ground(scene: Scene, run: Table[Cast]) -> None:
+    """Each ray is given as clear of it for some way, and as meeting nothing. A normal is of any length, either way."""
+    whole = len(run) - len(run) % WIDTH
+    if whole > 0:
+        stride(scene, run)
+    for first in range(0, 0 if has_open_pit(scene.ground) else whole, WIDTH):
+        _straight_down(scene, run, first)
+    waiting, count = _few_ints(RUN), 0
+    for ray in range(len(run)):
+        run[ray].item, waiting[count] = GROUND if math.isnan(run[ray].clear) else NOTHING, ray
+        count += (run[ray].clear < math.inf) & (run[ray].distance > 0.0)
+    for place in range(count):
+        cast = run[waiting[place]]
+        landing = _landing_of(scene, cast.origin, cast.direction, cast.clear, cast.distance)
+        if landing.distance <= cast.distance:
+            cast.distance, cast.item, cast.normal = (
+                landing.distance,
+                GROUND,
+                Vec3(landing.slope_x, landing.slope_y, -1.0),
+            )

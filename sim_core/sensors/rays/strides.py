@@ -9,13 +9,13 @@ import math
 import numpy as np
 
 from sim_core.jit.kernel import inline
-from sim_core.jit.stages import stage_of
+from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.gathers import quads_at
 from sim_core.maths.lanes import WIDTH, Singles, SingleVectors, any_lane, singles, singles_of, where
 from sim_core.maths.vectors import Vec3, scaled
 from sim_core.sensors.rays.beams import ROUNDING
-from sim_core.sensors.rays.data import RANGES, RUN, Cast, Scene
+from sim_core.sensors.rays.data import RUN, Cast, Scene
 from sim_core.sensors.rays.intrinsics import on_stack
 from sim_core.sensors.rays.walk import crossed, reciprocals
 
@@ -58,7 +58,7 @@ def _set_out(scene: Scene, run: Table[Cast], groups: Table[Striders]) -> None:
         x, y = where(own.slowness.x > 0.0, singles(1.0), 0.0), where(own.slowness.y > 0.0, singles(1.0), 0.0)
         own.ahead = Vec3(x, y, x)
         own.nudged = Vec3(start.x + (2.0 * x - 1.0) * across, start.y + (2.0 * y - 1.0) * up, start.z)
-        span = crossed(start.x, own.slowness.x, 0.0, columns, (singles(0.0), casts.distance))
+        span = crossed(start.x, own.slowness.x, 0.0, columns, (casts.clear, casts.distance))
         span = crossed(start.y, own.slowness.y, 0.0, rows, span)
         near, far = crossed(start.z, own.slowness.z, -1e15, relief.highest + scene.heaps, span)
         is_inside = (min(start.x, columns - start.x) > across) & (min(start.y, rows - start.y) > up)
@@ -66,9 +66,9 @@ def _set_out(scene: Scene, run: Table[Cast], groups: Table[Striders]) -> None:
         own.end = where(is_inside, max(own.end, 0.0), -1.0)
 
 
-@stage_of(RANGES)
+@stage
 def stride(scene: Scene, run: Table[Cast]) -> None:
-    """Sets each ray's `clear`, in a run of whole groups. It is zero for one that starts outside the ground's edges."""
+    """Moves on each ray's `clear`, in a run of whole groups. It is zero for one from outside the ground's edges."""
     relief, pyramid, count = scene.ground.relief, scene.pyramid, len(run) // WIDTH
     groups, going = _striders(count), _few_ints(count)
     _set_out(scene, run, groups)

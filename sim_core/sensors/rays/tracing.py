@@ -7,7 +7,7 @@ from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.gathers import lane_at, with_lane
-from sim_core.maths.lanes import QUAD, WIDTH, any_lane, quads, where
+from sim_core.maths.lanes import QUAD, any_lane, quads, where
 from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, cross, dot, into, maximum, minimum, norm, square, unit
 from sim_core.rigid.dynamics.kinematics import point_velocity
 from sim_core.rigid.model.ground import NO_GROUND
@@ -26,10 +26,9 @@ from sim_core.sensors.rays.bvh import (
 )
 from sim_core.sensors.rays.data import GRAIN, GROUND, NOTHING, RANGES, RUN, BvhNode, Cast, Hit, Mesh, Ray, Scene
 from sim_core.sensors.rays.grains import to_bed
-from sim_core.sensors.rays.ground import has_open_pit, straight_down, to_ground
+from sim_core.sensors.rays.ground import to_ground
 from sim_core.sensors.rays.intrinsics import on_stack
 from sim_core.sensors.rays.shapes import TOUCHING, normal_at, through_triangle, to_primitive
-from sim_core.sensors.rays.strides import stride
 
 LISTED: Final = 16  # items, at most, for a run's rays to try without the BVH
 SLACK = 1e-9  # of a triangle's sides, so that no ray slips between two
@@ -40,9 +39,6 @@ run_of_casts, _listed_boxes, _listed_items = (
     on_stack(BvhNode, LISTED // QUAD),
     on_stack(int, LISTED),
 )
-
-
-_few_ints = on_stack(int, RUN)
 
 
 @inline
@@ -173,28 +169,6 @@ def to_grains(scene: Scene, cast: Cast) -> None:
 
 
 @stage_of(RANGES)
-def _to_ground(scene: Scene, run: Table[Cast]) -> None:
-    whole = len(run) - len(run) % WIDTH
-    if whole > 0:
-        stride(scene, run)
-    for first in range(0, 0 if has_open_pit(scene.ground) else whole, WIDTH):
-        straight_down(scene, run, first)
-    waiting, count = _few_ints(RUN), 0
-    for ray in range(len(run)):
-        run[ray].item, waiting[count] = GROUND if math.isnan(run[ray].clear) else NOTHING, ray
-        count += (run[ray].clear < math.inf) & (run[ray].distance > 0.0)
-    for place in range(count):
-        cast = run[waiting[place]]
-        landing = to_ground(scene, cast.origin, cast.direction, cast.clear, cast.distance)
-        if landing.distance <= cast.distance:
-            cast.distance, cast.item, cast.normal = (
-                landing.distance,
-                GROUND,
-                Vec3(landing.slope_x, landing.slope_y, -1.0),
-            )
-
-
-@stage_of(RANGES)
 def trace_run(scene: Scene, run: Table[Cast], owner: int) -> None:
     """Rays that lie near each other share one search for the items that they may meet. Any others are right too."""
     for ray in range(len(run)):
@@ -204,7 +178,7 @@ def trace_run(scene: Scene, run: Table[Cast], owner: int) -> None:
             cast.distance = -1.0
         cast.normal = UNIT_Z
     if scene.ground.kind != NO_GROUND:
-        _to_ground(scene, run)
+        to_ground(scene, run)
     boxes, items = _listed_boxes(LISTED // QUAD), _listed_items(LISTED)
     count = _list_items(scene, run, owner, boxes, items) if len(run) > 2 else NONE
     for ray in range(len(run) if count != 0 else 0):
