@@ -181,7 +181,8 @@ class Struct:
 
         def __setattr__(self, name, value):
             if isinstance(value, Table | Struct):
-                if value._numba_type_ != self._numba_type_.fields[name][0]:
+                wanted = self._numba_type_.fields[name][0]
+                if value._numba_type_ is not wanted and value._numba_type_ != wanted:
                     raise TypeError(f"{type(self).__name__}.{name} cannot hold a {value._numba_type_}")
                 self._record[name] = (value.address, value.length) if isinstance(value, Table) else value.address
                 self.__dict__[name] = value

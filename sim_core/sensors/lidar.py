@@ -298,7 +298,8 @@ def _cast_run(optics: Optics, scan: Scan, first: int, count: int) -> None:
         pose = scan.poses[sample + ray]
         aim(run[ray], pose.position, pose.rotation @ optics.directions[first + ray], receiver.max_range, clip)
     trace_run(scene, run, optics.owner)
-    if optics.sweeps:
+    has_own = optics.sweeps and len(scan.own_scene.movers) > 0
+    if has_own:
         pose = scan.own_pose[0]
         for ray in range(count):
             limit = min(run[ray].distance, receiver.max_range)
@@ -308,7 +309,7 @@ def _cast_run(optics: Optics, scan: Scan, first: int, count: int) -> None:
     for ray in range(count):
         if receiver.is_noisy and ray % WIDTH == 0:
             jitters = gaussians(receiver.stream, scan.step, JITTER + first + ray)
-        cast = own[ray] if optics.sweeps and own[ray].item != NOTHING else run[ray]
+        cast = own[ray] if has_own and own[ray].item != NOTHING else run[ray]
         _receive(optics, scan, scene, first + ray, cast, lane_at(jitters, ray))
 
 

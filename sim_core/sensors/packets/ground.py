@@ -144,7 +144,10 @@ def _to_relief(scene: Scene, cache: Table[float], survey: Survey, packet: Table[
         if block.near >= far:
             continue
         if level == 0:
-            if _to_square(scene, cache, survey, packet, block, span):
+            bounds = column_of(lines, column, row, level)
+            if is_wider(beam, block.far, bounds):
+                block.groups = entering(packet, block.groups, bounds, roof)  # its parent's
+            if block.groups and _to_square(scene, cache, survey, packet, block, span):
                 far, has_hits = min(far, farthest(packet)), True
             continue
         bounds, groups = column_of(lines, column, row, level), block.groups

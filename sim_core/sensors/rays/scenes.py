@@ -243,7 +243,7 @@ class Hits:
 def cast_rays(
     parts: Assembly, scene: Scene, origins: ArrayLike, directions: ArrayLike, limit: float, threads: int | None
 ) -> Hits:
-    starts, ways = (Table.of(Vec3, np.reshape(given, (-1, 3))) for given in (origins, directions))
+    starts, ways = (Table.over(Vec3, np.reshape(given, (-1, 3))) for given in (origins, directions))
     if len(starts) not in (1, len(ways)):
         raise ValueError(f"there are {len(starts)} origins for {len(ways)} directions; give one, or one for each")
     found = Table(Found, len(ways))

@@ -7,8 +7,8 @@ from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.gathers import lane_at, with_lane
-from sim_core.maths.lanes import QUAD, any_lane, quads, where
-from sim_core.maths.vectors import UNIT_Z, ZERO, Vec3, cross, dot, into, maximum, minimum, norm, square, unit
+from sim_core.maths.lanes import QUAD, any_lane, quad_of, quads, vector_of, where
+from sim_core.maths.vectors import ZERO, Vec3, cross, dot, into, norm, square, unit
 from sim_core.rigid.dynamics.kinematics import point_velocity
 from sim_core.rigid.model.ground import NO_GROUND
 from sim_core.rigid.model.model import NONE
@@ -105,17 +105,13 @@ def _to_any_item(scene: Scene, owner: int, cast: Cast) -> None:
 def _list_items(scene: Scene, run: Table[Cast], owner: int, boxes: Table[BvhNode], items: Table[int]) -> int:
     """Those that the beam of a run enters, and their boxes. Gives their number, or NONE if they are too many."""
     beam, stack, count, far, clip = one_beam(1)[0], floats_on_stack(STACK), 0, 0.0, math.inf
-    low, high, least, most = NOWHERE, -NOWHERE, NOWHERE, -NOWHERE
+    low = high = quad_of(run[0].origin)
+    least = most = quad_of(run[0].direction)
     for ray in range(len(run)):
-        cast = run[ray]
-        low, high, far, clip = (
-            minimum(cast.origin, low),
-            maximum(cast.origin, high),
-            max(far, cast.distance),
-            min(clip, cast.clip),
-        )
-        least, most = minimum(cast.direction, least), maximum(cast.direction, most)
-    set_beam(beam, low, high, least, most)
+        origin, direction = quad_of(run[ray].origin), quad_of(run[ray].direction)
+        low, high, least, most = min(low, origin), max(high, origin), min(least, direction), max(most, direction)
+        far, clip = max(far, run[ray].distance), min(clip, run[ray].clip)
+    set_beam(beam, vector_of(low), vector_of(high), vector_of(least), vector_of(most))
     for bvh in (scene.moving.bvh, scene.fixed):
         top, stack[0] = min(len(bvh.nodes), 1), 0.0
         while top > 0:
@@ -176,7 +172,6 @@ def trace_run(scene: Scene, run: Table[Cast], owner: int) -> None:
         cast.distance, cast.item, cast.face, cast.clear = min(cast.distance, FARTHEST), NOTHING, 0, 0.0
         if not (square(cast.origin) + square(cast.direction) < 1e30 and cast.distance > 0.0):
             cast.distance = -1.0
-        cast.normal = UNIT_Z
     if scene.ground.kind != NO_GROUND:
         to_ground(scene, run)
     boxes, items = _listed_boxes(LISTED // QUAD), _listed_items(LISTED)
@@ -190,8 +185,10 @@ def trace_run(scene: Scene, run: Table[Cast], owner: int) -> None:
         to_grains(scene, run[ray])
     for ray in range(len(run)):
         cast = run[ray]
-        scale, misses = -math.copysign(1.0 / norm(cast.normal), dot(cast.normal, cast.direction)), cast.item == NOTHING
-        cast.distance, cast.normal = where(misses, math.inf, cast.distance), where(misses, ZERO, cast.normal * scale)
+        if cast.item == NOTHING:
+            cast.distance, cast.normal = math.inf, ZERO
+        else:
+            cast.normal *= -math.copysign(1.0 / norm(cast.normal), dot(cast.normal, cast.direction))
 
 
 @stage_of(RANGES)
