@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from benchmarks.sensors import camera_trials as trials
 from benchmarks.sensors.camera_trials import on_tripod, picture
@@ -42,6 +43,13 @@ def test_a_slanted_surface_has_no_depth_beyond_the_greatest_incidence():
 def test_the_noise_of_depth_grows_with_range(distance, power, deviation):
     errors = depth_of(wall(distance), depth_noise=0.002, depth_noise_power=power) - distance
     assert errors.std() == pytest.approx(deviation, rel=0.05) and abs(errors.mean()) < 0.06 * deviation
+
+
+def test_noise_is_normal_and_independent_from_pixel_to_pixel():
+    errors = (depth_of(wall(1), depth_noise=0.01, width=322, height=240) - 1) / 0.01
+    assert stats.kstest(errors.ravel(), "norm").pvalue > 0.01 and abs(stats.kurtosis(errors.ravel())) < 0.06
+    for shift in ((0, 1), (0, 4), (1, 0)):
+        assert abs((errors * np.roll(errors, shift, (0, 1))).mean()) < 4 / math.sqrt(errors.size)
 
 
 def test_a_bias_fault_adds_to_depth():

@@ -48,7 +48,8 @@ def with_heights(world_file, heights, **terrain):
     return Simulation(replace(world, terrain=replace(world.terrain, heights=heights)))
 
 
-def test_shapes_are_met_where_mujoco_meets_them(simulate):
+@pytest.mark.parametrize("is_sorted", [False, True], ids=["rays in no order", "neighbours in turn"])
+def test_shapes_are_met_where_mujoco_meets_them(simulate, is_sorted):
     mujoco, random = pytest.importorskip("mujoco"), np.random.default_rng(0)
     forms = {
         0: "box 0.45 0.25 0.15",
@@ -67,6 +68,8 @@ def test_shapes_are_met_where_mujoco_meets_them(simulate):
         geoms += f'<geom type="{kind}" size="{size}" pos="{" ".join(map(str, position))}" quat="{quaternion}"/>'
     model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{geoms}</worldbody></mujoco>")
     state, origin, directions = mujoco.MjData(model), np.array([3.1, 5.1, 3.1]), fan(random, 3000)
+    if is_sorted:
+        directions = directions[np.lexsort(np.round(3 * directions).T)]
     mujoco.mj_forward(model, state)
     hits, geom = simulate(objects=objects).cast_rays(origin, directions), np.zeros(1, np.int32)
     for direction, distance, owner in zip(directions, hits.distances, hits.owners, strict=True):
