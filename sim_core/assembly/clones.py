@@ -52,6 +52,13 @@ def has_noise(parts: Assembly) -> bool:
     return bool(parts.sensors.all or parts.sensors.elements.sites)
 
 
+def _has_drawn_flaws(imu: Any) -> bool:
+    return any(
+        any(own.scale_error) or any(own.axis_error) or any(axis.turn_on_bias or axis.unsigned_bias for axis in own.axes)
+        for own in (imu.gyroscope, imu.accelerometer)
+    )
+
+
 def reseed(parts: Assembly, seed: int, memory: Memory = array_of) -> None:
     """Write the noise and the flaws that follow from a seed. Readers must then be built again."""
     streams = memory(parts.model.sensors)["stream"]
@@ -60,11 +67,14 @@ def reseed(parts: Assembly, seed: int, memory: Memory = array_of) -> None:
         for sensor in robot.sensors:
             streams[index.sensors[sensor.name]] = stream = stream_of(seed, robot.name, sensor.name)
             if (number := index.imus.get(sensor.name)) is not None:
-                imu, drawn = parts.sensors.imus[number], draw_imu(sensor, stream)  # type: ignore[arg-type]
-                memory(imu.axes)[:] = drawn["axes"].array
-                for rows in (memory(imu), memory(parts.model.imus)[number : number + 1]):
+                imu = parts.sensors.imus[number]
+                copies = memory(imu), memory(parts.model.imus)[number : number + 1]
+                drawn = draw_imu(sensor, stream) if _has_drawn_flaws(sensor) else {}  # type: ignore[arg-type]
+                for rows in copies:
                     rows["stream"] = stream
-                    for name in ("gyroscope_matrix", "accelerometer_matrix"):
+                    for name in ("gyroscope_matrix", "accelerometer_matrix") if drawn else ():
                         rows[name] = drawn[name]
+                if drawn:
+                    memory(imu.axes)[:] = drawn["axes"].array
     for site, *names in parts.sensors.elements.sites:
         memory(site)["stream"] = stream_of(seed, *names)

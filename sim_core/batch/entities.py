@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.sensors.imu import Imu
 from sim_core.errors import CommandError, unknown_name
+from sim_core.host.locks import cached_property
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import IDENTITY, ZERO
 from sim_core.rigid.model.model import NONE, WORLD
@@ -56,6 +57,7 @@ class _Entities(OfBatch):
     def __init__(self, worlds: Worlds, description: Any) -> None:
         super().__init__(worlds)
         self.name, self.description, self._parts = description.name, description, worlds.sources[0]
+        self._root = self._parts.mount_of(description)
         self._orders: dict[Callable[..., int], tuple[commands.Orders, Floats]] = {}
 
     @cached_property
@@ -65,13 +67,16 @@ class _Entities(OfBatch):
         scratch.bodies.array["rotation"][WORLD] = IDENTITY
         own = reading.Gathering(worlds=self._worlds.table, port=port, scratch=scratch, poses=Table(Located, count))
         own.joints = Table(float, count * len(port.dofs))
-        self._root, self._poses = int(port.root), own.poses.array.view(float).reshape(count, -1)
+        self._poses = own.poses.array.view(float).reshape(count, -1)
         self._joints = own.joints.array.reshape(count, len(port.dofs))
         return own
 
     @property
     def pose(self) -> Pose:
-        reading.read_poses(self._gathering, self._root)
+        return self._pose_of(self._root)
+
+    def _pose_of(self, mount: int) -> Pose:
+        reading.read_poses(self._gathering, mount)
         return pose_in(self._poses.copy())
 
     def set_state(
@@ -178,7 +183,8 @@ class Robots(_Entities, Commanded):
 
     @property
     def _motion(self) -> Any:
-        raise NotImplementedError  # each of its readers has a stage of its own here
+        """Joints have a stage of their own."""
+        return SimpleNamespace(pose=self._pose_of)
 
     def _read_joints(self, quantity: int) -> Floats:
         reading.read_joints(self._gathering, quantity)
@@ -195,10 +201,6 @@ class Robots(_Entities, Commanded):
     @property
     def joint_efforts(self) -> Floats:
         return self._read_joints(EFFORTS)
-
-    def link_pose(self, link: str) -> Pose:
-        reading.read_poses(self._gathering, self._mount(link))
-        return pose_in(self._poses.copy())
 
     @property
     def mass(self) -> Floats:

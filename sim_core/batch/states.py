@@ -50,9 +50,7 @@ def _leave(worlds: Worlds, numbers: Numbers, faults: Faults | None, *, keep_faul
     """Python's part, before a kernel starts these worlds again. With no faults given, they are the description's."""
     for index in worlds.among(worlds.made, numbers):
         simulation = worlds.made[index]
-        if (tiles := engine_of(simulation).assembly.tiles) and simulation.terrain:
-            with simulation.terrain.lock:
-                tiles.leave_to_scans()
+        worlds.leave_to_scans(index)
         if not keep_faults:
             own = faults or Faults(simulation.world.faults, Counter())
             simulation.faults.all, simulation.faults.packets = own.all, own.packets.copy()

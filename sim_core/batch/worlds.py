@@ -227,6 +227,12 @@ class Worlds(Sequence[Simulation]):
         if (earlier := self.made.pop(index, None)) is not None:
             retire(earlier, f"world {index} of the batch has been built anew; look it up again in `batch.worlds`")
 
+    def leave_to_scans(self, index: int) -> None:
+        """Before its ruts are replaced. Only through a simulation can anyone hold a frame that will look at them."""
+        if index in self.made and (parts := self._going[index][0]).tiles and parts.terrain:
+            with parts.terrain.lock:
+                parts.tiles.leave_to_scans()
+
     def tune(self, numbers: Numbers) -> None:
         """Give clones their own copies of what is tuned."""
         for family in self._families:
@@ -241,8 +247,7 @@ class Worlds(Sequence[Simulation]):
         for index, seed in zip(numbers.tolist(), seeds, strict=True):
             if index in self.moved:
                 self[index].reset()
-            if (going := self._going.get(index)) and going[0].tiles:
-                going[0].tiles.leave_to_scans()
+            self.leave_to_scans(index)
             self._retire(index)
             self.descriptions[index] = replace(self.descriptions[index], seed=int(seed))
         self._write_seeds(numbers)
