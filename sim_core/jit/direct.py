@@ -178,7 +178,7 @@ _list_item, _tuple_item, _dict_item = (
 _dict_next = _function("PyDict_Next", _c_int, _word, _word, _word, _word)
 set_item = _function("PyDict_SetItem", _c_int, _word, _word, _word)
 new_dict = _function("PyDict_New", _word)
-_call_with = _function("PyObject_CallOneArg", _word, _word, _word)
+_call_with = _function("PyObject_VectorcallDict", _word, _word, _word, _word, _word)  # 3.10 exports no simpler one
 _slot_of = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_int)(("PyType_GetSlot", ctypes.pythonapi))
 _new_object = _function("object_new", _word, _word, _word, _word, address=_slot_of(object, _NEW_SLOT))
 _set_attribute = _function("PyObject_GenericSetAttr", _c_int, _word, _word, _word)
@@ -360,7 +360,7 @@ def set_attribute(instance: int, name: int, value: int) -> bool:
 def hand_to(function: int, thing: int) -> int:
     """Call it with a new reference, which is used up. Other threads may then have run, so only return the result."""
     _keep(function)
-    result = _call_with(function, thing) if thing != 0 else 0
+    result = _call_with(function, _on_stack((thing,)), 1, 0) if thing != 0 else 0
     drop(function)
     drop(thing)
     return int(result)
