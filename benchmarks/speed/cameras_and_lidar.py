@@ -8,7 +8,9 @@ import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -102,13 +104,15 @@ def reader_of(sim: Simulation, *fields: str) -> Callable[[], Any]:
     return read
 
 
-def painter_of(sim: Simulation, seen: Any) -> Callable[[], Any] | None:
+@contextmanager
+def painter_of(sim: Simulation, seen: Any) -> Iterator[Callable[[], Any] | None]:
     """What has MuJoCo draw a reading's view, and read colour and depth. None if Mesa's driver is missing."""
     os.environ.update(LP_NUM_THREADS="0", PYOPENGL_PLATFORM="osmesa")
     try:
         from mujoco.osmesa import GLContext
     except (ImportError, AttributeError, OSError):
-        return None
+        yield None
+        return
     spec, sun, (width, height) = (
         in_mujoco(sim, "visuals"),
         np.array(sim.world.sun.direction),
@@ -139,15 +143,17 @@ def painter_of(sim: Simulation, seen: Any) -> Callable[[], Any] | None:
         mujoco.mjr_readPixels(colour, depth, view, context)
         return colour
 
-    return paint
+    yield paint
+    context.free()
+    window.free()
 
 
 def camera_row(work: str, camera: Keys, **world: Any) -> Row:
     """Our time includes the steps from one frame to the next."""
     sim = on_dunes(VGA | camera, **world)
     read = reader_of(sim, "colour", "depth")
-    paint = painter_of(sim, read())
-    ours, *theirs = race(read, *filter(None, [paint]), rounds=3)
+    with painter_of(sim, read()) as paint:
+        ours, *theirs = race(read, *filter(None, [paint]), rounds=3)
     limit = None if "width" in camera else FRAME
     return Row(work, ours, theirs[0] if theirs else None, "MuJoCo on Mesa", goal=2.0, limit=limit)
 
@@ -173,12 +179,12 @@ def yard(boxes: int, points: int = POINTS) -> data.World:
     return data.World("yard", terrain=terrain, objects=tuple(objects))
 
 
-def hills_as_mesh(folder: Path) -> data.World:
-    y, x = np.meshgrid(*2 * [np.linspace(-SIDE / 2, SIDE / 2, POINTS)], indexing="ij")
-    least = np.arange(POINTS * POINTS).reshape(POINTS, POINTS)[:-1, :-1].ravel()
-    faces = np.vstack([least[:, None] + [0, 1, POINTS + 1], least[:, None] + [0, POINTS + 1, POINTS]])
-    trimesh.Trimesh(np.stack([x, y, hills(POINTS)], axis=-1).reshape(-1, 3), faces).export(folder / "hills.ply")
-    shape = data.Geometry("mesh", np.eye(4), file=folder / "hills.ply")
+def hills_as_mesh(folder: Path, points: int = POINTS) -> data.World:
+    y, x = np.meshgrid(*2 * [np.linspace(-SIDE / 2, SIDE / 2, points)], indexing="ij")
+    least = np.arange(points * points).reshape(points, points)[:-1, :-1].ravel()
+    faces = np.vstack([least[:, None] + [0, 1, points + 1], least[:, None] + [0, points + 1, points]])
+    trimesh.Trimesh(np.stack([x, y, hills(points)], axis=-1).reshape(-1, 3), faces).export(folder / f"{points}.ply")
+    shape = data.Geometry("mesh", np.eye(4), file=folder / f"{points}.ply")
     return data.World("mesh", objects=(replace(data.Object("hills", (), None, (0.0, 0.0, 0.0)), visuals=(shape,)),))
 
 
@@ -213,9 +219,15 @@ def ray_rows(place: str, world: data.World, origin: data.Floats, fans: dict[str,
             return sim.cast_rays(origin, rays, 100.0, sees="visuals").distances
 
         theirs = caster_of(peer, origin, rays)
-        if np.quantile(np.abs(np.nan_to_num(cast(), posinf=-1.0) - theirs()), 0.9999) > MOST_ERROR:
+        if np.abs(np.nan_to_num(cast(), posinf=-1.0) - theirs()).max() > MOST_ERROR:
             raise SystemExit(f"The engines' ranges differ on {place}, for {name}.")
         yield Row(f"`cast_rays` on {place}: {name}", *race(cast, theirs, rounds=3), goal=4.0)
+
+
+def growth_row(ground: str, build: Callable[[int], data.World], rays: data.Floats) -> Row:
+    sims = [Simulation(build(points)) for points in (math.ceil((POINTS - 1) * math.sqrt(10)) + 1, POINTS)]
+    many, few = race(*(partial(sim.cast_rays, (0.3, 0.2, RELIEF), rays, sees="visuals") for sim in sims), rounds=3)
+    return Row(f"`cast_rays` on {ground} of 1.3 million triangles", many, few, "a tenth as many", goal=0.5)
 
 
 def lidar_row(work: str, sim: Simulation) -> Row:
@@ -244,13 +256,12 @@ def lidar_rows() -> Iterator[Row]:
     }
     yield from ray_rows("hills with 200 boxes", boxes, origin, fans | others)
     yield from ray_rows("hills with 3,000 boxes", yard(3000), origin, {"32 x 256 down to 30°": fan(32, 256, -30, 5)})
-    yield from ray_rows(
-        "hills of 1025 x 1025 points", yard(0, 1025), origin, {"32 x 256 down to 30°": fan(32, 256, -30, 5)}
-    )
+    yield growth_row("a heightfield", partial(yard, 0), steep)
     with tempfile.TemporaryDirectory() as folder:
         yield from ray_rows(
             "a mesh of 131,072 triangles", hills_as_mesh(Path(folder)), origin, {"64 x 512 down to 60°": steep}
         )
+        yield growth_row("a mesh", partial(hills_as_mesh, Path(folder)), steep)
     for work, lidar in {
         "360 x 1": {"samples": 360},
         "16 x 1800": {"channels": 16, "samples": 1800, "vertical_fov_deg": [-15, 15]},

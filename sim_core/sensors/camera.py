@@ -158,7 +158,7 @@ class CameraReading:
             raise ValueError(f"camera {self._camera.name!r} has no colour image; add colour to its `outputs`")
         from sim_core.sensors.imaging.shading import shade_finely, shade_surfaces
 
-        light = allocate_planes(self._grid, 3)
+        light = allocate_planes(self._grid, chip.RAW + 1)
         if self._camera.supersampling == 1:
             self._cast(partial(shade_surfaces, self._scene, self._optics, lighting, self._surfaces, light))
         else:

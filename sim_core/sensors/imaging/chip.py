@@ -26,6 +26,7 @@ ByBands = Callable[[Callable[[int, int], None]], None]  # which shares out a sta
 LUMINANCE = 0.2126, 0.7152, 0.0722  # of sRGB's primaries
 MID_GREY = 0.18
 FEW_ELECTRONS = 50.0  # with more, Poisson's distribution is taken to be normal, which is far quicker to draw
+RAW: Final = 3  # the plane of a signal that has one value a pixel
 STEPS: Final = 65535  # of the converter
 # The first channel of each kind of a camera's noise
 READ_NOISE, SHOT_NOISE, PIXEL_NOISE, DEPTH_NOISE = (number << 32 for number in range(1, 5))
@@ -45,7 +46,10 @@ class Exposure(Struct):
 
 
 def develop(grid: Grid, light: Table[Single], chip: Chip, stream: int, step: int, by_bands: ByBands) -> Bytes:
-    """From three planes of shares of white, which it overwrites, to (height, width, 3), or one value if raw or mono."""
+    """To (height, width, 3), or one value a pixel if raw or mono.
+
+    `light` is three planes of shares of white, and one to spare. All are overwritten.
+    """
     shot = Exposure(grid=grid, gain=chip.gain, full_well=chip.full_well or 0.0, read_noise=chip.read_noise)
     shot.exposure = chip.exposure or MID_GREY / chip.gain / max(_mean_luminance(grid, light), 1e-6)
     shot.pixel_noise, shot.curve, shot.stream, shot.step = 255 * chip.pixel_noise, _tone_curve(chip.gamma), stream, step
@@ -56,17 +60,17 @@ def develop(grid: Grid, light: Table[Single], chip: Chip, stream: int, step: int
         shot.filters = Table.of(Vec3, [[letter == own for own in "rgb"] for letter in _pattern_of(chip)])
     by_bands(partial(_expose, shot, light))
     if is_colour and chip.mosaic:
-        light = _demosaiced(grid, light, chip, by_bands)
+        _demosaic(grid, light, chip, by_bands)
     image = np.empty((grid.height, grid.width, 3)[: 2 + is_colour], np.uint8)
     by_bands(partial(_encode, shot, light, 3 if is_colour else 1, Table.over(Byte, image.reshape(-1))))
     return image
 
 
 def demosaic(grid: Grid, raw: Bytes, chip: Chip) -> Bytes:
-    plane = allocate_planes(grid, 1)
-    images_in(grid, plane)[0] = raw
-    colours = _demosaiced(grid, plane, chip, lambda work: work(0, grid.bands))
-    return np.rint(np.dstack(tuple(images_in(grid, colours)))).astype(np.uint8)
+    planes = allocate_planes(grid, RAW + 1)
+    images_in(grid, planes)[RAW] = raw
+    _demosaic(grid, planes, chip, lambda work: work(0, grid.bands))
+    return np.rint(np.dstack(tuple(images_in(grid, planes)[:RAW]))).astype(np.uint8)
 
 
 def _pattern_of(chip: Chip) -> str:
@@ -75,13 +79,14 @@ def _pattern_of(chip: Chip) -> str:
 
 
 def _mean_luminance(grid: Grid, light: Table[Single]) -> float:
-    return sum(share * float(plane.mean()) for share, plane in zip(LUMINANCE, images_in(grid, light), strict=True))
+    return sum(
+        share * float(plane.mean()) for share, plane in zip(LUMINANCE, images_in(grid, light)[:RAW], strict=True)
+    )
 
 
-def _demosaiced(grid: Grid, raw: Table[Single], chip: Chip, by_bands: ByBands) -> Table[Single]:
-    colours = allocate_planes(grid, 3)
-    by_bands(partial(_interpolate, grid, raw, _pattern_of(chip).index("r"), colours))
-    return colours
+def _demosaic(grid: Grid, planes: Table[Single], chip: Chip, by_bands: ByBands) -> None:
+    raw = Table.over(Single, planes.array[RAW * grid.plane :])
+    by_bands(partial(_interpolate, grid, raw, _pattern_of(chip).index("r"), planes))
 
 
 @inline
@@ -116,7 +121,7 @@ def _counted(shot: Exposure, mean: float, place: int) -> float:
 
 @stage
 def _expose(shot: Exposure, planes: Table[Single], first_band: int, end_band: int) -> None:
-    """Turns light into the signal, from 0 to 1, in place. Under filters, that is the first plane."""
+    """Turns light into the signal, from 0 to 1, in place. Under filters, that goes in the spare plane."""
     grid, is_filtered, weights = shot.grid, len(shot.filters) > 0, singles(Vec3(0.0, 0.0, 0.0))
     full_well = shot.full_well if shot.full_well > 0.0 else 1.0
     exposure, gain = singles(shot.exposure * full_well), singles(shot.gain / full_well)
@@ -130,7 +135,7 @@ def _expose(shot: Exposure, planes: Table[Single], first_band: int, end_band: in
                 signal = light * exposure
                 if shot.full_well > 0.0:
                     signal = _counted(shot, signal, (plane * grid.height + row) * grid.width + column)
-                store(planes, place, min(max(signal * gain, 0.0), 1.0))
+                store(planes, place + RAW * grid.plane * is_filtered, min(max(signal * gain, 0.0), 1.0))
 
 
 @stage
@@ -160,7 +165,7 @@ def _encode(
     for row in rows_of(grid, first_band, end_band):
         first, end = row * width * planes, (row + 1) * width * planes
         for plane in range(planes):
-            source = plane * grid.plane + row * grid.pitch
+            source = (plane if planes > 1 else RAW) * grid.plane + row * grid.pitch
             for column in range(width):
                 out[first + column * planes + plane] = curve[int(signal[source + column] * float(STEPS) + 0.5)]
         for start in range(first, end if shot.pixel_noise > 0.0 else first, WIDTH):

@@ -10,8 +10,8 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Single, Struct, Table
-from sim_core.maths.gathers import lane_at, quads_at, tiled_quads_at, with_lane
-from sim_core.maths.lanes import WIDTH, SingleVectors, any_lane, exp2, log2, singles, where
+from sim_core.maths.gathers import greatest, lane_at, quads_at, tiled_quads_at, with_lane
+from sim_core.maths.lanes import WIDTH, Singles, SingleVectors, any_lane, exp2, log2, singles, where
 from sim_core.maths.vectors import ZERO, Vec3, absolute, bounded, clamp, dot, into, scaled
 from sim_core.rigid.model.model import NONE
 from sim_core.sensors.imaging.optics import (
@@ -57,6 +57,18 @@ class Lanes(Struct):
     value: SingleVectors
 
 
+class Sample(Struct):
+    """Of the ground. Lengths are in squares of the finest speckle."""
+
+    colour: SingleVectors
+    shade: Singles
+    contrast: Singles
+    x: Singles  # from the camera
+    y: Singles
+    blur: Singles  # the width that it stands for
+
+
+_samples_of_packet = on_stack(Sample, GROUPS)
 _light_of_packet, _speckle_anchors = on_stack(Lanes, GROUPS), on_stack(Lanes, SPECKLE_SCALES)
 
 
@@ -89,24 +101,36 @@ def _speckle(specks: Table[Speck], x: float, y: float) -> float:
 
 
 @inline
-def _of_ground(paint: Paint, anchors: Table[Lanes], rays: Rays, blur: float) -> Vec3:
-    """`blur` is the width [m] that a sample stands for. A scale fades as that covers it, lest it flicker."""
-    soil = where(rays.item == float(GROUND), rays.face, 0.0)
-    red, green, blue, softness = quads_at(paint.soils, 0, soil, 1, singles(0.0))
-    shade = 1.0 - RUT_DARKENING * softness * _kept_within(rays.rise * (-1.0 / RUT_DEPTH), 0.0, 1.0)
-    contrast, reach = (
-        RIGID_CONTRAST + (SOIL_CONTRAST - RIGID_CONTRAST) * softness,
-        rays.distance * (1.0 / FINEST_SPECKLE),
-    )
-    blur = blur * (1.0 / FINEST_SPECKLE)
-    x, y = where(reach < 1e9, rays.direction.x * reach, 0.0), where(reach < 1e9, rays.direction.y * reach, 0.0)
+def _speckle_ground(
+    paint: Paint, anchors: Table[Lanes], packet: Table[Rays], spread: float, out: Table[Sample]
+) -> None:
+    """`spread` is the angle between samples. A scale fades as a sample comes to cover it, lest it flicker."""
+    sharpest = singles(math.inf)
+    for group in range(GROUPS):
+        rays, own = packet[group], out[group]
+        on_ground = rays.item == float(GROUND)
+        red, green, blue, softness = quads_at(paint.soils, 0, where(on_ground, rays.face, 0.0), 1, singles(0.0))
+        own.colour, own.contrast = Vec3(red, green, blue), RIGID_CONTRAST + (SOIL_CONTRAST - RIGID_CONTRAST) * softness
+        own.shade = 1.0 - RUT_DARKENING * softness * _kept_within(rays.rise * (-1.0 / RUT_DEPTH), 0.0, 1.0)
+        reach = min(rays.distance * (1.0 / FINEST_SPECKLE), 1e9)
+        own.x, own.y = where(on_ground, rays.direction.x * reach, 0.0), where(on_ground, rays.direction.y * reach, 0.0)
+        blur = reach * spread / math.sqrt(max(-dot(rays.normal, rays.direction), 1e-3))
+        own.blur = where(on_ground, blur, math.inf)
+        sharpest = min(sharpest, own.blur)
+    least, along, across, finer, fainter = -greatest(-sharpest), 1.0, 0.0, 1.0, 1.0
     for scale in range(SPECKLE_SCALES):
-        if any_lane(blur < 1.5):
-            speckle = _speckle(paint.speckle, x + anchors[scale].value.x, y + anchors[scale].value.y)
-            shade *= 1.0 + contrast * _kept_within(1.5 - blur, 0.0, 1.0) * speckle
-        x, y = _coarser(x, y)
-        blur, contrast = blur * (1.0 / SPECKLE_STEP), contrast * 0.75
-    return Vec3(red, green, blue) * shade
+        (west, south, _), (cosine, sine, shrinking, strength) = (
+            anchors[scale].value,
+            singles((along, across, finer, fainter)),
+        )
+        for group in range(GROUPS if least * finer < 1.5 else 0):
+            own = out[group]
+            speckle = _speckle(
+                paint.speckle, west + own.x * cosine - own.y * sine, south + own.y * cosine + own.x * sine
+            )
+            own.shade *= 1.0 + own.contrast * strength * _kept_within(1.5 - own.blur * shrinking, 0.0, 1.0) * speckle
+        along, across = _coarser(along, across)
+        finer, fainter = finer / SPECKLE_STEP, fainter * 0.75
 
 
 @inline
@@ -243,16 +267,14 @@ def _shade(
     """The light along each of a packet's rays, which have met what they will."""
     shadows, paint, to_sun = one_packet(GROUPS), lighting.paint, singles(lighting.to_sun)
     _cast_shadows(scene, cache, optics, lighting, packet, shadows)
-    spread, axis = singles(1.0 / (optics.grid.fx * lighting.samples)), singles(optics.axes.z)
+    ground, axis = _samples_of_packet(GROUPS), singles(optics.axes.z)
+    _speckle_ground(paint, anchors, packet, singles(1.0 / (optics.grid.fx * lighting.samples)), ground)
     sunlight, sky_light = singles(lighting.sunlight), singles(lighting.sky_light)
     for group in range(GROUPS):
-        rays, albedo = packet[group], singles(ZERO)
-        on_ground, in_sky = rays.item == float(GROUND), rays.item == float(NOTHING)
-        if any_lane((rays.item >= 0.0) | (rays.item == float(GRAIN))):
-            albedo = _of_things(scene, paint, optics.position, rays)
-        if any_lane(on_ground):
-            blur = rays.distance * spread / math.sqrt(max(-dot(rays.normal, rays.direction), 1e-3))
-            albedo = where(on_ground, _of_ground(paint, anchors, rays, blur), albedo)
+        rays, albedo = packet[group], ground[group].colour * ground[group].shade
+        in_sky, on_things = rays.item == float(NOTHING), (rays.item >= 0.0) | (rays.item == float(GRAIN))
+        if any_lane(on_things):
+            albedo = where(on_things, _of_things(scene, paint, optics.position, rays), albedo)
         facing = dot(rays.normal, to_sun)
         diffuse = sky_light * (EVEN + UPWARD * rays.normal.z + SUNWARD * facing)
         direct = sunlight * where(shadows[group].item == float(NOTHING), max(facing, 0.0), 0.0)
