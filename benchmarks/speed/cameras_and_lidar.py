@@ -113,11 +113,9 @@ def painter_of(sim: Simulation, seen: Any) -> Iterator[Callable[[], Any] | None]
     except (ImportError, AttributeError, OSError):
         yield None
         return
-    spec, sun, (width, height) = (
-        in_mujoco(sim, "visuals"),
-        np.array(sim.world.sun.direction),
-        (seen.lens.width, seen.lens.height),
-    )
+    spec = in_mujoco(sim, "visuals")
+    sun = np.array(sim.world.sun.direction)
+    width, height = seen.lens.width, seen.lens.height
     spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=-sun, pos=30 * sun, castshadow=True)
     turn = np.roll(Rotation.from_matrix(seen.rotation * [1, -1, -1]).as_quat(), 1)
     spec.worldbody.add_camera(
@@ -127,11 +125,9 @@ def painter_of(sim: Simulation, seen: Any) -> Iterator[Callable[[], Any] | None]
     spec.visual.global_.offwidth, spec.visual.global_.offheight = width, height
     (model, state), camera, window = compiled(spec), mujoco.MjvCamera(), GLContext(width, height)
     window.make_current()
-    scene, context, view = (
-        mujoco.MjvScene(model, 1000),
-        mujoco.MjrContext(model, 100),
-        mujoco.MjrRect(0, 0, width, height),
-    )
+    scene = mujoco.MjvScene(model, 1000)
+    context = mujoco.MjrContext(model, 100)
+    view = mujoco.MjrRect(0, 0, width, height)
     camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
     mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
     colour, depth = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.float32)
@@ -170,10 +166,8 @@ def yard(boxes: int, points: int = POINTS) -> data.World:
     random, terrain = np.random.default_rng(1), data.Terrain((SIDE, SIDE), hills(points))
     ground, objects = Simulation(data.World("yard", terrain=terrain)).terrain, []
     for number in range(boxes):
-        (x, y), size = (
-            random.uniform(-0.45 * SIDE, 0.45 * SIDE, 2),
-            random.uniform(0.3, 1.5, 3) * min(200 / boxes, 1) ** 0.5,
-        )
+        x, y = random.uniform(-0.45 * SIDE, 0.45 * SIDE, 2)
+        size = random.uniform(0.3, 1.5, 3) * min(200 / boxes, 1) ** 0.5
         shape, turn = data.Geometry("box", np.eye(4), tuple(size)), Rotation.from_rotvec(random.normal(size=3))
         objects.append(data.Object(f"box_{number}", (shape,), None, (x, y, ground.height(x, y)), turn.as_matrix()))
     return data.World("yard", terrain=terrain, objects=tuple(objects))

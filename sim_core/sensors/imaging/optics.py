@@ -14,13 +14,7 @@ from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.maths.gathers import lane_at, load, store, with_lane
 from sim_core.maths.lanes import WIDTH, any_lane, singles, where
 from sim_core.maths.vectors import ZERO, Mat3, Vec3, dot, into
-from sim_core.sensors.packets.data import (
-    GROUPS,
-    PACKET,
-    Aim,
-    Rays,
-    one_packet,
-)
+from sim_core.sensors.packets.data import GROUPS, PACKET, Aim, Rays, one_packet
 from sim_core.sensors.packets.patches import CACHE, forget_patches, patch_cache
 from sim_core.sensors.packets.tracing import trace_packet
 from sim_core.sensors.rays.beams import FARTHEST
@@ -234,10 +228,8 @@ def turn_normals(optics: Optics, found: Surfaces, out: Table[Single]) -> None:
     """Into the optical frame, with NaN for none."""
     grid, axes = optics.grid, singles(optics.axes)
     for pixel in range(0, grid.plane, WIDTH):
-        normal, is_seen = (
-            into(axes, load_vectors(grid, found.normals, pixel)),
-            load(found.depths, pixel) < math.inf,
-        )
+        normal = into(axes, load_vectors(grid, found.normals, pixel))
+        is_seen = load(found.depths, pixel) < math.inf
         store_vectors(grid, out, pixel, where(is_seen, normal, Vec3(math.nan, math.nan, math.nan)))
 
 

@@ -30,12 +30,7 @@ from sim_core.sensors.imaging.optics import (
     store_vectors,
 )
 from sim_core.sensors.imaging.paint import SPECKLE_SIDE, Paint, Speck, Texture, linear
-from sim_core.sensors.packets.data import (
-    GROUPS,
-    Aim,
-    Rays,
-    one_packet,
-)
+from sim_core.sensors.packets.data import GROUPS, Aim, Rays, one_packet
 from sim_core.sensors.packets.patches import CACHE, forget_patches, patch_cache
 from sim_core.sensors.packets.tracing import trace_packet
 from sim_core.sensors.rays.beams import FARTHEST
@@ -119,10 +114,8 @@ def _speckle_ground(
         sharpest = min(sharpest, own.blur)
     least, along, across, finer, fainter = -greatest(-sharpest), 1.0, 0.0, 1.0, 1.0
     for scale in range(SPECKLE_SCALES):
-        (west, south, _), (cosine, sine, shrinking, strength) = (
-            anchors[scale].value,
-            singles((along, across, finer, fainter)),
-        )
+        west, south, _ = anchors[scale].value
+        cosine, sine, shrinking, strength = singles((along, across, finer, fainter))
         for group in range(GROUPS if least * finer < 1.5 else 0):
             own = out[group]
             speckle = _speckle(

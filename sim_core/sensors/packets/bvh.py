@@ -14,11 +14,7 @@ from sim_core.maths.gathers import lane_at, lowest_bit
 from sim_core.maths.lanes import QUAD, any_lane, numbers_of, singles, where
 from sim_core.maths.vectors import Vec3, scaled
 from sim_core.rigid.model.model import NONE
-from sim_core.sensors.packets.data import (
-    Rays,
-    greater,
-    lesser,
-)
+from sim_core.sensors.packets.data import Rays, greater, lesser
 from sim_core.sensors.rays.beams import ROUNDING, Beam, through_children
 from sim_core.sensors.rays.data import Bvh
 from sim_core.sensors.rays.intrinsics import on_stack

@@ -14,9 +14,7 @@ from sim_core.jit.structs import Struct, Table
 from sim_core.maths.gathers import lowest_bit
 from sim_core.maths.lanes import Quad, any_lane, numbers_of, quads, singles, where
 from sim_core.maths.vectors import bounded
-from sim_core.sensors.packets.data import (
-    Rays,
-)
+from sim_core.sensors.packets.data import Rays
 from sim_core.sensors.rays.beams import Beam, overlapping, swept
 from sim_core.sensors.rays.intrinsics import on_stack
 from sim_core.sensors.rays.walk import Span, crossed
@@ -139,10 +137,8 @@ def entering(packet: Table[Rays], groups: int, column: Column, roof: Plane) -> i
     plane = singles(Plane(roof.height + margin * (1.0 + abs(roof.east) + abs(roof.north)), roof.east, roof.north))
     while groups:
         rays = packet[lowest_bit(groups)]
-        (near, far), (height, climb) = (
-            within(rays, wider, (rays.start, min(rays.stop, rays.distance))),
-            clearance_of(rays, plane),
-        )
+        near, far = within(rays, wider, (rays.start, min(rays.stop, rays.distance)))
+        height, climb = clearance_of(rays, plane)
         found |= (groups & -groups) * any_lane((near < far) & (height + min(climb * near, climb * far) <= 0.0))
         groups &= groups - 1
     return found
@@ -224,10 +220,8 @@ def to_flat(survey: Survey, packet: Table[Rays], groups: int, column: Column) ->
     shared = shared_by(square, column)
     if is_empty(shared) or (survey.is_clear and least_climb(survey.beam, plane.east, plane.north) > MARGIN):
         return False
-    part, most_climb = (
-        singles(Triangle(shared, low, high, plane)),
-        singles(0.0 if survey.is_clear else math.inf),
-    )
+    part = singles(Triangle(shared, low, high, plane))
+    most_climb = singles(0.0 if survey.is_clear else math.inf)
     has_hits = most_climb < -1.0
     while groups:
         rays, groups = packet[lowest_bit(groups)], groups & groups - 1

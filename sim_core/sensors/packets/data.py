@@ -37,7 +37,7 @@ class Rays(Struct):
     slant: Singles  # the slowness that way
     start: Singles  # m, at which it comes within the ground's bounds
     stop: Singles  # m, at which it leaves them
-    near: Singles  # m, likewise of the present triangle's column; both are zero if it misses that
+    near: Singles  # m, likewise of the present triangle's column; `far` is zero if it misses that
     far: Singles
     slope_x: Singles  # of the ground where it has been met
     slope_y: Singles
@@ -103,8 +103,6 @@ def take_hit(scene: Scene, rays: Rays, lane: int, cast: Cast) -> None:
     """Of one ray that has been traced by itself."""
     point = cast.origin + cast.direction * cast.distance
     rays.rise = with_lane(rays.rise, lane, point.z - surface_at(scene.ground.relief, point.x, point.y).height)
-    rays.distance, rays.normal = (
-        with_lane(rays.distance, lane, cast.distance),
-        with_lane(rays.normal, lane, cast.normal),
-    )
+    rays.distance = with_lane(rays.distance, lane, cast.distance)
+    rays.normal = with_lane(rays.normal, lane, cast.normal)
     rays.item, rays.face = with_lane(rays.item, lane, cast.item), with_lane(rays.face, lane, cast.face)

@@ -30,16 +30,7 @@ from sim_core.sensors.packets.columns import (
     stack_of_blocks,
     to_flat,
 )
-from sim_core.sensors.packets.data import (
-    ALL_GROUPS,
-    GROUPS,
-    PACKET,
-    Aim,
-    Rays,
-    farthest,
-    record,
-    take_hit,
-)
+from sim_core.sensors.packets.data import ALL_GROUPS, GROUPS, PACKET, Aim, Rays, farthest, record, take_hit
 from sim_core.sensors.packets.ruts import to_soil
 from sim_core.sensors.rays.beams import FARTHEST, ROUNDING, Beam, swept
 from sim_core.sensors.rays.data import GROUND, NOTHING, RUN, Scene
@@ -84,10 +75,8 @@ def _to_square(
     index, diagonal = row * relief.columns + column, square.west * across - square.south * up
     least, most = relief.heights[index], relief.heights[index + relief.columns + 1]
     (low, high), has_hits = swept(survey.beam, span[0], span[1]), False
-    is_west, is_east = (
-        low.x * across - high.y * up < diagonal + MARGIN,
-        high.x * across - low.y * up > diagonal - MARGIN,
-    )
+    is_west = low.x * across - high.y * up < diagonal + MARGIN
+    is_east = high.x * across - low.y * up > diagonal - MARGIN
     for side in range(1 - is_west, 1 + is_east):
         middle = relief.heights[index + (1 if side else relief.columns)]
         east, north = (middle - least, most - middle) if side else (most - middle, middle - least)
@@ -118,13 +107,11 @@ def _roofs_from(scene: Scene, survey: Survey, level: int, column: int, row: int)
 
 @inline
 def _to_relief(scene: Scene, cache: Table[float], survey: Survey, packet: Table[Rays]) -> bool:
-    beam, lines, far, stack, has_hits = (
-        survey.beam,
-        survey.relief,
-        min(farthest(packet), survey.reach),
-        stack_of_blocks(STACK),
-        False,
-    )
+    beam = survey.beam
+    lines = survey.relief
+    far = min(farthest(packet), survey.reach)
+    stack = stack_of_blocks(STACK)
+    has_hits = False
     summit = (scene.ground.relief.highest + survey.headroom + MARGIN - survey.base - beam.low.z) / beam.least.z
     span = (max(summit, 0.0), far) if beam.least.z < 0.0 else (0.0, min(summit, far))
     level, column, row = first_blocks(beam, lines, span, 1)
@@ -229,17 +216,13 @@ def to_ground(scene: Scene, cache: Table[float], packet: Table[Rays], beam: Beam
     has_pit = has_open_pit(ground)
     is_inside = not has_pit and min(min(beam.low - low), min(high - beam.high)) > 0.0
     x, y = 1.0 * (beam.least.x + beam.most.x > 0.0), 1.0 * (beam.least.y + beam.most.y > 0.0)
-    survey.across, survey.up, survey.order = (
-        quad(x, 1.0 - x, x, 1.0 - x),
-        quad(y, y, 1.0 - y, 1.0 - y),
-        int(x + 2.0 * y),
-    )
-    west, south, width, length = (
-        relief.west - aim.anchor.x,
-        relief.south - aim.anchor.y,
-        1.0 / relief.columns_per_metre,
-        1.0 / relief.rows_per_metre,
-    )
+    survey.across = quad(x, 1.0 - x, x, 1.0 - x)
+    survey.up = quad(y, y, 1.0 - y, 1.0 - y)
+    survey.order = int(x + 2.0 * y)
+    west = relief.west - aim.anchor.x
+    south = relief.south - aim.anchor.y
+    width = 1.0 / relief.columns_per_metre
+    length = 1.0 / relief.rows_per_metre
     survey.relief = Lines(west, south, width, length, relief.columns - 2.0, relief.rows - 2.0)
     survey.soil = Lines(
         west - 0.5 * cell, south - 0.5 * cell, cell, cell, float(ground.cell_columns), float(ground.cell_rows)

@@ -32,9 +32,7 @@ from sim_core.sensors.packets.columns import (
     to_flat,
     within,
 )
-from sim_core.sensors.packets.data import (
-    Rays,
-)
+from sim_core.sensors.packets.data import Rays
 from sim_core.sensors.packets.patches import FLAT, PATCH_SHIFT, STEEPEST, corners_of, patch_at, peaks_of
 from sim_core.sensors.rays.data import Scene
 from sim_core.sensors.rays.ground import is_touched

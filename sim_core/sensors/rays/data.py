@@ -1,11 +1,10 @@
 """What rays meet. Scenery is constant, and a scene is scenery placed as it was at one step."""
 
-import math
 from typing import Annotated, Final, NamedTuple
 
 from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.lanes import Quad, QuadVectors
-from sim_core.maths.vectors import ZERO, Mat3, Vec3
+from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.rigid.model.declared import Names
 from sim_core.rigid.model.ground import Ground
 from sim_core.rigid.model.shapes import Hierarchy
@@ -33,9 +32,6 @@ class Hit(NamedTuple):
     item: int
     face: int  # a mesh's triangle, in the order given; a grain's sphere; or one more than the number of loose soil
     normal: Vec3  # of unit length, in the world frame, and against the ray
-
-
-MISS = Hit(math.inf, NOTHING, 0, ZERO)
 
 
 RUN: Final = 32  # casts that are traced together, at most

@@ -179,13 +179,11 @@ def _straight_down(scene: Scene, run: Table[Cast], first: int) -> None:
     Most do, from under the lowest roof.
     """
     relief, pyramid, casts = scene.ground.relief, scene.pyramid, doubles_of(run, first)
-    origin, direction, clear, across, up = (
-        casts.origin,
-        casts.direction,
-        casts.clear,
-        relief.columns_per_metre,
-        relief.rows_per_metre,
-    )
+    origin = casts.origin
+    direction = casts.direction
+    clear = casts.clear
+    across = relief.columns_per_metre
+    up = relief.rows_per_metre
     if not any_lane(clear < math.inf):
         return
     u = Track((origin.x - relief.west) * across, direction.x * across, 0.0, 0)
@@ -279,17 +277,10 @@ def _over_relief(scene: Scene, origin: Vec3, direction: Vec3, clear: float, span
         else:
             roof = roof_at(pyramid, level, column >> level, row >> level).plane
             east, north = lane_at(roof, 1), lane_at(roof, 2)
-            x, y = (
-                (u.start - (column >> level << level)) * pyramid.width,
-                (v.start - (row >> level << level)) * pyramid.length,
-            )
-            height = (
-                origin.z
-                - lane_at(roof, 0)
-                - east * x
-                - north * y
-                - (headroom if lane_at(roof, STEEPEST) < 0.0 else MARGIN)
-            )
+            x = (u.start - (column >> level << level)) * pyramid.width
+            y = (v.start - (row >> level << level)) * pyramid.length
+            lift = headroom if lane_at(roof, STEEPEST) < 0.0 else MARGIN
+            height = origin.z - lane_at(roof, 0) - east * x - north * y - lift
             climb = direction.z - east * direction.x - north * direction.y
             if height + climb * distance <= 0.0:
                 level = max(level - 2, 0)
@@ -347,8 +338,6 @@ def to_ground(scene: Scene, run: Table[Cast]) -> None:
         cast = run[waiting[place]]
         landing = _landing_of(scene, cast.origin, cast.direction, cast.clear, cast.distance)
         if landing.distance <= cast.distance:
-            cast.distance, cast.item, cast.normal = (
-                landing.distance,
-                GROUND,
-                Vec3(landing.slope_x, landing.slope_y, -1.0),
-            )
+            cast.distance = landing.distance
+            cast.item = GROUND
+            cast.normal = Vec3(landing.slope_x, landing.slope_y, -1.0)

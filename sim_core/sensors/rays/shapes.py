@@ -123,10 +123,8 @@ def onto_square(
     twist = most - east - north + least
     along_x, along_y = east - least + twist * y, north - least + twist * x
     # The ray's clearance, s further on, is c + b s + a s^2.
-    a, b, c = (
-        -twist * across * up,
-        climb - along_x * across - along_y * up,
-        height - least - along_x * x - (north - least) * y,
-    )
+    a = -twist * across * up
+    b = climb - along_x * across - along_y * up
+    c = height - least - along_x * x - (north - least) * y
     s = where(c > 0.0, 2.0 * c / (math.sqrt(b * b - 4.0 * a * c) - b), 0.0)
     return s, along_x + twist * up * s, along_y + twist * across * s

@@ -34,11 +34,9 @@ LISTED: Final = 16  # items, at most, for a run's rays to try without the BVH
 SLACK = 1e-9  # of a triangle's sides, so that no ray slips between two
 
 
-run_of_casts, _listed_boxes, _listed_items = (
-    on_stack(Cast, RUN),
-    on_stack(BvhNode, LISTED // QUAD),
-    on_stack(int, LISTED),
-)
+run_of_casts = on_stack(Cast, RUN)
+_listed_boxes = on_stack(BvhNode, LISTED // QUAD)
+_listed_items = on_stack(int, LISTED)
 
 
 @inline
