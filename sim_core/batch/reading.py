@@ -3,7 +3,7 @@
 import math
 
 from sim_core.api.direct.changing import MovePort
-from sim_core.api.direct.reading import EFFORTS, POSITIONS, place_trees
+from sim_core.api.direct.reading import joint_value, place_trees
 from sim_core.batch.jobs import BATCHES, WorldData
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage_of
@@ -38,13 +38,7 @@ def read_joints(own: Gathering, quantity: int) -> None:
     for index in range(len(own.worlds)):
         state = own.worlds[index].live.state
         for joint in range(count):
-            if quantity == EFFORTS:
-                value = state.joints[port.first_joint + joint].effort
-            elif quantity == POSITIONS:
-                value = state.positions[port.coordinates[joint]]
-            else:
-                value = state.velocities[port.dofs[joint]]
-            own.joints[index * count + joint] = value
+            own.joints[index * count + joint] = joint_value(port, state, quantity, joint)
 
 
 @inline

@@ -143,19 +143,20 @@ def own_kinematics(port: Any) -> Kinematics:
     return live.work.kinematics  # type: ignore[no-any-return]
 
 
+@inline
+def joint_value(port: Any, state: State, quantity: int, joint: int) -> float:
+    if quantity == EFFORTS:
+        return state.joints[port.first_joint + joint].effort
+    return state.positions[port.coordinates[joint]] if quantity == POSITIONS else state.velocities[port.dofs[joint]]
+
+
 @direct(CALLS)
 def joint_values(port: EntityPort, quantity: int) -> PyObject:
     if is_shut(port):
         return declined()
     state, (array, out) = port.live.state, new_vector(len(port.dofs))
     for index in range(len(port.dofs) if array != 0 else 0):
-        if quantity == EFFORTS:
-            value = state.joints[port.first_joint + index].effort
-        elif quantity == POSITIONS:
-            value = state.positions[port.coordinates[index]]
-        else:
-            value = state.velocities[port.dofs[index]]
-        write_float(out + WORD * index, value)
+        write_float(out + WORD * index, joint_value(port, state, quantity, index))
     return array
 
 
