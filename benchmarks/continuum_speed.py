@@ -72,7 +72,7 @@ def _advance(sim: Simulation, duration: float, clock: Callable[[], float] = time
     return _timed(lambda: sim.step(round(duration / sim.world.timestep)), clock)
 
 
-def _collapse(sim: Simulation, clock: Callable[[], float] = time.process_time) -> Run:
+def collapse(sim: Simulation, clock: Callable[[], float] = time.process_time) -> Run:
     sim.step()  # which loads the kernels
     sim.reset()
     return Run(_advance(sim, DURATION, clock), sim.terrain.particle_positions)
@@ -113,7 +113,7 @@ def newton(options: argparse.Namespace) -> list[bool]:
     column = Column(sim.terrain.particle_positions, CELL, DENSITY, FRICTION, -sim.world.gravity[2], DURATION)
     print(f"A cylinder of {len(column.positions):,} particles. Speed is in simulated seconds for each of CPU.")
     print(f"  {'':42}{'speed':>8}{'run-out':>9}{'of 99%':>8}{'top, m':>8}{'lowest, m':>11}")
-    runners, verdicts = {"Grouser": lambda: _collapse(sim)}, []
+    runners, verdicts = {"Grouser": lambda: collapse(sim)}, []
     if not newton_peer.is_installed(python):
         print(f"  Newton: skipped, since {python} lacks it (`pip install newton`, or give --newton-python)")
     elif best := _best_settings(python, column, search=options.search):
@@ -136,7 +136,7 @@ def threads(options: argparse.Namespace) -> list[bool]:
     verdicts = []
     for radius in (RADIUS, LARGER_RADIUS):
         sims = [Simulation(cylinder(radius, count)) for count in (1, 2)]
-        turns = [[_collapse(sim, time.perf_counter).seconds for sim in sims] for _ in range(options.rounds)]
+        turns = [[collapse(sim, time.perf_counter).seconds for sim in sims] for _ in range(options.rounds)]
         one, two = np.min(turns, axis=0)
         ends = [np.hstack([sim.terrain.particle_positions, sim.terrain.particle_velocities]) for sim in sims]
         figure, same = f"{one / two:.2f}x, from {one:.3f} to {two:.3f} s", ends[0].tobytes() == ends[1].tobytes()
@@ -154,7 +154,7 @@ class Size(NamedTuple):
     speed: float  # m/s, the particles' root mean square at the end
 
 
-def _at_size(radius: float) -> Size:
+def at_size(radius: float) -> Size:
     """It needs a process of its own."""
     small = Simulation(cylinder(2.0 * CELL))  # It loads the kernels, and is kept so that its memory is not used again.
     small.step()
@@ -172,7 +172,7 @@ def sizes(options: argparse.Namespace) -> list[bool]:
     print(f"  {'particles':>9}{'ns a substep':>14}{'peak bytes':>12}{'RMS m/s':>9}")
     rows = []
     for radius in RADII:
-        rows.append(row := min(in_fresh_process(_at_size, radius) for _ in range(options.rounds)))
+        rows.append(row := min(in_fresh_process(at_size, radius) for _ in range(options.rounds)))
         print(f"  {row.particles:9,}{1e9 * row.cost:14.2f}{row.peak:12.0f}{row.speed:9.2f}", flush=True)
     spread = max(row.cost for row in rows) / min(row.cost for row in rows) - 1.0
     return [
@@ -212,7 +212,7 @@ def states(options: argparse.Namespace) -> list[bool]:
     return []
 
 
-def _drive(sim: Simulation, duration: float) -> tuple[float, float]:
+def drive(sim: Simulation, duration: float) -> tuple[float, float]:
     """The real-time factor by the wall clock, and the distance covered [m]."""
     robot = sim.robots["robot"]
     start = robot.link_pose("base_link").position
@@ -227,7 +227,7 @@ def rover(options: argparse.Namespace) -> list[bool]:
     print(f"  {'cell, m':>8}{'1 thread':>10}{'2 threads':>11}{'made good, m/s':>16}{'particles':>11}")
     for cell in ROVER_CELLS:
         sims = [Simulation(rover_world(cell, threads=count)) for count in (1, 2)]
-        laps = np.array([[_drive(sim, lap) for sim in sims] for lap in [RUN_UP] + [LAP] * options.rounds])
+        laps = np.array([[drive(sim, lap) for sim in sims] for lap in [RUN_UP] + [LAP] * options.rounds])
         factors, distances = np.moveaxis(laps[1:], -1, 0)
         (one, two), count = factors.max(axis=0), len(sims[0].terrain.particle_positions)
         print(f"  {cell:8}{one:10.2f}{two:11.2f}{distances.mean() / LAP:16.3f}{count:11,}", flush=True)
@@ -238,7 +238,7 @@ def _long_drive(distance: float) -> list[int]:
     """The count of particles after each stretch."""
     sim, covered, counts = Simulation(rover_world(LONG_DRIVE_CELL, threads=2, most_particles=MOST_PARTICLES)), 0.0, []
     for _ in range(STRETCHES):
-        factor, stretch = _drive(sim, distance / (STRETCHES * SPEED))
+        factor, stretch = drive(sim, distance / (STRETCHES * SPEED))
         covered, megabytes = covered + stretch, resident_bytes() / 1e6
         counts.append(len(sim.terrain.particle_positions))
         print(f"  {covered:8.1f}{factor:18.2f}{counts[-1]:11,}{megabytes:14.0f}", flush=True)

@@ -48,22 +48,31 @@ def batch() -> Job:
 
 
 def lidar() -> Job:
-    sim = Simulation.from_file("outpost")
-    (sensor,) = (each for robot in sim.robots.values() for each in robot.sensors.values() if each.description.rays)
-    return lambda: (sim.step(round(0.1 / sim.world.timestep)), sensor.read().ranges)
+    sim = camera_trials.rutted(
+        {},
+        {
+            "type": "lidar",
+            "rate": 100,
+            "channels": 16,
+            "vertical_fov_deg": [-25, 5],
+            "samples": 1800,
+            "position": [0, 0, 1],
+        },
+    )
+    return lambda: (sim.step(10), sim.robots["robot"].sensors["scan"].read().ranges)
 
 
 def camera() -> Job:
-    sim = camera_trials.rutted({})
-    return lambda: (sim.step(100), camera_trials.picture(sim).image)
+    sim = camera_trials.rutted({"rate": 100, "width": 640, "height": 480})
+    return lambda: (sim.step(10), camera_trials.picture(sim).image)
 
 
 JOBS = {
     "a rover on grains, 5 steps": grains,
     "a rover on continuum soil, 5 steps": continuum_soil,
     "64 quadrupeds in a batch, 10 steps": batch,
-    "a rover's lidar scan, and its steps": lidar,
-    "a rover's colour image, and its steps": camera,
+    "a lidar's scan of 28,800 rays": lidar,
+    "a colour image of 640 x 480": camera,
 }
 
 
