@@ -44,6 +44,7 @@ from sim_core.grains.sleep import HELD, LEFT_OUT, LOOSE, build_sleep, find_tiles
 from sim_core.grains.stepping import take_substeps, tasks
 from sim_core.grains.walls import pack_walls, unpack_walls
 from sim_core.host.cores import usual_threads
+from sim_core.host.memory import reserve
 from sim_core.jit.stages import load_stages
 from sim_core.jit.structs import Short, Single, Table
 from sim_core.jit.thread_pool import acquire, new_semaphore, release, start_pool
@@ -73,7 +74,8 @@ def _contact_columns(items: NDArray[Any]) -> Arrays:
 
 
 def _histories_of(contacts: NDArray[Any], spheres: int, room: int) -> Histories:
-    items = Table(History, max(len(contacts), room))
+    length = max(len(contacts), room)
+    items = Table.over(History, np.frombuffer(reserve(length * History.storage.itemsize), History.storage, length))
     for name, column in _contact_columns(items.array[: len(contacts)]).items():
         column[:] = contacts[name]
     chain_histories(histories := Histories(heads=Table(Short, spheres), items=items, count=len(contacts), epoch=1))
