@@ -57,6 +57,7 @@ class Share(NamedTuple):
 
     lock: FairLock
     adopt: Callable[[Assembly, Live], None]  # is told of each new assembly that the world goes on with
+    settle: Callable[[], None]  # and when the world has been put into it
     going: Going | None = None
 
 
@@ -383,6 +384,8 @@ class Simulation(HasPorts):
         self._start = None
         self._make_handles()
         self.faults.replace(faults)
+        if self._share:
+            self._share.settle()
         if parts.state.step == 0:  # the first samples feel the faults too
             self._engine.step(0)
         self._engine.changes += 1

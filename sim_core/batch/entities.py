@@ -210,7 +210,7 @@ class Robots(_Entities, Commanded):
         worlds = self._worlds
         if index in worlds.made:
             return self._item(index).mass
-        scales = worlds.scales[index] and worlds.scales[index](index)
+        scales = worlds.scalers[index] and worlds.scalers[index].scales_of(index)
         return (scales.mass if scales else 1.0) * float(worlds.sources[index].derived(_mass_of, self.name))
 
     @property

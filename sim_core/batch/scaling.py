@@ -154,20 +154,15 @@ class Scaler:
             self._factors[numbers] = factors
             self._scaling.scales = self._scaling.scales or (factors != DEFAULTS).any()
             self._scale(numbers)
-            self._worlds.scales[numbers], self._worlds.faults[numbers] = self._scales_of, self._faults_of
+            self._worlds.scalers[numbers], self._worlds.faults[numbers] = self, self._faults_of
             for index in self._worlds.among(self._worlds.made, numbers):
                 self._worlds.made[index].faults.all = self._faults_of(index).all
 
-    def keep(self, worlds: ArrayLike) -> None:
-        """Call it after what may have built a world's model again, as moving a static object does."""
-        if not self._worlds.made:
-            return
-        with self._worlds.lock:
-            made = self._worlds.among(self._worlds.made, self._worlds.numbers(worlds))
-            lost = [i for i in made if self._worlds.scales[i] and not engine_of(self._worlds[i]).tuning.is_scaled]
-            if lost and self._scaling.scales:
-                self._scaling.progress.array[lost] = WEAKENED
-                self._scale(np.array(lost))
+    def scale_again(self, index: int) -> None:
+        """For the batch, when a world's model has been assembled again."""
+        if self._scaling.scales:
+            self._scaling.progress.array[index] = WEAKENED
+            self._scale(np.array([index]))
 
     def _check(self, factors: data.Floats) -> None:
         delays = factors[:, NAMES.index("delay")]
@@ -190,7 +185,7 @@ class Scaler:
         for index in worlds.among(worlds.made, numbers) if scaling.scales else ():
             engine_of(worlds.made[index]).tuning.note_scales(Scales(*self._factors[index].tolist()))
 
-    def _scales_of(self, index: int) -> Scales | None:
+    def scales_of(self, index: int) -> Scales | None:
         return Scales(*self._factors[index].tolist()) if self._scaling.scales else None
 
     def _faults_of(self, index: int) -> Faults:

@@ -163,7 +163,7 @@ def set_state(worlds: Worlds, numbers: Numbers, given: ArrayLike, *, afresh: boo
         raise CommandError(f"the state has the shape {values.shape}; give one row, or one for each of {len(worlds)}")
     places, statuses, length = Table(int, len(worlds)), Table(int, len(worlds)), values.shape[-1]
     if values.ndim == 2:
-        places.array[numbers] = length * (numbers if len(values) == len(worlds) else np.arange(len(numbers)))
+        places.array[numbers] = length * (np.arange(len(numbers)) if len(values) == len(numbers) else numbers)
     states = _States(values=Table.over(float, values.ravel()), length=length, places=places, statuses=statuses)
     states.layouts = worlds.rows(flat.flat_layout_of)
     worlds.run(_check_world, states.address, numbers)

@@ -34,8 +34,8 @@ def for_each(count: int, value: Any, meaning: str, shape: tuple[int, ...] = ()) 
 
 
 def for_chosen(count: int, numbers: Numbers, value: Any, meaning: str, shape: tuple[int, ...] = ()) -> Floats:
-    """Likewise, for the rows of the worlds chosen. There may also be a value for each of those alone."""
-    if len(numbers) < count and np.ndim(value) > len(shape) and len(value) == len(numbers):
+    """Likewise, for the rows of the worlds chosen. There may also be a value for each of those, in their order."""
+    if np.ndim(value) > len(shape) and len(value) == len(numbers):
         try:
             return for_each(len(numbers), value, meaning, shape)
         except CommandError:  # whose message must have the world's own number

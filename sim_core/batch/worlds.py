@@ -82,8 +82,8 @@ class Worlds(Sequence[Simulation]):
         self.made: dict[int, Simulation] = {}
         self.errors: dict[int, SimulationError] = {}
         self.sources: list[Any] = [None] * count  # for each, an assembly that has its constants
-        # What a world's simulation is told as it is made: each None, or a function of the world's number
-        self.faults, self.scales = np.full(count, None), np.full(count, None)
+        self.faults = np.full(count, None)  # what a world's simulation is told as it is made: a function of its number
+        self.scalers = np.full(count, None)  # the `Scaler` that last reset each, if any
         self.snapshots: dict[int, Snapshot] = {}  # at time zero, of each that has particles, which no image holds
         self.assemblies = 0  # how many have been adopted
         self.moved = set[int]()  # those that have been assembled again, with something fixed in another place
@@ -144,12 +144,12 @@ class Worlds(Sequence[Simulation]):
 
     def build(self, index: int, world: data.World) -> Assembly:
         """Assemble a world by itself, in place of the one that was there."""
-        simulation = Simulation(world, share=Share(self.lock, partial(self._adopt, index)))
+        simulation = Simulation(world, share=self._share(index))
         self._retire(index)
         self.descriptions[index], parts = world, engine_of(simulation).assembly
         self.moved.discard(index)
         self.errors.pop(index, None)
-        self.table.array["stopped"][index], self.scales[index], self.faults[index] = False, None, None
+        self.table.array["stopped"][index], self.scalers[index], self.faults[index] = False, None, None
         self.snapshots.pop(index, None)
         if parts.has_substeps:  # any other's simulation is made again if it is wanted, and until then costs no upkeep
             self._welcome(index, simulation)
@@ -183,6 +183,15 @@ class Worlds(Sequence[Simulation]):
         for name, addresses in family.addresses(members).items():
             self.table.array[name][numbers] = addresses
 
+    def _share(self, index: int, going: Going | None = None) -> Share:
+        return Share(self.lock, partial(self._adopt, index), partial(self._settle, index), going)
+
+    def _settle(self, index: int) -> None:
+        """A model that has been assembled again, as after a move of what is fixed, has its description's values."""
+        simulation, scaler = self.made.get(index), self.scalers[index]
+        if scaler and simulation and engine_of(simulation).assembly is self._going[index][0]:
+            scaler.scale_again(index)
+
     def _adopt(self, index: int, parts: Assembly, live: Live) -> None:
         """A world goes on with an assembly of its own."""
         make = _make_of(parts)
@@ -212,10 +221,10 @@ class Worlds(Sequence[Simulation]):
         faults = self.faults[index](index) if self.faults[index] else Faults(world.faults, Counter())
         image = self._starts[index].image if self.sources[index].world.seed == world.seed else None
         going = Going(parts, live, faults.all, image)
-        simulation = Simulation(world, share=Share(self.lock, partial(self._adopt, index), going))
+        simulation = Simulation(world, share=self._share(index, going))
         simulation.faults.packets = faults.packets.copy()
         self._welcome(index, simulation)
-        if self.scales[index] and (scales := self.scales[index](index)):
+        if self.scalers[index] and (scales := self.scalers[index].scales_of(index)):
             engine_of(simulation).tuning.note_scales(scales)
         return simulation
 

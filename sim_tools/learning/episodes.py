@@ -107,7 +107,6 @@ class Episodes:
         else:
             for index, random in zip(worlds.tolist(), randoms, strict=True):
                 self.task.start(index, random)
-        self._scaler.keep(worlds)
         return drawn
 
     def _chance(self, index: int, random: np.random.Generator) -> _Chance:

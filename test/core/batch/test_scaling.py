@@ -104,3 +104,23 @@ def test_each_worlds_ground_is_probed_as_it_is_alone():
     np.testing.assert_array_equal(heights, batch.terrain.undisturbed_height(xs[0], 0.0))
     with pytest.raises(ValueError, match="give 2 rows"):
         batch.terrain.probe_each(xs[0], 0.0)
+
+
+def test_factors_stay_through_a_move_of_what_is_fixed_and_a_worlds_own_reset(world_file):
+    wall = {"name": "wall", "box": [0.1, 1, 1], "position": [3, 0, 0.5]}
+    batch = Batch.from_file(world_file(terrain={"model": "rigid"}, robots=[ROVER], objects=[wall]), 2)
+    mass = batch.robots["rover"].mass[0]
+    Scaler(batch).reset_many([1, 0], {"mass": [2.0, 0.5]}, seeds=[0, 0])
+    for change in (lambda: batch.objects["wall"].set_state([4, 0, 0.5]), batch.worlds[1].reset, batch.reset):
+        change()
+        found = [world.robots["rover"].mass_matrix()[0, 0] for world in batch.worlds]
+        assert found == pytest.approx([0.5 * mass, 2.0 * mass])
+
+
+def test_rows_follow_the_order_of_the_worlds_picked_even_if_all_are(world_file):
+    batch = Batch.from_file(world_file(robots=[ROVER]), 3)
+    rover, places = batch.robots["rover"], np.diag([1.0, 2.0, 3.0])
+    rover.set_state(places, worlds=[2, 0, 1])
+    assert rover.pose.position[[2, 0, 1]] == pytest.approx(places)
+    batch.set_state(batch.get_state()[[2, 0, 1]], [1, 2, 0])
+    assert rover.pose.position[[1, 2, 0]] == pytest.approx(places)
