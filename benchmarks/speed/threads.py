@@ -51,6 +51,7 @@ def lidar() -> Job:
     sim = camera_trials.rutted(
         {},
         {
+            "name": "scan",
             "type": "lidar",
             "rate": 100,
             "channels": 16,

@@ -180,13 +180,3 @@ def _read(context: Any, builder: Any, lane: _LaneType, start: Any, name: str) ->
 def _write(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     lane, given = signature.args
     lane.write(context, builder, values[0], name, context.cast(builder, values[1], given, lane.type_of(name)))
-
-
-@intrinsic
-def bits_of(_typing: Any, mask: Any) -> Any:
-    """A bit for each lane in which a comparison holds, from the lowest."""
-
-    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.stored.count)), _WORD)
-
-    return types.int64(mask), lower
