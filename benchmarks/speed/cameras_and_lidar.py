@@ -215,7 +215,8 @@ def ray_rows(place: str, world: data.World, origin: data.Floats, fans: dict[str,
         theirs = caster_of(peer, origin, rays)
         if np.abs(np.nan_to_num(cast(), posinf=-1.0) - theirs()).max() > MOST_ERROR:
             raise SystemExit(f"The engines' ranges differ on {place}, for {name}.")
-        yield Row(f"`cast_rays` on {place}: {name}", *race(cast, theirs, rounds=3), goal=4.0)
+        own, other = race(cast, theirs, rounds=3)
+        yield Row(f"`cast_rays` on {place}: {name}", own, other, goal=4.0)
 
 
 def growth_row(ground: str, build: Callable[[int], data.World], rays: data.Floats) -> Row:

@@ -17,9 +17,7 @@ from sim_core.description.sensors.lidar import Curve, Lidar
 from sim_core.host.threads import spread
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage, stage_of
-from sim_core.jit.structs import Short, Struct, Table
-from sim_core.maths.gathers import lane_at
-from sim_core.maths.lanes import WIDTH, singles
+from sim_core.jit.structs import Short, Single, Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of, normalized
 from sim_core.maths.vectors import Vec3, bounded, dot, square
 from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity
@@ -29,9 +27,10 @@ from sim_core.rigid.sampling.noise import uniform
 from sim_core.rigid.sampling.trail import GAP, KNOT, POSITION, QUATERNION
 from sim_core.sensors.frame import Delivery
 from sim_core.sensors.imaging.labels import Legend, Numbers
-from sim_core.sensors.noise import gaussians
+from sim_core.sensors.noise import SPARE_GAUSSIANS, draw_gaussians
 from sim_core.sensors.rays.data import GROUND, NOTHING, RUN, Cast, Placed, Scene
 from sim_core.sensors.rays.ground import soil_hit
+from sim_core.sensors.rays.intrinsics import on_stack
 from sim_core.sensors.rays.scenes import Scenery, scenery_of
 from sim_core.sensors.rays.tracing import aim, hit_of, run_of_casts, trace_run
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
@@ -42,6 +41,9 @@ DARK = 0.1  # the reflectivity that datasheets give a range for
 FADING = 0.2  # the weakest echo that is heard varies by this share either way, from pulse to pulse
 DRAWS = 3  # for each ray
 JITTER = 1 << 32  # the first channel of the ranges' noise
+JITTERS = RUN + SPARE_GAUSSIANS  # channels, for each run
+
+_few_singles = on_stack(Single, JITTERS)
 
 
 class Knot(Struct):
@@ -305,12 +307,12 @@ def _cast_run(optics: Optics, scan: Scan, first: int, count: int) -> None:
             limit = min(run[ray].distance, receiver.max_range)
             aim(own[ray], pose.position, pose.rotation @ optics.directions[first + ray], limit, optics.housing)
         trace_run(scan.own_scene, own, optics.owner)
-    jitters = singles(0.0)
+    jitters = _few_singles(JITTERS)
+    if receiver.is_noisy:
+        draw_gaussians(receiver.stream, scan.step, JITTER + first * JITTERS, count, jitters)
     for ray in range(count):
-        if receiver.is_noisy and ray % WIDTH == 0:
-            jitters = gaussians(receiver.stream, scan.step, JITTER + first + ray)
         cast = own[ray] if has_own and own[ray].item != NOTHING else run[ray]
-        _receive(optics, scan, scene, first + ray, cast, lane_at(jitters, ray))
+        _receive(optics, scan, scene, first + ray, cast, float(jitters[ray]) if receiver.is_noisy else 0.0)
 
 
 @stage

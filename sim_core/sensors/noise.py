@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Final
 
 import numpy as np
 
 from sim_core.assembly.sensors import draw_axes
 from sim_core.description.data import Floats
 from sim_core.description.sensors.noise import Flaws
-from sim_core.jit.kernel import inline, kernel
+from sim_core.jit.kernel import kernel
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Struct, Table
-from sim_core.maths.gathers import with_lane
-from sim_core.maths.lanes import WIDTH, log2, singles
+from sim_core.jit.structs import Single, Struct, Table
+from sim_core.maths.gathers import load, store
+from sim_core.maths.lanes import WIDTH, log2
 from sim_core.rigid.model.model import Axis, Drift
 from sim_core.rigid.sampling.noise import FIRST_DRIFT_CHANNEL, gaussian, growth, measured, uniform
 
@@ -24,21 +25,28 @@ def draws(stream: int, step: int = ONCE) -> np.random.Generator:
     return np.random.default_rng([stream, step % 2**64])
 
 
-@inline
-def gaussians(stream: int, step: int, channel: int) -> float:
-    """Standard normal numbers in single lanes, for the channels from one on (Box and Muller).
+SPARE_GAUSSIANS: Final = 32  # a table of them needs so much more room, for lanes of any width
 
-    The first 30 bits of a channel's uniform number give the radius, and the rest an angle within half a turn.
+
+@stage
+def draw_gaussians(stream: int, step: int, channel: int, count: int, out: Table[Single]) -> None:
+    """Standard normal numbers, from fewer than count + SPARE_GAUSSIANS channels from one on (Box and Muller).
+
+    The first 30 bits of a channel's uniform number give a radius, and the rest an angle.
     """
-    first = second = singles(0.0)
-    for lane in range(WIDTH):
-        number = uniform(stream, step, channel + lane) * 2.0**30
-        first, second = with_lane(first, lane, np.floor(number)), with_lane(second, lane, number - np.floor(number))
-    radius = math.sqrt(max(-2.0 * math.log(2.0) * log2((first + 0.5) * 2.0**-30), 0.0))
-    angle = (second - 0.5) * math.pi
-    square = angle * angle
-    high = 1.0 / 120.0 + square * (square * (1.0 / 362880.0) - 1.0 / 5040.0)
-    return radius * angle * (1.0 + square * (square * high - 1.0 / 6.0))
+    half = (count + SPARE_GAUSSIANS - 1) // SPARE_GAUSSIANS * (SPARE_GAUSSIANS // 2)
+    for place in range(half):
+        bits = int(uniform(stream, step, channel + place) * 2.0**53)
+        out[place], out[half + place] = bits >> 23, bits & (1 << 23) - 1
+    for place in range(0, half, WIDTH):
+        radius = math.sqrt(max(-2.0 * math.log(2.0) * log2((load(out, place) + 0.5) * 2.0**-30), 0.0))
+        angle = (load(out, half + place) * 2.0**-23 - 0.5) * (0.5 * math.pi)  # a quarter of the whole
+        square = angle * angle
+        sine = angle * (1.0 + square * (square * (1.0 / 120.0 - square * (1.0 / 5040.0)) - 1.0 / 6.0))
+        cosine = 1.0 + square * (square * (1.0 / 24.0 + square * (square * (1.0 / 40320.0) - 1.0 / 720.0)) - 0.5)
+        sine, cosine = 2.0 * sine * cosine, 1.0 - 2.0 * sine * sine
+        store(out, place, 2.0 * sine * cosine * radius)
+        store(out, half + place, (1.0 - 2.0 * sine * sine) * radius)
 
 
 LAST_STEP = 2**44

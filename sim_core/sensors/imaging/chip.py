@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim_core.description.sensors.camera import Chip
+from sim_core.description.sensors.lens import MOST_SIDE
 from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Byte, Single, Struct, Table
@@ -17,7 +18,8 @@ from sim_core.maths.lanes import WIDTH, any_lane, singles, where
 from sim_core.maths.vectors import Vec3, bounded, dot
 from sim_core.rigid.sampling.noise import uniform
 from sim_core.sensors.imaging.optics import TILE_HEIGHT, Grid, allocate_planes, images_in, load_vectors
-from sim_core.sensors.noise import gaussians
+from sim_core.sensors.noise import SPARE_GAUSSIANS, draw_gaussians
+from sim_core.sensors.rays.intrinsics import on_stack
 
 Singles = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
@@ -30,6 +32,9 @@ RAW: Final = 3  # the plane of a signal that has one value a pixel
 STEPS: Final = 65535  # of the converter
 # The first channel of each kind of a camera's noise
 READ_NOISE, SHOT_NOISE, PIXEL_NOISE, DEPTH_NOISE = (number << 32 for number in range(1, 5))
+ROW: Final = 3 * MOST_SIDE + SPARE_GAUSSIANS  # channels of noise, for each row of a plane
+
+row_of_noise = on_stack(Single, ROW)
 
 
 class Exposure(Struct):
@@ -105,9 +110,9 @@ def _poisson(mean: float, chance: float) -> float:
 
 
 @inline
-def _counted(shot: Exposure, mean: float, place: int) -> float:
+def _counted(shot: Exposure, mean: float, deviates: float, place: int) -> float:
     """The electrons that are read from the lanes from a place on."""
-    deviates, few = gaussians(shot.stream, shot.step, READ_NOISE + place), mean < FEW_ELECTRONS
+    few = mean < FEW_ELECTRONS
     counts = mean + math.sqrt(mean + shot.read_noise * shot.read_noise) * deviates
     if any_lane(few):
         drawn = mean
@@ -123,18 +128,22 @@ def _counted(shot: Exposure, mean: float, place: int) -> float:
 def _expose(shot: Exposure, planes: Table[Single], first_band: int, end_band: int) -> None:
     """Turns light into the signal, from 0 to 1, in place. Under filters, that goes in the spare plane."""
     grid, is_filtered, weights = shot.grid, len(shot.filters) > 0, singles(Vec3(0.0, 0.0, 0.0))
+    noise = row_of_noise(ROW)
     full_well = shot.full_well if shot.full_well > 0.0 else 1.0
     exposure, gain = singles(shot.exposure * full_well), singles(shot.gain / full_well)
     for row in rows_of(grid, first_band, end_band):
         for lane in range(WIDTH if is_filtered else 0):
             weights = with_lane(weights, lane, shot.filters[2 * (row & 1) + (lane & 1)])
         for plane in range(1 if is_filtered else 3):
+            first = (plane * grid.height + row) * ROW
+            if shot.full_well > 0.0:
+                draw_gaussians(shot.stream, shot.step, READ_NOISE + first, grid.pitch, noise)
             for column in range(0, grid.width, WIDTH):
                 place = plane * grid.plane + row * grid.pitch + column
                 light = dot(weights, load_vectors(grid, planes, place)) if is_filtered else load(planes, place)
                 signal = light * exposure
                 if shot.full_well > 0.0:
-                    signal = _counted(shot, signal, (plane * grid.height + row) * grid.width + column)
+                    signal = _counted(shot, signal, load(noise, column), first + column)
                 store(planes, place + RAW * grid.plane * is_filtered, min(max(signal * gain, 0.0), 1.0))
 
 
@@ -161,17 +170,17 @@ def _interpolate(grid: Grid, raw: Table[Single], red: int, out: Table[Single], f
 def _encode(
     shot: Exposure, signal: Table[Single], planes: int, out: Table[Byte], first_band: int, end_band: int
 ) -> None:
-    grid, curve, width = shot.grid, shot.curve, shot.grid.width
+    grid, curve, width, noise = shot.grid, shot.curve, shot.grid.width, row_of_noise(ROW)
     for row in rows_of(grid, first_band, end_band):
         first, end = row * width * planes, (row + 1) * width * planes
         for plane in range(planes):
             source = (plane if planes > 1 else RAW) * grid.plane + row * grid.pitch
             for column in range(width):
                 out[first + column * planes + plane] = curve[int(signal[source + column] * float(STEPS) + 0.5)]
-        for start in range(first, end if shot.pixel_noise > 0.0 else first, WIDTH):
-            noise = gaussians(shot.stream, shot.step, PIXEL_NOISE + start) * shot.pixel_noise
-            for lane in range(min(WIDTH, end - start)):
-                out[start + lane] = int(bounded(out[start + lane] + lane_at(noise, lane) + 0.5, 255.0))
+        if shot.pixel_noise > 0.0:
+            draw_gaussians(shot.stream, shot.step, PIXEL_NOISE + row * ROW, end - first, noise)
+            for place in range(first, end):
+                out[place] = int(bounded(out[place] + noise[place - first] * shot.pixel_noise + 0.5, 255.0))
 
 
 @lru_cache(maxsize=16)

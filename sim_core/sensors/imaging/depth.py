@@ -8,9 +8,9 @@ from sim_core.jit.structs import Single, Struct, Table
 from sim_core.maths.gathers import load, store
 from sim_core.maths.lanes import WIDTH, exp2, log2, singles, where
 from sim_core.maths.vectors import dot
-from sim_core.sensors.imaging.chip import DEPTH_NOISE, rows_of
+from sim_core.sensors.imaging.chip import DEPTH_NOISE, ROW, row_of_noise, rows_of
 from sim_core.sensors.imaging.optics import Optics, Surfaces, direction_of, load_vectors, slopes_of
-from sim_core.sensors.noise import gaussians
+from sim_core.sensors.noise import draw_gaussians
 
 
 class Gauge(Struct):
@@ -46,14 +46,18 @@ def measure_depths(
 ) -> None:
     """As in REP 117, -inf is too near, +inf too far and NaN invalid."""
     grid, axes, near, far = optics.grid, singles(optics.axes), singles(gauge.min_range), singles(gauge.max_range)
+    noise = row_of_noise(ROW)
     for row in rows_of(grid, first_band, end_band):
+        if gauge.noise > 0.0:
+            draw_gaussians(gauge.stream, step, DEPTH_NOISE + row * ROW, grid.pitch, noise)
         for column in range(0, grid.width, WIDTH):
             pixel = row * grid.pitch + column
             true = load(found.depths, pixel)
             depth = true + bias
             if gauge.noise > 0.0:
-                growth = exp2(log2(min(max(true, 1e-9), 1e9)) * gauge.power) * gauge.noise
-                depth += growth * gaussians(gauge.stream, step, DEPTH_NOISE + row * grid.width + column)
+                kept = min(max(true, 1e-9), 1e9)
+                growth = kept * kept if gauge.power == 2.0 else exp2(log2(kept) * gauge.power)
+                depth += growth * gauge.noise * load(noise, column)
             if gauge.least_facing > 0.0:
                 x, y = slopes_of(grid, pixel)
                 facing = -dot(load_vectors(grid, found.normals, pixel), direction_of(axes, x, y)[0])
