@@ -75,7 +75,7 @@ class Tuning:
     """Nothing may be stepping the model meanwhile."""
 
     def __init__(self, parts: Assembly) -> None:
-        self._parts, self.scales = parts, NOMINAL
+        self._parts, self.scales, self.is_scaled = parts, NOMINAL, False
         self.is_changed = False  # in any way
 
     def set_gravity(self, gravity: Sequence[float]) -> None:
@@ -92,4 +92,4 @@ class Tuning:
 
     def note_scales(self, scales: Scales) -> None:
         """After `scaling.scale_model` has been given them."""
-        self.scales, self.is_changed = scales, True
+        self.scales, self.is_scaled, self.is_changed = scales, True, True
