@@ -110,6 +110,7 @@ class Look(Struct):
     source: int
     bias: float
     stream: int
+    is_due: bool  # whether it has yet to be cast
     distance: float  # m, that a ranger's rays gave
 
 
@@ -132,15 +133,22 @@ def _show(scene: Scene, ruts: Ruts, step: int) -> None:
     place_scene(scene, ruts, step)
 
 
-@inline
-def _takes_new_sample(number: int, live: Live, look: Look, rig: Rig) -> bool:
-    model, state = live.model, live.state
-    sensor, queue = model.sensors[number], state.sample_queues[number]
-    sample, place = sample_in(sensor, state, queue.slot), values_in(sensor, queue.slot)
+@stage_of("batched rays")
+def _find_sample(looks: Looks, _world: WorldData, live: Live, index: int, _thread: int) -> int:
+    sensor, queue, look = live.model.sensors[looks.sensor], live.state.sample_queues[looks.sensor], looks.looks[index]
+    if not queue.has_delivered:
+        return DECLINED
+    sample = sample_in(sensor, live.state, queue.slot)
     key = live.tally.changes + 1, sample.stamp, sample.source
-    if key == (look.changes, look.stamp, look.source) and look.bias == sample.bias.x:
-        return False
+    look.is_due |= key != (look.changes, look.stamp, look.source) or look.bias != sample.bias.x
     (look.changes, look.stamp, look.source), look.bias, look.stream = key, sample.bias.x, sensor.stream
+    return OK
+
+
+@inline
+def _set_up(number: int, live: Live, rig: Rig) -> None:
+    model, state, sensor = live.model, live.state, live.model.sensors[number]
+    place = values_in(sensor, state.sample_queues[number].slot)
     for table in (rig.positions, rig.velocities, rig.trail):
         for index in range(len(table)):
             table[index] = state.sample_values[place + index]
@@ -148,20 +156,17 @@ def _takes_new_sample(number: int, live: Live, look: Look, rig: Rig) -> bool:
     forward_kinematics(model, rig.positions, rig.velocities, rig.kinematics)
     rig.mount[0] = sensor.mount
     locate_mounts(rig.mount, rig.kinematics, rig.located)
-    return True
 
 
 @stage_of("batched rangers")
 def _range_world(looks: Looks, world: WorldData, live: Live, index: int, thread: int) -> int:
     rig, look = looks.rigs[index].of_threads[thread], looks.looks[index]
-    if not live.state.sample_queues[looks.sensor].has_delivered:
-        return DECLINED
-    if _takes_new_sample(looks.sensor, live, look, rig):
-        scene, beam = rig.scenes[0], rig.beam
-        beam.position, beam.quaternion, look.distance = rig.located[0].position, rig.located[0].quaternion, math.inf
-        if not rig.is_deaf:
-            _show(scene, world.owners.ruts, look.source)
-            look.distance = first_echo(scene, beam) if rig.is_sonar else nearest_surface(scene, beam)
+    _set_up(looks.sensor, live, rig)
+    scene, beam, look.is_due = rig.scenes[0], rig.beam, False
+    beam.position, beam.quaternion, look.distance = rig.located[0].position, rig.located[0].quaternion, math.inf
+    if not rig.is_deaf:
+        _show(scene, world.owners.ruts, look.source)
+        look.distance = first_echo(scene, beam) if rig.is_sonar else nearest_surface(scene, beam)
     return OK
 
 
@@ -183,10 +188,7 @@ def _show_sectors(rig: Rig, live: Live, ruts: Ruts, step: int) -> None:
 @stage_of("batched lidars")
 def _scan_world(looks: Looks, world: WorldData, live: Live, index: int, thread: int) -> int:
     rig, look, ruts = looks.rigs[index].of_threads[thread], looks.looks[index], world.owners.ruts
-    if not live.state.sample_queues[looks.sensor].has_delivered:
-        return DECLINED
-    if not _takes_new_sample(looks.sensor, live, look, rig):
-        return OK
+    _set_up(looks.sensor, live, rig)
     scan, rays, poses = rig.scan, len(rig.scan.ranges), len(looks.poses) // len(looks.looks)
     scan.step, scan.bias, rig.optics.receiver.stream = look.source, look.bias, look.stream
     put_vector(rig.position, 0, rig.located[0].position)
@@ -196,7 +198,10 @@ def _scan_world(looks: Looks, world: WorldData, live: Live, index: int, thread: 
         lidar.follow_trail(rig.trail, rig.ages, scan.poses)
         _show(scan.own_scene, ruts, look.source)
     _show_sectors(rig, live, ruts, look.source)
+    for ray in range(rays):
+        scan.ranges[ray] = looks.ranges[index * rays + ray]
     lidar.cast_scan(rig.optics, scan, 0, rays)
+    look.is_due = False
     for ray in range(rays):
         place = index * rays + ray
         looks.ranges[place], looks.intensities[place] = scan.ranges[ray], scan.intensities[ray]
@@ -243,9 +248,15 @@ class Viewer:
     def read(self) -> Each | None:
         """None if some world has yet to deliver a reading."""
         worlds, looks, count = self._worlds, self._looks, len(self._worlds)
-        if worlds.run(_scan_world if self._is_lidar else _range_world, looks.address, worlds.everyone, self._work):
+        if worlds.run(_find_sample, looks.address, worlds.everyone):
             return None
         rows = looks.looks.array
+        due = rows["is_due"].nonzero()[0]
+        if self._is_lidar:
+            ranges = looks.ranges.array.reshape(count, -1)
+            for index, stream, step in zip(due.tolist(), rows["stream"][due], rows["source"][due], strict=True):
+                self._readers[index].draw_jitters(stream, step, ranges[index])
+        worlds.run(_scan_world if self._is_lidar else _range_world, looks.address, due, self._work)
         stamps = (rows["stamp"] * worlds.sources[0].world.timestep).tolist()
         if self._is_lidar:
             tables = looks.ranges, looks.intensities, looks.items, looks.faces

@@ -17,7 +17,7 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import OPTICAL, Lens
 from sim_core.host.locks import FairLock
 from sim_core.host.threads import spread
-from sim_core.jit.structs import Table
+from sim_core.jit.structs import Single, Table
 from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.imaging import chip
 from sim_core.sensors.imaging.chip import Bytes, Singles
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from sim_core.sensors.imaging.shading import Lighting
 
 Made = TypeVar("Made")
+COLOUR_NOISE, DEPTH_NOISE = range(2)
 
 
 class _Once(Generic[Made]):
@@ -114,9 +115,9 @@ class CameraReading:
     def depth(self) -> Singles:
         """m, along the optical axis. As in REP 117, -inf is too near, +inf too far and NaN invalid."""
         depths, surfaces = allocate_planes(self._grid, 1), self._surfaces
-        self._by_bands(
-            partial(measure_depths, self._setup.gauge, self._optics, surfaces, self._step, self._bias, depths)
-        )
+        is_noisy = self._camera.depth_noise > 0.0
+        deviates = chip.deviates_for(self._grid, 1, self._random(DEPTH_NOISE)) if is_noisy else Table(Single, 0)
+        self._by_bands(partial(measure_depths, self._setup.gauge, self._optics, surfaces, deviates, self._bias, depths))
         return np.ascontiguousarray(self._image_in(depths))
 
     @_Once
@@ -163,7 +164,10 @@ class CameraReading:
             self._cast(partial(shade_surfaces, self._scene, self._optics, lighting, self._surfaces, light))
         else:
             self._cast(partial(shade_finely, self._scene, self._optics, lighting, light))
-        return chip.develop(self._grid, light, self._camera.chip, self._setup.stream, self._step, self._by_bands)
+        return chip.develop(self._grid, light, self._camera.chip, self._random(COLOUR_NOISE), self._by_bands)
+
+    def _random(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self._setup.stream, self._step, purpose])
 
     def _cast(self, work: Callable[[int, int], None]) -> None:
         ruts, scene = self._ruts, self._scene
@@ -192,5 +196,5 @@ def build_reader(camera: Camera, robot: data.Robot, parts: Assembly) -> Reader:
         lighting = build_lighting(parts.world.sun, camera, parts.derived(paint_of))
     legend = Legend(parts.world, scenery, camera.classes)
     stream = parts.stream_of(robot, camera)
-    gauge, grid = build_gauge(camera, stream), grid_of(camera.lens)
+    gauge, grid = build_gauge(camera), grid_of(camera.lens)
     return partial(CameraReading, _Setup(camera, grid, parts.owner_of(robot), gauge, stream, legend, lighting))

@@ -17,7 +17,7 @@ from sim_core.description.sensors.lidar import Curve, Lidar
 from sim_core.host.threads import spread
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage, stage_of
-from sim_core.jit.structs import Short, Single, Struct, Table
+from sim_core.jit.structs import Short, Struct, Table
 from sim_core.maths.rotations import Quaternion, matrix_of, normalized
 from sim_core.maths.vectors import Vec3, bounded, dot, square
 from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity
@@ -27,10 +27,9 @@ from sim_core.rigid.sampling.noise import uniform
 from sim_core.rigid.sampling.trail import GAP, KNOT, POSITION, QUATERNION
 from sim_core.sensors.frame import Delivery
 from sim_core.sensors.imaging.labels import Legend, Numbers
-from sim_core.sensors.noise import SPARE_GAUSSIANS, draw_gaussians
+from sim_core.sensors.noise import draws
 from sim_core.sensors.rays.data import GROUND, NOTHING, RUN, Cast, Placed, Scene
 from sim_core.sensors.rays.ground import soil_hit
-from sim_core.sensors.rays.intrinsics import on_stack
 from sim_core.sensors.rays.scenes import Scenery, scenery_of
 from sim_core.sensors.rays.tracing import aim, hit_of, run_of_casts, trace_run
 from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, reflected
@@ -40,10 +39,6 @@ from sim_core.sensors.reflectivity import Reflectivities, build_reflectivities, 
 DARK = 0.1  # the reflectivity that datasheets give a range for
 FADING = 0.2  # the weakest echo that is heard varies by this share either way, from pulse to pulse
 DRAWS = 3  # for each ray
-JITTER = 1 << 32  # the first channel of the ranges' noise
-JITTERS = RUN + SPARE_GAUSSIANS  # channels, for each run
-
-_few_singles = on_stack(Single, JITTERS)
 
 
 class Knot(Struct):
@@ -272,14 +267,15 @@ class Scan(Struct):
     scenes: Table[Scene]
     own_scene: Scene  # of a sweep: the robot alone, as it was at the end
     own_pose: Table[Placed]  # the lidar's in that scene
-    ranges: Table[float]
+    ranges: Table[float]  # beforehand, a standard normal number for each, if the receiver is noisy
     intensities: Table[float]
     items: Table[Short]
     faces: Table[Short]
 
 
 @inline
-def _receive(optics: Optics, scan: Scan, scene: Scene, ray: int, cast: Cast, jitter: float) -> None:
+def _receive(optics: Optics, scan: Scan, scene: Scene, ray: int, cast: Cast) -> None:
+    jitter = scan.ranges[ray] if optics.receiver.is_noisy else 0.0
     hit, origin, direction = hit_of(cast), cast.origin, cast.direction
     reflectivity = 0.0 if hit.item == NOTHING else reflected(optics.surfaces, scene, hit, origin, direction)
     distance, brightness = strongest_echo(optics.receiver, hit.distance, reflectivity, scan.step, ray)
@@ -307,12 +303,9 @@ def _cast_run(optics: Optics, scan: Scan, first: int, count: int) -> None:
             limit = min(run[ray].distance, receiver.max_range)
             aim(own[ray], pose.position, pose.rotation @ optics.directions[first + ray], limit, optics.housing)
         trace_run(scan.own_scene, own, optics.owner)
-    jitters = _few_singles(JITTERS)
-    if receiver.is_noisy:
-        draw_gaussians(receiver.stream, scan.step, JITTER + first * JITTERS, count, jitters)
     for ray in range(count):
         cast = own[ray] if has_own and own[ray].item != NOTHING else run[ray]
-        _receive(optics, scan, scene, first + ray, cast, float(jitters[ray]) if receiver.is_noisy else 0.0)
+        _receive(optics, scan, scene, first + ray, cast)
 
 
 @stage
@@ -371,9 +364,15 @@ class LidarReader:
         scan.scenes = Table.of(Scene, [frame.scene(lidar.sees) for frame in frames])
         if len(frames) > 1:
             scan.sectors = Table.over(int, self.turns * len(frames) // lidar.samples)
+        self.draw_jitters(self.optics.receiver.stream, sample.step, scan.ranges.array)
         spread(partial(cast_scan, self.optics, scan), lidar.rays)
         images = (table.array for table in (scan.ranges, scan.intensities, scan.items, scan.faces))
         return self.reading(sample.time, scan.poses.array, *images)
+
+    def draw_jitters(self, stream: int, step: int, ranges: Floats) -> None:
+        """Stored runs hold only the stream and the step, so these numbers must stay as they are."""
+        if self.optics.receiver.is_noisy:
+            draws(int(stream), int(step)).standard_normal(out=ranges)
 
     def start_of(self, stamp: float) -> float:
         """The time of a scan's first ray."""

@@ -1,8 +1,7 @@
-"""Noise and drift for readers. Both depend on the step alone."""
+"""Noise and drift for readers that work in numpy. Both depend on the step alone."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Final
 
 import numpy as np
 
@@ -11,11 +10,9 @@ from sim_core.description.data import Floats
 from sim_core.description.sensors.noise import Flaws
 from sim_core.jit.kernel import kernel
 from sim_core.jit.stages import stage
-from sim_core.jit.structs import Single, Struct, Table
-from sim_core.maths.gathers import load, store
-from sim_core.maths.lanes import WIDTH, log2
+from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.model.model import Axis, Drift
-from sim_core.rigid.sampling.noise import FIRST_DRIFT_CHANNEL, gaussian, growth, measured, uniform
+from sim_core.rigid.sampling.noise import FIRST_DRIFT_CHANNEL, gaussian, growth, measured
 
 ONCE = 2**63  # in place of a step, for what a device keeps for life
 
@@ -23,30 +20,6 @@ ONCE = 2**63  # in place of a step, for what a device keeps for life
 def draws(stream: int, step: int = ONCE) -> np.random.Generator:
     """The step may be negative, as it is for the sample before an encoder's first."""
     return np.random.default_rng([stream, step % 2**64])
-
-
-SPARE_GAUSSIANS: Final = 32  # a table of them needs so much more room, for lanes of any width
-
-
-@stage
-def draw_gaussians(stream: int, step: int, channel: int, count: int, out: Table[Single]) -> None:
-    """Standard normal numbers, from fewer than count + SPARE_GAUSSIANS channels from one on (Box and Muller).
-
-    The first 30 bits of a channel's uniform number give a radius, and the rest an angle.
-    """
-    half = (count + SPARE_GAUSSIANS - 1) // SPARE_GAUSSIANS * (SPARE_GAUSSIANS // 2)
-    for place in range(half):
-        bits = int(uniform(stream, step, channel + place) * 2.0**53)
-        out[place], out[half + place] = bits >> 23, bits & (1 << 23) - 1
-    for place in range(0, half, WIDTH):
-        radius = math.sqrt(max(-2.0 * math.log(2.0) * log2((load(out, place) + 0.5) * 2.0**-30), 0.0))
-        angle = (load(out, half + place) * 2.0**-23 - 0.5) * (0.5 * math.pi)  # a quarter of the whole
-        square = angle * angle
-        sine = angle * (1.0 + square * (square * (1.0 / 120.0 - square * (1.0 / 5040.0)) - 1.0 / 6.0))
-        cosine = 1.0 + square * (square * (1.0 / 24.0 + square * (square * (1.0 / 40320.0) - 1.0 / 720.0)) - 0.5)
-        sine, cosine = 2.0 * sine * cosine, 1.0 - 2.0 * sine * sine
-        store(out, place, 2.0 * sine * cosine * radius)
-        store(out, half + place, (1.0 - 2.0 * sine * sine) * radius)
 
 
 LAST_STEP = 2**44

@@ -18,7 +18,6 @@ from sim_core.maths.lanes import WIDTH, any_lane, singles, where
 from sim_core.maths.vectors import Vec3, bounded, dot
 from sim_core.rigid.sampling.noise import uniform
 from sim_core.sensors.imaging.optics import TILE_HEIGHT, Grid, allocate_planes, images_in, load_vectors
-from sim_core.sensors.noise import SPARE_GAUSSIANS, draw_gaussians
 from sim_core.sensors.rays.intrinsics import on_stack
 
 Singles = NDArray[np.float32]
@@ -30,11 +29,8 @@ MID_GREY = 0.18
 FEW_ELECTRONS = 50.0  # with more, Poisson's distribution is taken to be normal, which is far quicker to draw
 RAW: Final = 3  # the plane of a signal that has one value a pixel
 STEPS: Final = 65535  # of the converter
-# The first channel of each kind of a camera's noise
-READ_NOISE, SHOT_NOISE, PIXEL_NOISE, DEPTH_NOISE = (number << 32 for number in range(1, 5))
-ROW: Final = 3 * MOST_SIDE + SPARE_GAUSSIANS  # channels of noise, for each row of a plane
 
-row_of_noise = on_stack(Single, ROW)
+row_of_noise = on_stack(Single, MOST_SIDE + WIDTH)
 
 
 class Exposure(Struct):
@@ -46,29 +42,46 @@ class Exposure(Struct):
     gain: float
     pixel_noise: float  # steps of a byte
     curve: Table[Byte]  # for each step of the converter
-    stream: int
-    step: int
+    deviates: Table[Single]  # standard normal numbers, for each value of the signal or, later, of the image
+    seed: int  # of the counts of few electrons
 
 
-def develop(grid: Grid, light: Table[Single], chip: Chip, stream: int, step: int, by_bands: ByBands) -> Bytes:
+def develop(grid: Grid, light: Table[Single], chip: Chip, random: np.random.Generator, by_bands: ByBands) -> Bytes:
     """To (height, width, 3), or one value a pixel if raw or mono.
 
     `light` is three planes of shares of white, and one to spare. All are overwritten.
     """
     shot = Exposure(grid=grid, gain=chip.gain, full_well=chip.full_well or 0.0, read_noise=chip.read_noise)
     shot.exposure = chip.exposure or MID_GREY / chip.gain / max(_mean_luminance(grid, light), 1e-6)
-    shot.pixel_noise, shot.curve, shot.stream, shot.step = 255 * chip.pixel_noise, _tone_curve(chip.gamma), stream, step
+    shot.pixel_noise, shot.curve = 255 * chip.pixel_noise, _tone_curve(chip.gamma)
     is_colour = chip.encoding in ("rgb8", "bgr8")
     if chip.encoding == "mono8":
         shot.filters = Table.of(Vec3, 4 * [LUMINANCE])
     elif chip.mosaic or not is_colour:
         shot.filters = Table.of(Vec3, [[letter == own for own in "rgb"] for letter in _pattern_of(chip)])
+    if chip.full_well:
+        shot.deviates = deviates_for(grid, 3 if is_colour and not chip.mosaic else 1, random)
+        shot.seed = int(shot.deviates.array[:2].view(np.uint32).sum())
     by_bands(partial(_expose, shot, light))
     if is_colour and chip.mosaic:
         _demosaic(grid, light, chip, by_bands)
     image = np.empty((grid.height, grid.width, 3)[: 2 + is_colour], np.uint8)
+    if chip.pixel_noise:
+        shot.deviates = deviates_for(grid, 3 if is_colour else 1, random)
     by_bands(partial(_encode, shot, light, 3 if is_colour else 1, Table.over(Byte, image.reshape(-1))))
     return image
+
+
+def deviates_for(grid: Grid, planes: int, random: np.random.Generator) -> Table[Single]:
+    """(height, width, planes). Stored runs hold only the generator's seed, so the order must stay as it is."""
+    return Table.over(Single, random.standard_normal(grid.height * grid.width * planes, np.float32))
+
+
+@inline
+def copy_row(grid: Grid, deviates: Table[Single], row: int, plane: int, planes: int, out: Table[Single]) -> None:
+    """Of one plane, with enough to fill the last lanes."""
+    for column in range(grid.width + WIDTH):
+        out[column] = deviates[(row * grid.width + min(column, grid.width - 1)) * planes + plane]
 
 
 def demosaic(grid: Grid, raw: Bytes, chip: Chip) -> Bytes:
@@ -118,7 +131,7 @@ def _counted(shot: Exposure, mean: float, deviates: float, place: int) -> float:
         drawn = mean
         for lane in range(WIDTH):
             if lane_at(mean, lane) < FEW_ELECTRONS:
-                chance = uniform(shot.stream, shot.step, SHOT_NOISE + place + lane)
+                chance = uniform(shot.seed, 0, place + lane)
                 drawn = with_lane(drawn, lane, _poisson(lane_at(mean, lane), chance))
         counts = where(few, drawn + deviates * shot.read_noise, counts)
     return counts
@@ -128,22 +141,23 @@ def _counted(shot: Exposure, mean: float, deviates: float, place: int) -> float:
 def _expose(shot: Exposure, planes: Table[Single], first_band: int, end_band: int) -> None:
     """Turns light into the signal, from 0 to 1, in place. Under filters, that goes in the spare plane."""
     grid, is_filtered, weights = shot.grid, len(shot.filters) > 0, singles(Vec3(0.0, 0.0, 0.0))
-    noise = row_of_noise(ROW)
+    noise, planes_used = row_of_noise(grid.width + WIDTH), 1 if is_filtered else 3
     full_well = shot.full_well if shot.full_well > 0.0 else 1.0
     exposure, gain = singles(shot.exposure * full_well), singles(shot.gain / full_well)
     for row in rows_of(grid, first_band, end_band):
         for lane in range(WIDTH if is_filtered else 0):
             weights = with_lane(weights, lane, shot.filters[2 * (row & 1) + (lane & 1)])
-        for plane in range(1 if is_filtered else 3):
-            first = (plane * grid.height + row) * ROW
+        for plane in range(planes_used):
             if shot.full_well > 0.0:
-                draw_gaussians(shot.stream, shot.step, READ_NOISE + first, grid.pitch, noise)
+                copy_row(grid, shot.deviates, row, plane, planes_used, noise)
             for column in range(0, grid.width, WIDTH):
                 place = plane * grid.plane + row * grid.pitch + column
                 light = dot(weights, load_vectors(grid, planes, place)) if is_filtered else load(planes, place)
                 signal = light * exposure
                 if shot.full_well > 0.0:
-                    signal = _counted(shot, signal, load(noise, column), first + column)
+                    signal = _counted(
+                        shot, signal, load(noise, column), (plane * grid.height + row) * MOST_SIDE + column
+                    )
                 store(planes, place + RAW * grid.plane * is_filtered, min(max(signal * gain, 0.0), 1.0))
 
 
@@ -170,7 +184,7 @@ def _interpolate(grid: Grid, raw: Table[Single], red: int, out: Table[Single], f
 def _encode(
     shot: Exposure, signal: Table[Single], planes: int, out: Table[Byte], first_band: int, end_band: int
 ) -> None:
-    grid, curve, width, noise = shot.grid, shot.curve, shot.grid.width, row_of_noise(ROW)
+    grid, curve, width = shot.grid, shot.curve, shot.grid.width
     for row in rows_of(grid, first_band, end_band):
         first, end = row * width * planes, (row + 1) * width * planes
         for plane in range(planes):
@@ -178,9 +192,8 @@ def _encode(
             for column in range(width):
                 out[first + column * planes + plane] = curve[int(signal[source + column] * float(STEPS) + 0.5)]
         if shot.pixel_noise > 0.0:
-            draw_gaussians(shot.stream, shot.step, PIXEL_NOISE + row * ROW, end - first, noise)
             for place in range(first, end):
-                out[place] = int(bounded(out[place] + noise[place - first] * shot.pixel_noise + 0.5, 255.0))
+                out[place] = int(bounded(out[place] + shot.deviates[place] * shot.pixel_noise + 0.5, 255.0))
 
 
 @lru_cache(maxsize=16)

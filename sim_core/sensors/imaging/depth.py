@@ -8,9 +8,8 @@ from sim_core.jit.structs import Single, Struct, Table
 from sim_core.maths.gathers import load, store
 from sim_core.maths.lanes import WIDTH, exp2, log2, singles, where
 from sim_core.maths.vectors import dot
-from sim_core.sensors.imaging.chip import DEPTH_NOISE, ROW, row_of_noise, rows_of
+from sim_core.sensors.imaging.chip import copy_row, row_of_noise, rows_of
 from sim_core.sensors.imaging.optics import Optics, Surfaces, direction_of, load_vectors, slopes_of
-from sim_core.sensors.noise import draw_gaussians
 
 
 class Gauge(Struct):
@@ -19,17 +18,15 @@ class Gauge(Struct):
     noise: float  # m, the standard deviation at 1 m
     power: float
     least_facing: float  # the cosine of the greatest incidence, or zero
-    stream: int
 
 
-def build_gauge(camera: Camera, stream: int) -> Gauge:
+def build_gauge(camera: Camera) -> Gauge:
     return Gauge(
         min_range=camera.min_range,
         max_range=camera.max_range,
         noise=camera.depth_noise,
         power=camera.depth_noise_power,
         least_facing=math.cos(camera.max_incidence) * (camera.max_incidence < math.pi / 2),
-        stream=stream,
     )
 
 
@@ -38,7 +35,7 @@ def measure_depths(
     gauge: Gauge,
     optics: Optics,
     found: Surfaces,
-    step: int,
+    deviates: Table[Single],
     bias: float,
     out: Table[Single],
     first_band: int,
@@ -46,10 +43,10 @@ def measure_depths(
 ) -> None:
     """As in REP 117, -inf is too near, +inf too far and NaN invalid."""
     grid, axes, near, far = optics.grid, singles(optics.axes), singles(gauge.min_range), singles(gauge.max_range)
-    noise = row_of_noise(ROW)
+    noise = row_of_noise(grid.width + WIDTH)
     for row in rows_of(grid, first_band, end_band):
         if gauge.noise > 0.0:
-            draw_gaussians(gauge.stream, step, DEPTH_NOISE + row * ROW, grid.pitch, noise)
+            copy_row(grid, deviates, row, 0, 1, noise)
         for column in range(0, grid.width, WIDTH):
             pixel = row * grid.pitch + column
             true = load(found.depths, pixel)
