@@ -32,6 +32,13 @@ class Scales:
 
 
 NOMINAL = Scales()
+SCALE_LIMITS = dict.fromkeys(vars(NOMINAL), (0.0, 100.0)) | {
+    "mass": (0.01, 100.0),
+    "soil_stiffness": (0.001, 1000.0),
+    "soil_friction": (0.01, 10.0),
+    "soil_shear_modulus": (0.01, 100.0),
+    "delay": (0.0, data.LONGEST_DELAY),
+}
 FRICTIONS = "friction", "kinetic_friction", "cross_friction", "rolling_friction", "spinning_friction"
 
 

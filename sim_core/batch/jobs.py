@@ -22,6 +22,7 @@ from sim_core.snapshot.layout import Owners, Span
 # Statuses after which a task is not run again
 UNFOLLOWED: Final = -3  # it has changed the state, and Python must see to what follows
 DECLINED: Final = -4  # it has changed nothing, and leaves this world to its caller
+PAUSED: Final = -5  # so that Python sees Ctrl-C; it goes on when it is called again
 
 BATCHES = "batches"  # the feature of the stages that every batch loads
 EVERY: Final = -1  # in place of how many worlds are chosen

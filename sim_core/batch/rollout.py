@@ -16,7 +16,7 @@ from sim_core.assembly.relocation import CACHE_LINE
 from sim_core.assembly.world import Assembly
 from sim_core.batch.commands import Columns, Motors, are_sound, columns_of, hold_row, motors_of
 from sim_core.batch.entities import TERMS, Robots, pose_in
-from sim_core.batch.jobs import WorldData
+from sim_core.batch.jobs import PAUSED, WorldData
 from sim_core.batch.worlds import Worlds
 from sim_core.description.data import Floats
 from sim_core.errors import LARGEST_VALUE, CommandError, unknown_name
@@ -33,7 +33,9 @@ from sim_core.rigid.model.state import Control, State
 from sim_core.rigid.model.workspace import OK, Kinematics, Trial
 from sim_core.sensors.frame import Located, Pose, RobotMotion, locate_mount
 
-STEPS_IN_A_CALL = 100_000  # of all worlds together, on each thread; Ctrl-C is seen between calls
+STEPS_IN_A_CALL = 20_000  # of all worlds together, on each thread; Ctrl-C is seen between calls
+PARTICLE_STEP = 200  # as many steps of any other world
+FEWEST_WORLDS = 4  # in a call, on each thread
 UNCHECKED_BYTES = 1e8
 TWIST = 3  # numbers: the linear, the angular and the lateral velocity
 
@@ -43,6 +45,7 @@ class Plan(Struct):
 
     periods: int
     steps: int  # in each
+    stride: int  # the most steps that a world takes in one call
     columns: Columns
     targets: Table[float]
     twists: Table[float]
@@ -86,14 +89,15 @@ def _roll_world(plan: Plan, world: WorldData, live: Live, index: int, thread: in
         speeds, angles = plan.drives[thread].speeds, plan.drives[thread].angles
         plan.drives[thread] = plan.motors[index].drive
         plan.drives[thread].speeds, plan.drives[thread].angles = speeds, angles
+    pause = live.state.step + plan.stride
     while world.progress < 2 * plan.periods and not world.stopped:
         period = world.progress // 2
         if world.progress % 2 == 0:
             _command(plan, index, period, thread, live.control)
             world.progress, world.until = world.progress + 1, live.state.step + plan.steps
-        status = advance_watching(live.running, world.until)
-        if status != OK:
-            return status
+        status = advance_watching(live.running, min(world.until, pause))
+        if status != OK or live.state.step < world.until:
+            return PAUSED if status == OK else status
         _record(plan, index * plan.periods + period, live.model, live.state)
         world.progress += 1
     return OK
@@ -263,8 +267,8 @@ def roll_out(plan: Plan, robots: Robots, worlds: Worlds) -> Rollout:
     plan.motors, periods = worlds.rows(motors_of, robots.name), int(plan.periods)
     if "twists" in vars(plan):
         plan.drives = _scratch_drives(int(plan.motors.array["wheel_count"].max()), worlds)
-    steps = periods * int(plan.steps)
-    share = max(STEPS_IN_A_CALL // steps, 4) * worlds.threads
+    steps, most = periods * int(plan.steps), STEPS_IN_A_CALL // (PARTICLE_STEP if worlds.snapshots else 1)
+    plan.stride, share = most // FEWEST_WORLDS, max(most // steps, FEWEST_WORLDS) * worlds.threads
     for first in range(0, len(worlds), share):
         worlds.run(_roll_world, plan.address, worlds.everyone[first : first + share], steps)
     record, rows = plan.record.array.reshape(len(worlds), periods, -1), worlds.table.array

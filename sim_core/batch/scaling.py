@@ -14,13 +14,14 @@ from sim_core.api.direct.ports import Live
 from sim_core.api.simulation import engine_of
 from sim_core.assembly.relocation import Numbers
 from sim_core.assembly.scaling import SCALES, Factors, Nominal, nominal_of, scale_model
-from sim_core.assembly.tuning import FRICTIONS, Scales, scaled_continuum, scaled_grains
+from sim_core.assembly.tuning import FRICTIONS, SCALE_LIMITS, Scales, scaled_continuum, scaled_grains
 from sim_core.batch.batch import Batch
 from sim_core.batch.jobs import WorldData, followed
 from sim_core.batch.states import prepare_reset, restart
 from sim_core.batch.worlds import Faults
 from sim_core.description import data
 from sim_core.description.data import MOST_FAULTS, Fault
+from sim_core.errors import unknown_name
 from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import ZERO, Vec3
@@ -28,6 +29,7 @@ from sim_core.rigid.dynamics.faults import WEAK_MOTOR
 from sim_core.rigid.model.declared import NEVER
 
 NAMES, DEFAULTS = [field.name for field in fields(Scales)], np.array(astuple(Scales()))
+LEAST, MOST = np.transpose([SCALE_LIMITS[name] for name in NAMES])
 STRENGTH = NAMES.index("motor_strength")
 BUILT_IN = "mass", "gravity", "friction"  # what `_to_build` has put in the description
 BEGUN, RESET, WEAKENED = range(3)  # how far a world has come before the task
@@ -134,7 +136,11 @@ class Scaler:
         numbers = self._worlds.numbers(worlds)
         factors = np.empty((len(numbers), len(NAMES)))
         factors[:] = DEFAULTS
+        if len(seeds) != len(numbers):
+            raise ValueError(f"there are {len(seeds)} seeds for {len(numbers)} worlds; give one for each")
         for name, values in scales.items():
+            if name not in NAMES:
+                raise ValueError(unknown_name("a scaler", "factor", name, NAMES))
             factors[:, NAMES.index(name)] = values
         self._check(factors)
         with self._worlds.lock:
@@ -167,7 +173,13 @@ class Scaler:
     def _check(self, factors: data.Floats) -> None:
         delays = factors[:, NAMES.index("delay")]
         if not (fits := (delays >= 0.0) & (delays <= self._longest_delay)).all():
-            raise ValueError(f"the delay is {delays[fits.argmin()]} s; give from 0 to {self._longest_delay}")
+            raise ValueError(
+                f"the delay is {delays[fits.argmin()]} s; give from 0 to {self._longest_delay}, the scaler's "
+                "`longest_delay`"
+            )
+        if not (fits := (factors >= LEAST) & (factors <= MOST)).all():
+            row, at = np.argwhere(~fits)[0]
+            raise ValueError(f"the factor `{NAMES[at]}` is {factors[row, at]}; give from {LEAST[at]:g} to {MOST[at]:g}")
         if self._most_faults + len(self._motors) > MOST_FAULTS and (factors[:, STRENGTH] != 1.0).any():
             raise ValueError(f"`motor_strength` takes a fault for each motor, and a world may have {MOST_FAULTS}")
 

@@ -155,10 +155,7 @@ def _unpack_world(states: _States, world: WorldData, live: Live, index: int, _th
 
 def set_state(worlds: Worlds, numbers: Numbers, given: ArrayLike, *, afresh: bool = False) -> None:
     """One that is refused changes nothing. `afresh` also resets the soil and the sensors."""
-    try:
-        values = np.asarray(given).astype(float, order="C", casting="same_kind", copy=False)
-    except (TypeError, ValueError):
-        raise CommandError(f"the state is {given!r:.60}; give an array that `get_state` gave") from None
+    values = flat.as_states(given)
     if values.ndim != 1 and (values.ndim != 2 or len(values) not in (len(worlds), len(numbers))):
         raise CommandError(f"the state has the shape {values.shape}; give one row, or one for each of {len(worlds)}")
     places, statuses, length = Table(int, len(worlds)), Table(int, len(worlds)), values.shape[-1]

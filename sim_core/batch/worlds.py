@@ -22,6 +22,7 @@ from sim_core.batch.jobs import (
     BATCHES,
     DECLINED,
     EVERY,
+    PAUSED,
     UNFOLLOWED,
     Job,
     Start,
@@ -317,7 +318,7 @@ class Worlds(Sequence[Simulation]):
             elif status == UNFOLLOWED:
                 engine_of(self[index]).finish_change()
                 continue
-            else:
+            elif status != PAUSED:
                 try:
                     engine_of(self[index]).answer(status)
                 except SimulationError as error:

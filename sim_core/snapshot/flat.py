@@ -30,8 +30,10 @@ from sim_core.jit.direct import CALLS
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage_of
 from sim_core.jit.structs import Struct, Table
+from sim_core.rigid.collision.manifold import MAX_POINTS
 from sim_core.rigid.model.declared import NEVER, OF_SENSORS, ON_CLOCK, Field, Names, Used
 from sim_core.rigid.model.model import FREE, NONE, Model
+from sim_core.rigid.model.shapes import CONE, CYLINDER, HULL
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import CONTACTS_FULL
 from sim_core.rigid.sampling.queues import sample_in
@@ -128,9 +130,11 @@ def _contact_room(parts: Assembly) -> int:
     model = parts.model
     if parts.terrain is None and not model.has_pairs:
         return 0
-    owners = model.shapes.array["owner"][model.shapes.array["tree"] != NONE]
-    is_link = owners <= len(parts.robots)
-    return SPARE_CONTACTS + int(np.where(is_link, CONTACTS_OF_LINK, CONTACTS_OF_OBJECT).sum())
+    shapes, bodies = model.shapes.array[model.shapes.array["tree"] != NONE], model.bodies.array
+    is_free = bodies["joint_kind"][model.trees.array["first_body"][shapes["tree"]]] == FREE
+    may_stand = is_free & np.isin(shapes["kind"], (CYLINDER, CONE, HULL)) & ~shapes["is_wheel"]
+    of_link = np.where(may_stand, MAX_POINTS, CONTACTS_OF_LINK)
+    return SPARE_CONTACTS + int(np.where(shapes["owner"] <= len(parts.robots), of_link, CONTACTS_OF_OBJECT).sum())
 
 
 def flat_layout_of(parts: Assembly) -> FlatLayout:
@@ -322,12 +326,24 @@ def unpack_state(layout: FlatLayout, values: int, owners: Owners) -> None:
     owners.work.placed = False
 
 
-def checked_state(given: ArrayLike, parts: Assembly) -> NDArray[np.float64]:
-    """The engine may go on from it, and has room for it."""
+def as_states(given: Any) -> NDArray[np.float64]:
+    """One, or a row for each of several. Zeros make those as long as the one with the most contacts."""
     try:
-        values = np.ascontiguousarray(np.asarray(given).astype(float, casting="same_kind"))
+        if isinstance(given, list | tuple) and given and np.ndim(given[0]) == 1:
+            longest = max(map(len, given))
+            given = [np.pad(row, (0, longest - len(row))) for row in given]
+        values = np.asarray(given)
+        states = values.astype(float, order="C", casting="same_kind", copy=False)
     except (TypeError, ValueError):
         raise CommandError(f"the state is {given!r:.60}; give the array that `get_state` gave") from None
+    if values.dtype in (np.float32, np.float16):
+        raise CommandError(f"the state is in {values.dtype}, which loses some of it; keep it in float64")
+    return states
+
+
+def checked_state(given: ArrayLike, parts: Assembly) -> NDArray[np.float64]:
+    """The engine may go on from it, and has room for it."""
+    values = np.atleast_1d(as_states(given))
     layout, owners, table = parts.derived(flat_layout_of), parts.derived(owners_of), Table.over(float, values)
     while (status := check_state(layout, table.address, len(table) * (values.ndim == 1), owners)) == LACKS_ROOM:
         enlarge(CONTACTS_FULL, parts.model, parts.state, parts.work)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sim_core.assembly.tuning import Scales
+from sim_core.assembly.tuning import SCALE_LIMITS, Scales
 from sim_core.description import DescriptionError, data, load_world
-from sim_core.description.data import LONGEST_DELAY, MOST_FAULTS
+from sim_core.description.data import MOST_FAULTS
 from sim_core.description.errors import Place, suggest
 from sim_core.description.geometry.spatial import transform
 from sim_core.description.sensors.camera import Camera
@@ -27,15 +27,7 @@ LENS = Lens.centred(480, 360, math.radians(70))
 Drawn = dict[str, float]
 SCALES = [field.name for field in fields(Scales)]
 # The least and the most that may be drawn
-LIMITS = dict.fromkeys(SCALES, (0.0, 100.0)) | {
-    "mass": (0.01, 100.0),
-    "soil_stiffness": (0.001, 1000.0),
-    "soil_friction": (0.01, 10.0),
-    "soil_shear_modulus": (0.01, 100.0),
-    "delay": (0.0, LONGEST_DELAY),
-    "noise": (0.0, 1000.0),
-    "dropout": (0.0, 1.0),
-}
+LIMITS = SCALE_LIMITS | {"noise": (0.0, 1000.0), "dropout": (0.0, 1.0)}
 VARIABLE_KEYS = set(WorldKeys.model_fields) - {"timestep", "seed"}  # with which a path may begin
 BLOCK = 64  # episodes drawn at once, since scipy takes as long for one as for these
 

@@ -99,3 +99,19 @@ def test_a_wrong_rollout_is_refused_before_any_world_changes(yard, commands, mes
     with pytest.raises(CommandError, match=message):
         batch.rollout(start, **commands)
     assert batch.time == pytest.approx([0.003] * 2)
+
+
+def test_a_rollout_that_pauses_for_ctrl_c_gives_the_same_bytes(yard, monkeypatch):
+    world, twists = yard(model="rigid"), np.random.default_rng(0).uniform(-1, 1, (3, 4, 2))
+    whole = recorded(Batch.from_file(world, 3).rollout(twists=twists, steps=10))
+    monkeypatch.setattr("sim_core.batch.rollout.STEPS_IN_A_CALL", 28)
+    assert np.array_equal(recorded(Batch.from_file(world, 3).rollout(twists=twists, steps=10)), whole)
+
+
+def test_a_list_of_states_may_have_unlike_lengths():
+    sim, batch = Simulation.from_file("quadrotor"), Batch.from_file("quadrotor", 2)
+    first = sim.get_state()
+    sim.step(60)
+    assert len(sim.get_state()) == len(first)  # though it has come to stand on a disc
+    batch.set_state([first, np.append(sim.get_state(), np.zeros(29))])
+    assert batch.time.tolist() == [0.0, sim.time]

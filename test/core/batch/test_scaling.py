@@ -124,3 +124,17 @@ def test_rows_follow_the_order_of_the_worlds_picked_even_if_all_are(world_file):
     assert rover.pose.position[[2, 0, 1]] == pytest.approx(places)
     batch.set_state(batch.get_state()[[2, 0, 1]], [1, 2, 0])
     assert rover.pose.position[[1, 2, 0]] == pytest.approx(places)
+
+
+@pytest.mark.parametrize(
+    ("scales", "seeds", "words"),
+    [
+        ({"mass": -1}, [0], "`mass` is -1"),
+        ({"gravity": np.nan}, [0], "is nan"),
+        ({"mas": 1}, [0], "mass"),
+        ({}, [], "0 seeds"),
+    ],
+)
+def test_unsound_factors_are_refused(scales, seeds, words):
+    with pytest.raises(ValueError, match=words):
+        Scaler(Batch.from_file("pendulum", 1)).reset_many([0], scales, seeds)
