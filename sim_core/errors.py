@@ -35,9 +35,8 @@ def unknown_name(owner: str, kind: str, name: object, known: Iterable[str]) -> s
 
 def checked_number(value: object, meaning: str) -> float:
     if not isinstance(value, float | Real) or not abs(value if type(value) is int else float(value)) <= LARGEST_VALUE:
-        raise CommandError(
-            f"{meaning} is {value if isinstance(value, Real) else repr(value)}; give a finite number no larger than {LARGEST_VALUE:g}"
-        )
+        shown = value if isinstance(value, Real) else repr(value)
+        raise CommandError(f"{meaning} is {shown}; give a finite number no larger than {LARGEST_VALUE:g}")
     return float(value)
 
 
