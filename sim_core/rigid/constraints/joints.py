@@ -165,7 +165,8 @@ def add_joints(model: Model, tree: Tree, state: State, work: Workspace) -> None:
         joint, memory, command = model.joints[index], state.joints[index], work.commands[index]
         rows = work.joint_rows[index]
         rows.motor, rows.bias, rows.gain = work.problem.constraint_count, 0.0, 0.0
-        if has_faults or joint.voltage > 0.0:
+        fault = work.actuator_faults[index]
+        if (has_faults and (fault.stuck or fault.strength != 1.0)) or joint.voltage > 0.0:
             _add_motor(model, index, state, work)
         elif not is_idle(command):
             if all_stops or abs(state.velocities[dof]) > SPEED_MARGIN * joint.velocity_limit or memory.breakaway != 0.0:
