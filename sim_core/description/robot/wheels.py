@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data import Floats, Geometry, Joint, Robot, Track, Wheel
+from ..data import Floats, Geometry, Joint, Link, Robot, Track, Wheel
 from ..errors import some
 from ..geometry.spatial import AXES, Tree, extent, spokes
 
@@ -61,10 +61,14 @@ def is_caster(tree: Tree, wheel: Joint, swivel: Joint, largest_radius: float) ->
 
 def is_crank(tree: Tree, joint: Joint, radius: float) -> bool:
     """Whether it swings something far beyond its round shape, as the motor of a leg does."""
-    directions, moved = spokes(tree.axis(joint)), tree.subtree(joint.child)
-    masses = [directions @ tree.centre(link) for link in moved if link.inertial.mass and link.name != joint.child]
-    reach = np.max(tree.extents(moved, directions) + masses, axis=0) - directions @ tree.pivot(joint)
-    return bool(reach.max() > FARTHEST * radius)
+    directions = spokes(tree.axis(joint))
+    farthest = directions @ tree.pivot(joint) + FARTHEST * radius
+
+    def sticks_out(link: Link) -> bool:
+        mass = [directions @ tree.centre(link)] if link.inertial.mass and link.name != joint.child else []
+        return any((reach > farthest).any() for reach in tree.extents([link], directions) + mass)
+
+    return any(map(sticks_out, reversed(tree.subtree(joint.child))))  # tips first, or a snake's cost would be quadratic
 
 
 def ground_wheels(tree: Tree) -> list[Joint]:
