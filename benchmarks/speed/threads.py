@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks import continuum_speed
+from benchmarks.process import in_fresh_process
 from benchmarks.sensors import camera_trials
 from benchmarks.speed.table import Row
 from sim_core import Simulation
@@ -108,7 +109,11 @@ def compare(name: str, build: Callable[[], Job]) -> Iterator[Row]:
         yield Row(f"{name}: {beside}", default, one, "one thread", goal=1.0 / MOST_SLOWING if busy else 1.0)
 
 
+def _compared(name: str) -> list[Row]:
+    return list(compare(name, JOBS[name]))
+
+
 def rows(_robots: Path | None) -> Iterator[Row]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    for name, build in JOBS.items():
-        yield from compare(name, build)
+    for name in JOBS:  # each in its own process, where no helper still stands down from the last one's busy spell
+        yield from in_fresh_process(_compared, name)
