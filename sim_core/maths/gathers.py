@@ -15,6 +15,7 @@ from sim_core.maths.lanes import (
     WIDTH,
     _call,
     _converted,
+    _folded,
     _for_each,
     _leaf,
     _retyped,
@@ -84,18 +85,7 @@ def lowest_bit(_typing: Any, _bits: Any) -> Any:
 @intrinsic
 def greatest(_typing: Any, value: Any) -> Any:
     """Over the lanes."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def reduce(vector: Any) -> Any:
-            half = width = vector.type.count
-            while half := half // 2:
-                other = shuffled(builder, vector, vector, (lane ^ half for lane in range(width)))
-                vector = _call("maxnum")(builder, vector, other)
-            return _converted(builder, builder.extract_element(vector, _LANE(0)), ir.DoubleType())
-
-        return _for_each(context, builder, signature.return_type, values, reduce)
-
-    return _retyped(value, types.float64)(value), lower
+    return _folded(value, _call("maxnum"))
 
 
 def _run_pointer(context: Any, builder: Any, table: Any, value: Any, index: Any, count: int) -> Any:

@@ -344,20 +344,26 @@ def quads(_typing: Any, value: Any) -> Any:
     return _spread(QUADS, value)
 
 
+def _folded(value: Any, combine: Callable[..., Any]) -> tuple[Any, Any]:
+    """For an intrinsic that makes one number of all the lanes, by halves."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def fold(vector: Any) -> Any:
+            half = width = vector.type.count
+            while half := half // 2:
+                other = shuffled(builder, vector, vector, (lane ^ half for lane in range(width)))
+                vector = combine(builder, vector, other)
+            return _parted(builder, vector)[0]
+
+        return _for_each(context, builder, signature.return_type, values, fold)
+
+    return _retyped(value, types.float64)(value), lower
+
+
 @intrinsic
 def total(_typing: Any, value: Any) -> Any:
     """The sum over the lanes."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def add(vector: Any) -> Any:
-            half = width = vector.type.count
-            while half := half // 2:
-                vector = builder.fadd(vector, shuffled(builder, vector, vector, (lane ^ half for lane in range(width))))
-            return _parted(builder, vector)[0]
-
-        return _for_each(context, builder, signature.return_type, values, add)
-
-    return _retyped(value, types.float64)(value), lower
+    return _folded(value, ir.IRBuilder.fadd)
 
 
 def _abreast(lanes: _LanesType, table: Any, places: Any) -> Any:

@@ -38,7 +38,7 @@ def _near_zero(squared: float) -> tuple[float, float]:
 
 @inline
 def sine_and_cosine(angle: float) -> tuple[float, float]:
-    """To the last digit or so, by Taylor's series about the nearest right angle. It takes half the C library's time."""
+    """To the last digit or so, by Taylor's series about the nearest right angle. It has no call and no branch."""
     quarters = np.rint(angle * (2.0 / math.pi))
     rest = (angle - quarters * QUARTER_TURN[0]) - quarters * QUARTER_TURN[1]
     (scale, cosine), quadrant = _near_zero(rest * rest), quarters - 4.0 * np.floor(0.25 * quarters)

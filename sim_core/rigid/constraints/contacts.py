@@ -131,10 +131,8 @@ def _spread_friction(model: Model, start: int, end: int, work: Workspace) -> Non
         centre += (contacts[index].point - pair.point) * pressed
     if not square(normal) > (0.995 * load) ** 2:  # it is not one flat patch
         return
-    centre, lever = (
-        centre * (1.0 / load) + pair.point,
-        0.5 + (end - start - 2) ** 2 * (1.0 / 6.0 / (MAX_POINTS - 2) ** 2),
-    )
+    centre = centre * (1.0 / load) + pair.point
+    lever = 0.5 + (end - start - 2) ** 2 * (1.0 / 6.0 / (MAX_POINTS - 2) ** 2)
     normal, spin, radius = normal * (1.0 / load), ZERO, math.inf
     for shape, sign in ((pair.first, 1.0), (pair.second, -1.0)):
         if shape != GROUND:

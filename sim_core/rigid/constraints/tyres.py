@@ -95,9 +95,7 @@ def brush(
     used = min(demand / ((3.0 * friction * rolling + TINY) * along * across), 1.0)
     softest, secant = max(along, across), (load + TINY) * (1.0 - used + used * used * (1.0 / 3.0))
     per_whole = 1.0 / (secant + gain * rolling * softest)
-    sliding, shed = (
-        used**4,
-        gain * rolling * per_whole,
-    )  # in sliding, friction opposes the slip whatever the stiffnesses
+    shed = gain * rolling * per_whole
+    sliding = used**4  # friction then opposes the slip, whatever the stiffnesses
     along, across = along + (softest - along) * sliding, across + (softest - across) * sliding
     return secant * per_whole, 1.0 - shed * along, 1.0 - shed * across
