@@ -7,7 +7,8 @@ import yaml
 from launch_ros.actions import Node
 
 from launch import Action, LaunchContext, LaunchDescription
-from sim_ros.launching import COMPANIONS, OWN_TF, described, full_namespace, is_on
+from sim_ros.launching.arguments import COMPANIONS, described, full_namespace, is_on
+from sim_ros.launching.companions import OWN_TF
 
 ARGUMENTS = {
     "rviz_config": ("", "An RViz configuration of yours, in place of the shipped one."),

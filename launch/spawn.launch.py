@@ -3,7 +3,8 @@
 from functools import partial
 
 from launch import LaunchDescription
-from sim_ros.launching import COMPANIONS, ENTITY, described, spawn_entity
+from sim_ros.launching.arguments import COMPANIONS, ENTITY, described
+from sim_ros.launching.spawning import spawn_entity
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -7,7 +7,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import Action, LaunchContext, LaunchDescription
-from sim_ros.launching import described, full_namespace, grouser_command
+from sim_ros.launching.arguments import described, full_namespace, grouser_command
 from sim_ros.twin_settings import TWIN_HELP, TwinSettings
 
 DEFAULTS = asdict(TwinSettings())

@@ -12,16 +12,9 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import Action, LaunchContext, LaunchDescription
 from sim_ros.control_settings import CONTROL_HELP, ControlSettings
-from sim_ros.launching import (
-    COMPANIONS,
-    ENTITY,
-    Choices,
-    described,
-    full_namespace,
-    grouser_command,
-    is_on,
-    spawn_entity,
-)
+from sim_ros.launching.arguments import COMPANIONS, ENTITY, described, full_namespace, grouser_command, is_on
+from sim_ros.launching.companions import Choices
+from sim_ros.launching.spawning import spawn_entity
 from sim_ros.settings import HELP, Settings
 
 DEFAULTS = asdict(Settings()) | asdict(ControlSettings())
@@ -35,8 +28,10 @@ ARGUMENTS = {
 }
 
 
-def end_launch(event: ProcessExited, context: LaunchContext) -> Action:
-    if event.returncode != 0 and not context.is_shutdown:
+def end_launch(event: ProcessExited, context: LaunchContext) -> Action | None:
+    if context.is_shutdown:  # launch_ros fails at a second Shutdown
+        return None
+    if event.returncode != 0:
         raise RuntimeError("the simulator failed; its message is above")
     return Shutdown(reason="the simulator ended")
 

@@ -461,6 +461,7 @@ class Robot:
     frame_prefix: str = ""  # goes before its frames as it is, so it is empty or ends in a slash or the like
     scenery: bool = False  # such as a door: it always has a namespace, and leaves the plain one to a true robot
     drive_topics: DriveTopics = field(default_factory=DriveTopics)
+    gazebo_topics: tuple[tuple[str, str], ...] = ()  # Gazebo's name for a topic, as in `Tags.alias`, and the topic
     ros_control: RosControl = field(default_factory=RosControl)
     board: Board | None = None
     label: str | None = None  # its class in a camera's segmentation; None: the usual one

@@ -126,6 +126,7 @@ class Tags:
         self._read: set[Element] = set()
         self._noted: set[Element] = set()
         self._notes: list[Note] = []
+        self.aliases: list[tuple[str, str]] = []
         self._blocks = [Tag(block, self._read) for block in robot.iterchildren(*BLOCKS)]
         for block in self._blocks:
             robot.remove(block.element)
@@ -138,6 +139,10 @@ class Tags:
 
     def note(self, note: Note) -> None:
         self._notes.append(note)
+
+    def alias(self, gazebo_name: str, topic: str) -> None:
+        """What Gazebo calls one of the robot's topics. The name may have {model} and {world} in it."""
+        self.aliases.append(("/" + gazebo_name.strip("/"), topic))
 
     def dismiss(self, subject: str, reason: str, *tags: Tag) -> None:
         """One note stands for the tags and all that is in them."""

@@ -46,6 +46,7 @@ def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
         frame_prefix=prefix,
         sensors=tuple(replace(sensor, topic=inside(sensor.topic)) for sensor in robot.sensors),
         drive_topics=replace(drive, cmd_vel=inside(drive.cmd_vel), odom=inside(drive.odom)),
+        gazebo_topics=tuple((name, inside(topic) or topic) for name, topic in robot.gazebo_topics),
     )
 
 

@@ -40,7 +40,7 @@ def with_tags(
     for plugin in tags.plugins(NEEDLESS_PLUGINS):
         tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
     robot = replace(robot, fixed_base=is_static(tags), joints=tuple(joints.get(j.name, j) for j in robot.joints))
-    return replace(robot, notes=(*robot.notes, *tags.notes())), drive
+    return replace(robot, gazebo_topics=tuple(tags.aliases), notes=(*robot.notes, *tags.notes())), drive
 
 
 def is_static(tags: Tags) -> bool:
