@@ -70,6 +70,7 @@ nav:
           - guides/tyres.md
           - guides/faults.md
           - guides/gazebo.md
+          - guides/gazebo_plugins.md
           - guides/sdf.md
       - Sensors:
           - guides/sensors.md

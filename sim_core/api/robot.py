@@ -1,8 +1,10 @@
 """A robot and its sensors, as Python sees them."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_core.api.commanded import Commanded, Targets, Terms, plain_text
@@ -14,7 +16,8 @@ from sim_core.api.entity import Entity, checked_push, finish_change
 from sim_core.api.mechanics import RobotMechanics
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.description import data
-from sim_core.errors import CommandError, checked_number, unknown_name
+from sim_core.description.inputs import fields_by_topic
+from sim_core.errors import CommandError, checked_number, checked_vector, unknown_name
 from sim_core.maths.vectors import ZERO
 from sim_core.rigid.sampling.queues import held_samples
 from sim_core.sensors.frame import Frame, frame_in
@@ -107,6 +110,31 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         if link not in self._index.links:
             raise CommandError(unknown_name(f"robot '{self.name}'", "link", link, self._index.links))
         self._call(commanding.push_link, plain_text(link), *checked_push(force, torque, position, duration))
+
+    @property
+    def inputs(self) -> dict[str, tuple[str, ...]]:
+        """The command topics of its Gazebo plug-ins, each with the fields of a message that `send` takes."""
+        return fields_by_topic(each for each in self.description.inputs if each.part or each.joints)
+
+    def send(self, topic: str, values: Mapping[str, float] | ArrayLike = ()) -> None:
+        """Do as a message on one of `inputs` does. Give its fields in order, or by name with zero for any left out."""
+        if (fields := self.inputs.get(topic)) is None:
+            raise CommandError(unknown_name(f"robot '{self.name}'", "input", topic, self.inputs))
+        if not isinstance(values, Mapping):
+            listed = checked_vector(values if np.ndim(np.asarray(values, object)) else [values], topic, len(fields))
+            values = dict(zip(fields, listed, strict=True))
+        for field in values.keys() - set(fields):
+            raise CommandError(unknown_name(f"the input '{topic}'", "field", field, fields))
+        given = {field: checked_number(values.get(field, 0.0), f"{field} of {topic}") for field in fields}
+        terms: Terms = {}
+        with self._engine.commanding() as control:
+            for each in (each for each in self.description.inputs if each.topic == topic):
+                numbers = [each.scale * given[field] if isinstance(field, str) else field for field in each.fields]
+                for place, number in enumerate(numbers if each.part else (), each.first):
+                    control.commands[self._index.inputs[each.part, place]].velocity = number
+                for joint in each.joints:
+                    terms.setdefault(each.term, {})[joint] = numbers[0]
+            self._hold(terms)
 
     def _write(self, terms: Terms) -> None:
         port = cast(commanding.CommandPort, self._port(commanding.CommandPort)[0])

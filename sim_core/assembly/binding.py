@@ -175,29 +175,41 @@ def is_kernel(plugin: Plugin) -> bool:
 
 
 class Binding:
-    """One plug-in in one world. `given` and `result` are the last two arguments of its entry."""
+    """One plug-in in one world. `given` and `result` are the last two arguments of its entry.
+
+    A state that is `shared` is another plug-in's, which this one only reads.
+    """
 
     def __init__(
-        self, plugin: Plugin, entity: str | None, name: str, number: int, given: Struct, result: Struct, calls: float
+        self,
+        plugin: Plugin,
+        entity: str | None,
+        name: str,
+        number: int,
+        given: Struct,
+        result: Struct,
+        calls: float,
+        shared: Struct | None = None,
     ) -> None:
         self.plugin, self.entity, self.name, self.given, self.result = plugin, entity, name, given, result
         self._function, self._compiles = getattr(type(plugin), plugin.entry), is_kernel(plugin)
         with blaming(self._function):
             plugin.start(first := plugin.State())
-            self.state = _filled(struct_for(plugin.State), first)
+            self.state: Struct = shared or _filled(struct_for(plugin.State), first)
             for name in vars(first).keys() - type(self.state).__annotations__.keys():
                 raise AttributeError(f"`start` sets state.{name}, which its State does not declare")
-        self._keys = _filled(struct_for(type(plugin), every_field=False), plugin)
+        self.keys = _filled(struct_for(type(plugin), every_field=False), plugin)
         self._raised: BaseException | None = None
         self.is_running = False  # in Python, from where it could call its simulation
         self.before_commit = True  # whether a step that fails must put its state back
-        self.element = Element(number=number, keys=self._keys.address, state=self.state.address, calls_per_step=calls)
+        self.element = Element(number=number, keys=self.keys.address, state=self.state.address, calls_per_step=calls)
         self.stateful: list[Stateful] = []
         self._backups: list[Backup] = []
-        self.keep("state", self.state)
+        if shared is None:
+            self.keep("state", self.state)
         if self._compiles:
             self.element.floats = Table.of(Numbers, list(_floats_of(self.state)))
-            kinds = map(type, (self._keys, self.state, given, result))
+            kinds = map(type, (self.keys, self.state, given, result))
             self.element.function = _compiled(self._function, *kinds).address
         else:
             self._callback = _Callback(self._call_back)
@@ -222,7 +234,7 @@ class Binding:
     def _call_back(self, *_addresses: int) -> int:
         self._raised, self.is_running = None, True
         try:
-            keys = _View(self._keys, finite=False) if self._compiles else self.plugin
+            keys = _View(self.keys, finite=False) if self._compiles else self.plugin
             if self._function(keys, *self._views) is not None:
                 raise TypeError(NO_RETURN)
         except BaseException as error:  # it cannot pass through compiled code

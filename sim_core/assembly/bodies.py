@@ -92,6 +92,7 @@ class RobotIndex:
     sensors: dict[str, int] = field(default_factory=dict)
     imus: dict[str, int] = field(default_factory=dict)
     commands: dict[str, int] = field(default_factory=dict)  # of its joints, then of its commanded forces
+    inputs: dict[tuple[str, int], int] = field(default_factory=dict)  # commands, by a stock part and a place in it
     twist: int | None = None  # a kinematic robot's first of three commands
 
 

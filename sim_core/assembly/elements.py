@@ -44,6 +44,7 @@ class Elements:
     command_count: int  # the joints' come first
     forces: list[ForceElement] = field(default_factory=list)
     controllers: list[Hook] = field(default_factory=list)
+    relays: list[Hook] = field(default_factory=list)  # of the inputs of forces and sensors, after any delay
     bindings: list[Binding] = field(default_factory=list)  # by their elements' numbers
     own_data: list[Struct] = field(default_factory=list)  # that the model knows only by their addresses
     sites: list[tuple[Site, str, str]] = field(default_factory=list)  # with the names that their noise follows from
@@ -87,6 +88,7 @@ class Elements:
             self.drives += [(robot, commands.drive)] if robot.drive else []
             binding = self._bind(controller, robot.name, place, feedback, commands)
             binding.keep("commands", commands)
+            self.controllers += self._relay(binding, place, index)
             own = seam.ControllerElement(element=binding.element, attachment=attachment, feedback=feedback)
             own.commands, own.targets = commands, Table.of(int, targets)
             self.own_data.append(own)
@@ -98,6 +100,7 @@ class Elements:
         plugin, attachment = load_plugin(place, seam.Sensor, index.commands), self._attach(place, robot, index)
         reading = struct_for(plugin.Reading)()
         binding = self._bind(plugin, robot.name, place, attachment.site, reading)
+        self.relays += self._relay(binding, place, index)
         binding.before_commit, values = False, Table.over(float, reading._record.base.view(float))
         sensor.sample, sensor.width = address_of(seam.sample_plugin), len(values)
         return seam.SensorElement(
@@ -112,8 +115,22 @@ class Elements:
 
     def _bind(self, plugin: Plugin, entity: str | None, place: data.Plugin, given: Struct, result: Struct) -> Binding:
         calls = 1.0 if place.rate is None else min(place.rate * self.world.timestep, 1.0)
-        self.bindings.append(Binding(plugin, entity, place.name, len(self.bindings), given, result, calls))
+        watched = (each.state for each in self.bindings if (each.entity, each.name) == (entity, place.watches))
+        shared = next(watched) if place.watches else None
+        self.bindings.append(Binding(plugin, entity, place.name, len(self.bindings), given, result, calls, shared))
         return self.bindings[-1]
+
+    def _relay(self, binding: Binding, place: data.Plugin, index: RobotIndex) -> list[Hook]:
+        """Give a stock part a command for each of its `inputs`."""
+        if not (place.is_stock and place.keys.get("inputs")):
+            return []
+        from sim_core.rigid.control.inputs import Relay, relay_inputs  # a world with none does not compile it
+
+        inputs = vars(binding.keys)["inputs"]
+        first = self.add_commands(len(inputs))
+        index.inputs |= {(place.name, number): first + number for number in range(len(inputs))}
+        self.own_data.append(relay := Relay(first=first, inputs=inputs))
+        return [Hook(function=address_of(relay_inputs), data=relay.address)]
 
     def _attach(self, place: data.Plugin, entity: data.Robot | data.Object, index: RobotIndex) -> Attachment:
         """To the link that is named, or else to the joint's child, or else to the root."""
@@ -139,6 +156,7 @@ class Elements:
         if force.commanded:
             attachment.command = index.commands[place.name] = self.add_commands(1)
         binding = self._bind(force, entity.name, place, attachment.site, load)
+        self.relays += self._relay(binding, place, index)
         if binding.element.calls_per_step < 1.0:
             binding.keep("load", load)
             binding.keep("computed_at", at)

@@ -8,6 +8,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Collection, Sequence
+from importlib import import_module
 from importlib.abc import MetaPathFinder
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 from importlib.metadata import entry_points
@@ -21,6 +22,7 @@ from sim_core.assembly.binding import Matrix, struct_for
 from sim_core.assembly.diagnosis import blamed_line, blaming, line_of
 from sim_core.description import data
 from sim_core.description.errors import DescriptionError, Place, suggest
+from sim_core.description.inputs import STOCK
 from sim_core.description.schema.validation import validate
 from sim_core.description.world.plugins import ENTRY_POINTS, RESERVED_KEYS, place_of, plugin_sources
 from sim_core.maths.vectors import Mat3, transpose
@@ -80,6 +82,8 @@ def _import_file(file: Path) -> ModuleType:
 
 def _import(described: data.Plugin) -> Any:
     try:
+        if described.is_stock:
+            return import_module(f"sim_core.rigid.stock.{described.source.removeprefix(STOCK)}")
         if described.source.endswith(".py"):
             return _import_file(Path(described.source))
         return entry_points(group=ENTRY_POINTS)[described.source].load()

@@ -33,8 +33,28 @@ def hold_joints(robot: data.Robot, index: RobotIndex, model: Model, state: State
             command.holds_position, command.position = True, state.positions[model.joints[number].coordinate]
         else:
             command.holds_velocity = command.of_drive = command.parked = True
-        for line in model.delay_lines.array[model.delay_lines.array["joint"] == number]:
-            state.queues.array[line.queue :][: line.delay + 1] = command
+        _fill_queue(number, model, state, control)
+
+
+def start_inputs(robot: data.Robot, index: RobotIndex, model: Model, state: State, control: Control) -> None:
+    """Give what stock plug-ins command before any message, likewise."""
+    parts = [*robot.plugins, *(sensor.plugin for sensor in robot.sensors if isinstance(sensor, data.PluginSensor))]
+    keys = {part.name: part.keys for part in parts}
+    for (part, place), number in index.inputs.items():
+        control.commands[number].velocity = keys[part]["inputs"][place]
+        _fill_queue(number, model, state, control)
+    starts = [(own, name) for own in robot.inputs if own.start is not None for name in own.joints]
+    for each, joint in starts:
+        command = control.commands[number := index.joints[joint]]
+        command.holds_position, command.holds_velocity = each.term == "position", each.term == "velocity"
+        command.of_drive = command.parked = False
+        setattr(command, each.term, each.start)
+        _fill_queue(number, model, state, control)
+
+
+def _fill_queue(command: int, model: Model, state: State, control: Control) -> None:
+    for line in model.delay_lines.array[model.delay_lines.array["joint"] == command]:
+        state.queues.array[line.queue :][: line.delay + 1] = control.commands[command]
 
 
 def exclude_overlaps(robots: dict[str, RobotIndex], model: Model, state: State, work: Workspace) -> None:

@@ -15,7 +15,7 @@ from sim_core.assembly.elements import Elements
 from sim_core.assembly.ground import build_ground
 from sim_core.assembly.memory import Bodies, allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.sensors import Sensors
-from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses
+from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses, start_inputs
 from sim_core.description import data
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Table
@@ -146,7 +146,11 @@ def _build_model(world: data.World, builder: ModelBuilder, sensors: Sensors, med
     )
     rows: dict[str, Any] = vars(builder) | {
         "shapes": builder.shape_table,
-        "controllers": elements.controllers + [Hook(function=address_of(stage)) for stage, used in builtin if used],
+        "controllers": [
+            *elements.controllers,
+            *(Hook(function=address_of(stage)) for stage, used in builtin if used),
+            *elements.relays,
+        ],
         "forces": elements.forces,
         "stateful": [each.element for each in elements.bindings if each.stateful and each.before_commit],
         "media": [medium.coupling for medium in media],
@@ -255,6 +259,7 @@ def assemble(
     exclude_overlaps(robots, model, state, work)
     for robot in world.robots:
         hold_joints(robot, robots[robot.name], model, state, control)
+        start_inputs(robot, robots[robot.name], model, state, control)
     if model.contact_model == PENALTY or has_particles:
         measure_inverse_masses(model, work, builder)
     copies = FrozenCopies[Any](model, state, work.rooms)

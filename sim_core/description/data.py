@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .inputs import STOCK, Input
 from .tyre import Tyre
 
 Floats = NDArray[np.float64]
@@ -222,7 +223,7 @@ PluginKind = Literal["force", "controller", "sensor", "soil_law"]
 
 @dataclass(frozen=True, eq=False)
 class Plugin:
-    """One use of a user's own code. Nothing here has run it, so its own keys are as the world file gives them."""
+    """One use of a user's own code, or of a stock part. Nothing here has run it, so its own keys are as given."""
 
     kind: PluginKind
     name: str
@@ -236,6 +237,12 @@ class Plugin:
     keys: dict[str, Any] = field(default_factory=dict)
     entry: tuple[str, int] = ("", 0)  # the world file, and its place among that file's plug-ins
     lines: dict[str, int] = field(default_factory=dict)  # of its own keys in that file, and under "" of the entry
+    watches: str = ""  # for a stock sensor, the part whose state it reads
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether it is built in, and stands for one of Gazebo's."""
+        return self.source.startswith(STOCK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -467,6 +474,7 @@ class Robot:
     label: str | None = None  # its class in a camera's segmentation; None: the usual one
     notes: tuple[Note, ...] = ()
     plugins: tuple[Plugin, ...] = ()  # its forces and controllers
+    inputs: tuple[Input, ...] = ()  # the command topics of its stock plug-ins
     anywhere: bool = False  # no position was given, so it gives way to what stands at this one
     supported: bool = False  # it was set down to find its three numbers, or is kinematic and starts on an object
     delay: float = 0.0  # s, of the commands that are not a joint's: thrusts, plug-ins' forces and a kinematic twist

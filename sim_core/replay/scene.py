@@ -65,14 +65,21 @@ def no_grains(world: data.World) -> "Packing | None":
 
 @lru_cache(1024)  # a robot keeps its handle through a rebuilding only if its fields are the same objects
 def _built_in(sensors: tuple[data.Sensor, ...]) -> tuple[data.Sensor, ...]:
-    return tuple(sensor for sensor in sensors if not isinstance(sensor, data.PluginSensor))
+    return tuple(sensor for sensor in sensors if not isinstance(sensor, data.PluginSensor) or sensor.plugin.is_stock)
+
+
+@lru_cache(1024)
+def _stock(plugins: tuple[data.Plugin, ...]) -> tuple[data.Plugin, ...]:
+    return tuple(plugin for plugin in plugins if plugin.is_stock)
 
 
 def _without_plugins(world: data.World) -> data.World:
     """Nor has it faults, which may name them. What both did is in the recording."""
     return replace(
         world,
-        robots=tuple(replace(robot, plugins=(), sensors=_built_in(robot.sensors)) for robot in world.robots),
+        robots=tuple(
+            replace(robot, plugins=_stock(robot.plugins), sensors=_built_in(robot.sensors)) for robot in world.robots
+        ),
         objects=tuple(replace(thing, plugins=()) for thing in world.objects),
         terrain=world.terrain and replace(world.terrain, law=None),
         faults=(),

@@ -25,6 +25,15 @@ if TYPE_CHECKING:
 HELD = "--drive holds the wheels for the whole run"
 
 
+def _field_of(message: Message, path: str) -> float:
+    """As in "linear.x" or "data.2"."""
+    for part in path.split("."):
+        if part.isdigit() and int(part) >= len(message):
+            raise CommandError(f"it has {len(message)} numbers, and so no {path}")
+        message = message[int(part)] if part.isdigit() else getattr(message, part)
+    return float(message)
+
+
 class RobotCommands:
     """The newest command for a joint wins, whichever topic it came on. One that is refused raises CommandError."""
 
@@ -83,6 +92,15 @@ class RobotCommands:
         described = self._robot.description
         commanded = self._command(self._unpacker.terms(message))
         self._claims[described] = self._claims.get(described, frozenset()) | commanded
+
+    def stock(self, topic: str, message: Message) -> None:
+        """On a topic of one of Gazebo's plug-ins."""
+        joints = {joint for each in self._robot.description.inputs if each.topic == topic for joint in each.joints}
+        self._check_free(joints)
+        values = {field: _field_of(message, field) for field in self._robot.inputs[topic]}
+        with self._lock:
+            self._robot.send(topic, values)
+            self._interrupt(joints)
 
     def trajectory(self, message: Message) -> None:
         """One with no points stops those that are under way."""

@@ -115,6 +115,8 @@ class Commands:
                 subscriptions.append(subscribe(f"joint_commands/{name}", apply, messages.Float64MultiArray))
         if described.ros_control.joints:
             subscriptions.append(subscribe(hardware.COMMANDS, commands.packed, messages.JointState))
+        for name, kind in {each.topic: each.message for each in described.inputs}.items():
+            subscriptions.append(subscribe(name, partial(commands.stock, name), messages.message_class(kind)))
         self._robots[robot] = commands, subscriptions
         if described.drive is not None:
             either = partial(subscribe, described.drive_topics.cmd_vel or "cmd_vel", commands.twist)

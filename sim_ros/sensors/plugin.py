@@ -65,4 +65,4 @@ def channels(sensor: PluginSensor, frame: str) -> list[Channel]:
                 f"gave no message: {type(error).__name__}: {error}"
             ) from None
 
-    return [Channel(sensor.name, message_class(name), build)]
+    return [Channel(sensor.topic or sensor.name, message_class(name), build)]

@@ -33,6 +33,7 @@ from sim_core.description.data import (
     grouped,
 )
 from sim_core.description.geometry.interior import volume_of
+from sim_core.description.inputs import Input
 from sim_core.description.terrain.continuum import youngs_modulus_of
 from sim_core.description.terrain.grains import memory_for
 from sim_core.description.tyre import Tyre
@@ -324,7 +325,9 @@ def describe_robot(robot: Robot) -> Iterator[str]:
     yield from (row("control", f"parameters in {file}") for file in robot.ros_control.parameter_files)
     yield from (row("sensor", describe_sensor(sensor)) for sensor in robot.sensors)
     plugins = *robot.plugins, *(sensor.plugin for sensor in robot.sensors if isinstance(sensor, PluginSensor))
-    yield from (row("plug-in", describe_plugin(own, own.joint or own.link)) for own in plugins)
+    yield from (row("plug-in", describe_plugin(own, own.joint or own.link)) for own in plugins if not own.is_stock)
+    yield from (row("part", describe_part(own)) for own in robot.plugins if own.is_stock)
+    yield from (row("input", describe_input(each)) for each in robot.inputs)
     if board := robot.board:
         yield row("board", f"{board.port}; {board.rate:g} Hz; {board.safe_state} after {board.watchdog:g} s of silence")
     yield from describe_notes(robot.notes)
@@ -406,6 +409,15 @@ def describe_plugin(plugin: Plugin, carrier: str | None) -> str:
     rate = f" at {plugin.rate:g} Hz" if plugin.rate else ""
     what = f"{plugin.name}: a {plugin.kind.replace('_', ' ')} on {carrier}{rate}, from {source}"
     return f"{what}; not run, so its keys are not checked: {keys}" if keys else f"{what}; not run"
+
+
+def describe_part(part: Plugin) -> str:
+    return f"{part.name}: " + ", ".join(f"{key} {value}" for key, value in part.keys.items() if key != "inputs")
+
+
+def describe_input(own: Input) -> str:
+    target = f"the {own.term} of {', '.join(own.joints)}" if own.joints else own.part or "its joints"
+    return f"{own.topic} ({own.message.replace('/msg', '')}) commands {target}"
 
 
 def describe_sensor(sensor: Sensor) -> str:

@@ -27,7 +27,7 @@ from .links import Density, LinkKeys, TyreSetting
 from .loops import LoopKeys
 from .propulsion import RotorKeys, ThrusterKeys
 
-TagKind = Literal["friction", "sensors", "drive", "rotors"]
+TagKind = Literal["friction", "sensors", "drive", "rotors", "plugins"]
 
 
 def frame_prefix(given: str) -> str:

@@ -27,7 +27,8 @@ def own_namespace(robot: Robot) -> str:
 
 def has_topics(robot: Robot) -> bool:
     """A prop that is only a few shapes has none."""
-    return bool(robot.sensors or robot.drive or robot.thrusters or any(j.kind != "fixed" for j in robot.joints))
+    moves = any(joint.kind != "fixed" for joint in robot.joints)
+    return bool(moves or robot.sensors or robot.drive or robot.thrusters or robot.inputs)
 
 
 def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
@@ -45,6 +46,7 @@ def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
         namespace=namespace,
         frame_prefix=prefix,
         sensors=tuple(replace(sensor, topic=inside(sensor.topic)) for sensor in robot.sensors),
+        inputs=tuple(replace(each, topic=inside(each.topic) or each.topic) for each in robot.inputs),
         drive_topics=replace(drive, cmd_vel=inside(drive.cmd_vel), odom=inside(drive.odom)),
         gazebo_topics=tuple((name, inside(topic) or topic) for name, topic in robot.gazebo_topics),
     )

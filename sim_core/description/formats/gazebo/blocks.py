@@ -12,6 +12,8 @@ from .drives import read_drive
 from .friction import read_surfaces
 from .ros2_control import read_control
 from .sensors import SensorReader
+from .stock.fitting import Fitting
+from .stock.registry import with_stock_plugins
 
 MOTOR_PLUGINS = "gazebomotormodel|multicoptermotormodel"
 SYSTEMS = "imu|sensors|magnetometer|airpressure|navsat|contact|forcetorque"
@@ -37,6 +39,8 @@ def with_tags(
         robot = replace(robot, drive_topics=drive.topics)
         for name in joints.keys() & {*drive.keys.left, *drive.keys.right}:
             joints[name] = replace(joints[name], effort_limit=drive.torque or joints[name].effort_limit)
+    if "plugins" not in keys.ignore_tags:
+        robot = with_stock_plugins(Fitting(robot, tags, tree, joints, step_rate))
     for plugin in tags.plugins(NEEDLESS_PLUGINS):
         tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
     robot = replace(robot, fixed_base=is_static(tags), joints=tuple(joints.get(j.name, j) for j in robot.joints))

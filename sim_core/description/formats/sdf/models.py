@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...data import Floats
+from ...files.tags import Tag
 from ..gazebo.sensors import SENSOR_TYPES
+from ..gazebo.stock.registry import is_stock
 from .joints import DisjointSets, Joint, read_joint
 from .links import Link, read_link
 from .nodes import Node, Report
@@ -38,7 +40,9 @@ class Body:
 
     @property
     def is_robot(self) -> bool:
-        return self.node.tag == "robot" or self.senses or any(joint.kind != "fixed" for joint in self.joints)
+        if self.node.tag == "robot" or self.senses or any(joint.kind != "fixed" for joint in self.joints):
+            return True
+        return any(is_stock(Tag(plugin.element, set())) for plugin, _ in self.plugins)
 
     @property
     def is_scenery(self) -> bool:

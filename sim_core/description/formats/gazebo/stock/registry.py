@@ -1,0 +1,27 @@
+"""Every stock plug-in that has a reader here."""
+
+from collections.abc import Callable
+
+from ....data import Robot
+from ....files.tags import Tag, plugin_name
+from . import joints
+from .fitting import Fitting
+
+# By a pattern for `Tag.is_plugin`, in the order in which they are read
+READERS: dict[str, Callable[[Tag, Fitting], None]] = {
+    "(sim|gazebo|systems)jointcontroller": joints.read_velocity_controller,
+    "jointpositioncontroller": joints.read_position_controller,
+    "applyjointforce": joints.read_joint_force,
+}
+
+
+def is_stock(plugin: Tag) -> bool:
+    return plugin.is_plugin("|".join(READERS))
+
+
+def with_stock_plugins(fitting: Fitting) -> Robot:
+    for pattern, read in READERS.items():
+        for plugin in fitting.tags.plugins(pattern):
+            with fitting.tags.trying(plugin_name(plugin), plugin), fitting.all_or_nothing():
+                read(plugin.use(), fitting)
+    return fitting.robot
