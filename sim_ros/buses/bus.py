@@ -1,5 +1,8 @@
 """The narrow interface between the simulator's topics and whatever carries them: messages cross it as CDR bytes."""
 
+import logging
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
@@ -11,7 +14,10 @@ from sim_ros.twin_settings import TwinSettings
 if TYPE_CHECKING:
     from sim_ros.buses.services import Services
 
+logger = logging.getLogger("grouser")
+
 NODE_NAME = "grouser"
+QUIET_SECONDS = 5.0  # between two reports about one topic
 
 Publish = Callable[[bytes, int], None]  # a message, and the simulated time in nanoseconds
 Receive = Callable[[bytes], None]
@@ -30,6 +36,35 @@ class Topic:
     @property
     def depth(self) -> int:
         return 1 if self.latched else 100
+
+
+class Shield:
+    """A context that logs an exception and goes on. One thread takes every command, so nothing may end it."""
+
+    def __init__(self, what: str) -> None:
+        self._what, self._failures, self._quiet_until = what, 0, -math.inf
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        self._failures += 1
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + QUIET_SECONDS
+            logger.error("%s failed (%d so far).", self._what, self._failures, exc_info=error)
+        return True
+
+
+def shielded(topic: Topic, receive: Receive) -> Receive:
+    shield = Shield(f"Taking a message on {topic.name}")
+
+    def receive_or_drop(data: bytes) -> None:
+        with shield:
+            receive(data)
+
+    return receive_or_drop
 
 
 class Bus:
@@ -58,7 +93,7 @@ class Bus:
         return set()
 
     def subscribe(self, topic: Topic, receive: Receive) -> None:
-        """After `start`, `receive` is called with each message, on the bus's own thread."""
+        """After `start`, `receive` is called with each message, on the bus's own thread. What it raises is logged."""
 
     def withdraw(self, topic: Topic) -> None:
         """End every `advertise` and `subscribe` of the topic. What is still published on it is dropped."""

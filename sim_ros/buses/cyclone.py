@@ -1,6 +1,6 @@
 """The embedded bus: Cyclone DDS, speaking as ROS 2's middleware does, on a machine with no ROS installed.
 
-Names and metadata follow rmw_cyclonedds and rmw_dds_common as of Jazzy.
+Names and metadata follow rmw_cyclonedds and rmw_dds_common as of Jazzy. Humble ignores what has been added since.
 """
 
 import ctypes
@@ -12,13 +12,12 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-import numpy as np
 from rosbags.interfaces import Nodetype
 
 from sim_ros.buses import discovery
-from sim_ros.buses.bus import NODE_NAME, Bus, Publish, Receive, Topic
+from sim_ros.buses.bus import NODE_NAME, Bus, Publish, Receive, Shield, Topic, shielded
 from sim_ros.install_cyclone import HOME
-from sim_ros.messages import TYPES, message_class, serialize
+from sim_ros.messages import TYPES
 from sim_ros.settings import RosError
 
 if HOME.is_dir():  # the binding was compiled against this copy, and would otherwise load a sourced ROS's first
@@ -34,9 +33,9 @@ from cyclonedds.sub import DataReader, InvalidSample
 from cyclonedds.topic import Topic as DdsTopic
 from cyclonedds.util import duration
 
-logger = logging.getLogger("grouser")
+from sim_ros.buses.graph import GRAPH, Announcer
 
-GRAPH = Topic("ros_discovery_info", "rmw_dds_common/msg/ParticipantEntitiesInfo", latched=True)
+logger = logging.getLogger("grouser")
 
 
 @cache
@@ -107,7 +106,6 @@ class _Writer(DataWriter):
 
 class CycloneBus(Bus):
     def __init__(self, open_network: bool = False, name: str = NODE_NAME) -> None:
-        self._name = name
         domain_id = discovery.read_domain_id()
         try:
             with nullcontext() if open_network else discovery.confined_to_this_host():
@@ -119,7 +117,10 @@ class CycloneBus(Bus):
         self._lock = threading.RLock()  # over the endpoints, but never held while writing to a topic of the user's
         self._writers: dict[Topic, _Writer] = {}
         self._readers: dict[Topic, tuple[DataReader, list[Receive]]] = {}
-        self._graph = _Writer(self._participant, self._dds_topic(GRAPH), _qos(GRAPH))
+        graph = _Writer(self._participant, self._dds_topic(GRAPH), _qos(GRAPH))
+        self._announcer = Announcer(
+            self._participant, name, graph, lambda data: graph.send(_sample(_dds_type(GRAPH.type), data)), self._lock
+        )
         self._publications = BuiltinDataReader(self._participant, BuiltinTopicDcpsPublication)
         self._strangers: dict[Any, tuple[str, str]] = {}  # the topic and type of each writer of another participant
         self._closing = GuardCondition(self._participant)
@@ -165,6 +166,7 @@ class CycloneBus(Bus):
                     logger.warning("%s has a best-effort publisher, which is not heard. Make it reliable.", topic.name)
 
     def subscribe(self, topic: Topic, receive: Receive) -> None:
+        receive = shielded(topic, receive)
         with self._lock:
             if topic in self._readers:
                 self._readers[topic][1].append(receive)
@@ -186,38 +188,30 @@ class CycloneBus(Bus):
             self._announce_node()
 
     def start(self) -> None:
-        with self._lock:
-            self._thread.start()
-            self._announce_node()
+        self._thread.start()
+        self._announcer.start()
 
     def _announce_node(self) -> None:
-        """Tell ROS's graph which node owns these endpoints, for `ros2 node list` and `ros2 topic info`."""
-        if self._thread.ident is None:
-            return
-
-        def gid(entity: Any) -> Any:
-            return message_class("rmw_dds_common/msg/Gid")(np.frombuffer(entity.guid.bytes, np.uint8))
-
-        node = message_class("rmw_dds_common/msg/NodeEntitiesInfo")(
-            node_namespace="/",
-            node_name=self._name,
-            reader_gid_seq=[gid(reader) for reader, _ in self._readers.values()],
-            writer_gid_seq=[gid(writer) for writer in self._writers.values()],
-        )
-        announcement = message_class(GRAPH.type)(gid(self._participant), [node])
-        self._graph.send(_sample(_dds_type(GRAPH.type), serialize(announcement)))
+        readers = [reader.guid.bytes for reader, _ in self._readers.values()]
+        self._announcer.update(readers, [writer.guid.bytes for writer in self._writers.values()])
 
     def _receive(self) -> None:
+        shield = Shield("Receiving")
         while not self._closing.read():
             self._waitset.wait(duration(infinite=True))
-            with self._lock:
-                taken = [(reader.take(100), list(receivers)) for reader, receivers in self._readers.values()]
-            for samples, receivers in taken:
-                for sample, receive in product(samples, receivers):
-                    if not isinstance(sample, InvalidSample):  # which only says that a publisher has gone
-                        receive(sample.cdr)
+            with shield:
+                self._deliver()
+
+    def _deliver(self) -> None:
+        with self._lock:
+            taken = [(reader.take(100), list(receivers)) for reader, receivers in self._readers.values()]
+        for samples, receivers in taken:
+            for sample, receive in product(samples, receivers):
+                if not isinstance(sample, InvalidSample):  # which only says that a publisher has gone
+                    receive(sample.cdr)
 
     def close(self) -> None:
+        self._announcer.close()
         self._closing.set(True)
         if self._thread.is_alive():
             self._thread.join()

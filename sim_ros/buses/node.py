@@ -12,17 +12,21 @@ from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from sim_ros.buses.bus import NODE_NAME, Bus, Configured, Publish, Receive, Topic
+from sim_ros.buses.bus import NODE_NAME, Bus, Configured, Publish, Receive, Shield, Topic, shielded
 from sim_ros.buses.services import Services
 from sim_ros.control_settings import CONTROL_HELP
 from sim_ros.settings import HELP, RosError
 from sim_ros.twin_settings import TWIN_HELP
+
+try:
+    from rclpy.event_handler import PublisherEventCallbacks
+except ModuleNotFoundError:  # Humble
+    from rclpy.qos_event import PublisherEventCallbacks
 
 logger = logging.getLogger("grouser")
 
@@ -108,6 +112,7 @@ class NodeBus(Bus):
 
     def subscribe(self, topic: Topic, receive: Receive) -> None:
         if (message_class := _message_class(topic)) is not None:
+            receive = shielded(topic, receive)
             subscription = self._node.create_subscription(message_class, topic.name, receive, _qos(topic), raw=True)
             self._subscriptions.setdefault(topic, []).append(subscription)
 
@@ -125,13 +130,17 @@ class NodeBus(Bus):
         self._thread.start()
 
     def _spin(self) -> None:
+        shield = Shield("The rclpy executor")  # it raises when a client has gone before its answer, for one
         while not self._closing:
-            self._executor.spin_once(timeout_sec=0.1)
+            with shield:
+                self._executor.spin_once(timeout_sec=0.1)
             while not self._withdrawn.empty():
-                self._withdrawn.get()()
+                with shield:
+                    self._withdrawn.get()()
         deadline = time.monotonic() + LAST_ANSWERS
         while self._services.unanswered and time.monotonic() < deadline:
-            self._executor.spin_once(timeout_sec=0.01)
+            with shield:
+                self._executor.spin_once(timeout_sec=0.01)
 
     def close(self) -> None:
         self._closing = True

@@ -11,12 +11,11 @@ from rosbags.serde import SerdeError
 
 from sim_core import CommandError
 from sim_ros import messages
-from sim_ros.buses.bus import Bus, Topic
+from sim_ros.buses.bus import QUIET_SECONDS, Bus, Topic, shielded
 from sim_ros.messages import Message
 
 logger = logging.getLogger("grouser")
 
-QUIET_SECONDS = 5.0  # between two reports about one topic
 WINDOW = 0.01  # s of wall time
 MOST_IN_WINDOW = 20  # messages that are applied at once; of any more, only the newest are, at the window's end
 NAME_FIELDS = {messages.JointState.__msgtype__: "name", messages.JointTrajectory.__msgtype__: "joint_names"}
@@ -31,6 +30,7 @@ class Subscription:
         self._window_ends = self._quiet_until = -math.inf
         self._in_window = self._dropped = 0
         self._waiting: dict[tuple[str, ...], bytes] = {}  # by the joints that each names, oldest first
+        self._handle = shielded(topic, self._decode_and_apply)  # so that one message cannot take a batch with it
         bus.subscribe(topic, self._receive if thin_floods else self._handle)
 
     def withdraw(self) -> None:
@@ -67,7 +67,7 @@ class Subscription:
                 return tuple(getattr(messages.TYPES.deserialize_cdr(data, self.topic.type), field))
         return ()
 
-    def _handle(self, data: bytes) -> None:
+    def _decode_and_apply(self, data: bytes) -> None:
         try:
             self._apply(messages.TYPES.deserialize_cdr(data, self.topic.type))
         except (CommandError, SerdeError) as error:

@@ -59,12 +59,11 @@ def _respond(handle: Callable[[Any, Any], None], request: Any, response: Any) ->
         code, message = refusal.code, str(refusal)
     except (CommandError, RuntimeError) as error:  # a value that the simulation refuses, or a run that is ending
         code, message = "RESULT_OPERATION_FAILED", str(error)
-    except Exception as error:  # it would end the thread that also receives the commands
-        logger.exception("A service failed.")
-        code, message = "RESULT_OPERATION_FAILED", repr(error)
     if hasattr(response, "result"):
-        response.result.result = getattr(response if hasattr(response, code) else response.result, code)
-        response.result.error_message = message
+        # A release may lack a code: SetEntityState has no INVALID_POSE in 1.0.0, 1.2.0, 1.3.0, 1.5.0 and 1.6.0.
+        result = response.result
+        result.result = getattr(response, code, getattr(result, code, result.RESULT_OPERATION_FAILED))
+        result.error_message = message.encode(errors="replace").decode()  # a file's name need not be UTF-8
 
 
 def _constant_name(message: Any, prefix: str, value: int) -> str:
@@ -126,7 +125,7 @@ class Handlers:
     def step_simulation(self, request: Any, _response: Any) -> None:
         self._clock.step(request.steps)
 
-    def simulate_steps(self, action: Any, goal: Any) -> Any:
+    def simulate_steps(self, action: Any, goal: Any, response: Any) -> None:
         def progress(done: int) -> bool:
             goal.publish_feedback(action.Feedback(completed_steps=done, remaining_steps=goal.request.steps - done))
             return not goal.is_cancel_requested
@@ -136,7 +135,6 @@ class Handlers:
             if goal.is_cancel_requested:
                 raise failed("the goal was cancelled")
 
-        response = action.Result()
         _respond(step, goal.request, response)
         if response.result.result == response.result.RESULT_OK:
             goal.succeed()
@@ -144,7 +142,6 @@ class Handlers:
             goal.canceled()
         else:
             goal.abort()
-        return response
 
     def reset_simulation(self, request: Any, _response: Any) -> None:
         self._clock.reset(request.scope)
@@ -183,7 +180,7 @@ class Handlers:
 
     def set_entity_state(self, request: Any, _response: Any) -> None:
         state = request.state
-        # 1.x has no such flags, and sets everything.
+        # Before 2.1 there are no such flags, and everything is set.
         set_pose, set_twist, set_acceleration = (getattr(request, f"set_{part}", True) for part in PARTS)
         accelerates = set_acceleration and np.any(
             [_numbers(state.acceleration.linear), _numbers(state.acceleration.angular)]

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from sim_ros import messages, names
-from sim_ros.buses.bus import Bus, Topic
+from sim_ros.buses.bus import Bus, Shield, Topic
 from sim_ros.commands.subscription import Subscription
 from sim_ros.commands.topics import LOOK_SECONDS, TwistSubscription
 from sim_ros.control.diagnostics import DIAGNOSTICS, PERIOD, status
@@ -53,6 +53,7 @@ class TwinNode:
         robot = twin.vehicle.robot
         self.topics = topics = Followed.of(robot, twin.settings)
         self._waiting: deque[tuple[Callable[[Message], None], Message]] = deque(maxlen=MOST_WAITING)
+        self._shield = Shield("Taking a message")
         self._subscribe(topics.joints, self._joints, messages.JointState)
         self._subscribe(topics.pose, self._pose, messages.Odometry)
         self._subscribe(topics.joint_commands, self._joint_command, messages.JointState)
@@ -77,7 +78,8 @@ class TwinNode:
         twin, before = self.twin, self.twin.latest
         for _ in range(len(self._waiting)):
             take, message = self._waiting.popleft()
-            take(message)
+            with self._shield:
+                take(message)
         twin.watch()
         if twin.latest is not before:
             self._heard = self._clock()

@@ -38,6 +38,15 @@ def test_a_topic_is_added_withdrawn_and_added_again_while_the_bus_runs(bus):
         publish(NOTE, 0)
 
 
+def test_a_receiver_that_raises_is_logged_once_and_the_bus_goes_on(bus, caplog):
+    heard = []
+    publish = bus.advertise(NOTES)
+    bus.subscribe(NOTES, lambda data: 1 / 0)
+    bus.subscribe(NOTES, heard.append)
+    wait_until(lambda: publish(NOTE, 0) or (len(heard) > 3 and caplog.text), timeout=60)
+    assert "a message on notes failed (1 so far)" in caplog.text and "(2 so far)" not in caplog.text
+
+
 def test_a_recording_keeps_one_channel_for_a_topic_that_returns_and_its_stamps_go_on_after_a_reset(tmp_path):
     bus = RecordingBus(Bus(), tmp_path / "bag")
     for times in ((0, 10, 20), (0, 10)):

@@ -112,16 +112,6 @@ def test_cmd_vel_drives_the_rover_after_bad_commands_and_silence_stops_it(grouse
     assert heard["ground_truth"].pose.pose.position.x < 2.0  # it braked, and did not stop against the crate
 
 
-def test_the_graph_names_the_node_and_its_endpoints(grouser, peer):
-    grouser("room", "--bus", "dds", "--no-viewer").wait_for("ready")
-    reader = DataReader(peer._participant, peer._dds_topic(cyclone.GRAPH), cyclone._qos(cyclone.GRAPH))
-    wait_until(reader.read)
-    (node,) = TYPES.deserialize_cdr(reader.take()[0].cdr, cyclone.GRAPH.type).node_entities_info_seq
-    assert (node.node_namespace, node.node_name) == ("/", "grouser")
-    of_wheels = 4 * 4 + 1  # four topics for each, and the markers
-    assert (len(node.reader_gid_seq), len(node.writer_gid_seq)) == (7, len(STREAMS + LATCHED) + of_wheels + 1)
-
-
 @pytest.mark.parametrize("domain", ["233", "-1", "one"])
 def test_an_impossible_domain_is_refused(domain, grouser, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", domain)

@@ -2,10 +2,12 @@
 
 import signal
 import sys
+from contextlib import closing
 from importlib.util import find_spec
 
 import pytest
 
+from sim_ros.buses import BusKind, open_bus
 from sim_ros.testing import Client, SimulatorError
 
 ROVER = "package://grouser/urdf/skid_rover.urdf.xacro"
@@ -97,7 +99,8 @@ def test_a_rover_is_spawned_driven_moved_and_deleted(grouser, client):
     assert (truth.header.frame_id, truth.pose.position.y, truth.twist.linear.y) == ("world", -2.0, 0.5)
     assert code_of(client.control, "set_entity_state", entity="north_wall", state=state, **flags) == 4
     state["pose"]["orientation"] = {"w": 0.0}
-    assert code_of(client.control, "set_entity_state", entity="second", state=state, **flags) == 101
+    invalid_pose = 101 if hasattr(SetEntityState.Response, "INVALID_POSE") else 4
+    assert code_of(client.control, "set_entity_state", entity="second", state=state, **flags) == invalid_pose
 
     assert client.control("get_entity_info", entity="second").info.category.category == 1
     near = {"type": 3, "points": [{"x": -1.0, "y": -2.0, "z": 1.0}, {"x": 0.1}]}
@@ -112,6 +115,21 @@ def test_a_rover_is_spawned_driven_moved_and_deleted(grouser, client):
     client.control("step_simulation", steps=10)
     run.signal_group(signal.SIGINT)
     assert run.finish(60) == 0
+
+
+@needs_interfaces
+def test_a_service_that_raises_answers_with_the_error_and_takes_the_next_request(client):
+    from simulation_interfaces.srv import DeleteEntity
+    from std_srvs.srv import Trigger
+
+    with closing(open_bus(BusKind.RCLPY)) as bus:
+        for name, kind in ("delete_entity", DeleteEntity), ("trigger", Trigger):
+            bus.services.serve(name, kind, lambda request, response: 1 / 0)
+        bus.start()
+        for _ in range(2):
+            assert code_of(client.delete, "rover") == 4
+            answer = client.call(Trigger, "trigger")
+            assert not answer.success and "ZeroDivisionError" in answer.message
 
 
 def test_without_simulation_interfaces_the_rest_runs_and_says_so_once(start, client):
