@@ -20,7 +20,7 @@ from sim_core.errors import SimulationError
 from sim_core.jit.stages import Stage
 from sim_core.jit.structs import Byte, Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
-from sim_core.rigid.model.declared import Stateful
+from sim_core.rigid.model.declared import Arrays, Stateful
 from sim_core.rigid.model.elements import Backup, Element, Numbers, Plugin
 
 # A stage's own convention: a place for the result and one for an exception, then its arguments. It returns 0 or raises.
@@ -204,6 +204,7 @@ class Binding:
         self.before_commit = True  # whether a step that fails must put its state back
         self.element = Element(number=number, keys=self.keys.address, state=self.state.address, calls_per_step=calls)
         self.stateful: list[Stateful] = []
+        self.first_state: Arrays = {}
         self._backups: list[Backup] = []
         if shared is None:
             self.keep("state", self.state)
@@ -220,6 +221,7 @@ class Binding:
         if type(struct).__annotations__:
             self.stateful.append(Stateful(f"elements/{self.entity}/{self.name}/{name}", struct))
             self.stateful[-1].entity = self.entity
+            self.first_state |= self.stateful[-1].save()
             self._backups += [Backup(live=live, kept=live.resized(len(live))) for live in _bytes_of(struct)]
             self.element.backups = Table.of(Backup, self._backups)
 

@@ -93,7 +93,7 @@ class RobotIndex:
     imus: dict[str, int] = field(default_factory=dict)
     commands: dict[str, int] = field(default_factory=dict)  # of its joints, then of its commanded forces
     inputs: dict[tuple[str, int], int] = field(default_factory=dict)  # commands, by a stock part and a place in it
-    twist: int | None = None  # a kinematic robot's first of three commands
+    twist: int | None = None  # the first of three commands, if it is kinematic or its drive ramps
 
 
 @dataclass
@@ -101,6 +101,7 @@ class TreeBuilder:
     """A list that has the name of one of the model's tables becomes that table."""
 
     on_soil: bool
+    ground: data.Material = field(default_factory=data.Material)
     bodies: list[Body] = field(default_factory=lambda: [Body(parent=NONE, tree=NONE, last_dof=NONE)])
     dofs: list[Dof] = field(default_factory=list)
     trees: list[Tree] = field(default_factory=list)
@@ -121,9 +122,7 @@ class TreeBuilder:
             spin = np.array(thing.angular_velocity)
             velocity = np.cross(spin, pose[:3, :3] @ thing.inertial.centre) + thing.linear_velocity
             self.velocities[-6:] = [*velocity, *spin]
-        shapes = self._attach(
-            mounting, thing.collisions, build_material(thing.material, mounting), self_collision=False
-        )
+        shapes = self._attach(mounting, thing, build_material(thing.material, mounting), self_collision=False)
         if thing.inertial is not None:
             self.trees[-1].may_sleep = True
             reaches = (math.hypot(*shape.position) + math.hypot(*shape.half_size) for shape in shapes)
@@ -186,7 +185,9 @@ class TreeBuilder:
             neighbour = self.bodies[mounting[0]].parent
             while neighbour != NONE and neighbour not in shaped:
                 neighbour = self.bodies[neighbour].parent
-            for shape in self._attach(mounting, link.collisions, material, self_collision=robot.self_collision):
+            for shape in self._attach(
+                mounting, link, material, self_collision=robot.self_collision or link.self_collision
+            ):
                 shape.neighbour = neighbour
                 if track := tracks.get(link.name):
                     shape.belt, shape.belt_radius = self.joints[index_of[track.joint]].dof, track.radius
@@ -195,7 +196,7 @@ class TreeBuilder:
         return RobotIndex(index_of, mounts, coordinates, dofs, commands=dict(index_of)), mountings
 
     def _attach(
-        self, mounting: Mounting, geometries: Sequence[data.Geometry], material: Material, *, self_collision: bool
+        self, mounting: Mounting, owner: data.Link | data.Object, material: Material, *, self_collision: bool
     ) -> list[Shape]:
         """Add a link's or object's mount and shapes."""
         body, offset = mounting
@@ -209,11 +210,14 @@ class TreeBuilder:
             "kinematic": kinematic,
             "owner": len(self.owners),
             "self_collision": self_collision and not kinematic,
+            "collide_bits": owner.material.collide_bits,
+            "category_bits": owner.material.category_bits,
+            "misses_ground": kinematic or not owner.material.meets(self.ground),
             "material": material,
             "neighbour": NONE,
             "belt": NONE,
         }
-        shapes = [build_shape(piece, offset, **common) for geometry in geometries for piece in convex_pieces(geometry)]
+        shapes = [build_shape(piece, offset, **common) for each in owner.collisions for piece in convex_pieces(each)]
         self.mounts.append(Mount(body=body, **as_fields(offset)))
         self.shapes += shapes
         return shapes

@@ -72,6 +72,7 @@ class Piece:
         self.entity, self.placed = entity, placed_shapes(entity)
         self.pose, self.soil = starting_pose(entity, self.placed, heights), None
         self.own = own = TreeBuilder(on_soil=ground.kind >= BEKKER or bool(world.terrain and world.terrain.bed))
+        own.ground = world.terrain.material if world.terrain else own.ground
         if isinstance(entity, data.Robot):
             self.index, self.mountings = own.add_robot(entity, self.pose)
         else:

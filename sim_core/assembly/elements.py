@@ -94,6 +94,19 @@ class Elements:
             self.own_data.append(own)
             self.controllers.append(Hook(function=address_of(seam.run_controller), data=own.address))
 
+    def add_speed_limiter(self, robot: data.Robot, index: RobotIndex) -> None:
+        """After its controllers, whose twists it limits too."""
+        from sim_core.rigid.control import speed_limiter as seam  # likewise
+
+        assert robot.drive is not None and index.twist is not None
+        place, asked, made = data.Plugin("controller", "speed limiter"), seam.Asked(), seam.Made()
+        binding = self._bind(seam.limiter_of(robot.drive, self.world.timestep), robot.name, place, asked, made)
+        own = seam.LimiterElement(element=binding.element, asked=asked, made=made, root=index.links[robot.root])
+        own.drive, own.kinematic = drive_model(robot, list(index.commands)), robot.kinematic
+        own.first_joint, own.twist = next(iter(index.joints.values()), 0), index.twist
+        self.own_data.append(own)
+        self.controllers.append(Hook(function=address_of(seam.limit_speeds), data=own.address))
+
     def add_sensor(self, sensor: Sensor, place: data.Plugin, robot: data.Robot, index: RobotIndex) -> Struct:
         from sim_core.rigid.sampling import plugins as seam
 

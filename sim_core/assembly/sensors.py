@@ -12,7 +12,8 @@ from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.elements import Elements
 from sim_core.description import DescriptionError, data
 from sim_core.description.data import LONGEST_DELAY
-from sim_core.description.geometry.transforms import Mounting, as_fields
+from sim_core.description.geometry.spatial import transform
+from sim_core.description.geometry.transforms import Mounting, as_fields, link_transforms
 from sim_core.description.sensors import imu
 from sim_core.description.sensors.bumper import Bumper
 from sim_core.description.sensors.encoder import Encoder
@@ -20,6 +21,7 @@ from sim_core.description.sensors.force_torque import ForceTorque
 from sim_core.description.sensors.noise import Flaws
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Struct, Table
+from sim_core.maths.vectors import ZERO
 from sim_core.rigid.model.model import OWN, Axis, Drift, Imu, LinkInertia, Mount, SensedLinks, Sensor
 from sim_core.rigid.sampling.encoders import count_step, sample_encoders
 from sim_core.rigid.sampling.forces import BUMPER_VALUES, WRENCH_VALUES, feel_forces, sample_forces
@@ -64,6 +66,15 @@ def _draw_matrix(instrument: imu.Instrument, random: np.random.Generator) -> dat
     return (scales[:, None] * axes @ instrument.matrix).T
 
 
+def _to_reference(described: imu.Imu, world: data.World, start: data.Floats) -> data.Floats:
+    """By columns. `start` is the sensor's pose at the start."""
+    axes = start[:3, :3] if described.reference == "start" else np.eye(3)
+    if compass := imu.COMPASS_FRAMES.get(described.reference):
+        roll, pitch, yaw = compass
+        axes = transform(ZERO, (roll, pitch, yaw - math.radians(world.location.heading_deg)))[:3, :3]
+    return axes @ transform(ZERO, described.reference_rpy)[:3, :3]
+
+
 def draw_imu(described: imu.Imu, stream: int) -> dict[str, Any]:
     """The fields of the model's IMU that hold its flaws."""
     random = np.random.default_rng([stream, 1])
@@ -86,6 +97,7 @@ class Sensors:
     world: data.World
     view_width: int
     elements: Elements
+    poses: dict[str, data.Floats] = field(default_factory=dict)  # of each robot's root, at the start
     all: list[Sensor] = field(default_factory=list)
     widths: list[int] = field(default_factory=list)  # these two as the model has them, for quick reading
     is_view: list[bool] = field(default_factory=list)
@@ -141,9 +153,13 @@ def _imu(sensors: Sensors, sensor: Sensor, described: imu.Imu, robot: data.Robot
     sensor.feel, sensor.sample = address_of(feel_motion), address_of(sample_imu)
     sensor.memory_width, sensor.width = IMU_MEMORY, IMU_WIDTH
     index.imus[described.name] = number = len(sensors.imus)
-    given = {"number": number, "mount": sensor.mount, "sensor": len(sensors.all), "stream": sensor.stream}
+    given: dict[str, Any] = {"number": number, "mount": sensor.mount, "sensor": len(sensors.all)}
     given["starts_supported"] = robot.fixed_base or robot.kinematic or robot.supported or len(robot.position) == 2
-    sensors.imus.append(Imu(**given, **draw_imu(described, int(sensor.stream))))
+    start = sensors.poses[robot.name]
+    if described.reference == "start":
+        start = start @ link_transforms(robot)[described.link] @ described.origin
+    given |= {"to_reference": _to_reference(described, sensors.world, start), "omits_gravity": described.omits_gravity}
+    sensors.imus.append(Imu(**given, stream=sensor.stream, **draw_imu(described, int(sensor.stream))))
     return sensors.imus[-1]
 
 

@@ -211,6 +211,7 @@ def assemble(
     for number, robot in enumerate(world.robots):
         (index, mountings), first_command = builder.robot_at(number), elements.command_count
         robots[robot.name], pose, shapes = index, pieces[number].pose, pieces[number].placed
+        sensors.poses[robot.name] = pose
         builder.add_devices(robot, index, mountings)
         elements.add_forces(robot, index)
         if robot.kinematic:
@@ -221,7 +222,12 @@ def assemble(
             )
         for command in range(first_command, elements.command_count) if robot.delay else ():
             builder.add_delay_line(command, robot.delay)
+        ramps = robot.drive is not None and robot.drive.ramps
+        if ramps and index.twist is None:
+            index.twist = elements.add_commands(3)
         elements.add_controllers(robot, index)
+        if ramps:
+            elements.add_speed_limiter(robot, index)
         for described in robot.sensors:
             sensors.add(robot, described, index, mountings[described.link])
     for thing in [piece.entity for piece in pieces[count:] if piece.has_forces]:

@@ -26,6 +26,8 @@ Integrator = Literal["symplectic_euler", "implicit_euler", "explicit_euler", "rk
 TerrainModel = Literal["rigid", "bekker", "rft", "dem", "mpm"]
 NoteKind = Literal["repaired", "assumed", "ignored", "missing", "overlap", "doubtful"]
 
+ALL_BITS = 0xFFFF  # of a collision filter
+
 # m/s^2 at the surface
 GRAVITIES = {"earth": 9.81, "moon": 1.62, "mars": 3.71}
 AIR_DENSITIES = {"earth": 1.225, "moon": 0.0, "mars": 0.020}  # kg/m^3
@@ -102,6 +104,12 @@ class Material:
     reflectivity: float | None = None  # to a lidar; above 1 for a retroreflector. None: from the colour
     radar_reflectivity: float | None = None  # cross-section over projected area; None: the usual for a shape or ground
     radio_loss_db: float = 6.0  # of an RFID signal that passes through
+    collide_bits: int = ALL_BITS
+    category_bits: int = ALL_BITS
+
+    def meets(self, other: "Material") -> bool:
+        """Whether the two collide at all."""
+        return bool(self.collide_bits & other.category_bits or other.collide_bits & self.category_bits)
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,8 @@ class Link:
     material: Material = Material()
     drag: Drag | None = None
     weightless: bool = False
+    velocity_decay: tuple[float, float] = (0.0, 0.0)  # the shares of its linear and angular velocity lost in each step
+    self_collision: bool = False  # with the robot's other links, even if they do not with each other
 
 
 @dataclass(frozen=True)
@@ -330,6 +340,17 @@ class Drive:
     speed_limits: tuple[float, float] = (-math.inf, math.inf)  # m/s, of a twist that is commanded, ahead and sideways
     turn_rate_limits: tuple[float, float] = (-math.inf, math.inf)  # rad/s
     parked: tuple[str, ...] = ()  # the wheel joints that it holds still until one of them is commanded
+    acceleration_limits: tuple[float, float] = (-math.inf, math.inf)  # m/s^2, ahead and sideways
+    turn_acceleration_limits: tuple[float, float] = (-math.inf, math.inf)  # rad/s^2
+    jerk_limits: tuple[float, float] = (-math.inf, math.inf)  # m/s^3
+    turn_jerk_limits: tuple[float, float] = (-math.inf, math.inf)  # rad/s^3
+    wheel_acceleration: float = math.inf  # m/s^2, either way, of each side's rims
+
+    @property
+    def ramps(self) -> bool:
+        """Whether it takes up a twist gradually."""
+        limits = *self.acceleration_limits, *self.turn_acceleration_limits, *self.jerk_limits, *self.turn_jerk_limits
+        return any(map(math.isfinite, (*limits, self.wheel_acceleration)))
 
     @property
     def crabs(self) -> bool:
@@ -497,6 +518,7 @@ class Object:
     notes: tuple[Note, ...] = ()  # of one that was read on its own; otherwise they are among the world's
     plugins: tuple[Plugin, ...] = ()  # forces
     weightless: bool = False
+    parts: tuple[Link, ...] = ()  # of its mass, in its frame: those that are weightless or whose velocity decays
 
 
 # Of the kphi term. A negative kc fits only the plates that were tested, and would leave narrower ones no support.

@@ -16,7 +16,7 @@ from sim_core.sensors.frame import Reader
 @dataclass(frozen=True, eq=False)
 class ImuReading:
     time: float  # s
-    orientation: NDArray[np.float64] | None  # (x, y, z, w), against the world
+    orientation: NDArray[np.float64] | None  # (x, y, z, w), against the sensor's `reference`
     angular_velocity: NDArray[np.float64]  # rad/s, in the sensor's frame
     linear_acceleration: NDArray[np.float64]  # m/s^2, in the sensor's frame; +g upwards at rest
     period: float  # s before `time`, over which those two are averaged

@@ -19,6 +19,7 @@ STRENGTHS = "cohesion", "friction_angle", "repose_angle", "density"
 SOIL_DEPTH, CONTINUUM = "the soil's depth", "the continuum's cell, depth and bounds"
 CRUSTS = "the thickness of each soil's crust"
 ELEMENTS = "the state of forces, controllers and sensors"
+COMMAND_COUNT = "the number of commands"
 SOIL_FACES = "the number of faces that soil feels"
 
 _known: WeakKeyDictionary[data.World, Identity] = WeakKeyDictionary()  # a batch restores again and again
@@ -26,6 +27,15 @@ _known: WeakKeyDictionary[data.World, Identity] = WeakKeyDictionary()  # a batch
 
 def shapes_key(owner: str) -> str:
     return f"the number of shapes of {owner}"
+
+
+def commands_key(robot: str) -> str:
+    return f"the list of joints of robot {robot!r}"
+
+
+def sensor_keys(robot: str) -> list[str]:
+    lists = "the list of sensors", "the latency of the sensors", "the size of the memory of each sensor"
+    return [f"{listed} of robot {robot!r}" for listed in lists]
 
 
 def soil_lists(terrain: data.Terrain) -> dict[str, tuple[Sequence[data.Soil], Sequence[str]]]:
@@ -99,23 +109,21 @@ def _identify(parts: Assembly) -> Identity:
 
     for robot in world.robots:
         index, owner = parts.robots[robot.name], f"robot {robot.name!r}"
-        identity[f"the list of joints of {owner}"] = list(index.commands)
+        identity[commands_key(robot.name)] = list(index.commands)
         identity[f"the kind of each joint of {owner}"] = [joint.kind for joint in robot.joints]
         placements = [np.append(joint.origin[:3], joint.axis) for joint in robot.joints]
         identity[f"the origin or axis of a joint of {owner}"] = np.ravel(placements).tolist()
-        identity[f"the list of sensors of {owner}"] = [
-            f"{s.name}: {s.type} at {s.rate:g} Hz" + ", sweeping" * s.sweeps for s in robot.sensors
-        ]
-        identity[f"the latency of the sensors of {owner}"] = [sensor.latency for sensor in robot.sensors]
-        widths = model.sensors.array["memory_width"][list(index.sensors.values())]
-        identity[f"the size of the memory of each sensor of {owner}"] = widths.tolist()
+        listed, latencies, widths = sensor_keys(robot.name)
+        identity[listed] = [f"{s.name}: {s.type} at {s.rate:g} Hz" + ", sweeping" * s.sweeps for s in robot.sensors]
+        identity[latencies] = [sensor.latency for sensor in robot.sensors]
+        identity[widths] = model.sensors.array["memory_width"][list(index.sensors.values())].tolist()
         mass = math.fsum(link.inertial.mass for link in robot.links)
         add_entity(owner, list(index.links.values()), mass, (each for link in robot.links for each in link.collisions))
     for thing in world.objects:
         mass = thing.inertial.mass if thing.inertial else 0.0
         add_entity(f"object {thing.name!r}", [parts.objects[thing.name]], mass, thing.collisions)
     identity["the delay of commands"] = model.delay_lines.array["delay"].tolist()
-    identity["the number of commands"] = len(parts.work.commands)
+    identity[COMMAND_COUNT] = len(parts.work.commands)
     if parts.continuum:  # whose velocities and stresses are in units of the substep
         identity["the continuum's number of substeps"] = parts.continuum.continuum.substeps_in(world.timestep)
     if parts.soil:

@@ -9,6 +9,7 @@ from numpy.lib.recfunctions import require_fields
 from sim_core.assembly.world import Assembly
 from sim_core.description.robot.grousers import footing_of
 from sim_core.rigid.model.declared import GONE, Arrays
+from sim_core.snapshot.additions import waived_by_additions, with_additions
 from sim_core.snapshot.file import FORMAT, VERSION_KEY
 from sim_core.snapshot.identity import ELEMENTS, SOIL_FACES, Identity, identity_of, shapes_key, soil_lists
 from sim_core.snapshot.library import LIBRARY_BEFORE_4, are_revised
@@ -28,6 +29,7 @@ _RENAMED_IN_1 = {
     "bodies/scan_step": "watched_step",
 }
 _OWN_FORMS = "grains/", "samples/", "elements/", "loose/"  # whose arrays are not just the fields of a struct
+_AS_STORED = "identity as stored"
 _EARLIER_COUNTS = "earlier counts of shapes"
 
 
@@ -40,12 +42,13 @@ def migrated_header(header: dict[str, Any], parts: Assembly) -> dict[str, Any]:
     version, stored, terrain = header[VERSION_KEY], header["identity"], parts.world.terrain
     library, lists = header.get("library", LIBRARY_BEFORE_4), soil_lists(terrain) if terrain else {}
     waived = [key for key, listed in lists.items() if key in stored and are_revised(stored[key], *listed, library)]
+    if version < 2:
+        stored = stored | {ELEMENTS: _thrusts(parts)}
     if version < FORMAT:
-        waived.append(SOIL_FACES)
+        header, waived = header | {_AS_STORED: stored}, [*waived, SOIL_FACES, *waived_by_additions(stored, parts)]
     if version < 3 and (counts := _earlier_counts(stored, parts)):
         header, waived = header | {_EARLIER_COUNTS: counts}, [*waived, *counts]
-    identity = {key: value for key, value in stored.items() if key not in waived}
-    return header | {"identity": identity | ({ELEMENTS: _thrusts(parts)} if version < 2 else {})}
+    return header | {"identity": {key: value for key, value in stored.items() if key not in waived}}
 
 
 def migrated_arrays(header: dict[str, Any], arrays: Arrays, parts: Assembly) -> Arrays:
@@ -54,7 +57,9 @@ def migrated_arrays(header: dict[str, Any], arrays: Arrays, parts: Assembly) -> 
         arrays = _from_1(header, arrays, parts)
     if _EARLIER_COUNTS in header:
         arrays = _with_new_parts(header[_EARLIER_COUNTS], arrays, parts)
-    return _with_new_state(arrays, parts) if header[VERSION_KEY] < FORMAT else arrays
+    if header[VERSION_KEY] < FORMAT:
+        arrays = with_additions(header[_AS_STORED], _with_new_state(arrays, parts), parts)
+    return arrays
 
 
 def _earlier_counts(identity: Identity, parts: Assembly) -> dict[str, dict[int, int]]:

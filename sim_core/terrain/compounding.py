@@ -21,7 +21,7 @@ class Compounding:
 
     def __init__(self, shapes: list[Shape], wheels: set[int], cell: float) -> None:
         """`wheels` are the bodies that can turn without end."""
-        moved = [index for index, shape in enumerate(shapes) if shape.tree != NONE and not shape.kinematic]
+        moved = [index for index, shape in enumerate(shapes) if shape.tree != NONE and not shape.misses_ground]
         self.walls, is_moved = 0, set(moved)
         for index, shape in enumerate(shapes):
             shape.first_wall = self.walls

@@ -34,6 +34,7 @@ from sim_core.description.data import (
 )
 from sim_core.description.geometry.interior import volume_of
 from sim_core.description.inputs import Input
+from sim_core.description.robot.drive import LIMITS
 from sim_core.description.terrain.continuum import youngs_modulus_of
 from sim_core.description.terrain.grains import memory_for
 from sim_core.description.tyre import Tyre
@@ -362,7 +363,7 @@ def describe_drive(robot: Robot) -> str:
         parts.append(f"separation {drive.separation:.4g} m")
     if steering := dict.fromkeys(wheel.steering.joint for wheel in drive.wheels if wheel.steering):
         parts.append(f"steered by {', '.join(steering)}")
-    return ", ".join(parts + changed(drive, "speed_limits", "turn_rate_limits"))
+    return ", ".join(parts + changed(drive, *LIMITS))
 
 
 def describe_interfaces(joint: ControlledJoint) -> str:

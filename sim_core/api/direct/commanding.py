@@ -177,7 +177,7 @@ def hold_twist(
     turn: float,
     expires: int,
 ) -> int:
-    """`base` is a kinematic robot's first of three commands, or NONE. Returns the shortfall."""
+    """`base` is the first of the three commands that hold the robot's twist, or NONE. Returns the shortfall."""
     twist, steers, shortfall = plan_wheels(drive, ahead, left, turn, drive.wheel_limits, drive.speeds, drive.angles)
     for index in range(len(drive.wheels)):
         wheel = drive.wheels[index]

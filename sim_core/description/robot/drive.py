@@ -23,13 +23,17 @@ TypeName = Literal[DriveType, "none"]
 USED_BY = {
     "wheel_separation": ("differential", "tracked", "unicycle"),
     "separation_multiplier": ("differential", "tracked", "unicycle"),
+    "wheel_acceleration": ("differential", "tracked", "unicycle"),
     "max_steering": ("ackermann", "corner_steering", "bicycle"),
     "wheelbase": ("bicycle",),
     "roller_angle": ("mecanum",),
     "tracks": ("tracked",),
 }
 WHEEL_LISTS = ("wheels", "left", "right", "passive", "tracks")
-LIMITS = {"speed_limits", "turn_rate_limits"}
+LIMITS = (
+    *("speed_limits", "turn_rate_limits", "acceleration_limits", "turn_acceleration_limits"),
+    *("jerk_limits", "turn_jerk_limits", "wheel_acceleration"),
+)
 SKIDDING = ("differential", "tracked", "unicycle")
 USUAL_STEERING = math.pi / 4  # rad, for a car that states no limit
 SHARPEST_STEERING = 1.5  # rad, for any car: at a quarter turn it could not roll forward
@@ -43,7 +47,15 @@ def around_zero(limits: tuple[float, float]) -> tuple[float, float]:
     return limits
 
 
+def either_way(limits: tuple[float, float]) -> tuple[float, float]:
+    if not limits[0] < 0 < limits[1]:
+        raise ValueError(f"[{limits[0]:g}, {limits[1]:g}] must be [below zero, above zero], to start and to stop")
+    return limits
+
+
 Limits = Annotated[tuple[Coordinate, ...], count(2), AfterValidator(around_zero)]
+Unbounded = Annotated[float, Field(allow_inf_nan=True)]
+RampLimits = Annotated[tuple[Unbounded, ...], count(2), AfterValidator(either_way)]
 
 
 class DriveKeys(Section):
@@ -85,6 +97,16 @@ class DriveKeys(Section):
     )
     speed_limits: Limits | None = Field(default=None, description="The least and greatest commanded speed, in m/s.")
     turn_rate_limits: Limits | None = Field(default=None, description="Likewise, in rad/s.")
+    acceleration_limits: RampLimits | None = Field(
+        default=None, description="The least and greatest rate at which the commanded speed changes, in m/s^2."
+    )
+    turn_acceleration_limits: RampLimits | None = Field(default=None, description="Likewise, in rad/s^2.")
+    jerk_limits: RampLimits | None = Field(default=None, description="Likewise of the acceleration, in m/s^3.")
+    turn_jerk_limits: RampLimits | None = Field(default=None, description="Likewise, in rad/s^3.")
+    wheel_acceleration: Annotated[Unbounded, Field(gt=0)] | None = Field(
+        default=None,
+        description="m/s^2 either way, of each side's rims, for differential, tracked and unicycle.",
+    )
 
     @model_validator(mode="after")
     def one_list_of_wheels(self) -> "DriveKeys":
@@ -178,7 +200,7 @@ class DriveReader:
             wheels = [self._sprocket(track) for track in tracks]
         else:
             wheels = [self._wheel(joint, kind) for joint in joints]
-        drive = replace(self._arrange(kind, wheels), **keys.model_dump(include=LIMITS, exclude_none=True))
+        drive = replace(self._arrange(kind, wheels), **keys.model_dump(include=set(LIMITS), exclude_none=True))
         self._check_passive(drive)
         if drive.wheels and not named:
             listed = ", ".join(wheel.joint for wheel in drive.wheels)

@@ -11,14 +11,19 @@ from ..errors import read_file
 from ..files.packages import Packages
 from ..files.tags import Tag, TagError
 from ..files.yaml_file import MOST_MEGABYTES, parse_yaml
-from ..schema.fields import ZERO, Text, WrongKeyError
+from ..geometry.spatial import angles, transform
+from ..schema.fields import ZERO, Text, Vector, WrongKeyError
 from ..schema.validation import explain
 from ..units import per_axis
 from .common import ModelPlugin, Mount, SensorKeys, Site, TagReader, TagSite
 from .noise import IDEAL, IDENTITY, NO_FLAWS, Matrix, Three, Triad, plugin_noise, read_flaws, summarise, triad
 
+Reference = Literal["enu", "ned", "nwu", "world", "start"]
+# Roll, pitch and yaw from east, north and up
+COMPASS_FRAMES = {"enu": ZERO, "ned": (math.pi, 0.0, math.pi / 2), "nwu": (0.0, 0.0, math.pi / 2)}
 PARTS = "gyroscope", "accelerometer"
 KALIBR_KEYS = [f"{part}_{name}" for part in PARTS for name in ("noise_density", "random_walk")]
+ANGLE_PER_COMPONENT = 2.0  # rad; ROS 1's plug-in adds its noise to each component of the quaternion
 # The defaults of RotorS's gazebo_imu_plugin.h, which are for this device
 ADIS16448 = {
     "gyroscope_noise_density": math.radians(70 / 3600),
@@ -54,10 +59,17 @@ class Imu(Sensor):
     gyroscope: Instrument = Instrument()  # rad/s
     accelerometer: Instrument = Instrument()  # m/s^2
     orientation: bool = True  # whether it reports one
-    orientation_noise: tuple[float, ...] = ZERO  # rad, about the world's axes
+    orientation_noise: tuple[float, ...] = ZERO  # rad, about the reference's axes
+    reference: Reference = "world"  # the axes that its orientation is against
+    reference_rpy: tuple[float, ...] = ZERO  # a further turn of those
+    omits_gravity: bool = False  # so that it reads no acceleration at rest
 
     def summary(self) -> list[str]:
         lines = self.accelerometer.summary("accelerometer") + self.gyroscope.summary("gyroscope")
+        lines += ["no gravity in its acceleration"] * self.omits_gravity
+        if self.reference != "enu" or any(self.reference_rpy):
+            turn = " turned by " + " ".join(f"{angle:.4g}" for angle in self.reference_rpy)
+            lines.append(f"reference {self.reference}" + turn * any(self.reference_rpy))
         return lines if self.orientation else [*lines, "no orientation"]
 
 
@@ -89,8 +101,14 @@ class ImuKeys(SensorKeys):
     kalibr: Text | None = Field(default=None, description="An imu.yaml, which gives densities, walks and the rate.")
     orientation: bool = Field(default=True, description="Whether it reports one.")
     orientation_noise: Angle = Field(
-        default=ZERO, description="Standard deviation of one sample, in rad about the world's axes."
+        default=ZERO, description="Standard deviation of one sample, in rad about the reference's axes."
     )
+    reference: Reference = Field(
+        default="enu",
+        description="The axes that its orientation is against: the compass's, by the world's `heading_deg`; the "
+        "world's own; or the sensor's at the start.",
+    )
+    reference_rpy: Vector = Field(default=ZERO, description="Roll, pitch and yaw by which those axes are turned.")
 
     gyroscope_noise: Rate = Field(default=ZERO, description="Standard deviation of one sample, in rad/s.")
     gyroscope_noise_density: RateDensity = Field(default=ZERO, description="Or angle random walk, in rad/s/sqrt(Hz).")
@@ -137,7 +155,7 @@ class ImuKeys(SensorKeys):
             given, mount = given | calibrated, mount | {"rate": rate or mount["rate"]}
         given |= {key: getattr(self, key) for key in self.model_fields_set}
         gyroscope, accelerometer = (instrument(part, given) for part in PARTS)
-        orientation: dict[str, Any] = {"orientation": self.orientation, "orientation_noise": self.orientation_noise}
+        orientation = self.model_dump(include={"orientation", "orientation_noise", "reference", "reference_rpy"})
         return Imu(**mount, gyroscope=gyroscope, accelerometer=accelerometer, **orientation)
 
 
@@ -186,13 +204,51 @@ def read_imu(tag: Tag, mount: Mount, site: TagSite) -> Imu:
         shared = read_flaws(tag, f"imu/noise/{old_name}")
         own = (read_flaws(tag, f"imu/{quantity}/{axis}/noise") for axis in "xyz")
         axes = (shared if axis == NO_FLAWS and not is_off else axis for axis in own)
-        return Instrument(tuple(replace(axis, noise=max(axis.noise, added)) for axis in axes))
+        return Instrument(tuple(replace(axis, noise=math.hypot(axis.noise, added)) for axis in axes))
 
     return Imu(
         **mount,
         gyroscope=part("angular_velocity", "rate"),
         accelerometer=part("linear_acceleration", "accel"),
         orientation=tag.flag("imu/enable_orientation") is not False,
+        orientation_noise=(ANGLE_PER_COMPONENT * added,) * 3,
+        **read_reference(tag, site),
+    )
+
+
+def read_reference(tag: Tag, site: TagSite) -> dict[str, Any]:
+    """Gazebo Classic's plug-in overrides the sensor's <orientation_reference_frame>."""
+    for plugin in (plugin for plugin in tag.peek("plugin") if plugin.is_plugin("gazeborosimu")):
+        return {"reference": "start" if plugin.flag("initial_orientation_as_reference") else "enu"} | read_offset(
+            plugin
+        )
+    if not (frame := tag.find("imu/orientation_reference_frame")):
+        return {"reference": "enu"}
+    if (name := frame.text("localization").lower() or "custom") in COMPASS_FRAMES:
+        return {"reference": name}
+    turn = frame.find("custom_rpy") if name == "custom" else None
+    parent = turn.get("parent_frame") if turn else ""
+    if name != "custom" or parent not in ("", "local", "world"):
+        site.remark(f"its own axes at the start as its reference, in place of {(parent or name)[:80]!r}, as in gz-sim")
+        return {"reference": "start"}
+    rpy = tuple(turn.as_numbers(3)) if turn and turn.written else ZERO
+    return {"reference": "world" if parent == "world" else "start", "reference_rpy": rpy}
+
+
+def read_offset(plugin: Tag) -> dict[str, Any]:
+    """ROS 1's plug-ins turn the orientation by <rpyOffset>, and make no use of <xyzOffset>."""
+    plugin.find("xyz_offset")
+    if not ((offset := plugin.find("rpy_offset")) and offset.written):
+        return {}
+    return {"reference_rpy": angles(transform(ZERO, offset.as_numbers(3)).T)}
+
+
+def read_model_imu(plugin: Tag, mount: Mount, site: TagSite) -> Imu:
+    """ROS 1's gazebo_ros_imu differentiates its link's velocity, so it reads no gravity."""
+    plugin.find("service_name")
+    noisy = Instrument((replace(NO_FLAWS, noise=plugin.number("gaussian_noise", least=0, most=1e3) or 0.0),) * 3)
+    return Imu(
+        **mount, gyroscope=noisy, accelerometer=noisy, reference="enu", omits_gravity=True, **read_offset(plugin)
     )
 
 
@@ -206,10 +262,13 @@ def read_rotors_imu(plugin: Tag, mount: Mount, site: TagSite) -> Imu:
             raise TagError(f"its {key.replace('_', ' ')} is 0")
         given[key] = (usual if value is None else value,) * 3
     gyroscope, accelerometer = (instrument(part, given) for part in PARTS)
-    return Imu(**mount, gyroscope=gyroscope, accelerometer=accelerometer)
+    return Imu(**mount, gyroscope=gyroscope, accelerometer=accelerometer, reference="enu")
 
 
 TAG_READERS = [
     TagReader(ImuKeys, read_imu, ["imu"]),
     TagReader(ImuKeys, read_rotors_imu, plugin=ModelPlugin("rotorsgazeboimu", "link_name", "imu_topic", "imu")),
+    TagReader(
+        ImuKeys, read_model_imu, plugin=ModelPlugin("gazeborosimu(so)?$", "body_name", "topic_name", "default_imu")
+    ),
 ]

@@ -86,10 +86,12 @@ PADDING_SHARE = 0.2  # and by this share of the solid's least size
 def _may_collide(model: Model, a: Shape, b: Shape) -> bool:
     if a.body == b.body or (a.tree == NONE and b.tree == NONE):
         return False
+    if (a.collide_bits & b.category_bits) | (b.collide_bits & a.category_bits) == 0:
+        return False
     if a.owner != b.owner:
         return not ((a.kinematic and b.lines_pit) or (b.kinematic and a.lines_pit))
-    if not a.self_collision or a.neighbour == b.body or b.neighbour == a.body:  # links overlap where they are joined
-        return False
+    if not (a.self_collision or b.self_collision) or a.neighbour == b.body or b.neighbour == a.body:
+        return False  # links overlap where they are joined
     key = max(a.mount, b.mount) * len(model.mounts) + min(a.mount, b.mount)
     for index in range(len(model.exclusions)):  # noqa: SIM110
         if model.exclusions[index] == key:

@@ -196,7 +196,12 @@ def drop_contacts_at_pit(model: Model, contacts: Contacts) -> None:
 def is_near_ground(model: Model, state: State, solid: Solid, above: float) -> bool:
     """Whether a shape is awake, and may come within a distance above the ground outside its pit."""
     ground, tree = model.ground, solid.shape.tree
-    if tree == NONE or solid.shape.kinematic or is_asleep(state, tree) or not may_touch(ground.relief, solid, above):
+    if (
+        tree == NONE
+        or solid.shape.misses_ground
+        or is_asleep(state, tree)
+        or not may_touch(ground.relief, solid, above)
+    ):
         return False
     return not (
         ground.has_pit and in_pit(ground, solid.low.x, solid.low.y) and in_pit(ground, solid.high.x, solid.high.y)

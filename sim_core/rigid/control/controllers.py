@@ -34,7 +34,7 @@ class Commands(Struct):
 
     terms: Table[Command]
     given: Table[bool]
-    count: Annotated[int, NOT_STORED]  # of its joints and thrusters; a kinematic base has three more terms
+    count: Annotated[int, NOT_STORED]  # of its joints and thrusters; a twist that is held has three more terms
     drive: Annotated[DriveModel, NOT_STORED]
 
 
@@ -105,9 +105,10 @@ def command_twist(commands: Commands, linear: float, lateral: float, angular: fl
         if wheel.steering_command != NONE:
             held = commands.terms[wheel.steering_command]
             command_position(commands, wheel.steering_command, drive.angles[index] if steers else held.position)
-    for part in range(len(commands.terms) - commands.count):  # those of a kinematic base
+    for part in range(len(commands.terms) - commands.count):
         place = commands.count + part
-        commands.given[place], commands.terms[place].velocity = True, twist[part]
+        commands.given[place] = commands.terms[place].holds_velocity = True
+        commands.terms[place].velocity = twist[part]
 
 
 @stage

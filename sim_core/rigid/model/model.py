@@ -223,7 +223,9 @@ class Imu(Struct):
     stream: int  # likewise
     starts_supported: bool  # before the first step, it reads gravity if so and nothing if not
     has_orientation: bool
-    orientation_noise: Vec3  # rad, about the world's axes
+    to_reference: Mat3  # from the world's axes to those that its orientation is against
+    orientation_noise: Vec3  # rad, about the latter
+    omits_gravity: bool  # so that it reads no acceleration at rest
     gyroscope_matrix: Mat3  # from the true vector to the measured one
     accelerometer_matrix: Mat3
     axes: Table[Axis]  # the gyroscope's, then the accelerometer's

@@ -90,7 +90,10 @@ class Shape(Struct):
     kinematic: bool  # of a kinematic robot, which neither the ground nor a medium pushes
     neighbour: Annotated[int, Names("bodies")]  # the nearest above it with a shape of the same owner, or negative
     owner: Annotated[int, Names("owners")]  # its robot or object
-    self_collision: bool  # whether it collides with its owner's other shapes
+    self_collision: bool  # whether it collides with its owner's other shapes, whatever theirs
+    collide_bits: int  # two shapes collide if either's have one in common with the other's `category_bits`
+    category_bits: int
+    misses_ground: bool  # by those bits, or since it is kinematic
     position: Vec3  # m, in the body's frame
     rotation: Mat3  # in the body's frame
     half_size: Vec3  # m, of the bounding box

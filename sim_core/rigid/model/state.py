@@ -131,7 +131,7 @@ class State(Struct):
 
 
 class Control(Struct):
-    # One for each joint, then robot by robot one for each commanded force and three for a kinematic base
+    # One for each joint, then robot by robot one for each commanded force and three for a twist (see RobotIndex)
     commands: Annotated[Table[Command], Per("commands")]
     pushes: Annotated[Table[Push], Used("push_count")]
     push_count: int

@@ -6,7 +6,7 @@ from sim_core.jit.kernel import inline, kernel
 from sim_core.jit.stages import stage_of
 from sim_core.maths.rotations import Quaternion, quaternion_of, turned
 from sim_core.maths.spatial import at_point
-from sim_core.maths.vectors import ZERO, Vec3, cross, into, scaled, square
+from sim_core.maths.vectors import ZERO, Vec3, compose, cross, into, scaled, square
 from sim_core.rigid.dynamics.faults import sensor_fault
 from sim_core.rigid.dynamics.inertia import body_acceleration
 from sim_core.rigid.dynamics.kinematics import mount_pose, put_quaternion, put_vector
@@ -37,7 +37,7 @@ def feel_motion(imu: Imu, sensor: Sensor, model: Model, state: State, work: Work
     body = work.kinematics.bodies[mount.body]
     offset, velocity = position - body.reference, work.loads[mount.body].velocity
     force = at_point(acceleration, offset) + cross(velocity.angular, at_point(velocity, offset))
-    memory.force_sum += into(rotation, force)
+    memory.force_sum += into(rotation, force + model.gravity if imu.omits_gravity else force)
     spin = body.velocity.angular + acceleration.angular * model.timestep
     memory.spin_sum += into(rotation, spin)
     return OK
@@ -64,7 +64,7 @@ def _close_period(model: Model, imu: Imu, sensor: Sensor, state: State) -> None:
 def _orientation(imu: Imu, kinematics: Kinematics, step: int) -> Quaternion:
     if not imu.has_orientation:
         return Quaternion(0.0, 0.0, 0.0, 0.0)
-    orientation, stream = quaternion_of(mount_pose(imu.mount, kinematics)[1]), imu.stream
+    orientation, stream = quaternion_of(compose(imu.to_reference, mount_pose(imu.mount, kinematics)[1])), imu.stream
     if square(imu.orientation_noise) == 0.0:
         return orientation
     draws = Vec3(gaussian(stream, step, AXES), gaussian(stream, step, AXES + 1), gaussian(stream, step, AXES + 2))
@@ -74,7 +74,8 @@ def _orientation(imu: Imu, kinematics: Kinematics, step: int) -> Quaternion:
 @inline
 def _start(model: Model, imu: Imu, sensor: Sensor, memory: ImuState, kinematics: Kinematics) -> None:
     _, rotation = mount_pose(imu.mount, kinematics)
-    memory.force = into(rotation, -model.gravity) if imu.starts_supported else ZERO
+    force = -model.gravity if imu.starts_supported else ZERO
+    memory.force = into(rotation, force + model.gravity if imu.omits_gravity else force)
     memory.spin = into(rotation, kinematics.bodies[imu.mount.body].velocity.angular)
     memory.period = model.timestep / sensor.samples_per_step
 

@@ -16,6 +16,7 @@ from ...robot.drive import DriveKeys, DrivePlugin
 from ...robot.wheels import ground_wheels
 
 CLASSIC = "gazeboros"
+UNLIMITED = 1e6
 
 
 def joints(plugin: Tag, *paths: str) -> list[str]:
@@ -38,6 +39,8 @@ def ackermann(plugin: Tag, tree: Tree) -> dict[str, Any]:
     driven = joints(plugin, "left_joint", "right_joint", "rear_left_joint", "rear_right_joint")
     passive = [joint.name for joint in ground_wheels(tree) if driven and joint.name not in driven]
     limit = plugin.number("steering_limit", "max_steer")
+    if limit is None:
+        limit = 0.6 if plugin.is_plugin(CLASSIC) else 0.5  # their own defaults
     return {
         "type": "ackermann",
         "wheels": driven + passive,
@@ -77,7 +80,11 @@ def drive_keys(plugin: Tag, layout: dict[str, Any]) -> DriveKeys:
         "wheel_radius": plugin.number("wheel_radius") or (diameter and diameter / 2),
         "speed_limits": (-top_speed, top_speed) if top_speed else limits(plugin, "linear"),
         "turn_rate_limits": limits(plugin, "angular"),
+        "wheel_acceleration": plugin.number("max_wheel_acceleration", "wheel_acceleration", least=0),
     }
+    for quantity in ("acceleration", "jerk"):
+        keys[f"{quantity}_limits"] = limits(plugin, "linear", quantity)
+        keys[f"turn_{quantity}_limits"] = limits(plugin, "angular", quantity)
     try:
         return DriveKeys.model_validate({key: value for key, value in keys.items() if value})
     except ValidationError as error:
@@ -85,12 +92,19 @@ def drive_keys(plugin: Tag, layout: dict[str, Any]) -> DriveKeys:
         raise TagError(f"its {fault['loc'][0]} cannot be {fault['input']!r}") from None
 
 
-def limits(plugin: Tag, motion: str) -> tuple[float, float] | None:
-    """<max_velocity> is for both motions."""
-    lower, upper = (plugin.number(f"{end}_{motion}_velocity", f"{end}_velocity") for end in ("min", "max"))
-    if lower is None and upper is None:
+def limits(plugin: Tag, motion: str, quantity: str = "velocity") -> tuple[float, float] | None:
+    """<max_velocity> and its like are for both motions. A bound on a rate that would forbid a stop is left unread."""
+    ends = []
+    for end, sign in (("min", -1.0), ("max", 1.0)):
+        tags = plugin.peek(f"{end}_{motion}_{quantity}", f"{end}_{quantity}")
+        if quantity != "velocity":
+            tags = [tag for tag in tags if sign * tag.as_number(-math.inf, math.inf) > 0.0]
+        sizes = [sign * tag.use().as_number(-math.inf, math.inf) for tag in tags]
+        ends.append(sizes[0] if sizes and sizes[0] < UNLIMITED else math.inf)
+    if min(ends) == math.inf:
         return None
-    return -1e6 if lower is None else max(lower, -1e6), 1e6 if upper is None else min(upper, 1e6)
+    lower, upper = (min(end, UNLIMITED) for end in ends) if quantity == "velocity" else ends
+    return -lower, upper
 
 
 def drive_topics(plugin: Tag, tree: Tree, tags: Tags) -> DriveTopics:
