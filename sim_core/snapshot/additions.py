@@ -3,6 +3,7 @@
 Those commands, elements and sensors start afresh, and all that the snapshot has goes on.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,17 @@ from sim_core.rigid.model.declared import NEVER, Arrays
 from sim_core.rigid.sampling.queues import held_arrays, held_samples
 from sim_core.snapshot.identity import COMMAND_COUNT, ELEMENTS, Identity, commands_key, identity_of, sensor_keys
 
+TERMS = re.compile(r"(?<=/commands/)(terms|given)\[\d+\]$")  # a controller's, which a twist adds three to
+
 
 def waived_by_additions(stored: Identity, parts: Assembly) -> list[str]:
     """The keys of an identity in which the world may differ only by having more."""
     present, waived = identity_of(parts), []
     if _places_of_commands(stored, parts) is not None:
         waived += [COMMAND_COUNT, *(commands_key(name) for name in parts.robots)]
-    users = tuple(f"elements/{entity.name}/{own.name}/" for entity in parts.world.entities for own in entity.plugins)
-    earlier, now = set(stored.get(ELEMENTS, ())), set(present[ELEMENTS])
+    plugins = [(entity.name, own) for entity in parts.world.entities for own in entity.plugins if not own.is_stock]
+    users = tuple(f"elements/{entity}/{own.name}/" for entity, own in plugins)
+    earlier, now = ({TERMS.sub("", path) for path in each.get(ELEMENTS, ())} for each in (stored, present))
     if earlier <= now and not any(path.startswith(users) for path in now - earlier):
         waived.append(ELEMENTS)
     for robot in parts.world.robots:
@@ -30,16 +34,27 @@ def waived_by_additions(stored: Identity, parts: Assembly) -> list[str]:
 
 
 def with_additions(stored: Identity, arrays: Arrays, parts: Assembly) -> Arrays:
-    arrays = {path: first for binding in parts.bindings for path, first in binding.first_state.items()} | arrays
+    arrays = dict(arrays)
+    for path, first in (item for binding in parts.bindings for item in binding.first_state.items()):
+        if path.endswith(("/commands/terms", "/commands/given")) and path in arrays:
+            arrays[path] = np.concatenate([arrays[path], first[len(arrays[path]) :].astype(arrays[path].dtype)])
+        arrays.setdefault(path, first)
     if (places := _places_of_commands(stored, parts)) is not None:
         commands = np.zeros(len(parts.control.commands), arrays["control/commands"].dtype)
         commands["expires"] = NEVER
+        for name, index in parts.robots.items():
+            for (part, place), number in index.inputs.items():
+                commands["velocity"][number] = _part(parts, name, part).inputs[place]
         commands[places] = arrays["control/commands"]
         arrays["control/commands"] = commands
     present = identity_of(parts)
     lists = [sensor_keys(name)[0] for name in parts.robots]
     differ = any(stored.get(key, present[key]) != present[key] for key in lists)
     return _with_new_sensors(stored, arrays, parts) if differ else arrays
+
+
+def _part(parts: Assembly, robot: str, name: str) -> Any:
+    return next(each.plugin for each in parts.bindings if (each.entity, each.name) == (robot, name))
 
 
 def _places_of_commands(stored: Identity, parts: Assembly) -> list[int] | None:
