@@ -27,12 +27,13 @@ _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 def hold_joints(robot: data.Robot, index: RobotIndex, model: Model, state: State, control: Control) -> None:
     """Command held joints and parked wheels to stay where they are, as if that had been commanded before any delay."""
     parked = robot.drive.parked if robot.drive else ()
-    for joint in (joint for joint in robot.joints if joint.hold or joint.name in parked):
+    braked = robot.ros_control.braked
+    for joint in (joint for joint in robot.joints if joint.hold or joint.name in parked or joint.name in braked):
         command = control.commands[number := index.joints[joint.name]]
         if joint.hold:
             command.holds_position, command.position = True, state.positions[model.joints[number].coordinate]
         else:
-            command.holds_velocity = command.of_drive = command.parked = True
+            command.holds_velocity, command.of_drive, command.parked = True, joint.name in parked, joint.name in parked
         _fill_queue(number, model, state, control)
 
 

@@ -411,6 +411,8 @@ class ControlledJoint:
     commands: tuple[str, ...]  # of position, velocity and effort, in file order
     states: tuple[str, ...]
     system: str = ""  # the name of its <ros2_control> block
+    initial_velocity: float = 0.0  # its first state, and the command until a controller has written one
+    initial_effort: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -419,6 +421,13 @@ class RosControl:
 
     joints: tuple[ControlledJoint, ...] = ()  # in file order
     parameter_files: tuple[Path, ...] = ()  # of the controller manager
+    manager: str = "controller_manager"  # its node's name
+    namespace: str = ""  # the manager's, with no slash at either end; empty: the robot's
+    remappings: tuple[tuple[str, str], ...] = ()  # the manager's
+    hold_joints: bool | None = None  # whether a joint that no controller has claimed is held; None: no plug-in
+    position_gain: float = 1.0  # the share of its way to a position command that a joint goes in one update
+    braked: tuple[str, ...] = ()  # the joints that start with a velocity command of zero
+    drives: bool = False  # it commands the drive, and no plug-in does, so odometry is its controllers' to publish
 
 
 @dataclass(frozen=True)

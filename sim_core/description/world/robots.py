@@ -12,6 +12,7 @@ from ..data import Note, Object, Robot, World
 from ..errors import BadNameError, DescriptionError, FormatError, NotFoundError, Place
 from ..files.packages import Packages
 from ..formats.gazebo.blocks import with_tags
+from ..formats.gazebo.ros2_control import with_control
 from ..formats.sdf.entities import single_model_body, single_model_object, single_model_robot
 from ..formats.urdf.reading import read_urdf
 from ..formats.xacro.expansion import Document, read_xml
@@ -171,6 +172,7 @@ def robot_from(
         robot = replace(robot, notes=(*robot.notes, note))
     if keys.hold is not False:
         robot = with_parking(robot, [name for name, own in keys.joints.items() if own.hold is False])
+    robot = with_control(robot, keys, plugin is not None)
     robot = with_board(robot, keys.board, step_rate, place / "board")
     robot = with_grousers(robot, keys.links, doubts, footing, place / "links")
     return with_tyres(robot, keys, footing, place)

@@ -1,43 +1,90 @@
-"""A description's <ros2_control> blocks, and the files of its controllers' parameters."""
+"""A description's <ros2_control> blocks, and the Gazebo plug-in that would run their controllers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from ...data import ControlledJoint, Joint, Mimic, Note, RosControl
+import yaml
+
+from ...data import ControlledJoint, Joint, Mimic, Note, Robot, RosControl
 from ...errors import DescriptionError
-from ...files.tags import Tag, TagError, Tags
+from ...files.tags import Tag, TagError, Tags, plugin_name
+from ...robot.keys import RobotKeys
+from ...schema.fields import ros_name, ros_namespace
 from ..xacro.expansion import Document
 
 INTERFACES = ("position", "velocity", "effort")
+CLASSIC_SUFFIX = "_pid"  # gazebo_ros2_control offers position_pid to controllers as position
+POSITION_GAIN = 0.1  # gz_ros2_control's default; gazebo_ros2_control sets a position at once
+PLUGIN_NODES = ("gz_ros_control", "gz_ros2_control", "ignition_ros_control", "gazebo_ros2_control")
 
 
 def read_control(tags: Tags, joints: dict[str, Joint], document: Document) -> RosControl:
     """Gives the moving `joints` their mimics and starting positions, and holds those with a position interface."""
-    controlled = []
+    control, controlled = read_manager(tags, document), []
     for block in tags.control:
+        block.all("sensor/state_interface/param", "gpio/state_interface/param", "gpio/command_interface/param")
+        block.all("sensor/state_interface", "gpio/state_interface", "gpio/command_interface")
         for tag in block.all("joint"):
             name = tag.get("name")
             if name not in joints:
                 tags.dismiss(f"joint {name!r}", "its entry in <ros2_control>, since it is not a moving joint", tag)
                 continue
             commands, states = (interfaces(tag, kind) for kind in ("command_interface", "state_interface"))
-            controlled.append(ControlledJoint(name, tuple(commands), tuple(states), block.get("name")))
             with tags.trying(f"joint {name!r}"):
                 joints[name] = with_mimic(joints[name], tag, joints)
-            if joints[name].mimic or joints[name].ball_axis is not None:
-                continue
-            if "position" in commands:
-                joints[name] = replace(joints[name], hold=True)
-            with tags.trying(f"joint {name!r}"):
-                for interface in filter(None, (commands.get("position"), states.get("position"))):
-                    if start := parameter(interface, "initial_value"):
-                        joints[name] = with_start(joints[name], start.as_number(-1e6, 1e6), tags)
-    return RosControl(tuple(controlled), tuple(parameter_files(tags, document)))
+            initial = {}
+            if not joints[name].mimic and joints[name].ball_axis is None:
+                initial = initial_values(tags, name, commands, states)
+                if "position" in commands and control.hold_joints is not False:
+                    joints[name] = replace(joints[name], hold=True)
+                if "position" in initial:
+                    joints[name] = with_start(joints[name], initial["position"], tags)
+            velocity, effort = initial.get("velocity", 0.0), initial.get("effort", 0.0)
+            controlled.append(ControlledJoint(name, (*commands,), (*states,), block.get("name"), velocity, effort))
+    return replace(control, joints=tuple(controlled))
+
+
+def with_control(robot: Robot, keys: RobotKeys, has_drive_plugin: bool) -> Robot:
+    """What follows once the drive and the world's keys are known."""
+    actuated = {joint.name for joint in robot.ros_control.joints if joint.commands}
+    drives = robot.drive is not None and not has_drive_plugin and not actuated.isdisjoint(robot.drive.joints)
+    return with_hold_joints(replace(robot, ros_control=replace(robot.ros_control, drives=drives)), keys, actuated)
+
+
+def with_hold_joints(robot: Robot, keys: RobotKeys, actuated: set[str]) -> Robot:
+    """The plug-in brakes each joint that has a command interface, or else leaves it free. `hold` keys come first."""
+    control, drive = robot.ros_control, robot.drive
+    if control.hold_joints is None or robot.kinematic:
+        return robot
+
+    def is_held(name: str) -> bool:
+        choices = keys.joints[name].hold if name in keys.joints else None, keys.hold, control.hold_joints
+        return next(choice for choice in choices if choice is not None)
+
+    if drive:
+        drive = replace(drive, parked=tuple(name for name in drive.parked if name not in actuated or is_held(name)))
+        actuated = actuated - set(drive.parked)
+    free = (joint.name for joint in robot.joints if not (joint.hold or joint.mimic) and joint.ball_axis is None)
+    braked = tuple(name for name in free if name in actuated and is_held(name))
+    return replace(robot, drive=drive, ros_control=replace(control, braked=braked))
 
 
 def interfaces(joint: Tag, kind: str) -> dict[str, Tag]:
-    return {tag.get("name"): tag.use() for tag in joint.peek(kind) if tag.get("name") in INTERFACES}
+    named = ((tag.get("name").removesuffix(CLASSIC_SUFFIX), tag) for tag in joint.peek(kind))
+    return {name: tag.use() for name, tag in named if name in INTERFACES}
+
+
+def initial_values(tags: Tags, joint: str, commands: dict[str, Tag], states: dict[str, Tag]) -> dict[str, float]:
+    """By interface. Gazebo reads a state's, which therefore overrides a command's."""
+    values = {}
+    for name, interface in (*commands.items(), *states.items()):
+        with tags.trying(f"joint {joint!r}"):
+            if value := parameter(interface, "initial_value"):
+                values[name] = value.as_number(-1e6, 1e6)
+    return values
 
 
 def parameter(parent: Tag, name: str) -> Tag | None:
@@ -46,6 +93,8 @@ def parameter(parent: Tag, name: str) -> Tag | None:
 
 def with_mimic(joint: Joint, tag: Tag, joints: dict[str, Joint]) -> Joint:
     """Before Jazzy, a joint named its leader here, with or without a <mimic> of its own."""
+    if tag.get("mimic").lower() == "false" and tag.peek("command_interface"):  # it has a motor of its own
+        return replace(joint, mimic=None)
     leader, multiplier, offset = (parameter(tag, name) for name in ("mimic", "multiplier", "offset"))
     if leader is None or joint.mimic:
         return joint
@@ -68,11 +117,68 @@ def with_start(joint: Joint, start: float, tags: Tags) -> Joint:
     return replace(joint, start=within)
 
 
-def parameter_files(tags: Tags, document: Document) -> Iterator[Path]:
-    for plugin in tags.plugins("ros2control"):
-        plugin.all("ros/remapping", "controller_manager_name")  # the launch files hand these to the manager
-        for tag in plugin.use().all("parameters"):
-            try:
-                yield document.packages.locate(tag.written, document.file.parent)
-            except DescriptionError as error:
-                tags.note(Note("missing", f"the controllers' parameters: {error}"))
+def read_manager(tags: Tags, document: Document) -> RosControl:
+    """All but the joints. A second plug-in only adds its files, since a robot has one manager."""
+    if not (plugins := tags.plugins("ros2control")):
+        return RosControl()
+    plugin, subject = plugins[0], plugin_name(plugins[0])
+    files = tuple(file for each in plugins for file in parameter_files(each.use(), tags, document))
+    overrides = plugin_parameters(files)
+    plugin.all("robot_param", "robot_param_node")  # the manager reads the simulator's copy of the description
+    rules = (tag.written.partition(":=") for tag in plugin.all("ros/remapping", "ros/argument"))
+    remappings = tuple((old.strip(), new.strip()) for old, _, new in rules if old and new)
+    is_classic = plugin.is_plugin("gazeboros2control")
+    control = RosControl(
+        parameter_files=files,
+        remappings=tuple(rule for rule in remappings if "robot_description" not in rule[0]),
+        hold_joints=True,
+        position_gain=1.0 if is_classic else POSITION_GAIN,
+    )
+    with tags.trying(subject):
+        control = replace(control, hold_joints=plugin.flag("hold_joints") is not False)
+    if isinstance(hold := overrides.get("hold_joints"), bool):
+        control = replace(control, hold_joints=hold)
+    with tags.trying(subject):
+        gain = plugin.number("position_proportional_gain", least=1e-6)
+        if type(given := overrides.get("position_proportional_gain")) in (int, float) and given > 0:
+            gain = float(given)
+        if gain and not is_classic:
+            control = replace(control, position_gain=min(gain, 1.0))
+    for field, path, checked in (
+        ("manager", "controller_manager_name", ros_name),
+        ("namespace", "ros/namespace", ros_namespace),
+    ):
+        try:
+            if name := plugin.text(path):
+                control = replace(control, **{field: checked(name)})  # type: ignore[arg-type]
+        except ValueError as error:
+            tags.dismiss(subject, f"its <{path.rpartition('/')[2]}>: {error}")
+    return control
+
+
+def parameter_files(plugin: Tag, tags: Tags, document: Document) -> Iterator[Path]:
+    for tag in plugin.all("parameters"):
+        try:
+            yield document.packages.locate(tag.written, document.file.parent)
+        except DescriptionError as error:
+            tags.note(Note("missing", f"the controllers' parameters: {error}"))
+
+
+def plugin_parameters(files: Sequence[Path]) -> dict[str, Any]:
+    """The plug-in has a node of its own, whose parameters override its tags. The manager reports a broken file."""
+    found: dict[str, Any] = {}
+    for file in files:
+        with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
+            found |= node_parameters(yaml.safe_load(file.read_bytes()), "")
+    return found
+
+
+def node_parameters(tree: Any, name: str, depth: int = 3) -> dict[str, Any]:
+    """A node's name may be nested in its namespace."""
+    found: dict[str, Any] = {}
+    for key, value in tree.items() if isinstance(tree, dict) and depth else ():
+        if key != "ros__parameters":
+            found |= node_parameters(value, str(key), depth - 1)
+        elif isinstance(value, dict) and name.rpartition("/")[2] in (*PLUGIN_NODES, "*", "**"):
+            found |= value
+    return found
