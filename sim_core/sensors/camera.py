@@ -84,9 +84,7 @@ class CameraReading:
         self.rotation: Floats = quat2mat(np.roll(sample.pose.quaternion, 1)) @ OPTICAL[:3, :3]  # optical frame to world
         self.label_names: dict[int, str] = setup.legend.label_names
         self.instance_names: dict[int, str] = setup.legend.instance_names
-        self._optics = Optics(
-            position=self.position, axes=self.rotation.T, owner=setup.owner, near=setup.camera.min_range
-        )
+        self._optics = Optics(position=self.position, axes=self.rotation.T, owner=setup.owner, near=setup.camera.near)
         self._optics.grid = self._grid = setup.grid
 
     def __getstate__(self) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from .links import Density, LinkKeys, TyreSetting
 from .loops import LoopKeys
 from .propulsion import RotorKeys, ThrusterKeys
 
-TagKind = Literal["friction", "sensors", "drive", "rotors", "plugins"]
+TagKind = Literal["friction", "dynamics", "sensors", "drive", "rotors", "plugins"]
 
 
 def frame_prefix(given: str) -> str:
@@ -89,7 +89,10 @@ class RobotKeys(Section):
         description="Hold the joints where they start, until each gets a command. Left out: only a drive holds "
         "its wheels and its steering. False frees the wheels too.",
     )
-    self_collision: bool = Field(default=False, description="Whether its links collide with each other.")
+    self_collision: bool = Field(
+        default=False,
+        description="Whether its links collide with each other. Left out: only those that its description says do.",
+    )
     collision_exclusions: tuple[Annotated[tuple[Text, ...], count(2)], ...] = Field(
         default=(), description="Pairs of links that never collide."
     )

@@ -1,6 +1,7 @@
 """Closed loops, and the starting joint positions that close them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -9,7 +10,7 @@ from pydantic import Field, model_validator
 from transforms3d.axangles import axangle2mat
 
 from ..data import Floats, Joint, Loop, Note
-from ..errors import Place, some
+from ..errors import DescriptionError, Place, some
 from ..geometry.spatial import Tree, frame_along
 from ..schema.fields import ZERO, Direction, Section, Text, Vector, WrongKeyError
 from .links import known_link
@@ -148,6 +149,26 @@ def close_loops(
         tuple(replace(loop, second_frame=linkage.first_in_second(loop, starts)) for loop in loops),
         tuple(replace(j, start=linkage.position(j.name, starts)) if j.name in moved else j for j in joints),
     )
+
+
+def close_all_loops(
+    own: Sequence[LoopKeys],
+    tagged: Sequence[LoopKeys],
+    tree: Tree,
+    joints: Sequence[Joint],
+    place: Place,
+    notes: list[Note],
+) -> tuple[tuple[Loop, ...], tuple[Joint, ...]]:
+    """The world's own, and those of <gazebo> tags. One that the world closes by itself is not closed twice."""
+    names = {keys.name or f"loop_{index}" for index, keys in enumerate(own)}
+    pairs = [{keys.first, keys.second} for keys in own]
+    added = [keys for keys in tagged if keys.name not in names and {keys.first, keys.second} not in pairs]
+    if added:
+        with suppress(DescriptionError):  # if the fault is the world's, it comes up again below
+            return close_loops([*own, *added], tree, joints, place, notes)
+        notes.append(Note("assumed", "the loops of <gazebo> are held as they start, since no start closes them"))
+    loose = [keys.model_copy(update={"second_position": None}) for keys in added]
+    return close_loops([*own, *loose], tree, joints, place, notes)
 
 
 def draft_loop(name: str, keys: LoopKeys, linkage: Linkage, place: Place) -> Loop:

@@ -66,6 +66,7 @@ class Camera(Sensor):
     vignetting: float = 0.0  # the power of the cosine of the angle off the axis
     supersampling: int = 1  # rays along a pixel's side, for colour
     min_range: float = 0.1  # m, along the axis
+    near_clip: float | None = None  # m, within which it sees through things, if that is nearer
     max_range: float = 100.0
     depth_noise: float = 0.0  # m, the standard deviation at 1 m
     depth_noise_power: float = 2.0
@@ -77,6 +78,11 @@ class Camera(Sensor):
     def rays(self) -> int:
         """Each of colour's has another towards the sun."""
         return self.lens.width * self.lens.height * (1 + 2 * self.supersampling**2 * ("colour" in self.outputs))
+
+    @property
+    def near(self) -> float:
+        """Where its rays start [m]."""
+        return self.min_range if self.near_clip is None else self.near_clip
 
     def summary(self) -> list[str]:
         lens = self.lens
@@ -231,7 +237,7 @@ def read_camera(tag: Tag, mount: Mount, site: TagSite) -> Camera:
         topics = _topics(tag, camera, outputs, mount["topic"])
     if camera.flag("triggered") or tag.flag("plugin/triggered"):
         remark("images at its rate, since it cannot be triggered")
-    lens, (near, far) = _read_lens(camera, remark), _read_range(tag, camera)
+    lens, ranges = _read_lens(camera, remark), _read_range(tag, camera, "depth" in outputs)
     noise = camera.number("noise/stddev", least=0, most=1e3) or 0.0
     if camera.number("noise/mean"):
         remark("noise with a mean of zero")
@@ -244,8 +250,7 @@ def read_camera(tag: Tag, mount: Mount, site: TagSite) -> Camera:
         topics=topics,
         baseline=tag.number("plugin/hack_baseline", least=-100, most=100) or -shift / lens.fx,
         chip=Chip(_read_encoding(camera, remark), pixel_noise=noise) if "colour" in outputs else Chip(),
-        min_range=near,
-        max_range=far,
+        **ranges,
         depth_noise=noise,
         depth_noise_power=0.0,
     )
@@ -269,20 +274,20 @@ def _read_lens(camera: Tag, remark: Remark) -> Lens:
     return replace(lens, distortion=tuple(term or 0.0 for term in terms))
 
 
-def _read_range(tag: Tag, camera: Tag) -> tuple[float, float]:
-    def first(default: float, *given: float | None) -> float:
-        return next((value for value in given if value is not None), default)
+def _read_range(tag: Tag, camera: Tag, has_depth: bool) -> dict[str, Any]:
+    """Gazebo Classic's plug-ins cut a depth image further, and have defaults for that."""
 
-    near, far = (
-        first(
-            default,
-            tag.number(f"plugin/{bound}_depth", f"plugin/point_cloud_cutoff{suffix}", least=0),
-            camera.number(f"depth_camera/clip/{end}", f"clip/{end}", least=0),
-        )
-        for end, bound, suffix, default in (("near", "min", "", 0.1), ("far", "max", "_max", 100.0))
-    )
+    def given(holder: Tag, default: float, *paths: str) -> float:
+        return default if (value := holder.number(*paths, least=0)) is None else value
+
+    near = clip = given(camera, 0.1, "depth_camera/clip/near", "clip/near")
+    far = given(camera, 100.0, "depth_camera/clip/far", "clip/far")
+    for plugin in (plugin for plugin in tag.peek("plugin") if has_depth and plugin.is_plugin("gazeboros")):
+        usual = 5.0 if plugin.is_plugin("opennikinect") else far
+        near = max(near, given(plugin, 0.4, "min_depth", "point_cloud_cutoff"))
+        far = min(far, given(plugin, usual, "max_depth", "point_cloud_cutoff_max"))
     require_range(near, far)
-    return near, far
+    return {"min_range": near, "max_range": far, "near_clip": clip if clip < near else None}
 
 
 def _read_encoding(camera: Tag, remark: Remark) -> str:

@@ -327,6 +327,8 @@ def _gives_cloud(plugins: list[Tag], channels: int, remark: Remark) -> bool:
     cloud = channels > 1
     for plugin in plugins:
         wanted = plugin.text("output_type")
+        if plugin.is_plugin("rosraysensor"):
+            wanted = wanted or "sensor_msgs/PointCloud2"  # its default
         if plugin.is_plugin("rosblocklaser"):
             wanted = "sensor_msgs/PointCloud"
         cloud = cloud or "PointCloud" in wanted or plugin.is_plugin(VELODYNE_PLUGIN)

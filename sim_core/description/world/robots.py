@@ -23,7 +23,7 @@ from ..robot.grousers import Footing, footing_of, measure_wheels, with_grousers
 from ..robot.joints import configure_joints, held
 from ..robot.keys import RobotKeys
 from ..robot.links import configure_links, known_link, refine_meshes
-from ..robot.loops import close_loops
+from ..robot.loops import close_all_loops
 from ..robot.masses import with_masses
 from ..robot.naming import has_topics, usable_name, with_names
 from ..robot.propulsion import build_rotors, build_thrusters
@@ -124,7 +124,7 @@ def robot_from(
             body, report = single_model_body(document, keys.name)
             document, keys = single_model_robot(body, keys, report)
         robot, compounds, tags = read_urdf(document, keys)
-    robot, plugin = with_tags(robot, tags, document, keys, step_rate)
+    robot, plugin, tagged_loops = with_tags(robot, tags, document, keys, step_rate)
     notes = list(robot.notes)
     if keys.hold is not None:
         robot = replace(robot, joints=held(robot.joints, keys.hold))
@@ -140,7 +140,7 @@ def robot_from(
     joints = configure_joints(robot.joints, compounds, keys.joints, tree, place / "joints", notes)
     links = configure_links(keys.links, materials, tree, place / "links")
     tree = Tree(robot.root, links, joints)
-    loops, joints = close_loops(keys.loops, tree, joints, place / "loops", notes)
+    loops, joints = close_all_loops(keys.loops, tagged_loops, tree, joints, place / "loops", notes)
 
     drive = plugin.under(keys.drive) if plugin else keys.drive
     links, doubts = measure_wheels(keys.model_copy(update={"drive": drive}), tree, footing, notes)
@@ -179,7 +179,9 @@ def robot_from(
 
 
 def collision_exclusions(keys: RobotKeys, tree: Tree, place: Place, notes: list[Note]) -> tuple[tuple[str, str], ...]:
-    if keys.collision_exclusions and not keys.self_collision:
+    if keys.collision_exclusions and not (
+        keys.self_collision or any(link.self_collision for link in tree.links.values())
+    ):
         notes.append(Note("ignored", "collision_exclusions: self_collision is off, so no two links collide"))
     return tuple(
         (known_link(first, tree, place / index / 0), known_link(second, tree, place / index / 1))

@@ -6,7 +6,7 @@ from typing import Any
 
 from sim_core.description import data
 from sim_core.jit.kernel import kernel
-from sim_core.maths.vectors import IDENTITY, Vec3, clamp, norm, outer, square
+from sim_core.maths.vectors import IDENTITY, Mat3, Vec3, clamp, compose, norm, outer, square, transpose
 from sim_core.rigid.forces.elements import Force
 from sim_core.rigid.model.elements import ForceLoad, Site
 
@@ -64,6 +64,20 @@ class Weightlessness(Force):
         load.force = site.gravity * -self.mass
 
 
+class Decay(Force):
+    """Damping acts at the end of a step, so a rate k leaves 1 / (1 + k dt) of the velocity."""
+
+    linear: float  # N s/m
+    angular: Mat3  # N m s/rad, in the link's axes
+
+    @kernel
+    def compute(self, state: Any, site: Site, load: ForceLoad) -> None:
+        load.damping = IDENTITY * self.linear
+        load.angular_damping = compose(site.rotation, compose(self.angular, transpose(site.rotation)))
+        load.force, load.torque = site.linear_velocity * -self.linear, -(load.angular_damping @ site.angular_velocity)
+        load.lets_sleep = True
+
+
 def builtin_forces(entity: data.Robot | data.Object, timestep: float) -> Iterator[tuple[Force, data.Plugin]]:
     """Each with its place, as a world file would give that for a plug-in."""
     if isinstance(entity, data.Robot):
@@ -75,11 +89,25 @@ def builtin_forces(entity: data.Robot | data.Object, timestep: float) -> Iterato
         for rotor in entity.rotors:
             blades = Rotor(thrust_coefficient=rotor.thrust_coefficient, torque_coefficient=rotor.torque_coefficient)
             yield blades, data.Plugin("force", f"rotor on {rotor.joint}", joint=rotor.joint)
-    bodies: tuple[data.Link | data.Object, ...] = entity.links if isinstance(entity, data.Robot) else (entity,)
+    bodies: tuple[data.Link | data.Object, ...] = (
+        entity.links if isinstance(entity, data.Robot) else (entity, *entity.parts)
+    )
     for body in bodies:
-        if body.drag and body.inertial:
-            place = data.Plugin("force", f"drag on {body.name}", link=body.name, position=tuple(body.inertial.centre))
-            yield Drag(**vars(body.drag)), place
-        if body.weightless and body.inertial:
-            place = data.Plugin("force", f"lift on {body.name}", link=body.name, position=tuple(body.inertial.centre))
-            yield Weightlessness(mass=body.inertial.mass), place
+        link = body.name if isinstance(entity, data.Robot) else None
+        for name, force in _forces_on(body, timestep):
+            assert body.inertial is not None
+            yield force, data.Plugin("force", f"{name} on {body.name}", link=link, position=tuple(body.inertial.centre))
+
+
+def _forces_on(body: data.Link | data.Object, timestep: float) -> Iterator[tuple[str, Force]]:
+    """Those at its centre of mass."""
+    if (inertial := body.inertial) is None:
+        return
+    if body.drag:
+        yield "drag", Drag(**vars(body.drag))
+    if body.weightless:
+        yield "lift", Weightlessness(mass=inertial.mass)
+    if isinstance(body, data.Link) and any(body.velocity_decay) and inertial.mass:
+        linear, angular = (share / ((1.0 - share) * timestep) for share in body.velocity_decay)
+        columns = map(Vec3._make, (angular * inertial.tensor).tolist())
+        yield "decay", Decay(linear=linear * inertial.mass, angular=Mat3(*columns))

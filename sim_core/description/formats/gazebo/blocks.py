@@ -7,9 +7,12 @@ from ...files.tags import Tag, TagError, Tags, plugin_name
 from ...geometry.spatial import Tree
 from ...robot.drive import DrivePlugin
 from ...robot.keys import RobotKeys
+from ...robot.loops import LoopKeys
 from ..xacro.expansion import Document
 from .drives import read_drive
 from .friction import read_surfaces
+from .joints import read_added_joints, read_mimics, read_springs
+from .links import is_anchored, with_link_tags
 from .ros2_control import read_control
 from .sensors import SensorReader
 from .stock.fitting import Fitting
@@ -22,14 +25,16 @@ NEEDLESS_PLUGINS = f"jointstatepublisher|posepublisher|({SYSTEMS})system|systems
 
 def with_tags(
     robot: Robot, tags: Tags, document: Document, keys: RobotKeys, step_rate: float
-) -> tuple[Robot, DrivePlugin | None]:
+) -> tuple[Robot, DrivePlugin | None, tuple[LoopKeys, ...]]:
+    """The drive and the loops are left to be built with the world's own."""
     tree = Tree(robot.root, robot.links, robot.joints)
     joints, drive = dict(tree.moving), None
     read_springs(tags, joints)
+    read_mimics(tags, joints)
+    loops, is_welded = read_added_joints(tags, tree, joints)
     if "friction" not in keys.ignore_tags:
         robot = replace(robot, links=read_surfaces(tags, tree, keys.links))
-    weightless = weightless_links(tags, tree)
-    robot = replace(robot, links=tuple(replace(link, weightless=link.name in weightless) for link in robot.links))
+    robot = replace(robot, links=with_link_tags(robot.links, tags, tree, keys))
     if "sensors" not in keys.ignore_tags:
         robot = replace(robot, sensors=SensorReader(tags, tree, step_rate).read())
     if "rotors" not in keys.ignore_tags:
@@ -43,8 +48,9 @@ def with_tags(
         robot = with_stock_plugins(Fitting(robot, tags, tree, joints, step_rate))
     for plugin in tags.plugins(NEEDLESS_PLUGINS):
         tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
-    robot = replace(robot, fixed_base=is_static(tags), joints=tuple(joints.get(j.name, j) for j in robot.joints))
-    return replace(robot, gazebo_topics=tuple(tags.aliases), notes=(*robot.notes, *tags.notes())), drive
+    is_fixed = is_static(tags) or is_anchored(tags, tree) or is_welded
+    robot = replace(robot, fixed_base=is_fixed, joints=tuple(joints.get(j.name, j) for j in robot.joints))
+    return replace(robot, gazebo_topics=tuple(tags.aliases), notes=(*robot.notes, *tags.notes())), drive, loops
 
 
 def is_static(tags: Tags) -> bool:
@@ -55,32 +61,11 @@ def is_static(tags: Tags) -> bool:
     return False
 
 
-def weightless_links(tags: Tags, tree: Tree) -> set[str]:
-    """<turnGravityOff> counts only where it is about a whole rigid body, since sensors' files carry it as a habit."""
-    names, heads = set(), {tree.root, *(joint.child for joint in tree.moving.values())}
-    for block in tags.gazebo:
-        if (name := block.get("reference")) in tree.links:
-            with tags.trying(f"link {name!r}"):
-                if block.flag("gravity") is False or (name in heads and block.flag("turn_gravity_off")):
-                    names.add(name)
-    return names
-
-
 def read_label(tags: Tags) -> str | None:
     for plugin in tags.plugins("labelsystem|systemslabel"):
         with tags.trying(plugin_name(plugin), plugin):
             return str(round(plugin.number("label", least=0, most=255) or 0))
     return None
-
-
-def read_springs(tags: Tags, joints: dict[str, Joint]) -> None:
-    for block in tags.gazebo:
-        if joint := joints.get(block.get("reference")):
-            with tags.trying(f"joint {joint.name!r}"):
-                stiffness, rest = block.number("spring_stiffness", least=0), block.number("spring_reference")
-                joints[joint.name] = replace(
-                    joint, stiffness=stiffness or joint.stiffness, rest_position=rest or joint.rest_position
-                )
 
 
 def read_rotors(tags: Tags, joints: dict[str, Joint]) -> tuple[Rotor, ...]:

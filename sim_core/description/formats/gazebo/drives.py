@@ -70,6 +70,8 @@ def read_drive(tags: Tags, tree: Tree) -> DrivePlugin | None:
             layout = next(layout for pattern, layout in LAYOUTS.items() if plugin.is_plugin(pattern))
             keys = drive_keys(plugin.use(), layout(plugin, tree))
             torque = plugin.number("max_wheel_torque", "wheel_torque", "torque", least=0)
+            if torque is None and plugin.is_plugin(f"{CLASSIC}(diff|skidsteer)drive"):
+                torque = 5.0  # their own default
             drive = DrivePlugin(plugin_name(plugin), keys, drive_topics(plugin, tree, tags), torque)
     return drive
 

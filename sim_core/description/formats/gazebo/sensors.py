@@ -91,7 +91,9 @@ class SensorReader:
         words = "_".join(re.findall("[A-Za-z0-9]+", tag.get("name")[:100]))
         name = unique(words if words[:1].isalpha() else usual_name, set(self._sensors))
         remarks: list[str] = []
-        asked = tag.number("update_rate", "plugin/update_rate_hz", least=0)
+        # ROS 1's plug-ins for IMUs and cameras pass on no more than their own rate.
+        paths = "update_rate", "plugin/update_rate" if tag.peek("camera") else "plugin/update_rate_hz"
+        asked = min(filter(None, (tag.number(path, least=0) for path in paths)), default=None)
         rate = min(max(asked or usual_rate, 1e-3), self._step_rate)
         if not asked or not math.isclose(rate, asked):
             remarks.append(f"a rate of {rate:g} Hz, " + (f"in place of {asked:g}" if asked else "as none is given"))

@@ -88,14 +88,17 @@ def as_object(body: Body, report: Report) -> Object:
     plugins = [plugin for plugin, _ in body.plugins]
     for plugin in filterfalse(is_label, plugins):
         report.add("ignored", f"the plug-in {plugin.element.get('filename') or plugin.element.get('name')}", body.name)
-    inertial = None if static else combined((repaired(link, report), link.pose) for link in body.links)
+    masses = [] if static else [combined([(repaired(link, report), link.pose)]) for link in body.links]
+    inertial = None if static else combined((part, np.eye(4)) for part in masses)
     if inertial and not inertial.mass:
         raise body.links[0].node.error("it has no mass. Give it one, or add <static>true</static> to its model.")
     if inertial and not collisions:
         report.add("missing", "no link has a <collision>, so nothing holds it up", body.name)
     weightless = all(link.weightless for link in body.links)
-    if not weightless and any(link.weightless for link in body.links):
-        report.add("ignored", "<gravity>false</gravity>, since other links of the same object have weight", body.name)
+    parts = [
+        data.Link(link.name, part, weightless=link.weightless and not weightless, velocity_decay=link.velocity_decay)
+        for link, part in zip(body.links, masses, strict=False)
+    ]
     return Object(
         body.name,
         tuple(collisions),
@@ -106,6 +109,7 @@ def as_object(body: Body, report: Report) -> Object:
         label=read_label(plugins, [link.node for link in body.links]),
         visuals=tuple(visuals),
         weightless=weightless,
+        parts=tuple(part for part in parts if part.weightless or any(part.velocity_decay)),
     )
 
 

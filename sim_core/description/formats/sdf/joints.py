@@ -9,13 +9,14 @@ import numpy as np
 
 from ...data import Floats, Mimic
 from ...errors import suggest
+from ..gazebo.joints import LOOP_KINDS
 from ..urdf.compound import NO_LIMIT
 from .nodes import Node, Report
 from .scopes import WORLD, Scope
 
-AXES = {"fixed": 0, "ball": 0, "revolute": 1, "continuous": 1, "prismatic": 1, "screw": 1, "gearbox": 0}
-AXES |= {"universal": 2, "revolute2": 2}
-LOOP_KINDS = {"fixed": "weld", "ball": "ball", "revolute": "hinge", "continuous": "hinge"}
+AXES = {"fixed": 0, "ball": 0, "revolute": 1, "continuous": 1, "prismatic": 1, "screw": 1}
+AXES |= {"universal": 2, "revolute2": 2, "gearbox": 2}
+READ = ("parent", "child", "pose", "sensor", "axis", "axis2", "thread_pitch", "screw_thread_pitch")
 SECOND = "_2"  # ends the name of a joint's second axis
 
 
@@ -55,15 +56,12 @@ class Joint:
         return replace(self, parent=self.child, child=self.parent, axes=axes, sensors=())
 
 
-def read_joint(node: Node, scope: Scope, scope_pose: Floats, model: str, report: Report) -> Joint | None:
+def read_joint(node: Node, scope: Scope, scope_pose: Floats, model: str, report: Report) -> Joint:
     """`scope_pose` is in the frame of the world's model."""
     name, kind = scope.prefix + node.name, node.element.get("type", "").strip().lower()
     if kind not in AXES:
         raise node.error(f"unknown type {kind!r}. {suggest(kind, AXES)}")
-    if kind == "gearbox":
-        report.add("ignored", "a gearbox joint; give one of the two joints a <mimic>", f"{model}::{name}")
-        return None
-    report.unread(node, "parent", "child", "pose", "sensor", "axis", "axis2", "thread_pitch", "screw_thread_pitch")
+    report.unread(node, *READ, "gearbox_ratio", "gearbox_reference_body")
     ends = (scope.link_of(node.required(end), node) for end in ("parent", "child"))
     parent, child = (link if link == WORLD else holder.prefix + link for holder, link in ends)
     if parent == child:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data import Floats, Geometry, Inertial, Material, Note
+from ...data import GRAVITIES, Floats, Geometry, Inertial, Material, Note
 from ...geometry.inertia import combined, filled_inertial, scaled
 from ..gazebo.friction import from_retro
+from ..gazebo.links import read_decay
 from .appearance import is_label, with_colour, with_texture
 from .nodes import Node, Report, relative
 from .scopes import WORLD, Scope
@@ -15,7 +16,7 @@ from .shapes import read_shape, read_surface, shape_node
 
 GROUND_SHAPES = ("plane", "heightmap")
 MOMENTS = (("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz"))
-READ = ("pose", "inertial", "collision", "visual", "sensor", "gravity", "kinematic", "self_collide")
+READ = ("pose", "inertial", "collision", "visual", "sensor", "gravity", "kinematic", "self_collide", "velocity_decay")
 NO_MASS = Inertial(0.0, np.zeros(3), np.zeros((3, 3)))
 
 
@@ -43,6 +44,7 @@ class Link:
     static: bool
     self_collide: bool
     weightless: bool = False
+    velocity_decay: tuple[float, float] = (0.0, 0.0)
     inertial: Inertial = NO_MASS
     collisions: list[Collision] = field(default_factory=list)
     sheets: list[Sheet] = field(default_factory=list)
@@ -66,6 +68,9 @@ def read_link(node: Node, scope: Scope, scope_pose: Floats, model: str, report: 
     if kinematic and not scope.static:
         report.add("assumed", "static, since it is <kinematic>", owner)
     link.weightless = not static and not node.flag("gravity", default=True)
+    if not static and node.find("velocity_decay"):
+        with node.as_tag() as tag:
+            link.velocity_decay = read_decay(tag) or link.velocity_decay
     for holder in node.all("collision", "visual"):
         if shape := shape_node(holder, report, owner):
             add_shape(link, holder, shape, origin(holder), report)
@@ -89,7 +94,8 @@ def add_shape(link: Link, holder: Node, shape: Node, origin: Floats, report: Rep
             (link.drawn_planes if shape.tag == "plane" else link.visuals).append(with_colour(drawn, holder))
         return
     report.unread(holder, "pose", "geometry", "surface", "density", "laser_retro")
-    material = read_surface(holder, origin)
+    (mass,) = [0.0] if link.static else link.node.amounts("inertial/mass", 1.0)
+    material = read_surface(holder, origin, mass * GRAVITIES["earth"])
     if shape.tag in GROUND_SHAPES:
         if not link.static:
             raise shape.error(f"a <{shape.tag}> cannot move. Add <static>true</static> to its model.")

@@ -72,9 +72,7 @@ def read_bodies(model: Scope, pose: Floats, report: Report, outer_joints: list[J
             if links.setdefault(link.name, link) is not link:
                 raise node.error("another link has this name once the includes are merged; rename one")
         if not scope.static:
-            joints += filter(
-                None, (read_joint(n, scope, frame, model.name, report) for n in scope.items["joint"].values())
-            )
+            joints += [read_joint(node, scope, frame, model.name, report) for node in scope.items["joint"].values()]
 
     groups = DisjointSets()
     for link in links.values():
@@ -82,7 +80,8 @@ def read_bodies(model: Scope, pose: Floats, report: Report, outer_joints: list[J
             groups.join(WORLD, link.name)
     joints = [joint for joint in joints if groups.head(joint.parent) != groups.head(joint.child)]
     for joint in joints:
-        groups.join(joint.parent, joint.child)
+        if joint.kind != "gearbox":
+            groups.join(joint.parent, joint.child)
     holder, canonical = model.link_of(model.own_frame, model.node)
     bodies = {groups.head(holder.prefix + canonical): Body(model.name, model.node, pose, [], [])}
     for link in links.values():

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from transforms3d.quaternions import quat2mat
 from ...data import Floats, Note, NoteKind
 from ...errors import DescriptionError, some
 from ...files.packages import version_of
-from ...files.tags import LARGEST, at_element, owner, parse_numbers
+from ...files.tags import LARGEST, Tag, TagError, at_element, owner, parse_numbers
 from ...geometry.spatial import transform
 from ..xacro.expansion import Document
 
@@ -115,6 +116,14 @@ class Node(NamedTuple):
         values, matrix = pose.numbers(".", *[0.0] * 6, 1.0), np.eye(4)
         matrix[:3, :3], matrix[:3, 3] = quat2mat(np.roll(values[3:], 1)), values[:3]
         return frame, matrix
+
+    @contextmanager
+    def as_tag(self) -> Iterator[Tag]:
+        """For a reader that <gazebo> blocks share."""
+        try:
+            yield Tag(self.element, set())
+        except TagError as error:
+            raise self.error(str(error)) from None
 
     def locate(self, *, model: bool = False) -> Path:
         """The file of its <uri>. Raises DescriptionError with no place in it."""

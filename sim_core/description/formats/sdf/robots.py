@@ -14,8 +14,9 @@ from ...data import Floats, Geometry, Material
 from ...geometry.spatial import angles, triple
 from ...robot.keys import RobotKeys
 from ...robot.loops import LoopKeys
+from ..gazebo.joints import LOOP_KINDS
 from ..xacro.expansion import Document
-from .joints import LOOP_KINDS, Axis, Joint, has_settings, spanning_tree
+from .joints import Axis, Joint, has_settings, spanning_tree
 from .links import MOMENTS, Collision, Link
 from .models import Body, mentioned_names
 from .nodes import Node, Report, relative
@@ -35,12 +36,15 @@ def as_urdf(body: Body, keys: RobotKeys, report: Report) -> tuple[Document, Robo
 
     poses = {WORLD: np.eye(4)} | {link.name: link.pose for link in body.links}
     static = [link.name for link in body.links if link.static]
-    children = {joint.child for joint in body.joints}
+    children = {joint.child for joint in body.joints if joint.kind != "gearbox"}
     tops = [link.name for link in body.links if link.name not in children]
     root = WORLD if any(WORLD in (j.parent, j.child) for j in body.joints) else [*static, *tops, body.links[0].name][0]
     welds = [Joint(body.node, f"{name}_static", "fixed", root, name, poses[name]) for name in static if name != root]
     driven = {word for plugin, scope in body.plugins for word in mentioned_names(plugin, scope)}
-    tree, loops = spanning_tree(body.joints + welds, root, driven | set(keys.joints))
+    gears = [joint for joint in body.joints if joint.kind == "gearbox"]
+    tree, loops = spanning_tree(
+        [joint for joint in body.joints if joint not in gears] + welds, root, driven | set(keys.joints)
+    )
 
     for joint in body.joints:
         if joint.sensors and joint not in tree:
@@ -54,12 +58,14 @@ def as_urdf(body: Body, keys: RobotKeys, report: Report) -> tuple[Document, Robo
         writer.link(link)
     for joint in tree:
         writer.joint(joint)
+    for joint in gears:
+        writer.gearbox(joint)
     for plugin, scope in body.plugins:
         writer.plugin(plugin, scope)
 
     closed = tuple(loop_keys(joint, poses[joint.parent], body.name, report) for joint in loops)
     keys = keys.model_copy(update={"loops": keys.loops + closed})
-    keys = under(keys, fixed_base=body.anchored, self_collision=any(link.self_collide for link in body.links))
+    keys = under(keys, fixed_base=body.anchored)
     return document._replace(root=writer.robot), keys, poses[root]
 
 
@@ -181,6 +187,10 @@ class Writer:
             self.robot.append(gazebo_tag(retro, reference=link.name))
         if link.weightless:
             self.robot.append(gazebo_tag(etree.Element("gravity", value="false"), reference=link.name))
+        if link.self_collide:
+            self.robot.append(gazebo_tag(etree.Element("self_collide", value="true"), reference=link.name))
+        if any(link.velocity_decay) and (decay := link.node.find("velocity_decay")):
+            self.robot.append(gazebo_tag(self.copied(decay), reference=link.name))
         for node, pose in link.sensors:
             self.sensor(node, pose, link.name)
 
@@ -207,6 +217,8 @@ class Writer:
             axis = joint.axes[index] if joint.axes else None
             kind = URDF_TYPES.get(joint.kind) or ("revolute" if axis and axis.limited else "continuous")
             element = self.connect(joint.node, name, kind, parent, child)
+            if joint.kind == "fixed":  # SDF's links stay apart, each with its own tags
+                self.robot.append(gazebo_tag(etree.Element("preserveFixedJoint", value="true"), reference=name))
             if axis:
                 add_axis(element, axis, pivot)
             if axis and axis.stiffness:
@@ -220,6 +232,19 @@ class Writer:
             self.sensor(node, relative(pivot, pose), names[-1])
         if apart:
             self.connect(joint.node, self.new_name(f"{joint.name}_offset"), "fixed", parent, joint.child)
+
+    def gearbox(self, joint: Joint) -> None:
+        """As a URDF has one. Its reference body is in its own model, whose name starts its own."""
+        prefix = joint.name.removesuffix(joint.node.name)
+        self.robot.append(gazebo_tag(element := etree.Element("joint", name=joint.name, type="gearbox")))
+        texts = {"parent": joint.parent, "child": joint.child, "gearbox_ratio": joint.node.text("gearbox_ratio") or "1"}
+        for tag, text in (
+            texts | {"gearbox_reference_body": prefix + joint.node.text("gearbox_reference_body")}
+        ).items():
+            etree.SubElement(element, tag).text = text
+        for tag, axis in zip(("axis", "axis2"), joint.axes, strict=True):
+            xyz = etree.SubElement(etree.SubElement(element, tag), "xyz")
+            xyz.text = spaced(axis.direction @ self.poses[joint.child][:3, :3])
 
     def plugin(self, node: Node, scope: Scope) -> None:
         """One in a nested model knows that model's joints and links by their own names."""

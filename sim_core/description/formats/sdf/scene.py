@@ -93,8 +93,8 @@ def world_joints(world: Scope, models: dict[Scope, Floats], report: Report) -> d
         held = [model for model in models if ends & set(model.walk())]
         if len(held) != 1 or held[0].node.tag == "robot":
             raise node.error("a joint of a <world> can only hold one SDF model to `world`. Nest both in one <model>.")
-        if joint := read_joint(node, world, relative(models[held[0]], np.eye(4)), held[0].name, report):
-            joints.setdefault(held[0], []).append(joint)
+        joint = read_joint(node, world, relative(models[held[0]], np.eye(4)), held[0].name, report)
+        joints.setdefault(held[0], []).append(joint)
     return joints
 
 

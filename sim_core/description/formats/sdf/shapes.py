@@ -12,7 +12,7 @@ from ...data import Floats, Geometry, Material, Triple
 from ...errors import DescriptionError, MissingAssetError, NotFoundError, suggest
 from ...geometry.meshes import GLTF, Y_UP_TO_Z_UP, collision_mesh
 from ...geometry.spatial import spokes, triple
-from ..gazebo.friction import MOST_FRICTION
+from ..gazebo.friction import MOST_FRICTION, is_curved, with_filter, with_torsion
 from .nodes import Node, Report
 
 # The sizes of each shape, with the specification's defaults.
@@ -104,8 +104,11 @@ def slab(plane: Node, origin: Floats, sides: list[float], thickness: float, top:
     return Geometry("box", origin @ frame, size=triple(np.maximum([*sides, thickness], SHEET)))
 
 
-def read_surface(collision: Node, origin: Floats) -> Material:
-    """gz-sim's default engine reads the friction under <ode>. Its direction is in the collision's frame."""
+def read_surface(collision: Node, origin: Floats, load: float = 0.0) -> Material:
+    """gz-sim's default engine reads the friction under <ode>. Its direction is in the collision's frame.
+
+    `load` is the link's weight [N], which a curved surface's torsional friction goes by.
+    """
     if (surface := collision.find("surface")) is None:
         return Material()
     first = surface.number("friction/ode/mu", 1.0, np.inf)
@@ -113,6 +116,9 @@ def read_surface(collision: Node, origin: Floats) -> Material:
     first, second = (MOST_FRICTION if mu < 0 else min(mu, MOST_FRICTION) for mu in (first, second))  # -1 is endless
     bounce = float(np.clip(surface.number("bounce/restitution_coefficient", 0.0), 0, 1))
     material, direction = Material(first, restitution=bounce), surface.numbers("friction/ode/fdir1", 0, 0, 0)
+    with surface.as_tag() as tag:
+        stiffness = tag.find("contact/ode/kp") if is_curved(tag) else None
+        material = with_filter(with_torsion(material, tag, load, stiffness), tag)
     if second == first or not any(direction):
         return material
     turned = origin[:3, :3] @ direction
@@ -125,7 +131,8 @@ def report_surface(collision: Node, material: Material, report: Report, owner: s
     across = surface.number("friction/ode/mu2", material.friction, np.inf)
     if material.cross_friction is None and min(across, MOST_FRICTION) != material.friction:
         report.add("ignored", "<mu2>, since no <fdir1> gives it a direction", owner)
-    report.unread(surface, "friction", "bounce")
-    report.unread(surface.find("friction"), "ode")
+    report.unread(surface, "friction", "bounce", "contact")
+    report.unread(surface.find("contact"), "collide_bitmask", "category_bitmask", "collide_without_contact")
+    report.unread(surface.find("friction"), "ode", "torsional")
     report.unread(surface.find("friction/ode"), "mu", "mu2", "fdir1")
     report.unread(surface.find("bounce"), "restitution_coefficient")
