@@ -8,6 +8,7 @@ import numpy as np
 
 from sim_core.assembly.world import Assembly
 from sim_core.description import data
+from sim_core.description.geometry.resting import undisturbed_heights
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Vec3
@@ -150,6 +151,8 @@ class EdgeWatch:
         if terrain:
             depth = max(terrain.bed.depth if terrain.bed else 0.0, terrain.depth or 0.0)
             self.edge.floor = parts.model.ground.relief.lowest - depth - FAR_BELOW
+            if terrain.bottom is not None:
+                self.edge.floor = terrain.bottom
 
     def carry_from(self, old: "EdgeWatch") -> None:
         off = set(compress(old._names, old.edge.items.array["is_off"].tolist()))
@@ -170,7 +173,13 @@ class EdgeWatch:
             assert terrain is not None
             size = "{:g} x {:g} m".format(*terrain.size)
             name, (x, y, _) = self._names[index], items["position"][index]
-            if covers(self._parts.model.ground.relief, x, y):
+            if (
+                terrain.bottom is not None
+                and (ground := undisturbed_heights(terrain))
+                and ground(x, y) < terrain.bottom
+            ):
+                what, advice = "fallen off", "The mesh that it was made of has a hole or ends there."
+            elif covers(self._parts.model.ground.relief, x, y):
                 what, advice = "fallen through", "Give it collision shapes, and start it above the ground."
             else:
                 what, advice = "reached the edge of", "There is no ground beyond it: enlarge terrain.size."

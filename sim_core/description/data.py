@@ -87,6 +87,8 @@ class Geometry:
     grousers: Grousers | None = None  # cylinder, whose radius is the rim's; or any shape that a track runs round
     reflectivity: float | None = None  # in place of its owner's material's
     tyre: Tyre | None = None  # a wheel's round shape
+    floors: tuple[NDArray[np.int32], ...] = ()  # rigid ground: for each shell, its faces that bodies are set down on
+    faces: NDArray[np.int32] | None = None  # visual mesh: those of its file's that are drawn; None: all
 
 
 @dataclass(frozen=True)
@@ -707,6 +709,9 @@ class Terrain:
     law: Plugin | None = None  # in place of its soils' own
     continuum: Continuum | None = None  # all of this ground for `mpm`; otherwise a patch in it
     depth: float | None = None  # m, measured upright, of bekker or rft soil over rigid ground; None: bottomless
+    bottom: float | None = (
+        None  # m; lower heights are of pits, which stand for the holes in a mesh and its surroundings
+    )
 
     @property
     def soil_depth(self) -> float:

@@ -42,6 +42,9 @@ def triangulate(geometry: Geometry) -> trimesh.Trimesh:
         mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(geometry.triangles))
     else:
         mesh = load_mesh(geometry.file, geometry.scale)
+        if geometry.faces is not None:
+            mesh.update_faces(np.isin(np.arange(len(mesh.faces)), geometry.faces))
+            mesh.remove_unreferenced_vertices()
     return mesh.apply_transform(geometry.origin)
 
 

@@ -17,7 +17,7 @@ from .decomposition import MOST_PART_CORNERS, MOST_PARTS, Parts, Split, finish
 from .meshes import MOST_KEPT, convex_hull, file_version, read_triangles, simplify
 from .surfaces import Surface
 
-MOST_TRIANGLES = 500_000
+MOST_TRIANGLES = 2_000_000
 # Depths of hollows, over the longest side of the mesh's bounding box.
 STATIC_TOLERANCE = 1e-3  # and at most a millimetre
 FINE_TOLERANCE = 0.025

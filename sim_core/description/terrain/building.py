@@ -44,8 +44,10 @@ def build_terrain(
     seed: int = 0,
     gravity: float = GRAVITIES["earth"],
     base: Terrain | None = None,
+    *,
+    is_sampled: bool = False,
 ) -> Terrain:
-    """`base` is rigid ground that the keys are laid over."""
+    """`base` is rigid ground that the keys are laid over. If it `is_sampled` from a mesh, it has their `spacing`."""
     model = keys.ground_model
     if keys.continuum and model != "mpm" and is_patch(keys.continuum) and (model == "dem" or is_patch(keys.grains)):
         raise (place / "continuum").error(f"{ONE_BED}; remove this patch, or the grains")
@@ -75,12 +77,13 @@ def build_terrain(
             notes.append(Note("ignored", "terrain.friction: it is for rigid ground; soil has its friction angle"))
 
     if keys.dunes or keys.craters:
-        heights = add_landforms(heights, size, keys, soil, seed, place, notes)
-    elif keys.spacing:
+        shape = heights.shape if is_sampled and heights.size > 4 else fine_shape(heights, size, keys, place)
+        heights = add_landforms(heights, size, shape, keys, soil, seed, place, notes)
+    elif keys.spacing and not is_sampled:
         notes.append(Note("ignored", "terrain.spacing: it is for dunes and craters"))
     heights += math.tan(math.radians(keys.slope_deg)) * grid_lines(heights.shape, size)[0]
     material = build_material(keys, base.material, materials, place)
-    terrain = Terrain(size, heights, material, soil, keys.cell, model, centre=base.centre)
+    terrain = Terrain(size, heights, material, soil, keys.cell, model, centre=base.centre, bottom=base.bottom)
     if model in ("bekker", "rft"):
         terrain = replace(terrain, depth=keys.depth)
     terrain = with_patch(terrain, keys, seed, gravity, place, notes)
@@ -191,9 +194,15 @@ def fine_shape(base: Floats, size: Size, keys: TerrainKeys, place: Place) -> tup
 
 
 def add_landforms(
-    base: Floats, size: Size, keys: TerrainKeys, soil: Soil | None, seed: int, place: Place, notes: list[Note]
+    base: Floats,
+    size: Size,
+    shape: tuple[int, int],
+    keys: TerrainKeys,
+    soil: Soil | None,
+    seed: int,
+    place: Place,
+    notes: list[Note],
 ) -> Floats:
-    shape = fine_shape(base, size, keys, place)
     heights, (x, y) = base if shape == base.shape else resample(base, size, shape), grid_lines(shape, size)
     if keys.dunes:
         repose = min(soil.repose_angle, SAND_REPOSE) if soil else SAND_REPOSE

@@ -1,5 +1,6 @@
 """The keys of a world's terrain."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 from pydantic import Field
@@ -30,6 +31,11 @@ class HeightmapKeys(Section):
 
 def is_patch(keys: GrainKeys | ContinuumKeys | None) -> bool:
     return keys is not None and bool(keys.model_fields_set & {"size", "position"})
+
+
+def is_named(collision: str, ground: Collection[str]) -> bool:
+    """Whether the key `ground` lists a collision, given as model::link::collision, or its link or its model."""
+    return any(f"{collision}::".startswith(f"{each}::") for each in ground)
 
 
 class TerrainKeys(SurfaceKeys):
@@ -69,8 +75,8 @@ class TerrainKeys(SurfaceKeys):
     rocks: RockKeys | None = Field(default=None, description="{} takes every default.")
     spacing: Length | None = Field(
         default=None,
-        description="m between the heights that dunes and craters are made of. Left out: 0.2, but giving the longer"
-        " side 256 to 1,024 squares.",
+        description="m between the heights that dunes, craters or an SDF world's mesh are made into. Left out: 0.2, but"
+        " giving the longer side 256 to 1,024 squares; for a mesh, what its triangles and size call for.",
     )
 
     @property

@@ -11,6 +11,7 @@ from ..schema.fields import (
     TIMESTEPS,
     ZERO,
     Gravity,
+    Names,
     Section,
     Seed,
     Text,
@@ -55,6 +56,11 @@ class WorldKeys(Section):
     """A Grouser world. Units are SI, and radians unless a key ends in _deg. Paths are relative to the file."""
 
     sdf: Text | None = Field(default=None, description="An SDF world, which the other keys are laid over.")
+    ground: Names | None = Field(
+        default=None,
+        description="The SDF world's models that are its ground, or their links or collisions as"
+        " model::link::collision. Left out: told by their shapes.",
+    )
     timestep: float = Field(default=0.001, ge=TIMESTEPS[0], le=TIMESTEPS[1], description="s")
     seed: Seed = Field(default=0, description="Of all sensor noise, and of generated ground.")
     gravity: Gravity = Field(

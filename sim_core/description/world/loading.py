@@ -14,7 +14,8 @@ from ..errors import DescriptionError, FormatError, Place, suggest
 from ..files.packages import Packages, folders_around, model_file, own_share
 from ..files.yaml_file import read_yaml
 from ..formats.sdf.entities import as_object, robot_document, split_model_meshes, start_pose
-from ..formats.sdf.ground import sheets_to_shapes, take_ground
+from ..formats.sdf.ground import gives_ground, ground_names, sheets_to_shapes, take_ground
+from ..formats.sdf.models import Body
 from ..formats.sdf.scene import Scene, is_sdf, read_scene
 from ..formats.xacro.expansion import read_xml
 from ..geometry.grids import edges
@@ -34,6 +35,7 @@ from ..terrain.rocks import build_rocks
 from .continuum import check_on_continuum, stiffened_for_impacts
 from .faults import build_faults
 from .keys import WorldKeys
+from .mesh_ground import MeshGround
 from .objects import build_object, build_rfid_tags, split_object_meshes
 from .placement import place_bodies, warn_of_overlaps
 from .plugins import with_plugins
@@ -87,14 +89,36 @@ class SdfBase:
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self.report = scene, scene.report
+        self.is_sampled = False  # whether its terrain was made of meshes or boxes
+        self._static: dict[Body, Object] = {}  # those that were read to find the ground
 
     def under(self, keys: WorldKeys) -> WorldKeys:
         settings = self.scene.settings
         return keys.model_copy(update={key: settings[key] for key in settings.keys() - keys.model_fields_set})
 
-    def ground(self, keys: WorldKeys) -> Terrain | None:
+    def ground(self, keys: WorldKeys, top: Place) -> Terrain | None:
         """Rigid. Call it before `bodies`, from which it is taken."""
-        terrain = take_ground(self.scene.bodies, keys.terrain, self.report)
+        for index, name in enumerate(keys.ground or ()):
+            problem = "{} is no static model of the SDF world, nor a link or collision of one"
+            (top / "ground" / index).require(name, ground_names(self.scene.bodies), problem)
+        terrain = take_ground(self.scene.bodies, keys.terrain, keys.ground or (), self.report)
+        replaced = {entry.name for entries in (keys.robots, keys.objects) for entry in entries}
+        bodies = [body for body in self.scene.bodies if body.name not in replaced]
+        has_heightmap = terrain is not None and terrain.heights.size > 4
+        is_settled = gives_ground(keys.terrain) or not (keys.ground or (keys.ground is None and not has_heightmap))
+        if not is_settled and any(
+            body.anchored and link.collisions + link.sheets for body in bodies for link in body.links
+        ):
+            meshes = MeshGround(bodies, self.report, top)
+            terrain, self._static = meshes.choose(terrain, keys.ground), meshes.things
+            if keys.terrain and keys.ground is None:
+                meshes.warn_of_doubts(terrain)
+            if meshes.is_found and keys.terrain:
+                self.is_sampled = True
+                return meshes.take_terrain(terrain, keys.terrain)
+            if meshes.is_found:
+                meshes.mark_floors()
+                return terrain
         if terrain or keys.terrain or self.scene.is_world:
             return terrain
         self.report.add("assumed", "flat ground, since the file is a model and not a world")
@@ -114,7 +138,11 @@ class SdfBase:
                 document, own = robot_document(body, defaults, report, in_world=in_world)
                 robot = robot_from(document, own, 1 / keys.timestep, Place(file), {}, footing)
                 yield replace(robot, scenery=body.is_scenery and in_world)
-            elif (thing := as_object(body, report)).collisions or thing.visuals or thing.inertial:
+            elif (
+                (thing := self._static.get(body) or as_object(body, report)).collisions
+                or thing.visuals
+                or thing.inertial
+            ):
                 yield replace(thing, position=tuple(start_pose(body, defaults, np.eye(4), in_world=in_world)[0]))
 
     def model_folders(self) -> list[Path]:
@@ -150,10 +178,11 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
     packages = Packages(paths, [file])
     base = open_sdf_base(file, keys, top, packages)
     keys = base.under(keys) if base else keys
-    terrain, gravity = base.ground(keys) if base else None, math.hypot(*keys.gravity)
+    terrain, gravity = base.ground(keys, top) if base else None, math.hypot(*keys.gravity)
     if keys.terrain:
+        place, sampled = top / "terrain", bool(base and base.is_sampled)
         terrain = build_terrain(
-            keys.terrain, top / "terrain", packages, keys.materials, notes, keys.seed, gravity, terrain
+            keys.terrain, place, packages, keys.materials, notes, keys.seed, gravity, terrain, is_sampled=sampled
         )
     if terrain and terrain.continuum and not keys.physics.sleep:
         terrain = replace(terrain, continuum=replace(terrain.continuum, sleep=False))
@@ -218,7 +247,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
 def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrain | None, place: Place) -> None:
     place.require_new(body.name, bodies, "robot or object")
     bodies[body.name] = body
-    if terrain and len(body.position) == 2:
+    if terrain and len(body.position) == 2 and not (isinstance(body, Robot) and body.anywhere):
         (x, y), (length, width) = body.position, terrain.size
         if abs(x - terrain.centre[0]) > length / 2 or abs(y - terrain.centre[1]) > width / 2:
             raise (place / "position").error(
@@ -230,6 +259,9 @@ def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrai
 def remarks(keys: WorldKeys, top: Place) -> list[Note]:
     """Settings that are valid, but may not do what their author expects."""
     notes = []
+    if keys.ground and (not keys.sdf or gives_ground(keys.terrain)):
+        why = "`terrain` gives the ground" if keys.sdf else "it names models of an `sdf` world, and there is none"
+        notes.append(Note("ignored", f"ground: {why}"))
     for key, model in (("penalty", "penalty"), ("contact_stiffness", "convex")):
         if key in keys.physics.model_fields_set and keys.physics.contact != model:
             notes.append(Note("ignored", f"physics.{key}: it is for {model} contact, not {keys.physics.contact}"))

@@ -16,6 +16,7 @@ from ..geometry.overlap import TOUCHING, UP, Difference, Exit, Pieces, box_overl
 from ..geometry.resting import Heights, ground_samples, is_free, leaning, placed_shapes, starting_pose
 from ..geometry.spatial import AXES, extent
 from ..geometry.transforms import joints_by_parent, link_transforms, transform
+from .land import NO_GROUND, Land
 
 Entity = Robot | Object
 Either = TypeVar("Either", bound=Entity)
@@ -128,6 +129,13 @@ class Rest:
     grazes: bool = False
 
     @property
+    def is_on_ground(self) -> bool:
+        """It may have risen a little out of a mesh that is the ground, which is read at only so many points."""
+        if self.support is None:
+            return True
+        return self.body.shift[2] < STANDING and any(shape.floors for shape, _ in self.support.shapes)
+
+    @property
     def pose(self) -> Floats:
         return transform(self.start[:3, :3], self.start[:3, 3] + self.body.shift)
 
@@ -135,8 +143,9 @@ class Rest:
 class Site:
     """The bodies that stand so far."""
 
-    def __init__(self, count: int, terrain: Terrain | None, ground: Heights | None) -> None:
-        self._terrain, self._ground, self.notes = terrain, ground, list[Note]()
+    def __init__(self, count: int, terrain: Terrain | None, ground: Heights | None, land: Land) -> None:
+        """`ground` is the terrain's alone."""
+        self._terrain, self._ground, self._land, self.notes = terrain, ground, land, list[Note]()
         self._bodies, self._boxes = list[Body](), np.full((count, 6), -np.inf)
         self._stacked, self._robots = np.zeros(count, bool), np.zeros(count, bool)
         self._piles = set[Body]()
@@ -213,7 +222,7 @@ class Site:
 
     def _rise(self, entity: Entity, rotation: Floats | None = None) -> Rest:
         """To the lowest place that is clear, so that it stays under a roof."""
-        start = starting_pose(entity, placed_shapes(entity), self._ground, rotation)
+        start = starting_pose(entity, placed_shapes(entity), self._land.heights, rotation)
         rest, climbed = Rest(Body(entity, _frames(entity, start)), start), set[tuple[Body, int]]()
         body = rest.body
         body.moves[:] = True  # for now, even those of a fixed base
@@ -249,8 +258,8 @@ class Site:
     def _is_steady(self, rest: Rest) -> bool:
         """Whether there is something under each of its lowest pieces."""
         body, shift = rest.body, rest.body.shift
-        if rest.support is None or isinstance(rest.support.entity, Robot):
-            return rest.support is None
+        if rest.support is None or rest.is_on_ground or isinstance(rest.support.entity, Robot):
+            return rest.is_on_ground
         if not is_free(body.entity):
             return True
         feet = np.flatnonzero(body.pieces.boxes[:, 5] > body.pieces.box[5] - FOOTING / 5 * body.size[2]).tolist()
@@ -272,10 +281,7 @@ class Site:
         for spot in SPOTS[1:]:
             shift = np.append(spot * (body.size[:2] + CLEARANCE), 0.0).round(2)
             box = shifted(body.pieces.box, shift)
-            on_ground = (
-                self._ground is None or np.isfinite(self._ground(box[[0, 3]] * (1, -1), box[[1, 4]] * (1, -1))).all()
-            )
-            if on_ground and not (self._robots & self._over_and_under(box + CLEARANCE / 2)).any():
+            if self._land.bears(box) and not (self._robots & self._over_and_under(box + CLEARANCE / 2)).any():
                 yield self._rest(replace(robot, position=tuple((robot.position + shift[:2]).tolist())))
 
     def is_embedded(self, body: Body) -> bool:
@@ -311,9 +317,11 @@ class Site:
             self.name_overlaps(body)
         self.add(body)
         changes = [f"moved to [{rest.start[0, 3]:g}, {rest.start[1, 3]:g}]"] * (rest is not first)
-        changes += [f"set down on top of '{rest.support.entity.name}'"] if rest.support else []
+        changes += (
+            [f"set down on top of '{rest.support.entity.name}'"] if rest.support and not rest.is_on_ground else []
+        )
         if changes:
-            why = "where it would overlap nothing" if rest.support is None else "which it would overlap on the ground"
+            why = "where it would overlap nothing" if rest.is_on_ground else "which it would overlap on the ground"
             self.notes.append(Note("assumed", f"'{entity.name}' is {' and '.join(changes)}, {why}"))
         return at_pose(entity, rest.pose) if rest.support else body.entity
 
@@ -374,13 +382,30 @@ def place_bodies(
 
     The `settled` are neither moved nor named. They are where they start, unless `now` says otherwise.
     """
+    land, notes = Land(entities, terrain, ground), list[Note]()
+    entities = [each if each.name in settled else land.onto_ground(each, notes) for each in entities]
+    entities, remarks = _set_apart(entities, terrain, ground, land, settled, now)
+    for index, entity in enumerate(entities if land.floors else ()):
+        if entity.name not in settled and len(entity.position) == 2:  # assembly knows no ground but the terrain
+            entities[index] = at_pose(entity, starting_pose(entity, placed_shapes(entity), land.heights))
+    return entities, notes + remarks
+
+
+def _set_apart(
+    entities: Sequence[Entity],
+    terrain: Terrain | None,
+    ground: Heights | None,
+    land: Land,
+    settled: Collection[str],
+    now: Present | None,
+) -> tuple[list[Entity], list[Note]]:
     new = [entity for entity in entities if entity.name not in settled]
     soil = terrain.continuum if terrain and not now else None  # once it runs, its piles are part of the ground
     piles = soil.piles if soil else ()
     if not new or (len(entities) == 1 and len(new[0].position) == 2 and not piles):
         return list(entities), []
-    site, loose, placed = Site(len(entities) + len(piles), terrain, ground), [], {}
-    leans = terrain is not None and bool(terrain.heights.any())
+    site, loose, placed = Site(len(entities) + len(piles), terrain, ground, land), [], {}
+    leans = bool(land.floors) or (terrain is not None and bool(terrain.heights.any()))
     plans = {entity.name: _plan(entity, leans) for entity in (new if now else entities)}
     alone = set() if now or piles else _alone(entities, plans)
     roams = any(isinstance(entity, Robot) and entity.anywhere for entity in new)
@@ -397,7 +422,7 @@ def place_bodies(
         if now and not is_new:
             body = Body(entity, now.frames(entity))
         else:
-            body = Body(entity, _frames(entity, starting_pose(entity, placed_shapes(entity), ground)))
+            body = Body(entity, _frames(entity, starting_pose(entity, placed_shapes(entity), land.heights)))
         is_ours = isinstance(entity, Robot) and entity.fixed_base and (entity.anywhere or len(entity.position) == 2)
         if is_new and is_ours and site.is_embedded(body):
             placed[entity.name] = site.set_down(replace(entity, position=entity.position[:2]))
@@ -417,6 +442,9 @@ def place_bodies(
 
 
 def warn_of_overlaps(notes: Iterable[Note]) -> None:
+    notes = list(notes)
+    if texts := [note.text for note in notes if note.text.endswith(NO_GROUND)]:
+        logging.getLogger("grouser").warning("%s. Give another position.", some(texts, MOST_WARNINGS))
     if texts := [note.text for note in notes if note.kind == "overlap"]:
         logging.getLogger("grouser").warning(
             "Bodies overlap, and will be pushed apart if they can be: %s. Move them, or give a position of two numbers "

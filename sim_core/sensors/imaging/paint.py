@@ -161,7 +161,12 @@ def _coat_of(shape: data.Geometry, srgb: Floats, owner: str) -> Coat:
         if texture and shape.kind == "box":
             return Coat(colour=(1.0, 1.0, 1.0), textures=Table.of(Texture, [texture]))
         if shape.file and shape.hull is None and shape.triangles is None and shape.colour is None:
-            return _mesh_coat(shape.file, shape.scale, file_version(shape.file), (red, green, blue), texture)
+            coat = _mesh_coat(shape.file, shape.scale, file_version(shape.file), (red, green, blue), texture)
+            if shape.faces is None:
+                return coat
+            patches = Table(Patch, len(shape.faces))
+            patches.array[:] = coat.patches.array.take(shape.faces, mode="clip")
+            return Coat(patches=patches, textures=coat.textures)
     except (DescriptionError, OSError) as error:
         logging.getLogger("grouser").warning("Cameras do not see a texture of %r: %s", owner, error)
     return Coat(colour=(red, green, blue))

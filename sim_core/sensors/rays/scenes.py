@@ -81,6 +81,9 @@ def _meshes_of(shape: Geometry) -> list[Bounded]:
     if shape not in _meshes:
         if shape.triangles is not None:
             _meshes[shape] = [_build_mesh(shape.triangles)]
+        elif shape.file is not None and shape.faces is not None:
+            triangles = load_mesh(shape.file, shape.scale).triangles
+            _meshes[shape] = [_build_mesh(np.array(triangles.take(shape.faces, axis=0, mode="clip")))]
         elif shape.file is not None and shape.hull is None:
             _meshes[shape] = [_file_mesh(shape.file, shape.scale, file_version(shape.file))]
         else:

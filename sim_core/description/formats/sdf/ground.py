@@ -1,7 +1,7 @@
 """Chooses the plane or heightmap that becomes the terrain, and makes rigid shapes of the others."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ...files.images import is_grey, open_image
 from ...geometry.grids import Size, check_pixels, grid_lines
 from ...geometry.meshes import collision_mesh
 from ...geometry.spatial import transform, triple
-from ...terrain.keys import SIDES, TerrainKeys
+from ...terrain.keys import SIDES, TerrainKeys, is_named
 from ...terrain.rasters import is_raster, read_raster
 from .links import Collision, Link, Sheet
 from .models import Body
@@ -54,7 +54,31 @@ class Placed(NamedTuple):
         report_surface(self.sheet.collision, self.sheet.material, report, self.link.owner)
 
 
-def take_ground(bodies: Sequence[Body], keys: TerrainKeys | None, report: Report) -> Terrain | None:
+def collision_name(link: Link, collision: Node) -> str:
+    return f"{link.owner}::{collision.element.get('name', '').strip()}"
+
+
+def ground_names(bodies: Sequence[Body]) -> list[str]:
+    """All that the key `ground` may list."""
+    whole = [
+        collision_name(link, node).split("::")
+        for body in bodies
+        if body.anchored
+        for link in body.links
+        for node in link.node.all("collision")
+    ]
+    names = ("::".join(parts[:end]) for parts in whole for end in range(1, len(parts) + 1))
+    return sorted(dict.fromkeys(names), key=lambda name: name.count("::"))
+
+
+def gives_ground(keys: TerrainKeys | None) -> bool:
+    """Whether the keys replace the SDF world's."""
+    return bool(keys and (keys.heightmap or keys.ground_model == "dem"))
+
+
+def take_ground(
+    bodies: Sequence[Body], keys: TerrainKeys | None, named: Collection[str], report: Report
+) -> Terrain | None:
     """Takes the ground out of its link. None if there is none, or if the keys give one of their own."""
     sheets = [
         Placed(link, sheet, body.pose @ link.pose @ sheet.origin)
@@ -62,6 +86,7 @@ def take_ground(bodies: Sequence[Body], keys: TerrainKeys | None, report: Report
         for link in body.links
         for sheet in link.sheets
     ]
+    sheets = [each for each in sheets if is_named(collision_name(each.link, each.sheet.collision), named)] or sheets
     planes = [each for each in sheets if each.sheet.shape.tag == "plane" and each.normal[2] > LEAST_UPRIGHT]
     plane = max(planes, key=lambda each: (round(each.normal[2], 9), each.pose[2, 3]), default=None)
     relief = next(
@@ -71,7 +96,7 @@ def take_ground(bodies: Sequence[Body], keys: TerrainKeys | None, report: Report
         plane = None
     for each in filter(None, (relief, plane)):
         each.take(report)
-    if keys and (keys.heightmap or keys.ground_model == "dem"):
+    if gives_ground(keys):
         for each in filter(None, (relief, plane)):
             report.add("ignored", f"its <{each.sheet.shape.tag}>, since `terrain` gives the ground", each.link.owner)
         return None
