@@ -15,8 +15,8 @@ def topic(robot: data.Robot, name: str) -> str:
 
 
 def frame_prefix(robot: data.Robot, settings: Settings) -> str:
-    """A robot that has its tf topics to itself needs none."""
-    return "" if settings.namespaced_tf else robot.frame_prefix
+    """A robot that has its tf topics to itself needs none, and Gazebo adds none to those in its tags."""
+    return "" if settings.namespaced_tf or (settings.gazebo_names and robot.gazebo_topics) else robot.frame_prefix
 
 
 def tokens(names: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ HELP = {
     "odom_tf": "Publish odom -> the root link on /tf. Turn it off when a filter of yours does.",
     "link_tf": "Publish the links' transforms and robot_description. Turn it off beside robot_state_publisher.",
     "namespaced_tf": "Give each robot its own tf and tf_static topics and no frame prefix, as Nav2 expects of several.",
+    "gazebo_names": "Give the topics and frames of Gazebo's tags the names that Gazebo and its bridge would.",
     "terrain_tf": "Publish the root link -> terrain on /tf: the true pose, which places the ground in RViz.",
     "wheel_rate": "Rate of each wheel's wrench, slip and sinkage, in simulated Hz; 0 leaves them out.",
     "terrain_rate": "Rate of terrain/deformation, in simulated Hz; 0 leaves it out.",
@@ -40,6 +41,7 @@ class Settings:
     odom_tf: bool = True
     link_tf: bool = True
     namespaced_tf: bool = False
+    gazebo_names: bool = False
     terrain_tf: bool = True
     wheel_rate: float = 20.0
     terrain_rate: float = 1.0

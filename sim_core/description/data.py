@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .gazebo_names import PosePublisher
 from .inputs import STOCK, Input
 from .tyre import Tyre
 
@@ -272,6 +273,8 @@ class Sensor:
     latency: float = 0.0  # s from a sample to its delivery
     topic: str | None = None  # under the robot's namespace; None: its name
     frame: str | None = None  # None: its name. A link's name, if the sensor lies in that link's own frame.
+    gazebo_frame: str | None = None  # that Gazebo would stamp it with, as in `gazebo_names`; None: `frame`
+    scoped_name: str | None = None  # likewise, gz-sim's for the sensor itself; None: it is not a sensor of gz-sim
 
     @property
     def rays(self) -> int:
@@ -405,6 +408,7 @@ class DriveTopics:
     base_frame: str | None = None  # a link
     odom_tf: bool | None = None
     odom_rate: float | None = None  # Hz
+    gazebo_frames: tuple[str, str] | None = None  # the odometry's and its child in Gazebo, as in `gazebo_names`
 
 
 @dataclass(frozen=True)
@@ -501,6 +505,7 @@ class Robot:
     scenery: bool = False  # such as a door: it always has a namespace, and leaves the plain one to a true robot
     drive_topics: DriveTopics = field(default_factory=DriveTopics)
     gazebo_topics: tuple[tuple[str, str], ...] = ()  # Gazebo's name for a topic, as in `Tags.alias`, and the topic
+    pose_publisher: PosePublisher | None = None
     ros_control: RosControl = field(default_factory=RosControl)
     board: Board | None = None
     label: str | None = None  # its class in a camera's segmentation; None: the usual one
@@ -842,6 +847,7 @@ class World:
     objects: tuple[Object, ...] = ()
     rfid_tags: tuple[RfidTag, ...] = ()
     faults: tuple[Fault, ...] = ()
+    sdf_name: str = ""  # of its SDF <world>, which Gazebo's topics have in their names
     package_paths: tuple[Path, ...] = ()  # where the files of what is spawned later are looked for first
     notes: tuple[Note, ...] = ()  # about the world itself; each robot has its own
 

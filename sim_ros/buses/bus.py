@@ -32,6 +32,7 @@ class Topic:
     type: str  # such as sensor_msgs/msg/Imu
     latched: bool = False  # transient local: a late subscriber gets the last message
     reliable: bool = True
+    source: str = ""  # the simulator's own name for it, if a bridge has renamed it; each has endpoints of its own
 
     @property
     def depth(self) -> int:

@@ -71,7 +71,7 @@ class Commands:
 
     def robot_of(self, topic: Topic) -> str | None:
         """The name of the robot that a topic commands. It is known from just before the topic is subscribed."""
-        return self._owners.get(topic.name)
+        return self._owners.get(topic.source or topic.name)
 
     def look_at_publishers(self) -> None:
         """`follow` does this. Call it, from the same thread, also while no frames come."""

@@ -23,6 +23,7 @@ from sim_core.errors import unknown_name
 from sim_core.sensors.frame import Pose
 from sim_ros.control.clock import Refusal, failed
 from sim_ros.control.reader import EntityReader
+from sim_ros.gazebo.entities import as_gazebo_spawns
 from sim_ros.names import WORLD_FRAME
 from sim_ros.settings import RosError
 
@@ -107,7 +108,10 @@ def _distances(frame: Frame, entity: Entity, point: data.Floats) -> Iterator[flo
 class Entities:
     """`check` raises RosError for a robot whose topics could not be published."""
 
-    def __init__(self, clock: Clock, check: Callable[[data.Robot], object] = lambda robot: None) -> None:
+    def __init__(
+        self, clock: Clock, check: Callable[[data.Robot], object] = lambda robot: None, as_in_gazebo: bool = False
+    ) -> None:
+        self._as_in_gazebo = as_in_gazebo
         self._clock, self._sim, self._check = clock, clock.sim, check
         self._reader = EntityReader()
 
@@ -145,6 +149,8 @@ class Entities:
             entity = self._read(name=name, **keys)
         if isinstance(entity, data.Robot) and not given:
             entity = replace(entity, anywhere=True)
+        if self._as_in_gazebo:
+            entity = as_gazebo_spawns(entity, self._sim.world, namespace)
         if isinstance(entity, data.Robot) and (clash := naming.clash(entity, self._sim.world.robots)):
             raise Refusal("NAMESPACE_INVALID", clash[1])
         try:

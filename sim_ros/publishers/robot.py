@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import logging
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sim_core.description import data
+from sim_core.description.gazebo_names import ODOM_TF, filled
 from sim_ros import messages, names
 from sim_ros.buses.bus import Bus
 from sim_ros.commands import hardware
@@ -25,6 +27,7 @@ from sim_ros.publishers.publisher import Publisher, Publishers, SensorPublisher
 from sim_ros.publishers.transforms import MovingLinks, Transforms, fixed_transform, into_frame
 from sim_ros.publishers.wheels import WheelPublisher
 from sim_ros.sensors import channels_of
+from sim_ros.sensors.gazebo import gazebo_channels
 from sim_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -74,12 +77,20 @@ class RobotPublisher:
             fixed = (joint for joint in robot.joints if joint.kind == "fixed")
             self.fixed_transforms += [fixed_transform(prefix + j.parent, prefix + j.child, j.origin) for j in fixed]
 
+        # In Gazebo, odometry reaches /tf only if a plug-in or a bridge sends it there.
+        self._as_in_gazebo = settings.gazebo_names and bool(robot.gazebo_topics)
+        has_tf = self._as_in_gazebo and any(topic == ODOM_TF for _, topic in robot.gazebo_topics)
+        self._own_tf = self._open(ODOM_TF, messages.TFMessage) if has_tf else None
         self._odom = None
         if robot.drive is not None and not robot.fixed_base:
             self._odom = self._open(robot.drive_topics.odom or "odom", messages.Odometry)
             self._base, odom_frame = Base(robot), robot.drive_topics.odom_frame or "odom"
-            self._odom_frame = prefix + odom_frame
-            self._odom_message = odometry_template(self._odom_frame, prefix + self._base.link, NOMINAL_COVARIANCE)
+            frames = prefix + odom_frame, prefix + self._base.link
+            self._odom_edge = frames[0], self._root_frame
+            if settings.gazebo_names and (named := robot.drive_topics.gazebo_frames):
+                frames = filled(named[0], robot.name), filled(named[1], robot.name)
+                self._odom_edge = frames[0], robot.root if frames[1] in self._frames else frames[1]
+            self._odom_message = odometry_template(*frames, NOMINAL_COVARIANCE)
             self._odom_tf = settings.odom_tf and robot.drive_topics.odom_tf is not False and self._take(odom_frame)
             self.restart_odometry()
         self.sensors = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
@@ -101,11 +112,14 @@ class RobotPublisher:
         return True
 
     def _open_sensor(self, sensor: data.Sensor) -> SensorPublisher:
-        frame = sensor.frame or sensor.name
-        channels = channels_of(sensor, self._prefix + frame)
-        self._add_frame(sensor.link, frame, sensor.origin)
-        for name, pose in (channel.frame for channel in channels if channel.frame):
-            self._add_frame(frame, name, pose)
+        if self._settings.gazebo_names and sensor.gazebo_frame:
+            channels = gazebo_channels(sensor, self.robot)
+        else:
+            frame = sensor.frame or sensor.name
+            channels = channels_of(sensor, self._prefix + frame)
+            self._add_frame(sensor.link, frame, sensor.origin)
+            for name, pose in (channel.frame for channel in channels if channel.frame):
+                self._add_frame(frame, name, pose)
         return SensorPublisher(
             self.robot, sensor, [(each, self._open(each.topic, each.message_class)) for each in channels]
         )
@@ -184,7 +198,14 @@ class RobotPublisher:
         root, base = self._base.place(odometry)
         self._odom.send(self._odom_message.fill(frame.time_ns, *base), frame.time_ns)
         if self._odom_tf:
-            transforms.add((self._odom_frame, self._root_frame), *root)
+            self._send_odom_transform(frame, transforms, root if self._odom_edge[1] == self._root_frame else base[:7])
+
+    def _send_odom_transform(self, frame: Frame, transforms: Transforms, pose: Sequence[float]) -> None:
+        if not self._as_in_gazebo:
+            transforms.add(self._odom_edge, *pose)
+        elif self._own_tf is not None:
+            (own := Transforms()).add(self._odom_edge, *pose)
+            self._own_tf.send(own.serialize(frame.time_ns), frame.time_ns)
 
     def publish_readings(self, frame: Frame, state: RobotState, repeated: bool, may_skip: bool) -> None:
         """A step that is `repeated` has sent its own already."""

@@ -26,7 +26,7 @@ Pixels = NDArray[Any]
 Picture = Callable[["CameraReading"], Pixels]
 
 
-def channels(camera: Camera, frame: str) -> list[Channel]:
+def channels(camera: Camera, frame: str, cloud_is_optical: bool = True) -> list[Channel]:
     optical = frame.removesuffix(camera.frame or camera.name) + camera.optical_frame
     pictures: dict[str, tuple[str, Picture]] = {
         "image": (camera.chip.encoding, lambda reading: reading.image),
@@ -42,7 +42,7 @@ def channels(camera: Camera, frame: str) -> list[Channel]:
     }
     builders: dict[str, tuple[Message, Callable[[Any], Message]]] = {
         "info": (CameraInfo, partial(_info, camera, optical)),
-        "points": (PointCloud2, partial(_cloud, optical)),
+        "points": (PointCloud2, partial(_cloud, optical, cloud_is_optical)),
         "names": (messages.String, _names),
     }
     builders |= {kind: (Image, partial(_image, optical, *picture)) for kind, picture in pictures.items()}
@@ -79,11 +79,13 @@ def _info(camera: Camera, frame: str, reading: "CameraReading") -> Message:
     )
 
 
-def _cloud(frame: str, reading: "CameraReading") -> Message:
+def _cloud(frame: str, is_optical: bool, reading: "CameraReading") -> Message:
     """Organised as the image is. PCL and RViz take a colour as the bytes of a float: blue, green and red."""
     height, width = reading.depth.shape
     points, names = np.zeros((height, width, 4), np.float32), ["x", "y", "z"]
     points[..., :3] = reading.cloud
+    if not is_optical:
+        points[..., :3] = points[..., [2, 0, 1]] * np.array([1, -1, -1], np.float32)
     if "colour" in reading.outputs:
         points.view(np.uint8)[..., 12:15] = reading.colour[..., ::-1]
         names.append("rgb")

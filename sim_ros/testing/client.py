@@ -4,7 +4,7 @@ import importlib
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from sim_ros.buses.bus import NODE_NAME
@@ -49,14 +49,23 @@ def _interface(module: str, name: str) -> Any:
 class Client:
     """Names are relative to `namespace`, the simulator's. Each wait raises TimeoutError after `timeout` seconds."""
 
-    def __init__(self, namespace: str = "", timeout: float = PATIENCE, name: str = "tester") -> None:
+    def __init__(
+        self, namespace: str = "", timeout: float = PATIENCE, name: str = "tester", ros_arguments: Sequence[str] = ()
+    ) -> None:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
 
         self.timeout = timeout
         self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
-        self.node = rclpy.create_node(f"{name}_{os.getpid()}", namespace=namespace, context=self._context)
+        rclpy.init(
+            args=list(ros_arguments), context=self._context, signal_handler_options=rclpy.SignalHandlerOptions.NO
+        )
+        self.node = rclpy.create_node(
+            f"{name}_{os.getpid()}",
+            namespace=namespace,
+            context=self._context,
+            automatically_declare_parameters_from_overrides=True,
+        )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._publishers: dict[str, Any] = {}
@@ -75,6 +84,9 @@ class Client:
 
     def spin_until(self, done: Callable[[], Result], what: str | Callable[[], object] = "a condition") -> Result:
         return wait_until(done, lambda: self._executor.spin_once(timeout_sec=SPIN_SECONDS), what, self.timeout)
+
+    def spin_forever(self) -> None:
+        self._executor.spin()
 
     def listen(self, kind: Any, topic: str, qos: Any = 10) -> list[Any]:
         """A list that grows by each message."""

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import calibrate, check, dataset, hil, replay, rig, run, soils, spawn, study, twin, validate
+from . import calibrate, check, dataset, gazebo, hil, replay, rig, run, soils, spawn, study, twin, validate
 
 app = typer.Typer(
     help="A ROS 2 robot simulator for soft ground.",
@@ -13,6 +13,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(spawn.spawn)
+app.command(context_settings=gazebo.PASSING_ON)(gazebo.gazebo)
 app.command()(twin.twin)
 app.command()(replay.replay)
 app.command()(study.study)
@@ -21,7 +22,7 @@ app.command()(validate.validate)
 app.command()(calibrate.calibrate)
 app.command()(check.check)
 app.command()(soils.soils)
-app.command(hidden=True)(spawn.robots)
+app.command("stand-in", hidden=True, context_settings=gazebo.PASSING_ON)(gazebo.stand_in)
 app.add_typer(hil.hil, name="hil")
 app.add_typer(rig.rig, name="rig")
 app.add_typer(rig.soil, name="soil")

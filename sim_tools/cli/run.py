@@ -60,6 +60,11 @@ def run(
     ] = None,
     vtk_rate: Annotated[float, Option(metavar="HZ", help="Rate of those files, in simulated Hz.")] = 20.0,
     open_network: Annotated[bool, Option("--open-network", help="Let other hosts reach the embedded bus.")] = False,
+    bridge: Annotated[
+        Path | None, Option(metavar="FILE", help="Name topics by this YAML of ros_gz_bridge. Implies --gazebo-names.")
+    ] = None,
+    expect_spawn: Annotated[bool, Option(hidden=True, help="Keep the plain namespace for a robot to come.")] = False,
+    report: Annotated[Path | None, Option(hidden=True, help="Write what a launch file needs to this folder.")] = None,
     **given: Any,
 ) -> None:
     """Simulate a world and publish it on ROS 2. Arguments after --ros-args go to ROS."""
@@ -90,5 +95,8 @@ def run(
             record_exclude=excluded,
             vtk=vtk,
             vtk_rate=vtk_rate,
+            bridge=bridge,
+            expects_spawn=expect_spawn,
+            report=report,
         )
         run_world(world, options, settings, control, starting.close)

@@ -1,6 +1,5 @@
-"""`grouser spawn`, and `grouser robots`, which the launch files call."""
+"""`grouser spawn`."""
 
-import json
 import math
 from pathlib import Path
 from typing import Annotated
@@ -40,12 +39,3 @@ def spawn(
         arguments, unsaid = {key: value for key, _, value in pairs}, math.nan if x is y is z is None else 0.0
         position = unsaid if x is None else x, unsaid if y is None else y, math.nan if z is None else z
         spawn_entity(file, arguments, topic, name, namespace, position, (roll, pitch, yaw), timeout, report)
-
-
-def robots(world: str, namespace: str) -> None:
-    """Print, as JSON, what the launch file needs to start each robot's nodes under this namespace."""
-    with reported():
-        from sim_core.description import load_world
-        from sim_tools.spawning.companions import of_world
-
-        print(json.dumps(of_world(load_world(world), namespace)))

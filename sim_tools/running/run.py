@@ -22,18 +22,23 @@ from sim_core.description import data, load_world
 from sim_core.description.terrain.grains import rounded
 from sim_core.errors import RecordingError, SnapshotError, unknown_name
 from sim_ros.buses import BusKind, open_bus
-from sim_ros.buses.bus import Bus
+from sim_ros.buses.bus import Bus, Topic
 from sim_ros.commands.topics import Commands, subscribe_to_faults
 from sim_ros.control.clock import Clock
 from sim_ros.control.diagnostics import Diagnostics
 from sim_ros.control.gate import Gate
 from sim_ros.control.snapshots import SnapshotFiles
 from sim_ros.control_settings import ControlSettings
+from sim_ros.gazebo.bridge import Bridge
+from sim_ros.gazebo.entities import with_plain_namespace_free
+from sim_ros.gazebo.poses import GazeboPoses
+from sim_ros.gazebo.routes import read_routes
 from sim_ros.publishers.terrain import TerrainPublisher
 from sim_ros.publishers.world import WorldPublisher
 from sim_ros.settings import RosError, Settings
 from sim_tools.common.console import print_notes
 from sim_tools.common.signals import POLL_SECONDS, Abandoned, Signals
+from sim_tools.running.reports import RobotReports
 from sim_tools.vtk_series import VtkSeries
 
 if TYPE_CHECKING:
@@ -61,6 +66,9 @@ class Options:
     vtk: Path | None
     vtk_rate: float
     record_exclude: re.Pattern[str] | None = None
+    bridge: Path | None = None  # ros_gz_bridge's YAML
+    expects_spawn: bool = False
+    report: Path | None = None  # a folder, for the launch file that started the run
 
 
 def run_world(
@@ -69,6 +77,7 @@ def run_world(
     signals = Signals()
     try:
         world = signals.wait_for(lambda: load_world(name))
+        world = with_plain_namespace_free(world) if options.expects_spawn else world
         with ExitStack() as stack:
             run = Run(name, world, options, settings, control, stack)
             run.prepare(signals)
@@ -107,6 +116,8 @@ class Run:
         self._bus = self._live = open_bus(options.bus, options.ros_arguments, options.open_network)
         stack.callback(lambda: self._bus.close())
         self._settings, self._control = self._live.configure(settings), self._live.configure(control)
+        if options.bridge:
+            self._settings = replace(self._settings, gazebo_names=True)
         self._snapshots = SnapshotFiles(self._control)
         self.mode = "free-running" if math.isinf(options.speed) else "paced"
         self._gate = None
@@ -119,9 +130,13 @@ class Run:
             from sim_ros.buses.recording import RecordingBus
 
             self._bus = RecordingBus(self._bus, options.record, options.record_exclude)
+        self._consumers: list[Callable[[Frame], None]] = []
+        self._bridge = self._take_gazebos_names() if self._settings.gazebo_names else None
         self._outputs = WorldPublisher(world, self._bus, self._settings)
         self._ground = stack.enter_context(closing(TerrainPublisher(world, self._bus, self._settings)))
-        self._consumers: list[Callable[[Frame], None]] = [self._publish, self._ground.publish]
+        self._consumers += [self._publish, self._ground.publish]
+        if self._bridge:
+            self._consumers.append(GazeboPoses(self._bus, self._settings.joint_state_rate).publish)
         self._worst_lag = 0.0  # s of wall time
         self._deadline = math.inf  # for what is still to be sent, once a stop was asked for
         self._series = VtkSeries(options.vtk) if options.vtk else None
@@ -129,6 +144,18 @@ class Run:
         if self._series and not self._continuum:
             self._consumers.append(partial(_write_grains, self._series, options.vtk_rate))
         print_notes(name, world)
+        if options.report:
+            reports = RobotReports(options.report, self._live.resolve(Topic("robots", "")).rpartition("/")[0])
+            reports.follow(world)
+            if self._bridge:  # otherwise the launch file that spawns a robot starts its nodes
+                self._consumers.append(lambda frame: reports.follow(frame.world))
+
+    def _take_gazebos_names(self) -> Bridge:
+        file = self._options.bridge
+        self._bus = bridge = Bridge(self._bus, self._world, read_routes(file) if file else ())
+        bridge.listen(self._live)
+        self._consumers.append(lambda frame: bridge.follow(frame.world))
+        return bridge
 
     def _check_lockstep(self) -> None:
         if type(self._live) is Bus:
@@ -211,7 +238,8 @@ class Run:
         def try_topics(robot: data.Robot) -> None:
             WorldPublisher(replace(self._world, robots=(robot,)), Bus(), self._settings)
 
-        offer_services(services, self.clock, self._stack.enter_context(closing(Entities(self.clock, try_topics))))
+        entities = Entities(self.clock, try_topics, as_in_gazebo=self._settings.gazebo_names)
+        offer_services(services, self.clock, self._stack.enter_context(closing(entities)))
         self._snapshots.offer_services(services, self.clock)
 
     def play(self, signals: Signals) -> bool:
@@ -308,6 +336,8 @@ class Run:
                     _cheaper_soil(self._continuum, factor / self._options.speed) if self._continuum else "",
                 )
             self._commands.look_at_publishers()
+            if self._bridge:
+                self._bridge.report_unused()
             for frame in self.clock.take(POLL_SECONDS):
                 if self._is_out_of_time(signals):
                     return

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -42,25 +43,29 @@ def spawn_entity(
 
     if file:
         document, resource = read_file(file, arguments)
-    with _open_client(namespace, timeout) as client:
+    with open_client(namespace, timeout) as client:
         if topic:
-            resource = {"resource_string": _read_topic(client, topic)}
+            resource = {"resource_string": read_topic(client, topic)}
             document = open_entity(None, resource["resource_string"], Packages())
-        simulator = _find_simulator(client)
+        simulator = find_simulator(client)
         own = relative_namespace(client.node.get_namespace(), simulator)
         # A launch must know where the robot's topics are, so it cannot leave the choice to the simulator.
         wants_nodes = report is not None and is_robot(document)
-        pose = _pose(position, rpy)
+        pose = pose_fields(position, rpy)
         fields = {"name": name, "entity_namespace": own or ("/" if wants_nodes else ""), "initial_pose": pose}
-        try:
-            name = client.spawn_resource(resource, f"{simulator}/{SERVICE}", **fields)
-        except SimulatorError as error:
-            raise RosError(str(error)) from None
-    print(f"Spawned {name}.")
+        request_spawn(client, simulator, resource, **fields)
     if report is not None:
         from sim_tools.spawning.companions import of_document  # it loads every message type
 
         write_file(report, json.dumps([of_document(document, simulator, own)] if wants_nodes else []))
+
+
+def request_spawn(client: Client, simulator: str, resource: dict[str, str], **fields: Any) -> None:
+    try:
+        name = client.spawn_resource(resource, f"{simulator}/{SERVICE}", **fields)
+    except SimulatorError as error:
+        raise RosError(str(error)) from None
+    print(f"Spawned {name}.")
 
 
 def read_file(reference: str, arguments: dict[str, str]) -> tuple[Document, dict[str, str]]:
@@ -88,17 +93,16 @@ def relative_namespace(namespace: str, simulator: str) -> str:
     return f"{namespace}/".removeprefix(f"{simulator}/").strip("/")
 
 
-def _open_client(namespace: str, timeout: float) -> Client:
-
+def open_client(namespace: str, timeout: float, ros_arguments: Sequence[str] = ()) -> Client:
     if not (find_spec("rclpy") and find_spec("simulation_interfaces")):
         raise RosError(WITHOUT_ROS)
     try:
-        return Client("/" + ros_namespace(namespace), timeout, "grouser_spawn")
+        return Client("/" + ros_namespace(namespace), timeout, "grouser_spawn", ros_arguments)
     except (ValueError, RuntimeError) as error:
         raise RosError(f"no node can start in the namespace {namespace!r}: {error}") from None
 
 
-def _read_topic(client: Client, topic: str) -> str:
+def read_topic(client: Client, topic: str) -> str:
     from rclpy.exceptions import InvalidTopicNameException
     from rclpy.qos import DurabilityPolicy, QoSProfile
     from std_msgs.msg import String
@@ -112,7 +116,7 @@ def _read_topic(client: Client, topic: str) -> str:
     return client.spin_until(lambda: heard, what)[-1].data
 
 
-def _find_simulator(client: Client) -> str:
+def find_simulator(client: Client) -> str:
     """Its namespace, which is empty for the root. Of several, the one whose namespace holds the client's."""
 
     def found() -> list[str]:
@@ -127,7 +131,7 @@ def _find_simulator(client: Client) -> str:
     return max(around or simulators, key=len)
 
 
-def _pose(position: Triple, rpy: Triple) -> dict[str, Any]:
+def pose_fields(position: Triple, rpy: Triple) -> dict[str, Any]:
 
     orientation = dict(zip("wxyz", euler2quat(*rpy).tolist(), strict=True))
     return {"pose": {"position": dict(zip("xyz", position, strict=True)), "orientation": orientation}}

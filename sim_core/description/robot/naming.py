@@ -52,6 +52,11 @@ def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
     )
 
 
+def set_aside(robot: Robot) -> Robot:
+    """Under its own name, if it had the plain namespace."""
+    return robot if robot.namespace else with_names(robot, None, alone=False)
+
+
 def clash(robot: Robot, others: Iterable[Robot]) -> tuple[str, str] | None:
     """The key, if any, whose value another robot has too, and what to say of it."""
     for other in others:

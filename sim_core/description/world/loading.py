@@ -42,6 +42,7 @@ from .plugins import with_plugins
 from .robots import Documents, build_robot, robot_from
 
 ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml")
+GAZEBOS_EMPTY_WORLDS = ("empty.sdf", "empty.world", "worlds/empty.world", "default.sdf")
 
 
 def shipped_worlds() -> dict[str, Path]:
@@ -58,6 +59,8 @@ def find_world(path_or_name: Path | str) -> Path:
         return path
     if text in shipped:
         return shipped[text]
+    if text in GAZEBOS_EMPTY_WORLDS:
+        return own_share() / "worlds" / "empty.sdf"
     if path.suffix or len(path.parts) > 1:
         raise DescriptionError(f"{text}: there is no such file. The shipped worlds are {', '.join(shipped)}.")
     raise DescriptionError(f"{text}: there is no such file or shipped world. {suggest(text, shipped)}")
@@ -137,7 +140,7 @@ class SdfBase:
             if body.is_robot:
                 document, own = robot_document(body, defaults, report, in_world=in_world)
                 robot = robot_from(document, own, 1 / keys.timestep, Place(file), {}, footing)
-                yield replace(robot, scenery=body.is_scenery and in_world)
+                yield replace(robot, scenery=body.is_prop and in_world)
             elif (
                 (thing := self._static.get(body) or as_object(body, report)).collisions
                 or thing.visuals
@@ -232,6 +235,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
         terrain=terrain,
         robots=tuple(robots),
         objects=tuple(body for body in bodies.values() if isinstance(body, Object)),
+        sdf_name=base.scene.top.node.element.get("name", "") if base else "",
         package_paths=(*paths, *(base.model_folders() if base else ())),
         notes=tuple(notes),
     )

@@ -13,6 +13,7 @@ from .drives import read_drive
 from .friction import read_surfaces
 from .joints import read_added_joints, read_mimics, read_springs
 from .links import is_anchored, with_link_tags
+from .names import alias_joint_states, read_pose_publisher
 from .ros2_control import read_control
 from .sensors import SensorReader
 from .stock.fitting import Fitting
@@ -20,7 +21,7 @@ from .stock.registry import with_stock_plugins
 
 MOTOR_PLUGINS = "gazebomotormodel|multicoptermotormodel"
 SYSTEMS = "imu|sensors|magnetometer|airpressure|navsat|contact|forcetorque"
-NEEDLESS_PLUGINS = f"jointstatepublisher|posepublisher|({SYSTEMS})system|systems({SYSTEMS})$"
+NEEDLESS_PLUGINS = f"({SYSTEMS})system|systems({SYSTEMS})$"
 
 
 def with_tags(
@@ -46,6 +47,8 @@ def with_tags(
             joints[name] = replace(joints[name], effort_limit=drive.torque or joints[name].effort_limit)
     if "plugins" not in keys.ignore_tags:
         robot = with_stock_plugins(Fitting(robot, tags, tree, joints, step_rate))
+    alias_joint_states(tags)
+    robot = replace(robot, pose_publisher=read_pose_publisher(tags))
     for plugin in tags.plugins(NEEDLESS_PLUGINS):
         tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
     is_fixed = is_static(tags) or is_anchored(tags, tree) or is_welded

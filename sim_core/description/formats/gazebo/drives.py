@@ -14,8 +14,8 @@ from ...files.tags import Tag, TagError, Tags, plugin_name, ros_topic_of
 from ...geometry.spatial import Tree
 from ...robot.drive import DriveKeys, DrivePlugin
 from ...robot.wheels import ground_wheels
+from .names import CLASSIC, alias_drive
 
-CLASSIC = "gazeboros"
 UNLIMITED = 1e6
 
 
@@ -114,17 +114,21 @@ def drive_topics(plugin: Tag, tree: Tree, tags: Tags) -> DriveTopics:
     command = plugin.text("topic", "command_topic") or "cmd_vel"
     odometry = plugin.text("odom_topic", "odometry_topic") or "odom"
     base = plugin.text("child_frame_id", "robot_base_frame").lstrip("/")
-    if base and base not in tree.links:
+    if base and base.rpartition("/")[2] not in tree.links:
         tags.note(Note("ignored", f"{plugin_name(plugin)}: its base frame {base!r}, which is not a link"))
     base = base or ("base_footprint" if classic else "")
     broadcasts = plugin.flag("publish_odom_tf", "broadcast_tf")
     if broadcasts is None and classic:
         broadcasts = plugin.element.find("leftJoint") is not None  # only ROS 1's differential drive does unasked
+    command, odometry = ros_topic_of([plugin], "cmd_vel", topic=command), ros_topic_of([plugin], "odom", topic=odometry)
+    alias_drive(plugin, tags, command, odometry, broadcasts)
+    frame = plugin.text("frame_id", "odometry_frame").lstrip("/")
     return DriveTopics(
-        cmd_vel=ros_topic_of([plugin], "cmd_vel", topic=command),
-        odom=ros_topic_of([plugin], "odom", topic=odometry),
-        odom_frame=plugin.text("frame_id", "odometry_frame").lstrip("/") or None,
-        base_frame=base if base in tree.links else None,
+        cmd_vel=command,
+        odom=odometry,
+        odom_frame=frame or None,
+        gazebo_frames=(frame or ("odom" if classic else "{model}/odom"), base or f"{{model}}/{tree.root}"),
+        base_frame=next((name for name in (base, base.rpartition("/")[2]) if name in tree.links), None),
         odom_tf=broadcasts,
         odom_rate=plugin.number("odom_publish_frequency", "update_rate", least=0) or None,
     )

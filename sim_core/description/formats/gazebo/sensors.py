@@ -15,6 +15,7 @@ from ...schema.fields import RESERVED_NAMES
 from ...sensors.camera import Camera, with_optical_frame
 from ...sensors.catalogue import TAG_READERS
 from ...sensors.common import MOST_SENSORS, TagReader, TagSite
+from .names import named_as_in_gazebo
 
 FRAME_TAGS = ("gz_frame_id", "ignition_frame_id", "frame_id", "plugin/frame_name")
 NO_TOPIC = ("__default__", "__default_topic__")
@@ -108,7 +109,7 @@ class SensorReader:
             sensor = with_optical_frame(sensor, frame, self._tree, {*self._frames(), sensor.frame}, remarks.append)
         else:
             sensor = replace(sensor, frame=self._frame(tag.text(*FRAME_TAGS).lstrip("/"), sensor, remarks))
-        self._sensors[name] = sensor
+        self._sensors[name] = named_as_in_gazebo(sensor, tag, topic, free, self._tags, self._tree)
         for remark in remarks:
             self._tags.note(Note("assumed", f"sensor {name!r}: {remark}"))
 

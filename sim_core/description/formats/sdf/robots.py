@@ -15,6 +15,7 @@ from ...geometry.spatial import angles, triple
 from ...robot.keys import RobotKeys
 from ...robot.loops import LoopKeys
 from ..gazebo.joints import LOOP_KINDS
+from ..gazebo.names import ROOT_POSE
 from ..xacro.expansion import Document
 from .joints import Axis, Joint, has_settings, spanning_tree
 from .links import MOMENTS, Collision, Link
@@ -62,6 +63,9 @@ def as_urdf(body: Body, keys: RobotKeys, report: Report) -> tuple[Document, Robo
         writer.gearbox(joint)
     for plugin, scope in body.plugins:
         writer.plugin(plugin, scope)
+    if body.plugins and not np.array_equal(poses[root], np.eye(4)):
+        place = spaced([*poses[root][:3, 3], *angles(poses[root])])
+        writer.robot.append(gazebo_tag(etree.Element(ROOT_POSE, value=place)))
 
     closed = tuple(loop_keys(joint, poses[joint.parent], body.name, report) for joint in loops)
     keys = keys.model_copy(update={"loops": keys.loops + closed})
@@ -197,6 +201,7 @@ class Writer:
     def sensor(self, node: Node, pose: Floats, reference: str) -> None:
         sensor = self.copied(node)
         etree.strip_elements(sensor, "pose")
+        sensor.set("link", reference)  # in SDF no link is merged into another, so Gazebo names it after this one
         etree.SubElement(sensor, "pose").text = spaced([*pose[:3, 3], *angles(pose)])
         self.robot.append(gazebo_tag(sensor, reference=reference))
 

@@ -1,0 +1,8 @@
+"""In place of ros_gz_sim's file of this name. The project's own `create` and bridge nodes then reach Grouser."""
+
+from launch import LaunchDescription
+from sim_ros.launching.gazebo import in_place_of_gazebo
+
+
+def generate_launch_description() -> LaunchDescription:
+    return in_place_of_gazebo("gz_sim")

@@ -1,0 +1,18 @@
+"""`gz sim`, `ign gazebo`, `gazebo` and `gzserver`, for a project that starts them as programs."""
+
+import os
+import shlex
+from collections.abc import Sequence
+
+from sim_ros.settings import RosError
+
+
+def serve(program: str, arguments: Sequence[str]) -> None:
+    """This process becomes the launch that takes Gazebo's arguments."""
+    if program in ("gz", "ign"):
+        if not arguments or arguments[0] not in ("sim", "gazebo"):
+            raise RosError(f"Grouser stands in for `gz sim`, and not for `{shlex.join([program, *arguments[:1]])}`")
+        file, name, arguments = "gz_sim.launch.py", "gz_args", arguments[1:]
+    else:
+        file, name = "gazebo.launch.py", "extra_gazebo_args"
+    os.execvp("ros2", ["ros2", "launch", "grouser", file, f"{name}:={shlex.join(arguments)} "])
