@@ -502,7 +502,8 @@ class Robot:
     sensors: tuple[Sensor, ...] = ()
     namespace: str = ""  # of its topics, with no slash at either end
     frame_prefix: str = ""  # goes before its frames as it is, so it is empty or ends in a slash or the like
-    scenery: bool = False  # such as a door: it always has a namespace, and leaves the plain one to a true robot
+    scenery: bool = False  # such as a door, which nothing drives or reports on
+    aside: bool = False  # as scenery does, it has a namespace, and leaves the plain one to a true robot
     drive_topics: DriveTopics = field(default_factory=DriveTopics)
     gazebo_topics: tuple[tuple[str, str], ...] = ()  # Gazebo's name for a topic, as in `Tags.alias`, and the topic
     pose_publisher: PosePublisher | None = None

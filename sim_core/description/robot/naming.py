@@ -31,8 +31,12 @@ def has_topics(robot: Robot) -> bool:
     return bool(moves or robot.sensors or robot.drive or robot.thrusters or robot.inputs)
 
 
+def wants_plain_namespace(robot: Robot) -> bool:
+    return not (robot.scenery or robot.aside)
+
+
 def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
-    usual = "" if alone and not robot.scenery else own_namespace(robot)
+    usual = "" if alone and wants_plain_namespace(robot) else own_namespace(robot)
     namespace = keys.namespace if keys and keys.namespace is not None else usual
     prefix = keys.frame_prefix if keys and keys.frame_prefix is not None else namespace and f"{namespace}/"
 
@@ -53,7 +57,8 @@ def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
 
 
 def set_aside(robot: Robot) -> Robot:
-    """Under its own name, if it had the plain namespace."""
+    """It leaves the plain namespace to another, and goes under its own name if it had that."""
+    robot = replace(robot, aside=True)
     return robot if robot.namespace else with_names(robot, None, alone=False)
 
 
@@ -71,7 +76,7 @@ def name_robots(robots: Sequence[Robot], entries: Sequence[RobotKeys], place: Pl
     """The first robots are those of the entries, in their order."""
     named: list[Robot] = []
     for index, (robot, keys) in enumerate(zip_longest(robots, entries)):
-        robot = with_names(robot, keys, alone=sum(not each.scenery for each in robots) == 1)
+        robot = with_names(robot, keys, alone=sum(map(wants_plain_namespace, robots)) == 1)
         if found := clash(robot, named):
             raise (place / index / found[0]).error(found[1], BadNameError)
         named.append(robot)

@@ -140,7 +140,7 @@ class SdfBase:
             if body.is_robot:
                 document, own = robot_document(body, defaults, report, in_world=in_world)
                 robot = robot_from(document, own, 1 / keys.timestep, Place(file), {}, footing)
-                yield replace(robot, scenery=body.is_prop and in_world)
+                yield replace(robot, scenery=body.is_scenery and in_world, aside=body.is_prop and in_world)
             elif (
                 (thing := self._static.get(body) or as_object(body, report)).collisions
                 or thing.visuals

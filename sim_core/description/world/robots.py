@@ -25,7 +25,7 @@ from ..robot.keys import RobotKeys
 from ..robot.links import configure_links, known_link, refine_meshes
 from ..robot.loops import close_all_loops
 from ..robot.masses import with_masses
-from ..robot.naming import has_topics, usable_name, with_names
+from ..robot.naming import has_topics, usable_name, wants_plain_namespace, with_names
 from ..robot.propulsion import build_rotors, build_thrusters
 from ..robot.tyres import with_tyres
 from ..schema.materials import Materials
@@ -78,7 +78,7 @@ def load_entity(
         (document, keys), scenery = single_model_robot(body, keys, report), body.is_scenery
     robot = robot_from(document, keys, 1 / world.timestep, place, {}, footing_of(world.terrain))
     require_few_rays([*world.robots, robot], place)
-    alone = all(other.namespace and (other.scenery or not has_topics(other)) for other in world.robots)
+    alone = all(other.namespace and not (wants_plain_namespace(other) and has_topics(other)) for other in world.robots)
     anywhere = position is None and not any(robot.position)
     return with_names(replace(robot, scenery=scenery, anywhere=anywhere), keys, alone)
 

@@ -51,10 +51,10 @@ class Body:
 
     @property
     def is_prop(self) -> bool:
-        """In a world: scenery, and also a gate, a lift or a camera, which stays put and has no controller manager."""
+        """Such as a gate, a lift or a camera, which stays put and has no controller manager."""
         controlled = any(plugin.tag == "ros2_control" for plugin, _ in self.plugins)
         inert = not self.plugins and all(joint.kind == "fixed" for joint in self.joints)
-        return self.is_scenery or (self.node.tag != "robot" and not controlled and (self.anchored or inert))
+        return self.node.tag != "robot" and not controlled and (self.anchored or inert)
 
 
 def placed_scopes(scope: Scope, pose: Floats) -> Iterator[tuple[Scope, Floats]]:
