@@ -17,7 +17,7 @@ from sim_core.maths.vectors import Vec3
 from sim_core.rigid.sampling.noise import gaussian, stream_of
 from sim_core.sensors.frame import Delivery, Reader
 from sim_core.sensors.geodesy import geodetic, world_on_earth
-from sim_core.sensors.noise import drift_at
+from sim_core.sensors.noise import build_device, drift_at
 from sim_core.sensors.rays.data import NOTHING, Ray, Scene
 from sim_core.sensors.rays.scenes import scenery_of
 from sim_core.sensors.rays.tracing import trace
@@ -113,6 +113,9 @@ class Receiver:
         self._streams = np.array([stream_of(world.seed, "satellite", name) for name in self._constellation.names])
         self._antenna: dict[str, Any] = {"owner": parts.owner_of(robot), "stream": parts.stream_of(robot, sensor)}
         self._antenna |= {"decay": world.timestep / sensor.correlation_time, "slow_share": sensor.slow_share}
+        self._biased = (
+            build_device(sensor.biases, self._antenna["stream"], world.timestep, sensor.rate) if sensor.biases else None
+        )
 
     def read(self, sample: Delivery) -> GnssReading:
         sensor, world = self._sensor, self._parts.world
@@ -131,7 +134,9 @@ class Receiver:
         gains = _gains(seen)
         to_position = _scaled(gains, sensor.range_error, sensor.accuracy, open_sky)
         to_velocity = _scaled(gains, sensor.range_rate_error, sensor.velocity_accuracy, open_sky)
-        point = point + compass.T @ (to_position @ heard["range_error"] + sample.bias)
+        biases = self._biased(np.zeros(6), sample.step) if self._biased else np.zeros(6)
+        point = point + compass.T @ (to_position @ heard["range_error"] + sample.bias + biases[:3])
+        velocity = compass @ self._rotation @ sample.pose.linear_velocity + biases[3:]
         fix = geodetic(point)
         return GnssReading(
             time=sample.time,
@@ -141,7 +146,7 @@ class Receiver:
             altitude=fix.altitude,
             position=self._rotation.T @ (point - self._origin),
             covariance=to_position @ to_position.T,
-            velocity=compass @ self._rotation @ sample.pose.linear_velocity + to_velocity @ heard["rate_error"],
+            velocity=velocity + to_velocity @ heard["rate_error"],
             velocity_covariance=to_velocity @ to_velocity.T,
             dilution=dilution,
         )

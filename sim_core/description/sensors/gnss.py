@@ -1,7 +1,7 @@
 """A satellite receiver."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -10,11 +10,12 @@ from ..data import Sensor
 from ..files.tags import Tag
 from ..schema.fields import Noise, count, listed, shorthand
 from .common import Mount, Sees, SensorKeys, Site, TagReader, TagSite, refuse_keys
-from .noise import deviation
+from .noise import NO_FLAWS, Flaws, read_flaws
 
 System = Literal["gps", "galileo"]
 SATELLITES = 24  # in each system
 DEGREE = 111_320.0  # m, on the equator
+SIZES = "noise", "bias", "turn_on_bias", "unsigned_bias", "random_walk"
 FINEST = 1e-4  # m
 
 
@@ -34,6 +35,7 @@ class Gnss(Sensor):
     # Standard deviations under an open sky, on each horizontal axis and on the vertical, in place of those two sizes
     accuracy: tuple[float, ...] | None = None  # m
     velocity_accuracy: tuple[float, ...] | None = None  # m/s
+    biases: tuple[Flaws, ...] = ()  # if it has any: of the position east, north and up, then of the velocity
 
     @property
     def rays(self) -> int:
@@ -85,17 +87,24 @@ class GnssKeys(SensorKeys):
 
 def read_gnss(tag: Tag, mount: Mount, site: TagSite) -> Gnss:
     """SDF gives the noise in metres, but gz-sensors adds it to the degrees, and its users write it so."""
-    (horizontal, vertical), velocity = (
-        tuple(
-            max(deviation(tag, f"{block}/{quantity}_sensing/{way}/noise") for block in ("navsat", "gps"))
-            for way in ("horizontal", "vertical")
-        )
+    block = "navsat" if tag.peek("navsat") else "gps"
+    horizontal, vertical, *velocity = (
+        read_flaws(tag, f"{block}/{quantity}_sensing/{way}/noise")
         for quantity in ("position", "velocity")
+        for way in ("horizontal", "vertical")
     )
-    if 0 < horizontal < FINEST:
-        degrees, horizontal = horizontal, horizontal * DEGREE
-        site.remark(f"that its horizontal noise of {degrees:g} is in degrees, as in gz-sim: {horizontal:.3g} m")
-    return Gnss(**mount, slow_share=0.0, accuracy=(horizontal, vertical), velocity_accuracy=velocity)
+    if 0 < (degrees := horizontal.noise) < FINEST:
+        horizontal = replace(horizontal, **{size: getattr(horizontal, size) * DEGREE for size in SIZES})
+        site.remark(f"that its horizontal noise of {degrees:g} is in degrees, as in gz-sim: {horizontal.noise:.3g} m")
+    axes = horizontal, horizontal, vertical, velocity[0], *velocity
+    biases = tuple(replace(axis, noise=0.0, resolution=0.0) for axis in axes)
+    return Gnss(
+        **mount,
+        slow_share=0.0,
+        accuracy=(horizontal.noise, vertical.noise),
+        velocity_accuracy=tuple(axis.noise for axis in velocity),
+        biases=() if set(biases) == {NO_FLAWS} else biases,
+    )
 
 
 TAG_READERS = [TagReader(GnssKeys, read_gnss, ["gps", "navsat"])]

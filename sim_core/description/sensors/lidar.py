@@ -14,7 +14,7 @@ from ..errors import suggest
 from ..files.tags import Tag, TagError
 from ..schema.fields import Noise, WrongKeyError, ascending, count, shorthand, whole
 from .common import Mount, Remark, Sees, SensorKeys, Site, Span, TagReader, TagSite, require_range
-from .noise import deviation, plugin_noise
+from .noise import deviation, plugin_noise, read_flaws
 
 MOST_SAMPLES = 100_000
 MOST_CHANNELS = 256  # an Ouster's ring is one byte
@@ -311,6 +311,7 @@ def read_lidar(tag: Tag, mount: Mount, site: TagSite) -> Lidar:
         min_range=nearest,
         max_range=farthest,
         housing=housing,
+        range_error=((0.0, read_flaws(lidar, "noise").bias),),
         noise=((0.0, max(deviation(lidar, "noise"), plugin_noise(tag))),),
     )
 

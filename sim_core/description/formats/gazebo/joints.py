@@ -38,7 +38,7 @@ def following(name: str, mimic: Mimic, joints: dict[str, Joint]) -> Joint:
     ahead: Mimic | None = mimic
     while ahead:
         if ahead.leader == name:
-            raise TagError(f"{mimic.leader!r} leads back to {name!r}")
+            raise TagError(f"{name!r} cannot follow {mimic.leader!r}, which leads back to it")
         ahead = joints[ahead.leader].mimic
     return replace(joints[name], mimic=mimic, hold=False, start=None)
 

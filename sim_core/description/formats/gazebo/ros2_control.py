@@ -14,6 +14,7 @@ from ...files.tags import Tag, TagError, Tags, plugin_name
 from ...robot.keys import RobotKeys
 from ...schema.fields import ros_name, ros_namespace
 from ..xacro.expansion import Document
+from .joints import following
 
 INTERFACES = ("position", "velocity", "effort")
 CLASSIC_SUFFIX = "_pid"  # gazebo_ros2_control offers position_pid to controllers as position
@@ -98,15 +99,11 @@ def with_mimic(joint: Joint, tag: Tag, joints: dict[str, Joint]) -> Joint:
     leader, multiplier, offset = (parameter(tag, name) for name in ("mimic", "multiplier", "offset"))
     if leader is None or joint.mimic:
         return joint
-    ahead = joints.get(leader.written)
-    if ahead is None or ahead.ball_axis is not None or joint.ball_axis is not None:
-        raise TagError(f"its mimic of {leader.written!r} in <ros2_control>: both must be simple moving joints")
-    while ahead.mimic:
-        ahead = joints[ahead.mimic.leader]
-    if ahead.name == joint.name:
-        raise TagError(f"its mimic of {leader.written!r} in <ros2_control>, which leads back to it")
     mimic = Mimic(leader.written, multiplier.as_number() if multiplier else 1.0, offset.as_number() if offset else 0.0)
-    return replace(joint, mimic=mimic, hold=False, start=None)
+    try:
+        return following(joint.name, mimic, joints)
+    except TagError as error:
+        raise TagError(f"its mimic of {leader.written!r} in <ros2_control>: {error}") from None
 
 
 def with_start(joint: Joint, start: float, tags: Tags) -> Joint:

@@ -82,7 +82,7 @@ def test_a_joint_under_gazebo_closes_a_parallelogram_wherever_it_starts(bot, urd
         (joint("j", "prismatic", "a_link", "b_link"), "a prismatic joint cannot close a loop"),
         (joint("j", "ball", "a_link", "lost"), "'lost' is not a link"),
         (joint("j", "revolute", "a_link", "b_link", axis=values(xyz="0 0 0")), "its axis has no direction"),
-        (plugin("libmimic_joint_plugin.so", joint="a", mimicJoint="a"), "'a' leads back to 'a'"),
+        (plugin("libmimic_joint_plugin.so", joint="a", mimicJoint="a"), "'a' cannot follow 'a'"),
     ],
 )
 def test_a_faulty_joint_is_left_out_with_its_reason(urdf, read_robot, noted, added, reason):
@@ -122,7 +122,9 @@ def test_velocity_decay_takes_its_share_at_every_step(bot, urdf, sdf):
     sim, robot = bot(urdf.link("a", 2), on("a", dampingFactor=0.01), position=[0, 0, 5])
     sim.step(100)
     assert robot.pose.linear_velocity[2] == pytest.approx(-9.81e-3 * 99 * (1 - 0.99**100), rel=1e-6)
-    sim = sdf(model("m", link("a", "0 0 9", gravity=0, velocity_decay=values(linear=0.002, angular=0.02))))
+    sim = sdf(
+        model("m", values(pose="0 0 9 0 0 0"), link("a", gravity=0, velocity_decay=values(linear=0.002, angular=0.02)))
+    )
     sim.objects["m"].set_state(linear_velocity=(1, 0, 0), angular_velocity=(0, 2, 0))
     sim.step(100)
     assert sim.objects["m"].linear_velocity[0] == pytest.approx(0.998**100, rel=1e-6)
@@ -190,6 +192,20 @@ def test_classics_plugins_have_their_own_defaults(urdf, read_robot):
     lidar, depth = robot.sensors
     assert lidar.layout and (depth.near, depth.min_range, depth.max_range) == (0.05, 0.4, 8)
     assert robot.joints[0].effort_limit == 5
+
+
+def test_the_mean_of_a_lidars_or_a_receivers_noise_is_its_bias(bot, urdf):
+    noise = f'<noise type="gaussian">{values(mean=0.25)}</noise>'
+    ray = values(
+        pose="0 0 0 0 1.5707963 0", ray=values(scan=values(horizontal=values(samples=1)), range=values(max=9)) + noise
+    )
+    fix = values(navsat=values(position_sensing=values(vertical=noise), velocity_sensing=values(horizontal=noise)))
+    sensors = f'<sensor name="ray" type="ray">{ray}</sensor><sensor name="fix" type="navsat">{fix}</sensor>'
+    tags = f'<gazebo reference="a">{sensors}</gazebo>'
+    _, robot = bot(urdf.link("a"), tags, fixed_base=True, position=[0, 0, 2], world={"terrain": {}})
+    assert robot.sensors["ray"].read().ranges == pytest.approx(2.25, abs=1e-5)
+    assert robot.sensors["fix"].read().altitude == pytest.approx(2.25, abs=1e-5)
+    assert robot.sensors["fix"].read().velocity == pytest.approx([0.25, 0.25, 0], abs=1e-5)
 
 
 def frame(localization, custom=""):
