@@ -24,6 +24,7 @@ DRAGS = 0.01  # of the weight; friction on a link that is no driven wheel
 SLICK = 0.05  # a friction coefficient
 SETTLING = 0.5  # s, on Earth
 RAMP = 1.0  # s, in which the twist is reached; and the length of a look at it
+LONGEST_WAIT = 30.0  # s, for a drive's own ramp
 MOST_LOOKS = 6  # casters may take some seconds to swing round
 SAMPLES = 10  # in a look
 TIPPED = math.radians(30.0)
@@ -102,6 +103,7 @@ def _drive(sim: Simulation, course: Course, name: str, asked: Twist) -> Leg:
     for share in np.linspace(0.0, 1.0, SAMPLES + 1)[1:]:
         robot.command_twist(share * asked[0], share * asked[2], lateral=share * asked[1])
         sim.step(steps)
+    sim.step(round(_ramp_time(course, asked) / sim.world.timestep))
     for _ in range(MOST_LOOKS):
         made = _mean_twist(sim, course, steps)
         if (error := _error(asked, made, CIRCLE * course.length)) <= 0.5 * TOLERANCE:
@@ -113,6 +115,15 @@ def _drive(sim: Simulation, course: Course, name: str, asked: Twist) -> Leg:
         error,
         None if error <= TOLERANCE else _cause(robot, course, plan_twist(course.robot, *asked)),
     )
+
+
+def _ramp_time(course: Course, asked: Twist) -> float:
+    """That the drive's own limits on acceleration add [s]."""
+    drive = course.robot.drive
+    assert drive is not None
+    linear = min(*map(abs, drive.acceleration_limits), drive.wheel_acceleration)
+    turning = min(map(abs, drive.turn_acceleration_limits))
+    return min(max(math.hypot(*asked[:2]) / linear, abs(asked[2]) / turning), LONGEST_WAIT)
 
 
 def _mean_twist(sim: Simulation, course: Course, steps: int) -> Twist:
