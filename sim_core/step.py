@@ -13,7 +13,7 @@ from sim_core.rigid.collision.seams import drop_ghost_contacts
 from sim_core.rigid.collision.solids import follow_bodies, place_solids, widen_margins
 from sim_core.rigid.constraints.contacts import inherit_impulses, record_belts
 from sim_core.rigid.constraints.islands import solve_velocities
-from sim_core.rigid.constraints.loops import correct_loops, record_loops
+from sim_core.rigid.constraints.loops import correct_loops, drop_attached_contacts, record_loops
 from sim_core.rigid.control.commands import condition_commands
 from sim_core.rigid.dynamics.inertia import gather_loads, waking_loads
 from sim_core.rigid.dynamics.kinematics import follow_state, forward_kinematics
@@ -53,6 +53,8 @@ def find_contacts(model: Model, state: State, work: Workspace) -> int:
         status = collide_shapes(model, state, work)
         if status == OK and work.contacts.count > count:
             drop_ghost_contacts(model, work)
+            if len(model.loops) > 0:
+                drop_attached_contacts(model, work)
     if model.ground.has_pit:
         drop_contacts_at_pit(model, work.contacts)
     return wake_touched(model, state, work) if status == OK and model.sleeps else status

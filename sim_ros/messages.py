@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from sim_core.description import data
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
+_ACTUATORS = "std_msgs/Header header\nfloat64[] position\nfloat64[] velocity\nfloat64[] normalized"
+TYPES.register(get_types_from_msg(_ACTUATORS, "actuator_msgs/msg/Actuators"))
 
 Message = Any  # rosbags makes its classes at run time
 Numbers = Sequence[float] | data.Floats

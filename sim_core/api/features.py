@@ -19,6 +19,7 @@ def _features_of_entity(entity: data.Robot | data.Object, timestep: float) -> se
     shapes = (
         [shape for link in robot.links for shape in link.collisions] if robot else cast(data.Object, entity).collisions
     )
+    materials = [link.material for link in robot.links] if robot else [cast(data.Object, entity).material]
     uses = {
         "balls": any(joint.ball_axis is not None for joint in joints),
         "board": robot and robot.board,
@@ -28,9 +29,10 @@ def _features_of_entity(entity: data.Robot | data.Object, timestep: float) -> se
         "imu": "imu" in sensors,
         "inverse_dynamics": any(joint.inverse_dynamics for joint in joints),
         "kinematic": robot and robot.kinematic,
-        "loops": robot and robot.loops,
+        "loops": (robot and robot.loops) or any(plugin.kind == "joint" for plugin in entity.plugins),
         "meshes": any(shape.triangles is not None for shape in shapes),
         "ranges": sensors & {"gnss", "infrared", "lidar", "radar", "rfid", "sonar"},
+        "slip": any(material.slip for material in materials),
         "sweeps": robot and any(sensor.sweeps for sensor in robot.sensors),
         "tyres": any(shape.tyre for shape in shapes),
         "wrenches": sensors & {"force_torque", "bumper"},
@@ -50,6 +52,7 @@ def features_of(world: data.World) -> set[str]:
         "own_soils": (terrain and terrain.law) or any(soil and soil.crust for soil in soils),
         "rft": terrain and terrain.model == "rft",
         "rk4": world.integrator == "rk4",
+        "slip": terrain and terrain.material.slip,
         "soil_law": terrain and terrain.law,
     }
     features = {feature for feature, is_used in uses.items() if is_used}

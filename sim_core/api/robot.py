@@ -135,6 +135,33 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
                 for joint in each.joints:
                     terms.setdefault(each.term, {})[joint] = numbers[0]
             self._hold(terms)
+            for each in (each for each in self.description.inputs if each.topic == topic and each.timeout):
+                expires = self._engine.frame().step + round((each.timeout or 0.0) / self._engine.world.timestep)
+                control.commands.array["expires"][[self._index.joints[joint] for joint in each.joints]] = expires
+
+    @property
+    def attached(self) -> dict[str, bool]:
+        """For each of its detachable joints, by the name of the child, whether it held in the last step."""
+        bindings, joints = self._engine.assembly.bindings, self._engine.assembly.sensors.elements.detachable
+        own = ((place.name, joint) for robot, place, joint in joints if robot.name == self.name)
+        return {name: bool(bindings[joint.element.number].state._record["is_attached"]) for name, joint in own}
+
+    def attach(self, child: str | None = None) -> None:
+        """Weld a child where it is at the next step, or when it is spawned. Left out: all of `attached`."""
+        self._command_joints(child, 1.0)
+
+    def detach(self, child: str | None = None) -> None:
+        """Let go of a child. Left out: all of `attached`."""
+        self._command_joints(child, 0.0)
+
+    def _command_joints(self, child: str | None, value: float) -> None:
+        if not (known := self.attached):
+            raise CommandError(f"robot '{self.name}' has no DetachableJoint plug-in")
+        if child is not None and child not in known:
+            raise CommandError(unknown_name(f"robot '{self.name}'", "detachable joint", child, known))
+        with self._engine.commanding() as control:
+            for name in known if child is None else [child]:
+                control.commands[self._index.inputs[name, 0]].velocity = value
 
     def _write(self, terms: Terms) -> None:
         port = cast(commanding.CommandPort, self._port(commanding.CommandPort)[0])

@@ -24,6 +24,7 @@ from sim_core.description.geometry.transforms import (
     transform,
     z_along,
 )
+from sim_core.maths.vectors import Vec3
 from sim_core.rigid.constraints.joints import STOP_GIVE
 from sim_core.rigid.model.model import (
     BALL,
@@ -184,6 +185,8 @@ class TreeBuilder:
         mounts = {link.name: number for number, link in enumerate(robot.links, len(self.mounts))}
         for link in robot.links:
             mounting, material = mountings[link.name], build_material(link.material, mountings[link.name], mountings)
+            if link.material.slip and link.material.slip.bends and robot.drive and robot.drive.separation:
+                self._bend_belt(material, robot.drive, mounts[robot.root], index_of)
             neighbour = self.bodies[mounting[0]].parent
             while neighbour != NONE and neighbour not in shaped:
                 neighbour = self.bodies[neighbour].parent
@@ -196,6 +199,12 @@ class TreeBuilder:
         own = [self.joints[number] for number in index_of.values()]
         coordinates, dofs = [int(joint.coordinate) for joint in own], [int(joint.dof) for joint in own]
         return RobotIndex(index_of, mounts, coordinates, dofs, commands=dict(index_of)), mountings
+
+    def _bend_belt(self, material: Material, drive: data.Drive, root: int, index_of: dict[str, int]) -> None:
+        material.turning_link, material.turning_centre = root, Vec3(*drive.centre, 0.0)
+        material.separation, (left, *_), (right, *_) = drive.separation, drive.left, drive.right
+        material.left_sprocket, material.right_sprocket = (self.joints[index_of[w.joint]].dof for w in (left, right))
+        material.left_radius, material.right_radius = (wheel.direction * wheel.radius for wheel in (left, right))
 
     def _attach(
         self, mounting: Mounting, owner: data.Link | data.Object, material: Material, *, self_collision: bool

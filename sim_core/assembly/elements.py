@@ -1,6 +1,7 @@
 """A world's force elements, controllers and other plug-ins, each bound to its link, joint and command."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from sim_core.assembly.binding import Binding, is_kernel, struct_for
 from sim_core.assembly.bodies import RobotIndex
@@ -30,6 +31,9 @@ from sim_core.rigid.model.state import Command
 from sim_core.rigid.sampling.noise import stream_of
 from sim_core.terrain.laws import LawElement, SoilCell, SoilLaw, SoilResponse
 
+if TYPE_CHECKING:
+    from sim_core.rigid.stock.detachable import JointElement
+
 PYTHON_RATE = 100.0  # Hz, of a force or a controller in plain Python that is given none
 
 
@@ -49,6 +53,7 @@ class Elements:
     own_data: list[Struct] = field(default_factory=list)  # that the model knows only by their addresses
     sites: list[tuple[Site, str, str]] = field(default_factory=list)  # with the names that their noise follows from
     drives: list[tuple[data.Robot, DriveModel]] = field(default_factory=list)  # of the controllers
+    detachable: list[tuple[data.Robot, data.Plugin, "JointElement"]] = field(default_factory=list)
 
     def add_commands(self, count: int) -> int:
         """Returns the first."""
@@ -70,7 +75,8 @@ class Elements:
             self._add_force(force, _at_its_rate(place, force), entity, index)
 
     def add_controllers(self, robot: data.Robot, index: RobotIndex) -> None:
-        for place in (place for place in robot.plugins if place.kind == "controller"):
+        places = (place for place in robot.plugins if place.kind == "controller")
+        for place in sorted(places, key=lambda place: place.order):
             from sim_core.rigid.control import controllers as seam  # a world with none does not compile it
 
             controller = load_plugin(place, seam.Controller, index.commands)
@@ -106,6 +112,19 @@ class Elements:
         own.first_joint, own.twist = next(iter(index.joints.values()), 0), index.twist
         self.own_data.append(own)
         self.controllers.append(Hook(function=address_of(seam.limit_speeds), data=own.address))
+
+    def add_detachable_joints(self, robot: data.Robot, index: RobotIndex) -> None:
+        """They have yet to be given their loops."""
+        for place in (place for place in robot.plugins if place.kind == "joint"):
+            from sim_core.rigid.stock import detachable as seam  # likewise
+
+            own = seam.JointElement(child=seam.Child(), weld=seam.Weld(), loop=NONE)
+            binding = self._bind(seam.DetachableJoint(**place.keys), robot.name, place, own.child, own.weld)
+            own.element = binding.element
+            self.own_data.append(own)
+            self.detachable.append((robot, place, own))
+            self.controllers += self._relay(binding, place, index)
+            self.controllers.append(Hook(function=address_of(seam.tend_joint), data=own.address))
 
     def add_sensor(self, sensor: Sensor, place: data.Plugin, robot: data.Robot, index: RobotIndex) -> Struct:
         from sim_core.rigid.sampling import plugins as seam

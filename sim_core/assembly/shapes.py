@@ -12,6 +12,7 @@ from sim_core.description import tyre as described
 from sim_core.description.data import Floats, Geometry
 from sim_core.description.geometry.spatial import corners_of
 from sim_core.description.geometry.transforms import Mounting, as_fields, transform, z_along
+from sim_core.description.slip import Slip
 from sim_core.jit.structs import Table
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.collision.broad import build_hierarchy
@@ -135,6 +136,7 @@ def build_material(
     material: data.Material, mounting: Mounting = IN_THE_WORLD, links: Mapping[str, Mounting] | None = None
 ) -> Material:
     body, frame = links[material.direction_link] if links and material.direction_link else mounting
+    slip = material.slip or Slip()
     return Material(
         friction=material.friction,
         kinetic_friction=material.friction if material.kinetic_friction is None else material.kinetic_friction,
@@ -145,6 +147,11 @@ def build_material(
         rolling_friction=material.rolling_friction,
         spinning_friction=material.spinning_friction,
         resists_turning=material.rolling_friction > 0.0 or material.spinning_friction > 0.0,
+        slips=material.slip is not None,
+        slip_follows_spin=slip.follows_spin,
+        slip_along=slip.along,
+        slip_across=slip.across,
+        turning_link=NONE,
     )
 
 

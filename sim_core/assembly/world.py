@@ -11,6 +11,7 @@ import numpy as np
 from sim_core.assembly.binding import Binding
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.builder import ModelBuilder, Piece
+from sim_core.assembly.detachable import join_entities
 from sim_core.assembly.elements import Elements
 from sim_core.assembly.ground import build_ground
 from sim_core.assembly.memory import Bodies, allocate_control, allocate_state, allocate_workspace
@@ -225,11 +226,14 @@ def assemble(
         ramps = robot.drive is not None and robot.drive.ramps
         if ramps and index.twist is None:
             index.twist = elements.add_commands(3)
+        elements.add_detachable_joints(robot, index)
         elements.add_controllers(robot, index)
         if ramps:
             elements.add_speed_limiter(robot, index)
         for described in robot.sensors:
             sensors.add(robot, described, index, mountings[described.link])
+    if elements.detachable:
+        join_entities(elements, builder, robots, objects)
     for thing in [piece.entity for piece in pieces[count:] if piece.has_forces]:
         elements.add_forces(thing, RobotIndex({}, {thing.name: objects[thing.name]}, [], []))
     if tiles is not None and ground.kind >= BEKKER:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from .gazebo_names import PosePublisher
 from .inputs import STOCK, Input
+from .slip import Slip
 from .tyre import Tyre
 
 Floats = NDArray[np.float64]
@@ -109,6 +110,7 @@ class Material:
     radio_loss_db: float = 6.0  # of an RFID signal that passes through
     collide_bits: int = ALL_BITS
     category_bits: int = ALL_BITS
+    slip: Slip | None = None
 
     def meets(self, other: "Material") -> bool:
         """Whether the two collide at all."""
@@ -229,9 +231,13 @@ class Rotor:
     joint: str
     thrust_coefficient: float  # N s^2; negative for a rotor that lifts when turning backwards
     torque_coefficient: float  # N m s^2; the torque is -torque_coefficient w |w|
+    drag_coefficient: float = 0.0  # N s^2/m; times |w|, it resists the airspeed in the rotor's plane
+    rolling_moment_coefficient: float = 0.0  # N s^2; likewise, for a torque against that airspeed's direction
+    time_constant_up: float = 0.0  # s, of the first-order lag by which it follows a command to turn faster
+    time_constant_down: float = 0.0
 
 
-PluginKind = Literal["force", "controller", "sensor", "soil_law"]
+PluginKind = Literal["force", "controller", "sensor", "soil_law", "joint"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -251,6 +257,7 @@ class Plugin:
     entry: tuple[str, int] = ("", 0)  # the world file, and its place among that file's plug-ins
     lines: dict[str, int] = field(default_factory=dict)  # of its own keys in that file, and under "" of the entry
     watches: str = ""  # for a stock sensor, the part whose state it reads
+    order: int = 0  # a robot's controllers run from the lowest to the highest
 
     @property
     def is_stock(self) -> bool:

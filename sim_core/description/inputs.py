@@ -24,6 +24,7 @@ class Input:
     term: Term = "position"
     start: float | None = None  # the joints' command until the first message; None: they keep what they have
     scale: float = 1.0  # by which each field is multiplied
+    timeout: float | None = None  # s, after which the joints' velocity counts as zero
 
 
 def fields_by_topic(inputs: Iterable[Input]) -> dict[str, tuple[str, ...]]:

@@ -54,10 +54,16 @@ def channels(sensor: PluginSensor, frame: str) -> list[Channel]:
         )
     stamped = "header" in dict(TYPES.fielddefs[name][1])
 
+    last = None
+
     def build(reading: Any) -> Message:
+        nonlocal last
         try:
             if not isinstance(fields := plugin.message(reading), Mapping):
                 raise TypeError(f"`message` must return a dict of the fields, not {fields!r}")
+            if plugin.sends_only_changes and fields == last:
+                return None
+            last = fields
             return _message(name, {"header": header(reading.time, frame), **fields} if stamped else fields)
         except Exception as error:
             raise SimulationError(

@@ -318,7 +318,7 @@ def describe_robot(robot: Robot) -> Iterator[str]:
     yield from (row("loop", describe_loop(loop)) for loop in robot.loops)
     yield from (row("thruster", describe_thruster(thruster)) for thruster in robot.thrusters)
     for rotor in robot.rotors:
-        yield row("rotor", f"{rotor.joint}: {', '.join(changed(rotor, 'thrust_coefficient', 'torque_coefficient'))}")
+        yield row("rotor", f"{rotor.joint}: {', '.join(changed(rotor, *list(vars(rotor))[1:]))}")
     yield row("drive", describe_drive(robot))
     if robot.drive and (topics := changed(robot.drive_topics)):
         yield row("topics", ", ".join(topics))

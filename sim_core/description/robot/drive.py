@@ -148,15 +148,15 @@ def with_drive(robot: Robot, keys: DriveKeys | None, plugin: DrivePlugin | None,
     allows_for_skid = not (keys and keys.wheel_separation) and not (tracked and on_soil)
     if plugin and not (keys and keys.type == "none"):
         try:
-            return DriveReader(robot, plugin.under(keys), Place(Path(plugin.name)), allows_for_skid).read()
+            return DriveReader(robot, plugin.under(keys), Place(Path(plugin.name)), allows_for_skid, on_soil).read()
         except DescriptionError as error:  # if the fault is in the world's keys, it comes up again below
             robot = replace(robot, notes=(*robot.notes, Note("ignored", f"the wheels and limits of {error}")))
     if keys is not None:
-        return robot if keys.type == "none" else DriveReader(robot, keys, place, allows_for_skid).read()
+        return robot if keys.type == "none" else DriveReader(robot, keys, place, allows_for_skid, on_soil).read()
     if robot.fixed_base:
         return robot
     try:
-        return DriveReader(robot, DriveKeys(), place).read()
+        return DriveReader(robot, DriveKeys(), place, on_soil=on_soil).read()
     except DescriptionError as error:
         tree = Tree(robot.root, robot.links, robot.joints)
         reason = (
@@ -177,7 +177,10 @@ def with_parking(robot: Robot, freed: Collection[str]) -> Robot:
 class DriveReader:
     """Until `_arrange`, a wheel's x and y are in the root link's frame."""
 
-    def __init__(self, robot: Robot, keys: DriveKeys, place: Place, allows_for_skid: bool = True) -> None:
+    def __init__(
+        self, robot: Robot, keys: DriveKeys, place: Place, allows_for_skid: bool = True, on_soil: bool = False
+    ) -> None:
+        self._on_soil = on_soil
         self._robot, self._keys, self._place, self._allows_for_skid = robot, keys, place, allows_for_skid
         self._tree = Tree(robot.root, robot.links, robot.joints)
         self._notes: list[Note] = []
@@ -209,7 +212,7 @@ class DriveReader:
         return replace(
             robot,
             drive=drive,
-            tracks=tracks,
+            tracks=tuple({track.link: track for track in (*robot.tracks, *tracks)}.values()),
             kinematic=kinematic,
             links=self._with_rollers(drive),
             # Free steering would flop over before the first command.
@@ -351,6 +354,8 @@ class DriveReader:
     def _skid(self, kind: DriveType, left: list[Wheel], right: list[Wheel], separation: float) -> float:
         keys = self._keys
         if keys.kinematic or kind == "unicycle" or not self._allows_for_skid:
+            return 1.0
+        if not self._on_soil and all(parts.creeps_sideways(self._tree, wheel) for wheel in left + right):
             return 1.0
         tracks = [self._track(self._tree.moving[wheel.joint]) for wheel in left + right if kind == "tracked"]
         multiplier = round(parts.skid_separation(self._tree, left, right, tracks) / separation, 2)

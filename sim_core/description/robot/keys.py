@@ -20,6 +20,7 @@ from ..schema.fields import (
 )
 from ..sensors.catalogue import SensorEntry
 from ..sensors.common import MOST_SENSORS
+from .battery import BatteryKeys
 from .board import BoardKeys
 from .drive import DriveSetting
 from .joints import JointKeys
@@ -109,6 +110,7 @@ class RobotKeys(Section):
     rotors: tuple[RotorKeys, ...] = Field(
         default=(), max_length=64, description="Joints that give thrust as they turn."
     )
+    battery: BatteryKeys | None = Field(default=None, description="It feeds the motors, which stop when it is empty.")
     board: BoardKeys | None = Field(default=None, description="A link to a controller, over UDP or a serial line.")
     drive: DriveSetting | None = Field(
         default=None, description="A type, or a mapping. Left out: a Gazebo plug-in's, or inferred."

@@ -1,12 +1,14 @@
 """A robot's thrusters and rotors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import Field, model_validator
 
-from ..data import Rotor, Thruster
+from ..data import Plugin, Robot, Rotor, Thruster
 from ..errors import Place
 from ..geometry.spatial import Tree, triple
+from ..inputs import STOCK
 from ..schema.fields import ZERO, Coordinate, Direction, Modest, Section, Signed, Text, Vector, WrongKeyError
 from .links import known_link
 
@@ -56,6 +58,12 @@ class RotorKeys(Section):
     joint: Text = Field(description="A turning joint.")
     thrust_coefficient: Coordinate = Field(description="N s^2. Negative for a rotor that lifts when turning backwards.")
     torque_coefficient: float = Field(default=0.0, ge=0, le=1e6, description="N m s^2")
+    drag_coefficient: float = Field(
+        default=0.0, ge=0, le=1e6, description="N s^2/m. Times its speed, it resists the airspeed in its plane."
+    )
+    rolling_moment_coefficient: Coordinate = Field(default=0.0, description="N s^2. Likewise, for a torque.")
+    time_constant_up: float = Field(default=0.0, ge=0, le=1e3, description="Of its lag as it gains speed, in s.")
+    time_constant_down: float = Field(default=0.0, ge=0, le=1e3, description="Likewise, as it loses speed.")
 
 
 def build_rotors(
@@ -69,5 +77,17 @@ def build_rotors(
         here.require(name, turning, "{} is not a revolute or continuous joint")
         if name in rotors:
             raise here.error(f"{name!r} is listed twice")
-        rotors[name] = Rotor(name, keys.thrust_coefficient, keys.torque_coefficient)
+        rotors[name] = Rotor(**keys.model_dump())
     return tuple(({rotor.joint: rotor for rotor in described} | rotors).values())
+
+
+def with_rotor_lag(robot: Robot) -> Robot:
+    if not (rotors := [rotor for rotor in robot.rotors if rotor.time_constant_up or rotor.time_constant_down]):
+        return robot
+    keys = {
+        "targets": tuple(rotor.joint for rotor in rotors),
+        "up": tuple(rotor.time_constant_up for rotor in rotors),
+        "down": tuple(rotor.time_constant_down for rotor in rotors),
+    }
+    lag = Plugin("controller", "lag of rotors", source=STOCK + "rotors", class_name="Lag", keys=keys, order=1)
+    return replace(robot, plugins=(*robot.plugins, lag))

@@ -166,6 +166,16 @@ def _footprint(tree: Tree, wheel: Wheel, belt: str | None) -> list[tuple[float, 
     return [(x, wheel.y, ahead, sideways) for x in places]
 
 
+def creeps_sideways(tree: Tree, wheel: Wheel) -> bool:
+    """Whether its slip compliance is chiefly along its axle, so that it hardly resists a turn."""
+    for link in tree.body(tree.moving[wheel.joint]):
+        if link.collisions and (slip := link.material.slip):
+            along = tree.frames[link.material.direction_link or link.name][:3, :3] @ link.material.friction_direction
+            sideways, ahead = (slip.along, slip.across)[:: 1 if abs(along[1]) > 0.7 else -1]
+            return sideways > ahead
+    return False
+
+
 def skid_separation(tree: Tree, left: list[Wheel], right: list[Wheel], tracks: list[Track]) -> float:
     """The separation of two wheels that would turn as fast without skidding as these do with it; zero for one axle.
 

@@ -13,6 +13,8 @@ from ..errors import BadNameError, DescriptionError, FormatError, NotFoundError,
 from ..files.packages import Packages
 from ..formats.gazebo.blocks import with_tags
 from ..formats.gazebo.ros2_control import with_control
+from ..formats.gazebo.stock.battery import with_battery
+from ..formats.gazebo.stock.fitting import Fitting
 from ..formats.sdf.entities import single_model_body, single_model_object, single_model_robot
 from ..formats.urdf.reading import read_urdf
 from ..formats.xacro.expansion import Document, read_xml
@@ -26,7 +28,7 @@ from ..robot.links import configure_links, known_link, refine_meshes
 from ..robot.loops import close_all_loops
 from ..robot.masses import with_masses
 from ..robot.naming import has_topics, usable_name, wants_plain_namespace, with_names
-from ..robot.propulsion import build_rotors, build_thrusters
+from ..robot.propulsion import build_rotors, build_thrusters, with_rotor_lag
 from ..robot.tyres import with_tyres
 from ..schema.materials import Materials
 from ..schema.validation import explain
@@ -173,6 +175,7 @@ def robot_from(
     if keys.hold is not False:
         robot = with_parking(robot, [name for name, own in keys.joints.items() if own.hold is False])
     robot = with_control(robot, keys, plugin is not None)
+    robot = with_battery(Fitting(with_rotor_lag(robot), tags, tree, {}, step_rate), keys.battery, place / "battery")
     robot = with_board(robot, keys.board, step_rate, place / "board")
     robot = with_grousers(robot, keys.links, doubts, footing, place / "links")
     return with_tyres(robot, keys, footing, place)

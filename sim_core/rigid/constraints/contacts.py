@@ -24,6 +24,7 @@ from sim_core.rigid.constraints.rows import (
     approach_velocity,
     spring_gain,
 )
+from sim_core.rigid.constraints.slip import add_slip, read_slip
 from sim_core.rigid.constraints.tyres import brush, has_tyre, rolling_of, tyre_spring
 from sim_core.rigid.dynamics.kinematics import point_velocity
 from sim_core.rigid.forces.loads import record_pull
@@ -52,7 +53,7 @@ def belt_motion(shape: Shape, kinematics: Kinematics, inward: Vec3) -> Vec3:
 
 @inline
 def side_of(model: Model, state: State, kinematics: Kinematics, index: int, contact: Contact, inward: Vec3) -> Side:
-    if index == GROUND or model.shapes[index].tree == NONE:
+    if index == GROUND or (model.shapes[index].tree == NONE and model.shapes[index].belt == NONE):
         material = model.ground.material if index == GROUND else model.shapes[index].material
         return Side(material, End(NONE, ZERO, ZERO, ZERO), ZERO, 0.0)
     shape = model.shapes[index]
@@ -262,7 +263,7 @@ def penalty_force(
     return Vec3(pressed, force.y, force.z), math.sqrt(STABLE_STIFFNESS / (stiffness * shared))
 
 
-CONSTRAINTS_PER_CONTACT = 2
+CONSTRAINTS_PER_CONTACT = 3  # its own, one for torque and one for slip
 HARDENING_LOAD = 1e4  # N at one point; beyond it the spring stiffens with its load, up to the world's weight
 LEAST_BOUNCE = 0.005  # s; times gravity, the slowest impact that bounces, so that a resting body stays at rest
 BOUNCE_STIFFENING = 1e4  # a bounce takes one step, however heavy the body
@@ -376,6 +377,9 @@ def add_contacts(model: Model, tree: int, state: State, work: Workspace) -> int:
         contact.rolls = first.material.resists_turning or second.material.resists_turning
         if contact.rolls:
             _add_torque(model, contact, first, second, row.impulse.x, work)
+        row.slip_row = NONE
+        if first.material.slips or second.material.slips:
+            add_slip(model, state, work, index, first.end, second.end, axes, friction)
     return OK
 
 
@@ -391,6 +395,8 @@ def read_contacts(model: Model, tree: int, work: Workspace) -> None:
             contact.sliding = limit > 0.0 and impulse.y**2 + impulse.z**2 > 0.999 * limit**2
         contact.normal_impulse = impulse.x
         contact.friction_impulse = work.axes[contact.row] @ Vec3(0.0, impulse.y, impulse.z)
+        if row.slip_row != NONE:
+            read_slip(contact, row.slip_row, work)
         contact.torque_impulse = cross(contact.shift, contact.friction_impulse)
         if contact.rolls:
             contact.torque_impulse += _turning_axes(contact.normal) @ work.problem.constraints[contact.row + 1].impulse

@@ -7,13 +7,13 @@ from sim_core.maths.vectors import square
 from sim_core.rigid.constraints.contacts import add_contacts, inherit_impulses, read_contacts
 from sim_core.rigid.constraints.joints import add_joints, outruns_stops, read_joints
 from sim_core.rigid.constraints.kinematic import add_kinematic
-from sim_core.rigid.constraints.loops import add_loops, read_loops
+from sim_core.rigid.constraints.loops import add_loops, holds, read_loops
 from sim_core.rigid.dynamics.drift import FAST, SETTLED, drift, product_rate
 from sim_core.rigid.dynamics.inertia import add_forces, add_inertia, is_lone
 from sim_core.rigid.dynamics.kinematics import is_asleep
 from sim_core.rigid.model.model import COMPLEMENTARITY, NONE, RK4, SYMPLECTIC_EULER, Model
 from sim_core.rigid.model.problem import Problem
-from sim_core.rigid.model.shapes import GROUND, Contacts
+from sim_core.rigid.model.shapes import GROUND, Shape
 from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import MATRIX_FULL, OK, TERMS_FULL, Islands, Workspace
 from sim_core.rigid.solver.convex import MAX_ITERATIONS, iterate, solve
@@ -49,8 +49,15 @@ def _tree_of_joint(model: Model, joint: int) -> int:
     return model.bodies[model.dofs[model.joints[joint].dof].body].tree
 
 
+@inline
+def _tree_moved_by(model: Model, shape: Shape) -> int:
+    """A conveyor stands still, but what it carries loads its sprocket."""
+    return model.bodies[model.dofs[shape.belt].body].tree if shape.tree == NONE and shape.belt != NONE else shape.tree
+
+
 @kernel
-def connect_trees(model: Model, contacts: Contacts, islands: Islands) -> None:
+def connect_trees(model: Model, work: Workspace) -> None:
+    contacts, islands = work.contacts, work.islands
     islands.edge_count = 0
     for tree in range(len(model.trees)):
         islands.neighbours[tree] = islands.contacts[tree] = islands.island_of[tree] = NONE
@@ -59,11 +66,12 @@ def connect_trees(model: Model, contacts: Contacts, islands: Islands) -> None:
         contact = contacts.items[index]
         tree = model.shapes[contact.first].tree
         _prepend(islands, islands.contacts, tree, index)
-        _press(islands, tree, NONE if contact.second == GROUND else model.shapes[contact.second].tree)
+        _press(islands, tree, NONE if contact.second == GROUND else _tree_moved_by(model, model.shapes[contact.second]))
     for index in range(len(model.loops)):
         loop = model.loops[index]
-        _press(islands, loop.tree, model.bodies[loop.first.body].tree)
-        _press(islands, loop.tree, model.bodies[loop.second.body].tree)
+        if holds(loop, work.closures[index]):
+            _press(islands, loop.tree, model.bodies[loop.first.body].tree)
+            _press(islands, loop.tree, model.bodies[loop.second.body].tree)
     for index in range(len(model.joints)):
         if model.joints[index].leader != NONE:
             _join(islands, _tree_of_joint(model, index), _tree_of_joint(model, model.joints[index].leader))
@@ -246,7 +254,7 @@ def _outruns_stops(model: Model, state: State, work: Workspace) -> bool:
 @stage
 def solve_velocities(model: Model, state: State, work: Workspace) -> int:
     islands = work.islands
-    connect_trees(model, work.contacts, islands)
+    connect_trees(model, work)
     for index in range(work.impedance_count):
         if work.impedances[index].of_medium:
             _press(islands, model.bodies[model.mounts[work.impedances[index].link].body].tree, NONE)

@@ -66,6 +66,13 @@ def _term(commands: Commands, joint: int, value: float) -> Command:
     return commands.terms[joint]
 
 
+@inline
+def passed_on(robot: Feedback, commands: Commands, joint: int) -> Command:
+    """A copy of what was requested, for a built-in controller to amend."""
+    commands.terms[joint], commands.given[joint] = robot.requested[joint], True
+    return commands.terms[joint]
+
+
 @stage
 def command_position(commands: Commands, joint: int, position: float) -> None:
     """In rad or m. A position, a velocity and an effort for one joint add up."""
@@ -126,7 +133,7 @@ def run_controller(own: ControllerElement, model: Model, state: State, work: Wor
             feedback.requested[index] = work.commands[own.targets[index]]
         for index in range(len(commands.terms)):
             term, commands.given[index] = commands.terms[index], False
-            term.holds_position = term.holds_velocity = term.of_drive = False
+            term.holds_position = term.holds_velocity = term.holds_voltage = term.of_drive = term.parked = False
             term.velocity, term.effort, term.expires = 0.0, 0.0, NEVER
         if not runs(own.element, feedback, commands):
             return ELEMENT_FAILED

@@ -36,7 +36,7 @@ class Made(Struct):
 
 
 @inline
-def _ramped(
+def ramped(
     target: float, speed: float, acceleration: float, limits: Pair, jerks: Pair, has_expired: bool, timestep: float
 ) -> float:
     """The next speed."""
@@ -91,9 +91,9 @@ class SpeedLimiter(Plugin):
             self.timestep,
         )
         twist = Vec3(
-            _ramped(target.x, last.x, rate.x, self.accelerations, self.jerks, expired, timestep),
-            _ramped(target.y, last.y, rate.y, self.accelerations, self.jerks, expired, timestep),
-            _ramped(target.z, last.z, rate.z, self.turn_accelerations, self.turn_jerks, expired, timestep),
+            ramped(target.x, last.x, rate.x, self.accelerations, self.jerks, expired, timestep),
+            ramped(target.y, last.y, rate.y, self.accelerations, self.jerks, expired, timestep),
+            ramped(target.z, last.z, rate.z, self.turn_accelerations, self.turn_jerks, expired, timestep),
         )
         made.twist = state.twist = _within_rims(twist, last, self.half_separation, self.wheel_acceleration * timestep)
         state.acceleration = (state.twist - last) * (1.0 / timestep)

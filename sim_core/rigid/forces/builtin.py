@@ -6,7 +6,7 @@ from typing import Any
 
 from sim_core.description import data
 from sim_core.jit.kernel import kernel
-from sim_core.maths.vectors import IDENTITY, Mat3, Vec3, clamp, compose, norm, outer, square, transpose
+from sim_core.maths.vectors import IDENTITY, Mat3, Vec3, clamp, compose, norm, outer, reject, square, transpose
 from sim_core.rigid.forces.elements import Force
 from sim_core.rigid.model.elements import ForceLoad, Site
 
@@ -33,6 +33,8 @@ class Thruster(Force):
 class Rotor(Force):
     thrust_coefficient: float  # N s^2
     torque_coefficient: float  # N m s^2
+    drag_coefficient: float  # N s^2/m
+    rolling_moment_coefficient: float  # N s^2
 
     @kernel
     def compute(self, state: Any, site: Site, load: ForceLoad) -> None:
@@ -40,6 +42,10 @@ class Rotor(Force):
         load.force = axis * self.thrust_coefficient * (speed * abs(speed))
         load.torque = axis * -self.torque_coefficient * (speed * abs(speed))
         load.angular_damping = outer(axis * (self.torque_coefficient * abs(speed)), axis)
+        flow = reject(site.wind - site.linear_velocity, axis) * abs(speed)
+        load.force += flow * self.drag_coefficient
+        load.torque += flow * self.rolling_moment_coefficient
+        load.damping = (IDENTITY - outer(axis, axis)) * (self.drag_coefficient * abs(speed))
 
 
 class Drag(Force):
@@ -87,7 +93,7 @@ def builtin_forces(entity: data.Robot | data.Object, timestep: float) -> Iterato
             thruster = Thruster(axis=Vec3(*own.axis), response=1.0 - lag, **keys)
             yield thruster, data.Plugin("force", own.name, link=own.link, position=own.position)
         for rotor in entity.rotors:
-            blades = Rotor(thrust_coefficient=rotor.thrust_coefficient, torque_coefficient=rotor.torque_coefficient)
+            blades = Rotor(**{name: getattr(rotor, name) for name in Rotor.model_fields})
             yield blades, data.Plugin("force", f"rotor on {rotor.joint}", joint=rotor.joint)
     bodies: tuple[data.Link | data.Object, ...] = (
         entity.links if isinstance(entity, data.Robot) else (entity, *entity.parts)

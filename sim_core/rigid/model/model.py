@@ -49,6 +49,9 @@ class Loop(Struct):
     holds_axis: bool  # z
     holds_turn: bool  # about z
     gain: float  # kg, and kg m^2
+    detaches: bool  # if so, its closure says whether it holds, and where
+    first_owner: int  # for such a one, as shapes number them
+    second_owner: int
 
 
 class DelayLine(Struct):

@@ -36,6 +36,7 @@ class Constraint(Struct):
     axial_ratio: float  # upper over that impulse, or zero if the axial limits are fixed
     tangent_ratio: float  # tangent_limit over that impulse
     yields: bool  # a tyre's, which stays a spring when the other contacts are made rigid
+    slip_row: int  # for a contact, the constraint that has its friction if it does not itself; otherwise negative
     rebound: float  # the part of bias.x that makes a contact bounce
     impulse: Vec3  # the solver's answer; a guess on the way in
     stuck: bool  # a guess that the tangential impulse is inside its limit

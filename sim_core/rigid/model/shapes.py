@@ -62,6 +62,19 @@ class Material(Struct):
     rolling_friction: float  # m
     spinning_friction: float  # m
     resists_turning: bool  # whether it has either
+    slips: bool  # whether it has the next three; see `constraints.slip`
+    slip_follows_spin: bool  # if so, they are for each rad/s of its body's joint
+    slip_along: float  # m/s/N, in the direction
+    slip_across: float
+    turning_link: Annotated[
+        int, Names("mounts")
+    ]  # for a belt that bends in a turn, its robot's root; otherwise negative
+    turning_centre: Vec3  # m, the drive's, in that link's frame
+    left_sprocket: Annotated[int, Names("dofs")]
+    right_sprocket: Annotated[int, Names("dofs")]
+    left_radius: float  # m; negative if it turns backwards to drive ahead
+    right_radius: float
+    separation: float  # m, the difference of the belts' speeds over the turn rate
 
 
 class Tyre(Struct):

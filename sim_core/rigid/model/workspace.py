@@ -193,6 +193,9 @@ class Closure(Struct):
     correction: Spatial  # m/s and rad/s, for the curve of the motion within the step
     wrench: Spatial  # on its first link, about its point
     row: int
+    is_attached: bool  # these are for one that detaches
+    position: Vec3  # m, of the first frame in its body's, in place of the loop's own
+    rotation: Mat3
 
 
 class Trial(Struct):

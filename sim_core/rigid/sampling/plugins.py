@@ -24,6 +24,7 @@ class Sensor(Plugin):
 
     entry = "measure"
     message_type: ClassVar[str] = "std_msgs/msg/Float64MultiArray"  # of its topic
+    sends_only_changes: ClassVar[bool] = False  # of its message
 
     class Reading:
         """What it measures: annotated attributes, each a float or a Vec3."""

@@ -87,6 +87,10 @@ def drive_keys(plugin: Tag, layout: dict[str, Any]) -> DriveKeys:
     for quantity in ("acceleration", "jerk"):
         keys[f"{quantity}_limits"] = limits(plugin, "linear", quantity)
         keys[f"turn_{quantity}_limits"] = limits(plugin, "angular", quantity)
+    return validated(keys)
+
+
+def validated(keys: dict[str, Any]) -> DriveKeys:
     try:
         return DriveKeys.model_validate({key: value for key, value in keys.items() if value})
     except ValidationError as error:

@@ -11,11 +11,13 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from ...data import Floats, Geometry, Material
+from ...files.tags import Tag
 from ...geometry.spatial import angles, triple
 from ...robot.keys import RobotKeys
 from ...robot.loops import LoopKeys
 from ..gazebo.joints import LOOP_KINDS
 from ..gazebo.names import ROOT_POSE
+from ..gazebo.stock.tracks import ANY_TRACKS
 from ..xacro.expansion import Document
 from .joints import Axis, Joint, has_settings, spanning_tree
 from .links import MOMENTS, Collision, Link
@@ -127,6 +129,8 @@ class Writer:
         self.body, self.poses = body, poses
         self.robot = etree.Element("robot", name=body.name)
         self.taken = {*poses, *(joint.name for joint in body.joints)}
+        tracked = (each for each in body.plugins if Tag(each[0].element, set()).is_plugin(ANY_TRACKS))
+        self.belts = {name for plugin, scope in tracked for name in mentioned_names(plugin, scope)}  # each stays whole
 
     def add(self, source: Node, tag: str, **attributes: str) -> Element:
         element = etree.SubElement(self.robot, tag, attributes)
@@ -172,7 +176,7 @@ class Writer:
             add_shape(element, "visual", shape)
         alike: dict[Material, list[Collision]] = {}
         for collision in link.collisions:
-            alike.setdefault(collision.material, []).append(collision)
+            alike.setdefault(Material() if link.name in self.belts else collision.material, []).append(collision)
         for number, collisions in enumerate(alike.values()):
             holder = element
             if number:  # a link has one surface, so a shape such as a slippery caster gets a link of its own

@@ -12,6 +12,7 @@ from ...data import Floats, Geometry, Material, Triple
 from ...errors import DescriptionError, MissingAssetError, NotFoundError, suggest
 from ...geometry.meshes import GLTF, Y_UP_TO_Z_UP, collision_mesh
 from ...geometry.spatial import spokes, triple
+from ...slip import slip_of
 from ..gazebo.friction import MOST_FRICTION, is_curved, with_filter, with_torsion
 from .nodes import Node, Report
 
@@ -115,11 +116,12 @@ def read_surface(collision: Node, origin: Floats, load: float = 0.0) -> Material
     second = surface.number("friction/ode/mu2", 1.0, np.inf)
     first, second = (MOST_FRICTION if mu < 0 else min(mu, MOST_FRICTION) for mu in (first, second))  # -1 is endless
     bounce = float(np.clip(surface.number("bounce/restitution_coefficient", 0.0), 0, 1))
-    material, direction = Material(first, restitution=bounce), surface.numbers("friction/ode/fdir1", 0, 0, 0)
+    slip = slip_of(*(surface.number(f"friction/ode/slip{number}", 0.0) for number in (1, 2)))
+    material, direction = Material(first, restitution=bounce, slip=slip), surface.numbers("friction/ode/fdir1", 0, 0, 0)
     with surface.as_tag() as tag:
         stiffness = tag.find("contact/ode/kp") if is_curved(tag) else None
         material = with_filter(with_torsion(material, tag, load, stiffness), tag)
-    if second == first or not any(direction):
+    if (second == first and not slip) or not any(direction):
         return material
     turned = origin[:3, :3] @ direction
     return replace(material, cross_friction=second, friction_direction=triple(turned / np.linalg.norm(turned)))
@@ -134,5 +136,5 @@ def report_surface(collision: Node, material: Material, report: Report, owner: s
     report.unread(surface, "friction", "bounce", "contact")
     report.unread(surface.find("contact"), "collide_bitmask", "category_bitmask", "collide_without_contact")
     report.unread(surface.find("friction"), "ode", "torsional")
-    report.unread(surface.find("friction/ode"), "mu", "mu2", "fdir1")
+    report.unread(surface.find("friction/ode"), "mu", "mu2", "fdir1", "slip1", "slip2")
     report.unread(surface.find("bounce"), "restitution_coefficient")

@@ -252,7 +252,8 @@ def test_a_motor_plugin_makes_a_rotor_that_lifts_along_its_links_z(cart):
         for name, way in (("a", "cw"), ("b", "ccw"), ("c", "cw"))
     ]
     robot = cart(*tags, keys="rotors: [{joint: c, thrust_coefficient: 7}]")
-    assert robot.rotors == (Rotor("a", 2, 0.5), Rotor("b", -2, 0.5), Rotor("c", 7, 0))
+    usual = 1e-4, 1e-6, 1 / 80, 1 / 40  # gz-sim's drag, rolling moment and time constants
+    assert robot.rotors == (Rotor("a", 2, 0.5, *usual), Rotor("b", -2, 0.5, *usual), Rotor("c", 7, 0))
     assert robot.joints[0].velocity_limit == 800
 
 

@@ -10,6 +10,7 @@ from ....data import Joint, Plugin, PluginKind, PluginSensor, Robot
 from ....files.tags import Tag, TagError, Tags, ros_topic_of
 from ....geometry.spatial import Tree, transform
 from ....inputs import STOCK, Input
+from ....robot.drive import DrivePlugin
 from ....sensors.common import MOST_SENSORS
 from ..sensors import unique
 
@@ -28,6 +29,7 @@ class Fitting:
     def __init__(self, robot: Robot, tags: Tags, tree: Tree, joints: dict[str, Joint], step_rate: float) -> None:
         self.robot, self.tags, self.tree, self.step_rate = robot, tags, tree, step_rate
         self.joints = joints  # the moving ones, which a reader may replace
+        self.drive: DrivePlugin | None = None
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:

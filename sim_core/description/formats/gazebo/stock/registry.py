@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ....data import Robot
 from ....files.tags import Tag, plugin_name
-from . import joints
+from . import battery, detachable, joints, tracks
 from .fitting import Fitting
 
 # By a pattern for `Tag.is_plugin`, in the order in which they are read
@@ -12,6 +12,10 @@ READERS: dict[str, Callable[[Tag, Fitting], None]] = {
     "(sim|gazebo|systems)jointcontroller": joints.read_velocity_controller,
     "jointpositioncontroller": joints.read_position_controller,
     "applyjointforce": joints.read_joint_force,
+    f"{tracks.VEHICLE}|{tracks.CLASSIC_VEHICLE}": tracks.read_tracked_vehicle,
+    tracks.CONTROLLER: tracks.read_track_controller,
+    "detachablejoint": detachable.read_detachable_joint,
+    battery.BATTERY: battery.read_battery,
 }
 
 
