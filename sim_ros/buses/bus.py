@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("grouser")
 
 NODE_NAME = "grouser"
+TRANSPORTS = ("compressed", "compressedDepth")
 QUIET_SECONDS = 5.0  # between two reports about one topic
 
 Publish = Callable[[bytes, int], None]  # a message, and the simulated time in nanoseconds
@@ -37,6 +38,12 @@ class Topic:
     @property
     def depth(self) -> int:
         return 1 if self.latched else 100
+
+    @property
+    def image(self) -> str:
+        """If this is one of image_transport's compressed topics, the name of the raw one."""
+        image, _, transport = self.name.rpartition("/")
+        return image if transport in TRANSPORTS and self.type == "sensor_msgs/msg/CompressedImage" else ""
 
 
 class Shield:

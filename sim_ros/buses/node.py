@@ -77,7 +77,13 @@ class NodeBus(Bus):
         return type(settings)(**values)
 
     def resolve(self, topic: Topic) -> str:
-        return self._node.resolve_topic_name(topic.name)
+        return self._node.resolve_topic_name(self._name(topic))
+
+    def _name(self, topic: Topic) -> str:
+        """As in image_transport, a compressed topic follows the remapping of its image."""
+        if not topic.image:
+            return topic.name
+        return self._node.resolve_topic_name(topic.image) + topic.name.removeprefix(topic.image)
 
     def advertise(self, topic: Topic) -> Publish:
         if (message_class := _message_class(topic)) is None:
@@ -87,7 +93,7 @@ class NodeBus(Bus):
             # A subscriber whose QoS does not match is still told so by its own node.
             silent = PublisherEventCallbacks(use_default_callbacks=False)
             self._publishers[topic] = self._node.create_publisher(
-                message_class, topic.name, _qos(topic), event_callbacks=silent
+                message_class, self._name(topic), _qos(topic), event_callbacks=silent
             )
         publisher = self._publishers[topic]
 

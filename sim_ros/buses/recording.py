@@ -62,6 +62,8 @@ class RecordingBus(Relay):
             raise RosError(f"{folder} exists, and a recording never overwrites. Give --record a new name.") from error
 
     def _keeps(self, topic: Topic) -> bool:
+        if topic.image and self._keeps(Topic(topic.image, "sensor_msgs/msg/Image")):  # one copy is enough
+            return False
         return not (self._excluded and self._excluded.search(self.resolve(topic)))
 
     def _connect(self, topic: Topic) -> Connection:

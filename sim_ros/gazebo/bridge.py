@@ -24,7 +24,6 @@ logger = logging.getLogger("grouser")
 
 CLOCK = "/clock"
 WORLD_POSES = {"gazebo/poses": "/world/{world}/pose/info", "gazebo/moving_poses": "/world/{world}/dynamic_pose/info"}
-TRANSPORTS = ("compressed", "compressedDepth")  # image_transport's, which go wherever their image goes
 TWISTS = {messages.Twist.__msgtype__, messages.TwistStamped.__msgtype__}  # cmd_vel follows its publishers' type
 SETTLING = 15.0  # s of wall time with no new robot or route, after which a route that leads nowhere is reported
 
@@ -107,8 +106,8 @@ class Bridge(Relay):
 
     def _ends(self, topic: Topic, publishes: bool) -> list[End]:
         own, ending, kind = topic.name, "", topic.type
-        if own.rpartition("/")[2] in TRANSPORTS and own not in self._aliases:
-            own, kind = own.rpartition("/")[0], "sensor_msgs/msg/Image"
+        if topic.image and own not in self._aliases:  # it goes wherever its image goes
+            own, kind = topic.image, "sensor_msgs/msg/Image"
             ending = topic.name.removeprefix(own)
         if own not in self._aliases:
             return [(topic, "")]

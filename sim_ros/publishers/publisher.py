@@ -76,9 +76,10 @@ class SensorPublisher:
         self.gives_up: Callable[[], bool] = lambda: False  # asked while waiting for the thread
 
     def send(self, readings: Readings, time_ns: int, may_skip: bool) -> None:
-        """With many rays, only what someone listens to is worked out."""
+        """A compressed image, and anything of a sensor with many rays, is worked out only if someone listens."""
         if self._worker is None:
-            return self._send(self._publishers, readings, time_ns)
+            wanted = [(channel, out) for channel, out in self._publishers if not out.topic.image or out.heard]
+            return self._send(wanted, readings, time_ns)
         if not (heard := [(channel, publisher) for channel, publisher in self._publishers if publisher.heard]):
             return
         if not may_skip:

@@ -6,14 +6,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lens import OPTICAL
 from sim_core.sensors.imaging.labels import false_colours
 from sim_ros import messages
-from sim_ros.messages import Message, PointCloud2
+from sim_ros.messages import CompressedImage, Message, PointCloud2
+from sim_ros.sensors import compression
 from sim_ros.sensors.channels import Channel, header
+from sim_ros.sensors.compression import Pixels
 
 if TYPE_CHECKING:
     from sim_core.sensors.camera import CameraReading
@@ -22,8 +23,8 @@ CameraInfo = messages.message_class("sensor_msgs/msg/CameraInfo")
 Image = messages.message_class("sensor_msgs/msg/Image")
 RegionOfInterest = messages.message_class("sensor_msgs/msg/RegionOfInterest")
 
-Pixels = NDArray[Any]
 Picture = Callable[["CameraReading"], Pixels]
+Codec = Callable[[str, Pixels], tuple[str, bytes]]
 
 
 def channels(camera: Camera, frame: str, cloud_is_optical: bool = True) -> list[Channel]:
@@ -46,7 +47,27 @@ def channels(camera: Camera, frame: str, cloud_is_optical: bool = True) -> list[
         "names": (messages.String, _names),
     }
     builders |= {kind: (Image, partial(_image, optical, *picture)) for kind, picture in pictures.items()}
-    return [Channel(topic, *builders[kind], (camera.optical_frame, OPTICAL)) for topic, kind in camera.topics.items()]
+    raw = [Channel(topic, *builders[kind], (camera.optical_frame, OPTICAL)) for topic, kind in camera.topics.items()]
+    return raw + [
+        Channel(f"{topic}/{name}", CompressedImage, partial(_compressed, optical, codec, *pictures[kind]))
+        for topic, kind in camera.topics.items()
+        if kind in pictures
+        for name, codec in _transports(kind, pictures[kind][0]).items()
+    ]
+
+
+def _transports(kind: str, encoding: str) -> dict[str, Codec]:
+    """Those of image_transport that can carry the image."""
+    transports: dict[str, Codec] = {"compressedDepth": compression.depth} if kind == "depth" else {}
+    if not encoding.startswith("32F"):
+        is_photograph = kind == "image" and not encoding.startswith("bayer")
+        transports["compressed"] = compression.jpeg if is_photograph else compression.png
+    return transports
+
+
+def _compressed(frame: str, codec: Codec, encoding: str, picture: Picture, reading: "CameraReading") -> Message:
+    form, data = codec(encoding, picture(reading))
+    return CompressedImage(header(reading.time, frame), form, np.frombuffer(data, np.uint8))
 
 
 def _image(frame: str, encoding: str, picture: Picture, reading: "CameraReading") -> Message:
