@@ -3,6 +3,8 @@
 import argparse
 import sys
 import time
+import timeit
+from functools import partial
 
 import numpy as np
 from matplotlib import colormaps
@@ -13,6 +15,7 @@ from benchmarks.sensors.pictures import PICTURES
 from benchmarks.worlds import Keys, say_verdict
 from sim_core.sensors.imaging.labels import false_colours
 from sim_ros import messages
+from sim_ros.sensors import compression
 from sim_ros.sensors.camera import channels
 
 ROCKS = {"abundance": 0.1, "diameter": [0.3, 1.5], "seed": 5}
@@ -46,6 +49,19 @@ def time_outputs() -> bool:
         print(f"      320 x 240 {name}:", ", ".join(f"{1e3 * t:.0f} ms {g}" for t, g in zip(row, GROUNDS, strict=True)))
     depth = max(costs["depth with noise"][:2])
     return say_verdict("a depth image of rutted soil costs under 20 ms", f"{1e3 * depth:.1f} ms", depth < DEPTH_BUDGET)
+
+
+def time_compression() -> None:
+    camera = {"width": 640, "height": 480, "outputs": ["colour", "depth", "segmentation"], "depth_noise": 0.002}
+    seen = trials.picture(trials.rutted(camera, terrain=GROUNDS["dunes and rocks"]))
+    for codec, encoding, pixels in (
+        (compression.jpeg, "rgb8", seen.image),
+        (compression.depth, "32FC1", seen.depth),
+        (compression.png, "mono16", seen.labels),
+    ):
+        form, data = codec(encoding, pixels)
+        seconds = np.median(timeit.repeat(partial(codec, encoding, pixels), timer=time.process_time, number=1, repeat=9))
+        print(f"      640 x 480 as {form!r}: {1e3 * seconds:.1f} ms, {pixels.nbytes / len(data):.1f} times smaller")
 
 
 def check_lens() -> tuple[bool, trials.Calibration]:
@@ -111,6 +127,7 @@ def main() -> None:
     np.set_printoptions(suppress=True)
     calibrated, fit = check_lens()
     verdicts = [calibrated, check_physics(), time_outputs()]
+    time_compression()
     if wants_pictures:
         draw(fit.sample)
     sys.exit(not all(verdicts))
