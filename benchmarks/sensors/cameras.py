@@ -60,7 +60,9 @@ def time_compression() -> None:
         (compression.png, "mono16", seen.labels),
     ):
         form, data = codec(encoding, pixels)
-        seconds = np.median(timeit.repeat(partial(codec, encoding, pixels), timer=time.process_time, number=1, repeat=9))
+        seconds = np.median(
+            timeit.repeat(partial(codec, encoding, pixels), timer=time.process_time, number=1, repeat=9)
+        )
         print(f"      640 x 480 as {form!r}: {1e3 * seconds:.1f} ms, {pixels.nbytes / len(data):.1f} times smaller")
 
 

@@ -130,7 +130,8 @@ def test_a_run_on_the_embedded_bus_records_the_same_but_for_what_is_excluded(gro
     with Reader(bag) as reader:
         last = {connection.topic: bytes(data) for connection, _, data in reader.messages()}
     expected = {f"/{topic}": data for topics in undisturbed[10].values() for topic, data in topics.items()}
-    assert expected.keys() - last.keys() == {"/a_camera/normals/image_raw", "/a_camera/normals/camera_info"}
+    copies = {topic for topic in expected if "/compressed" in topic}
+    assert expected.keys() - last.keys() == {"/a_camera/normals/image_raw", "/a_camera/normals/camera_info", *copies}
     assert [topic for topic in expected.keys() & last.keys() if last[topic] != expected[topic]] == []
 
 
