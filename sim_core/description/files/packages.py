@@ -8,23 +8,21 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, takewhile
+from functools import cached_property
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
 from ..errors import DescriptionError, NotFoundError, ParseError, noted, read_file, some
+from . import fuel
+from .resource_paths import PACKAGE_INDEX, exports_of, installed_exports, variable_folders
 from .xml_file import parse_xml
 
 SEARCH_DEPTH = 4  # folders below a package path: enough for workspace/src/repository/group/package
 IGNORE_MARKERS = ("COLCON_IGNORE", "AMENT_IGNORE", "CATKIN_IGNORE")
-PATH_VARIABLES = ("GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "SDF_PATH")
 LEVELS_UP = 4  # from a file: enough for package/models/group/model/model.sdf
 DESCRIPTION_FOLDERS = ("urdf", "urdfs", "robots", "xacro", "cfg")  # which stand beside a package's meshes
 MOST_FOLDERS = 1000  # searched for files that have moved
-FUEL_ADDRESS = re.compile(
-    r"https?://[^/]+/+(?:\d+\.\d+/+)?(?P<owner>[^/]+)/+models/+(?P<name>[^/]+)"
-    r"(?:/+(?P<version>\d+|tip))?(?:/+files/+(?P<inside>.*))?/*"
-)
 
 
 def own_share() -> Path:
@@ -57,6 +55,14 @@ def search(folder: Path, name: str, depth: int) -> Path | None:
                 below.extend(subfolders(candidate))
         level = below
     return unlisted
+
+
+def packages_below(folder: Path, depth: int) -> Iterator[Path]:
+    if os.path.exists(folder / "package.xml"):
+        yield folder
+    elif depth:
+        for child in subfolders(folder):
+            yield from packages_below(child, depth - 1)
 
 
 def children(folder: Path) -> list[Path]:
@@ -135,7 +141,7 @@ class Packages:
             elif name != "grouser" or (declared and (folder in self.paths or match == folder)):
                 yield match
         for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-            if os.path.exists(Path(prefix, "share", "ament_index", "resource_index", "packages", name)):
+            if os.path.exists(Path(prefix, PACKAGE_INDEX, name)):
                 yield Path(prefix, "share", name)
         if name == "grouser":
             yield own_share()
@@ -145,6 +151,21 @@ class Packages:
             yield search(Path(listed), name, SEARCH_DEPTH)
         for folder in (above / name for file in self.files for above in file.parents[:-1]):
             yield folder if name and os.path.isdir(folder) else None
+        for folder in (place / name for place in self.resource_folders()):  # Gazebo reads package:// as model://
+            yield folder if name and os.path.isdir(folder) else None
+
+    @cached_property
+    def exports(self) -> list[Path]:
+        """Those of the source packages that are searched, and then of the installed ones."""
+        sources = (each for folder, depth in dict.fromkeys(self.folders()) for each in packages_below(folder, depth))
+        return [
+            *(path for each in dict.fromkeys(sources) for path in exports_of(each.absolute())),
+            *installed_exports(),
+        ]
+
+    def resource_folders(self) -> Iterator[Path]:
+        yield from variable_folders()
+        yield from self.exports
 
     def model_places(self) -> Iterator[Path]:
         """The folders that may hold a model's own."""
@@ -153,12 +174,16 @@ class Packages:
         yield from variable_folders()
         for file in self.files:
             yield from folders_around(file)
+        yield from self.exports
         yield Path.home() / ".gazebo" / "models"
 
     def in_model(self, name: str, inside: str) -> Path:
         """Gazebo also reaches into a package by model://, which sdformat writes in place of package://."""
         if name in self.models and os.path.exists(self.models[name] / inside):
             return self.models[name] / inside
+        for folder in fuel.folders_for(self.files[0], name) if self.files else ():
+            if os.path.exists(folder / inside) and (inside or not self.files[0].is_relative_to(folder)):
+                return folder / inside
         known: list[Path] = []
         for folder in (place / name for place in self.model_places()):
             if os.path.exists(folder / inside):
@@ -169,22 +194,22 @@ class Packages:
             return self.find(name) / inside
         if known:
             return known[0] / inside
-        places = [*self.paths, *variable_folders(), *(file.parent for file in self.files)]
+        places = [*self.paths, *variable_folders(), *(file.parent for file in self.files), *self.exports]
         raise NotFoundError(
             f"model {name!r} was not found. Searched in and around {some(dict.fromkeys(map(str, places))) or 'nothing'}"
             ". Add the folder that holds it to GZ_SIM_RESOURCE_PATH, or to the world's package_paths."
         )
 
-    def in_fuel(self, address: re.Match[str]) -> Path:
-        name, inside = unquote(address["name"]), unquote(address["inside"] or "")
-        if folder := cached_fuel_model(address):
+    def in_fuel(self, resource: fuel.Resource, inside: str) -> Path:
+        name = unquote(resource.name)
+        if folder := resource.cached():
             return folder / inside
         with suppress(NotFoundError):
             return self.in_model(name, inside)
         raise NotFoundError(
-            f"{address[0]!r} is not in the Fuel cache ({', '.join(map(str, fuel_caches()))}), and nothing is ever "
-            f"downloaded. Fetch it with `gz fuel download -u`, or unpack it as a folder named {name!r} in "
-            "GZ_SIM_RESOURCE_PATH."
+            f"{resource.address!r} is not in the Fuel cache ({', '.join(map(str, fuel.caches()))}), and nothing is "
+            "ever downloaded unasked. Run `grouser download` on the world, or unpack it as a folder named "
+            f"{name!r} in GZ_SIM_RESOURCE_PATH."
         )
 
     def locate(self, reference: str, folder: Path, *, model: bool = False) -> Path:
@@ -197,14 +222,14 @@ class Packages:
             path = self.find(name) / unquote(inside).lstrip("/")
         elif scheme == "model":
             path = self.in_model(unquote(name), unquote(inside).lstrip("/"))
-        elif address := FUEL_ADDRESS.fullmatch(text):
-            path = self.in_fuel(address)
+        elif address := fuel.parse_address(text):
+            path = self.in_fuel(*address)
         elif rest and scheme != "file":
             raise DescriptionError(f"{reference!r} cannot be opened: use package://, model://, file:// or a path")
         else:
             relative = unquote(rest) or os.path.expanduser(text)
-            paths = [place / relative for place in (folder, *variable_folders())]  # Gazebo looks in both
-            path = next(filter(os.path.exists, paths), paths[0])
+            paths = (place / relative for place in chain([folder], self.resource_folders()))  # Gazebo looks in both
+            path = next(filter(os.path.exists, paths), folder / relative)
         if model and os.path.isdir(path):
             path = model_file(path)
         if not os.path.isfile(path):
@@ -237,36 +262,12 @@ def moved_files(addresses: Collection[str], file: Path, taken: Collection[Path])
     return {address: noted(path) for address, path in best[0].items()} if len(best) == 1 else {}
 
 
-def variable_folders() -> list[Path]:
-    listed = (path for name in PATH_VARIABLES for path in os.environ.get(name, "").split(os.pathsep))
-    return [Path(os.path.expanduser(path)) for path in listed if path]
-
-
 def folders_around(file: Path) -> Iterator[Path]:
     """Where a package that exports its `models` folder keeps the models that this file names."""
     for folder in file.parents[:LEVELS_UP]:
         yield from (folder, folder / "models")
         if os.path.exists(folder / "package.xml"):
             return
-
-
-def fuel_caches() -> list[Path]:
-    chosen = os.environ.get("GZ_FUEL_CACHE_PATH")
-    return [Path(chosen)] if chosen else [Path.home() / ".gz" / "fuel", Path.home() / ".ignition" / "fuel"]
-
-
-def cached_fuel_model(address: re.Match[str]) -> Path | None:
-    """gz-fuel-tools keeps server/owner/models/name/version, in lower case. The server has had several names."""
-    wanted = [unquote(address[part]).lower() for part in ("owner", "name")]
-    versions = [
-        folder
-        for cache in fuel_caches()
-        for folder in cache.glob("*/*/models/*/[0-9]*")
-        if folder.name.isdecimal()
-        and [unquote(part).lower() for part in folder.parts[-4:-1:2]] == wanted
-        and address["version"] in (None, "tip", folder.name)
-    ]
-    return max(versions, key=lambda folder: int(folder.name), default=None)
 
 
 def model_file(folder: Path) -> Path:
@@ -277,6 +278,9 @@ def model_file(folder: Path) -> Path:
         if not (entries := root.findall("sdf")):
             raise DescriptionError(f'{config}: names no file. Add <sdf version="1.9">model.sdf</sdf>.')
         name = (max(entries, key=lambda entry: version_of(entry.get("version", ""))).text or "").strip()
+    elif not os.path.isfile(folder / name):  # as that of a world from Fuel
+        worlds = [file.name for file in children(folder) if file.suffix in (".sdf", ".world")]
+        name = worlds[0] if len(worlds) == 1 else name
     if not os.path.isfile(folder / name):
         raise NotFoundError(f"{folder} is a folder with no {name}; a model's folder has a model.config that names it")
     return folder / name

@@ -1,5 +1,6 @@
 """Tells which static shapes of an SDF world are its ground, as opposed to what stands on it or hangs over it."""
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -152,6 +153,8 @@ class _Judge:
         is_based = shell.is_sheet or shell.bottom < np.nanmax(under) + STEP
         if not on_plane and covers and is_based and (is_low or not shell.is_faceted):
             return "solid" if shell.solid.is_inverted[shell.label] else "ground"  # a landscape on its base
+        if shell.is_walled and shell.is_faceted and shell.area < 0.5 * math.prod(shell.grid.size):
+            return "solid"  # walls
         return "doubtful" if (is_low or not shell.is_faceted) and (on_plane or covers) else "solid"
 
     @staticmethod

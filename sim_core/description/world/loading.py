@@ -2,6 +2,7 @@
 
 import math
 import os
+import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..data import AIR_DENSITIES, EARTH_FIELD, Location, Material, Note, Object, Penalty, Robot, Terrain, Weather, World
-from ..errors import DescriptionError, FormatError, Place, suggest
+from ..errors import DescriptionError, FormatError, MissingAssetError, NotFoundError, Place, some, suggest
 from ..files.packages import Packages, folders_around, model_file, own_share
 from ..files.yaml_file import read_yaml
 from ..formats.sdf.entities import as_object, robot_document, split_model_meshes, start_pose
@@ -36,6 +37,7 @@ from .continuum import check_on_continuum, stiffened_for_impacts
 from .faults import build_faults
 from .keys import WorldKeys
 from .mesh_ground import MeshGround
+from .missing import Missing, listing, missing_from_description, missing_from_world
 from .objects import build_object, build_rfid_tags, split_object_meshes
 from .placement import place_bodies, warn_of_overlaps
 from .plugins import with_plugins
@@ -50,7 +52,10 @@ def shipped_worlds() -> dict[str, Path]:
 
 
 def find_world(path_or_name: Path | str) -> Path:
-    """A file comes before a shipped world of the same name; a folder, such as a recording, does not."""
+    """A file comes before a shipped world of the same name; a folder, such as a recording, does not.
+
+    Last come Gazebo's resource paths.
+    """
     text = str(path_or_name)
     if "://" in text:
         return Packages().locate(text, Path.cwd(), model=True)
@@ -59,10 +64,15 @@ def find_world(path_or_name: Path | str) -> Path:
         return path
     if text in shipped:
         return shipped[text]
+    places = [] if path.is_absolute() else list(Packages().resource_folders())
+    for file in (place / inner / path for inner in ("", "worlds") for place in places):
+        if os.path.isfile(file):
+            return file
     if text in GAZEBOS_EMPTY_WORLDS:
         return own_share() / "worlds" / "empty.sdf"
     if path.suffix or len(path.parts) > 1:
-        raise DescriptionError(f"{text}: there is no such file. The shipped worlds are {', '.join(shipped)}.")
+        also = f", here or in {some(dict.fromkeys(map(str, places)))}" if places else ""
+        raise DescriptionError(f"{text}: there is no such file{also}. The shipped worlds are {', '.join(shipped)}.")
     raise DescriptionError(f"{text}: there is no such file or shipped world. {suggest(text, shipped)}")
 
 
@@ -72,9 +82,24 @@ def is_robot_file(file: Path) -> bool:
 
 def load_world(path_or_name: Path | str) -> World:
     """Reads a YAML or SDF world, or the shipped world of that name, and every file that it names."""
-    world = build_world(*read_world(path_or_name), {})
+    content, top = read_world(path_or_name)
+    try:
+        world = build_world(content, top, {})
+    except (MissingAssetError, NotFoundError) as error:
+        if len(missing := find_missing(top.file)) < 2:
+            raise
+        count = sum(each.fuel is not None for each in missing)
+        advice = f"\n`grouser download {shlex.quote(str(top.file))}` gets the {count} from Fuel." * bool(count)
+        raise type(error)(f"{error}\nIn all, {len(missing)} are missing:\n{listing(missing)}{advice}") from None
     warn_of_overlaps(world.notes)
     return world
+
+
+def find_missing(file: Path) -> list[Missing]:
+    """All the models and files that a world or a description names, and that are not there."""
+    if is_sdf(file) or is_robot_file(file):
+        return missing_from_description(model_file(file) if file.is_dir() else file)
+    return missing_from_world(*read_yaml(file))
 
 
 def read_world(path_or_name: Path | str) -> tuple[Any, Place]:

@@ -1,6 +1,7 @@
 import pytest
 
 from sim_core.description import load_world
+from sim_core.description.files.resource_paths import VARIABLES
 
 
 class Sdf:
@@ -63,7 +64,7 @@ def read_sdf(write):
 
 @pytest.fixture(autouse=True)
 def no_models_of_this_machine(monkeypatch, tmp_path):
-    for name in ("GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "SDF_PATH"):
+    for name in VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GZ_FUEL_CACHE_PATH", str(tmp_path / "fuel"))
     monkeypatch.setattr("sim_core.description.formats.sdf.mesh_files.cache_root", lambda: tmp_path / "cache")

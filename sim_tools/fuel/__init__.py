@@ -1,0 +1,1 @@
+"""`grouser download`: the one part of Grouser that asks a server for anything."""
