@@ -2,7 +2,7 @@
 
 import typer
 
-from . import calibrate, check, dataset, gazebo, hil, replay, rig, run, soils, spawn, study, twin, validate
+from . import calibrate, check, dataset, download, gazebo, hil, replay, rig, run, soils, spawn, study, twin, validate
 
 app = typer.Typer(
     help="A ROS 2 robot simulator for soft ground.",
