@@ -157,3 +157,15 @@ class Template:
     def fill(self, time_ns: int, *values: Any) -> bytes:
         packed = self._values.pack(time_ns // 1_000_000_000, time_ns % 1_000_000_000, *values)
         return b"".join(self._pieces(packed + self._constants))
+
+
+def odometry_template(frame: str, child: str, covariance: data.Floats) -> Template:
+    """It takes the position and quaternion in the frame, then the linear and angular velocity in the child's axes."""
+
+    def build(stamp: Message, values: Numbers) -> Message:
+        pose = Pose(Point(*values[:3]), Quaternion(*values[3:7]))
+        twist = Twist(Vector3(*values[7:10]), Vector3(*values[10:]))
+        parts = PoseWithCovariance(pose, covariance), TwistWithCovariance(twist, covariance)
+        return Odometry(Header(stamp, frame), child, *parts)
+
+    return Template("13d", build)

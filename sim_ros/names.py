@@ -19,6 +19,11 @@ def frame_prefix(robot: data.Robot, settings: Settings) -> str:
     return "" if settings.namespaced_tf or (settings.gazebo_names and robot.gazebo_topics) else robot.frame_prefix
 
 
+def frame(name: str, prefix: str) -> str:
+    """All robots share the world's and the map's."""
+    return name if name in (WORLD_FRAME, "map") else prefix + name
+
+
 def tokens(names: list[str]) -> list[str]:
     """Distinct parts of topic names, which ROS limits to letters, digits and single underscores, no digit first."""
     plain = ["_".join(re.findall("[A-Za-z0-9]+", name)) for name in names]

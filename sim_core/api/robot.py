@@ -19,6 +19,7 @@ from sim_core.description import data
 from sim_core.description.inputs import fields_by_topic
 from sim_core.errors import CommandError, checked_number, checked_vector, unknown_name
 from sim_core.maths.vectors import ZERO
+from sim_core.rigid.model.declared import NEVER
 from sim_core.rigid.sampling.queues import held_samples
 from sim_core.sensors.frame import Frame, frame_in
 from sim_core.sensors.wheels import Wheels
@@ -114,7 +115,7 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
     @property
     def inputs(self) -> dict[str, tuple[str, ...]]:
         """The command topics of its Gazebo plug-ins, each with the fields of a message that `send` takes."""
-        return fields_by_topic(each for each in self.description.inputs if each.part or each.joints)
+        return fields_by_topic(each for each in self.description.inputs if not each.trajectory)
 
     def send(self, topic: str, values: Mapping[str, float] | ArrayLike = ()) -> None:
         """Do as a message on one of `inputs` does. Give its fields in order, or by name with zero for any left out."""
@@ -131,7 +132,8 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
             for each in (each for each in self.description.inputs if each.topic == topic):
                 numbers = [each.scale * given[field] if isinstance(field, str) else field for field in each.fields]
                 for place, number in enumerate(numbers if each.part else (), each.first):
-                    control.commands[self._index.inputs[each.part, place]].velocity = number
+                    command = control.commands[self._index.inputs[each.part, place]]
+                    command.velocity, command.expires = number, NEVER
                 for joint in each.joints:
                     terms.setdefault(each.term, {})[joint] = numbers[0]
             self._hold(terms)

@@ -25,6 +25,7 @@ from sim_core.assembly.transfer import afresh, carried_on, move_clock
 from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data, load_world
 from sim_core.description.data import Fault
+from sim_core.description.world.left_out import warn_of_left_out
 from sim_core.errors import CommandError, SnapshotError, checked_vector, unknown_name
 from sim_core.host.garbage import collecting_rarely
 from sim_core.host.locks import FairLock
@@ -235,6 +236,7 @@ class Simulation(HasPorts):
             self._require_alone("spawn")
             self._carry_on(world_with(self.world, entity))
             self._starts.spawned[entity.name] = entity
+            warn_of_left_out([entity])
             return self.robots[entity.name] if isinstance(entity, data.Robot) else self.objects[entity.name]
 
     def delete(self, name: str) -> None:

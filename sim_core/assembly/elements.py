@@ -161,6 +161,8 @@ class Elements:
         inputs = vars(binding.keys)["inputs"]
         first = self.add_commands(len(inputs))
         index.inputs |= {(place.name, number): first + number for number in range(len(inputs))}
+        if getattr(binding.plugin, "takes_twist", False):
+            index.twist = first
         self.own_data.append(relay := Relay(first=first, inputs=inputs))
         return [Hook(function=address_of(relay_inputs), data=relay.address)]
 

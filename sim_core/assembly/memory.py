@@ -39,6 +39,7 @@ from sim_core.rigid.model.workspace import (
 
 FIRST_CONTACTS = 256
 FIRST_PAIRS = 256
+PUSHES = 2  # on each link; see `wrenches`
 
 
 def _counts(model: Model) -> dict[str, int]:
@@ -58,7 +59,7 @@ def allocate_state(model: Model, positions: Floats, velocities: Floats, queues: 
 def allocate_control(model: Model) -> Control:
     commands = Table(Command, model.command_count)
     commands.array["expires"] = NEVER
-    return Control(commands=commands, pushes=Table(Push, len(model.mounts)), faults=Table(Fault, MOST_FAULTS))
+    return Control(commands=commands, pushes=Table(Push, PUSHES * len(model.mounts)), faults=Table(Fault, MOST_FAULTS))
 
 
 def allocate_kinematics(model: Model) -> Kinematics:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim_core.assembly.builder import Piece
 from sim_core.assembly.world import Assembly, assemble
+from sim_core.assembly.wrenches import start_wrenches
 from sim_core.description import DescriptionError, data
 from sim_core.description.geometry.resting import placed_shapes, starting_pose
 from sim_core.description.world.continuum import memory_problem
@@ -61,6 +62,7 @@ def carried_on(old: Assembly, world: data.World, kept: set[str], pieces: list[Pi
     for tag, owner in new.stateful.items():
         if tag in old.stateful and (owner.entity is None or owner.entity in kept):
             owner.carry_from(old.stateful[tag], numbers)
+    start_wrenches(new, new.control, {each.name for each in arrivals})
     if old.terrain is not None and new.terrain is not None:
         old.terrain.bed, old.terrain.continuum = new.terrain.bed, new.terrain.continuum
         old.terrain.payloads = new.terrain.payloads

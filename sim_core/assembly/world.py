@@ -17,6 +17,7 @@ from sim_core.assembly.ground import build_ground
 from sim_core.assembly.memory import Bodies, allocate_control, allocate_state, allocate_workspace
 from sim_core.assembly.sensors import Sensors
 from sim_core.assembly.start import exclude_overlaps, hold_joints, measure_inverse_masses, start_inputs
+from sim_core.assembly.wrenches import start_wrenches
 from sim_core.description import data
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Table
@@ -289,7 +290,7 @@ def assemble(
         payloads.attach(model, state, work)
         terrain.payloads = payloads
     bindings = elements.bindings
-    return Assembly(
+    parts = Assembly(
         world,
         model,
         state,
@@ -308,3 +309,5 @@ def assemble(
         media,
         copies,
     )
+    start_wrenches(parts, control)
+    return parts

@@ -18,6 +18,7 @@ from .gazebo_names import PosePublisher
 from .inputs import STOCK, Input
 from .slip import Slip
 from .tyre import Tyre
+from .wrenches import LinkWrenches
 
 Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
@@ -293,6 +294,9 @@ class Sensor:
         """Whether a reading needs the path that the sensor took over its period."""
         return False
 
+    def with_topics(self, rename: Callable[[str | None], str | None]) -> "Sensor":
+        return replace(self, topic=rename(self.topic))
+
     def summary(self) -> list[str]:
         """What `grouser check` says of its own settings."""
         return []
@@ -519,6 +523,7 @@ class Robot:
     label: str | None = None  # its class in a camera's segmentation; None: the usual one
     notes: tuple[Note, ...] = ()
     plugins: tuple[Plugin, ...] = ()  # its forces and controllers
+    left_out: tuple[str, ...] = ()  # its plug-ins and sensors that would have moved or measured something
     inputs: tuple[Input, ...] = ()  # the command topics of its stock plug-ins
     anywhere: bool = False  # no position was given, so it gives way to what stands at this one
     supported: bool = False  # it was set down to find its three numbers, or is kinematic and starts on an object
@@ -542,6 +547,8 @@ class Object:
     notes: tuple[Note, ...] = ()  # of one that was read on its own; otherwise they are among the world's
     plugins: tuple[Plugin, ...] = ()  # forces
     weightless: bool = False
+    left_out: tuple[str, ...] = ()  # as a robot's
+    link_origins: tuple[tuple[str, Triple], ...] = ()  # of an SDF model's links, by name, in its frame
     parts: tuple[Link, ...] = ()  # of its mass, in its frame: those that are weightless or whose velocity decays
 
 
@@ -858,6 +865,8 @@ class World:
     sdf_name: str = ""  # of its SDF <world>, which Gazebo's topics have in their names
     package_paths: tuple[Path, ...] = ()  # where the files of what is spawned later are looked for first
     notes: tuple[Note, ...] = ()  # about the world itself; each robot has its own
+    left_out: tuple[str, ...] = ()  # as a robot's
+    wrenches: LinkWrenches | None = None
 
     @property
     def entities(self) -> list[Robot | Object]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 STOCK = "stock:"  # starts the `source` of a built-in part, and is followed by its module in `rigid.stock`
+PROGRESS = "_progress"  # ends the topic on which gz-sim reports how far a trajectory has come
 Term = Literal["position", "velocity", "effort"]
 
 
@@ -23,6 +24,8 @@ class Input:
     joints: tuple[str, ...] = ()  # in place of a part: each is commanded the one field
     term: Term = "position"
     start: float | None = None  # the joints' command until the first message; None: they keep what they have
+    # For a JointTrajectory, which has no fields: how its points are timed. `term` is then the first that is commanded.
+    trajectory: Literal["", "goals", "poses"] = ""
     scale: float = 1.0  # by which each field is multiplied
     timeout: float | None = None  # s, after which the joints' velocity counts as zero
 

@@ -13,6 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from sim_core.assembly.memory import PUSHES
 from sim_core.assembly.world import Assembly
 from sim_core.description.data import PluginSensor
 from sim_core.errors import LARGEST_VALUE
@@ -115,7 +116,7 @@ def _check_bodies(arrays: Arrays, parts: Assembly) -> None:
     require_within(contacts["first"], 0, len(model.shapes), "a contact's shape")
     require_within(contacts["second"], GROUND, len(model.shapes), "a contact's shape")
     require_within(links, 0, len(model.mounts), "a push's link")
-    require(len(set(links.tolist())) == len(links), "a push's link", "is given twice")
+    require(np.bincount(links) <= (PUSHES if parts.world.wrenches else 1), "a push's link", "is given twice")
 
 
 def _check_samples(arrays: Arrays, parts: Assembly) -> None:

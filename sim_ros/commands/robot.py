@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +15,7 @@ from sim_ros import messages
 from sim_ros.commands import hardware
 from sim_ros.commands.hardware import INTERFACES, Terms
 from sim_ros.commands.trajectories import Trajectory
+from sim_ros.commands.waypoints import Goals, Waypoints
 from sim_ros.messages import Message
 from sim_ros.settings import Settings
 
@@ -52,7 +53,8 @@ class RobotCommands:
             for name in INTERFACES
         }
         self._lock = threading.Lock()  # messages and frames come on different threads
-        self._trajectories: list[Trajectory] = []  # no two share a joint
+        self._trajectories: list[Trajectory | Waypoints] = []  # no two share a joint
+        self._goals: Goals = {}
         self._time = 0.0  # at which they were last sampled
 
     def twist(self, message: Message) -> None:
@@ -97,6 +99,7 @@ class RobotCommands:
         """On a topic of one of Gazebo's plug-ins."""
         joints = {joint for each in self._robot.description.inputs if each.topic == topic for joint in each.joints}
         self._check_free(joints)
+        message = message.twist if isinstance(message, messages.TwistStamped) else message
         values = {field: _field_of(message, field) for field in self._robot.inputs[topic]}
         with self._lock:
             self._robot.send(topic, values)
@@ -119,10 +122,25 @@ class RobotCommands:
             raise CommandError("the robot is not in the world")
         motion = state.joint_positions[indices], state.joint_velocities[indices]
         trajectory = Trajectory(message, frame.time, *motion, np.array([joint in self._continuous for joint in joints]))
+        self._follow(trajectory, frame.time)
+
+    def waypoints(self, topic: str, report: Callable[[float], None], message: Message) -> None:
+        """A trajectory for one of Gazebo's plug-ins, which drops the one before and holds the goals that it has."""
+        self._check_free(message.joint_names)
+        inputs, now = [each for each in self._robot.description.inputs if each.topic == topic], self._sim.frame().time
+        waypoints = Waypoints(message, now, inputs, self._goals, report) if message.points else None
         with self._lock:
-            self._interrupt(joints)
+            self._trajectories = [
+                each for each in self._trajectories if not isinstance(each, Waypoints) or each.topic != topic
+            ]
+        if waypoints:
+            self._follow(waypoints, now)
+
+    def _follow(self, trajectory: Trajectory | Waypoints, now: float) -> None:
+        with self._lock:
+            self._interrupt(trajectory.joints)
             self._trajectories.append(trajectory)
-            self._time = frame.time
+            self._time = now
             self._robot.command(*self._sample(trajectory))
 
     def advance(self, time: float, interval: float) -> None:
@@ -139,6 +157,8 @@ class RobotCommands:
             if not keep_commands:
                 self._interrupt(self._robot.joint_names, stop_all=True)
             self._trajectories = []
+            if keep_commands:
+                self._goals.clear()
 
     def _check_free(self, joints: Collection[str]) -> None:
         if len(set(joints)) < len(joints):
@@ -155,8 +175,9 @@ class RobotCommands:
                 self._interrupt(joints)
         return joints
 
-    def _sample(self, trajectory: Trajectory) -> list[dict[str, float]]:
-        return [dict(zip(trajectory.joints, part.tolist(), strict=True)) for part in trajectory.sample(self._time)]
+    def _sample(self, trajectory: Trajectory | Waypoints) -> list[dict[str, float]]:
+        terms = (zip(trajectory.joints, part.tolist(), strict=True) for part in trajectory.sample(self._time))
+        return [{joint: value for joint, value in term if not math.isnan(value)} for term in terms]
 
     def _interrupt(self, joints: Collection[str], stop_all: bool = False) -> None:
         """End the trajectories that move any of these joints. Their other joints, or all, stop where they are."""

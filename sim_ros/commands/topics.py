@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sim_core import CommandError
+from sim_core.description.inputs import PROGRESS, Input
 from sim_ros import messages, names
 from sim_ros.buses.bus import Bus, Topic
 from sim_ros.commands import hardware
@@ -53,6 +54,7 @@ class Commands:
         self._claims = hardware.Claims() if claims is None else claims
         self._robots: dict[Robot, tuple[RobotCommands, list[Subscription]]] = {}
         self._twists: dict[Robot, TwistSubscription] = {}
+        self._reports: dict[Robot, list[Topic]] = {}  # that are published from here
         self._next_look = -math.inf
         self._last: Frame | None = None
         self._follow_robots()
@@ -89,6 +91,8 @@ class Commands:
         for robot in self._robots.keys() - set(self._known.values()):
             for subscription in self._robots.pop(robot)[1]:
                 subscription.withdraw()
+            for topic in self._reports.pop(robot, ()):
+                self._bus.withdraw(topic)
             if robot in self._twists:
                 self._twists.pop(robot).withdraw()
             self._owners = {topic: owner for topic, owner in self._owners.items() if owner != robot.name}
@@ -105,22 +109,38 @@ class Commands:
             self._owners[topic.name] = robot.name
             return Subscription(self._bus, topic, partial(self._deliver, robot, apply), self._thin_floods)
 
-        subscriptions = []
+        subscriptions, inputs = [], {each.topic: each for each in described.inputs}
+        twist_topic = described.drive and (described.drive_topics.cmd_vel or "cmd_vel")
         if robot.joint_names or described.thrusters:
             subscriptions.append(subscribe("joint_commands", commands.joints, messages.JointState))
         if robot.joint_names:
-            subscriptions.append(subscribe("joint_trajectory", commands.trajectory, messages.JointTrajectory))
+            if "joint_trajectory" not in inputs:
+                subscriptions.append(subscribe("joint_trajectory", commands.trajectory, messages.JointTrajectory))
             for name in hardware.INTERFACES:
                 apply = partial(commands.array, name)
                 subscriptions.append(subscribe(f"joint_commands/{name}", apply, messages.Float64MultiArray))
         if described.ros_control.joints:
             subscriptions.append(subscribe(hardware.COMMANDS, commands.packed, messages.JointState))
-        for name, kind in {each.topic: each.message for each in described.inputs}.items():
-            subscriptions.append(subscribe(name, partial(commands.stock, name), messages.message_class(kind)))
+        for name in sorted(inputs.keys() - {twist_topic}):
+            apply = partial(commands.stock, name)
+            if inputs[name].trajectory:
+                apply = partial(commands.waypoints, name, self._progress(robot, inputs[name]))
+            subscriptions.append(subscribe(name, apply, messages.message_class(inputs[name].message)))
         self._robots[robot] = commands, subscriptions
-        if described.drive is not None:
-            either = partial(subscribe, described.drive_topics.cmd_vel or "cmd_vel", commands.twist)
+        if twist_topic:
+            apply = partial(commands.stock, twist_topic) if twist_topic in inputs else partial(commands.twist)
+            either = partial(subscribe, twist_topic, apply)
             self._twists[robot] = TwistSubscription(self._bus, either, self._settings.stamped_cmd_vel)
+
+    def _progress(self, robot: Robot, own: Input) -> Callable[[float], None]:
+        """What reports how far a trajectory has come, as gz-sim's controller does."""
+        if own.trajectory != "goals":
+            return lambda share: None
+        share_class = messages.message_class("std_msgs/msg/Float32")
+        topic = Topic(names.topic(robot.description, own.topic + PROGRESS), share_class.__msgtype__)
+        self._reports.setdefault(robot, []).append(topic)
+        publish = self._bus.advertise(topic)
+        return lambda share: publish(messages.serialize(share_class(share)), self._last.time_ns if self._last else 0)
 
     def _deliver(self, robot: Robot, apply: Callable[[Message], None], message: Message) -> None:
         if not self._sim.faults.loses_packet(robot.name):

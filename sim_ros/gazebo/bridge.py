@@ -58,6 +58,8 @@ class Bridge(Relay):
         if world is self._world:
             return
         aliases = {own: [name] for own, name in WORLD_POSES.items()} | {CLOCK: [CLOCK, "/world/{world}/clock"]}
+        if wrenches := world.wrenches:
+            aliases |= {own: [name] for own, name in zip(wrenches.topics, wrenches.gazebo_topics, strict=True)}
         for robot in world.robots:
             for name, own in dict.fromkeys(robot.gazebo_topics):
                 aliases.setdefault(names.topic(robot, own), []).append(name.replace("{model}", robot.name))

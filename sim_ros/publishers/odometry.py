@@ -14,9 +14,9 @@ from transforms3d.quaternions import mat2quat, quat2mat
 from sim_core.description import data
 from sim_core.description.data import Drive
 from sim_core.description.geometry.spatial import Tree
+from sim_core.description.geometry.transforms import transform
+from sim_core.description.sensors.odometry import Odometry as TrueOdometry
 from sim_core.rigid.control.drives import Twist, rolling, root_twist
-from sim_ros import messages
-from sim_ros.messages import Message, Numbers, Template, Vector3
 from sim_ros.publishers.transforms import XYZW
 
 if TYPE_CHECKING:
@@ -25,18 +25,6 @@ if TYPE_CHECKING:
 NO_COVARIANCE = np.zeros(36)
 # Nominal, as a drive controller's are: a filter takes a variance of zero for a perfect measurement.
 NOMINAL_COVARIANCE = np.diag([0.001, 0.001, 0.001, 0.001, 0.001, 0.01]).ravel()
-
-
-def odometry_template(frame: str, child: str, covariance: data.Floats) -> Template:
-    """It takes the position and quaternion in the frame, then the linear and angular velocity in the child's axes."""
-
-    def build(stamp: Message, values: Numbers) -> Message:
-        pose = messages.Pose(messages.Point(*values[:3]), messages.Quaternion(*values[3:7]))
-        twist = messages.Twist(Vector3(*values[7:10]), Vector3(*values[10:]))
-        parts = messages.PoseWithCovariance(pose, covariance), messages.TwistWithCovariance(twist, covariance)
-        return messages.Odometry(messages.Header(stamp, frame), child, *parts)
-
-    return Template("13d", build)
 
 
 def chord(turn: float) -> complex:
@@ -143,3 +131,17 @@ class Base:
         base = position + rotation @ offset, mat2quat(rotation @ axes)[XYZW]
         velocities = (linear + np.cross(angular, offset)) @ axes, np.array(angular) @ axes
         return (*position, *mat2quat(rotation)[XYZW]), np.concatenate([*base, *velocities]).tolist()
+
+
+class TruePose:
+    """The root link in the frame of a true odometry, so that tf agrees with its messages."""
+
+    def __init__(self, robot: data.Robot, sensor: TrueOdometry) -> None:
+        self._sensor = sensor
+        self._to_root = np.linalg.inv(Tree(robot.root, robot.links, robot.joints).frames[sensor.frames[1]])
+
+    def place(self, root: Pose) -> list[float]:
+        pose = transform(quat2mat(np.roll(root.quaternion, 1)), root.position) @ self._sensor.origin
+        pose[2, 3] *= not self._sensor.flat
+        pose = pose @ self._to_root
+        return [*pose[:3, 3], *mat2quat(pose[:3, :3])[XYZW]]

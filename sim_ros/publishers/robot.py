@@ -11,17 +11,18 @@ import numpy as np
 
 from sim_core.description import data
 from sim_core.description.gazebo_names import ODOM_TF, filled
+from sim_core.description.sensors.odometry import Odometry
 from sim_ros import messages, names
 from sim_ros.buses.bus import Bus
 from sim_ros.commands import hardware
-from sim_ros.messages import Header, Message, Template
+from sim_ros.messages import Header, Message, Template, odometry_template
 from sim_ros.publishers.odometry import (
     NO_COVARIANCE,
     NOMINAL_COVARIANCE,
     Base,
     ExactOdometry,
+    TruePose,
     WheelOdometry,
-    odometry_template,
 )
 from sim_ros.publishers.publisher import Publisher, Publishers, SensorPublisher
 from sim_ros.publishers.transforms import MovingLinks, Transforms, fixed_transform, into_frame
@@ -66,7 +67,8 @@ class RobotPublisher:
         self._joint_states = self._open("joint_states", messages.JointState)
         self._joint_message = _joint_template(self._joint_names)
         self._passive: list[int] | None = None  # the joints that are left to us once ros2_control runs
-        self._ground_truth = self._open("ground_truth", messages.Odometry)
+        true_odometry = {sensor.topic: sensor for sensor in robot.sensors if isinstance(sensor, Odometry)}
+        self._ground_truth = None if "ground_truth" in true_odometry else self._open("ground_truth", messages.Odometry)
         self._truth_message = odometry_template(names.WORLD_FRAME, self._root_frame, NO_COVARIANCE)
         self._hardware = None
         if robot.ros_control.joints:
@@ -81,8 +83,15 @@ class RobotPublisher:
         self._as_in_gazebo = settings.gazebo_names and bool(robot.gazebo_topics)
         has_tf = self._as_in_gazebo and any(topic == ODOM_TF for _, topic in robot.gazebo_topics)
         self._own_tf = self._open(ODOM_TF, messages.TFMessage) if has_tf else None
-        self._odom = None
-        if robot.drive is not None and not robot.fixed_base:
+        self._odom = self._true_pose = None
+        if true := true_odometry.get(robot.drive_topics.odom or "odom"):
+            wanted = true.replaces_wheels and settings.odom_tf and robot.drive_topics.odom_tf is not False
+            if wanted and not self._as_in_gazebo and self._take(true.frames[0]):
+                self._true_pose, self._odom_edge = (
+                    TruePose(robot, true),
+                    (names.frame(true.frames[0], prefix), self._root_frame),
+                )
+        elif robot.drive is not None and not robot.fixed_base:
             self._odom = self._open(robot.drive_topics.odom or "odom", messages.Odometry)
             self._base, odom_frame = Base(robot), robot.drive_topics.odom_frame or "odom"
             frames = prefix + odom_frame, prefix + self._base.link
@@ -137,7 +146,9 @@ class RobotPublisher:
     def restart_odometry(self) -> None:
         drive = self.robot.drive
         self._odometry = (
-            WheelOdometry(drive, self._joint_names) if drive and not self.robot.kinematic else ExactOdometry()
+            WheelOdometry(drive, self._joint_names)
+            if drive and drive.wheels and not self.robot.kinematic
+            else ExactOdometry()
         )
         self._odom_period = -1  # the number of the period in which it was last sent
 
@@ -173,14 +184,18 @@ class RobotPublisher:
         position, quaternion = pose.position.tolist(), pose.quaternion.tolist()
         linear, angular = pose.linear_velocity.tolist(), pose.angular_velocity.tolist()
         velocities = *into_frame(quaternion, linear), *into_frame(quaternion, angular)
-        truth = self._truth_message.fill(frame.time_ns, *position, *quaternion, *velocities)
-        self._ground_truth.send(truth, frame.time_ns)
+        if self._ground_truth:
+            truth = self._truth_message.fill(frame.time_ns, *position, *quaternion, *velocities)
+            self._ground_truth.send(truth, frame.time_ns)
         if self._terrain_tf:
             (a, b, c), (x, y, z, w) = into_frame(quaternion, position), quaternion
             transforms.add((self._root_frame, self._prefix + names.TERRAIN_FRAME), -a, -b, -c, -x, -y, -z, w)
 
     def publish_odometry(self, frame: Frame, state: RobotState, transforms: Transforms, at_once: bool) -> None:
         """A drive plug-in's lower rate thins it out, unless it is wanted `at_once`."""
+        # A controller that has the wheels sends a transform of its own, so a true one then goes only if a tag asks.
+        if self._true_pose and (self.robot.drive_topics.odom_tf or not self._claims.has_drive(self.robot)):
+            transforms.add(self._odom_edge, *self._true_pose.place(state.link_pose(self.robot.root)))
         if self._odom is not None and self._claims.has_drive(self.robot):
             self._odom.withdraw()
             self._odom = None

@@ -8,12 +8,15 @@ from sim_core.description import data
 from sim_core.description.gazebo_names import filled
 from sim_core.description.sensors.camera import Camera
 from sim_core.description.sensors.lidar import Lidar
-from sim_ros.sensors import camera, channels_of
+from sim_core.description.sensors.odometry import Odometry
+from sim_ros.sensors import camera, channels_of, odometry
 from sim_ros.sensors.channels import Channel
 
 
 def gazebo_channels(sensor: data.Sensor, robot: data.Robot) -> list[Channel]:
     """For one that has a frame in Gazebo. The project puts that frame on tf, as it had to there."""
+    if isinstance(sensor, Odometry):
+        return odometry.gazebo_channels(sensor, robot.name)
     frame = filled(sensor.gazebo_frame or "", robot.name).replace("::", "/")
     if isinstance(sensor, Camera):
         # gz-sensors' cloud has x ahead whatever its frame, which is of use only if that frame has x ahead too.

@@ -1,23 +1,16 @@
 """What a command tells on standard error: a world's notes before it starts, and a bar while it runs."""
 
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sim_core.description import data
+from sim_core.description.world.left_out import warn_of_left_out
 
 Report = Callable[[float], None]  # takes the share that is done
 logger = logging.getLogger("grouser")
 MOST_NOTES = 5
-# How the notes of URDF's and SDF's readers name one that is left out whole.
-DEVICES = {
-    "sensors": re.compile(r"(?<!in )<sensor type=|a <sensor> of|\bsensor '[^']*': (?!its )"),
-    "plug-ins": re.compile(
-        r"(?<!in )<plugin filename=|a plug-in of|the plug-in |\bplug-in '[^']*': (?!its |not needed)"
-    ),
-}
 
 
 @contextmanager
@@ -41,6 +34,4 @@ def print_notes(name: str, world: data.World) -> None:
         logger.warning("%s: %s: %s", owner_name, note.kind, note.text)
     if len(notes) > MOST_NOTES:
         logger.warning("... and %d more: see `grouser check %s`", len(notes) - MOST_NOTES, name)
-    ignored = "\n".join(note.text for owner in owners for note in owner.notes if note.kind == "ignored")
-    if kinds := [kind for kind, pattern in DEVICES.items() if pattern.search(ignored)]:
-        logger.warning("Some %s were ignored: see `grouser check %s`", " and ".join(kinds), name)
+    warn_of_left_out([world, *world.entities], f" `grouser check {name}` says why.")

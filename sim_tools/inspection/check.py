@@ -35,6 +35,7 @@ from sim_core.description.data import (
 from sim_core.description.geometry.interior import volume_of
 from sim_core.description.inputs import Input
 from sim_core.description.robot.drive import LIMITS
+from sim_core.description.robot.moved_base import is_moved
 from sim_core.description.terrain.continuum import youngs_modulus_of
 from sim_core.description.terrain.grains import memory_for
 from sim_core.description.tyre import Tyre
@@ -65,7 +66,11 @@ def _behaviour(robot: Robot) -> tuple[object, ...]:
 
 def describe_trials(world: World) -> Iterator[str]:
     """They come last, since they may have to wait for the engine to compile."""
-    if robots := [robot for robot in world.robots if robot.drive and not (robot.kinematic or robot.fixed_base)]:
+    if robots := [
+        robot
+        for robot in world.robots
+        if robot.drive and robot.drive.wheels and not (robot.kinematic or robot.fixed_base)
+    ]:
         from sim_tools.inspection.trial import trial_drive
 
         yield from ("", "Trial drive")
@@ -328,7 +333,7 @@ def describe_robot(robot: Robot) -> Iterator[str]:
     plugins = *robot.plugins, *(sensor.plugin for sensor in robot.sensors if isinstance(sensor, PluginSensor))
     yield from (row("plug-in", describe_plugin(own, own.joint or own.link)) for own in plugins if not own.is_stock)
     yield from (row("part", describe_part(own)) for own in robot.plugins if own.is_stock)
-    yield from (row("input", describe_input(each)) for each in robot.inputs)
+    yield from (row("input", text) for text in dict.fromkeys(map(describe_input, robot.inputs)))
     if board := robot.board:
         yield row("board", f"{board.port}; {board.rate:g} Hz; {board.safe_state} after {board.watchdog:g} s of silence")
     yield from describe_notes(robot.notes)
@@ -354,6 +359,8 @@ def describe_tyre(tyre: Tyre) -> str:
 def describe_drive(robot: Robot) -> str:
     if (drive := robot.drive) is None:
         return "none, so cmd_vel does not move it"
+    if is_moved(robot):
+        return "a plug-in moves the base itself, and any wheels roll freely"
     parts = [f"kinematic {drive.type}" if robot.kinematic else drive.type]
     if drive.wheels:
         radii = " and ".join(dict.fromkeys(f"{wheel.radius:.4g}" for wheel in drive.wheels))
@@ -417,7 +424,7 @@ def describe_part(part: Plugin) -> str:
 
 
 def describe_input(own: Input) -> str:
-    target = f"the {own.term} of {', '.join(own.joints)}" if own.joints else own.part or "its joints"
+    target = f"the {own.term} of {', '.join(own.joints)}" if own.joints else own.part
     return f"{own.topic} ({own.message.replace('/msg', '')}) commands {target}"
 
 

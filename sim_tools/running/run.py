@@ -24,6 +24,7 @@ from sim_core.errors import RecordingError, SnapshotError, unknown_name
 from sim_ros.buses import BusKind, open_bus
 from sim_ros.buses.bus import Bus, Topic
 from sim_ros.commands.topics import Commands, subscribe_to_faults
+from sim_ros.commands.wrenches import subscribe_to_wrenches
 from sim_ros.control.clock import Clock
 from sim_ros.control.diagnostics import Diagnostics
 from sim_ros.control.gate import Gate
@@ -177,6 +178,7 @@ class Run:
         self._commands = Commands(sim, bus, self._settings, held, claims, thin_floods=self._gate is None)
         self._consumers[:0] = [lambda frame: bus.follow_time(frame.time_ns), self._commands.follow]
         subscribe_to_faults(sim, bus)
+        subscribe_to_wrenches(sim, bus, self.runner.resting)
         self.clock = self._make_clock(sim)
         if options.viewer_port is not None:
             viewer = signals.wait_for(partial(_open_viewer, sim, self.clock, options.viewer_port))

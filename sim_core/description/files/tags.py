@@ -125,6 +125,7 @@ class Tags:
     def __init__(self, robot: Element) -> None:
         self._read: set[Element] = set()
         self._noted: set[Element] = set()
+        self._refused: set[Element] = set()
         self._notes: list[Note] = []
         self.aliases: list[tuple[str, str]] = []
         self._blocks = [Tag(block, self._read) for block in robot.iterchildren(*BLOCKS)]
@@ -155,6 +156,10 @@ class Tags:
             yield
         except TagError as error:
             self.dismiss(subject, str(error), *tags)
+            self._refused.update(tag.element for tag in tags)
+
+    def is_honoured(self, tag: Tag) -> bool:
+        return tag.element in self._read and tag.element not in self._refused
 
     def notes(self) -> list[Note]:
         """Ends with one note for each kind of place, which counts the tags left unread there."""

@@ -17,6 +17,7 @@ from ..errors import DescriptionError, Place, suggest
 from ..geometry.spatial import Tree, triple
 from ..schema.fields import Coordinate, Length, Section, Text, WrongKeyError, count, shorthand
 from . import wheels as parts
+from .moved_base import is_moved, with_mover, without_mover
 
 TypeName = Literal[DriveType, "none"]
 # Keys that only some types use.
@@ -143,6 +144,10 @@ class DrivePlugin(NamedTuple):
 
 def with_drive(robot: Robot, keys: DriveKeys | None, plugin: DrivePlugin | None, place: Place, on_soil: bool) -> Robot:
     """Fills in the drive, its tracks and its wheels' materials. With no keys, an unknown layout has no drive."""
+    if is_moved(robot):
+        if not robot.fixed_base and not (keys and keys.model_fields_set - {"speed_limits", "turn_rate_limits"}):
+            return with_mover(robot, keys.model_dump(exclude_unset=True, exclude_none=True) if keys else {})
+        robot = without_mover(robot, "that is fixed" if robot.fixed_base else "the world gives a `drive`")
     # Soil bears a track along its whole length, and gives as it is sheared, so there a track hardly skids.
     tracked = keys is not None and (keys.type == "tracked" or bool(keys.tracks))
     allows_for_skid = not (keys and keys.wheel_separation) and not (tracked and on_soil)

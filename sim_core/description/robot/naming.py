@@ -49,7 +49,7 @@ def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
         robot,
         namespace=namespace,
         frame_prefix=prefix,
-        sensors=tuple(replace(sensor, topic=inside(sensor.topic)) for sensor in robot.sensors),
+        sensors=tuple(sensor.with_topics(inside) for sensor in robot.sensors),
         inputs=tuple(replace(each, topic=inside(each.topic) or each.topic) for each in robot.inputs),
         drive_topics=replace(drive, cmd_vel=inside(drive.cmd_vel), odom=inside(drive.odom)),
         gazebo_topics=tuple((name, inside(topic) or topic) for name, topic in robot.gazebo_topics),

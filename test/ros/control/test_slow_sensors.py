@@ -86,7 +86,7 @@ def test_topics_that_fall_a_second_behind_the_physics_are_warned_of_once(running
     assert "The topics fell as much as" in capsys.readouterr().out
 
 
-def test_the_start_says_in_one_line_that_sensors_and_plug_ins_were_ignored(world_file, caplog):
+def test_the_start_names_the_sensors_and_plug_ins_that_are_left_out(world_file, caplog):
     urdf = """<robot name="r"><link name="a"><collision><geometry><box size="1 1 1"/></geometry></collision></link>
         <gazebo reference="a"><sensor name="nose" type="smell"/></gazebo>
         <gazebo><plugin name="fan" filename="libfan.so"/></gazebo></robot>"""
@@ -96,6 +96,6 @@ def test_the_start_says_in_one_line_that_sensors_and_plug_ins_were_ignored(world
     )
     print_notes("other.yaml", load_world(world_file(robots=[{"urdf": read, "fixed_base": True}])))
 
-    assert [line for line in caplog.messages if "were ignored" in line] == [
-        "Some sensors and plug-ins were ignored: see `grouser check mine.yaml`"
+    assert [line for line in caplog.messages if "left out" in line] == [
+        "r: left out: the plug-in libfan.so, the smell sensor 'nose'. `grouser check mine.yaml` says why."
     ]

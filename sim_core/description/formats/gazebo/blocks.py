@@ -12,6 +12,7 @@ from ..xacro.expansion import Document
 from .drives import read_drive
 from .friction import read_surfaces
 from .joints import read_added_joints, read_mimics, read_springs
+from .left_out import NEEDLESS, left_out_of
 from .links import is_anchored, with_link_tags
 from .names import alias_joint_states, read_pose_publisher
 from .ros2_control import read_control
@@ -20,9 +21,6 @@ from .sensors import SensorReader
 from .slip import with_slip
 from .stock.fitting import Fitting
 from .stock.registry import with_stock_plugins
-
-SYSTEMS = "imu|sensors|magnetometer|airpressure|navsat|contact|forcetorque"
-NEEDLESS_PLUGINS = f"({SYSTEMS})system|systems({SYSTEMS})$"
 
 
 def with_tags(
@@ -52,8 +50,10 @@ def with_tags(
         robot, drive = with_stock_plugins(fitting), None if "drive" in keys.ignore_tags else fitting.drive
     alias_joint_states(tags)
     robot = replace(robot, pose_publisher=read_pose_publisher(tags))
-    for plugin in tags.plugins(NEEDLESS_PLUGINS):
-        tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
+    for plugin in tags.plugins(NEEDLESS):
+        if not tags.is_honoured(plugin):
+            tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
+    robot = replace(robot, left_out=left_out_of(tags, with_sensors="sensors" not in keys.ignore_tags))
     is_fixed = is_static(tags) or is_anchored(tags, tree) or is_welded
     robot = replace(robot, fixed_base=is_fixed, joints=tuple(joints.get(j.name, j) for j in robot.joints))
     return replace(robot, gazebo_topics=tuple(tags.aliases), notes=(*robot.notes, *tags.notes())), drive, loops

@@ -13,6 +13,7 @@ from ...geometry.inertia import combined, repair_inertia
 from ...geometry.meshes import hull_notes
 from ...geometry.spatial import AXES, angles, extent, transform, triple
 from ...robot.keys import RobotKeys
+from ..gazebo.left_out import named
 from ..xacro.expansion import Document
 from .appearance import is_label, read_label
 from .ground import sheets_to_shapes
@@ -109,6 +110,8 @@ def as_object(body: Body, report: Report) -> Object:
         label=read_label(plugins, [link.node for link in body.links]),
         visuals=tuple(visuals),
         weightless=weightless,
+        left_out=named(node.element for node in (*plugins, *(node for link in body.links for node, _ in link.sensors))),
+        link_origins=tuple((link.name, triple(link.pose[:3, 3])) for link in body.links),
         parts=tuple(part for part in parts if part.weightless or any(part.velocity_decay)),
     )
 

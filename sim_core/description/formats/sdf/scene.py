@@ -9,9 +9,13 @@ from pydantic import ValidationError
 
 from ...data import Floats, Sun
 from ...errors import ParseError
+from ...files.tags import Tag, TagError
 from ...geometry.spatial import triple
 from ...schema.environment import STRONGEST_FIELD, LocationKeys
 from ...schema.fields import MOST_OBJECTS, MOST_ROBOTS, TIMESTEPS
+from ...wrenches import LinkWrenches
+from ..gazebo.left_out import NEEDLESS, named
+from ..gazebo.stock import wrenches
 from ..xacro.expansion import Document
 from .appearance import read_sun
 from .joints import Joint, read_joint
@@ -22,11 +26,6 @@ from .scopes import WORLD, Loader, Scope
 SUFFIXES = (".sdf", ".world")
 MODEL_FILES = ("model.config", "model.sdf")
 READ = ("model", "include", "frame", "joint", "plugin", "physics", "gravity", "wind", "state", "light")
-# Systems of gz-sim whose work is always done here.
-BUILT_IN = (
-    *("physics", "user-commands", "scene-broadcaster", "sensors"),
-    *("imu", "magnetometer", "air-pressure", "navsat", "contact", "forcetorque"),
-)
 TAGS = {"altitude": "elevation"} | {key: key for key in ("latitude_deg", "longitude_deg", "heading_deg")}
 EXPECTED = {"surface_model": "EARTH_WGS84", "world_frame_orientation": "ENU"}
 
@@ -38,6 +37,8 @@ class Scene:
     bodies: list[Body] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)  # by the keys of a world file
     sun: Sun | None = None
+    wrenches: LinkWrenches | None = None
+    left_out: tuple[str, ...] = ()  # as a `World` has it
 
     @property
     def is_world(self) -> bool:
@@ -59,6 +60,7 @@ def read_scene(document: Document, only: str | None = None) -> Scene:
         return scene
     if only is None:
         scene.sun, scene.settings = read_sun(top.node, report), read_settings(top, report)
+        read_plugins(scene)
     else:
         scene.report = report = Report()
     restore_state(top, report)
@@ -107,13 +109,26 @@ def restore_state(world: Scope, report: Report) -> None:
                 world.poses[saved.name] = saved.pose()[1]
 
 
+def read_plugins(scene: Scene) -> None:
+    """Those of the world itself."""
+    missed = []
+    for plugin in (Tag(node.element, set()) for node in scene.top.plugins):
+        reason = "a plug-in of the world"
+        try:
+            if plugin.is_plugin(wrenches.PATTERN) and scene.wrenches is None:
+                scene.wrenches = wrenches.read_link_wrenches(plugin)
+                continue
+        except TagError as error:
+            reason += f", since {error}"
+        if not plugin.is_plugin(NEEDLESS):
+            scene.report.add("ignored", reason, plugin.get("filename") or plugin.get("name"))
+            missed.append(plugin.element)
+    scene.left_out = named([*missed, *(actor.element for actor in scene.top.node.all("actor"))])
+
+
 def read_settings(world: Scope, report: Report) -> dict[str, Any]:
     node = world.node
     report.unread(node, *READ, "spherical_coordinates", "magnetic_field")
-    for plugin in world.plugins:
-        name = plugin.element.get("filename") or plugin.element.get("name", "")
-        if not any(f"{owner}-{system}-system" in name for system in BUILT_IN for owner in ("sim", "gazebo")):
-            report.add("ignored", "a plug-in of the world", name)
     profiles = node.all("physics")
     physics = next((profile for profile in profiles if profile.flag("@default")), profiles[0] if profiles else None)
     gravity, timestep = [0.0, 0.0, -9.8], 0.001

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from ....data import Joint, Plugin, PluginKind, PluginSensor, Robot
+from ....data import Joint, Plugin, PluginKind, PluginSensor, Robot, Sensor
 from ....files.tags import Tag, TagError, Tags, ros_topic_of
 from ....geometry.spatial import Tree, transform
 from ....inputs import STOCK, Input
@@ -19,7 +19,8 @@ MODEL = "/model/{model}/"
 
 def ros_name(gazebo_name: str) -> str:
     """A gz-transport topic's, without its model. ROS allows less: no part starts with a digit, so an axis's 0 goes."""
-    parts = ["_".join(re.findall("[A-Za-z0-9]+", part)) for part in gazebo_name.removeprefix(MODEL).split("/")]
+    path = gazebo_name.removeprefix(MODEL).removeprefix("/{model}/")
+    parts = ["_".join(re.findall("[A-Za-z0-9]+", part)) for part in path.split("/")]
     return "/".join("n" * part[0].isdigit() + part for part in parts if part not in ("", "0"))
 
 
@@ -62,6 +63,12 @@ class Fitting:
         self.tags.alias(gazebo_name, topic)
         return topic
 
+    def classic_topic(self, plugin: Tag, usual: str, *tags: str) -> str:
+        """That of one of Classic's plug-ins, which ROS 2 remaps and ROS 1 gives in a tag."""
+        topic = ros_topic_of([plugin], usual, topic=plugin.text(*tags) or usual)
+        self.tags.alias(topic, topic)
+        return topic
+
     def add_input(self, added: Input) -> None:
         for other in self.robot.inputs:
             if other.topic == added.topic and other.message != added.message:
@@ -80,16 +87,20 @@ class Fitting:
 
     def add_reading(self, part: str, topic: str, rate: float, keys: dict[str, Any], **place: Any) -> str:
         """A sensor. With `watches` in `place`, it reads the state of that part, whose `State` it must have."""
-        if len(self.robot.sensors) >= MOST_SENSORS:
-            raise TagError(f"a description gives at most {MOST_SENSORS} sensors")
-        if any(topic == (sensor.topic or sensor.name) for sensor in self.robot.sensors):
-            raise TagError(f"its topic {topic} is taken")
         rate = min(max(rate, 1e-3), self.step_rate)
         plugin = self._plugin("sensor", part, topic.replace("/", "_"), keys, place | {"rate": rate})
         link, origin = plugin.link or self.robot.root, transform(plugin.position, plugin.rpy)
-        sensor = PluginSensor(plugin.name, link, origin, rate, plugin, topic=topic, frame=link)
-        self.robot = replace(self.robot, sensors=(*self.robot.sensors, sensor))
+        self.add_sensor(PluginSensor(plugin.name, link, origin, rate, plugin, topic=topic, frame=link))
         return plugin.name
+
+    def add_sensor(self, sensor: Sensor) -> None:
+        others = self.robot.sensors
+        if len(others) >= MOST_SENSORS:
+            raise TagError(f"a description gives at most {MOST_SENSORS} sensors")
+        if any(sensor.topic == (other.topic or other.name) for other in others):
+            raise TagError(f"its topic {sensor.topic} is taken")
+        name, rate = unique(sensor.name, {other.name for other in others}), min(max(sensor.rate, 1e-3), self.step_rate)
+        self.robot = replace(self.robot, sensors=(*others, replace(sensor, name=name, rate=rate)))
 
     def _plugin(self, kind: PluginKind, part: str, name: str, keys: dict[str, Any], place: dict[str, Any]) -> Plugin:
         module, _, class_name = part.partition(".")
