@@ -12,7 +12,7 @@ from ..xacro.expansion import Document
 from .drives import read_drive
 from .friction import read_surfaces
 from .joints import read_added_joints, read_mimics, read_springs
-from .left_out import NEEDLESS, left_out_of
+from .left_out import BUILT_IN, left_out_of
 from .links import is_anchored, with_link_tags
 from .names import alias_joint_states, read_pose_publisher
 from .ros2_control import read_control
@@ -50,9 +50,8 @@ def with_tags(
         robot, drive = with_stock_plugins(fitting), None if "drive" in keys.ignore_tags else fitting.drive
     alias_joint_states(tags)
     robot = replace(robot, pose_publisher=read_pose_publisher(tags))
-    for plugin in tags.plugins(NEEDLESS):
-        if not tags.is_honoured(plugin):
-            tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
+    for plugin in tags.plugins(BUILT_IN):
+        tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
     robot = replace(robot, left_out=left_out_of(tags, with_sensors="sensors" not in keys.ignore_tags))
     is_fixed = is_static(tags) or is_anchored(tags, tree) or is_welded
     robot = replace(robot, fixed_base=is_fixed, joints=tuple(joints.get(j.name, j) for j in robot.joints))
@@ -70,5 +69,5 @@ def is_static(tags: Tags) -> bool:
 def read_label(tags: Tags) -> str | None:
     for plugin in tags.plugins("labelsystem|systemslabel"):
         with tags.trying(plugin_name(plugin), plugin):
-            return str(round(plugin.number("label", least=0, most=255) or 0))
+            return str(round(plugin.use().number("label", least=0, most=255) or 0))
     return None

@@ -6,18 +6,24 @@ from lxml.etree import _Element as Element
 
 from ...files.tags import Tag, Tags
 
-# gz-sim's systems, by their libraries and classes. The first are always at work; the second only show or log.
-BUILT_IN = "physics|usercommands|scenebroadcaster|sensors|imu|magnetometer|airpressure|navsat|contact|forcetorque|label"
-ONLY_SHOWING = (
-    "cameravideorecorder|colladaworldexporter|entitysemantics|ledplugin|lensflare|log|logrecord|logvideorecorder|"
-    "modelphotoshoot|particleemitter2?|shaderparam|thermal|websocketserver"
+
+def _systems(*names: str) -> str:
+    """A pattern for gz-sim's, by their libraries and their classes."""
+    return rf"(sim|gazebo)\d*({'|'.join(names)})system|systems({'|'.join(names)})$"
+
+
+BUILT_IN = _systems(
+    "physics|usercommands|scenebroadcaster|sensors|cpulidar|imu|magnetometer|airpressure|navsat|contact|forcetorque"
+)
+ONLY_SHOWING = _systems(
+    "cameravideorecorder|colladaworldexporter|entitysemantics|label|ledplugin|lensflare|logrecord|logvideorecorder",
+    "modelphotoshoot|particleemitter2?|shaderparam|thermal|websocketserver",
 )
 CLASSIC = (
     "gazeboros(init|factory|apiplugin|pathsplugin|video|projector|template)(so)?$|"
     "^lib(flashlight|led|lensflaresensor|shaderparamvisual|blinkvisual|heightmaplod|ambientocclusionvisual)pluginso$"
 )
-SYSTEMS = f"{BUILT_IN}|{ONLY_SHOWING}"
-NEEDLESS = rf"(sim|gazebo)\d*({SYSTEMS})system|systems({SYSTEMS})$|{CLASSIC}"
+NEEDLESS = f"{BUILT_IN}|{ONLY_SHOWING}|{CLASSIC}"
 
 
 def named(elements: Iterable[Element]) -> tuple[str, ...]:

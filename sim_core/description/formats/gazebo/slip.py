@@ -13,7 +13,7 @@ from ...robot.wheels import rim
 from ...slip import MOST_SLIP, Slip, slip_of
 from .friction import FRICTION_KEYS, last, with_anisotropy
 
-WHEEL_SLIP = "wheelslip"
+WHEEL_SLIP = "(?<!lookup)wheelslip"
 ODE = "collision/surface/friction/ode/"  # sdformat passes no bare <slip1> of a URDF on
 
 

@@ -14,7 +14,7 @@ from ...geometry.spatial import triple
 from ...schema.environment import STRONGEST_FIELD, LocationKeys
 from ...schema.fields import MOST_OBJECTS, MOST_ROBOTS, TIMESTEPS
 from ...wrenches import LinkWrenches
-from ..gazebo.left_out import NEEDLESS, named
+from ..gazebo.left_out import BUILT_IN, named
 from ..gazebo.stock import wrenches
 from ..xacro.expansion import Document
 from .appearance import read_sun
@@ -68,7 +68,8 @@ def read_scene(document: Document, only: str | None = None) -> Scene:
     anchors = world_joints(top, models, report)
     for model, pose in models.items():
         if only in (None, model.name):
-            scene.bodies += read_bodies(model, pose, report, anchors.get(model, []))
+            scene.bodies += (bodies := read_bodies(model, pose, report, anchors.get(model, [])))
+            scene.left_out += () if bodies else named(plugin.element for plugin in model.plugins)
     robots = sum(body.is_robot for body in scene.bodies)
     if robots > MOST_ROBOTS or len(scene.bodies) - robots > MOST_OBJECTS:
         limits = f"{MOST_ROBOTS} models with moving joints or sensors, and {MOST_OBJECTS:,} others"
@@ -120,7 +121,7 @@ def read_plugins(scene: Scene) -> None:
                 continue
         except TagError as error:
             reason += f", since {error}"
-        if not plugin.is_plugin(NEEDLESS):
+        if not plugin.is_plugin(BUILT_IN):
             scene.report.add("ignored", reason, plugin.get("filename") or plugin.get("name"))
             missed.append(plugin.element)
     scene.left_out = named([*missed, *(actor.element for actor in scene.top.node.all("actor"))])
