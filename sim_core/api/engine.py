@@ -128,7 +128,7 @@ class Engine:
         self._is_stepping, self.unconverged_steps = False, 0
         self.tally, self.gate = Tally(), Table.over(int, np.frombuffer(lock.ticket, np.int64))
         self._frame: tuple[tuple[int, int], Frame] | None = None  # with the step and the changes that it is of
-        self._shows_frames = False
+        self.shows_frames = False
         self.take_steps: Callable[[Any, Any], Any] = lambda _port, _count: NotImplemented  # until it has been loaded
 
     def adopt(self, parts: Assembly) -> None:
@@ -180,7 +180,7 @@ class Engine:
     def is_direct(self) -> bool:
         """Under the lock: whether direct stages may read and change the state."""
         is_lent = self.runner is not None and self.runner.holder != threading.get_ident()
-        return not (is_lent or self._is_stepping or self._shows_frames or self.gone)
+        return not (is_lent or self._is_stepping or self.shows_frames or self.gone)
 
     def in_turn(self, action: str, work: Callable[..., Result], *arguments: Any) -> Result:
         """As under `idle`, for a call that may be among direct ones, which can then go on at once."""
@@ -194,7 +194,7 @@ class Engine:
 
     def open_ports(self) -> None:
         """For the lock's outermost holder, as it lets go."""
-        if self.runner is None and not (self._shows_frames or self.gone):
+        if self.runner is None and not (self.shows_frames or self.gone):
             self.lock.ticket[0] = self.ticket
 
     def step(self, count: int = 1, left: Any = NotImplemented) -> None:
@@ -270,7 +270,7 @@ class Engine:
 
     def show(self, frame: Frame) -> None:
         """Of the present step, in place of the one that the state would give. A replay has more than the state."""
-        self._frame, self._shows_frames = ((self.steps, self.changes), frame), True
+        self._frame, self.shows_frames = ((self.steps, self.changes), frame), True
 
     def present(self, copy_grains: bool = False, contacts: bool = False) -> Frame:
         parts = self.assembly

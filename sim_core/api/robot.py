@@ -144,6 +144,11 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
     @property
     def attached(self) -> dict[str, bool]:
         """For each of its detachable joints, by the name of the child, whether it held in the last step."""
+        if self._engine.shows_frames:  # a replay has readings, and no part's state
+            sensors = (each for each in self.description.sensors if isinstance(each, data.PluginSensor))
+            reports = {each.plugin.watches: each.name for each in sensors if each.plugin.class_name == "Report"}
+            readings = {name: self.sensors[report].read() for name, report in reports.items()}
+            return {name: bool(reading and reading.attached) for name, reading in readings.items()}
         bindings, joints = self._engine.assembly.bindings, self._engine.assembly.sensors.elements.detachable
         own = ((place.name, joint) for robot, place, joint in joints if robot.name == self.name)
         return {name: bool(bindings[joint.element.number].state._record["is_attached"]) for name, joint in own}
