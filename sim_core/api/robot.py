@@ -143,7 +143,7 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
 
     @property
     def attached(self) -> dict[str, bool]:
-        """For each of its detachable joints, by the name of the child, whether it held in the last step."""
+        """For each of its detachable joints, by its child's name, whether it holds. A change takes a step."""
         if self._engine.shows_frames:  # a replay has readings, and no part's state
             sensors = (each for each in self.description.sensors if isinstance(each, data.PluginSensor))
             reports = {each.plugin.watches: each.name for each in sensors if each.plugin.class_name == "Report"}
@@ -151,7 +151,12 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
             return {name: bool(reading and reading.attached) for name, reading in readings.items()}
         bindings, joints = self._engine.assembly.bindings, self._engine.assembly.sensors.elements.detachable
         own = ((place.name, joint) for robot, place, joint in joints if robot.name == self.name)
-        return {name: bool(bindings[joint.element.number].state._record["is_attached"]) for name, joint in own}
+        commands, held = self._engine.assembly.control.commands, {}
+        for name, joint in own:
+            state = bindings[joint.element.number].state._record
+            is_due = joint.child.exists and commands[self._index.inputs[name, 0]].velocity > 0.0
+            held[name] = bool(state["is_attached"] if state["has_held"] else is_due)
+        return held
 
     def attach(self, child: str | None = None) -> None:
         """Weld a child where it is at the next step, or when it is spawned. Left out: all of `attached`."""

@@ -54,7 +54,7 @@ def channels(sensor: PluginSensor, frame: str) -> list[Channel]:
         )
     stamped = "header" in dict(TYPES.fielddefs[name][1])
 
-    last = None
+    last: Mapping[str, Any] = {}
 
     def build(reading: Any) -> Message:
         nonlocal last

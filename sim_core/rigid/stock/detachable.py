@@ -44,6 +44,7 @@ class Weld(Struct):
 
 class Hold:
     is_attached: bool = False
+    has_held: bool = False
     position: Vec3 = ZERO  # as the child's
     rotation: Mat3 = IDENTITY
 
@@ -67,6 +68,7 @@ class DetachableJoint(Plugin):
         weld.has_changed = wanted != state.is_attached or (was_moved and not child.is_free)
         if weld.has_changed:
             state.is_attached, state.position, state.rotation = wanted, child.position, child.rotation
+        state.has_held |= wanted
         weld.is_attached, weld.position, weld.rotation = state.is_attached, state.position, state.rotation
 
 
@@ -125,10 +127,12 @@ class Report(Sensor):
 
     class Reading:
         attached: float  # 1 or 0
+        has_held: float  # likewise
 
     @kernel
     def measure(self, state: Hold, site: Site, reading: Reading) -> None:
-        reading.attached = state.is_attached
+        reading.attached, reading.has_held = state.is_attached, state.has_held
 
     def message(self, reading: Any) -> dict[str, Any]:
-        return {"data": "attached" if reading.attached else "detached"}
+        """Nothing, until it has first held."""
+        return {"data": "attached" if reading.attached else "detached"} if reading.has_held else {}

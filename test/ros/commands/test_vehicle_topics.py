@@ -44,6 +44,8 @@ def bus(simulate):
 
 
 def test_a_detachable_joint_reports_each_change_once(bus):
+    bus.run()
+    assert bus.sim.robots["drone"].attached == {"parcel": True}
     bus.run(0.1)
     bus.send("drop", messages.message_class("std_msgs/msg/Empty")())
     bus.run(0.1)
