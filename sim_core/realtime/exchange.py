@@ -110,7 +110,7 @@ class Channel:
         engine, parts = self._engine, self._engine.assembly
         parts.derived(build_readers)  # so that no reading waits for them
         length = frame_length(parts, self._contact_samples > 0.0)
-        capacity = max(min(self._capacity, RING_BYTES // (8 * length)), FEWEST_FRAMES)
+        capacity = min(self._capacity, max(RING_BYTES // (8 * length), FEWEST_FRAMES))
         with self._lock:
             self.exchange = Exchange(
                 mailbox=allocate_control(parts.model),
@@ -158,9 +158,10 @@ class Channel:
 
     def take(self) -> list[Frame]:
         with self._lock:
-            while len(self._waiting) < FEWEST_FRAMES and self._unload():
+            batch = min(FEWEST_FRAMES, self._capacity)
+            while len(self._waiting) < batch and self._unload():
                 pass
-            return [self._waiting.popleft() for _ in range(min(len(self._waiting), FEWEST_FRAMES))]
+            return [self._waiting.popleft() for _ in range(min(len(self._waiting), batch))]
 
     def _unload(self) -> bool:
         if length := take_frame(self.exchange, self._spare):

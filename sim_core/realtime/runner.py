@@ -15,7 +15,7 @@ from sim_core.jit.direct import COMMANDS
 from sim_core.jit.stages import load_stages, make_common
 from sim_core.jit.structs import Table
 from sim_core.realtime.board.boards import Boards
-from sim_core.realtime.exchange import Channel
+from sim_core.realtime.exchange import FEWEST_FRAMES, Channel
 from sim_core.realtime.loop import JOURNAL_DUE, LARGEST_DEBT, LATENESS_BINS, VISIT_DUE, Pace, Statistics, run_paced
 from sim_core.realtime.scheduling import Scheduling
 from sim_core.replay.journal import Journal
@@ -41,9 +41,10 @@ class Runner:
 
     A frame is made wherever the loop starts or comes to rest, when a sensor delivers, and when one of `rates` [Hz] is
     due. Those due for a lidar or at `grain_rate` carry the grains, and those due at `contact_rate` the contact forces.
-    If frames are not taken, the loop waits or, when it is paced and not `lossless`, drops them. A `journal` is
-    told all that a replay needs. A `visitor` is a rate [Hz] and a function, which the loop's own thread calls between
-    two steps, to read more of the terrain than a frame carries.
+    If frames are not taken, the loop waits or, when it is paced and not `lossless`, drops them. With a `max_lag`
+    [simulated s] it waits, and so stays within that of the frame in use. A `journal` is told all that a replay needs.
+    A `visitor` is a rate [Hz] and a function, which the loop's own thread calls between two steps, to read more of the
+    terrain than a frame carries.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Runner:
         contact_rate: float = 0.0,
         overrun: Overrun = "catch_up",
         lossless: bool = True,
+        max_lag: float = math.inf,
         scheduling: Scheduling = ORDINARY,
         journal: Journal | None = None,
         visitor: tuple[float, Callable[[], None]] | None = None,
@@ -68,6 +70,8 @@ class Runner:
         for name, rate in (("grain", grain_rate), ("contact", contact_rate)):
             if not rate >= 0.0:
                 raise ValueError(f"the {name} rate is {rate}; give zero or more hertz")
+        if not max_lag > 0.0:
+            raise ValueError(f"max_lag is {max_lag}; give a positive number of seconds")
         if overrun not in get_args(Overrun):
             raise ValueError(f"the overrun policy is {overrun!r}; give {' or '.join(get_args(Overrun))}")
         self._simulation, self._speed, self._scheduling = simulation, speed, scheduling
@@ -78,6 +82,11 @@ class Runner:
         with self._engine.lock:
             self.boards = Boards(self._engine)  # by robot; their ports are open while the loop lasts
         extras = grain_rate, contact_rate
+        capacity, rates = max(round(PACED_FRAMES / max(speed, 1.0)), FEWEST_FRAMES), tuple(rates)
+        if math.isfinite(max_lag):
+            # Ahead of the frame in use are the rest of its batch and a full ring, each of `capacity` frames.
+            frames = max_lag * min(max(*rates, *extras), 1.0 / timestep)
+            self._lossless, capacity = True, max(int(min(frames / 2, capacity)), 1)
         self._pace = Pace(
             links=self.boards.links,
             steps_per_tick=1 if math.isinf(speed) else math.ceil(min(SHORTEST_TICK * speed / timestep, 1000)),
@@ -89,7 +98,6 @@ class Runner:
             visited_step=NONE,
         )
         self._visit = visitor[1] if visitor else None
-        capacity = round(PACED_FRAMES / max(speed, 1.0))
         grain_samples, contact_samples = (min(rate * timestep, 1.0) for rate in extras)
         with self._engine.lock:
             self._channel = Channel(self._engine, capacity, grain_samples, contact_samples)

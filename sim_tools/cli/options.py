@@ -14,7 +14,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the files that a
 Bus = Annotated[BusKind, Option(help="auto: rclpy if ROS 2 is sourced, else the embedded DDS.")]
 # By the last word of a setting's name.
 METAVARS = {
-    **dict.fromkeys(("timeout", "time", "horizon", "period", "timestep"), "S"),
+    **dict.fromkeys(("timeout", "time", "horizon", "period", "timestep", "lag"), "S"),
     **dict.fromkeys(("points", "priority", "cpu", "members"), "N"),
     **{"rate": "HZ", "x": "M", "y": "M", "yaw": "RAD", "speed": "M/S", "overrun": "catch_up|slip"},
     **{"robot": "NAME", "robots": "NAMES", "topic": "TOPIC", "snapshot": "FILE"},

@@ -211,6 +211,7 @@ class Run:
             journal=self._journal,
             visitor=visitor,
             overrun=control.overrun,
+            max_lag=control.max_lag or math.inf,
             lossless=self.mode != "paced" or options.speed > 1 or bool(options.record or options.vtk),
             scheduling=Scheduling(
                 control.priority or None, None if control.cpu < 0 else control.cpu, control.lock_memory
@@ -313,7 +314,7 @@ class Run:
             if lag > LONGEST_LAG >= self._worst_lag:
                 logger.warning(
                     "The topics, /clock included, are %.1f s behind the physics, since publishing cannot keep up. "
-                    "Lower the rates of the topics or sensors, or --speed.",
+                    "Lower the rates of the topics or sensors, or --speed, or have the physics wait with --max-lag.",
                     lag,
                 )
             self._worst_lag = max(self._worst_lag, lag)

@@ -1,6 +1,7 @@
 """A camera whose images get out only while the test lets them, so that no verdict hangs on the machine's speed."""
 
 import threading
+import time
 
 import pytest
 from builders import arm
@@ -84,6 +85,19 @@ def test_topics_that_fall_a_second_behind_the_physics_are_warned_of_once(running
 
     assert caplog.text.count("behind the physics") == 1
     assert "The topics fell as much as" in capsys.readouterr().out
+
+
+def test_with_a_max_lag_the_physics_waits_for_the_topics_and_no_frame_is_lost(running):
+    run = running({"robots": [{"name": "arm", "urdf": arm()}]}, speed=1.0, max_lag=0.1)
+    run.wire.flowing.clear()
+    time.sleep(0.5)
+    assert run.sim.time <= run.wire.stamps("joint_states")[-1] / 1000 + 0.1 + 0.01  # the next was being published
+    stalled = run.sim.time
+    run.wire.flowing.set()
+    wait_until(lambda: run.sim.time > stalled + 0.1)
+    run.finish()
+    stamps = run.wire.stamps("joint_states")[:-1]
+    assert stamps == list(range(0, 10 * len(stamps), 10))
 
 
 def test_the_start_names_the_sensors_and_plug_ins_that_are_left_out(world_file, caplog):
