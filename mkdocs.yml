@@ -86,6 +86,7 @@ nav:
           - guides/ros2.md
           - guides/launch.md
           - guides/ros2_control.md
+          - guides/nav2.md
           - guides/control.md
           - guides/testing.md
           - guides/hil.md

@@ -162,6 +162,28 @@ def test_the_real_controllers_drive_the_husky_and_the_ur5e(sourced, shared_robot
     assert "Ran 2 tests" in output
 
 
+needs_nav2 = pytest.mark.skipif(not find_spec("nav2_msgs"), reason="this ROS 2 has no Nav2")
+
+
+@needs_nav2
+def test_nav2_takes_the_rover_to_three_goals(sourced):
+    code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_nav2.py"))
+    assert code == 0, output
+    assert "Goal finished with status: SUCCEEDED" in output
+
+
+@needs_nav2
+@pytest.mark.parametrize(
+    ("argument", "named"),
+    [("goal:=5 north", "'X Y YAW'"), ("localisation:=amcl", "truth, wheels"), ("nav2_params:=absent", "no file")],
+)
+def test_a_wrong_argument_for_nav2_fails_the_launch_before_anything_starts(argument, named, sourced):
+    code, output = output_of(*sourced, "ros2", "launch", "grouser", "nav2.launch.py", argument)
+    assert code != 0
+    assert named in output
+    assert "process started" not in output
+
+
 def test_an_included_rviz_shows_one_robot_and_keeps_its_defaults_to_itself(sourced, tmp_path, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", install_into(tmp_path / "viewer", [tmp_path / "rviz2"]))
     printer = tmp_path / "viewer" / "lib" / "rviz2" / "rviz2"  # there is no display: it prints what RViz would open
