@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import logging
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -22,6 +21,7 @@ from sim_core.description.schema.fields import ros_namespace
 from sim_core.errors import unknown_name
 from sim_core.sensors.frame import Pose
 from sim_ros.control.clock import Refusal, failed
+from sim_ros.control.patterns import matching
 from sim_ros.control.reader import EntityReader
 from sim_ros.gazebo.entities import as_gazebo_spawns
 from sim_ros.names import WORLD_FRAME
@@ -42,8 +42,6 @@ CODES = {
     errors.MissingAssetError: "MISSING_ASSETS",
     errors.BadNameError: "NAME_INVALID",
 }
-# The classes of POSIX's expressions, as far as names can hold their characters.
-CLASSES = {"alpha": "A-Za-z", "digit": "0-9", "alnum": "A-Za-z0-9", "upper": "A-Z", "lower": "a-z", "space": r"\s"}
 FARTHEST = 1e6  # m
 UNIT_TOLERANCE = 0.01  # lets through a quaternion that was typed with two decimals
 
@@ -76,14 +74,11 @@ def pose_of(frame: Frame, name: str) -> Pose:
 
 
 def search(frame: Frame, pattern: str = "", categories: Collection[str] = (), near: Sphere | None = None) -> list[str]:
-    try:
-        expression = re.compile(re.sub(r"\[:(\w+):]", lambda found: CLASSES[found[1]], pattern))
-    except (KeyError, re.error) as error:
-        raise failed(f"the filter {pattern!r} is not a regular expression: {error}") from None
+    named = matching(pattern, _entities(frame.world))
     return [
         name
         for name, entity in _entities(frame.world).items()
-        if expression.search(name)
+        if name in named
         and (not categories or category_of(entity) in categories)
         and (near is None or any(distance <= near[1] for distance in _distances(frame, entity, near[0])))
     ]

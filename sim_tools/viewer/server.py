@@ -4,6 +4,7 @@ import contextlib
 import errno
 import functools
 import io
+import logging
 import re
 import socket
 import threading
@@ -19,6 +20,10 @@ STOP_PATIENCE = 0.3  # s
 # A browser lets any site open a websocket to 127.0.0.1, and names that site in the Origin header (RFC 6455, 10.2).
 # Any local port will do, for the sake of `ssh -L`. Clients other than browsers send no Origin.
 LOCAL_ORIGINS = [re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?"), None]
+
+# Browsers open connections ahead of need, and may send nothing on them. websockets logs a traceback for each.
+LOGGER = logging.getLogger("websockets.viewer")
+LOGGER.addFilter(lambda record: record.msg != "opening handshake failed")
 
 
 def free_port(first: int) -> int:
@@ -36,7 +41,7 @@ def free_port(first: int) -> int:
 class LocalServer(viser.ViserServer):
     def __init__(self, port: int, label: str) -> None:
         # viser has no setting for the origins or for its banner.
-        serve = functools.partial(websockets.asyncio.server.serve, origins=LOCAL_ORIGINS)
+        serve = functools.partial(websockets.asyncio.server.serve, origins=LOCAL_ORIGINS, logger=LOGGER)
         with patch.object(websockets.asyncio.server, "serve", serve), contextlib.redirect_stdout(io.StringIO()):
             super().__init__(HOST, free_port(port), label, verbose=False)
 

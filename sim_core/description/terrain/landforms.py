@@ -103,6 +103,8 @@ def dunes(
         heights = crests * dune_profile(phase, lee)
         if (excess := steepest(heights, x, y) / limit) <= 1:
             return heights
+        if not math.isfinite(excess):
+            raise place.error("their heights or slopes are not finite; check the terrain's size and the soil's repose")
         if lee == MOST_LEE:
             break
         lee = min(1.01 * excess * lee, MOST_LEE)

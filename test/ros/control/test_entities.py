@@ -7,6 +7,7 @@ import pytest
 from builders import arm, cart, collision, link, robot
 
 from sim_core.sensors.frame import Pose
+from sim_ros.control import patterns
 from sim_ros.control.clock import Refusal
 from sim_ros.control.entities import Entities, pose_of, search
 from sim_ros.testing import wait_until
@@ -116,6 +117,13 @@ def test_entities_are_found_by_name_category_and_nearness(yard):
     assert [search(frame, near=(beside_the_walls_end, radius)) for radius in (0.89, 0.91)] == [[], ["wall_1"]]
     with pytest.raises(Refusal, match="regular expression"):
         search(frame, "(")
+
+
+def test_a_filter_that_would_backtrack_for_ever_is_refused(monkeypatch):
+    assert patterns.matching("^(ca|wa)+.*[t1]$", ["cart", "crate", "wall_1"]) == {"cart", "wall_1"}
+    monkeypatch.setattr(patterns, "PATIENCE", 0.2)
+    with pytest.raises(Refusal, match="simpler"):
+        patterns.matching("(.*)*!", ["a" * 60])
 
 
 def test_a_state_is_set_whole_or_in_part_and_in_another_entitys_frame(yard):

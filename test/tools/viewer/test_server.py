@@ -50,6 +50,15 @@ def test_a_page_from_another_site_is_turned_away(server, open_page, origin):
         open_page(address(server), origin=origin)
 
 
+def test_a_connection_that_sends_nothing_is_not_reported(server, open_page, caplog):
+    """Browsers open such connections ahead of need."""
+    with socket.create_connection(("127.0.0.1", server.get_port())) as idle:
+        idle.shutdown(socket.SHUT_WR)
+        idle.recv(1000)
+    open_page(address(server)).until(server.get_clients)
+    assert not caplog.text
+
+
 def test_a_page_forwarded_to_another_local_port_is_let_in(server, open_page):
     open_page(address(server), origin="http://localhost:9000").until(server.get_clients)
     assert len(server.get_clients()) == 1

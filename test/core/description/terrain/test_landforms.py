@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from sim_core.description.errors import DescriptionError, Place
 from sim_core.description.geometry.grids import grid_lines, height_at
+from sim_core.description.terrain.landforms import DuneKeys, dunes
 
 
 @pytest.fixture
@@ -40,6 +42,12 @@ def test_dunes_too_close_for_their_height_are_lowered(read_world, noted):
     world = read_world("terrain: {dunes: {height: 4, wavelength: 8, lee_deg: 30, irregularity: 0}}")
     assert np.abs(slopes_deg(world.terrain)).max() == pytest.approx(30, abs=0.5)
     assert "lowered" in noted(world, "repaired")
+
+
+def test_dunes_whose_heights_are_not_finite_are_refused():
+    x = np.append(np.arange(9.0), np.nan)
+    with pytest.raises(DescriptionError, match="not finite"):
+        dunes(DuneKeys(), 0.6, np.random.default_rng(0), x, x, Place("world.yaml"), [])
 
 
 def test_a_fresh_crater_has_a_bowl_a_rim_and_ejecta(ground):
