@@ -13,6 +13,7 @@ HELP = {
     "stamped_cmd_vel": "Start by taking TwistStamped on cmd_vel, not Twist. The type then follows the publishers.",
     "cmd_vel_timeout": "Brake after this many simulated seconds without cmd_vel; 0 never does.",
     "odom_tf": "Publish odom -> the root link on /tf. Turn it off when a filter of yours does.",
+    "expect_managers": "Each robot with <ros2_control> gets a controller manager, so leave odom to its controllers.",
     "link_tf": "Publish the links' transforms and robot_description. Turn it off beside robot_state_publisher.",
     "namespaced_tf": "Give each robot its own tf and tf_static topics and no frame prefix, as Nav2 expects of several.",
     "gazebo_names": "Give the topics and frames of Gazebo's tags the names that Gazebo and its bridge would.",
@@ -39,6 +40,7 @@ class Settings:
     stamped_cmd_vel: bool = False
     cmd_vel_timeout: float = 0.5
     odom_tf: bool = True
+    expect_managers: bool = False
     link_tf: bool = True
     namespaced_tf: bool = False
     gazebo_names: bool = False

@@ -286,6 +286,12 @@ class Runner:
                 return frames
             time.sleep(POLL)
 
+    def add_rates(self, rates: Iterable[float]) -> None:
+        """More of the constructor's `rates`, from the next step on."""
+        added = {min(rate * self._engine.world.timestep, 1.0) for rate in rates}
+        with self.resting(), self._changed:
+            self._pace.samples_per_step = Table.of(float, sorted({*self._pace.samples_per_step.array, *added}))
+
     def carry_contacts(self, wanted: bool) -> None:
         """Leave out the contact forces of `contact_rate` while nobody wants them."""
         self._channel.carry_contacts(wanted)

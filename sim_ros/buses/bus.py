@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sim_ros.control_settings import ControlSettings
 from sim_ros.settings import Settings
@@ -105,6 +105,9 @@ class Bus:
 
     def withdraw(self, topic: Topic) -> None:
         """End every `advertise` and `subscribe` of the topic. What is still published on it is dropped."""
+
+    def clients(self, name: str) -> Any:
+        """A `Clients` of this name, for the caller to close, or None if the bus has no services."""
 
     def follow_time(self, time_ns: int) -> None:
         """Told the simulated time of each frame before its messages. A reset takes it back."""

@@ -18,6 +18,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from sim_ros.buses.bus import NODE_NAME, Bus, Configured, Publish, Receive, Shield, Topic, shielded
+from sim_ros.buses.clients import Clients
 from sim_ros.buses.services import Services
 from sim_ros.control_settings import CONTROL_HELP
 from sim_ros.settings import HELP, RosError
@@ -130,6 +131,9 @@ class NodeBus(Bus):
             subscription.callback = lambda data: None
             self._withdrawn.put(partial(self._node.destroy_subscription, subscription))
         self._executor.wake()
+
+    def clients(self, name: str) -> Clients:
+        return Clients(self._node, name)
 
     def start(self) -> None:
         self._executor.add_node(self._node)

@@ -41,11 +41,12 @@ class RobotCommands:
     def __init__(
         self, sim: Simulation, robot: Robot, settings: Settings, wheels_held: bool, claims: hardware.Claims
     ) -> None:
-        self._sim, self._robot, self._settings, self._claims = sim, robot, settings, claims
+        self._sim, self._robot, self._settings = sim, robot, settings
         described = robot.description
         self._drive_joints = described.drive.joints if described.drive else set()
         self._wheels_held = wheels_held
-        self._unpacker = hardware.Unpacker(described)
+        self._manager = claims.of(described)
+        self._unpacker = hardware.Unpacker(described, self._manager)
         self._continuous = {joint.name for joint in described.joints if joint.kind == "continuous"}
         motors = [joint.name for joint in described.joints if joint.kind != "fixed" and not joint.mimic]
         self._array_joints = {
@@ -69,6 +70,7 @@ class RobotCommands:
         with self._lock:
             self._robot.command_twist(twist.linear.x, twist.angular.z, timeout=timeout, lateral=twist.linear.y)
             self._interrupt(self._drive_joints)
+        self._manager.bypassed = True
 
     def joints(self, message: Message) -> None:
         self._check_free(message.name)
@@ -91,9 +93,13 @@ class RobotCommands:
         self._command({interface: dict(zip(joints, message.data.tolist(), strict=True))})
 
     def packed(self, message: Message) -> None:
-        described = self._robot.description
-        commanded = self._command(self._unpacker.terms(message))
-        self._claims[described] = self._claims.get(described, frozenset()) | commanded
+        self._command(self._unpacker.terms(message))
+
+    def note_answer(self, message: Message) -> bool:
+        """Of the hardware to a tick. Returns whether it is for the world as it is now."""
+        manager = self._manager
+        manager.present, manager.answers["".join(message.name[:1])] = True, message
+        return self._sim.time > manager.time - 1e-9
 
     def stock(self, topic: str, message: Message) -> None:
         """On a topic of one of Gazebo's plug-ins."""
@@ -154,7 +160,9 @@ class RobotCommands:
     def forget(self, keep_commands: bool) -> None:
         """End the trajectories, whose times a reset has made void. A state reset has set the commands itself."""
         with self._lock:
-            if not keep_commands:
+            if keep_commands:
+                self._unpacker.forget()
+            else:
                 self._interrupt(self._robot.joint_names, stop_all=True)
             self._trajectories = []
             if keep_commands:
@@ -166,14 +174,13 @@ class RobotCommands:
         if self._wheels_held and self._drive_joints.intersection(joints):
             raise CommandError(HELD)
 
-    def _command(self, terms: Terms) -> set[str]:
+    def _command(self, terms: Terms) -> None:
         joints = {joint for values in terms.values() for joint in values}
         self._check_free(joints)
         if joints:
             with self._lock:
                 self._robot.command(*map(terms.get, INTERFACES))
                 self._interrupt(joints)
-        return joints
 
     def _sample(self, trajectory: Trajectory | Waypoints) -> list[dict[str, float]]:
         terms = (zip(trajectory.joints, part.tolist(), strict=True) for part in trajectory.sample(self._time))

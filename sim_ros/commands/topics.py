@@ -120,7 +120,7 @@ class Commands:
                 apply = partial(commands.array, name)
                 subscriptions.append(subscribe(f"joint_commands/{name}", apply, messages.Float64MultiArray))
         if described.ros_control.joints:
-            subscriptions.append(subscribe(hardware.COMMANDS, commands.packed, messages.JointState))
+            subscriptions.append(self._subscribe_to_hardware(robot, commands))
         for name in sorted(inputs.keys() - {twist_topic}):
             apply = partial(commands.stock, name)
             if inputs[name].trajectory:
@@ -141,6 +141,15 @@ class Commands:
         self._reports.setdefault(robot, []).append(topic)
         publish = self._bus.advertise(topic)
         return lambda share: publish(messages.serialize(share_class(share)), self._last.time_ns if self._last else 0)
+
+    def _subscribe_to_hardware(self, robot: Robot, commands: RobotCommands) -> Subscription:
+        def apply(message: Message) -> None:
+            if commands.note_answer(message):
+                self._deliver(robot, commands.packed, message)
+
+        topic = Topic(hardware.topic(robot.description, hardware.COMMANDS), messages.JointState.__msgtype__)
+        self._owners[topic.name] = robot.name
+        return Subscription(self._bus, topic, apply, self._thin_floods)
 
     def _deliver(self, robot: Robot, apply: Callable[[Message], None], message: Message) -> None:
         if not self._sim.faults.loses_packet(robot.name):

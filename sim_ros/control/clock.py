@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sim_core.realtime import Runner
     from sim_core.realtime.loop import Statistics
     from sim_core.sensors.frame import Frame
+    from sim_ros.ros2_control.managers import Managers
 
 POLL = 0.001  # s between looks for a frame
 STEPS_AT_ONCE = 50  # between which other requests get their turn
@@ -45,6 +46,7 @@ class Clock:
     def __init__(self, sim: Simulation, runner: Runner, on_rest: Callable[[], object] = lambda: None) -> None:
         self.sim, self._runner, self._on_rest = sim, runner, on_rest
         self.quitting = False
+        self.managers: Managers | None = None  # of ros2_control
         self._stopped = False
         self._turn = threading.RLock()  # of whoever steps or changes the simulation
         self._stepping = threading.Lock()
@@ -104,7 +106,8 @@ class Clock:
         else:
             self.paused = True
             self._stopped = state == "STATE_STOPPED"
-            with self.changing():  # so that the last step has ended when the caller goes on
+            # Either way, the last step has ended when the caller goes on.
+            with self.setting_time(afresh=True) if state == "STATE_STOPPED" else self.changing():
                 if state == "STATE_STOPPED":
                     self.sim.reset()
 
@@ -114,22 +117,24 @@ class Clock:
             raise failed("the simulation is playing; pause it first")
         done, at_once, self._stopped = 0, STEPS_AT_ONCE if progress is None else 1, False
         with self._stepping:
-            while part := min(at_once, count - done):
+            while done < count:
+                part = self._wait_for_room(min(at_once, count - done))
                 with self._taking_turn():
                     if not self.paused or self._stopped or not self._advance(part):
                         raise failed(f"the simulation was played, stopped or ended after {done} of {count} steps")
                 done += part
                 if progress is not None and not progress(done):
                     break
-                if done % STEPS_AHEAD == 0:
+                if done % STEPS_AHEAD < part:
                     self._flush()
+            self._wait_for_room(0)  # so that what the caller does next comes after the last step's update
         self._flush()
 
     def reset(self, scope: int) -> None:
         if scope not in (0, SCOPE_ALL) and scope > SCOPE_TIME | SCOPE_STATE | SCOPE_SPAWNED:
             raise unsupported(f"the scope is {scope}; add up 1 for time, 2 for state and 4 for what was spawned")
         scope = scope or SCOPE_ALL
-        with self.changing():
+        with self.setting_time(afresh=bool(scope & SCOPE_STATE)) if scope & SCOPE_TIME else self.changing():
             self.sim.reset(*(bool(scope & part) for part in (SCOPE_TIME, SCOPE_STATE, SCOPE_SPAWNED)))
 
     @contextmanager
@@ -137,6 +142,23 @@ class Clock:
         """The simulation is idle inside."""
         with self._taking_turn(), self._runner.hold():
             yield
+
+    @contextmanager
+    def setting_time(self, afresh: bool) -> Iterator[None]:
+        """As `changing`, with the robots' controllers stopped. With `afresh` they forget what came before."""
+        if self.managers is None or not self.managers.any:
+            with self.changing():
+                yield
+            return
+        with self.managers.restarting() as start:
+            changed = False
+            try:
+                with self.changing():
+                    yield
+                changed = True
+            finally:
+                self._flush()
+                start(afresh and changed)
 
     def take(self, timeout: float) -> list[Frame]:
         """As `Runner.take`. Each call also says that the frames of the last have been published."""
@@ -165,6 +187,10 @@ class Clock:
     def _patience(self) -> float:
         """Seconds until it looks again, unless it is woken."""
         return POLL
+
+    def _wait_for_room(self, count: int) -> int:
+        """How many of the steps that were asked for may be taken now."""
+        return count
 
     def _taking_turn(self) -> AbstractContextManager[object]:
         return self._turn

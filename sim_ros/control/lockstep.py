@@ -6,6 +6,7 @@ import itertools
 import logging
 import math
 import struct
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from sim_core import Simulation
     from sim_core.realtime import Runner
     from sim_core.sensors.frame import Frame
+    from sim_ros.ros2_control.link import Link
 
 logger = logging.getLogger("grouser")
 
@@ -67,6 +69,8 @@ class Lockstep(Clock):
         self._taken: dict[Topic, int] = {}  # the stamp of each topic's last answer
         self._reached: set[str] = set()  # the robots whose controllers are known to hear and be heard
         self._listeners = 0
+        self._updating: list[str] = []  # the robots whose controller managers have yet to answer
+        self._updated = threading.Event()
         self._wake = gate.arrived
         runner.after_steps = self._wake.set
 
@@ -81,7 +85,15 @@ class Lockstep(Clock):
 
     @property
     def awaited(self) -> list[str]:
-        return [name for name in self._controlled() if name not in self._answered]
+        return [*self._unanswered(), *self._updating]
+
+    def _unanswered(self) -> list[str]:
+        managed = self._managed()
+        return [name for name in self._controlled() if name not in self._answered and name not in managed]
+
+    def _managed(self) -> dict[str, Link]:
+        """The robots for which a controller manager answers, at its own rate."""
+        return {} if self.managers is None else self.managers.ticked
 
     def _when_published(self) -> None:
         if self._turn.acquire(blocking=False):
@@ -109,18 +121,43 @@ class Lockstep(Clock):
             self._asked, self._answered = (frame.resets, frame.step), set()
             self._repeat_at, self._remark_at = now + REPEAT_SECONDS, now + REMARK_SECONDS
             self._between()
-        for _ in range(len(self._gate.arrivals)):
-            self._admit(self._gate.arrivals.popleft(), frame)
+        self._admit_all(frame)
+        managed = self._managed()
+        self._updating = [
+            name for name, link in managed.items() if not link.exchange(frame, lambda: self._admit_all(frame))
+        ]
+        if not self._updating:
+            self._updated.set()
         if self._paused:
             return
         # A step on request may have left the clock inside a period, which is then finished unasked.
-        if frame.due(self._controllers.rate) and (self.awaited or not self._answered):
+        is_asking = frame.due(self._controllers.rate) and (self._unanswered() or not (self._answered or managed))
+        if is_asking or self._updating:
             self._call_controllers(now)
-        elif now >= self._not_before:
+        elif (now := time.monotonic()) >= self._not_before:
             samples = self._controllers.rate * frame.world.timestep
             count = next(count for count in itertools.count(1) if is_due(frame.step + count, samples))
+            count = self._until_update(count, frame)
             self._not_before = max(self._not_before + count * frame.world.timestep / self._speed, now)
             self._runner.step(count, wait=False)
+
+    def _until_update(self, count: int, frame: Frame) -> int:
+        return min([count, *(link.steps - frame.step % link.steps for link in self._managed().values())])
+
+    def _wait_for_room(self, count: int) -> int:
+        """Steps on request wait for the managers too, or else they would miss updates."""
+        while self._managed() and self._paused and not self._closed:
+            with self._taking_turn():
+                self._updated.clear()
+                frame = self.frame
+                if self._asked == (frame.resets, frame.step) and not self._updating:
+                    return self._until_update(count, frame)
+            self._updated.wait(IDLE_SECONDS)
+        return count
+
+    def _admit_all(self, frame: Frame) -> None:
+        for _ in range(len(self._gate.arrivals)):
+            self._admit(self._gate.arrivals.popleft(), frame)
 
     def _patience(self) -> float:
         """A command, and the end of a period, each wake it."""
@@ -129,7 +166,7 @@ class Lockstep(Clock):
 
     def _admit(self, arrival: Arrival, frame: Frame) -> None:
         robot = self._controllers.robot_of(arrival.topic)
-        if robot is None or robot not in self._controlled():
+        if robot is None or robot not in self._controlled() or robot in self._managed():
             return arrival.receive(arrival.data)
         stamp = _stamp_of(arrival, frame.time_ns)
         if stamp is not None and (stamp != frame.time_ns or self._repeats(arrival.topic, stamp, robot)):
@@ -163,14 +200,23 @@ class Lockstep(Clock):
         before, self._listeners = self._listeners, self._gate.count_listeners()
         if self._listeners > before:
             self._reached.clear()
-        if not self._reached.issuperset(self.awaited):
+        if not self._reached.issuperset(self._unanswered()):
             self._gate.repeat()
         if now > self._remark_at:
             self._remark_at = math.inf
-            logger.warning(
-                "Lockstep is waiting for a command for %s. A JointState or TwistStamped needs the stamp %.9g s.",
-                *(", ".join(self.awaited) or "a robot", self.frame.time),
-            )
+            self._remark()
+
+    def _remark(self) -> None:
+        if self._updating:
+            logger.warning("Lockstep is waiting for the controller manager of %s.", ", ".join(self._updating))
+            return
+        awaited = self._unanswered()
+        has_control = any(robot.ros_control.joints for robot in self.frame.world.robots if robot.name in awaited)
+        logger.warning(
+            "Lockstep is waiting for a command for %s. A JointState or TwistStamped needs the stamp %.9g s.%s",
+            *(", ".join(awaited) or "a robot", self.frame.time),
+            " A controller manager needs the rclpy bus, and /clock remapped as the launch files do." * has_control,
+        )
 
 
 def _stamp_of(arrival: Arrival, expected: int) -> int | None:

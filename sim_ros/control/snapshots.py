@@ -62,7 +62,7 @@ class SnapshotFiles:
         if (file := self._last) is None:
             raise SnapshotError("this run has neither saved a snapshot nor started from one")
         snapshot = _load(file)
-        with clock.changing():
+        with clock.setting_time(afresh=True):
             clock.sim.restore(snapshot)
         return str(file)
 

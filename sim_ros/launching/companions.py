@@ -13,6 +13,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from sim_ros.launching.arguments import is_on
 
 OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
+HARDWARE_PACKAGES = ("joint_state_topic_hardware_interface", "topic_based_ros2_control")
 GET_CONTROL = "apt install ros-$ROS_DISTRO-controller-manager ros-$ROS_DISTRO-joint-state-topic-hardware-interface"
 
 
@@ -24,8 +25,8 @@ class Companions:
     namespace: str  # in full
     frame_prefix: str
     controlled: bool  # it has <ros2_control>
-    has_hardware: bool  # a topic-based plug-in is installed
-    manager: str  # the controller manager's name, if the description gives one
+    manager: str  # the controller manager's name
+    manager_namespace: str  # in full
     parameter_files: list[str]
     remappings: list[list[str]]  # of the controller manager
 
@@ -46,6 +47,11 @@ class Choices:
             state_publisher, is_on(context, "start_controller_manager"), is_on(context, "namespaced_tf"), controllers
         )
 
+    @property
+    def starts_managers(self) -> bool:
+        has_hardware = any(has_resource("packages", package) for package in HARDWARE_PACKAGES)
+        return self.controller_manager and has_hardware and bool(has_resource("packages", "controller_manager"))
+
     def nodes(self, robots: list[dict[str, Any]]) -> list[Action]:
         tf = OWN_TF if self.namespaced_tf else []
         nodes = []
@@ -54,7 +60,7 @@ class Choices:
                 nodes.append(self._state_publisher(robot, tf))
             if not (robot.controlled and self.controller_manager):
                 continue
-            if robot.has_hardware and has_resource("packages", "controller_manager"):
+            if self.starts_managers:
                 nodes.append(self._controller_manager(robot, tf))
             else:
                 get_logger("grouser").warning(f"No controller manager is started. To have one: {GET_CONTROL}")
@@ -79,11 +85,11 @@ class Choices:
     def _controller_manager(self, robot: Companions, tf: list[tuple[str, str]]) -> Action:
         files = [self.controllers] if self.controllers else robot.parameter_files
         # A name given to the process would go to the hardware's node as well.
-        name = [("controller_manager:__node", robot.manager)] if robot.manager else []
+        name = [("controller_manager:__node", robot.manager)] if robot.manager != "controller_manager" else []
         return Node(
             package="controller_manager",
             executable="ros2_control_node",
-            namespace=robot.namespace,
+            namespace=robot.manager_namespace,
             parameters=[*files, {"use_sim_time": True}],
             remappings=[*name, *map(tuple, robot.remappings), *tf],
             output="screen",

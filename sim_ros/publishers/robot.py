@@ -16,6 +16,7 @@ from sim_ros import messages, names
 from sim_ros.buses.bus import Bus
 from sim_ros.commands import hardware
 from sim_ros.messages import Header, Message, Template, odometry_template
+from sim_ros.publishers.hardware import States, hardware_of
 from sim_ros.publishers.odometry import (
     NO_COVARIANCE,
     NOMINAL_COVARIANCE,
@@ -54,7 +55,7 @@ class RobotPublisher:
         self, world: data.World, robot: data.Robot, bus: Bus, settings: Settings, claims: hardware.Claims
     ) -> None:
         self.robot, self.publishers = robot, Publishers(bus)
-        self._settings, self._claims = settings, claims
+        self._settings, self._claims, self._manager = settings, claims, claims.of(robot)
         self._prefix = prefix = names.frame_prefix(robot, settings)
         self._frames = {link.name for link in robot.links}  # without the prefix
         self._root_frame = prefix + robot.root
@@ -72,8 +73,9 @@ class RobotPublisher:
         self._truth_message = odometry_template(names.WORLD_FRAME, self._root_frame, NO_COVARIANCE)
         self._hardware = None
         if robot.ros_control.joints:
-            self._hardware = hardware.States(robot), self._open(hardware.STATES, messages.JointState)
-            self._descriptions[self._open(hardware.DESCRIPTION, messages.String, True)] = hardware.description(robot)
+            states = self.publishers.open(hardware.topic(robot, hardware.STATES), messages.JointState)
+            self._hardware = States(robot), states
+            self._for_manager = self.publishers.open(hardware.topic(robot, hardware.DESCRIPTION), messages.String, True)
         if settings.link_tf:
             self._descriptions[self._open("robot_description", messages.String, True)] = robot.urdf
             fixed = (joint for joint in robot.joints if joint.kind == "fixed")
@@ -154,6 +156,9 @@ class RobotPublisher:
 
     def publish_descriptions(self, frame: Frame) -> None:
         """Once only: controller_manager and RViz take each message for a new robot."""
+        if self._hardware is not None and not self._manager.initial:
+            self._manager.initial = self._hardware[0].positions(frame.robot(self.robot).joint_positions)
+            self._descriptions[self._for_manager] = hardware_of(self.robot, self._manager.initial).urdf
         while self._descriptions:
             publisher, text = self._descriptions.popitem()
             publisher.send(messages.String(text), frame.time_ns)
@@ -164,7 +169,8 @@ class RobotPublisher:
             self._links.place(arrays[0].tolist(), transforms)
         if self._hardware is not None:
             states, publisher = self._hardware
-            publisher.send(states.message(Header(messages.stamp(frame.time_ns), ""), arrays), frame.time_ns)
+            if self._manager.period is None:  # or else they go out with its ticks
+                publisher.send(states.message(frame.time_ns, arrays), frame.time_ns)
             if self._passive is None and self._broadcaster_runs(frame):
                 self._passive = states.passive
                 self._joint_message = _joint_template([self._joint_names[index] for index in self._passive])
@@ -177,7 +183,7 @@ class RobotPublisher:
             self._joint_states.send(self._joint_message.fill(frame.time_ns, *values), frame.time_ns)
 
     def _broadcaster_runs(self, frame: Frame) -> bool:
-        return self.robot in self._claims and frame.due(LOOK_RATE) and self._joint_states.shared
+        return self._manager.present and frame.due(LOOK_RATE) and self._joint_states.shared
 
     def publish_ground_truth(self, frame: Frame, state: RobotState, transforms: Transforms) -> None:
         pose = state.link_pose(self.robot.root)
@@ -206,6 +212,8 @@ class RobotPublisher:
             odometry.update(frame.time, state.link_pose(self.robot.root))
         else:
             odometry.update(frame.time, state.joint_positions)
+        if self._awaits_controllers():
+            return
         if rate := self.robot.drive_topics.odom_rate:
             before, self._odom_period = self._odom_period, math.floor(frame.time * rate + 1e-6)
             if before == self._odom_period and not at_once:
@@ -221,6 +229,11 @@ class RobotPublisher:
         elif self._own_tf is not None:
             (own := Transforms()).add(self._odom_edge, *pose)
             self._own_tf.send(own.serialize(frame.time_ns), frame.time_ns)
+
+    def _awaits_controllers(self) -> bool:
+        """In Gazebo such a robot has no odometry but theirs, and a second transform would give its base two parents."""
+        managed = self._settings.expect_managers or self._manager.present
+        return self.robot.ros_control.drives and managed and not self._manager.bypassed
 
     def publish_readings(self, frame: Frame, state: RobotState, repeated: bool, may_skip: bool) -> None:
         """A step that is `repeated` has sent its own already."""

@@ -36,6 +36,7 @@ from sim_ros.gazebo.poses import GazeboPoses
 from sim_ros.gazebo.routes import read_routes
 from sim_ros.publishers.terrain import TerrainPublisher
 from sim_ros.publishers.world import WorldPublisher
+from sim_ros.ros2_control.managers import Managers
 from sim_ros.settings import RosError, Settings
 from sim_tools.common.console import print_notes
 from sim_tools.common.signals import POLL_SECONDS, Abandoned, Signals
@@ -180,6 +181,9 @@ class Run:
         subscribe_to_faults(sim, bus)
         subscribe_to_wrenches(sim, bus, self.runner.resting)
         self.clock = self._make_clock(sim)
+        managers = Managers(self.runner, bus, self._live, claims, self._settings, lockstep=self._gate is not None)
+        self._managers = self.clock.managers = self._stack.enter_context(closing(managers))
+        self._consumers.insert(self._consumers.index(self._publish) + 1, managers.follow)
         if options.viewer_port is not None:
             viewer = signals.wait_for(partial(_open_viewer, sim, self.clock, options.viewer_port))
             self._stack.callback(viewer.close)
@@ -341,7 +345,7 @@ class Run:
             self._commands.look_at_publishers()
             if self._bridge:
                 self._bridge.report_unused()
-            for frame in self.clock.take(POLL_SECONDS):
+            for frame in self._managers.expect(self.clock.take(POLL_SECONDS)):
                 if self._is_out_of_time(signals):
                     return
                 for consume in self._consumers:

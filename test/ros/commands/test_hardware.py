@@ -5,15 +5,16 @@ from math import nan
 import numpy as np
 import pytest
 from builders import cart
-from direct_bus import DirectBus, by_joint, joints, numbers
+from direct_bus import DirectBus, by_joint, joints, numbers, twist
 from lxml import etree
 
 from sim_core.description import load_world
-from sim_ros.commands import hardware
+from sim_ros.publishers import hardware
 from sim_tools.spawning.companions import of_world
 
 COMMANDS = "robot_joint_commands"
 INERTIAL = '<inertial><mass value="1"/><inertia ixx="0.1" iyy="0.1" izz="0.1" ixy="0" ixz="0" iyz="0"/></inertial>'
+PLUGIN = '<gazebo><plugin filename="gz_ros2_control-system" name="gz_ros2_control::Plugin"/></gazebo>'
 WHEELS = [f"{end}_{side}_wheel_joint" for end in ("front", "rear") for side in ("left", "right")]
 
 
@@ -119,17 +120,62 @@ def test_the_managers_description_has_topic_based_hardware_and_a_state_for_each_
     assert system.xpath("joint[@name='brake']/state_interface/@name") == ["position", "velocity", "effort"]
 
 
-@pytest.mark.parametrize(("plugin", "kept"), [(hardware.PLUGINS[0], 1), (hardware.PLUGINS[1], 0)])
-def test_the_installed_plugin_is_named_and_the_older_is_given_no_sensors(
-    plugin, kept, world_file, tmp_path, monkeypatch
+@pytest.mark.parametrize(
+    ("installed", "wanted"),
+    [
+        ([hardware.PLUGINS[0], hardware.SENSOR_PLUGIN], [hardware.PLUGINS[0], hardware.SENSOR_PLUGIN]),
+        ([hardware.PLUGINS[1]], [hardware.PLUGINS[1], hardware.MOCK_PLUGIN]),
+    ],
+    ids=["jazzy", "humble"],
+)
+def test_joints_sensors_and_gpios_each_get_the_hardware_that_is_installed(
+    installed, wanted, world_file, tmp_path, monkeypatch
 ):
     index = tmp_path / "share" / "ament_index" / "resource_index" / "packages"
     index.mkdir(parents=True)
-    (index / plugin.partition("/")[0]).touch()
+    for plugin in installed:
+        (index / plugin.partition("/")[0]).touch()
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
-    tags = block({"a": "position"}).replace("</hardware>", '</hardware><sensor name="wrist"/>')
-    root = etree.fromstring(hardware.description(load_world(world_file(robots=[rotors(["a"], tags)])).robots[0]))
-    assert (root.findtext(".//plugin"), len(root.findall(".//sensor"))) == (plugin, kept)
+    parts = '<sensor name="imu"><state_interface name="orientation.w"/></sensor><gpio name="lamp"/>'
+    tags = block({"a": "position"}).replace("</hardware>", f"</hardware>{parts}")
+    tags += '<gazebo reference="a_link"><sensor name="imu" type="imu"/></gazebo>'
+    (robot,) = load_world(world_file(robots=[rotors(["a"], tags)])).robots
+    root = etree.fromstring(hardware.hardware_of(robot, {"a": 0.5}).urdf)
+    plugins = [root.xpath(f"string(ros2_control[{part}]/hardware/plugin)") for part in ("joint", "sensor", "gpio")]
+    assert plugins == [*wanted, hardware.MOCK_PLUGIN]
+    assert root.xpath("ros2_control[@name='system']/joint/*[@name='position']/param/text()") == ["0.5", "0.5"]
+
+
+def test_only_what_is_claimed_acts_and_a_joint_that_is_released_is_held(simulate):
+    bus = DirectBus(simulate(robots=[rotors(["a"], block({"a": "position velocity effort"}) + PLUGIN)]))
+    manager = bus.outputs.claims.of(bus.sim.world.robots[0])
+    for claimed, velocity in (({"a/velocity"}, 1.5), (set(), 0.0)):
+        manager.claimed = frozenset(claimed)
+        bus.send(COMMANDS, joints(["a"], position=[0.4], velocity=[1.5], effort=[3.0]))
+        assert settled(bus, "velocities")["a"] == pytest.approx(velocity, abs=1e-3)
+    manager.claimed = frozenset({"a/position", "a/effort"})
+    for effort in (0.001, 0.002):  # which alone would be taken for an effort controller
+        bus.send(COMMANDS, joints(["a"], position=[0.4], velocity=[1.5], effort=[effort]))
+    assert settled(bus, "positions")["a"] == pytest.approx(0.4, abs=1e-3)
+
+
+def test_a_position_is_approached_by_the_plugins_gain_at_each_update(simulate):
+    bus = DirectBus(simulate(robots=[rotors(["a"], block({"a": "position"}) + PLUGIN)]))
+    bus.outputs.claims.of(bus.sim.world.robots[0]).claimed = frozenset({"a/position"})
+    for position in [0.0] + [1.0] * 5:
+        bus.send(COMMANDS, joints(["a"], position=[position]))
+    assert settled(bus, "positions")["a"] == pytest.approx(1 - 0.9**5, abs=1e-3)
+
+
+def test_a_robot_with_no_drive_plugin_leaves_odom_to_the_manager_unless_cmd_vel_drives_it(simulate):
+    urdf = cart().replace("</robot>", block(dict.fromkeys(["fl", "fr", "rl", "rr"], "velocity")) + "</robot>")
+    bus = DirectBus(simulate(terrain={"model": "rigid"}, robots=[{"urdf": urdf}]), expect_managers=True)
+    bus.run(0.05)
+    assert not bus.heard["odom"]
+    assert "odom" not in {each.header.frame_id for each in bus.transforms().values()}
+    bus.send("cmd_vel", twist(0.1))
+    bus.run(0.05)
+    assert bus.heard["odom"]
 
 
 def test_beside_a_broadcaster_joint_states_has_only_the_joints_that_it_lacks(car):
@@ -165,6 +211,8 @@ def test_the_launch_learns_the_managers_name_files_and_remappings_from_the_gazeb
     assert found["parameter_files"] == [str(tmp_path / "controllers.yaml")]
     assert dict(found["remappings"]) == {
         "robot_description": "ros2_control/robot_description",
+        "~/robot_description": "ros2_control/robot_description",
+        "manager:/clock": "ros2_control/clock",
         "base/cmd_vel": "cmd_vel",
     }
 
@@ -177,3 +225,12 @@ def test_a_drive_holds_its_wheels_until_a_controller_claims_them(simulate):
     assert list(settled(bus, "velocities").values()) == pytest.approx([0] * 4, abs=1e-4)
     bus.send(COMMANDS, joints(names, effort=[nan, nan, 0.0, 0.0]))
     assert max(settled(bus, "velocities").values()) < -1
+
+
+def test_the_plugins_namespace_is_that_of_the_manager_and_its_hardware_alone(simulate):
+    plugin = PLUGIN.replace("/>", "><ros><namespace>r1</namespace></ros></plugin>")
+    bus = DirectBus(simulate(robots=[rotors(["a"], block({"a": "position"}) + plugin)]))
+    (found,) = of_world(bus.sim.world, "/")
+    assert (found["namespace"], found["manager_namespace"]) == ("/", "/r1")
+    assert {"r1/robot_joint_states", "r1/ros2_control/robot_description", "joint_states"} <= bus.advertised
+    assert f"r1/{COMMANDS}" in bus.receivers

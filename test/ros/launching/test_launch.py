@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from sim_ros.commands.hardware import installed_plugin
+from sim_ros.publishers.hardware import SENSOR_PLUGIN, installed_plugin, is_installed
 
 CHECKOUT = Path(__file__).parents[3]
 ROVER = {"description": "package://grouser/urdf/skid_rover.urdf.xacro"}
@@ -160,6 +160,24 @@ def test_the_real_controllers_drive_the_husky_and_the_ur5e(sourced, shared_robot
     code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_controllers.py"))
     assert code == 0, output
     assert "Ran 2 tests" in output
+
+
+@needs_ros2_control
+@pytest.mark.skipif(not is_installed(SENSOR_PLUGIN), reason="this ROS 2 has no cm_topic_hardware_component")
+@pytest.mark.parametrize("lockstep", [False, True], ids=["paced", "lockstep"])
+def test_the_real_manager_has_sensors_follows_resets_and_repeats_in_lockstep(
+    lockstep, sourced, world_file, tmp_path, monkeypatch
+):
+    crane = {"description": str(Path(__file__).with_name("crane.urdf"))}
+    monkeypatch.setenv("WORLD", str(world_file(robots=[crane])))
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    files = [tmp_path / "first.json", tmp_path / "second.json"]
+    for file in files if lockstep else [""]:
+        monkeypatch.setenv("STATES", str(file))
+        code, output = output_of(*sourced, "launch_test", Path(__file__).with_name("launch_crane.py"))
+        assert code == 0, output
+        assert "OK (skipped=1)" in output
+    assert not lockstep or files[0].read_text() == files[1].read_text()
 
 
 needs_nav2 = pytest.mark.skipif(not find_spec("nav2_msgs"), reason="this ROS 2 has no Nav2")

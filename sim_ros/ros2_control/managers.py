@@ -1,0 +1,81 @@
+"""The controller managers of a world's robots, whose links come and go with the robots."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from sim_core.description import data
+from sim_ros.buses.bus import Bus
+from sim_ros.commands.hardware import Claims
+from sim_ros.ros2_control.link import Link
+from sim_ros.ros2_control.ticks import Ticker
+from sim_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from sim_core.realtime import Runner
+    from sim_core.sensors.frame import Frame
+
+
+class Managers:
+    """`live` is `bus` without its recording or its gate."""
+
+    def __init__(self, runner: Runner, bus: Bus, live: Bus, claims: Claims, settings: Settings, lockstep: bool) -> None:
+        self._runner, self._bus, self._live, self._claims = runner, bus, live, claims
+        self._clock_rate, self._lockstep = settings.clock_rate, lockstep
+        self._world: data.World | None = None
+        self._links: dict[data.Robot, Link] = {}
+        self._newest_step = 0
+
+    def close(self) -> None:
+        links, self._links = self._links, {}
+        for link in links.values():
+            link.close()
+
+    @property
+    def any(self) -> bool:
+        return any(link.ticker.manager.present for link in self._links.values())
+
+    @property
+    def ticked(self) -> dict[str, Link]:
+        """Those that follow their own clock, by robot."""
+        return {robot.name: link for robot, link in self._links.items() if link.steps}
+
+    def expect(self, frames: Sequence[Frame]) -> Sequence[Frame]:
+        """Show it each batch of frames before it follows them."""
+        self._newest_step = frames[-1].step if frames else self._newest_step
+        return frames
+
+    def follow(self, frame: Frame) -> None:
+        if frame.world is not self._world:
+            self._follow_robots(frame)
+        for link in self._links.values():
+            link.follow(frame, self._newest_step, self._clock_rate)
+
+    @contextmanager
+    def restarting(self) -> Iterator[Callable[[bool], None]]:
+        """As `Link.restarting`, for all."""
+        with ExitStack() as stack:
+            starts = [stack.enter_context(link.restarting()) for link in self._links.values()]
+
+            def start(afresh: bool) -> None:
+                for each in starts:
+                    each(afresh)
+
+            yield start
+
+    def _follow_robots(self, frame: Frame) -> None:
+        self._world, old = frame.world, self._links
+        robots = [robot for robot in frame.world.robots if robot.ros_control.joints and type(self._live) is not Bus]
+        for robot in old.keys() - set(robots):
+            old[robot].close()
+        self._links = {robot: old.get(robot) or self._link(robot, frame) for robot in robots}
+
+    def _link(self, robot: data.Robot, frame: Frame) -> Link:
+        ticker = Ticker(robot, self._claims.of(robot), self._bus, self._live)
+        return Link(ticker, self._live, frame, self._lockstep, self._ask_for_frames)
+
+    def _ask_for_frames(self) -> None:
+        assert self._world is not None
+        self._runner.add_rates([1 / (link.steps * self._world.timestep) for link in self.ticked.values()])
