@@ -48,7 +48,7 @@ def simulator(
         arguments=[*command[1:], "run", world, "--bus", "rclpy", "--no-link-tf", f"--report={reports}", *options],
         exec_name="grouser",
         namespace=namespace,
-        parameters=parameters and [parameters],
+        parameters=[(parameters or {}) | {"expect_managers": choices.starts_managers}],
         output="screen",
         on_exit=end_launch,
     )
