@@ -23,6 +23,7 @@ logger = logging.getLogger("grouser")
 # All in seconds of wall time.
 POLL = 0.05  # between two looks for a manager, and two questions to one that does not publish its activity
 CHECK = 1.0  # between two questions to one that does
+BACKLOG = 0.005  # between two ticks of frames that have queued up
 SETTLE = 0.2  # for a tick's answer, where there may be none
 RETICK = 2.0  # without an answer, before a tick is taken for lost
 DISCOVERY = 1.0  # for a subscriber to know of a publisher that knows of it
@@ -43,7 +44,7 @@ class Link:
         self._joined = self._closed = self._told = False
         self._is_new = True  # the world has neither stepped nor been reset since the robot came
         self._sent: tuple[int, int] | None = None  # the resets and the step of the last states in lockstep
-        self._retick_at = math.inf
+        self._ticked_at = -math.inf  # on the wall clock
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="ros2_control", daemon=True)
         self._thread.start()
@@ -57,7 +58,7 @@ class Link:
         self.ticker.close()
 
     def follow(self, frame: Frame, newest_step: int, clock_rate: float) -> None:
-        """A manager that the frames have left behind updates only once, so only the newest tick is sent."""
+        """Frames that have queued up come faster than a manager updates, so most of their ticks are left out."""
         ticker, last, self._frame = self.ticker, self._frame, frame
         self._is_new &= (frame.step, frame.resets) == (last.step, last.resets)
         for feed in ticker.feeds:
@@ -65,7 +66,8 @@ class Link:
                 feed.forget()
             feed.note(frame.robot(ticker.robot))
         if self.steps:
-            due = not self._lockstep and newest_step - frame.step < self.steps and self._is_due(frame)
+            is_wanted = newest_step - frame.step < self.steps or time.monotonic() > self._ticked_at + BACKLOG
+            due = not self._lockstep and is_wanted and self._is_due(frame)
         else:
             due = frame.due(clock_rate) and (self._manager.present or ticker.heard)
         if due and ticker.lock.acquire(blocking=False):
@@ -148,16 +150,16 @@ class Link:
         return frame.step % self.steps == 0 and (last < 0 or frame.time_ns >= last + self._period_ns)
 
     def _tick(self, time_ns: int) -> None:
-        self._manager.time, self._retick_at = 1e-9 * time_ns, time.monotonic() + RETICK
+        self._manager.time, self._ticked_at = 1e-9 * time_ns, time.monotonic()
         self.ticker.tick(time_ns)
 
     def _retick(self) -> None:
         """The clock's topic is best effort, and rclcpp's sleep can miss a tick, after which only a change wakes it."""
-        if time.monotonic() > self._retick_at:
+        if time.monotonic() > self._ticked_at + RETICK:
             self.ticker.set_clock(self.ticker.last_ns - 1)
             time.sleep(POLL)
             self.ticker.set_clock(self.ticker.last_ns)
-            self._retick_at = time.monotonic() + RETICK
+            self._ticked_at = time.monotonic()
 
     def _watch(self) -> None:
         while not (self._closed or self._manager.present or self.ticker.heard):

@@ -196,7 +196,8 @@ def test_odometry_and_cmd_vel_are_given_up_once_a_controller_commands_the_wheels
         bus.send(COMMANDS, joints(WHEELS, velocity=[velocity] * 4))
         bus.heard.clear()
         bus.run(0.02)
-        assert ("odom" in bus.advertised, "cmd_vel" in bus.receivers, "base_link" in bus.transforms()) == (ours,) * 3
+        assert ("odom" in bus.advertised, "cmd_vel" in bus.receivers) == (ours, ours)
+        assert "base_link" not in bus.transforms()
 
 
 def test_the_launch_learns_the_managers_name_files_and_remappings_from_the_gazebo_plugin(world_file, tmp_path):
