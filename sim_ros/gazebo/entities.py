@@ -5,6 +5,7 @@ from dataclasses import replace
 from sim_core.description import data
 from sim_core.description.geometry.resting import is_free, placed_shapes, starting_pose, undisturbed_heights
 from sim_core.description.robot.naming import set_aside
+from sim_core.description.world.placement import place_bodies
 
 DEEPEST = 1.0  # m; one that starts farther under the ground is meant to, as in a cave
 
@@ -16,7 +17,7 @@ def with_plain_namespace_free(world: data.World) -> data.World:
 
 def as_gazebo_spawns(entity: data.Robot | data.Object, world: data.World, namespace: str) -> data.Robot | data.Object:
     """`namespace` is the one that was asked for, under which Gazebo Classic puts every plug-in's topics."""
-    entity = _out_of_the_ground(entity, world.terrain)
+    entity = _out_of_the_ground(entity, world)
     if isinstance(entity, data.Object):
         return entity
     if namespace := namespace.strip("/"):
@@ -31,10 +32,12 @@ def _under(namespace: str, name: str) -> str:
     return name if name == "/tf" or "{model}" in name or name.startswith(f"/{namespace}/") else f"/{namespace}{name}"
 
 
-def _out_of_the_ground(entity: data.Robot | data.Object, terrain: data.Terrain | None) -> data.Robot | data.Object:
+def _out_of_the_ground(entity: data.Robot | data.Object, world: data.World) -> data.Robot | data.Object:
     """Projects spawn at a height of zero, wheels and all, and leave it to Gazebo's contacts to push the robot out."""
-    if terrain is None or len(entity.position) < 3 or not is_free(entity):
+    if len(entity.position) < 3 or not is_free(entity):
         return entity
-    loose = replace(entity, position=entity.position[:2])
-    rest = starting_pose(loose, placed_shapes(entity), undisturbed_heights(terrain))[2, 3]
+    loose, ground = replace(entity, position=entity.position[:2]), undisturbed_heights(world.terrain)
+    fixed = [each for each in world.entities if not is_free(each)]
+    placed, _ = place_bodies([*fixed, loose], world.terrain, ground, {each.name for each in fixed})
+    rest = starting_pose(placed[-1], placed_shapes(entity), ground)[2, 3]
     return loose if 0 < rest - entity.position[2] < DEEPEST else entity

@@ -45,6 +45,8 @@ SPAWN: Arguments = {
     "allow_renaming": ("false", "Take another name if this one is in use."),
     **{name: ("0", "Of its pose, in metres or radians.") for name in "xyzRPY"},
 }
+# It holds a command for ever, its physics waits for its topics, and it does not hurry after a slow step.
+GAZEBOS_WAYS = ("--cmd-vel-timeout=0", "--max-lag=0.2", "--overrun=slip")
 # The options that a value follows, other than a number.
 GZ_VALUED = {
     *("--gui-config", "--network-role", "--physics-engine", "--playback", "--record-path", "--record-topic"),
@@ -77,7 +79,7 @@ def _start(context: LaunchContext, world: str, paused: bool, headless: bool) -> 
     if paused:
         get_logger("grouser").info("The world starts paused, as it would in Gazebo. Press Play in the viewer.")
     viewer = "--viewer" if is_on(context, "viewer") and not headless else "--no-viewer"
-    options = ["--gazebo-names", "--expect-spawn", "--cmd-vel-timeout=0", viewer, *["--paused"] * paused]
+    options = ["--gazebo-names", "--expect-spawn", viewer, *["--paused"] * paused, *GAZEBOS_WAYS]
     choices = Choices(state_publisher=False, controller_manager=True, namespaced_tf=False, controllers="")
     softened: str | dict[str, Any] = {"sdf": world, "terrain": {"soil": soil}} if soil else world
     return simulator(softened, [*options, *shlex.split(more)], "/", choices)

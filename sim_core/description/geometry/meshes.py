@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import io
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,9 @@ from ..errors import DescriptionError
 
 if TYPE_CHECKING:
     import trimesh
+
+# Without a handler, Python prints trimesh's warnings, which have a traceback for each texture that a file lacks.
+logging.getLogger("trimesh").addHandler(logging.NullHandler())
 
 MOST_CORNERS = 256
 MOST_MEGABYTES = 200

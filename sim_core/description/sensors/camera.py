@@ -227,7 +227,8 @@ def read_camera(tag: Tag, mount: Mount, site: TagSite) -> Camera:
     """Defaults are those of SDF's camera.sdf, and topics those of gz-sensors or a plug-in."""
     remark = site.remark
     if not (camera := tag.find("camera")):
-        raise TagError("it has no <camera>")
+        remark("SDF's default lens, since it has no <camera>")
+        camera = Tag(tag.element.makeelement("camera"), set())
     outputs = CAMERA_OUTPUTS[tag.get("type")]
     if plugins := [plugin for plugin in tag.peek("plugin") if plugin.is_plugin("gazeboros")]:
         outputs = ("colour", "depth", "points") if "depth" in outputs else ("colour",)

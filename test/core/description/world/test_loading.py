@@ -168,7 +168,8 @@ def test_shipped_worlds_load_by_name_even_beside_a_folder_of_that_name(tmp_path,
     (tmp_path / "dunes").mkdir()
     monkeypatch.chdir(tmp_path)
     assert "dunes" in shipped_worlds()
-    assert all(load_world(name).robots for name in shipped_worlds())
+    assert all(load_world(name).robots for name in shipped_worlds().keys() - {"empty"})
+    assert not any(load_world(name).entities for name in ("empty", "empty.sdf", "empty.world"))
     assert "Did you mean 'dunes'?" in refusal(load_world, "dune")
     assert "lost.yaml: there is no such file" in refusal(load_world, "lost.yaml")
 
