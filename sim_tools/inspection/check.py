@@ -420,7 +420,8 @@ def describe_plugin(plugin: Plugin, carrier: str | None) -> str:
 
 
 def describe_part(part: Plugin) -> str:
-    return f"{part.name}: " + ", ".join(f"{key} {value}" for key, value in part.keys.items() if key != "inputs")
+    keys = ((key, value) for key, value in part.keys.items() if key != "inputs" and value is not None)
+    return f"{part.name}: " + ", ".join(f"{key} {shown(value)}" for key, value in keys if np.ndim(value) < 2)
 
 
 def describe_input(own: Input) -> str:

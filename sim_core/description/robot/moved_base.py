@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ..data import Drive, Note, Plugin, Robot
 from ..geometry.inertia import combined
-from ..geometry.spatial import Tree, triple
+from ..geometry.spatial import Tree, extent, triple
 
 MOVER = "base mover"  # the name of that part
+DOWN = np.array([[0.0, 0.0, -1.0]])
 
 
 def is_moved(robot: Robot) -> bool:
@@ -27,8 +30,16 @@ def with_mover(robot: Robot, limits: dict[str, tuple[float, float]]) -> Robot:
     tree = Tree(robot.root, robot.links, robot.joints)
     whole = combined((link.inertial, tree.frames[link.name]) for link in robot.links)
 
+    shapes = ((shape, tree.frames[link.name]) for link in robot.links for shape in link.collisions)
+    depth = max((float(extent(shape, frame, DOWN)[0] + whole.centre[2]) for shape, frame in shapes), default=0.0)
+
     def sized(part: Plugin) -> Plugin:
-        keys = {"mass": whole.mass, "inertia": whole.tensor.tolist(), "lever": triple(whole.centre - part.position)}
+        keys = {
+            "depth": depth,
+            "mass": whole.mass,
+            "inertia": whole.tensor.tolist(),
+            "lever": triple(whole.centre - part.position),
+        }
         return replace(part, position=triple(whole.centre), keys=part.keys | keys)
 
     parts = tuple(sized(part) if part.name == MOVER else part for part in robot.plugins)

@@ -10,6 +10,7 @@ from sim_core.rigid.model.elements import ForceLoad, Site
 
 UP = Vec3(0.0, 0.0, 1.0)
 MOST_ACCELERATION = 30.0  # m/s^2; enough to drag any base over any ground, and so the hardest that it pushes a wall
+STALL_TIME = 0.1  # s, in which a force at that limit becomes the integral's
 CATCHING_UP = 0.1  # the share of each step's corrective force that is kept
 
 
@@ -31,6 +32,7 @@ class BaseMover(Force):
 
     mass: float  # kg
     inertia: Mat3  # kg m^2, in the root link's axes
+    depth: float  # m, from the centre of mass down to the robot's lowest point
     lever: Vec3  # m, in those axes, to the centre of mass from the point whose velocity is commanded
     inputs: tuple[float, ...]
 
@@ -55,7 +57,10 @@ class VelocityControl(BaseMover):
 
 
 class PlanarMove(BaseMover):
-    """A PI loop on the level velocity and the turn rate, so that friction leaves no error. The height is free."""
+    """A PI loop on the level velocity and the turn rate, so that friction leaves no error. The height is free.
+
+    The integral acts at ground level, as traction does. At the centre of mass, friction would trip the robot up.
+    """
 
     tilt_time: float  # s, in which it damps rolling and pitching
 
@@ -73,6 +78,7 @@ class PlanarMove(BaseMover):
         size = norm(state.drag + correction)
         if size > MOST_ACCELERATION:
             load.force = (state.drag + correction) * (self.mass * MOST_ACCELERATION / size)
+            state.drag += (load.force / self.mass - state.drag) * min(site.period / STALL_TIME, 1.0)
         else:
             load.force, load.damping = (state.drag + correction) * self.mass, level * (self.mass * rate)
             state.drag += correction * CATCHING_UP
@@ -81,6 +87,7 @@ class PlanarMove(BaseMover):
         most, turning = MOST_ACCELERATION * math.sqrt(self.mass / moment), (spin.z - site.angular_velocity.z) * rate
         load.angular_damping = level * tilt_damping
         load.torque = UP * (moment * clamp(state.twist + turning, -most, most))
+        load.torque += cross(site.rotation.z * -self.depth, state.drag * self.mass)
         load.torque -= load.angular_damping @ site.angular_velocity
         if abs(state.twist + turning) <= most:
             load.angular_damping += outer(UP, UP) * (moment * rate)

@@ -44,6 +44,19 @@ def test_a_wall_stops_a_planar_base_which_then_backs_away(simulate):
     assert robot.pose.position[0] == pytest.approx(0.0, abs=0.01)
 
 
+def test_a_top_heavy_planar_base_climbs_a_rough_ramp_without_tripping(simulate):
+    mast = link("mast", 10.0), joint("pole", "fixed", "base", "mast", (0, 0, 1))
+    ramp, moving = (
+        {"box": [3, 3, 0.1], "position": [2, 0, 0.21], "rpy": [0, -0.18, 0]},
+        plugin("libgazebo_ros_planar_move.so"),
+    )
+    sim = simulate(terrain={}, robots=[body(*mast, moving, position=[0, 0])], objects=[ramp])
+    sim.robots["r"].command_twist(0.5, 0.0)
+    sim.step(4000)
+    assert sim.robots["r"].pose.position[0] == pytest.approx(2.0, abs=0.1)
+    assert sim.robots["r"].pose.quaternion[1] == pytest.approx(math.sin(-0.09), abs=0.005)
+
+
 def test_a_drive_in_the_world_file_replaces_planar_move(simulate):
     sim = simulate(terrain={}, robots=[body(plugin("libgazebo_ros_planar_move.so"), drive="unicycle")])
     assert sim.world.robots[0].kinematic

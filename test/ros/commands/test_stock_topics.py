@@ -58,6 +58,12 @@ def test_a_gate_of_a_world_takes_positions(world):
     assert sim.robots["gate"].joint_positions[0] == pytest.approx(0.7, abs=1e-4)
 
 
+def test_a_nested_models_topic_has_gazebos_name(world):
+    inner = GATE.format("gz-sim-joint-controller-system", "<joint_name>hinge</joint_name>")
+    (robot,) = world(f'<model name="fence">{inner}</model>').world.robots
+    assert robot.gazebo_topics == (("/model/gate/joint/hinge/cmd_vel", "model/gate/joint/hinge/cmd_vel"),)
+
+
 def test_gz_sims_trajectory_controller_aims_at_each_point_until_its_time_and_reports_progress(world):
     sim = world(
         GATE.format("gz-sim-joint-trajectory-controller-system", f"{GAINS}<initial_position>-0.3</initial_position>")

@@ -17,6 +17,7 @@ CLASSIC = "gazeboros"
 MODEL = "/model/{model}"
 SCOPED_MODEL = "/world/{world}" + MODEL
 ROOT_POSE = "root_pose"  # our own tag, in the URDF that is made of an SDF model
+SCOPE = "scope"  # likewise an attribute, of a nested model's plug-in: what goes before the names of its links
 # What ends the topic of a sensor that names none, by its type. A camera adds its own endings.
 ENDINGS = {
     **{kind: f"/{kind}" for kind in ("imu", "magnetometer", "air_pressure", "altimeter", "contact", "segmentation")},

@@ -16,7 +16,7 @@ from ...geometry.spatial import angles, triple
 from ...robot.keys import RobotKeys
 from ...robot.loops import LoopKeys
 from ..gazebo.joints import LOOP_KINDS
-from ..gazebo.names import ROOT_POSE
+from ..gazebo.names import ROOT_POSE, SCOPE
 from ..gazebo.stock.tracks import ANY_TRACKS
 from ..xacro.expansion import Document
 from .joints import Axis, Joint, has_settings, spanning_tree
@@ -264,6 +264,8 @@ class Writer:
                     part.text = name
                 if (name := scope.prefix + part.get("name", "")) in self.taken:
                     part.set("name", name)
+        if scope.prefix and node.tag == "plugin":
+            element.set(SCOPE, scope.prefix)
         self.robot.append(gazebo_tag(element) if node.tag == "plugin" else element)
 
 

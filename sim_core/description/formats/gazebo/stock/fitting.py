@@ -29,6 +29,7 @@ class Fitting:
 
     def __init__(self, robot: Robot, tags: Tags, tree: Tree, joints: dict[str, Joint], step_rate: float) -> None:
         self.robot, self.tags, self.tree, self.step_rate = robot, tags, tree, step_rate
+        self.scope = ""  # of the plug-in that is being read, if it is a nested model's: as in "arm::hand::"
         self.joints = joints  # the moving ones, which a reader may replace
         self.drive: DrivePlugin | None = None
 
@@ -58,6 +59,9 @@ class Fitting:
 
     def topic(self, gazebo_name: str) -> str:
         """The ROS topic that stands for a gz-transport one, such as MODEL + "cmd_vel" or the text of a <topic>."""
+        if self.scope:
+            nested = self.scope.split("::")[-2]
+            gazebo_name = gazebo_name.replace("{model}", nested).replace(f"/{self.scope}", "/")
         if not (topic := ros_topic_of([], topic=ros_name(gazebo_name))):
             raise TagError(f"{gazebo_name[:80]!r} cannot name a topic")
         self.tags.alias(gazebo_name, topic)

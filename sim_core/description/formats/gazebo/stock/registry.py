@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ....data import Robot
 from ....files.tags import Tag, plugin_name
+from ..names import SCOPE
 from . import battery, detachable, fluids, joints, links, odometry, tracks
 from .fitting import Fitting
 
@@ -36,5 +37,6 @@ def with_stock_plugins(fitting: Fitting) -> Robot:
     for pattern, read in READERS.items():
         for plugin in fitting.tags.plugins(pattern):
             with fitting.tags.trying(plugin_name(plugin), plugin), fitting.all_or_nothing():
+                fitting.scope = plugin.get(SCOPE)
                 read(plugin.use(), fitting)
     return fitting.robot
