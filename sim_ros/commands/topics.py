@@ -109,28 +109,28 @@ class Commands:
             self._owners[topic.name] = robot.name
             return Subscription(self._bus, topic, partial(self._deliver, robot, apply), self._thin_floods)
 
-        subscriptions, inputs = [], {each.topic: each for each in described.inputs}
-        twist_topic = described.drive and (described.drive_topics.cmd_vel or "cmd_vel")
+        topics: dict[str, tuple[Callable[[Message], None], Message]] = {}  # a plug-in's takes the place of our own
         if robot.joint_names or described.thrusters:
-            subscriptions.append(subscribe("joint_commands", commands.joints, messages.JointState))
+            topics["joint_commands"] = commands.joints, messages.JointState
         if robot.joint_names:
-            if "joint_trajectory" not in inputs:
-                subscriptions.append(subscribe("joint_trajectory", commands.trajectory, messages.JointTrajectory))
+            topics["joint_trajectory"] = commands.trajectory, messages.JointTrajectory
             for name in hardware.INTERFACES:
-                apply = partial(commands.array, name)
-                subscriptions.append(subscribe(f"joint_commands/{name}", apply, messages.Float64MultiArray))
+                topics[f"joint_commands/{name}"] = partial(commands.array, name), messages.Float64MultiArray
+        cmd_vel = described.drive_topics.cmd_vel or "cmd_vel"
+        if described.drive is not None:
+            topics[cmd_vel] = commands.twist, messages.Twist
+        for name, own in {each.topic: each for each in described.inputs}.items():
+            apply = partial(commands.stock, name)
+            if own.trajectory:
+                apply = partial(commands.waypoints, name, self._progress(robot, own))
+            topics[name] = apply, messages.message_class(own.message)
+        if cmd_vel in topics and topics[cmd_vel][1] is messages.Twist:
+            either = partial(subscribe, cmd_vel, topics.pop(cmd_vel)[0])
+            self._twists[robot] = TwistSubscription(self._bus, either, self._settings.stamped_cmd_vel)
+        subscriptions = [subscribe(name, *handling) for name, handling in topics.items()]
         if described.ros_control.joints:
             subscriptions.append(self._subscribe_to_hardware(robot, commands))
-        for name in sorted(inputs.keys() - {twist_topic}):
-            apply = partial(commands.stock, name)
-            if inputs[name].trajectory:
-                apply = partial(commands.waypoints, name, self._progress(robot, inputs[name]))
-            subscriptions.append(subscribe(name, apply, messages.message_class(inputs[name].message)))
         self._robots[robot] = commands, subscriptions
-        if twist_topic:
-            apply = partial(commands.stock, twist_topic) if twist_topic in inputs else partial(commands.twist)
-            either = partial(subscribe, twist_topic, apply)
-            self._twists[robot] = TwistSubscription(self._bus, either, self._settings.stamped_cmd_vel)
 
     def _progress(self, robot: Robot, own: Input) -> Callable[[float], None]:
         """What reports how far a trajectory has come, as gz-sim's controller does."""

@@ -1,6 +1,7 @@
 """`grouser check`: what was read from a world, URDF or xacro file, and what was repaired, assumed and ignored."""
 
 import math
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
@@ -420,8 +421,8 @@ def describe_plugin(plugin: Plugin, carrier: str | None) -> str:
 
 
 def describe_part(part: Plugin) -> str:
-    keys = ((key, value) for key, value in part.keys.items() if key != "inputs" and value is not None)
-    return f"{part.name}: " + ", ".join(f"{key} {shown(value)}" for key, value in keys if np.ndim(value) < 2)
+    keys = ", ".join(f"{key} {value}" for key, value in part.keys.items() if key not in ("inputs", "inertia"))
+    return f"{part.name}: " + re.sub(r"(?<![\w.])\d+\.\d+(e-?\d+)?", lambda number: f"{float(number[0]):g}", keys)
 
 
 def describe_input(own: Input) -> str:

@@ -58,6 +58,15 @@ def test_a_gate_of_a_world_takes_positions(world):
     assert sim.robots["gate"].joint_positions[0] == pytest.approx(0.7, abs=1e-4)
 
 
+def test_velocity_control_takes_all_six_parts_of_cmd_vel_with_no_timeout(world):
+    sim = world('<model name="a"><link name="l"/><plugin filename="gz-sim-velocity-control-system" name="v"/></model>')
+    bus = DirectBus(sim, stamped_cmd_vel=True)
+    climbing = messages.Twist(Vector3(0.1, 0, 0.3), Vector3(0, 0, 0))
+    bus.send(topic_of(bus, "cmd_vel"), messages.TwistStamped(HEADER, climbing))
+    bus.run(1)
+    assert sim.robots["a"].pose.linear_velocity == pytest.approx([0.1, 0, 0.3])
+
+
 def test_a_nested_models_topic_has_gazebos_name(world):
     inner = GATE.format("gz-sim-joint-controller-system", "<joint_name>hinge</joint_name>")
     (robot,) = world(f'<model name="fence">{inner}</model>').world.robots

@@ -9,11 +9,12 @@ import numpy as np
 from ... import data
 from ...data import Floats, Geometry, Material, Note, Object
 from ...errors import FormatError, prefixed, some, suggest
+from ...files.tags import Tag
 from ...geometry.inertia import combined, repair_inertia
 from ...geometry.meshes import hull_notes
 from ...geometry.spatial import AXES, angles, extent, transform, triple
 from ...robot.keys import RobotKeys
-from ..gazebo.left_out import named
+from ..gazebo.left_out import BUILT_IN, named
 from ..xacro.expansion import Document
 from .appearance import is_label, read_label
 from .ground import sheets_to_shapes
@@ -88,7 +89,10 @@ def as_object(body: Body, report: Report) -> Object:
             report.add("ignored", f"a <sensor> of type {sensor.element.get('type')}", link.owner)
     plugins = [plugin for plugin, _ in body.plugins]
     for plugin in filterfalse(is_label, plugins):
-        report.add("ignored", f"the plug-in {plugin.element.get('filename') or plugin.element.get('name')}", body.name)
+        if not Tag(plugin.element, set()).is_plugin(BUILT_IN):
+            report.add(
+                "ignored", f"the plug-in {plugin.element.get('filename') or plugin.element.get('name')}", body.name
+            )
     masses = [] if static else [combined([(repaired(link, report), link.pose)]) for link in body.links]
     inertial = None if static else combined((part, np.eye(4)) for part in masses)
     if inertial and not inertial.mass:
