@@ -145,3 +145,16 @@ def test_a_wrench_for_one_step_never_misses_a_running_loop_and_leaves_a_persiste
     seconds = sim.time
     sim.step(100)
     assert sim.objects["a"].linear_velocity == pytest.approx([20 * 100 * 1e-3, 0.5 * seconds, 0])
+
+
+def test_with_gazebos_names_the_odometry_publisher_has_its_frames_and_a_topic_for_its_transform(world):
+    odometry = '<plugin filename="gz-sim-odometry-publisher-system" name="o"/>'
+    sim = world(
+        f'<model name="a"><pose>1 2 3 0 0 0</pose><link name="l"><pose>0.5 0 0 0 0 0</pose></link>{odometry}</model>'
+    )
+    bus = DirectBus(sim, gazebo_names=True)
+    bus.run(0.1)
+    (placed,) = bus.transforms(topic_of(bus, dict(sim.world.robots[0].gazebo_topics)["/model/{model}/pose"])).values()
+    assert (placed.header.frame_id, placed.child_frame_id) == ("a/odom", "a/base_footprint")
+    assert placed.transform.translation == Vector3(1, 2, 0)
+    assert "l" not in bus.transforms()
