@@ -127,6 +127,15 @@ class Channel:
             self.latest = engine.present()
         self.post_commands()
 
+    def shrink(self, capacity: int) -> None:
+        """Let no more frames than that wait in the ring. The loop must be at rest."""
+        self.clear_ring()
+        with self._lock:
+            self._capacity, self.exchange.capacity = (
+                min(self._capacity, capacity),
+                min(self.exchange.capacity, capacity),
+            )
+
     def post_commands(self) -> None:
         post_commands(self.exchange, self._engine.assembly.control)
 

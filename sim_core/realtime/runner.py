@@ -36,6 +36,11 @@ ORDINARY = Scheduling()
 make_common(COMMANDS)  # which come while the clock runs
 
 
+def _room_for(max_lag: float, rate: float, timestep: float) -> int:
+    """The ring's capacity. Ahead of the frame in use are the rest of its batch and a full ring, each of that many."""
+    return max(int(min(max_lag * min(rate, 1.0 / timestep) / 2, PACED_FRAMES)), 1)
+
+
 class Runner:
     """Steps a simulation on its own thread, at `speed` simulated seconds per second or, at infinity, flat out.
 
@@ -84,9 +89,7 @@ class Runner:
         extras = grain_rate, contact_rate
         capacity, rates = max(round(PACED_FRAMES / max(speed, 1.0)), FEWEST_FRAMES), tuple(rates)
         if math.isfinite(max_lag):
-            # Ahead of the frame in use are the rest of its batch and a full ring, each of `capacity` frames.
-            frames = max_lag * min(max(*rates, *extras), 1.0 / timestep)
-            self._lossless, capacity = True, max(int(min(frames / 2, capacity)), 1)
+            self._lossless, capacity = True, min(capacity, _room_for(max_lag, max(*rates, *extras), timestep))
         self._pace = Pace(
             links=self.boards.links,
             steps_per_tick=1 if math.isinf(speed) else math.ceil(min(SHORTEST_TICK * speed / timestep, 1000)),
@@ -286,11 +289,18 @@ class Runner:
                 return frames
             time.sleep(POLL)
 
-    def add_rates(self, rates: Iterable[float]) -> None:
-        """More of the constructor's `rates`, from the next step on."""
-        added = {min(rate * self._engine.world.timestep, 1.0) for rate in rates}
+    def add_rate(self, rate: float, max_lag: float = math.inf) -> None:
+        """One more of the constructor's `rates`, and a `max_lag` if that is shorter, from the next step on."""
+        world, pace = self._engine.world, self._pace
         with self.resting(), self._changed:
-            self._pace.samples_per_step = Table.of(float, sorted({*self._pace.samples_per_step.array, *added}))
+            samples = sorted({*pace.samples_per_step.array.tolist(), min(rate * world.timestep, 1.0)})
+            pace.samples_per_step = Table.of(float, samples)
+            if math.isfinite(max_lag):
+                fastest = max(
+                    [samples[-1] / world.timestep, *(s.rate for robot in world.robots for s in robot.sensors)]
+                )
+                self._lossless = True
+                self._channel.shrink(_room_for(max_lag, fastest, world.timestep))
 
     def carry_contacts(self, wanted: bool) -> None:
         """Leave out the contact forces of `contact_rate` while nobody wants them."""

@@ -32,12 +32,14 @@ DISCOVERY = 1.0  # for a subscriber to know of a publisher that knows of it
 class Link:
     """A thread of its own finds the manager, and then follows its claims. The frames' thread ticks it.
 
-    `on_period` is called once `steps` is known.
+    `ask_for_frames` is told the rate of its updates, in Hz, once that is known.
     """
 
-    def __init__(self, ticker: Ticker, live: Bus, frame: Frame, lockstep: bool, on_period: Callable[[], None]) -> None:
+    def __init__(
+        self, ticker: Ticker, live: Bus, frame: Frame, lockstep: bool, ask_for_frames: Callable[[float], None]
+    ) -> None:
         self.ticker, self._manager, self._live, self._frame = ticker, ticker.manager, live, frame
-        self._lockstep, self._on_period = lockstep, on_period
+        self._lockstep, self._ask_for_frames = lockstep, ask_for_frames
         self.steps = 0  # between two updates; 0 until the manager is known to follow its own clock
         self._period_ns = 0  # the manager's own, which those steps may exceed
         self._remote: Remote | None = None
@@ -212,9 +214,9 @@ class Link:
             feed.introduce()
         if ticker.heard:
             # As in Gazebo, an update comes at the first step that is a whole period after the last.
-            self.steps = math.ceil(1e-9 * self._period_ns / timestep - 1e-6)
-            self._manager.period = self.steps * timestep
-            self._on_period()
+            steps = math.ceil(1e-9 * self._period_ns / timestep - 1e-6)
+            self._ask_for_frames(1 / (steps * timestep))
+            self.steps, self._manager.period = steps, steps * timestep
             if self._lockstep:
                 with ticker.lock:  # its loop begins only after a few ticks, for which the world need not move
                     remote.wait_until(self._push, "the hardware's commands")

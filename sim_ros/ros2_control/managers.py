@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sim_core.description import data
 from sim_ros.buses.bus import Bus
 from sim_ros.commands.hardware import Claims
+from sim_ros.control_settings import ControlSettings
 from sim_ros.ros2_control.link import Link
 from sim_ros.ros2_control.ticks import Ticker
 from sim_ros.settings import Settings
@@ -17,13 +20,17 @@ if TYPE_CHECKING:
     from sim_core.realtime import Runner
     from sim_core.sensors.frame import Frame
 
+MAX_LAG = 0.1  # s that the physics may be ahead of a manager's update, which is dead time in its loops
+
 
 class Managers:
     """`live` is `bus` without its recording or its gate."""
 
-    def __init__(self, runner: Runner, bus: Bus, live: Bus, claims: Claims, settings: Settings, lockstep: bool) -> None:
+    def __init__(
+        self, runner: Runner, bus: Bus, live: Bus, claims: Claims, settings: Settings, control: ControlSettings
+    ) -> None:
         self._runner, self._bus, self._live, self._claims = runner, bus, live, claims
-        self._clock_rate, self._lockstep = settings.clock_rate, lockstep
+        self._clock_rate, self._control = settings.clock_rate, control
         self._world: data.World | None = None
         self._links: dict[data.Robot, Link] = {}
         self._newest_step = 0
@@ -74,8 +81,7 @@ class Managers:
 
     def _link(self, robot: data.Robot, frame: Frame) -> Link:
         ticker = Ticker(robot, self._claims.of(robot), self._bus, self._live)
-        return Link(ticker, self._live, frame, self._lockstep, self._ask_for_frames)
-
-    def _ask_for_frames(self) -> None:
-        assert self._world is not None
-        self._runner.add_rates([1 / (link.steps * self._world.timestep) for link in self.ticked.values()])
+        # A `max_lag` of the user's stands, and lockstep has no lag.
+        max_lag = math.inf if self._control.max_lag or self._control.lockstep else MAX_LAG
+        ask_for_frames = partial(self._runner.add_rate, max_lag=max_lag)
+        return Link(ticker, self._live, frame, self._control.lockstep, ask_for_frames)

@@ -181,7 +181,7 @@ class Run:
         subscribe_to_faults(sim, bus)
         subscribe_to_wrenches(sim, bus, self.runner.resting)
         self.clock = self._make_clock(sim)
-        managers = Managers(self.runner, bus, self._live, claims, self._settings, lockstep=self._gate is not None)
+        managers = Managers(self.runner, bus, self._live, claims, self._settings, self._control)
         self._managers = self.clock.managers = self._stack.enter_context(closing(managers))
         self._consumers.insert(self._consumers.index(self._publish) + 1, managers.follow)
         if options.viewer_port is not None:
