@@ -69,6 +69,7 @@ nav:
           - guides/vehicles.md
           - guides/tyres.md
           - guides/faults.md
+          - guides/gazebo_projects.md
           - guides/gazebo.md
           - guides/gazebo_plugins.md
           - guides/sdf.md

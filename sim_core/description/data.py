@@ -419,6 +419,8 @@ class DriveTopics:
     base_frame: str | None = None  # a link
     odom_tf: bool | None = None
     odom_rate: float | None = None  # Hz
+    true_odom: bool | None = None  # it is the pose in the world, and not reckoned from the wheels
+    is_classic: bool = False  # in whose place odometry is true unless it says otherwise, and a car steers by angle
     gazebo_frames: tuple[str, str] | None = None  # the odometry's and its child in Gazebo, as in `gazebo_names`
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sim_core import Simulation
     from sim_core.api.robot import Robot
 
+STEEPEST = 1.5  # rad, of a steering angle, before the drive applies its own limit
 HELD = "--drive holds the wheels for the whole run"
 
 
@@ -68,9 +69,20 @@ class RobotCommands:
                     raise CommandError(f"{part}.{axis} is {value}")
         timeout = self._settings.cmd_vel_timeout or None
         with self._lock:
-            self._robot.command_twist(twist.linear.x, twist.angular.z, timeout=timeout, lateral=twist.linear.y)
+            self._robot.command_twist(twist.linear.x, self._turn_rate(twist), timeout=timeout, lateral=twist.linear.y)
             self._interrupt(self._drive_joints)
         self._manager.bypassed = True
+
+    def _turn_rate(self, twist: Message) -> float:
+        """gazebo_ros_ackermann_drive takes angular.z for the steering angle, and mirrors it in reverse."""
+        robot = self._robot.description
+        if not (
+            self._settings.gazebo_names and robot.drive_topics.is_classic and robot.drive and robot.drive.like_a_car
+        ):
+            return float(twist.angular.z)
+        along = [wheel.x for wheel in robot.drive.wheels]
+        angle = min(max(twist.angular.z, -STEEPEST), STEEPEST)
+        return abs(twist.linear.x) * math.tan(angle) / (max(along) - min(along))
 
     def joints(self, message: Message) -> None:
         self._check_free(message.name)

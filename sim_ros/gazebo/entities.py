@@ -39,5 +39,8 @@ def _out_of_the_ground(entity: data.Robot | data.Object, world: data.World) -> d
     loose, ground = replace(entity, position=entity.position[:2]), undisturbed_heights(world.terrain)
     fixed = [each for each in world.entities if not is_free(each)]
     placed, _ = place_bodies([*fixed, loose], world.terrain, ground, {each.name for each in fixed})
-    rest = starting_pose(placed[-1], placed_shapes(entity), ground)[2, 3]
+    shapes = placed_shapes(entity)  # on a slope, it needs more room as it is turned than when it leans with the ground
+    rest = max(
+        starting_pose(placed[-1], shapes, ground)[2, 3], starting_pose(loose, shapes, ground, entity.rotation)[2, 3]
+    )
     return loose if 0 < rest - entity.position[2] < DEEPEST else entity

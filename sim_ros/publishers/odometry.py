@@ -94,10 +94,11 @@ class WheelOdometry(Odometry):
 
 
 class ExactOdometry(Odometry):
-    """For a kinematic robot, which cannot slip and need have no wheels."""
+    """For a kinematic robot, which cannot slip and need have no wheels. `from_origin`: odom lies on the world."""
 
-    def __init__(self) -> None:
+    def __init__(self, from_origin: bool = False) -> None:
         super().__init__()
+        self._from_origin = from_origin
         self._last: tuple[float, complex, float] | None = None  # time, place and yaw in the world
 
     def update(self, time: float, pose: Pose) -> None:
@@ -108,6 +109,8 @@ class ExactOdometry(Odometry):
             turn = math.remainder(yaw - last_yaw, math.tau)
             travel = (place - last_place) / cmath.rect(1.0, last_yaw) / chord(turn)
             self._advance(time - then, travel.real, travel.imag, turn)
+        elif self._from_origin:
+            self._place, self._yaw = place, yaw
         self._last = (time, place, yaw)
 
 

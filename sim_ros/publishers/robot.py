@@ -147,10 +147,12 @@ class RobotPublisher:
 
     def restart_odometry(self) -> None:
         drive = self.robot.drive
+        topics = self.robot.drive_topics
+        is_true = topics.is_classic and self._settings.gazebo_names if topics.true_odom is None else topics.true_odom
         self._odometry = (
             WheelOdometry(drive, self._joint_names)
-            if drive and drive.wheels and not self.robot.kinematic
-            else ExactOdometry()
+            if drive and drive.wheels and not (self.robot.kinematic or is_true)
+            else ExactOdometry(from_origin=is_true)
         )
         self._odom_period = -1  # the number of the period in which it was last sent
 

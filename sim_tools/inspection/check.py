@@ -326,7 +326,7 @@ def describe_robot(robot: Robot) -> Iterator[str]:
     for rotor in robot.rotors:
         yield row("rotor", f"{rotor.joint}: {', '.join(changed(rotor, *list(vars(rotor))[1:]))}")
     yield row("drive", describe_drive(robot))
-    if robot.drive and (topics := changed(replace(robot.drive_topics, gazebo_frames=None))):
+    if robot.drive and (topics := changed(replace(robot.drive_topics, gazebo_frames=None, is_classic=False))):
         yield row("topics", ", ".join(topics))
     yield from shared_rows("control", ((joint.name, describe_interfaces(joint)) for joint in robot.ros_control.joints))
     yield from (row("control", f"parameters in {file}") for file in robot.ros_control.parameter_files)

@@ -154,6 +154,21 @@ def test_a_spawn_at_height_zero_stands_on_the_ground_with_the_topics_that_gazebo
     assert graph.heard["/world/depot/model/bot/link/base/sensor/new/imu"][-1].header.frame_id == "bot/base/new"
 
 
+def test_classics_car_steers_by_angle_and_reports_its_true_pose(tmp_path):
+    (tmp_path / "car.xacro").write_text("""<robot name="car" xmlns:xacro="http://www.ros.org/wiki/xacro">
+      <xacro:include filename="$(find grouser)/urdf/buggy.urdf.xacro"/>
+      <gazebo><plugin name="d" filename="libgazebo_ros_ackermann_drive.so"/></gazebo></robot>""")
+    (file := tmp_path / "world.yaml").write_text("terrain: {}\nrobots: [{description: car.xacro, position: [3, 4]}]")
+    graph = Graph(file)
+    graph.send("/cmd_vel", twist(0.5, turn=0.3))
+    graph.run(2.0)
+    (car,) = graph.sim.robots.values()
+    wheelbase = np.ptp([wheel.x for wheel in car.description.drive.wheels])
+    assert car.pose.angular_velocity[2] == pytest.approx(0.5 * np.tan(0.3) / wheelbase, rel=0.05)
+    at = graph.heard["/odom"][-1].pose.pose.position
+    assert (at.x, at.y) == pytest.approx(car.pose.position[:2], abs=1e-3)
+
+
 def test_a_worlds_gate_leaves_the_plain_namespace_to_its_vehicle():
     assert {robot.name: robot.namespace for robot in load_world(DEPOT).robots} == {"gate": "gate", "cart": ""}
 

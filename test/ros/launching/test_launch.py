@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import uuid
@@ -10,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+import yaml
 
 from sim_ros.publishers.hardware import SENSOR_PLUGIN, installed_plugin, is_installed
 
@@ -216,3 +218,50 @@ def test_an_included_rviz_shows_one_robot_and_keeps_its_defaults_to_itself(sourc
     assert "the frame is map" in output
     opened = (tmp_path / "opened.rviz").read_text()
     assert all(line in opened for line in ("Fixed Frame: a/terrain", "Value: /a/scan", "TF Prefix: a"))
+
+
+needs_spawning = pytest.mark.skipif(
+    not find_spec("simulation_interfaces"), reason="this ROS 2 has no simulation_interfaces"
+)
+ECHO = ("ros2", "topic", "echo", "--no-daemon", "--once")
+
+
+@needs_spawning
+@pytest.mark.parametrize(
+    ("package", "prefix"), [("grouser", ()), ("ros_gz_sim", (sys.executable, "-m", "sim_tools", "gazebo"))]
+)
+def test_a_gazebo_project_keeps_its_spawner_and_bridge_and_ends_cleanly(package, prefix, sourced, start, monkeypatch):
+    monkeypatch.setenv("SIMULATOR", package)
+    file = Path(__file__).with_name("gazebo_project.launch.py")
+    run = start(*sourced, *prefix, "ros2", "launch", file, "viewer:=false").wait_for("the spawn has ended")
+    code, output = output_of(*sourced, *ECHO, "/second/scan", "sensor_msgs/msg/LaserScan")
+    assert code == 0, output
+    scan = next(yaml.safe_load_all(output))
+    assert (scan["header"]["frame_id"], scan["ranges"]) == ("second/base/height", [pytest.approx(2.0, abs=0.01)])
+    run.process.send_signal(signal.SIGINT)
+    assert run.finish() == 0, run.output
+    assert "ERROR" not in run.output
+
+
+@needs_spawning
+def test_a_spawn_is_waited_for_and_has_the_plain_namespace_beside_the_worlds_robot(sourced, start, tmp_path):
+    world = {"world": str(CHECKOUT / "test/ros/gazebo/cart.sdf"), "viewer": "false"}
+    world |= {"entity_file": ROVER["description"], "entity_y": "2.5"}
+    (file := tmp_path / "own.launch.py").write_text(f"""
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchDescription
+from launch.actions import IncludeLaunchDescription, LogInfo, RegisterEventHandler
+from launch.event_handlers import OnProcessExit
+from sim_ros.launching.spawning import Spawn
+
+def generate_launch_description():
+    file = get_package_share_directory("grouser") + "/launch/world.launch.py"
+    second = Spawn(file={ROVER["description"]!r}, name="b", namespace="b", y=-2.5)
+    then = RegisterEventHandler(OnProcessExit(target_action=second, on_exit=[LogInfo(msg="b is there")]))
+    return LaunchDescription([IncludeLaunchDescription(file, launch_arguments={world!r}.items()), second, then])
+""")
+    start(*sourced, "ros2", "launch", file).wait_for("b is there")
+    for topic, y in (("/ground_truth", 2.5), ("/b/ground_truth", -2.5), ("/cart/ground_truth", 0.0)):
+        code, output = output_of(*sourced, *ECHO, "--field", "pose.pose.position.y", topic, "nav_msgs/msg/Odometry")
+        assert code == 0, output
+        assert float(output.split()[0]) == pytest.approx(y, abs=0.01)

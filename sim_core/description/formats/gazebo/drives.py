@@ -125,6 +125,7 @@ def drive_topics(plugin: Tag, tree: Tree, tags: Tags) -> DriveTopics:
     if broadcasts is None and classic:
         broadcasts = plugin.element.find("leftJoint") is not None  # only ROS 1's differential drive does unasked
     command, odometry = ros_topic_of([plugin], "cmd_vel", topic=command), ros_topic_of([plugin], "odom", topic=odometry)
+    plugin.all("publish_odom", "publish_wheel_tf")  # odometry and joint states are always sent
     alias_drive(plugin, tags, command, odometry, broadcasts)
     frame = plugin.text("frame_id", "odometry_frame").lstrip("/")
     return DriveTopics(
@@ -134,5 +135,7 @@ def drive_topics(plugin: Tag, tree: Tree, tags: Tags) -> DriveTopics:
         gazebo_frames=(frame or ("odom" if classic else "{model}/odom"), base or f"{{model}}/{tree.root}"),
         base_frame=next((name for name in (base, base.rpartition("/")[2]) if name in tree.links), None),
         odom_tf=broadcasts,
+        true_odom={"0": False, "encoder": False, "1": True, "world": True}.get(plugin.text("odometry_source")),
+        is_classic=classic,
         odom_rate=plugin.number("odom_publish_frequency", "update_rate", least=0) or None,
     )

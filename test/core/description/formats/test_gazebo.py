@@ -188,7 +188,7 @@ def test_a_differential_plugin_of_any_age_gives_the_wheels_and_topics(cart, note
     assert [(wheel.joint, wheel.radius, wheel.y) for wheel in robot.drive.wheels] == [
         ("a", 0.2, 0.4), ("b", 0.2, 0.4), ("c", 0.2, -0.4), ("d", 0.2, -0.4),
     ]  # fmt: skip
-    assert replace(robot.drive_topics, gazebo_frames=None) == topics
+    assert replace(robot.drive_topics, gazebo_frames=None, is_classic=False) == topics
     assert noted(robot, "ignored") == ""
 
 
