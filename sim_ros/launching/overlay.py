@@ -47,8 +47,8 @@ class Overlay:
                     _write_stand_in(own / program)
             else:
                 share.symlink_to(real / "share" / package)
-                for program in (real / "lib" / package).glob("*"):
-                    (own / program.name).symlink_to(program)
+                for file in (real / "lib" / package).glob("*"):
+                    (own / file.name).symlink_to(file)
         self._enter("AMENT_PREFIX_PATH", self._prefix)
 
     def take_over(self, with_programs: bool = False) -> None:
