@@ -65,7 +65,10 @@ def choose_ground(
     ]
     hides = bool(base and certain) and all(_mostly(s.survey < highest([], s.grid, base) - FLUSH, s) for s in certain)
     around = np.vstack([bounds[~wanted], *(solid.bounds for solid in solids), np.stack([others, others], axis=1)])
-    judge = _Judge(Choice(certain, hides_ground=hides), None if hides else base, around)
+    largest = max([*certain, *shells], key=lambda each: each.area, default=None)
+    if largest is None:
+        return Choice()
+    judge = _Judge(Choice(certain, hides_ground=hides), None if hides else base, around, largest)
     for shell in sorted(sorted(shells, key=lambda each: -each.area)[:MOST_SHELLS], key=lambda each: each.level):
         judge.consider(shell)
     if not named and sum(shell.area for shell in judge.choice.shells) < LEAST_AREA * (1 - 1e-6):
@@ -90,8 +93,8 @@ def _mostly(holds: Mask, shell: Shell) -> bool:
 class _Judge:
     """Takes shells from the lowest up, and compares each with the ground that it has found so far."""
 
-    def __init__(self, choice: Choice, base: Heights | None, bounds: Floats) -> None:
-        self.choice, self._base, self._bounds = choice, base, bounds
+    def __init__(self, choice: Choice, base: Heights | None, bounds: Floats, largest: Shell) -> None:
+        self.choice, self._base, self._bounds, self._largest = choice, base, bounds, largest
 
     def consider(self, shell: Shell) -> None:
         floors = np.array([[each.floor.low[:2], each.floor.high[:2]] for each in self.choice.shells]).reshape(-1, 2, 2)
@@ -119,10 +122,20 @@ class _Judge:
         below = (tops < floor + 2 * STEP) & (bottoms < floor - STOREY / 2) & ~is_floor
         return int(below.sum()), int((np.abs(bottoms - floor) < STOREY / 4).sum())
 
+    def _lies_among_ground(self, shell: Shell) -> bool:
+        """Whether it reaches over the largest shell, where a tile would only meet it."""
+        overlap = np.minimum(shell.grid.high, self._largest.grid.high) - np.maximum(
+            shell.grid.low, self._largest.grid.low
+        )
+        return bool((overlap > FLUSH).all() and shell.level > self._largest.bottom - STOREY / 2)
+
     def _over_nothing(self, shell: Shell, under: Floats) -> Verdict:
         height, width = shell.level - shell.bottom, min(shell.grid.size)
         if shell.area < BROAD and height > width / 4:
             return "solid"
+        is_minor = shell.area < self._largest.area / 4 or width < min(self._largest.grid.size) / 4
+        if is_minor and (shell.is_faceted or not shell.is_sheet) and self._lies_among_ground(shell):
+            return "doubtful"  # a bridge over a gap, or a boulder in a hole
         if not shell.is_faceted:
             return "ground"
         below, on = self._count_things(shell, under)

@@ -21,6 +21,7 @@ SPACINGS = (0.025, 0.1)  # m, the least and the most, unless the ground is too w
 POINTS = (1025**2, 2049**2)  # that wide ground has: the first, or four for each triangle, up to the second
 CRACK = 0.3  # m; a narrower gap in the ground is closed
 PIT = 10.0  # m below the lowest ground, where there is none
+PLANAR = 1.5e-3  # m from a plane; a flat mesh is given a thickness of 1 mm
 LEAST_PROUD = 0.03  # m, by which a triangle must stand out of the soil to stay solid
 
 
@@ -72,9 +73,10 @@ def sample_ground(shells: Sequence[Shell], base: Terrain | None, grid: Grid) -> 
     floor = float(np.nanmin(heights)) - PIT
     heights[void], corners = floor, heights[:: len(heights) - 1, :: heights.shape[1] - 1]
     twist = corners[0, 0] + corners[1, 1] - corners[0, 1] - corners[1, 0]
-    if abs(twist) < 1e-6 and np.abs(grid._replace(shape=(2, 2)).read(corners, *grid.nodes) - heights).max() < 1e-5:
+    if abs(twist) < PLANAR and np.abs(grid._replace(shape=(2, 2)).read(corners, *grid.nodes) - heights).max() < PLANAR:
         heights = corners.copy()  # a plane, which is the fastest to collide with
         heights[1, 1] -= twist
+        heights = heights.round(12) + 0.0
     (x, y), material = ((grid.low + grid.high) / 2).tolist(), max(shells, key=lambda s: s.area).solid.thing.material
     return Terrain(grid.size, heights, material, centre=(x, y), bottom=floor + PIT / 2 if void.any() else None)
 
@@ -128,7 +130,7 @@ class Cutter:
 
             self._heights = np.where(self._heights < terrain.bottom, maximum_filter(self._heights, 3), self._heights)
         self.proud = max(LEAST_PROUD, self._spacing / 4)
-        self._area = sum(shell.area for shell in shells)
+        self._area = min(sum(shell.area for shell in shells), math.prod(grid.size))
 
     def _above(self, points: Floats) -> Floats:
         """How far they are above the soil; endlessly, beyond its edge."""

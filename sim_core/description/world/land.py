@@ -15,6 +15,7 @@ from ..geometry.transforms import transform
 
 NO_GROUND = "has no ground under it"
 MARGIN = 1.0  # m between a robot that is moved onto the ground and its edge
+UNDER = 0.2  # m; a robot whose origin is deeper under a mesh may miss it altogether
 SEARCH_SIDE = 257  # nodes
 
 
@@ -39,9 +40,15 @@ class Land:
     def onto_ground(self, entity: Robot | Object, notes: list[Note]) -> Robot | Object:
         """A robot with no position goes to the nearest ground, if the origin is off it or on its edge."""
         is_whole = not self.floors and self._bottom == -np.inf and not (self._terrain and any(self._terrain.centre))
-        if is_whole or len(entity.position) == 3 or not is_free(entity):
+        if is_whole or not is_free(entity):
             return entity
-        place = np.array(entity.position)
+        place = np.array(entity.position[:2])
+        if len(entity.position) == 3:
+            if isinstance(entity, Robot):
+                floor = highest(self.floors, Grid(place, place + 1e-3, (2, 2)), None)[0, 0]
+                if (depth := floor - entity.position[2]) > UNDER:
+                    notes.append(Note("overlap", f"'{entity.name}' starts {depth:.3g} m under the ground"))
+            return entity
         if not (isinstance(entity, Robot) and entity.anywhere):
             if not self._is_ground(Grid(place - 1e-3, place + 1e-3, (2, 2))).any():
                 notes.append(Note("doubtful", f"'{entity.name}' at [{place[0]:g}, {place[1]:g}] {NO_GROUND}"))

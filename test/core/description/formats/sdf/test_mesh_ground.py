@@ -129,6 +129,18 @@ def test_a_hole_is_a_pit_and_a_crack_is_closed(model, load, noted):
     assert height(world, 5, 0) < -9 and "pit" in noted(world, "assumed") and not world.objects
 
 
+def test_a_bridge_over_a_gap_between_two_grounds_stays_solid(model, load):
+    banks = sheet(lambda x, y: 0, keep=lambda x, y: abs(x) > 3)
+    world = load(model(trimesh.util.concatenate([banks, block((8, 3, 0.2), (0, 0, 0))])))
+    assert seen(world, (0, 0), (-8, 0), (8, 0))[0] == ["site", "terrain", "terrain"]
+
+
+def test_a_robot_that_is_put_under_rigid_ground_is_named(model, load, write, urdf, caplog):
+    write("cart.urdf", urdf.cart())
+    load(model(sheet()), keys="robots: [{description: cart.urdf, name: cart, position: [0, 0, 0.1]}]")
+    assert "'cart' starts 0.9 m under the ground" in caplog.text
+
+
 def test_tiles_of_several_models_are_one_ground_with_no_walls_in_it(sdf, model, load):
     tiles = [
         model(solid(sheet(lambda x, y, at=at: rolling(x + at, y), 10, 21)), f"tile{at}", f"{at} 0 0 0 0 0")
