@@ -21,7 +21,7 @@ SPACINGS = (0.025, 0.1)  # m, the least and the most, unless the ground is too w
 POINTS = (1025**2, 2049**2)  # that wide ground has: the first, or four for each triangle, up to the second
 CRACK = 0.3  # m; a narrower gap in the ground is closed
 PIT = 10.0  # m below the lowest ground, where there is none
-PLANAR = 1.5e-3  # m from a plane; a flat mesh is given a thickness of 1 mm
+PLANAR = 1e-4  # m from a plane
 LEAST_PROUD = 0.03  # m, by which a triangle must stand out of the soil to stay solid
 
 
@@ -71,14 +71,22 @@ def sample_ground(shells: Sequence[Shell], base: Terrain | None, grid: Grid) -> 
     if (void := np.isnan(heights)).all():
         raise DescriptionError("none of the ground lies within it")
     floor = float(np.nanmin(heights)) - PIT
-    heights[void], corners = floor, heights[:: len(heights) - 1, :: heights.shape[1] - 1]
-    twist = corners[0, 0] + corners[1, 1] - corners[0, 1] - corners[1, 0]
-    if abs(twist) < PLANAR and np.abs(grid._replace(shape=(2, 2)).read(corners, *grid.nodes) - heights).max() < PLANAR:
-        heights = corners.copy()  # a plane, which is the fastest to collide with
-        heights[1, 1] -= twist
-        heights = heights.round(12) + 0.0
+    heights[void] = floor
+    heights = _simplest(heights)
     (x, y), material = ((grid.low + grid.high) / 2).tolist(), max(shells, key=lambda s: s.area).solid.thing.material
     return Terrain(grid.size, heights, material, centre=(x, y), bottom=floor + PIT / 2 if void.any() else None)
+
+
+def _simplest(heights: Floats) -> Floats:
+    """Only its corners if it is a plane, which is the fastest to collide with. Its edge may be bevelled."""
+    if min(heights.shape) < 4:
+        return heights
+    inner, (rows, columns) = heights[1:-1, 1:-1], heights.shape
+    per_row, per_column = (inner[-1, 0] - inner[0, 0]) / (rows - 3), (inner[0, -1] - inner[0, 0]) / (columns - 3)
+    plane = inner[0, 0] + per_row * np.arange(-1, rows - 1)[:, None] + per_column * np.arange(-1, columns - 1)
+    errors = np.abs(heights - plane)
+    is_plane = errors[1:-1, 1:-1].max() < PLANAR and errors.max() < LEAST_PROUD / 2
+    return plane[:: rows - 1, :: columns - 1].round(12) + 0.0 if is_plane else heights
 
 
 def _soil_of(shell: Shell, grid: Grid) -> Floats:
