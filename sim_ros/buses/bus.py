@@ -34,10 +34,11 @@ class Topic:
     latched: bool = False  # transient local: a late subscriber gets the last message
     reliable: bool = True
     source: str = ""  # the simulator's own name for it, if a bridge has renamed it; each has endpoints of its own
+    backlog: int = 100  # messages that may wait; of any more, the oldest are dropped
 
     @property
     def depth(self) -> int:
-        return 1 if self.latched else 100
+        return 1 if self.latched else self.backlog
 
     @property
     def image(self) -> str:

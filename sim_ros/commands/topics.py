@@ -147,7 +147,10 @@ class Commands:
             if commands.note_answer(message):
                 self._deliver(robot, commands.packed, message)
 
-        topic = Topic(hardware.topic(robot.description, hardware.COMMANDS), messages.JointState.__msgtype__)
+        # Each update sends every command again, so those that wait are only dead time.
+        described = robot.description
+        backlog = 4 * len({joint.system for joint in described.ros_control.joints})
+        topic = Topic(hardware.topic(described, hardware.COMMANDS), messages.JointState.__msgtype__, backlog=backlog)
         self._owners[topic.name] = robot.name
         return Subscription(self._bus, topic, apply, self._thin_floods)
 

@@ -161,6 +161,8 @@ class Lockstep(Clock):
 
     def _patience(self) -> float:
         """A command, and the end of a period, each wake it."""
+        if self._updating:
+            return IDLE_SECONDS
         left = self._not_before - time.monotonic()
         return POLL if self._paused or self._runner.owes_steps else left if 0.0 < left < IDLE_SECONDS else IDLE_SECONDS
 

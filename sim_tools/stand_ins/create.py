@@ -11,6 +11,7 @@ from sim_core.description.files.packages import Packages
 from sim_ros.settings import RosError
 from sim_ros.testing import Client
 from sim_tools.spawning.spawn import find_simulator, open_client, pose_fields, read_topic, request_spawn
+from sim_tools.stand_ins.control_blocks import with_control_blocks
 
 POSE = ("x", "y", "z", "R", "P", "Y")
 # Each with its other spellings: Classic's, and those of the parameters that ros_gz_sim's launch files set.
@@ -48,7 +49,7 @@ def create(arguments: Sequence[str], ros_arguments: Sequence[str]) -> None:
         names = {other: name for name, others in TEXTS.items() for other in others}
         given = parse(arguments) | {names.get(name, name): value for name, value in parameters.items() if value}
         x, y, z, roll, pitch, yaw = (_number(given, name) for name in POSE)
-        resource, simulator = _resource(client, given), find_simulator(client)
+        resource, simulator = with_control_blocks(client, _resource(client, given)), find_simulator(client)
         if "wait" in given:
             listing = f"{simulator}/get_entities"
             client.spin_until(lambda: given["wait"] in client.control(listing).entities, given["wait"])

@@ -25,6 +25,8 @@ PLUGIN_NODES = ("gz_ros_control", "gz_ros2_control", "ignition_ros_control", "ga
 def read_control(tags: Tags, joints: dict[str, Joint], document: Document) -> RosControl:
     """Gives the moving `joints` their mimics and starting positions, and holds those with a position interface."""
     control, controlled = read_manager(tags, document), []
+    if control.hold_joints is not None and not tags.control:
+        tags.note(Note("missing", "the <ros2_control> block that its plug-in needs; copy it in from the robot's URDF"))
     for block in tags.control:
         block.all("sensor/state_interface/param", "gpio/state_interface/param", "gpio/command_interface/param")
         block.all("sensor/state_interface", "gpio/state_interface", "gpio/command_interface")
