@@ -64,7 +64,8 @@ def test_a_surfaces_own_keys_come_before_its_materials_and_those_before_its_defa
         ("<collision><surface><friction><ode><mu>0.3</mu></ode></friction></surface></collision>", 0.3),
         ("<mu1>100000</mu1>", 100),
         ("<mu1>0,5</mu1>", 1),
-        ("<mu1>-1</mu1>", 1),
+        ("<mu1>-1</mu1>", 100),  # SDF's way to say endless
+        ("<mu1>-2</mu1>", 1),
         ("<mu1>nan</mu1>", 1),
     ],
 )
