@@ -65,15 +65,31 @@ def read_drive(tags: Tags, tree: Tree) -> DrivePlugin | None:
     drive = None
     for plugin in tags.plugins("|".join(LAYOUTS)):
         with tags.trying(plugin_name(plugin), plugin):
-            if drive:
-                raise TagError("a robot has one drive, and an earlier plug-in gives it")
             layout = next(layout for pattern, layout in LAYOUTS.items() if plugin.is_plugin(pattern))
             keys = drive_keys(plugin.use(), layout(plugin, tree))
             torque = plugin.number("max_wheel_torque", "wheel_torque", "torque", least=0)
             if torque is None and plugin.is_plugin(f"{CLASSIC}(diff|skidsteer)drive"):
                 torque = 5.0  # their own default
-            drive = DrivePlugin(plugin_name(plugin), keys, drive_topics(plugin, tree, tags), torque)
+            if drive:
+                drive = with_axle(drive, plugin, keys)
+            else:
+                drive = DrivePlugin(plugin_name(plugin), keys, drive_topics(plugin, tree, tags), torque)
     return drive
+
+
+def with_axle(drive: DrivePlugin, plugin: Tag, keys: DriveKeys) -> DrivePlugin:
+    """A skid-steered robot often has a differential plug-in for each axle, all on one topic."""
+    first = drive.keys
+    if not first.type == keys.type == "differential" or command_topic(plugin) != drive.topics.cmd_vel:
+        raise TagError("a robot has one drive, and an earlier plug-in gives it")
+    if not (first.left and first.right and keys.left and keys.right) or keys.wheel_radius != first.wheel_radius:
+        raise TagError("a robot has one drive, and an earlier plug-in gives it wheels of another kind")
+    sides = {side: tuple(dict.fromkeys(getattr(first, side) + getattr(keys, side))) for side in ("left", "right")}
+    return drive._replace(keys=first.model_copy(update=sides))
+
+
+def command_topic(plugin: Tag) -> str:
+    return ros_topic_of([plugin], "cmd_vel", topic=plugin.text("topic", "command_topic") or "cmd_vel")
 
 
 def drive_keys(plugin: Tag, layout: dict[str, Any]) -> DriveKeys:
@@ -115,7 +131,6 @@ def limits(plugin: Tag, motion: str, quantity: str = "velocity") -> tuple[float,
 
 def drive_topics(plugin: Tag, tree: Tree, tags: Tags) -> DriveTopics:
     classic = plugin.is_plugin(CLASSIC)
-    command = plugin.text("topic", "command_topic") or "cmd_vel"
     odometry = plugin.text("odom_topic", "odometry_topic") or "odom"
     base = plugin.text("child_frame_id", "robot_base_frame").lstrip("/")
     if base and base.rpartition("/")[2] not in tree.links:
@@ -124,7 +139,7 @@ def drive_topics(plugin: Tag, tree: Tree, tags: Tags) -> DriveTopics:
     broadcasts = plugin.flag("publish_odom_tf", "broadcast_tf")
     if broadcasts is None and classic:
         broadcasts = plugin.element.find("leftJoint") is not None  # only ROS 1's differential drive does unasked
-    command, odometry = ros_topic_of([plugin], "cmd_vel", topic=command), ros_topic_of([plugin], "odom", topic=odometry)
+    command, odometry = command_topic(plugin), ros_topic_of([plugin], "odom", topic=odometry)
     plugin.all("publish_odom", "publish_wheel_tf")  # odometry and joint states are always sent
     alias_drive(plugin, tags, command, odometry, broadcasts)
     frame = plugin.text("frame_id", "odometry_frame").lstrip("/")

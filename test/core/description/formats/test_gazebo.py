@@ -192,6 +192,15 @@ def test_a_differential_plugin_of_any_age_gives_the_wheels_and_topics(cart, note
     assert noted(robot, "ignored") == ""
 
 
+@pytest.mark.parametrize("filename", ["gz-sim-diff-drive-system", "libgazebo_ros_diff_drive.so"])
+def test_a_plugin_for_each_axle_drives_them_all_if_they_share_a_topic(cart, noted, filename):
+    front, rear = values(left_joint="a", right_joint="c"), values(left_joint="b", right_joint="d")
+    robot = cart(plugin(filename, front), plugin(filename, rear))
+    assert ([wheel.joint for wheel in robot.drive.wheels], robot.left_out) == (list("abcd"), ())
+    robot = cart(plugin(filename, front), plugin(filename, rear + values(topic="other")))
+    assert [wheel.joint for wheel in robot.drive.wheels] == list("ac") and "one drive" in noted(robot, "ignored")
+
+
 def test_a_plugins_limits_clip_a_twist_and_its_torque_limits_the_wheels(cart):
     limits = values(max_linear_velocity=0.5, min_linear_velocity=0, max_angular_velocity=1, max_wheel_torque=3)
     robot = cart(plugin("gz-sim-diff-drive-system", SIDES + limits))
