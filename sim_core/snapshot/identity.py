@@ -19,6 +19,7 @@ STRENGTHS = "cohesion", "friction_angle", "repose_angle", "density"
 SOIL_DEPTH, CONTINUUM = "the soil's depth", "the continuum's cell, depth and bounds"
 CRUSTS = "the thickness of each soil's crust"
 ELEMENTS = "the state of forces, controllers and sensors"
+ROBOTS, OBJECTS = "the list of robots", "the list of objects"
 COMMAND_COUNT = "the number of commands"
 SOIL_FACES = "the number of faces that soil feels"
 
@@ -27,6 +28,16 @@ _known: WeakKeyDictionary[data.World, Identity] = WeakKeyDictionary()  # a batch
 
 def shapes_key(owner: str) -> str:
     return f"the number of shapes of {owner}"
+
+
+def body_keys(kind: str, name: str) -> list[str]:
+    owner = f"{kind} {name!r}"
+    bounds = f"the size or place of a shape of {owner}"
+    return [f"the mass of {owner}", shapes_key(owner), bounds, f"the fixed pose of {owner}"]
+
+
+def joint_keys(robot: str) -> list[str]:
+    return [f"the kind of each joint of robot {robot!r}", f"the origin or axis of a joint of robot {robot!r}"]
 
 
 def commands_key(robot: str) -> str:
@@ -96,32 +107,31 @@ def _identify(parts: Assembly) -> Identity:
     identity: Identity = {
         "the timestep": world.timestep,
         "gravity": list(world.gravity),
-        "the list of robots": list(parts.robots),
-        "the list of objects": list(parts.objects),
+        ROBOTS: list(parts.robots),
+        OBJECTS: list(parts.objects),
     } | (_terrain(world.terrain) if world.terrain else {"the terrain's model": "none"})
 
-    def add_entity(owner: str, mounts: list[int], mass: float, collisions: Iterable[data.Geometry]) -> None:
+    def add_entity(keys: list[str], mounts: list[int], mass: float, collisions: Iterable[data.Geometry]) -> None:
         fixed = model.mounts.array[mounts][model.mounts.array["body"][mounts] == WORLD][:1]
-        identity[f"the mass of {owner}"] = mass
-        identity[shapes_key(owner)] = shapes[mounts].tolist()
-        identity[f"the size or place of a shape of {owner}"] = _bounds(collisions)
-        identity[f"the fixed pose of {owner}"] = np.append(fixed["position"], fixed["rotation"]).tolist()
+        pose = np.append(fixed["position"], fixed["rotation"]).tolist()
+        identity.update(zip(keys, (mass, shapes[mounts].tolist(), _bounds(collisions), pose), strict=True))
 
     for robot in world.robots:
-        index, owner = parts.robots[robot.name], f"robot {robot.name!r}"
+        index, (kinds, origins) = parts.robots[robot.name], joint_keys(robot.name)
         identity[commands_key(robot.name)] = list(index.commands)
-        identity[f"the kind of each joint of {owner}"] = [joint.kind for joint in robot.joints]
+        identity[kinds] = [joint.kind for joint in robot.joints]
         placements = [np.append(joint.origin[:3], joint.axis) for joint in robot.joints]
-        identity[f"the origin or axis of a joint of {owner}"] = np.ravel(placements).tolist()
+        identity[origins] = np.ravel(placements).tolist()
         listed, latencies, widths = sensor_keys(robot.name)
         identity[listed] = [f"{s.name}: {s.type} at {s.rate:g} Hz" + ", sweeping" * s.sweeps for s in robot.sensors]
         identity[latencies] = [sensor.latency for sensor in robot.sensors]
         identity[widths] = model.sensors.array["memory_width"][list(index.sensors.values())].tolist()
         mass = math.fsum(link.inertial.mass for link in robot.links)
-        add_entity(owner, list(index.links.values()), mass, (each for link in robot.links for each in link.collisions))
+        collisions = (each for link in robot.links for each in link.collisions)
+        add_entity(body_keys("robot", robot.name), list(index.links.values()), mass, collisions)
     for thing in world.objects:
         mass = thing.inertial.mass if thing.inertial else 0.0
-        add_entity(f"object {thing.name!r}", [parts.objects[thing.name]], mass, thing.collisions)
+        add_entity(body_keys("object", thing.name), [parts.objects[thing.name]], mass, thing.collisions)
     identity["the delay of commands"] = model.delay_lines.array["delay"].tolist()
     identity[COMMAND_COUNT] = len(parts.work.commands)
     if parts.continuum:  # whose velocities and stresses are in units of the substep

@@ -13,6 +13,7 @@ from sim_core.snapshot.additions import waived_by_additions, with_additions
 from sim_core.snapshot.file import FORMAT, VERSION_KEY
 from sim_core.snapshot.identity import ELEMENTS, SOIL_FACES, Identity, identity_of, shapes_key, soil_lists
 from sim_core.snapshot.library import LIBRARY_BEFORE_4, are_revised
+from sim_core.snapshot.remade import remade_arrays, remade_identity, remade_robots
 
 # Format 1 had its tables under bare names, and its numbers in the header.
 _PLACES_IN_1 = {
@@ -30,6 +31,7 @@ _RENAMED_IN_1 = {
 }
 _OWN_FORMS = "grains/", "samples/", "elements/", "loose/"  # whose arrays are not just the fields of a struct
 _AS_STORED = "identity as stored"
+_BEFORE_REMAKING = "identity before models were remade"
 _EARLIER_COUNTS = "earlier counts of shapes"
 
 
@@ -44,6 +46,8 @@ def migrated_header(header: dict[str, Any], parts: Assembly) -> dict[str, Any]:
     waived = [key for key, listed in lists.items() if key in stored and are_revised(stored[key], *listed, library)]
     if version < 2:
         stored = stored | {ELEMENTS: _thrusts(parts)}
+    if version < 5 and remade_robots(stored, parts):
+        header, stored = header | {_BEFORE_REMAKING: stored}, remade_identity(stored, parts)
     if version < FORMAT:
         header, waived = header | {_AS_STORED: stored}, [*waived, SOIL_FACES, *waived_by_additions(stored, parts)]
     if version < 3 and (counts := _earlier_counts(stored, parts)):
@@ -55,7 +59,9 @@ def migrated_arrays(header: dict[str, Any], arrays: Arrays, parts: Assembly) -> 
     """The world must be known to fit."""
     if header[VERSION_KEY] < 2:
         arrays = _from_1(header, arrays, parts)
-    if _EARLIER_COUNTS in header:
+    if _BEFORE_REMAKING in header:  # which also renumbers the parts of meshes
+        arrays = remade_arrays(header[_BEFORE_REMAKING], arrays, parts)
+    elif _EARLIER_COUNTS in header:
         arrays = _with_new_parts(header[_EARLIER_COUNTS], arrays, parts)
     if header[VERSION_KEY] < FORMAT:
         arrays = with_additions(header[_AS_STORED], _with_new_state(arrays, parts), parts)
