@@ -41,7 +41,7 @@ from sim_core.description.terrain.continuum import youngs_modulus_of
 from sim_core.description.terrain.grains import memory_for
 from sim_core.description.tyre import Tyre
 from sim_core.description.world.continuum import BYTES_PER_PARTICLE, PARTICLES_PER_CELL, footprints, particle_counts
-from sim_core.description.world.loading import build_world, is_robot_file, read_world
+from sim_core.description.world.loading import build_as_written, is_robot_file, read_world
 from sim_tools.reports.tables import printable
 
 CELL_TIME = 30e-9  # s, for a substep of one cell of continuum soil that is awake
@@ -54,7 +54,7 @@ def check(file_or_name: str, trial: bool = False) -> None:
         world = World(file_or_name, robots=(load_robot(file_or_name),))
         lines = describe_robot(world.robots[0])
     else:
-        lines = describe_world(world := build_world(*read_world(file_or_name), {}))
+        lines = describe_world(world := build_as_written(*read_world(file_or_name), {}))
     encoding = sys.stdout.encoding or "utf-8"
     for line in chain(lines, describe_trials(world) if trial else ()):
         print(printable(line).encode(encoding, "backslashreplace").decode(encoding), flush=True)

@@ -12,7 +12,7 @@ from sim_core.description import DescriptionError, data, load_entity
 from sim_core.description.errors import Place, suggest
 from sim_core.description.geometry.spatial import AXES, extent
 from sim_core.description.geometry.transforms import link_transforms
-from sim_core.description.world.loading import build_world, find_world, is_robot_file, read_world
+from sim_core.description.world.loading import build_as_written, build_world, find_world, is_robot_file, read_world
 from sim_core.rigid.control.drives import plan_twist
 
 CRAWL = 0.07  # a Froude number, so that small and large robots are tested alike
@@ -161,7 +161,7 @@ def load_platform(source: Path | str, ground: str | None = None, friction: float
         content, top = read_world(file)
         if ground and isinstance(content, dict):
             content = content | {"terrain": _terrain(ground, content.get("terrain"))}
-        world = build_world(content, top, {})
+        world = build_as_written(content, top, {})
     if friction is None:
         return world
     terrain = world.terrain or LEVEL

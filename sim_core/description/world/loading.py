@@ -82,17 +82,21 @@ def is_robot_file(file: Path) -> bool:
 
 def load_world(path_or_name: Path | str) -> World:
     """Reads a YAML or SDF world, or the shipped world of that name, and every file that it names."""
-    content, top = read_world(path_or_name)
+    world = build_as_written(*read_world(path_or_name), {})
+    warn_of_overlaps(world.notes)
+    return world
+
+
+def build_as_written(content: Any, top: Place, documents: Documents) -> World:
+    """From what `read_world` gave. If a file is missing, the error lists all that are."""
     try:
-        world = build_world(content, top, {})
+        return build_world(content, top, documents)
     except (MissingAssetError, NotFoundError) as error:
         if len(missing := find_missing(top.file)) < 2:
             raise
         count = sum(each.fuel is not None for each in missing)
         advice = f"\n`grouser download {shlex.quote(str(top.file))}` gets the {count} from Fuel." * bool(count)
         raise type(error)(f"{error}\nIn all, {len(missing)} are missing:\n{listing(missing)}{advice}") from None
-    warn_of_overlaps(world.notes)
-    return world
 
 
 def find_missing(file: Path) -> list[Missing]:

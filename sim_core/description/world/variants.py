@@ -26,7 +26,7 @@ from ..soil import PRESSURE_KEYS
 from ..soil.bearing import with_bearing
 from ..soil.library import SOILS
 from .keys import WorldKeys
-from .loading import build_world, read_world
+from .loading import build_as_written, build_world, read_world
 from .plugins import KINDS, default_name
 from .robots import Documents
 
@@ -82,7 +82,7 @@ class Variants:
         if is_sdf(self.file):
             raise DescriptionError(f"{self.file}: has no keys to change. Name it in a YAML file: sdf: {self.file.name}")
         self._documents: Documents = {}
-        self.world = build_world(self._content, self._top, self._documents)  # as the file has it
+        self.world = build_as_written(self._content, self._top, self._documents)  # as the file has it
 
     def content(self, changes: Changes) -> Any:
         """The file's keys with the changes made, checked against the schema. That takes no time to speak of."""

@@ -145,3 +145,10 @@ def test_continuum_soil_is_reported_with_its_particles_substep_and_memory(world_
     assert "pile box [0.2, 0.2, 0.1], 6 kg of custom" in report
     assert "about 104,000 particles in 26 MB; 5 substeps of 0.0002 s" in report
     assert "doubtful terrain.cell: 'sphere_0'" in report
+
+
+def test_every_missing_model_is_listed_at_once(tmp_path):
+    includes = "".join(f"<include><uri>model://lost_{name}</uri></include>" for name in "ab")
+    (tmp_path / "w.sdf").write_text(f'<sdf version="1.8"><world name="w">{includes}</world></sdf>')
+    with pytest.raises(DescriptionError, match=r"2 are missing:\s+model://lost_a.*\s+model://lost_b"):
+        check(str(tmp_path / "w.sdf"))
