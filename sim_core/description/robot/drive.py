@@ -155,19 +155,29 @@ def with_drive(robot: Robot, keys: DriveKeys | None, plugin: DrivePlugin | None,
         try:
             return DriveReader(robot, plugin.under(keys), Place(Path(plugin.name)), allows_for_skid, on_soil).read()
         except DescriptionError as error:  # if the fault is in the world's keys, it comes up again below
-            robot = replace(robot, notes=(*robot.notes, Note("ignored", f"the wheels and limits of {error}")))
+            note = Note("ignored", f"the wheels and limits of {error}")
+            robot = replace(robot, notes=(*robot.notes, note), left_out=(*robot.left_out, f"the {plugin.name}"))
     if keys is not None:
         return robot if keys.type == "none" else DriveReader(robot, keys, place, allows_for_skid, on_soil).read()
     if robot.fixed_base:
         return robot
     try:
-        return DriveReader(robot, DriveKeys(), place, on_soil=on_soil).read()
+        inferred = DriveReader(robot, DriveKeys(), place, on_soil=on_soil).read()
+        return replace(inferred, joints=robot.joints) if plugin is None and is_propelled(inferred) else inferred
     except DescriptionError as error:
         tree = Tree(robot.root, robot.links, robot.joints)
         reason = (
             str(error).rpartition("drive: ")[2] if len(parts.ground_wheels(tree)) > 1 else parts.why_no_wheels(tree)
         )
         return replace(robot, notes=(*robot.notes, Note("assumed", f"no drive: {reason}"))) if reason else robot
+
+
+def is_propelled(robot: Robot) -> bool:
+    """By stock plug-ins of its wheels, rotors or forces. A drive that is only inferred must then hold nothing."""
+    wheels = robot.drive.wheels if robot.drive else ()
+    movers = {rotor.joint for rotor in robot.rotors} | {wheel.joint for wheel in wheels}
+    forces = {part.name for part in robot.plugins if part.kind == "force"}
+    return any(each.part in forces or movers.intersection(each.joints) for each in robot.inputs)
 
 
 def with_parking(robot: Robot, freed: Collection[str]) -> Robot:

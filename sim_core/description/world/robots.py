@@ -20,7 +20,7 @@ from ..formats.urdf.reading import read_urdf
 from ..formats.xacro.expansion import Document, read_xml
 from ..geometry.spatial import Tree, transform
 from ..robot.board import with_board
-from ..robot.drive import with_drive, with_parking
+from ..robot.drive import is_propelled, with_drive, with_parking
 from ..robot.grousers import Footing, footing_of, measure_wheels, with_grousers
 from ..robot.joints import configure_joints, held
 from ..robot.keys import RobotKeys
@@ -172,7 +172,7 @@ def robot_from(
     if footing == "grains" and robot.drive and robot.drive.type == "mecanum":
         note = Note("ignored", "the rollers of its mecanum wheels on grains, so it cannot go sideways there")
         robot = replace(robot, notes=(*robot.notes, note))
-    if keys.hold is not False:
+    if keys.hold is not False and (drive or not is_propelled(robot)):
         robot = with_parking(robot, [name for name, own in keys.joints.items() if own.hold is False])
     robot = with_control(robot, keys, plugin is not None)
     robot = with_battery(Fitting(with_rotor_lag(robot), tags, tree, {}, step_rate), keys.battery, place / "battery")

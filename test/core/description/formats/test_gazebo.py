@@ -201,6 +201,23 @@ def test_a_plugin_for_each_axle_drives_them_all_if_they_share_a_topic(cart, note
     assert [wheel.joint for wheel in robot.drive.wheels] == list("ac") and "one drive" in noted(robot, "ignored")
 
 
+@pytest.mark.parametrize(
+    ("filename", "content"),
+    [
+        ("gz-sim-apply-joint-force-system", values(joint_name="a")),
+        ("libgazebo_ros_force.so", values(link_name="base_link")),
+    ],
+)
+def test_an_inferred_drive_does_not_brake_a_robot_that_plugins_move(cart, filename, content):
+    assert cart(plugin(filename, content)).drive.parked == ()
+    assert set(cart(plugin(filename, content), keys="drive: differential").drive.parked) == set("abcd")
+
+
+def test_a_drive_plugin_that_does_not_fit_is_named_as_left_out(cart):
+    robot = cart(plugin("gz-sim-diff-drive-system", values(left_joint="gone", right_joint="c")))
+    assert len(robot.left_out) == 1 and robot.left_out[0].startswith("the plug-in")
+
+
 def test_a_plugins_limits_clip_a_twist_and_its_torque_limits_the_wheels(cart):
     limits = values(max_linear_velocity=0.5, min_linear_velocity=0, max_angular_velocity=1, max_wheel_torque=3)
     robot = cart(plugin("gz-sim-diff-drive-system", SIDES + limits))
