@@ -5,7 +5,6 @@ It follows joint_state_topic_hardware_interface 1.1 and the older topic_based_ro
 
 import math
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
 
 from sim_core import CommandError
 from sim_core.description import data
@@ -18,6 +17,7 @@ CLOCK = "ros2_control/clock"  # the manager's own, in place of /clock
 INTERFACES = ("position", "velocity", "effort")  # from the highest rank to the lowest
 
 Terms = dict[str, dict[str, float]]  # by interface, then by joint
+Identity = tuple[str, str, tuple[data.ControlledJoint, ...]]
 Values = dict[str, dict[str, float]]  # by joint, then by interface
 
 
@@ -41,13 +41,21 @@ class ManagerState:
     time: float = 0.0  # s, of the last tick. Commands are void while the world is behind it, as after a reset.
 
 
-class Claims(WeakKeyDictionary[data.Robot, ManagerState]):
+def identity(robot: data.Robot) -> Identity:
+    """A reset describes a spawned robot anew, and one that is deleted may come back, but its manager is the same."""
+    return robot.name, topic(robot, robot.ros_control.manager), robot.ros_control.joints
+
+
+class Claims(dict[Identity, ManagerState]):
     def of(self, robot: data.Robot) -> ManagerState:
-        return self.get(robot) or self.setdefault(robot, ManagerState())
+        if not robot.ros_control.joints:
+            return ManagerState()
+        return self.get(identity(robot)) or self.setdefault(identity(robot), ManagerState())
 
     def has_drive(self, robot: data.Robot) -> bool:
         """Whether the wheels are a controller's, and so odometry and cmd_vel are too."""
-        return robot.drive is not None and not self.of(robot).commanded.isdisjoint(robot.drive.joints)
+        manager = self.get(identity(robot))
+        return bool(robot.drive and manager and not manager.commanded.isdisjoint(robot.drive.joints))
 
 
 def unpack(robot: data.Robot, message: Message) -> Values:

@@ -70,6 +70,7 @@ class Lockstep(Clock):
         self._reached: set[str] = set()  # the robots whose controllers are known to hear and be heard
         self._listeners = 0
         self._updating: list[str] = []  # the robots whose controller managers have yet to answer
+        self._exchanged: Frame | None = None  # of which that is known
         self._updated = threading.Event()
         self._wake = gate.arrived
         runner.after_steps = self._wake.set
@@ -126,6 +127,7 @@ class Lockstep(Clock):
         self._updating = [
             name for name, link in managed.items() if not link.exchange(frame, lambda: self._admit_all(frame))
         ]
+        self._exchanged = frame
         if not self._updating:
             self._updated.set()
         if self._paused:
@@ -146,11 +148,13 @@ class Lockstep(Clock):
 
     def _wait_for_room(self, count: int) -> int:
         """Steps on request wait for the managers too, or else they would miss updates."""
+        if self.managers and self.managers.any and self.managers.world is not self.frame.world:
+            self._flush()  # a robot may have come back to its manager
         while self._managed() and self._paused and not self._closed:
             with self._taking_turn():
                 self._updated.clear()
                 frame = self.frame
-                if self._asked == (frame.resets, frame.step) and not self._updating:
+                if self._exchanged is frame and not self._updating:
                     return self._until_update(count, frame)
             self._updated.wait(IDLE_SECONDS)
         return count

@@ -72,6 +72,7 @@ class RobotPublisher:
         self._ground_truth = None if "ground_truth" in true_odometry else self._open("ground_truth", messages.Odometry)
         self._truth_message = odometry_template(names.WORLD_FRAME, self._root_frame, NO_COVARIANCE)
         self._hardware = None
+        self._for_manager: Publisher | None = None  # until its description is out
         if robot.ros_control.joints:
             states = self.publishers.open(hardware.topic(robot, hardware.STATES), messages.JointState)
             self._hardware = States(robot), states
@@ -158,9 +159,11 @@ class RobotPublisher:
 
     def publish_descriptions(self, frame: Frame) -> None:
         """Once only: controller_manager and RViz take each message for a new robot."""
-        if self._hardware is not None and not self._manager.initial:
-            self._manager.initial = self._hardware[0].positions(frame.robot(self.robot).joint_positions)
+        if self._hardware is not None and self._for_manager is not None:
+            if not (self._manager.present and self._manager.initial):
+                self._manager.initial = self._hardware[0].positions(frame.robot(self.robot).joint_positions)
             self._descriptions[self._for_manager] = hardware_of(self.robot, self._manager.initial).urdf
+            self._for_manager = None
         while self._descriptions:
             publisher, text = self._descriptions.popitem()
             publisher.send(messages.String(text), frame.time_ns)

@@ -11,12 +11,14 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from sim_core.description import data
 from sim_ros.buses.bus import Bus, Shield
 from sim_ros.ros2_control.ticks import Ticker
 
 if TYPE_CHECKING:
     from sim_core.sensors.frame import Frame
     from sim_ros.ros2_control.remote import Remote
+    from sim_ros.ros2_control.restart import Restart
 
 logger = logging.getLogger("grouser")
 
@@ -42,7 +44,10 @@ class Link:
         self._lockstep, self._ask_for_frames = lockstep, ask_for_frames
         self.steps = 0  # between two updates; 0 until the manager is known to follow its own clock
         self._period_ns = 0  # the manager's own, which those steps may exceed
+        self.has_robot = True  # the manager runs on without one
         self._remote: Remote | None = None
+        self._stopped: Restart | None = None  # between a stop and a start of the controllers
+        self._has_returned = False  # its robot, whose controllers must start afresh
         self._joined = self._closed = self._told = False
         self._is_new = True  # the world has neither stepped nor been reset since the robot came
         self._sent: tuple[int, int] | None = None  # the resets and the step of the last states in lockstep
@@ -59,8 +64,19 @@ class Link:
             self._remote.close()
         self.ticker.close()
 
+    def follow_robot(self, robot: data.Robot | None, frame: Frame) -> None:
+        """After a change of the world's robots."""
+        if robot is not None and robot is not self.ticker.robot:
+            self.ticker.take_up(robot)
+        if robot is not None and not self.has_robot and self._can_restart:
+            self._frame, self._has_returned, self._manager.time = frame, True, math.inf
+            self._wake.set()
+        self.has_robot = robot is not None
+
     def follow(self, frame: Frame, newest_step: int, clock_rate: float) -> None:
         """Frames that have queued up come faster than a manager updates, so most of their ticks are left out."""
+        if not self.has_robot:
+            return
         ticker, last, self._frame = self.ticker, self._frame, frame
         self._is_new &= (frame.step, frame.resets) == (last.step, last.resets)
         for feed in ticker.feeds:
@@ -72,7 +88,7 @@ class Link:
             due = not self._lockstep and is_wanted and self._is_due(frame)
         else:
             due = frame.due(clock_rate) and (self._manager.present or ticker.heard)
-        if due and ticker.lock.acquire(blocking=False):
+        if due and not self._has_returned and ticker.lock.acquire(blocking=False):
             try:
                 if self.steps:
                     ticker.send_states(frame, record=True)
@@ -89,7 +105,7 @@ class Link:
         if not ticker.lock.acquire(blocking=False):
             return False
         try:
-            if not self._joined or self._remote is None:
+            if not self._joined or self._has_returned or self._remote is None:
                 return False
             if self._is_due(frame):
                 ticker.send_states(frame, record=self._sent != (frame.resets, frame.step))
@@ -108,34 +124,44 @@ class Link:
     @contextmanager
     def restarting(self) -> Iterator[Callable[[bool], None]]:
         """Stops the controllers. What it gives starts them, afresh or not, once the frame after a reset is out."""
-        ticker, remote = self.ticker, self._remote
-        if remote is None or not (self.steps and self._joined):
-            if self._manager.present:
-                logger.warning(
-                    "%s: its controller manager sleeps until the time is back where it was. To follow a reset, it "
-                    "needs the rclpy bus, and /clock remapped as the launch files do.",
-                    ticker.robot.name,
-                )
-            yield lambda afresh: None
+        if self._can_restart:
+            with self.ticker.lock:
+                self._stop()
+                yield self._start
             return
+        if self._manager.present:
+            logger.warning(
+                "%s: its controller manager sleeps until the time is back where it was. To follow a reset, it needs "
+                "the rclpy bus, and /clock remapped as the launch files do.",
+                self.ticker.robot.name,
+            )
+        yield lambda afresh: None
+
+    @property
+    def _can_restart(self) -> bool:
+        return bool(self.steps and self._joined)
+
+    def _stop(self) -> None:
         from sim_ros.ros2_control.restart import Restart
 
-        restart = Restart(ticker, remote, round(self.steps * self._frame.world.timestep * 1e9), self._live)
+        self._is_new, self._manager.time = False, math.inf
+        if self._stopped is None and self._remote is not None:
+            period_ns = round(self.steps * self._frame.world.timestep * 1e9)
+            self._stopped = Restart(self.ticker, self._remote, period_ns, self._live)
+            with self._reporting("stop for the reset"):
+                self._stopped.stop()
 
-        def start(afresh: bool) -> None:
+    def _start(self, afresh: bool) -> None:
+        """If the reset has deleted the robot, that waits for its return."""
+        if self._closed or not self.has_robot or self._stopped is None or self._remote is None:
+            return
+        try:
             with self._reporting("go on after the reset"):
-                if not self._closed:
-                    restart.start(self._frame, afresh)
-                    self._manager.claimed = remote.claimed()
-
-        with ticker.lock:
-            self._is_new, self._manager.time = False, math.inf
-            try:
-                with self._reporting("stop for the reset"):
-                    restart.stop()
-                yield start
-            finally:
-                self._manager.time = 1e-9 * (ticker.last_ns + self._period_ns)
+                self._stopped.start(self._frame, afresh)
+                self._manager.claimed = self._remote.claimed()
+        finally:
+            self._stopped, self._has_returned = None, False
+            self._manager.time = 1e-9 * (self.ticker.last_ns + self._period_ns)
 
     @contextmanager
     def _reporting(self, action: str) -> Iterator[None]:
@@ -185,10 +211,13 @@ class Link:
                 self._wake.clear()
                 if not remote.is_there:
                     self._joined = self._told = False
-                elif not self._joined:
+                elif not self._joined and self.has_robot:
                     self._join(remote)
                     continue
-                else:
+                elif self._has_returned and self.has_robot:
+                    with self.restarting() as start:
+                        start(True)
+                elif self.has_robot:
                     self._follow_claims(remote)
             self._wake.wait(CHECK if self._told and not self._is_new else POLL)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from sim_core.description import data
 from sim_ros.buses.bus import Bus
-from sim_ros.commands.hardware import Claims
+from sim_ros.commands.hardware import CLOCK, Claims, Identity, identity, topic
 from sim_ros.control_settings import ControlSettings
 from sim_ros.ros2_control.link import Link
 from sim_ros.ros2_control.ticks import Ticker
@@ -31,8 +31,8 @@ class Managers:
     ) -> None:
         self._runner, self._bus, self._live, self._claims = runner, bus, live, claims
         self._clock_rate, self._control = settings.clock_rate, control
-        self._world: data.World | None = None
-        self._links: dict[data.Robot, Link] = {}
+        self.world: data.World | None = None  # whose robots have their links
+        self._links: dict[Identity, Link] = {}
         self._newest_step = 0
 
     def close(self) -> None:
@@ -47,7 +47,7 @@ class Managers:
     @property
     def ticked(self) -> dict[str, Link]:
         """Those that follow their own clock, by robot."""
-        return {robot.name: link for robot, link in self._links.items() if link.steps}
+        return {link.ticker.robot.name: link for link in self._links.values() if link.steps and link.has_robot}
 
     def expect(self, frames: Sequence[Frame]) -> Sequence[Frame]:
         """Show it each batch of frames before it follows them."""
@@ -55,7 +55,7 @@ class Managers:
         return frames
 
     def follow(self, frame: Frame) -> None:
-        if frame.world is not self._world:
+        if frame.world is not self.world:
             self._follow_robots(frame)
         for link in self._links.values():
             link.follow(frame, self._newest_step, self._clock_rate)
@@ -64,7 +64,7 @@ class Managers:
     def restarting(self) -> Iterator[Callable[[bool], None]]:
         """As `Link.restarting`, for all."""
         with ExitStack() as stack:
-            starts = [stack.enter_context(link.restarting()) for link in self._links.values()]
+            starts = [stack.enter_context(link.restarting()) for link in self._links.values() if link.has_robot]
 
             def start(afresh: bool) -> None:
                 for each in starts:
@@ -73,11 +73,18 @@ class Managers:
             yield start
 
     def _follow_robots(self, frame: Frame) -> None:
-        self._world, old = frame.world, self._links
-        robots = [robot for robot in frame.world.robots if robot.ros_control.joints and type(self._live) is not Bus]
-        for robot in old.keys() - set(robots):
-            old[robot].close()
-        self._links = {robot: old.get(robot) or self._link(robot, frame) for robot in robots}
+        """A manager outlives its robot, and so does its link, until another robot takes its topics."""
+        robots = {identity(r): r for r in frame.world.robots if r.ros_control.joints and type(self._live) is not Bus}
+        taken, links = {topic(robot, CLOCK) for robot in robots.values()}, {}
+        for key, link in self._links.items():
+            if key in robots or (link.ticker.manager.present and topic(link.ticker.robot, CLOCK) not in taken):
+                links[key] = link
+                link.follow_robot(robots.get(key), frame)
+            else:
+                link.close()
+                del self._claims[key]
+        self._links = links | {key: self._link(robot, frame) for key, robot in robots.items() if key not in links}
+        self.world = frame.world
 
     def _link(self, robot: data.Robot, frame: Frame) -> Link:
         ticker = Ticker(robot, self._claims.of(robot), self._bus, self._live)

@@ -27,15 +27,21 @@ class Ticker:
     """
 
     def __init__(self, robot: data.Robot, manager: hardware.ManagerState, bus: Bus, live: Bus) -> None:
-        self.robot, self.manager, self.hardware = robot, manager, hardware_of(robot, {})
+        self.manager, self.hardware = manager, hardware_of(robot, {})
         self.lock = threading.RLock()  # of whoever ticks
         self.last_ns = -1
-        self._publishers, self._states = Publishers(live), States(robot)
+        self._publishers = Publishers(live)
         self._clock = self._publishers.open(hardware.topic(robot, hardware.CLOCK), messages.Clock)
         self._time = messages.Template("", lambda stamp, _values: messages.Clock(stamp))
-        states = Topic(hardware.topic(robot, hardware.STATES), messages.JointState.__msgtype__)
-        self._recorded, self._unrecorded = Publisher(bus, states), Publisher(live, states)
+        self._buses = bus, live
+        self.take_up(robot)
         self.feeds = [SensorFeed(robot, component, self._publishers) for component in self.hardware.components]
+
+    def take_up(self, robot: data.Robot) -> None:
+        """Each description of the robot has a topic of states of its own."""
+        self.robot, states = robot, Topic(hardware.topic(robot, hardware.STATES), messages.JointState.__msgtype__)
+        self._states = States(robot)
+        self._recorded, self._unrecorded = (Publisher(bus, states) for bus in self._buses)
 
     def close(self) -> None:
         """The states' topic is the robot's, and goes with it."""
