@@ -25,6 +25,7 @@ from sim_core.rigid.collision.relief import (
     surface_at,
 )
 from sim_core.rigid.collision.solids import facing_feature, support
+from sim_core.rigid.collision.whirling import drop_unreachable
 from sim_core.rigid.dynamics.kinematics import is_asleep
 from sim_core.rigid.model.ground import BEKKER, CLIFF_SLOPE, NO_GROUND, Ground, Relief
 from sim_core.rigid.model.model import NONE, Model
@@ -235,6 +236,7 @@ def collide_terrain(model: Model, state: State, work: Workspace) -> int:
                 _find_floor_candidates(ground, solid, narrow)
             else:
                 find_ground_candidates(ground.relief, solid, 0.0, narrow)
+            drop_unreachable(model, work, solid, 1.0, 0.0)
             if emit_contacts(narrow, shape, GROUND, norm(solid.shape.half_size), work.contacts) != OK:
                 return CONTACTS_FULL
     return OK

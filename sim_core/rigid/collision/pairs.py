@@ -32,6 +32,7 @@ from sim_core.rigid.collision.manifold import (
 )
 from sim_core.rigid.collision.seams import drop_ghost_candidates
 from sim_core.rigid.collision.solids import centroid, support
+from sim_core.rigid.collision.whirling import drop_unreachable
 from sim_core.rigid.dynamics.kinematics import is_asleep
 from sim_core.rigid.model.model import NONE, WORLD, Model
 from sim_core.rigid.model.shapes import BOX, MESH, Shape, Solid, Triangle
@@ -178,6 +179,8 @@ def collide_shapes(model: Model, state: State, work: Workspace) -> int:
         if not overlap(a.low, a.high, b.low, b.high) or (_is_still(state, a.shape) and _is_still(state, b.shape)):
             continue
         _find_candidates(a, b, narrow)
+        drop_unreachable(model, work, a, 1.0, b.margin)
+        drop_unreachable(model, work, b, -1.0, a.margin)
         if narrow.candidate_count == 0:
             continue
         _guard_core(a, 1.0, narrow)

@@ -298,3 +298,15 @@ def test_a_rotor_has_drag_a_rolling_moment_and_the_momentum_of_gazebos_slowed_jo
     assert robot.pose.linear_velocity == pytest.approx([2e-4 * turned * 4 / 100.01, 0, 0], rel=5e-3, abs=1e-5)
     assert robot.pose.angular_velocity[0] == pytest.approx(3e-4 * turned * 4 / 1e3, rel=5e-3)
     assert robot.pose.angular_velocity[2] == pytest.approx(1e-4 * 500 / 20 / 1e3, rel=2e-2)
+
+
+@pytest.mark.parametrize("floor", [GROUND, model("slab", tags(static=1), link("l", box("1 1 1"), "0 0 -0.5"))])
+@pytest.mark.parametrize("clearance", [0.02, -0.02])
+def test_a_fast_propeller_strikes_only_what_its_tips_reach(world, floor, clearance):
+    blade = link("blade", box("0.2 0.005 0.01"), mass=0.01, moment=1e-4)
+    stand = model("stand", blade, joint("blade", parent="world"), at=f"0 0 {0.1 + clearance}")
+    sim = world(floor, stand, gravity="0 0 0")
+    robot = sim.robots["stand"]
+    robot.set_joint_state(velocities=[800.0])  # its tips travel 0.08 m in a step
+    sim.step(50)
+    assert (robot.joint_velocities[0] == pytest.approx(800)) == (clearance > 0)
