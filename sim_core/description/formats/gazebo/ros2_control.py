@@ -1,7 +1,6 @@
 """A description's <ros2_control> blocks, and the Gazebo plug-in that would run their controllers."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,10 @@ INTERFACES = ("position", "velocity", "effort")
 CLASSIC_SUFFIX = "_pid"  # gazebo_ros2_control offers position_pid to controllers as position
 POSITION_GAIN = 0.1  # gz_ros2_control's default; gazebo_ros2_control sets a position at once
 PLUGIN_NODES = ("gz_ros_control", "gz_ros2_control", "ignition_ros_control", "gazebo_ros2_control")
+PARAMETERS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "hold_joints": (lambda value: isinstance(value, bool), "true or false"),
+    "position_proportional_gain": (lambda value: type(value) in (int, float) and value > 0, "a number above 0"),
+}
 
 
 def read_control(tags: Tags, joints: dict[str, Joint], document: Document) -> RosControl:
@@ -122,7 +125,7 @@ def read_manager(tags: Tags, document: Document) -> RosControl:
         return RosControl()
     plugin, subject = plugins[0], plugin_name(plugins[0])
     files = tuple(file for each in plugins for file in parameter_files(each.use(), tags, document))
-    overrides = plugin_parameters(files)
+    overrides = plugin_parameters(files, tags)
     plugin.all("robot_param", "robot_param_node")  # the manager reads the simulator's copy of the description
     rules = (tag.written.partition(":=") for tag in plugin.all("ros/remapping", "ros/argument"))
     remappings = tuple((old.strip(), new.strip()) for old, _, new in rules if old and new)
@@ -135,12 +138,10 @@ def read_manager(tags: Tags, document: Document) -> RosControl:
     )
     with tags.trying(subject):
         control = replace(control, hold_joints=plugin.flag("hold_joints") is not False)
-    if isinstance(hold := overrides.get("hold_joints"), bool):
-        control = replace(control, hold_joints=hold)
+    control = replace(control, hold_joints=overrides.get("hold_joints", control.hold_joints))
     with tags.trying(subject):
         gain = plugin.number("position_proportional_gain", least=1e-6)
-        if type(given := overrides.get("position_proportional_gain")) in (int, float) and given > 0:
-            gain = float(given)
+        gain = overrides.get("position_proportional_gain", gain)
         if gain and not is_classic:
             control = replace(control, position_gain=min(gain, 1.0))
     for field, path, checked in (
@@ -163,12 +164,20 @@ def parameter_files(plugin: Tag, tags: Tags, document: Document) -> Iterator[Pat
             tags.note(Note("missing", f"the controllers' parameters: {error}"))
 
 
-def plugin_parameters(files: Sequence[Path]) -> dict[str, Any]:
-    """The plug-in has a node of its own, whose parameters override its tags. The manager reports a broken file."""
+def plugin_parameters(files: Sequence[Path], tags: Tags) -> dict[str, Any]:
+    """The plug-in has a node of its own, whose parameters override its tags."""
     found: dict[str, Any] = {}
     for file in files:
-        with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
-            found |= node_parameters(yaml.safe_load(file.read_bytes()), "")
+        try:
+            given = node_parameters(yaml.safe_load(file.read_bytes()), "")
+        except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
+            tags.dismiss(f"the plug-in's parameters in {file}", " ".join(str(error).split()))
+            continue
+        for name, (is_valid, wanted) in PARAMETERS.items():
+            if name in given and is_valid(given[name]):
+                found[name] = given[name]
+            elif name in given:
+                tags.dismiss(f"{name} in {file}", f"it is {given[name]!r:.80}, not {wanted}")
     return found
 
 
