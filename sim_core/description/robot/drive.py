@@ -153,7 +153,8 @@ def with_drive(robot: Robot, keys: DriveKeys | None, plugin: DrivePlugin | None,
     allows_for_skid = not (keys and keys.wheel_separation) and not (tracked and on_soil)
     if plugin and not (keys and keys.type == "none"):
         try:
-            return DriveReader(robot, plugin.under(keys), Place(Path(plugin.name)), allows_for_skid, on_soil).read()
+            reader = DriveReader(robot, plugin.under(keys), Place(Path(plugin.name)), allows_for_skid, on_soil)
+            return reader.read_whichever_way_it_faces()
         except DescriptionError as error:  # if the fault is in the world's keys, it comes up again below
             note = Note("ignored", f"the wheels and limits of {error}")
             robot = replace(robot, notes=(*robot.notes, note), left_out=(*robot.left_out, f"the {plugin.name}"))
@@ -199,6 +200,21 @@ class DriveReader:
         self._robot, self._keys, self._place, self._allows_for_skid = robot, keys, place, allows_for_skid
         self._tree = Tree(robot.root, robot.links, robot.joints)
         self._notes: list[Note] = []
+
+    def read_whichever_way_it_faces(self) -> Robot:
+        """Gazebo's drives only turn the joints, so many models from CAD face along y or backwards."""
+        try:
+            return self.read()
+        except DescriptionError as error:
+            if not (named := (*self._keys.left, *self._keys.wheels)):
+                raise
+            self._tree = parts.facing(self._tree, named[0])
+            x, y, _ = self._tree.frames[self._tree.root][0, :3].round(3) + 0.0
+            self._notes = [Note("assumed", f"it drives along [{x:g}, {y:g}] of its root link, as its wheels roll")]
+            try:
+                return self.read()
+            except DescriptionError:
+                raise error from None
 
     def read(self) -> Robot:
         robot, keys = self._robot, self._keys

@@ -1,5 +1,7 @@
 """Finds wheels, steering joints and belts from a robot's shapes. The root link's x is forward and its z is up."""
 
+import copy
+import math
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +10,7 @@ import numpy as np
 
 from ..data import Floats, Geometry, Joint, Link, Robot, Track, Wheel
 from ..errors import some
-from ..geometry.spatial import AXES, Tree, extent, spokes
+from ..geometry.spatial import AXES, Tree, extent, spokes, transform
 
 ALIGNED = 0.98  # the cosine of 11 degrees, which leaves room for camber
 ROUND = 0.9  # least to greatest reach about the axle: an octagon has 0.92, a square 0.71
@@ -94,6 +96,16 @@ def ground_wheels(tree: Tree) -> list[Joint]:
         if aligned and not joint.mimic:
             wheels.append(joint)
     return wheels
+
+
+def facing(tree: Tree, wheel: str) -> Tree:
+    """The tree in axes that are turned about z, so that a positive speed of that wheel's joint rolls it along x."""
+    if wheel not in tree.moving:
+        return tree
+    x, y, _ = tree.axis(tree.moving[wheel])
+    turned, turn = copy.copy(tree), transform((0.0, 0.0, 0.0), (0.0, 0.0, math.atan2(x, y)))
+    turned.frames = {name: turn @ frame for name, frame in tree.frames.items()}
+    return turned
 
 
 def why_no_wheels(tree: Tree) -> str | None:

@@ -13,7 +13,7 @@ from ...data import DriveTopics, Note
 from ...files.tags import Tag, TagError, Tags, plugin_name, ros_topic_of
 from ...geometry.spatial import Tree
 from ...robot.drive import DriveKeys, DrivePlugin
-from ...robot.wheels import ground_wheels
+from ...robot.wheels import facing, ground_wheels
 from .names import CLASSIC, alias_drive
 
 UNLIMITED = 1e6
@@ -37,7 +37,8 @@ def ackermann(plugin: Tag, tree: Tree) -> dict[str, Any]:
         raise TagError("it only steers")
     plugin.all("left_steering_joint", "right_steering_joint", "front_left_joint", "front_right_joint")
     driven = joints(plugin, "left_joint", "right_joint", "rear_left_joint", "rear_right_joint")
-    passive = [joint.name for joint in ground_wheels(tree) if driven and joint.name not in driven]
+    rolling = ground_wheels(facing(tree, driven[0])) if driven else []
+    passive = [joint.name for joint in rolling if joint.name not in driven]
     limit = plugin.number("steering_limit", "max_steer")
     if limit is None:
         limit = 0.6 if plugin.is_plugin(CLASSIC) else 0.5  # their own defaults
