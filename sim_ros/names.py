@@ -19,6 +19,11 @@ def frame_prefix(robot: data.Robot, settings: Settings) -> str:
     return "" if settings.namespaced_tf or (settings.gazebo_names and robot.gazebo_topics) else robot.frame_prefix
 
 
+def own_prefix(robot: data.Robot, settings: Settings) -> str:
+    """For the frames that Grouser adds, which no project can keep apart among its robots."""
+    return "" if settings.namespaced_tf else robot.frame_prefix
+
+
 def frame(name: str, prefix: str) -> str:
     """All robots share the world's and the map's."""
     return name if name in (WORLD_FRAME, "map") else prefix + name

@@ -520,6 +520,7 @@ class Robot:
     drive_topics: DriveTopics = field(default_factory=DriveTopics)
     gazebo_topics: tuple[tuple[str, str], ...] = ()  # Gazebo's name for a topic, as in `Tags.alias`, and the topic
     pose_publisher: PosePublisher | None = None
+    gazebo_joints: tuple[str, ...] = ()  # those that its joint state plug-ins name, if they all name some
     ros_control: RosControl = field(default_factory=RosControl)
     board: Board | None = None
     label: str | None = None  # its class in a camera's segmentation; None: the usual one

@@ -28,7 +28,10 @@ GZ_SIM: Arguments = {
     "gz_args": ("", "As for `gz sim`: a world, and -r to start it running. The world may be Grouser's YAML."),
     "ign_args": ("", "The older name of gz_args."),
 }
-GZ_SERVER: Arguments = {"world_sdf_file": ("", "The world; empty is level ground.")}
+GZ_SERVER: Arguments = {
+    "world_sdf_file": ("", "The world; empty is level ground."),
+    "world_sdf_string": ("", "The world's SDF itself, if there is no file."),
+}
 CLASSIC: Arguments = {
     "world": ("", "An SDF or YAML world; empty is level ground."),
     "pause": ("false", "Start paused."),
@@ -94,7 +97,8 @@ def _gz_sim(context: LaunchContext) -> list[Action]:
 
 
 def _gz_server(context: LaunchContext) -> list[Action]:
-    return _start(context, context.launch_configurations["world_sdf_file"], paused=False, headless=False)
+    file, text = (context.launch_configurations[name] for name in GZ_SERVER)
+    return _start(context, overlay().keep(text, ".sdf") if text and not file else file, paused=False, headless=False)
 
 
 def _classic(context: LaunchContext) -> list[Action]:

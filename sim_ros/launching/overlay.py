@@ -7,7 +7,7 @@ import os
 import shlex
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 from ament_index_python.packages import PackageNotFoundError, get_package_prefix, get_package_share_path
 
@@ -25,6 +25,7 @@ PACKAGES = {
     "ros_ign_image": ("image_bridge",),
 }
 PROGRAMS = ("gz", "ign", "gazebo", "gzserver", "gzclient")
+ACTIONS = {"ros_gz_sim": "GzServer, GzSpawnModel", "ros_gz_bridge": "RosGzBridge"}
 
 
 class Overlay:
@@ -51,8 +52,14 @@ class Overlay:
                     (own / file.name).symlink_to(file)
         self._enter("AMENT_PREFIX_PATH", self._prefix)
 
+    def keep(self, text: str, suffix: str) -> str:
+        """The path of a new file that lasts as long as the launch."""
+        with NamedTemporaryFile("w", suffix=suffix, dir=self._prefix, delete=False) as file:
+            file.write(text)
+        return file.name
+
     def take_over(self, with_programs: bool = False) -> None:
-        """`with_programs`: also for `gz` and the like, which a project may start by name."""
+        """`with_programs`: also for `gz` and the like, which a project may start by name, and ros_gz's actions."""
         grouser = get_package_share_path("grouser")
         for package, programs in PACKAGES.items():
             for program in programs:
@@ -73,6 +80,8 @@ class Overlay:
             for program in PROGRAMS:
                 _write_stand_in(self._prefix / "bin" / program)
             self._enter("PATH", self._prefix / "bin")
+            _write_actions(self._prefix / "python")
+            self._enter("PYTHONPATH", self._prefix / "python")
 
     @staticmethod
     def _enter(variable: str, folder: Path) -> None:
@@ -84,6 +93,21 @@ def _write_stand_in(file: Path) -> None:
     file.unlink(missing_ok=True)
     file.write_text(f'#!/bin/sh\nexec {shlex.join([*grouser_command(), "stand-in", file.name])} "$@"\n')
     file.chmod(0o755)
+
+
+def _write_actions(folder: Path) -> None:
+    """Python packages by ros_gz's names, and the entry point by which launch finds their tags."""
+    files = {
+        "grouser_tags.dist-info/METADATA": "Name: grouser-tags\nVersion: 0",
+        "grouser_tags.dist-info/entry_points.txt": "[launch.frontend.launch_extension]\ngrouser = grouser_tags",
+        "grouser_tags.py": "from sim_ros.launching.actions import expose_tags\nexpose_tags()",
+    }
+    for package, actions in ACTIONS.items():
+        files[f"{package}/__init__.py"] = "from . import actions"
+        files[f"{package}/actions.py"] = f"from sim_ros.launching.actions import {actions}"
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text + "\n")
 
 
 @cache

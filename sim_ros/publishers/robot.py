@@ -67,7 +67,11 @@ class RobotPublisher:
         self._links = MovingLinks(moving, prefix)
         self._joint_states = self._open("joint_states", messages.JointState)
         self._joint_message = _joint_template(self._joint_names)
-        self._passive: list[int] | None = None  # the joints that are left to us once ros2_control runs
+        self._sent: list[int] | None = None  # the joints in joint_states, if that is not all of them
+        self._has_broadcaster = False
+        named = robot.gazebo_joints if settings.gazebo_names else ()
+        if chosen := [index for index, name in enumerate(self._joint_names) if name in named]:
+            self._send_only(chosen)
         true_odometry = {sensor.topic: sensor for sensor in robot.sensors if isinstance(sensor, Odometry)}
         self._ground_truth = None if "ground_truth" in true_odometry else self._open("ground_truth", messages.Odometry)
         self._truth_message = odometry_template(names.WORLD_FRAME, self._root_frame, NO_COVARIANCE)
@@ -108,7 +112,9 @@ class RobotPublisher:
         self.sensors = {sensor.name: self._open_sensor(sensor) for sensor in robot.sensors}
         # It hangs below the robot, so that `odom` stays without a parent, for a localiser to give it one.
         self._terrain_tf = bool(world.terrain and settings.terrain_tf and self._take(names.TERRAIN_FRAME))
-        self._wheels = WheelPublisher(robot, prefix, self.publishers) if settings.wheel_rate else None
+        own = names.own_prefix(robot, settings)
+        self._terrain_frame = own + names.TERRAIN_FRAME
+        self._wheels = WheelPublisher(robot, prefix, own, self.publishers) if settings.wheel_rate else None
         if self._wheels:
             self.fixed_transforms += self._wheels.fixed_transforms
 
@@ -176,16 +182,20 @@ class RobotPublisher:
             states, publisher = self._hardware
             if self._manager.period is None:  # or else they go out with its ticks
                 publisher.send(states.message(frame.time_ns, arrays), frame.time_ns)
-            if self._passive is None and self._broadcaster_runs(frame):
-                self._passive = states.passive
-                self._joint_message = _joint_template([self._joint_names[index] for index in self._passive])
-                if not self._passive:
-                    self._joint_states.withdraw()
-        if self._passive is not None:
-            arrays = [array[self._passive] for array in arrays]
-        if self._passive != []:
+            if not self._has_broadcaster and self._broadcaster_runs(frame):
+                self._has_broadcaster = True
+                self._send_only([index for index in states.passive if self._sent is None or index in self._sent])
+        if self._sent is not None:
+            arrays = [array[self._sent] for array in arrays]
+        if self._sent != []:
             values = np.concatenate(arrays).tolist()
             self._joint_states.send(self._joint_message.fill(frame.time_ns, *values), frame.time_ns)
+
+    def _send_only(self, joints: list[int]) -> None:
+        self._sent = joints
+        self._joint_message = _joint_template([self._joint_names[index] for index in joints])
+        if not joints:
+            self._joint_states.withdraw()
 
     def _broadcaster_runs(self, frame: Frame) -> bool:
         return self._manager.present and frame.due(LOOK_RATE) and self._joint_states.shared
@@ -200,7 +210,7 @@ class RobotPublisher:
             self._ground_truth.send(truth, frame.time_ns)
         if self._terrain_tf:
             (a, b, c), (x, y, z, w) = into_frame(quaternion, position), quaternion
-            transforms.add((self._root_frame, self._prefix + names.TERRAIN_FRAME), -a, -b, -c, -x, -y, -z, w)
+            transforms.add((self._root_frame, self._terrain_frame), -a, -b, -c, -x, -y, -z, w)
 
     def publish_odometry(self, frame: Frame, state: RobotState, transforms: Transforms, at_once: bool) -> None:
         """A drive plug-in's lower rate thins it out, unless it is wanted `at_once`."""

@@ -105,7 +105,7 @@ class Cloud:
     def __init__(self, bus: Bus, settings: Settings, robot: data.Robot | None, name: str) -> None:
         prefix, name = "", f"terrain/{name}"
         if robot is not None:
-            prefix, name = names.frame_prefix(robot, settings), names.topic(robot, name)
+            prefix, name = names.own_prefix(robot, settings), names.topic(robot, name)
         self._bus, self._robot, self._frame_name = bus, robot, prefix + names.TERRAIN_FRAME
         self.topic = Topic(name, messages.PointCloud2.__msgtype__, latched=True)
         self._publish = bus.advertise(self.topic)

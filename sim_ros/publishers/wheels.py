@@ -27,10 +27,10 @@ NUMBER = Template("d", lambda _, values: messages.Float64(*values))
 class WheelPublisher:
     """One robot's. A wheel's frame is fixed to the link that holds its axle, so it steers but does not spin."""
 
-    def __init__(self, robot: data.Robot, prefix: str, publishers: Publishers) -> None:
+    def __init__(self, robot: data.Robot, prefix: str, own_prefix: str, publishers: Publishers) -> None:
         self._treads, group = treads_of(robot), names.topic(robot, "wheels")
         tokens = names.tokens([tread.name for tread in self._treads])
-        self._frames = [f"{prefix}wheels/{token}" for token in tokens]
+        self._frames = [f"{own_prefix}wheels/{token}" for token in tokens]
         self._wrenches = [publishers.open(f"{group}/{token}/wrench", messages.WrenchStamped) for token in tokens]
         self._wrench_messages = [Template("6d", partial(_wrench, frame)) for frame in self._frames]
         self._numbers = [

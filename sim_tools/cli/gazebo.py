@@ -42,6 +42,7 @@ def gazebo(
 def stand_in(context: typer.Context, program: str, arguments: Annotated[list[str] | None, Argument()] = None) -> None:
     """Do the work of one of Gazebo's programs, with its own arguments."""
     own, ros_arguments = arguments or [], context.obj or ()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's background job starts with it ignored
     with reported(), suppress(KeyboardInterrupt):
         if program in ("create", "spawn_entity.py"):
             from sim_tools.stand_ins.create import create

@@ -169,6 +169,32 @@ def test_classics_car_steers_by_angle_and_reports_its_true_pose(tmp_path):
     assert (at.x, at.y) == pytest.approx(car.pose.position[:2], abs=1e-3)
 
 
+def test_joint_states_have_only_the_joints_that_the_plugin_names(tmp_path):
+    named = 'joint-state-publisher-system"><joint_name>right_joint</joint_name></plugin>'
+    (file := tmp_path / "cart.sdf").write_text(DEPOT.read_text().replace('joint-state-publisher-system"/>', named))
+    graph = Graph(file)
+    graph.send("/model/cart/cmd_vel", twist(0.0, turn=1.0))
+    graph.run(0.2)
+    states = graph.heard["/world/depot/model/cart/joint_state"][-1]
+    assert states.name == ["right_joint"]
+    assert states.velocity[0] > 0
+
+
+def test_the_frames_that_grouser_adds_are_each_robots_own(tmp_path):
+    rovers = []
+    for name, y in (("a", -1), ("b", 1)):
+        (tmp_path / f"{name}.xacro").write_text(f"""<robot name="{name}" xmlns:xacro="http://www.ros.org/wiki/xacro">
+          <xacro:include filename="$(find grouser)/urdf/skid_rover.urdf.xacro"/>
+          <gazebo><plugin name="p" filename="gz-sim-joint-state-publisher-system"/></gazebo></robot>""")
+        rovers.append(f"{{description: {name}.xacro, position: [0, {y}]}}")
+    (file := tmp_path / "world.yaml").write_text(f"terrain: {{}}\nrobots: [{', '.join(rovers)}]")
+    graph = Graph(file)
+    graph.run(0.04)
+    children = {child for topic in ("/tf", "/tf_static") for _, child in graph.transforms(topic)}
+    assert {"a/terrain", "b/terrain"} <= children
+    assert sorted(child[:9] for child in children if "wheels/" in child) == ["a/wheels/"] * 4 + ["b/wheels/"] * 4
+
+
 def test_a_worlds_gate_leaves_the_plain_namespace_to_its_vehicle():
     assert {robot.name: robot.namespace for robot in load_world(DEPOT).robots} == {"gate": "gate", "cart": ""}
 

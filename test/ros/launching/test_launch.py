@@ -1,5 +1,6 @@
 """The package in a real ROS 2 workspace: colcon build, ros2 launch, and the launch_testing tests."""
 
+import math
 import os
 import shutil
 import signal
@@ -241,6 +242,22 @@ def test_a_gazebo_project_keeps_its_spawner_and_bridge_and_ends_cleanly(package,
     run.process.send_signal(signal.SIGINT)
     assert run.finish() == 0, run.output
     assert "ERROR" not in run.output
+
+
+@needs_spawning
+def test_the_tags_of_ros_gz_work_in_an_xml_launch_file(sourced, start, tmp_path):
+    (tmp_path / "bridge.yaml").write_text("- {topic_name: lidar, ros_type_name: sensor_msgs/msg/LaserScan}")
+    (file := tmp_path / "project.launch.xml").write_text(f"""<launch>
+      <gz_server world_sdf_file="{CHECKOUT}/test/ros/gazebo/cart.sdf" use_composition="True"/>
+      <ros_gz_bridge bridge_name="b" config_file="$(dirname)/bridge.yaml" namespace="own"/>
+      <include file="$(find-pkg-share ros_gz_sim)/launch/gz_spawn_model.launch">
+        <arg name="file" value="{ROVER["description"]}"/><arg name="y" value="-2.5"/><arg name="yaw" value="1"/>
+      </include></launch>""")
+    command = sys.executable, "-m", "sim_tools", "gazebo", "ros2", "launch", file, "viewer:=false"
+    start(*sourced, *command).wait_for("Spawned")
+    assert output_of(*sourced, *ECHO, "/own/lidar", "sensor_msgs/msg/LaserScan")[0] == 0
+    _, output = output_of(*sourced, *ECHO, "--field", "pose.pose.orientation.z", "/ground_truth", "nav_msgs/Odometry")
+    assert float(output.split()[0]) == pytest.approx(math.sin(0.5), abs=0.01)
 
 
 @needs_spawning

@@ -48,8 +48,7 @@ def with_tags(
         fitting = Fitting(robot, tags, tree, joints, step_rate)
         fitting.drive = drive
         robot, drive = with_stock_plugins(fitting), None if "drive" in keys.ignore_tags else fitting.drive
-    alias_joint_states(tags)
-    robot = replace(robot, pose_publisher=read_pose_publisher(tags))
+    robot = replace(robot, gazebo_joints=alias_joint_states(tags), pose_publisher=read_pose_publisher(tags))
     for plugin in tags.plugins(BUILT_IN):
         tags.dismiss(plugin_name(plugin), "not needed, since that work is built in", plugin)
     robot = replace(robot, left_out=left_out_of(tags, with_sensors="sensors" not in keys.ignore_tags))

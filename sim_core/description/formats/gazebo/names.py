@@ -80,15 +80,20 @@ def classic_tf_topic(plugin: Tag) -> str:
     return ros_topic_of([plugin], "tf", topic="/tf")
 
 
-def alias_joint_states(tags: Tags) -> None:
+def alias_joint_states(tags: Tags) -> tuple[str, ...]:
+    """Gives the joints that the plug-ins are limited to, or none if one has them all."""
+    lists = []
     for plugin in tags.plugins("jointstatepublisher"):
         with tags.trying(plugin_name(plugin), plugin):
-            plugin.use().all("joint_name", "update_rate")
+            plugin.use().all("update_rate")
+            scope = plugin.get(SCOPE)
+            lists.append([scope + tag.written for tag in plugin.all("joint_name")])
             if plugin.is_plugin(CLASSIC):
                 name = ros_topic_of([plugin], "joint_states", "~/out", topic="joint_states")
             else:
                 name = plugin.text("topic") or f"{SCOPED_MODEL}/joint_state"
             tags.alias(name, "joint_states")
+    return tuple(name for names in lists for name in names) if all(lists) else ()
 
 
 def read_pose_publisher(tags: Tags) -> PosePublisher | None:
