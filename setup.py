@@ -81,6 +81,9 @@ setup(
         "test-with-ros": CHECKS,  # beside a sourced ROS 2, whose libraries the wheels would shadow
         "test": [*CHECKS, *(f"ros-jazzy-{name}; {HAS_WHEELS}" for name in ROS_WHEELS)],
     },
-    entry_points={"console_scripts": ["grouser = sim_tools.__main__:main"]},
+    entry_points={
+        "console_scripts": ["grouser = sim_tools.__main__:main"],
+        "ros2launch.option": ["grouser = sim_ros.launching.early:EarlyOverlay"],
+    },
     zip_safe=False,
 )

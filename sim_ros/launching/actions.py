@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from launch.action import Action
-from launch.actions import GroupAction, IncludeLaunchDescription
+from launch.actions import GroupAction
 from launch.frontend import Entity, Parser, expose_action
 from launch.launch_context import LaunchContext
-from launch.launch_description_source import LaunchDescriptionSource
+from launch.utilities import perform_substitutions
 
 from sim_ros.launching.gazebo import PARTS, in_place_of_gazebo
+from sim_ros.launching.spawning import parts_of
 
 # How Gazebo's own processes are run, which means nothing here.
 OF_PROCESSES = ("container_name", "create_own_container", "use_composition", "use_respawn", "log_level")
@@ -38,11 +39,8 @@ class _Part(Action):
         return cls, keywords
 
     def execute(self, context: LaunchContext) -> list[Action]:
-        arguments = {
-            name: str(each) if isinstance(each, int | float) else each for name, each in self._arguments.items()
-        }
-        source = LaunchDescriptionSource(in_place_of_gazebo(self.PART))
-        return [GroupAction([IncludeLaunchDescription(source, launch_arguments=arguments.items())])]
+        arguments = {name: perform_substitutions(context, parts_of(each)) for name, each in self._arguments.items()}
+        return [GroupAction(in_place_of_gazebo(self.PART).entities, launch_configurations=arguments)]
 
 
 class GzServer(_Part):

@@ -18,14 +18,14 @@ from sim_ros.launching.arguments import ENTITY, POSE, full_namespace, grouser_co
 from sim_ros.launching.companions import Choices
 
 
-def _parts(value: Any) -> list[Any]:
+def parts_of(value: Any) -> list[Any]:
     """A number, a path, text or substitutions, as launch takes them."""
     return normalize_to_list_of_substitutions(str(value) if isinstance(value, int | float | Path) else value)
 
 
 class _FullNamespace(Substitution):
     def __init__(self, namespace: Any) -> None:
-        self._parts = _parts(namespace)
+        self._parts = parts_of(namespace)
 
     def perform(self, context: LaunchContext) -> str:
         return full_namespace(context, perform_substitutions(context, self._parts))
@@ -55,9 +55,9 @@ class Spawn(ExecuteProcess):
         self._choices = choices or Choices(not topic, True, False, str(controllers))
         values = {"topic": topic, "name": name, "namespace": _FullNamespace(namespace), "report": self._report}
         values |= {key: keywords.pop(key, None) for key in POSE}
-        options = [[f"--{key}=", *_parts(value)] for key, value in values.items() if value is not None]
-        options += [["--xacro-arg=", *_parts(argument)] for argument in xacro_args]
-        command = [*grouser_command(), "spawn", *options, "--", *([_parts(file)] if file else [])]
+        options = [[f"--{key}=", *parts_of(value)] for key, value in values.items() if value is not None]
+        options += [["--xacro-arg=", *parts_of(argument)] for argument in xacro_args]
+        command = [*grouser_command(), "spawn", *options, "--", *([parts_of(file)] if file else [])]
         super().__init__(cmd=command, name="spawn_entity", output="screen", on_exit=self._start_nodes, **keywords)
 
     def _start_nodes(self, event: Any, context: LaunchContext) -> list[Action]:

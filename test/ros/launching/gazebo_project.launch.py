@@ -29,10 +29,11 @@ def generate_launch_description():
         arguments=[f"{SCAN}@sensor_msgs/msg/LaserScan[gz.msgs.LaserScan"],
         remappings=[(SCAN, "scan")],
     )
-    file = PathJoinSubstitution([FindPackageShare(os.environ["SIMULATOR"]), "launch", "gz_sim.launch.py"])
+    package = os.environ.get("SIMULATOR", "grouser")
+    file = PathJoinSubstitution([FindPackageShare(package), "launch", "gz_sim.launch.py"])
     gazebo = IncludeLaunchDescription(file, launch_arguments={"gz_args": f" -rs -v 4 {DEPOT}"}.items())
     arguments = ["-string", ROBOT, "-name", "second", "-x", "2.89", "-y", "-2"]
     create = Node(package="ros_gz_sim", executable="create", arguments=arguments)
     then = RegisterEventHandler(OnProcessExit(target_action=create, on_exit=[LogInfo(msg="the spawn has ended")]))
     own_node = OpaqueFunction(function=lambda context: get_ros_node(context) and [])  # as a lifecycle node has
-    return LaunchDescription([own_node, bridge, gazebo, create, then])
+    return LaunchDescription([own_node, OpaqueFunction(function=lambda _: [bridge, gazebo, create, then])])
