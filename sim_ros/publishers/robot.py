@@ -69,8 +69,8 @@ class RobotPublisher:
         self._joint_message = _joint_template(self._joint_names)
         self._sent: list[int] | None = None  # the joints in joint_states, if that is not all of them
         self._has_broadcaster = False
-        named = robot.gazebo_joints if settings.gazebo_names else ()
-        if chosen := [index for index, name in enumerate(self._joint_names) if name in named]:
+        listed = robot.gazebo_joints if settings.gazebo_names else ()
+        if chosen := [index for index, name in enumerate(self._joint_names) if name in listed]:
             self._send_only(chosen)
         true_odometry = {sensor.topic: sensor for sensor in robot.sensors if isinstance(sensor, Odometry)}
         self._ground_truth = None if "ground_truth" in true_odometry else self._open("ground_truth", messages.Odometry)
