@@ -27,7 +27,7 @@ controller_server:
     costmap_update_timeout: 2.0  # not on Humble, which waits for ever
     progress_checker:
       required_movement_radius: 0.3
-      movement_time_allowance: 20.0  # a turn on the spot counts as no progress
+      movement_time_allowance: 12.0  # a turn on the spot counts as no progress
     goal_checker:
       xy_goal_tolerance: 0.2
       yaw_goal_tolerance: 0.2
@@ -35,8 +35,12 @@ controller_server:
       plugin: nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController
       desired_linear_vel: 0.5
       lookahead_dist: 0.8
-      min_approach_linear_velocity: 0.15
-      regulated_linear_scaling_min_speed: 0.25
+      # On a slope the controller, which measures in the tilted base_link, can stop a centimetre before the goal checker
+      # is content. A brisk approach carries the rover over that. Failing this, the progress checker starts it again
+      # on the old plan, so all of that is searched for the rover.
+      min_approach_linear_velocity: 0.3
+      max_robot_pose_search_dist: 100.0
+      regulated_linear_scaling_min_speed: 0.3
       use_cost_regulated_linear_velocity_scaling: false
       rotate_to_heading_angular_vel: 0.5
       transform_tolerance: 1.0
