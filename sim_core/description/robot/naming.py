@@ -45,6 +45,8 @@ def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
         return topic and topic.removeprefix(f"{namespace}/")
 
     drive = robot.drive_topics
+    # Both forms, since a camera's topics and those that a sensor derives from its own stay as they are.
+    aliases = ((name, own) for name, topic in robot.gazebo_topics for own in (topic, inside(topic) or topic))
     return replace(
         robot,
         namespace=namespace,
@@ -52,7 +54,7 @@ def with_names(robot: Robot, keys: RobotKeys | None, alone: bool) -> Robot:
         sensors=tuple(sensor.with_topics(inside) for sensor in robot.sensors),
         inputs=tuple(replace(each, topic=inside(each.topic) or each.topic) for each in robot.inputs),
         drive_topics=replace(drive, cmd_vel=inside(drive.cmd_vel), odom=inside(drive.odom)),
-        gazebo_topics=tuple((name, inside(topic) or topic) for name, topic in robot.gazebo_topics),
+        gazebo_topics=tuple(dict.fromkeys(aliases)),
     )
 
 

@@ -195,6 +195,19 @@ def test_the_frames_that_grouser_adds_are_each_robots_own(tmp_path):
     assert sorted(child[:9] for child in children if "wheels/" in child) == ["a/wheels/"] * 4 + ["b/wheels/"] * 4
 
 
+def test_sensors_keep_their_topics_in_a_model_that_is_named_as_they_are(tmp_path):
+    camera = "<camera><image><width>4</width><height>3</height></image></camera>"
+    lidar = "<lidar><scan><horizontal><samples>3</samples></horizontal></scan><range><max>9</max></range></lidar>"
+    models = "".join(
+        f"""<model name="{name}"><static>true</static><link name="l"><sensor name="s" type="{kind}">
+          <topic>{name}</topic><update_rate>50</update_rate>{tags}</sensor></link></model>"""
+        for name, kind, tags in (("eye", "rgbd_camera", camera), ("laser", "gpu_lidar", lidar))
+    )
+    (file := tmp_path / "posts.sdf").write_text(f'<sdf version="1.9"><world name="posts">{models}</world></sdf>')
+    advertised = {topic.name for topic in Graph(file).advertised}
+    assert {"/eye/image", "/eye/depth_image", "/eye/camera_info", "/laser", "/laser/points"} <= advertised
+
+
 def test_a_worlds_gate_leaves_the_plain_namespace_to_its_vehicle():
     assert {robot.name: robot.namespace for robot in load_world(DEPOT).robots} == {"gate": "gate", "cart": ""}
 
