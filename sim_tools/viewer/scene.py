@@ -1,7 +1,6 @@
 """Everything in the 3D view: bodies, ground, contact forces, sky and light."""
 
 import itertools
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,9 +11,9 @@ import viser
 from sim_core import Simulation
 from sim_core.description import data
 from sim_core.description.data import Floats
-from sim_core.sensors.contact_forces import ContactForces
 from sim_core.sensors.frame import Frame, Pose
 from sim_tools.viewer.colouring import Rgb
+from sim_tools.viewer.forces import Forces
 from sim_tools.viewer.grains import Grains
 from sim_tools.viewer.ground import Ground
 from sim_tools.viewer.loose import LooseSoil
@@ -25,9 +24,6 @@ ROOT = "/world"
 CAMERA_DIRECTION = np.array([-0.66, -0.66, 0.36])  # from the robot: behind it, to its right and above
 CAMERA_DISTANCE = 5.5  # in radii of what it looks at
 AIRLESS_GRAVITY = 2.0  # m/s^2; soil under less than this lies under a black sky
-RIGID_COLOUR, SOIL_COLOUR = (225, 40, 130), (30, 110, 240)
-LONGEST, SHORTEST = 3.0, 0.02  # in sizes; a blow is cut to the one, and what is under the other is left out
-WEIGHT_LENGTH = 3.0  # in sizes, of a force as great as the weight
 
 
 def place(node: viser.FrameHandle, pose: Pose) -> None:
@@ -170,37 +166,3 @@ def add_sky(scene: viser.SceneApi, palette: Palette) -> None:
     scene.configure_environment_map(None)
     scene.add_light_directional("/sun", color=palette.sun, intensity=4.4, position=(5.5, -6.5, 3.6), cast_shadow=True)
     scene.add_light_ambient("/skylight", color=(225, 234, 255), intensity=1.2)
-
-
-class Forces:
-    """`size` is the radius [m] of what is looked at, and the scale is set by the first robot's or object's weight."""
-
-    def __init__(self, scene: viser.SceneApi, name: str, world: data.World, size: float) -> None:
-        self._scene, self._name, self._size = scene, name, size
-        masses = [sum(link.inertial.mass for link in robot.links) for robot in world.robots]
-        masses += [thing.inertial.mass for thing in world.objects if thing.inertial]
-        weight = next(filter(None, masses), 1.0) * (math.hypot(*world.gravity) or 1.0)
-        self.newtons_per_metre = weight / (WEIGHT_LENGTH * size)
-        self._drawn: ContactForces | None = None
-        self._node: viser.ArrowsHandle | None = None
-
-    def draw(self, contacts: ContactForces | None) -> None:
-        if contacts is self._drawn:
-            return
-        self._drawn, size = contacts, self._size
-        lengths = np.linalg.norm(contacts.forces, axis=1) / self.newtons_per_metre if contacts else np.empty(0)
-        if contacts is None or not (kept := lengths > SHORTEST * size).any():
-            if self._node is not None:
-                self._node.remove()
-            self._node = None
-            return
-        shares = np.minimum(LONGEST * size / lengths[kept], 1.0) / self.newtons_per_metre
-        starts = contacts.points[kept]
-        self._node = self._scene.add_arrows(
-            self._name,
-            np.stack([starts, starts + shares[:, None] * contacts.forces[kept]], axis=1),
-            np.where(contacts.of_soil[kept, None], SOIL_COLOUR, RIGID_COLOUR).astype(np.uint8),
-            shaft_radius=0.008 * size,
-            head_radius=0.025 * size,
-            head_length=0.07 * size,
-        )
