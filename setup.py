@@ -21,6 +21,7 @@ CHECKS = [
     "mypy",
     "opencv-python-headless>=4.10.0.84,<4.12",
     "pin",
+    "playwright",  # drives the system's own Chromium
     "pytest<9.1",
     "pytest-xdist",
     "ruff",

@@ -7,12 +7,9 @@ import viser
 from sim_core.realtime import Runner
 from sim_ros.control.clock import Clock
 from sim_tools.viewer.player import Player
+from sim_tools.viewer.widgets import display
 
 SPEEDS = {f"{speed:g}x": speed for speed in (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)}
-
-
-def display(widget: Any, value: str | float) -> None:
-    widget.value = value  # mypy takes viser's `value` to be read-only
 
 
 def add_pause(gui: viser.GuiApi, clock: Runner | Clock | Player) -> viser.GuiButtonHandle:

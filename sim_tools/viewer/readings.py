@@ -14,8 +14,8 @@ from sim_core.description.data import Floats
 from sim_core.description.sensors.camera import Camera
 from sim_core.sensors.frame import Frame
 from sim_core.sensors.imaging.labels import false_colours
-from sim_tools.viewer.clocks import display
 from sim_tools.viewer.colouring import Rgb
+from sim_tools.viewer.widgets import display
 
 SensorKey = tuple[str, str]  # robot, sensor
 

@@ -13,7 +13,9 @@ from sim_core.realtime import Runner
 from sim_core.sensors.frame import Frame
 from sim_ros.control.clock import Clock
 from sim_tools.viewer.controls import Panel
+from sim_tools.viewer.messages import Messages
 from sim_tools.viewer.player import Player
+from sim_tools.viewer.section import Context
 from sim_tools.viewer.server import HOST, LocalServer
 
 if TYPE_CHECKING:
@@ -31,6 +33,13 @@ IDLE_PERIOD = 0.2  # s between looks for a browser
 BUSY_SHARE = 0.25  # of its time that each thread may spend drawing, since it takes the GIL from the publishers
 
 
+def _clock_of(sim: Simulation, runner: Runner | Clock | Player) -> Clock | None:
+    if isinstance(runner, Runner):
+        runner = Clock(sim, runner)
+        runner.close()  # its owner takes the frames from the runner itself
+    return runner if isinstance(runner, Clock) else None
+
+
 class Viewer:
     """Serves the page at `url`, on `port` or the next free one. Draws only while a browser has the page open."""
 
@@ -42,7 +51,9 @@ class Viewer:
         self._scans: dict[tuple[str, str], Frame] = {}  # by robot and sensor, the last frame with a reading
         self._server = LocalServer(port, f"Grouser: {sim.world.name}")
         self.url = f"http://{HOST}:{self._server.get_port()}"
-        self._panel = Panel(self._server, sim, runner)
+        self._context = Context(self._server, sim, _clock_of(sim, runner), Messages(self._server.gui))
+        self._panel = Panel(self._context, runner if isinstance(runner, Player) else None)
+        self._watched = False
         self._closing = threading.Event()
         self._thread = self._start(self._draw_until_closed)
 
@@ -60,12 +71,17 @@ class Viewer:
             for sensor in robot.sensors:
                 if sensor.type in SHOWN_TYPES and sensor.name in delivered:
                     self._scans[robot.name, sensor.name] = frame
+        if self._watched:
+            for section in self._panel.sections:
+                section.sample(frame)
 
     def close(self) -> None:
         if not self._closing.is_set():
             self._closing.set()
             self._thread.join(timeout=0.2)  # it may be reading a large mesh
-            self._panel.close()
+            for section in self._panel.sections:
+                section.close()
+            self._context.close()
             self._server.stop()
 
     def _start(self, work: Callable[[], None]) -> threading.Thread:
@@ -79,9 +95,10 @@ class Viewer:
         thread.start()
         return thread
 
-    def _want_forces(self, wanted: bool) -> None:
+    def _set_watched(self, watched: bool) -> None:
+        self._watched = watched
         if not isinstance(self._runner, Player):
-            self._runner.carry_contacts(wanted)
+            self._runner.carry_contacts(watched)
 
     def _draw_readings(self, readings: "Readings") -> None:
         """Its share is of the wall clock, since other threads cast its rays."""
@@ -94,16 +111,19 @@ class Viewer:
     def _next_watched_frame(self) -> Frame | None:
         """The latest frame, once there is a browser to see it. None when closing."""
         while (self._frame is None or not self._server.get_clients()) and not self._closing.wait(IDLE_PERIOD):
-            self._want_forces(False)
+            self._set_watched(False)
         return None if self._closing.is_set() else self._frame
 
     def _draw_until_closed(self) -> None:
         if (frame := self._next_watched_frame()) is None:
             return
+        from sim_tools.viewer.layout import SECTIONS
         from sim_tools.viewer.readings import Readings
         from sim_tools.viewer.scene import ROOT, Scene  # its meshes, and trimesh itself, would slow every start
 
         scene, panel = Scene(self._server, self._sim, frame), self._panel
+        self._context.scene, self._context.frame = scene, frame
+        panel.add_sections(SECTIONS)
         drawn_rewinds = self._rewinds
         panel.forces.hint = f"An arrow of 1 m is {scene.forces.newtons_per_metre:.3g} N"
         self._start(
@@ -114,8 +134,9 @@ class Viewer:
             if (frame := self._next_watched_frame()) is None:
                 return
             started = time.thread_time()
-            self._want_forces(True)
+            self._set_watched(True)
             with self._server.atomic():
+                self._context.frame = frame
                 robot = panel.follow_robots(frame.world)
                 if rewinds != drawn_rewinds:
                     drawn_rewinds = rewinds
@@ -123,9 +144,10 @@ class Viewer:
                 scene.move_bodies(frame, robot if panel.follow.value else None)
                 felt = self._felt if panel.forces.value else None
                 scene.forces.draw(felt.contacts if felt and abs(frame.time - felt.time) < STALE_FORCES else None)
+                for section in panel.sections:
+                    section.draw(frame)
                 if count % SLOW_EVERY == 0:
                     scene.draw_ground(frame, robot, panel.colours.value, panel.grain_colours.value)
-                    panel.show_wheels(frame, robot)
-                    panel.clock.show(frame.time)
+                    panel.show(frame)
             spent = time.thread_time() - started
             self._closing.wait(max(DRAW_PERIOD, spent / BUSY_SHARE) - spent)

@@ -1,5 +1,7 @@
 import contextlib
+import shutil
 import struct
+import threading
 import time
 from itertools import pairwise
 
@@ -11,6 +13,7 @@ import zstandard
 from websockets.sync.client import connect
 
 PATIENCE = 30.0  # s
+BROWSERS = "chromium", "chromium-browser", "google-chrome"
 
 
 class Page:
@@ -55,6 +58,15 @@ class Page:
 
     def click(self, label):
         self.set(label, True)
+
+    def open_tab(self, name):
+        """A section is updated only while its tab is open."""
+        self.until(lambda: self._tab(name))
+        self.send("GuiUpdateMessage", uuid=self._tab(name)["uuid"], updates={"value": True})
+
+    def _tab(self, name):
+        buttons = (widget for widget in self.widgets.values() if widget["type"] == "GuiButtonMessage")
+        return next((button for button in buttons if button["label"] == name), None)
 
     def press(self, key):
         def matches():
@@ -137,6 +149,100 @@ def open_page():
             return page
 
         yield open_one
+
+
+class Browser:
+    """The page in Chromium. `page` is playwright's."""
+
+    def __init__(self, page):
+        self.page, self.errors = page, []
+        page.set_default_timeout(1000 * PATIENCE)
+        page.on("pageerror", lambda error: self.errors.append(error))
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, "the page never reached the expected state"
+            self.page.wait_for_timeout(20)
+
+    def button(self, label):
+        return self.page.get_by_role("button", name=label, exact=True)
+
+    def click(self, label):
+        """A button or a tab."""
+        self.button(label).click()
+
+    def row(self, label):
+        """The label and its control."""
+        return self.page.locator("label").get_by_text(label, exact=True).locator("xpath=../../..")
+
+    def field(self, label):
+        """A checkbox, a dropdown, a text, a number, or the number beside a slider."""
+        return self.row(label).locator("input:not([type=hidden])").first
+
+    def choose(self, label, option):
+        self.field(label).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def text(self):
+        return self.page.inner_text("body")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    if (program := next(filter(None, map(shutil.which, BROWSERS)), None)) is None:
+        pytest.skip(f"there is no browser: none of {', '.join(BROWSERS)} is on the PATH")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def browse(chromium):
+    """Opens an address in Chromium. A `scale` below 1 spares pixels, which are drawn in software."""
+    with contextlib.ExitStack() as stack:
+
+        def open_one(url, size=(1280, 800), scale=0.25, script=None):
+            window = chromium.new_context(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
+            stack.callback(window.close)
+            if script:
+                window.add_init_script(script)
+            browser = Browser(window.new_page())
+            browser.page.goto(url)
+            return browser
+
+        yield open_one
+
+
+@pytest.fixture
+def play():
+    """Runs a simulation in real time behind a viewer, as `grouser run` does. Returns the viewer and the clock."""
+    from sim_core.realtime import Runner
+    from sim_ros.control.clock import Clock
+    from sim_tools.viewer import Viewer
+
+    with contextlib.ExitStack() as stack:
+
+        def serve(sim, paused=False, **options):
+            runner = Runner(sim, **{"rates": [50.0], "contact_rate": 50.0} | options)
+            runner.paused, clock = paused, Clock(sim, runner)
+            viewer = Viewer(sim, clock, port=0)
+
+            def pump():
+                while not runner.finished:
+                    for frame in clock.take(0.05):
+                        viewer.show(frame)
+                clock.close()
+
+            clock.start()
+            (pumping := threading.Thread(target=pump, daemon=True)).start()
+            for end in (viewer.close, pumping.join, runner.stop):
+                stack.callback(end)
+            return viewer, clock
+
+        yield serve
 
 
 @pytest.fixture

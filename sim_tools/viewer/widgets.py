@@ -1,0 +1,17 @@
+"""What viser's controls lack."""
+
+from typing import Any
+
+import viser
+
+GREY = 88, 96, 108
+
+
+def display(widget: Any, value: str | float) -> None:
+    widget.value = value  # mypy takes viser's `value` to be read-only
+
+
+def side_by_side(gui: viser.GuiApi, *buttons: viser.GuiButtonHandle) -> None:
+    """Makes one row of the buttons that were added last."""
+    cells = ",".join(f'div:has(> [id="{button._impl.uuid}"])' for button in buttons)
+    gui.add_html(f"<style>{cells} {{display: table-cell; width: 100vw; --in-row: 1}}</style>")
