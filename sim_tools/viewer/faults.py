@@ -71,18 +71,25 @@ class FaultSwitches(Section):
         self._part = gui.add_dropdown("Of", [""])
         self._amounts = gui.add_folder(None)
         self._duration = gui.add_number("Lasts, s", 0.0, min=0.0, step=0.01, hint="0: until it is switched off")
-        context.on_click(gui.add_button("Switch on"), self._switch_on)
+        gui.add_button("Switch on").on_click(self._press)
         self._list = gui.add_folder("Active faults")
         with self._list:
             self._none = gui.add_html('<p style="margin:0 0.8em 0.5em;font-size:0.8em">None</p>')
             self._clear = gui.add_button("Switch all off", color=GREY, visible=False, order=1e9)
         context.on_click(self._clear, context.sim.faults.clear)
         self._offered, self._asked = "", list[Amount]()
+        self._presses = self._served = 0  # each waits for the form to catch up with the choices above it
         self._fields: dict[str, Any] = {}  # by key
         self._switches: dict[data.Fault, viser.GuiCheckboxHandle] = {}
 
     def show(self, frame: Frame) -> None:
-        self._show_form(TYPES.get(self._kind.value, "dead_motor"), self.context.robot)
+        presses, kind, robot = self._presses, TYPES.get(self._kind.value, "dead_motor"), self.context.robot
+        self._show_form(kind, robot)
+        if presses != self._served:
+            self._served, values = presses, {key: field.value for key, field in self._fields.items()}
+            if self._duration.value:
+                values["duration"] = self._duration.value
+            self.context.run(partial(self._switch_on, kind, robot, self._part.value, values))
         now, robots = self.context.sim.time, {"", *(robot.name for robot in frame.world.robots)}
         faults = [f for f in self.context.sim.faults.all if f.robot in robots and now < (f.start or 0.0) + f.duration]
         for fault in self._switches.keys() - set(faults):
@@ -98,7 +105,11 @@ class FaultSwitches(Section):
     def _parts(self, kind: str, robot: data.Robot) -> list[str]:
         if part_key(kind) == "sensor":
             return [sensor.name for sensor in robot.sensors if kind != "sensor_bias" or sensor.bias_keys]
-        if part_key(kind) is None or robot.kinematic or (index := self.context.frame.parts.robots.get(robot.name)) is None:
+        if (
+            part_key(kind) is None
+            or robot.kinematic
+            or (index := self.context.frame.parts.robots.get(robot.name)) is None
+        ):
             return []
         wheels = {wheel.joint for wheel in robot.drive.wheels if wheel.driven} if robot.drive else set()
         return sorted(index.joints if kind == "stuck_motor" else index.commands, key=lambda name: name not in wheels)
@@ -118,20 +129,19 @@ class FaultSwitches(Section):
             display(self._duration, GUST_SECONDS if kind == "gust" else 0.0)
         self._offered = kind
 
-    def _switch_on(self) -> None:
-        kind, robot, fields = TYPES.get(self._kind.value, "dead_motor"), self.context.robot, self._fields
-        keys: dict[str, Any] = {"type": kind} | {key: field.value for key, field in fields.items()}
-        if self._duration.value:
-            keys["duration"] = self._duration.value
+    async def _press(self, _: Any) -> None:
+        self._presses += 1
+
+    def _switch_on(self, kind: str, robot: data.Robot | None, part: str, keys: dict[str, Any]) -> None:
         if kind != "gust":
             if robot is None:
                 raise CommandError("there is no robot to give that fault")
             keys["robot"] = robot.name
             if key := part_key(kind):
-                if not self._parts(kind, robot):
+                if not part:
                     raise CommandError(f"robot '{robot.name}' has no {key} that can have that fault")
-                keys[key] = self._part.value
-        self.context.sim.faults.add(**keys)
+                keys[key] = part
+        self.context.sim.faults.add(type=kind, **keys)
 
     async def _switch_off(self, fault: data.Fault, _: Any) -> None:
         self.context.run(partial(self.context.sim.faults.remove, fault.name))

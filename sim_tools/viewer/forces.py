@@ -17,7 +17,8 @@ class Forces:
     """`size` is the radius [m] of what is looked at, and the scale is set by the first robot's or object's weight."""
 
     def __init__(self, scene: viser.SceneApi, name: str, world: data.World, size: float) -> None:
-        self._scene, self._name, self._size = scene, name, size
+        self._scene, self._name, self.size = scene, name, size
+        self.wanted = False
         masses = [sum(link.inertial.mass for link in robot.links) for robot in world.robots]
         masses += [thing.inertial.mass for thing in world.objects if thing.inertial]
         weight = next(filter(None, masses), 1.0) * (math.hypot(*world.gravity) or 1.0)
@@ -28,7 +29,7 @@ class Forces:
     def draw(self, contacts: ContactForces | None) -> None:
         if contacts is self._drawn:
             return
-        self._drawn, size = contacts, self._size
+        self._drawn, size = contacts, self.size
         lengths = np.linalg.norm(contacts.forces, axis=1) / self.newtons_per_metre if contacts else np.empty(0)
         if contacts is None or not (kept := lengths > SHORTEST * size).any():
             if self._node is not None:

@@ -1,6 +1,10 @@
 """The panel's sections, in the order in which their tabs show them. Imported when the first browser opens."""
 
 from sim_tools.viewer.driving import DrivePad
+from sim_tools.viewer.faults import FaultSwitches
+from sim_tools.viewer.joints import Joints
+from sim_tools.viewer.overlays import Overlays
+from sim_tools.viewer.plots import Plots
 from sim_tools.viewer.section import Section
 from sim_tools.viewer.wheels import WheelTable
 
@@ -8,8 +12,13 @@ SECTIONS: tuple[type[Section], ...] = (
     # Robot
     DrivePad,
     WheelTable,
+    Joints,
     # Edit
     # Plot
+    Plots,
     # View
+    Overlays,
+    # Faults
+    FaultSwitches,
     # Run
 )

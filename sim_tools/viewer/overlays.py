@@ -15,13 +15,15 @@ from sim_core.description.data import Floats
 from sim_core.sensors.frame import Frame
 from sim_tools.viewer.scene import ROOT, Body
 from sim_tools.viewer.section import Context, Section
-from sim_tools.viewer.shapes import triangulate
+from sim_tools.viewer.shapes import Skin, triangulate
 
 OPACITY = 0.3
 COLLISION_COLOUR, LINK_COLOUR, WHOLE_COLOUR = (0, 150, 70), (255, 200, 0), (150, 40, 220)
 AXIS_LENGTH, AXIS_RADIUS = 0.2, 0.007  # these four in sizes of what is looked at
 LINK_RADIUS, WHOLE_RADIUS = 0.02, 0.045
 GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version and length; then the JSON chunk's length and type
+
+Marks = dict[str, viser.BatchedAxesHandle | viser.BatchedMeshHandle]
 
 
 def collision_meshes(geometry: data.Geometry) -> Iterator[trimesh.Trimesh]:
@@ -87,7 +89,7 @@ class Overlays(Section):
         self._masses: Masses | None = None
         self._wires: dict[Body, viser.MeshHandle] = {}
         self._solid: dict[Body, list[tuple[str, object]]] = {}  # of those that are see-through, how each mesh was
-        self._marks: dict[str, viser.BatchedAxesHandle | viser.BatchedMeshHandle] = {}
+        self._marks: Marks = {}
         self._dressed: tuple[object, ...] = ()
         self._marked: tuple[object, ...] = ()
 
@@ -102,7 +104,7 @@ class Overlays(Section):
             self._mark(frame, frames, centres)
 
     def _dress(self, collisions: bool, all_clear: bool, moving_clear: bool) -> None:
-        bodies = self.context.scene.bodies
+        bodies = dict.fromkeys(self.context.scene.bodies.values())
         self._wires = {body: wire for body, wire in self._wires.items() if body in bodies}
         self._solid = {body: looks for body, looks in self._solid.items() if body in bodies}
         for body in bodies:
@@ -164,15 +166,13 @@ class Overlays(Section):
         )
 
 
-def _removed(
-    marks: dict[str, viser.BatchedAxesHandle | viser.BatchedMeshHandle],
-) -> dict[str, viser.BatchedAxesHandle | viser.BatchedMeshHandle]:
+def _removed(marks: Marks) -> Marks:
     for node in marks.values():
         node.remove()
     return {}
 
 
-def _make_clear(mesh: viser.MeshHandle | viser.GlbHandle) -> tuple[str, object]:
+def _make_clear(mesh: Skin) -> tuple[str, object]:
     """Returns the property that it changed, and its old value."""
     if isinstance(mesh, viser.GlbHandle):
         glb, mesh.glb_data = mesh.glb_data, translucent(mesh.glb_data)

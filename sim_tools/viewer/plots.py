@@ -81,7 +81,7 @@ class Plots(Section):
         self._breaks = context.breaks
         self._source = gui.add_dropdown("Source", [""])
         self._value = gui.add_dropdown("Value", [""])
-        self._span = gui.add_dropdown("Last", list(SPANS), "10 s", hint="Of simulated time")
+        self._span = gui.add_dropdown("Last", list(SPANS), initial_value="10 s", hint="Of simulated time")
         gui.add_button("Add plot").on_click(self._ask)
         gui.add_html(STYLE)
         self._folder = gui.add_folder(None)

@@ -17,7 +17,7 @@ from sim_tools.viewer.forces import Forces
 from sim_tools.viewer.grains import Grains
 from sim_tools.viewer.ground import Ground
 from sim_tools.viewer.loose import LooseSoil
-from sim_tools.viewer.shapes import Part, add_parts, link_parts
+from sim_tools.viewer.shapes import Part, Skin, add_parts, link_parts
 
 # Nodes are numbered rather than named, because viser reads a `/` in a name as a step down the tree.
 ROOT = "/world"
@@ -31,6 +31,15 @@ def place(node: viser.FrameHandle, pose: Pose) -> None:
     node.wxyz = np.roll(pose.quaternion, 1)
 
 
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A link or an object, as it is drawn."""
+
+    part: data.Link | data.Object
+    node: viser.FrameHandle
+    meshes: list[Skin]
+
+
 class Scene:
     """To follow a robot, the world moves beneath a still camera. Moving the camera would fight the user's mouse."""
 
@@ -38,6 +47,7 @@ class Scene:
         self._server, self._scene, self._sim = server, server.scene, sim
         self.palette = choose_palette(sim.world)
         self._root = self._scene.add_frame(ROOT, show_axes=False)
+        self.bodies: dict[str, Body] = {}  # by the name of its node
         self._links: dict[data.Robot, dict[str, viser.FrameHandle]] = {}
         self._objects: dict[data.Object, viser.FrameHandle] = {}
         self._placed: dict[data.Object, bytes] = {}  # most never move, and viser is slow to notice that
@@ -61,9 +71,9 @@ class Scene:
     def _new_name(self, group: str) -> str:
         return f"{ROOT}/{group}/{next(self._numbers[group])}"
 
-    def _add_body(self, group: str, parts: list[Part]) -> viser.FrameHandle:
+    def _add_body(self, group: str, part: data.Link | data.Object, parts: list[Part]) -> viser.FrameHandle:
         node = self._scene.add_frame(self._new_name(group), show_axes=False)
-        add_parts(self._scene, node.name, parts)
+        self.bodies[node.name] = Body(part, node, add_parts(self._scene, node.name, parts))
         return node
 
     def _add_robot(self, frame: Frame, robot: data.Robot) -> float:
@@ -72,7 +82,7 @@ class Scene:
         self._links[robot] = {}
         for link in robot.links:
             if parts := link_parts(link):
-                self._links[robot][link.name] = self._add_body("links", parts)
+                self._links[robot][link.name] = self._add_body("links", link, parts)
                 reach = max(np.linalg.norm(mesh.vertices, axis=1).max() for _, mesh in parts)
                 radius = max(radius, np.linalg.norm(state.link_pose(link.name).position - centre) + reach)
         return radius
@@ -89,9 +99,9 @@ class Scene:
         self._world = world = frame.world
         for robot in self._links.keys() - world.robots:
             for node in self._links.pop(robot).values():
-                node.remove()
+                self.bodies.pop(node.name).node.remove()
         for item in self._objects.keys() - world.objects:
-            self._objects.pop(item).remove()
+            self.bodies.pop(self._objects.pop(item).name).node.remove()
         self._placed.clear()
         for robot in world.robots:
             if robot not in self._links:
@@ -99,7 +109,7 @@ class Scene:
         for item in world.objects:
             # The ground draws the pit, and would flicker on the kerbs.
             if item not in self._objects and not (item.lines_pit and self._ground is not None):
-                self._objects[item] = self._add_body("objects", link_parts(item))
+                self._objects[item] = self._add_body("objects", item, link_parts(item))
 
     def _locate(self, frame: Frame, name: str) -> Floats:
         root = next(robot.root for robot in frame.world.robots if robot.name == name)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("grouser")
 
-Tab = Literal["Robot", "Edit", "Plot", "View", "Run"]
+Tab = Literal["Robot", "Edit", "Plot", "View", "Faults", "Run"]
 
 
 class Context:
@@ -38,6 +38,7 @@ class Context:
         self.say = messages.say
         self.robot: data.Robot | None = None  # the chosen one. Set it to choose another.
         self.tab: Tab = "Robot"  # the open one. Set it to open another.
+        self.breaks = 0  # grows when the sampled frames skip some time, as in a seek or with no browser open
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._worker: threading.Thread | None = None
 

@@ -19,6 +19,7 @@ PLAIN: Colour = (0.62, 0.64, 0.68, 1.0)
 SECTIONS = 40  # around a cylinder, capsule or cone
 
 Part = tuple[Geometry, trimesh.Trimesh]
+Skin = viser.MeshHandle | viser.GlbHandle
 
 
 def triangulate(geometry: Geometry) -> trimesh.Trimesh:
@@ -69,18 +70,19 @@ def make_matte(gltf: dict[str, Any]) -> None:
             material.setdefault("pbrMetallicRoughness", {})["metallicFactor"] = 0.0
 
 
-def add_parts(scene: viser.SceneApi, parent: str, parts: Sequence[Part]) -> None:
+def add_parts(scene: viser.SceneApi, parent: str, parts: Sequence[Part]) -> list[Skin]:
     """Adds one mesh for each colour, since a browser pays by the mesh."""
     alike: dict[tuple[Colour, bool], list[trimesh.Trimesh]] = defaultdict(list)
+    skins: list[Skin] = []
     for index, (geometry, mesh) in enumerate(parts):
         if geometry.kind == "mesh" and geometry.colour is None and mesh.visual is not None and mesh.visual.defined:
             painted = trimesh.exchange.gltf.export_glb(trimesh.Scene(mesh), tree_postprocessor=make_matte)
-            scene.add_glb(f"{parent}/painted_{index}", painted)
+            skins.append(scene.add_glb(f"{parent}/painted_{index}", painted))
         else:
             alike[geometry.colour or PLAIN, geometry.kind in ("sphere", "capsule", "ellipsoid")].append(mesh)
     for index, (((red, green, blue, alpha), smooth), meshes) in enumerate(alike.items()):
         vertices, faces = trimesh.util.append_faces([m.vertices for m in meshes], [m.faces for m in meshes])
-        scene.add_mesh_simple(
+        skin = scene.add_mesh_simple(
             f"{parent}/plain_{index}",
             vertices,
             faces,
@@ -88,3 +90,5 @@ def add_parts(scene: viser.SceneApi, parent: str, parts: Sequence[Part]) -> None
             opacity=alpha if alpha < 1 else None,
             flat_shading=not smooth,
         )
+        skins.append(skin)
+    return skins

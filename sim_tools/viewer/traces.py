@@ -86,7 +86,9 @@ def choices(robot: data.Robot, frame: Frame) -> dict[str, dict[str, Choice]]:
         for place, wheel in enumerate(wheels):
             offer(f"Wheel {wheel}", field, quantity, range(width * place, width * (place + 1)))
     for sensor in (sensor for sensor in robot.sensors if sensor.type == "imu"):
-        for field, unit in (IMU_VECTORS | ({"orientation": "rad"} if getattr(sensor, "orientation", 0) else {})).items():
+        for field, unit in (
+            IMU_VECTORS | ({"orientation": "rad"} if getattr(sensor, "orientation", 0) else {})
+        ).items():
             title, read = f"{sensor.name} {_words(field).lower()}", partial(_read_imu, sensor.name, field)
             quantity = Quantity(title, unit, ANGLES if field == "orientation" else AXES, read)
             offer(f"IMU {sensor.name}", field, quantity, range(3))

@@ -71,6 +71,8 @@ class Viewer:
             for sensor in robot.sensors:
                 if sensor.type in SHOWN_TYPES and sensor.name in delivered:
                     self._scans[robot.name, sensor.name] = frame
+        if not self._watched or (isinstance(self._runner, Player) and self._runner.is_seeking):
+            self._context.breaks += 1
         if self._watched:
             for section in self._panel.sections:
                 section.sample(frame)
@@ -142,7 +144,8 @@ class Viewer:
                     drawn_rewinds = rewinds
                     scene.restart_ground()
                 scene.move_bodies(frame, robot if panel.follow.value else None)
-                felt = self._felt if panel.forces.value else None
+                scene.forces.wanted = panel.forces.value
+                felt = self._felt if scene.forces.wanted else None
                 scene.forces.draw(felt.contacts if felt and abs(frame.time - felt.time) < STALE_FORCES else None)
                 for section in panel.sections:
                     section.draw(frame)

@@ -123,14 +123,18 @@ class Page:
         for key, value in props.items():
             if isinstance(value, dict) and "__binary_index" in value:
                 props[key] = np.frombuffer(buffers[value["__binary_index"]], value["dtype"])
+            elif key == "data":  # a plot's
+                props[key] = [np.frombuffer(buffers[line["__binary_index"]], line["dtype"]) for line in value]
         if kind == "SetPositionMessage":
             self.positions[message["name"]] = message["position"]
         elif kind == "SetOrientationMessage":
             self.orientations[message["name"]] = message["wxyz"]
         elif kind == "RemoveSceneNodeMessage":
             self.nodes.pop(message["name"], None)
+        elif kind == "GuiRemoveMessage":
+            self.widgets.pop(message["uuid"], None)
         elif kind == "GuiUpdateMessage":
-            self.widgets[message["uuid"]].update(message["updates"])
+            self.widgets[message["uuid"]].update(props)
         elif kind == "SceneNodeUpdateMessage":
             self.nodes[message["name"]].update(props)
         elif props and "uuid" in message:
