@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from transforms3d.quaternions import mat2quat
 
 from sim_core.api.direct import changing
 from sim_core.api.direct.ports import HasPorts, Live, directly
@@ -19,14 +21,24 @@ from sim_core.api.entity import Object, finish_change
 from sim_core.api.faults import Faults, resumed_faults
 from sim_core.api.features import load_stages_of
 from sim_core.api.robot import Robot
-from sim_core.api.spawning import StartingEntities, is_same, placed_among, survivors, world_with
+from sim_core.api.spawning import (
+    StartingEntities,
+    is_same,
+    placed_among,
+    placing_of,
+    resting_pose,
+    survivors,
+    world_with,
+)
 from sim_core.assembly.builder import Piece
 from sim_core.assembly.transfer import afresh, carried_on, move_clock
 from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data, load_world
 from sim_core.description.data import Fault
 from sim_core.description.world.left_out import warn_of_left_out
+from sim_core.description.world.saving import world_text
 from sim_core.errors import CommandError, SnapshotError, checked_vector, unknown_name
+from sim_core.host.files import write_file
 from sim_core.host.garbage import collecting_rarely
 from sim_core.host.locks import FairLock
 from sim_core.jit.direct import Direct
@@ -242,9 +254,30 @@ class Simulation(HasPorts):
     def delete(self, name: str) -> None:
         with self._engine.idle("delete"):
             self._require_alone("delete")
-            if name not in (names := [*self.robots, *self.objects]):
-                raise CommandError(unknown_name("the world", "robot or object", name, names))
+            self._handle(name)
             self._carry_on(self.world.holding(each for each in self.world.entities if each.name != name))
+
+    def set_down(self, name: str) -> None:
+        """Stand a robot or object upright and at rest on what is at its x and y, or back inside the terrain's edge."""
+        with self._engine.idle("set something down"):
+            handle = self._handle(name)
+            pose = resting_pose(handle.description, self.frame(), self.terrain.height if self.terrain else None)
+            handle.set_state(pose[:3, 3], np.roll(mat2quat(pose[:3, :3]), -1), np.zeros(3), np.zeros(3))
+
+    def world_text(self) -> str:
+        """A world file that starts with every robot, joint and object where it is now. It loads from any folder."""
+        frame = self.frame()
+        return world_text(frame.world, {each.name: placing_of(each, frame) for each in frame.world.entities}, self.wind)
+
+    def save_world(self, file: str | PathLike[str], overwrite: bool = False) -> None:
+        """Write `world_text`. Velocities, commands and ruts are not in it: a snapshot has those."""
+        write_file(Path(file).expanduser(), self.world_text(), overwrite=overwrite)
+
+    def _handle(self, name: str) -> Robot | Object:
+        handles: dict[str, Robot | Object] = {**self.robots, **self.objects}
+        if name not in handles:
+            raise CommandError(unknown_name("the world", "robot or object", name, handles))
+        return handles[name]
 
     def _move_fixed(self, moved: data.Robot | data.Object) -> None:
         """Put a static object or a robot's fixed base somewhere else."""

@@ -1,22 +1,28 @@
 """Which robots and objects a world has, as they are spawned, deleted, moved and reset."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from transforms3d.axangles import axangle2mat
 from transforms3d.quaternions import quat2mat
 
-from sim_core.description.data import Object, Robot, World
-from sim_core.description.geometry.resting import Heights, undisturbed_heights
+from sim_core.description.data import Floats, Object, Robot, World
+from sim_core.description.geometry.resting import Heights, is_free, placed_shapes, starting_pose, undisturbed_heights
 from sim_core.description.geometry.transforms import transform
 from sim_core.description.robot.naming import clash
 from sim_core.description.schema.fields import MOST_OBJECTS, MOST_ROBOTS
+from sim_core.description.world.edits import posed
 from sim_core.description.world.placement import Frames, place_bodies, warn_of_overlaps
+from sim_core.description.world.saving import Placing, free_joints
 from sim_core.errors import CommandError
 from sim_core.sensors.frame import Frame
 
 Entity = Robot | Object
 
 NEAR = 0.01  # m
+LEVEL = math.cos(math.radians(40))  # one that started at less of a tilt was only leaning with the ground
+INSIDE = 0.9  # of the way to the terrain's edge: where something that is beyond it is set down
 
 
 def _entities(world: World) -> dict[str, Entity]:
@@ -80,6 +86,31 @@ def placed_among(world: World, settled: set[str], ground: Heights | None, now: F
     entities, notes = place_bodies(world.entities, world.terrain, ground, settled, _Present(now) if now else None)
     warn_of_overlaps(notes)
     return world.holding(entities)
+
+
+def placing_of(entity: Entity, frame: Frame) -> Placing:
+    pose, joints = frame.entity(entity), {}
+    if isinstance(entity, Robot):
+        names, positions = frame.parts.robots[entity.name].joints, frame.robots[entity.name].joint_positions
+        joints = dict(zip(names, positions.tolist(), strict=True))
+    return Placing(transform(quat2mat(np.roll(pose.quaternion, 1)), pose.position), joints)
+
+
+def resting_pose(entity: Entity, frame: Frame, ground: Heights | None) -> Floats:
+    """Upright on what is at its x and y, with its heading and its joints as they are."""
+    world, (pose, joints) = frame.world, placing_of(entity, frame)
+    rotation, place = pose[:3, :3], pose[:2, 3]
+    if is_free(entity):
+        upright = np.eye(3) if entity.rotation[2, 2] > LEVEL else entity.rotation
+        x, y, _ = rotation @ upright[0]
+        rotation = axangle2mat((0, 0, 1), math.atan2(y, x)) @ upright
+    if (terrain := world.terrain) and not any(shape.floors for each in world.objects for shape in each.collisions):
+        half, offset = np.array(terrain.size) / 2, place - terrain.centre
+        place = np.where(np.abs(offset) > half, terrain.centre + INSIDE * half * np.sign(offset), place)
+    loose, others = posed(entity, place, rotation, free_joints(entity, joints)), _entities(world).keys() - {entity.name}
+    world = placed_among(world.holding((_entities(world) | {entity.name: loose}).values()), others, ground, frame)
+    loose = _entities(world)[entity.name]
+    return starting_pose(loose, placed_shapes(loose), ground)
 
 
 class StartingEntities:

@@ -531,6 +531,7 @@ class Robot:
     anywhere: bool = False  # no position was given, so it gives way to what stands at this one
     supported: bool = False  # it was set down to find its three numbers, or is kinematic and starts on an object
     delay: float = 0.0  # s, of the commands that are not a joint's: thrusts, plug-ins' forces and a kinematic twist
+    source: str = ""  # JSON: what it was read from, by which a saved world names it
 
 
 @dataclass(frozen=True, eq=False)
@@ -553,6 +554,7 @@ class Object:
     left_out: tuple[str, ...] = ()  # as a robot's
     link_origins: tuple[tuple[str, Triple], ...] = ()  # of an SDF model's links, by name, in its frame
     parts: tuple[Link, ...] = ()  # of its mass, in its frame: those that are weightless or whose velocity decays
+    source: str = ""  # as a robot's
 
 
 # Of the kphi term. A negative kc fits only the plates that were tested, and would leave narrower ones no support.
@@ -870,6 +872,7 @@ class World:
     notes: tuple[Note, ...] = ()  # about the world itself; each robot has its own
     left_out: tuple[str, ...] = ()  # as a robot's
     wrenches: LinkWrenches | None = None
+    source: str = ""  # JSON: its file and that file's keys, with which a saved world begins
 
     @property
     def entities(self) -> list[Robot | Object]:

@@ -20,6 +20,7 @@ from ..schema.fields import (
 )
 from ..schema.materials import MaterialKeys
 from ..terrain.keys import TerrainKeys
+from .edits import EditKeys
 from .faults import FaultKeys
 from .objects import MOST_TAGS, ObjectKeys, RfidTagKeys
 from .plugins import MOST_PLUGINS, PluginKeys
@@ -96,3 +97,4 @@ class WorldKeys(Section):
     )
     faults: tuple[FaultKeys, ...] = Field(default=(), max_length=MOST_FAULTS, description="Scheduled failures.")
     plugins: tuple[PluginKeys, ...] = Field(default=(), max_length=MOST_PLUGINS, description="Your own code.")
+    edits: EditKeys = Field(default=EditKeys(), description="Made once all else is built. A saved scene has them.")

@@ -34,6 +34,7 @@ from ..terrain.continuum import ContinuumKeys, Places
 from ..terrain.lining import line_pit
 from ..terrain.rocks import build_rocks
 from .continuum import check_on_continuum, stiffened_for_impacts
+from .edits import with_edits
 from .faults import build_faults
 from .keys import WorldKeys
 from .mesh_ground import MeshGround
@@ -207,7 +208,7 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
 
     paths = [file.absolute().parent / os.path.expanduser(path) for path in keys.package_paths]
     notes += [Note("missing", f"package_paths: there is no folder {path}") for path in paths if not os.path.isdir(path)]
-    packages = Packages(paths, [file])
+    packages = Packages(paths, keys.edits.files_for(file))
     base = open_sdf_base(file, keys, top, packages)
     keys = base.under(keys) if base else keys
     terrain, gravity = base.ground(keys, top) if base else None, math.hypot(*keys.gravity)
@@ -276,7 +277,8 @@ def build_world(content: Any, top: Place, documents: Documents) -> World:
         world = replace(world, notes=(*world.notes, *check_on_continuum(world, places)))
     world = with_plugins(world, keys.plugins, top / "plugins", packages)
     tags = build_rfid_tags(keys.rfid_tags, {thing.name for thing in world.objects}, top / "rfid_tags")
-    return replace(world, rfid_tags=tags, faults=build_faults(keys.faults, world, top / "faults"))
+    world = replace(world, rfid_tags=tags, faults=build_faults(keys.faults, world, top / "faults"))
+    return with_edits(world, content, keys.edits, top, packages)
 
 
 def add(body: Robot | Object, bodies: dict[str, Robot | Object], terrain: Terrain | None, place: Place) -> None:

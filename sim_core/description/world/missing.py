@@ -107,7 +107,9 @@ def missing_from_description(file: Path) -> list[Missing]:
 def missing_from_world(content: Any, top: Place) -> list[Missing]:
     """Of a world file."""
     keys, search, file = validate(WorldKeys, content, top), Search(), top.file
-    packages = Packages([file.absolute().parent / os.path.expanduser(path) for path in keys.package_paths], [file])
+    packages = Packages(
+        [file.absolute().parent / os.path.expanduser(path) for path in keys.package_paths], keys.edits.files_for(file)
+    )
 
     def look(reference: str, place: Place) -> Path | None:
         return search.look(reference, file, str(place.error("")), packages)

@@ -1,6 +1,7 @@
 """A robot or model: its description with the keys of its entry in a world file, or on its own, or to be spawned."""
 
 import copy
+import json
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -44,7 +45,8 @@ def load_robot(path: Path | str) -> Robot:
     if "://" in str(path) or file.is_dir():
         file = Packages().locate(str(path), Path.cwd(), model=True)
     keys = RobotKeys.model_construct(description=str(file))
-    return robot_from(read_xml(file, {}, Packages(files=[file])), keys, 1000.0, Place(file), {}, "rigid")
+    robot = robot_from(read_xml(file, {}, Packages(files=[file])), keys, 1000.0, Place(file), {}, "rigid")
+    return replace(robot, source=json.dumps({"description": str(file.absolute())}))
 
 
 def load_entity(
@@ -57,12 +59,16 @@ def load_entity(
     rpy: Sequence[float] = (0.0, 0.0, 0.0),
     namespace: str | None = None,
     frame_prefix: str | None = None,
+    folder: Path | None = None,
 ) -> Robot | Object:
     """Reads a file or a description's text, ready for `Simulation.spawn`. The other arguments are a robot's keys.
 
     With no namespace given, a robot gets its name for one unless no other robot of the world has topics.
+    The paths in a text start from `folder`, or else from the working folder.
     """
-    document = open_entity(uri, text, Packages(world.package_paths))
+    document = open_entity(uri, text, Packages(world.package_paths), folder)
+    given = {"text": text, "folder": str(folder or Path.cwd())} if text else {"description": str(document.file)}
+    source = json.dumps(given)
     place = Place(document.file)
     sdf = document.root.tag == "sdf"  # a model's name need not suit ROS
     names = {"name": None if sdf else name, "namespace": namespace, "frame_prefix": frame_prefix}
@@ -76,22 +82,22 @@ def load_entity(
     if sdf:
         body, report = single_model_body(document, name)
         if not body.is_robot:
-            return single_model_object(body, keys, report)
+            return replace(single_model_object(body, keys, report), source=source)
         (document, keys), scenery = single_model_robot(body, keys, report), body.is_scenery
     robot = robot_from(document, keys, 1 / world.timestep, place, {}, footing_of(world.terrain))
     require_few_rays([*world.robots, robot], place)
     alone = all(other.namespace and not (wants_plain_namespace(other) and has_topics(other)) for other in world.robots)
     anywhere = position is None and not any(robot.position)
-    return with_names(replace(robot, scenery=scenery, anywhere=anywhere), keys, alone)
+    return with_names(replace(robot, scenery=scenery, anywhere=anywhere, source=source), keys, alone)
 
 
-def open_entity(uri: Path | str | None, text: str | None, packages: Packages) -> Document:
+def open_entity(uri: Path | str | None, text: str | None, packages: Packages, folder: Path | None = None) -> Document:
     if bool(uri) == bool(text):
         raise DescriptionError("give either the address of a description or its text")
     if text:
         if not text.lstrip("\ufeff \t\r\n").startswith("<"):
             raise FormatError(f"{TEXT}: is neither URDF nor SDF, since it is not XML")
-        return read_xml(TEXT, {}, packages, text.encode(errors="replace"))
+        return read_xml(folder / TEXT if folder else TEXT, {}, packages, text.encode(errors="replace"))
     try:
         file = packages.locate(str(uri), Path.cwd(), model=True)
     except DescriptionError as error:

@@ -8,7 +8,7 @@ A name that has a dot or a bracket is written `links["a.b"]`.
 import copy
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ import yaml
 from ..data import Object, Robot, World
 from ..errors import DescriptionError, KeyPath, Place, suggest
 from ..files.packages import Packages
+from ..files.yaml_file import NULLS
 from ..formats.sdf.scene import is_sdf
 from ..schema.fields import gravity_vector
 from ..schema.validation import validate
@@ -46,13 +47,45 @@ class _PlainDumper(yaml.SafeDumper):
 
     yaml_implicit_resolvers = {}  # noqa: RUF012
 
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        style = "'" if data in NULLS else "|" if "\n" in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
-def _as_read(value: Any) -> Any:
+
+_PlainDumper.add_representer(str, _PlainDumper.represent_str)
+
+
+def as_text(content: Any, heading: str) -> str:
+    text = yaml.dump(
+        content, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120
+    )
+    return "".join(f"# {line}\n" for line in heading.splitlines()) + text
+
+
+def with_paths_changed(value: Any, folder: Path, change: Callable[[Path], str], key: str = "") -> Any:
+    """A world file's keys, with each path that starts from its folder changed."""
+    if isinstance(value, dict):
+        own = ((name, part) for name, part in value.items() if part is not None or key == "xacro_args")
+        return {
+            name: part if key == "xacro_args" else with_paths_changed(part, folder, change, name) for name, part in own
+        }
+    if isinstance(value, list):
+        return [with_paths_changed(part, folder, change, key) for part in value]
+    if (key in ("soil", "base") and value in SOILS) or (key in KINDS and not str(value).endswith(".py")):
+        return value  # even beside a folder of that name
+    if key in ("serial", "pty") and not value.startswith(("/", "~")):  # which need not exist yet
+        return change(folder / value)
+    if key in PATH_KEYS and not os.path.isabs(path := value.removeprefix("file://")) and os.path.exists(folder / path):
+        return change(folder / path)
+    return value
+
+
+def as_read(value: Any) -> Any:
     """A value as the YAML reader would have given it."""
     if isinstance(value, Mapping):
-        return {str(key): _as_read(part) for key, part in value.items()}
+        return {str(key): as_read(part) for key, part in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [_as_read(part) for part in value]
+        return [as_read(part) for part in value]
     return None if value is None else str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
@@ -96,7 +129,7 @@ class Variants:
             content["air_density"] = content.get("air_density") or str(self.world.air_density)  # that of its planet
         for path, value in {**self._derived_law(changes), **changes}.items():
             try:
-                self._set(content, _parts_of(path), _as_read(value), ())
+                self._set(content, _parts_of(path), as_read(value), ())
             except LookupError as error:
                 raise DescriptionError(f"{self.file}: {path}: {error.args[0]}") from None
         return content
@@ -116,7 +149,10 @@ class Variants:
 
     def as_yaml(self, changes: Changes, file: Path, heading: str = "") -> str:
         """For that file, from where its paths lead to the same files. Comments are not kept."""
-        content = self._moved(self.content(changes), folder := file.absolute().parent, "")
+        folder = file.absolute().parent
+        content = with_paths_changed(
+            self.content(changes), self.file.parent, lambda path: os.path.relpath(path.resolve(), folder.resolve())
+        )
         try:
             build_world(content, Place(file), {})
         except DescriptionError:  # a package or a model was found by lying near the first file
@@ -124,19 +160,7 @@ class Variants:
                 os.path.relpath(each.resolve(), folder.resolve()) for each, _ in Packages((), [self.file]).folders()
             )
             content["package_paths"] = [*content.get("package_paths", ()), *dict.fromkeys(near)]
-        text = yaml.dump(content, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
-        return "".join(f"# {line}\n" for line in heading.splitlines()) + text
-
-    def _moved(self, value: Any, folder: Path, key: str) -> Any:
-        if isinstance(value, dict):
-            return {name: self._moved(part, folder, name) for name, part in value.items() if part is not None}
-        if isinstance(value, list):
-            return [self._moved(part, folder, key) for part in value]
-        if key in ("soil", "base") and value in SOILS:  # even beside a folder of that name
-            return value
-        if key in PATH_KEYS and not os.path.isabs(value) and os.path.exists(self.file.parent / value):
-            return os.path.relpath((self.file.parent / value).resolve(), folder.resolve())
-        return value
+        return as_text(content, heading)
 
     def _set(self, holder: Any, parts: list[str | int], value: Any, trail: KeyPath) -> None:
         for key in self._keys(holder, parts[0], trail):
@@ -150,7 +174,7 @@ class Variants:
     def _opened(self, inner: Any, trail: KeyPath, following: str | int) -> Any:
         """A mapping or list in place of a word, or of nothing."""
         if trail == ("gravity",):
-            return _as_read(gravity_vector(inner or self.world.gravity))
+            return as_read(gravity_vector(inner or self.world.gravity))
         if isinstance(inner, str) and trail[-1] in SHORTHANDS:
             return {SHORTHANDS[str(trail[-1])]: inner}
         if isinstance(inner, str) or (inner is None and isinstance(following, int)):

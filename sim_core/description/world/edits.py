@@ -1,0 +1,211 @@
+"""A world file's `edits`: what is deleted, moved and added once the rest of the file has been built.
+
+They come last, so that generated rocks, an SDF world's ground and whatever was set down stay as they were.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..data import Floats, Material, Note, Object, Robot, World
+from ..errors import Place
+from ..files.packages import Packages
+from ..geometry.resting import undisturbed_heights
+from ..geometry.spatial import transform
+from ..robot.grousers import footing_of
+from ..robot.joints import check_start
+from ..robot.keys import FramePrefix, Namespace, RobotKeys
+from ..robot.naming import clash, with_names
+from ..schema.fields import MOST_OBJECTS, MOST_ROBOTS, ZERO, Coordinate, Names, Position, Section, Seed, Text, Vector
+from ..schema.validation import validate
+from ..sensors.catalogue import require_few_rays
+from ..terrain.rocks import DETAILED_CORNERS, RockKeys, loose_rock, shape_rocks
+from .objects import ObjectKeys, build_object
+from .placement import place_bodies
+from .robots import build_robot, load_entity
+
+Entity = Robot | Object
+Either = TypeVar("Either", bound=Entity)
+
+KINDS = "object", "rock", "robot", "description", "text", "copy_of"
+MOST_ENTITIES = MOST_OBJECTS + MOST_ROBOTS
+GIVEN = Path("the given keys")  # stands for a file in messages; its paths start from the working folder
+
+
+class MovedKeys(Section):
+    name: Text = Field(description="Of the robot or object.")
+    position: Position | None = Field(
+        default=None, description="Two numbers: set down on what is there. Three: its origin, or its root link."
+    )
+    rpy: Vector | None = Field(default=None, description="Roll, pitch and yaw of the same frame.")
+    joints: dict[str, Coordinate] = Field(default_factory=dict, description="Where a robot's joints start.")
+    namespace: Namespace | None = Field(default=None, description="Of a robot's topics; / is none.")
+    frame_prefix: FramePrefix | None = Field(default=None, description="Left out: its namespace and a slash.")
+
+
+class LoneRockKeys(Section):
+    diameter: float = Field(default=0.3, ge=0.001, le=100, description="m")
+    seed: Seed = Field(default=0, description="Of its shape.")
+
+
+class AddedKeys(MovedKeys):
+    object: ObjectKeys | None = Field(default=None, description="As an entry of `objects`.")
+    rock: LoneRockKeys | None = Field(default=None, description="A loose one.")
+    robot: RobotKeys | None = Field(default=None, description="As an entry of `robots`.")
+    description: Text | None = Field(default=None, description="A URDF, xacro or SDF file, read as it is for a spawn.")
+    text: str | None = Field(default=None, min_length=1, description="The content of such a file.")
+    folder: Text | None = Field(default=None, description="That the paths in `text` start from.")
+    copy_of: Text | None = Field(default=None, description="A robot or object of the world, even a deleted one.")
+
+    @model_validator(mode="after")
+    def has_one_kind(self) -> "AddedKeys":
+        if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
+            raise ValueError(f"needs exactly one of {', '.join(KINDS)}")
+        return self
+
+
+class EditKeys(Section):
+    saved_from: Text | None = Field(default=None, description="A file, around which packages and models are sought.")
+    deleted: Names = Field(default=(), description="The names of robots and objects.")
+    moved: tuple[MovedKeys, ...] = Field(default=(), max_length=MOST_ENTITIES, description="Each starts at rest.")
+    added: tuple[AddedKeys, ...] = Field(default=(), max_length=MOST_ENTITIES, description="Robots and objects.")
+
+    def files_for(self, file: Path) -> list[Path]:
+        """Those that packages and models are sought around."""
+        return [file.parent / os.path.expanduser(self.saved_from), file] if self.saved_from else [file]
+
+
+def as_source(**entries: Any) -> str:
+    """For the `source` of a world, robot or object."""
+    return json.dumps(entries, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+
+
+def start_of(entity: Entity) -> list[Any]:
+    """All that `moved` can change."""
+    start = [*entity.position, *entity.rotation.ravel().tolist()]
+    if isinstance(entity, Object):
+        return start
+    return [*start, entity.namespace, entity.frame_prefix, *(joint.start for joint in entity.joints)]
+
+
+def posed(entity: Either, position: Iterable[float], rotation: Floats, joints: Mapping[str, float]) -> Either:
+    """It starts there, at rest."""
+    if isinstance(entity, Object):
+        own: dict[str, Any] = {"linear_velocity": ZERO, "angular_velocity": ZERO}
+    else:
+        started = (replace(each, start=joints[each.name]) if each.name in joints else each for each in entity.joints)
+        own = {"joints": tuple(started), "anywhere": False, "supported": not entity.kinematic}
+    return replace(entity, position=tuple(map(float, position)), rotation=rotation, **own)
+
+
+def _moved(entity: Entity, keys: MovedKeys, place: Place) -> Entity:
+    moving = [joint.name for joint in entity.joints if joint.kind != "fixed"] if isinstance(entity, Robot) else []
+    for name in keys.joints:
+        (place / "joints" / name).require(name, moving, f"is not a moving joint of {entity.name!r}")
+    if keys.position or keys.rpy or keys.joints:
+        rotation = transform(ZERO, keys.rpy)[:3, :3].copy() if keys.rpy else entity.rotation
+        entity = posed(entity, keys.position or entity.position, rotation, keys.joints)
+    if isinstance(entity, Object):
+        return entity
+    for joint in (joint for joint in entity.joints if joint.name in keys.joints):
+        check_start(joint, place / "joints" / joint.name)
+    if keys.namespace is None and keys.frame_prefix is None:
+        return entity
+    namespace = entity.namespace if keys.namespace is None else keys.namespace
+    names = RobotKeys.model_construct(description="", namespace=namespace, frame_prefix=keys.frame_prefix)
+    return with_names(entity, names, alone=False)
+
+
+def _copy(original: Entity, name: str) -> Entity:
+    """A robot's board stays with the original, which has its port."""
+    source = json.loads(original.source or "{}")
+    copy = replace(original, name=name, source=as_source(copy_of=source["own"]) if "own" in source else original.source)
+    return copy if isinstance(copy, Object) else with_names(replace(copy, board=None), None, alone=False)
+
+
+def _built(world: World, given: Mapping[str, Any], keys: AddedKeys, place: Place, packages: Packages) -> Entity:
+    folder, notes = place.file.absolute().parent, list[Note]()
+    if keys.copy_of:
+        named = {each.name: each for each in world.entities}
+        return _copy(named[(place / "copy_of").require(keys.copy_of, named, "there is no {} to copy")], keys.name)
+    if keys.description or keys.text:
+        with place.blame():
+            uri = keys.description and packages.locate(keys.description, folder, model=True)
+            own = None if keys.namespace is None else keys.namespace or "/"
+            folder /= os.path.expanduser(keys.folder or "")
+            return load_entity(world, uri=uri, text=keys.text, name=keys.name, namespace=own, folder=folder)
+    built: Entity
+    if keys.robot:
+        entry, footing = keys.robot.model_copy(update={"name": keys.name}), footing_of(world.terrain)
+        built = build_robot(entry, 1 / world.timestep, place / "robot", packages, {}, footing, {})
+        built = with_names(built, entry, alone=all(other.namespace for other in world.robots))
+    elif keys.object:
+        built = replace(build_object(keys.name, keys.object, place / "object", packages, {}, notes), notes=tuple(notes))
+    else:
+        assert keys.rock is not None
+        (rock,) = shape_rocks(
+            np.array([keys.rock.diameter]), DETAILED_CORNERS, 0, np.random.default_rng(keys.rock.seed)
+        )
+        built = loose_rock(keys.name, rock, np.zeros(2), RockKeys(), Material())
+    kind = next(kind for kind in KINDS if getattr(keys, kind))
+    return replace(built, source=as_source(**{kind: given[kind]}, folder=folder))
+
+
+def build_entity(world: World, **keys: Any) -> Entity:
+    """From the keys of an entry of `edits.added`, ready for `Simulation.spawn`."""
+    entry = validate(AddedKeys, keys, place := Place(GIVEN))
+    entity = _moved(_built(world, keys, entry, place, Packages(world.package_paths)), entry, place)
+    require_few_rays([each for each in (*world.robots, entity) if isinstance(each, Robot)], place)
+    return entity
+
+
+def with_edits(world: World, content: Any, keys: EditKeys, top: Place, packages: Packages) -> World:
+    """Also notes where the world and each of its entities came from, so that it can be saved."""
+    own = {each.name: replace(each, source=as_source(own=each.name, start=start_of(each))) for each in world.entities}
+    rest = {key: value for key, value in content.items() if key != "edits"}
+    file, near = top.file.absolute(), keys.files_for(top.file.absolute())[0]
+    world = replace(world.holding(own.values()), source=as_source(file=file, near=near, keys=rest, names=list(own)))
+    if not (keys.deleted or keys.moved or keys.added):
+        return world
+    place, entities, missing = top / "edits", dict(own), "there is no robot or object {}"
+    for index, name in enumerate(keys.deleted):
+        del entities[(place / "deleted" / index).require(name, entities, missing)]
+    kept = set(entities)
+    for index, entry in enumerate(keys.moved):
+        (place / "moved" / index / "name").require(entry.name, entities, missing)
+        entities[entry.name] = _moved(entities[entry.name], entry, place / "moved" / index)
+    for index, entry in enumerate(keys.added):
+        (here := place / "added" / index).require_new(entry.name, entities, "robot or object")
+        around = world.holding((entities | own if entry.copy_of else entities).values())
+        entities[entry.name] = _moved(
+            _built(around, content["edits"]["added"][index], entry, here, packages), entry, here
+        )
+    edited = world.holding(entities.values())
+    _check(edited, place)
+    settled = {name for name, each in entities.items() if each is own.get(name)}
+    placed, notes = place_bodies(edited.entities, world.terrain, undisturbed_heights(world.terrain), settled)
+    changed = [f"'{name}'" for name in own.keys() - settled]
+    earlier = [note for note in world.notes if note.kind != "overlap" or not any(n in note.text for n in changed)]
+    if world.terrain and world.terrain.model != "rigid":  # what was saved on soil had sunk into it
+        notes = [note for note in notes if not note.text.endswith("inside the ground")]
+    return replace(
+        edited.holding(placed),
+        notes=(*earlier, *notes),
+        faults=tuple(fault for fault in world.faults if not fault.robot or fault.robot in kept),
+        rfid_tags=tuple(tag for tag in world.rfid_tags if not tag.object or tag.object in entities),
+    )
+
+
+def _check(world: World, place: Place) -> None:
+    if len(world.robots) > MOST_ROBOTS or len(world.objects) > MOST_OBJECTS:
+        raise (place / "added").error(f"a world may have {MOST_ROBOTS} robots and {MOST_OBJECTS:,} objects; add fewer")
+    for index, robot in enumerate(world.robots):
+        if found := clash(robot, world.robots[:index]):
+            raise place.error(found[1])
+    require_few_rays(world.robots, place)

@@ -1,0 +1,98 @@
+"""Writes a scene as a world file: the keys that its world was loaded from, and the `edits` that lead from there."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data import Floats, Object, Robot, World
+from ..errors import DescriptionError
+from ..files.yaml_file import MOST_MEGABYTES
+from ..formats.sdf.scene import is_sdf
+from ..geometry.resting import is_free, placed_shapes, starting_pose, undisturbed_heights
+from ..geometry.spatial import angles
+from ..geometry.transforms import starting_positions
+from .edits import Entity, start_of
+from .variants import as_read, as_text, with_paths_changed
+
+DECIMALS = 9  # of metres and radians
+HEADING = "A saved scene. Its `edits` are made last, so a pose there takes the place of any above."
+BY_HAND = "{} was not read from a file or from keys, so no world file can name it"
+
+
+class Placing(NamedTuple):
+    """Where an entity is now."""
+
+    pose: Floats  # of its origin or its root link
+    joints: Mapping[str, float]
+
+
+def free_joints(entity: Entity, positions: Mapping[str, float]) -> dict[str, float]:
+    """As they can start: within their limits, and without those that follow others."""
+    joints = (each for each in entity.joints if each.name in positions) if isinstance(entity, Robot) else ()
+    return {each.name: min(max(positions[each.name], each.lower), each.upper) for each in joints if not each.mimic}
+
+
+def _rounded(values: Any) -> Any:
+    return (np.round(values, DECIMALS) + 0.0).tolist()
+
+
+def _place_keys(entity: Entity, now: Placing) -> dict[str, Any]:
+    keys = {"position": _rounded(now.pose[:3, 3]), "rpy": _rounded(angles(now.pose))}
+    if isinstance(entity, Object):
+        return keys
+    joints = free_joints(entity, {name: _rounded(value) for name, value in now.joints.items()})
+    names = {"namespace": entity.namespace or "/", "frame_prefix": entity.frame_prefix or "/"}
+    return keys | names | ({"joints": joints} if joints else {})
+
+
+def _is_at_start(entity: Entity, now: Placing, world: World) -> bool:
+    if isinstance(entity, Robot) and any(
+        abs(now.joints[n] - at) > 1e-12 for n, at in starting_positions(entity).items()
+    ):
+        return False
+    if not is_free(entity):
+        return True
+    start = starting_pose(entity, placed_shapes(entity), undisturbed_heights(world.terrain))
+    return bool(np.abs(start - now.pose).max() < 1e-12)
+
+
+def _from_anywhere(keys: Any, folder: str | Path) -> Any:
+    return with_paths_changed(as_read(keys), Path(folder), os.path.abspath)
+
+
+def world_text(world: World, placings: Mapping[str, Placing], wind: Floats) -> str:
+    """Its paths are absolute, so the file may be put anywhere."""
+    if not world.source:
+        raise DescriptionError(BY_HAND.format("this world"))
+    source, kept, moved, added = json.loads(world.source), set(), [], []
+    for entity in world.entities:
+        if not (origin := json.loads(entity.source or "{}")):
+            raise DescriptionError(BY_HAND.format(repr(entity.name)))
+        now = placings[entity.name]
+        if origin.get("own") == entity.name:
+            kept.add(entity.name)
+            if origin["start"] != start_of(entity) or not _is_at_start(entity, now, world):
+                moved.append({"name": entity.name} | _place_keys(entity, now))
+            continue
+        if "own" in origin:
+            origin = {"copy_of": origin["own"]}
+        elif "text" not in origin:
+            origin = _from_anywhere(origin, origin.pop("folder", ""))
+        added.append({"name": entity.name} | origin | _place_keys(entity, now))
+    file = Path(source["file"])
+    keys = {"sdf": str(file)} if is_sdf(file) else _from_anywhere(source["keys"], file.parent)
+    if tuple(wind) != world.wind:
+        keys["wind"] = wind
+    deleted = [name for name in source["names"] if name not in kept]
+    edits = {"saved_from": source["near"], "deleted": deleted, "moved": moved, "added": added}
+    text = as_text(as_read(keys | {"edits": {key: value for key, value in edits.items() if value}}), HEADING)
+    if (size := len(text.encode()) / 1e6) > MOST_MEGABYTES:
+        raise DescriptionError(
+            f"the scene takes {size:.2g} MB, and a world file may have {MOST_MEGABYTES}. "
+            "Spawn large descriptions from files, and not from text."
+        )
+    return text
