@@ -42,7 +42,7 @@ class Forces:
             self._name,
             np.stack([starts, starts + shares[:, None] * contacts.forces[kept]], axis=1),
             np.where(contacts.of_soil[kept, None], SOIL_COLOUR, RIGID_COLOUR).astype(np.uint8),
-            shaft_radius=0.008 * size,
-            head_radius=0.025 * size,
+            shaft_radius=0.012 * size,
+            head_radius=0.032 * size,
             head_length=0.07 * size,
         )

@@ -21,7 +21,7 @@ MOST_TILES = 512  # drawn at once, nearest to the followed robot first
 TILES_PER_SHEET = 4  # that share their meshes: a browser pays by the mesh, and the link by what is sent again
 TILES_PER_UPDATE = 24  # so that a browser opened late in a long drive catches up without a stall
 GRID_COLOUR: Rgb = (128, 132, 138)
-GRID_REACH = 50.0  # m from the middle of an endless plane
+GRID_SIDE, GRID_STRIDE = 64.0, 8.0  # m, of the square that has a grid, and of the steps in which it follows a robot
 GRID_LIFT = 0.002  # m
 NOTHING = Mesh(np.empty((0, 3)), np.empty((0, 3), dtype=np.int64))
 
@@ -101,12 +101,9 @@ class Ground:
         lines = Grid(*(surface.thinned(lines, surface.MOST_SQUARES + 1) for lines in self._layout.relief))
         plinth = surface.plinth(lines, self._undisturbed, self._bottom)
         self.painter.draw("plinth", {Shade(0, colouring.UNDISTURBED): plinth})
-        if rigid:
-            if surface.is_endless(self._description):
-                lines = Grid(*(side.mean() + np.linspace(-GRID_REACH, GRID_REACH, 11) for side in lines))
-            holes = np.array([continuum.bounds]) if continuum and continuum.depth else self._pit
-            segments = surface.grid_segments(lines, self._undisturbed, holes)
-            scene.add_line_segments(f"{parent}/grid", segments, GRID_COLOUR, position=(0.0, 0.0, GRID_LIFT))
+        self._scene, self._grid_name = scene, f"{parent}/grid" if rigid else None
+        self._grid_holes = np.array([continuum.bounds]) if continuum and continuum.depth else self._pit
+        self._gridded: list[tuple[float, float]] = []  # from and to, along x and y
 
     def restart(self) -> None:
         """Reads all of it again, after a reset."""
@@ -114,10 +111,26 @@ class Ground:
 
     def update(self, step: int, focus: Floats) -> None:
         """Draws what has changed since the last update. `step` is one that the simulation has reached."""
+        if self._grid_name is not None:
+            self._update_grid(self._grid_name, focus)
         holes_changed, outline = self._update_tiles(step, focus), self._layout.around(focus)
         if holes_changed or outline is not self._outline:
             self._outline = outline
             self._update_blocks()
+
+    def _update_grid(self, name: str, focus: Floats) -> None:
+        relief, spans = self._layout.relief, []
+        for lines, middle in zip(relief, GRID_STRIDE * np.round(focus[:2] / GRID_STRIDE), strict=True):
+            start = max(min(middle - GRID_SIDE / 2, lines[-1] - GRID_SIDE), lines[0])
+            spans.append((start, min(start + GRID_SIDE, lines[-1])))
+        if spans != self._gridded:
+            self._gridded = spans
+            within = (surface.merged(*span, lines) for span, lines in zip(spans, relief, strict=True))
+            grid = Grid(*(surface.thinned(lines, surface.MOST_SQUARES // 2 + 1) for lines in within))
+            stripes = surface.grid_stripes(grid, self._undisturbed, self._grid_holes)
+            self._scene.add_mesh_simple(
+                name, *stripes, color=GRID_COLOUR, cast_shadow=False, position=(0, 0, GRID_LIFT)
+            )
 
     def _update_tiles(self, step: int, focus: Floats) -> bool:
         self._stale |= {tile: None for tile in self._watch.changed(step) if tile in self._tiles}

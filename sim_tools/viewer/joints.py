@@ -15,7 +15,7 @@ from sim_core.api.simulation import engine_of
 from sim_core.description import data
 from sim_core.sensors.frame import Frame
 from sim_tools.viewer.section import Context, Section
-from sim_tools.viewer.widgets import GREY, display, side_by_side
+from sim_tools.viewer.widgets import GREY, display, side_by_side, wide_labels
 
 Term = Literal["position", "velocity", "effort"]
 
@@ -123,7 +123,7 @@ class Slider:
     def __init__(self, gui: viser.GuiApi, axis: Axis, send: Callable[[Axis, float], None]) -> None:
         self.axis, self._send, self._touched = axis, send, -math.inf
         self._digits = -math.floor(math.log10((axis.upper - axis.lower) / FEWEST_STEPS))
-        step, self._label = 10.0**-self._digits, ", ".join(filter(None, (axis.name, axis.unit)))
+        step, self._label = 10.0**-self._digits, ", ".join(filter(None, (axis.name.removesuffix("_joint"), axis.unit)))
         self._ends = tuple(
             round(step * inwards(round(end / step, 6)), self._digits)
             for inwards, end in ((math.ceil, axis.lower), (math.floor, axis.upper))
@@ -167,6 +167,7 @@ class Joints(Section):
             self._mode = gui.add_dropdown("Command", list(MODES))
             self._page = gui.add_dropdown("Show", [""], visible=False)
             self._rows = gui.add_folder(None)
+            self._style = gui.add_html("")
             self._target = gui.add_dropdown("Joint", [ALL], hint="The one to hold or release")
             hold = gui.add_button("Hold", color=GREY, hint="Keep it where it is, or brake it")
             release = gui.add_button("Release", color=GREY, hint="Let it move freely")
@@ -183,6 +184,7 @@ class Joints(Section):
                 slider.widget.remove()
             with self._rows:
                 self._shown, self._sliders = axes, [Slider(self.context.gui, axis, self._send) for axis in axes or ()]
+            self._style.content = wide_labels(*(slider.widget for slider in self._sliders))
         parts = engine_of(self.context.sim).assembly
         if robot is None or robot not in parts.world.robots or robot not in frame.world.robots:
             return

@@ -17,10 +17,10 @@ from sim_tools.viewer.scene import ROOT, Body
 from sim_tools.viewer.section import Context, Section
 from sim_tools.viewer.shapes import Skin, triangulate
 
-OPACITY = 0.3
+OPACITY = 0.22
 COLLISION_COLOUR, LINK_COLOUR, WHOLE_COLOUR = (0, 150, 70), (255, 200, 0), (150, 40, 220)
 AXIS_LENGTH, AXIS_RADIUS = 0.2, 0.007  # these four in sizes of what is looked at
-LINK_RADIUS, WHOLE_RADIUS = 0.02, 0.045
+LINK_RADIUS, WHOLE_RADIUS = 0.025, 0.055
 GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version and length; then the JSON chunk's length and type
 
 Marks = dict[str, viser.BatchedAxesHandle | viser.BatchedMeshHandle]

@@ -1,6 +1,5 @@
 """Triangles for the ground: blocks with holes, and the soil tiles that fill the holes."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,10 +11,11 @@ from sim_core.description.data import Floats
 
 Heights = Callable[[Floats, Floats], Floats]
 
-MOST_SQUARES = 1024  # along each side of the plinth and the grid
+MOST_SQUARES = 1024  # along each side of the plinth
 COINCIDENT = 1e-6  # m, or squares of the heightmap
 ENDLESS = 1000.0  # m, the side of a plane that stands for one with no end
 UNSEEN = 2e-4  # m
+STRIPE_WIDTH = 0.012  # m, of the grid's lines
 
 
 class Mesh(NamedTuple):
@@ -143,21 +143,28 @@ def skirt(grid: Grid, heights: Heights, bottom: float) -> Mesh:
     return Mesh(vertices[:-1], faces[: 2 * len(faces) // 3])
 
 
-def grid_segments(grid: Grid, heights: Heights, holes: Floats) -> Floats:
-    """(n, 2, 3) ends of lines on the ground, a power of ten metres apart, that show scale and motion.
+def grid_stripes(grid: Grid, heights: Heights, holes: Floats) -> Mesh:
+    """Lines on the ground, a metre apart, that show scale and motion. `holes` are as for `drape`.
 
-    `holes` are as for `drape`.
+    They are triangles, since viser's lines vanish if an end is behind the camera. Each is cut at every crossing,
+    since the depth of a longer sliver is too coarse to keep it above the ground.
     """
-    spacing = 10.0 ** math.ceil(math.log10(max(np.ptp(grid.x), np.ptp(grid.y)) / 100))
-    spacing = max(spacing, 1.0)
-    marks_x, marks_y = (spacing * np.arange(-(-lines[0] // spacing), lines[-1] // spacing + 1) for lines in grid)
+    marks_x, marks_y = (np.arange(np.ceil(lines[0]), np.floor(lines[-1]) + 1) for lines in grid)
     grid = Grid(
-        merged(*grid.x[[0, -1]], grid.x, holes[:, :2].ravel()), merged(*grid.y[[0, -1]], grid.y, holes[:, 2:].ravel())
+        merged(*grid.x[[0, -1]], grid.x, marks_x, holes[:, :2].ravel()),
+        merged(*grid.y[[0, -1]], grid.y, marks_y, holes[:, 2:].ravel()),
     )
-    segments = []
-    for x, y in (np.meshgrid(grid.x, marks_y), np.meshgrid(marks_x, grid.y, indexing="ij")):
-        points = np.stack([x, y, heights(x, y)], axis=-1)
-        segments.append(np.stack([points[:, :-1], points[:, 1:]], axis=2).reshape(-1, 2, 3))
-    ends = np.vstack(segments)
-    middles = ends[:, None, :, :2].mean(axis=2)
-    return ends[~((middles > holes[:, ::2]) & (middles < holes[:, 1::2])).all(axis=2).any(axis=1)]
+    stripes, half = [], STRIPE_WIDTH / 2
+    for lines, left in (
+        (np.meshgrid(grid.x, marks_y), (0, half)),
+        (np.meshgrid(marks_x, grid.y, indexing="ij"), (-half, 0)),
+    ):
+        middles = np.stack(lines, axis=-1)
+        points = np.clip([middles - left, middles + left], (grid.x[0], grid.y[0]), (grid.x[-1], grid.y[-1]))
+        (right_side, left_side), points = np.arange(points.size // 2).reshape(points.shape[:3]), points.reshape(-1, 2)
+        corners = np.stack([right_side[:, :-1], right_side[:, 1:], left_side[:, 1:], left_side[:, :-1]], axis=-1)
+        centres = (middles[:, :-1, None] + middles[:, 1:, None]) / 2
+        kept = ~((centres > holes[:, ::2]) & (centres < holes[:, 1::2])).all(axis=-1).any(axis=-1)
+        faces = corners[kept][:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+        stripes.append(Mesh(np.column_stack([points, heights(*points.T)]), faces))
+    return joined(stripes)

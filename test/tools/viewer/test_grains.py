@@ -62,5 +62,5 @@ def test_no_ground_is_drawn_over_a_pit(ground, world_file, view, open_page):
     for x, y in [(0.403, 0.187), (-0.407, -0.191), (0.013, 0.207)]:
         assert page.ground_heights(x, y) == pytest.approx([0.0], abs=2e-3)
     if "/world/ground/grid" in page.nodes:
-        middles = page.nodes["/world/ground/grid"]["points"].reshape(-1, 2, 3).mean(axis=1)
+        middles = page.triangles("/world/ground/grid").mean(axis=1)
         assert not (np.abs(middles[:, :2]) < (0.4, 0.2)).all(axis=1).any()

@@ -194,3 +194,14 @@ def test_a_square_kilometre_is_exact_near_the_robot_and_bounded_wherever_it_goes
     drawn = [node for name, node in page.nodes.items() if name.startswith("/world/ground/block")]
     assert len(drawn) < 1.2 * blocks.MOST_BLOCKS
     assert sum(len(node["faces"]) // 3 for node in drawn) < 700_000
+
+
+@pytest.mark.parametrize(("terrain", "x"), [({"size": [12, 9]}, 2.0), ({"size": [400, 400]}, -195.0), ({}, 300.0)])
+def test_any_rigid_floor_has_a_grid_of_short_stripes_round_the_robot(simulate, view, open_page, terrain, x):
+    rover = {"description": "package://grouser/urdf/skid_rover.urdf.xacro", "position": [x, 0]}
+    page = open_page(view(simulate(terrain=terrain, robots=[rover]))[0].url)
+    page.until(lambda: "/world/ground/grid" in page.nodes)
+    corners = page.triangles("/world/ground/grid")
+    assert np.ptp(corners, axis=1).max() <= 1.0
+    a, b, c = corners[(np.abs(corners.mean(axis=1)[:, :2] - (x + 0.02, 0.02)) < 2).all(axis=1)].swapaxes(0, 1)
+    assert np.cross(b - a, c - a)[:, 2].sum() / 2 == pytest.approx(8 * 4 * 0.012, rel=0.01)
