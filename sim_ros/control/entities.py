@@ -146,6 +146,11 @@ class Entities:
             entity = replace(entity, anywhere=True)
         if self._as_in_gazebo:
             entity = as_gazebo_spawns(entity, self._sim.world, namespace)
+        self.add(entity)
+        return name
+
+    def add(self, entity: Entity) -> None:
+        """Spawn what has been read already."""
         if isinstance(entity, data.Robot) and (clash := naming.clash(entity, self._sim.world.robots)):
             raise Refusal("NAMESPACE_INVALID", clash[1])
         try:
@@ -157,8 +162,7 @@ class Entities:
             raise failed(error) from None
         for note in entity.notes:
             if note.kind != "assumed":  # what came as text cannot be given to `grouser check`
-                logger.warning("%s: %s: %s", name, note.kind, note.text)
-        return name
+                logger.warning("%s: %s: %s", entity.name, note.kind, note.text)
 
     def _read(self, **keys: Any) -> Entity:
         try:

@@ -1,11 +1,15 @@
 """The panel's sections, in the order in which their tabs show them. Imported when the first browser opens."""
 
+from sim_tools.viewer.adding import Adding
 from sim_tools.viewer.driving import DrivePad
 from sim_tools.viewer.faults import FaultSwitches
 from sim_tools.viewer.joints import Joints
+from sim_tools.viewer.moving import Moving
 from sim_tools.viewer.overlays import Overlays
 from sim_tools.viewer.plots import Plots
+from sim_tools.viewer.pulling import Pulling
 from sim_tools.viewer.section import Section
+from sim_tools.viewer.selection import Selection
 from sim_tools.viewer.wheels import WheelTable
 
 SECTIONS: tuple[type[Section], ...] = (
@@ -14,6 +18,10 @@ SECTIONS: tuple[type[Section], ...] = (
     WheelTable,
     Joints,
     # Edit
+    Selection,
+    Moving,
+    Pulling,
+    Adding,
     # Plot
     Plots,
     # View

@@ -4,9 +4,11 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import viser
+from numpy.typing import ArrayLike
 
 from sim_core import Simulation
 from sim_core.description import data
@@ -26,7 +28,7 @@ CAMERA_DISTANCE = 5.5  # in radii of what it looks at
 AIRLESS_GRAVITY = 2.0  # m/s^2; soil under less than this lies under a black sky
 
 
-def place(node: viser.FrameHandle, pose: Pose) -> None:
+def place(node: viser.SceneNodeHandle, pose: Pose) -> None:
     node.position = pose.position
     node.wxyz = np.roll(pose.quaternion, 1)
 
@@ -38,6 +40,22 @@ class Body:
     part: data.Link | data.Object
     node: viser.FrameHandle
     meshes: list[Skin]
+    entity: data.Robot | data.Object
+    parts: list[Part]
+
+    @property
+    def link(self) -> str | None:
+        return self.part.name if isinstance(self.part, data.Link) else None
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """(2, 3): the least and the greatest corner of its box, in its own frame."""
+        corners = np.concatenate([mesh.vertices for _, mesh in self.parts])
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    def pose(self, frame: Frame) -> Pose:
+        name = self.entity.name
+        return frame.objects[name] if self.link is None else frame.robots[name].link_pose(self.link)
 
 
 class Scene:
@@ -53,6 +71,8 @@ class Scene:
         self._placed: dict[data.Object, bytes] = {}  # most never move, and viser is slow to notice that
         self._numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
         self._world: data.World | None = None
+        self.drawn: tuple[Frame, list[Body]] = frame, []  # for any thread. The list is another when bodies come or go.
+        self.grips: set[object] = set()  # drags, during which the world must stay still under the pointer
         add_sky(self._scene, self.palette)
         radius = self._add_robot(frame, frame.world.robots[0]) if frame.world.robots else 1.5
         self._aim_camera(radius)
@@ -71,9 +91,11 @@ class Scene:
     def _new_name(self, group: str) -> str:
         return f"{ROOT}/{group}/{next(self._numbers[group])}"
 
-    def _add_body(self, group: str, part: data.Link | data.Object, parts: list[Part]) -> viser.FrameHandle:
-        node = self._scene.add_frame(self._new_name(group), show_axes=False)
-        self.bodies[node.name] = Body(part, node, add_parts(self._scene, node.name, parts))
+    def _add_body(
+        self, entity: data.Robot | data.Object, part: data.Link | data.Object, parts: list[Part]
+    ) -> viser.FrameHandle:
+        node = self._scene.add_frame(self._new_name("objects" if part is entity else "links"), show_axes=False)
+        self.bodies[node.name] = Body(part, node, add_parts(self._scene, node.name, parts), entity, parts)
         return node
 
     def _add_robot(self, frame: Frame, robot: data.Robot) -> float:
@@ -82,7 +104,7 @@ class Scene:
         self._links[robot] = {}
         for link in robot.links:
             if parts := link_parts(link):
-                self._links[robot][link.name] = self._add_body("links", link, parts)
+                self._links[robot][link.name] = self._add_body(robot, link, parts)
                 reach = max(np.linalg.norm(mesh.vertices, axis=1).max() for _, mesh in parts)
                 radius = max(radius, np.linalg.norm(state.link_pose(link.name).position - centre) + reach)
         return radius
@@ -109,16 +131,22 @@ class Scene:
         for item in world.objects:
             # The ground draws the pit, and would flicker on the kerbs.
             if item not in self._objects and not (item.lines_pit and self._ground is not None):
-                self._objects[item] = self._add_body("objects", item, link_parts(item))
+                self._objects[item] = self._add_body(item, item, link_parts(item))
 
     def _locate(self, frame: Frame, name: str) -> Floats:
         root = next(robot.root for robot in frame.world.robots if robot.name == name)
         return frame.robots[name].link_pose(root).position
 
+    def in_world(self, point: ArrayLike) -> Floats:
+        """A point that the browser names, in the simulation's frame."""
+        return np.array(point, float) - self._root.position
+
     def move_bodies(self, frame: Frame, followed: str | None) -> None:
         if frame.world is not self._world:
             self._follow_entities(frame)
-        if followed is not None:
+            self.drawn = frame, [body for body in self.bodies.values() if body.parts]
+        self.drawn = frame, self.drawn[1]
+        if followed is not None and not self.grips:
             self._root.position = -self._locate(frame, followed)
         states = frame.robots
         for robot, nodes in self._links.items():

@@ -18,6 +18,7 @@ from sim_tools.viewer.messages import Messages
 
 if TYPE_CHECKING:
     from sim_tools.viewer.scene import Scene
+    from sim_tools.viewer.selection import Selection
 
 log = logging.getLogger("grouser")
 
@@ -30,6 +31,8 @@ class Context:
     clock: Clock
     scene: Scene  # for the drawing thread
     frame: Frame  # the one drawn last
+    selection: Selection
+    drag_pulls = False  # whether a plain drag on a body pulls it
 
     def __init__(self, server: viser.ViserServer, sim: Simulation, clock: Clock | None, messages: Messages) -> None:
         self.server, self.gui, self.sim, self.live = server, server.gui, sim, clock is not None

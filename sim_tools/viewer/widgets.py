@@ -7,7 +7,7 @@ import viser
 GREY = 88, 96, 108
 
 
-def display(widget: Any, value: str | float) -> None:
+def display(widget: Any, value: str | float | tuple[float, ...]) -> None:
     widget.value = value  # mypy takes viser's `value` to be read-only
 
 

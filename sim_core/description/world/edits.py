@@ -22,12 +22,25 @@ from ..robot.grousers import footing_of
 from ..robot.joints import check_start
 from ..robot.keys import FramePrefix, Namespace, RobotKeys
 from ..robot.naming import clash, with_names
-from ..schema.fields import MOST_OBJECTS, MOST_ROBOTS, ZERO, Coordinate, Names, Position, Section, Seed, Text, Vector
+from ..schema.fields import (
+    MOST_OBJECTS,
+    MOST_ROBOTS,
+    ZERO,
+    Coordinate,
+    Names,
+    Position,
+    Section,
+    Seed,
+    Text,
+    Vector,
+    WrongKeyError,
+)
 from ..schema.validation import validate
 from ..sensors.catalogue import require_few_rays
 from ..terrain.rocks import DETAILED_CORNERS, RockKeys, loose_rock, shape_rocks
 from .objects import ObjectKeys, build_object
 from .placement import place_bodies
+from .plugins import MOST_PLUGINS, PluginKeys, with_plugins
 from .robots import build_robot, load_entity
 
 Entity = Robot | Object
@@ -58,6 +71,7 @@ class AddedKeys(MovedKeys):
     object: ObjectKeys | None = Field(default=None, description="As an entry of `objects`.")
     rock: LoneRockKeys | None = Field(default=None, description="A loose one.")
     robot: RobotKeys | None = Field(default=None, description="As an entry of `robots`.")
+    plugins: tuple[PluginKeys, ...] = Field(default=(), max_length=MOST_PLUGINS, description="On that `robot`.")
     description: Text | None = Field(default=None, description="A URDF, xacro or SDF file, read as it is for a spawn.")
     text: str | None = Field(default=None, min_length=1, description="The content of such a file.")
     folder: Text | None = Field(default=None, description="That the paths in `text` start from.")
@@ -67,6 +81,9 @@ class AddedKeys(MovedKeys):
     def has_one_kind(self) -> "AddedKeys":
         if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
             raise ValueError(f"needs exactly one of {', '.join(KINDS)}")
+        for key, kind in (("plugins", "robot"), ("folder", "text")):
+            if getattr(self, key) and not getattr(self, kind):
+                raise WrongKeyError(key, f"goes only with `{kind}`; leave it out")
         return self
 
 
@@ -145,6 +162,8 @@ def _built(world: World, given: Mapping[str, Any], keys: AddedKeys, place: Place
         entry, footing = keys.robot.model_copy(update={"name": keys.name}), footing_of(world.terrain)
         built = build_robot(entry, 1 / world.timestep, place / "robot", packages, {}, footing, {})
         built = with_names(built, entry, alone=all(other.namespace for other in world.robots))
+        entries = [each.model_copy(update={"robot": keys.name}) for each in keys.plugins]
+        (built,) = with_plugins(world.holding([built]), entries, place / "plugins", packages).robots
     elif keys.object:
         built = replace(build_object(keys.name, keys.object, place / "object", packages, {}, notes), notes=tuple(notes))
     else:
@@ -153,8 +172,8 @@ def _built(world: World, given: Mapping[str, Any], keys: AddedKeys, place: Place
             np.array([keys.rock.diameter]), DETAILED_CORNERS, 0, np.random.default_rng(keys.rock.seed)
         )
         built = loose_rock(keys.name, rock, np.zeros(2), RockKeys(), Material())
-    kind = next(kind for kind in KINDS if getattr(keys, kind))
-    return replace(built, source=as_source(**{kind: given[kind]}, folder=folder))
+    own_keys = {key: given[key] for key in (*KINDS, "plugins") if getattr(keys, key)}
+    return replace(built, source=as_source(**own_keys, folder=folder))
 
 
 def build_entity(world: World, **keys: Any) -> Entity:

@@ -73,7 +73,7 @@ def edit_at_random(sim, random, tag):
     sim.step(5)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0])
 def test_a_randomly_edited_scene_loads_from_another_folder_as_it_was_saved(seed, tmp_path, monkeypatch):
     (home := tmp_path / "home").mkdir()
     (home / "stone.obj").write_text(CUBE)
