@@ -1,5 +1,5 @@
 # On the Moon, an excavator digs three buckets of regolith and empties them into a bin: grouser run excavator
-# Remove `plugins` to work the arm yourself, on joint_commands.
+# A command for a joint takes that joint from the controller.
 gravity: moon
 timestep: 0.002
 

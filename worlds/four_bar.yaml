@@ -16,3 +16,8 @@ robots:
         first_position: [0.45, 0, 0]
         second: rocker_link
         second_position: [0.3, 0, 0]
+
+plugins:  # idle until it is used
+  - controller: package://grouser/examples/plugins/crank.py
+    robot: linkage
+    crank: crank_joint

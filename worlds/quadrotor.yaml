@@ -1,5 +1,5 @@
 # A quadrotor on its pad, before a gate. It hovers with its rotors at 452.1 rad/s, the front left and rear right ones
-# turning backwards.
+# turning backwards. Its controller takes off, follows cmd_vel, flies through the gate and lands.
 terrain: {model: rigid, size: [30, 30]}
 
 robots:
@@ -21,3 +21,9 @@ objects:
   - {name: left_post, box: [0.08, 0.08, 1.6], position: [3, 0.8], colour: &orange [0.95, 0.40, 0.08]}
   - {name: right_post, box: [0.08, 0.08, 1.6], position: [3, -0.8], colour: *orange}
   - {name: lintel, box: [0.08, 1.68, 0.08], position: [3, 0, 1.64], colour: *orange}
+
+plugins:  # idle until it is used
+  - controller: package://grouser/examples/plugins/fly.py
+    robot: quadrotor
+    rotors: [front_left_rotor_joint, front_right_rotor_joint, rear_left_rotor_joint, rear_right_rotor_joint]
+    posts: [left_post, right_post]

@@ -4,7 +4,7 @@ import math
 
 from pydantic import Field, PositiveFloat
 
-from sim_core.api.plugins import Controller, JointName, command_velocity
+from sim_core.api.plugins import Controller, JointName, button, command_velocity
 
 # Of urdf/excavator.urdf.xacro, in m. The boom's hinge is measured from the slewing axis, and from the ground.
 HINGE_REACH, HINGE_HEIGHT = 0.12, 0.34
@@ -25,11 +25,19 @@ def arm_angles(reach, height, tilt):
 
 
 class DigCycle(Controller):
+    on_demand = True
+
     joints: list[JointName] = Field(min_length=4, max_length=4)  # the house, the boom, the stick and the bucket
     cuts_deg: list[float] = Field(min_length=1)  # where the house faces for each cut, anticlockwise from straight ahead
     dump_deg: float
     # Rows of: seconds to get there; swing, from 0 at the cut to 1 at the dump; the lip's reach, height and tilt_deg.
     path: list[tuple[PositiveFloat, float, float, float, float]] = Field(min_length=2)
+    dig: bool = button("Digs each cut, from the first.", start=True)
+    stop: bool = button("Ends the digging, and leaves the arm to other commands.")
+
+    class State:
+        began: float = 0.0  # s
+        is_stopped: bool = False
 
     def angles(self, time):
         """Of the four joints. Each leg of the path starts and ends at rest."""
@@ -46,8 +54,12 @@ class DigCycle(Controller):
         return math.radians(house_deg), *arm_angles(reach, height, math.radians(tilt_deg))
 
     def update(self, state, robot, commands):
-        now, soon = self.angles(robot.time), self.angles(robot.time + robot.period)
-        if now and soon:
+        if self.dig:
+            state.began, state.is_stopped = robot.time, False
+        state.is_stopped |= self.stop
+        time = robot.time - state.began
+        now, soon = self.angles(time), self.angles(time + robot.period)
+        if now and soon and not state.is_stopped:
             for joint, angle, next_angle in zip(self.joints, now, soon, strict=True):
                 correction = GAIN * (angle - robot.joint_positions[joint])
                 command_velocity(commands, joint, (next_angle - angle) / robot.period + correction)

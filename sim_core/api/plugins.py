@@ -20,11 +20,14 @@ from sim_core.rigid.control.controllers import (
     Commands,
     Controller,
     Feedback,
+    ObjectName,
+    Tracked,
     command_effort,
     command_position,
     command_twist,
     command_velocity,
 )
+from sim_core.rigid.control.declaring import button, cmd_vel, slider, switch
 from sim_core.rigid.forces.elements import Force
 from sim_core.rigid.model.elements import ForceLoad, JointName, Site
 from sim_core.rigid.sampling.plugins import Sensor, ground_height, noise
@@ -40,13 +43,17 @@ __all__ = [
     "ForceLoad",
     "JointName",
     "Mat3",
+    "ObjectName",
     "Sensor",
     "Site",
     "SoilCell",
     "SoilLaw",
     "SoilResponse",
+    "Tracked",
     "Vec3",
+    "button",
     "clamp",
+    "cmd_vel",
     "command_effort",
     "command_position",
     "command_twist",
@@ -60,6 +67,8 @@ __all__ = [
     "noise",
     "norm",
     "outer",
+    "slider",
+    "switch",
     "transpose",
     "unit",
 ]

@@ -15,8 +15,9 @@ from sim_core.api.engine import Engine, taking_turns
 from sim_core.api.entity import Entity, checked_push, finish_change
 from sim_core.api.mechanics import RobotMechanics
 from sim_core.assembly.bodies import RobotIndex
+from sim_core.assembly.start import lend_joints
 from sim_core.description import data
-from sim_core.description.inputs import fields_by_topic
+from sim_core.description.inputs import TWIST, Input, fields_by_topic
 from sim_core.errors import CommandError, checked_number, checked_vector, unknown_name
 from sim_core.maths.vectors import ZERO
 from sim_core.rigid.model.declared import NEVER
@@ -31,6 +32,14 @@ def twist_in_words(linear: float, angular: float, lateral: float) -> str:
 
 def _report_twist(robot: "Robot", shortfall: int, linear: float, angular: float, _timeout: Any, lateral: float) -> None:
     robot._reports.missed_twist(robot.description, shortfall, twist_in_words(linear, angular, lateral))
+
+
+def _numbers_for(own: Input, given: Mapping[str, float]) -> list[float]:
+    numbers = [own.scale * given[field] if isinstance(field, str) else field for field in own.fields]
+    least, most = own.range or (-math.inf, math.inf)
+    for number in (number for number in numbers if own.message != TWIST and not least <= number <= most):
+        raise CommandError(f"{own.topic} is {number:g}; give from {least:g} to {most:g} {own.unit}".rstrip())
+    return [min(max(number, least), most) for number in numbers]
 
 
 @taking_turns
@@ -91,6 +100,9 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
 
         A twist that the drive cannot make is made as nearly as it can be. Each reason for that is logged once.
         """
+        if self.description.drive is None and (topic := self.twist_input):
+            twist = {"linear.x": linear, "linear.y": lateral, "angular.z": angular}
+            return self.send(topic, {field: twist[field] for field in twist.keys() & self.twist_limits}, timeout)
         if self.description.drive is None:
             raise CommandError(f"robot '{self.name}' has no drive; name its wheels under `drive` in the world file")
         named = (linear, "the linear velocity"), (lateral, "the lateral velocity"), (angular, "the turn rate")
@@ -113,33 +125,80 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         self._call(commanding.push_link, plain_text(link), *checked_push(force, torque, position, duration))
 
     @property
-    def inputs(self) -> dict[str, tuple[str, ...]]:
-        """The command topics of its Gazebo plug-ins, each with the fields of a message that `send` takes."""
-        return fields_by_topic(each for each in self.description.inputs if not each.trajectory)
+    def declared_inputs(self) -> tuple[Input, ...]:
+        """What its plug-ins say of their inputs: each one's `topic`, `message`, `range`, `unit` and `hint`."""
+        return *self.description.inputs, *self._index.topics
 
-    def send(self, topic: str, values: Mapping[str, float] | ArrayLike = ()) -> None:
-        """Do as a message on one of `inputs` does. Give its fields in order, or by name with zero for any left out."""
-        if (fields := self.inputs.get(topic)) is None:
-            raise CommandError(unknown_name(f"robot '{self.name}'", "input", topic, self.inputs))
+    @property
+    def inputs(self) -> dict[str, tuple[str, ...]]:
+        """The command topics of its plug-ins, each with the fields of a message that `send` takes."""
+        return fields_by_topic(each for each in self.declared_inputs if not each.trajectory)
+
+    @property
+    def twist_input(self) -> str | None:
+        """The one of `inputs` by which a plug-in drives it, if any."""
+        return next((each.topic for each in self.declared_inputs if each.message == TWIST), None)
+
+    @property
+    def twist_limits(self) -> dict[str, float]:
+        """The fields of `twist_input`, each with its greatest size in m/s or rad/s, which may be infinite."""
+        own = (each for each in self.declared_inputs if each.topic == self.twist_input)
+        return {str(each.fields[0]): each.range[1] if each.range else math.inf for each in own}
+
+    def send(self, topic: str, values: Mapping[str, float] | ArrayLike = (), timeout: float | None = None) -> None:
+        """Do as a message on one of `inputs` does. Give its fields in order, or by name with zero for any left out.
+
+        After `timeout` simulated seconds, if given, a twist counts as zero.
+        """
+        inputs = self._inputs_on(topic)
+        fields = fields_by_topic(inputs)[topic]
         if not isinstance(values, Mapping):
+            values = float(values) if isinstance(values, bool | np.bool_) else values
             listed = checked_vector(values if np.ndim(np.asarray(values, object)) else [values], topic, len(fields))
             values = dict(zip(fields, listed, strict=True))
         for field in values.keys() - set(fields):
             raise CommandError(unknown_name(f"the input '{topic}'", "field", field, fields))
         given = {field: checked_number(values.get(field, 0.0), f"{field} of {topic}") for field in fields}
+        if timeout is not None and inputs[0].message != TWIST:
+            raise CommandError(f"the input '{topic}' is no twist, so it takes no timeout")
+        seconds = None if timeout is None else checked_number(timeout, "the timeout")
+        parts = [(each, _numbers_for(each, given)) for each in inputs]
         terms: Terms = {}
         with self._engine.commanding() as control:
-            for each in (each for each in self.description.inputs if each.topic == topic):
-                numbers = [each.scale * given[field] if isinstance(field, str) else field for field in each.fields]
+            for each, numbers in parts:
+                if each.is_button:
+                    numbers.append(control.commands[self._index.inputs[each.part, each.first]].velocity + 1.0)
                 for place, number in enumerate(numbers if each.part else (), each.first):
                     command = control.commands[self._index.inputs[each.part, place]]
-                    command.velocity, command.expires = number, NEVER
+                    command.velocity, command.expires = number, NEVER if seconds is None else self._step_after(seconds)
                 for joint in each.joints:
                     terms.setdefault(each.term, {})[joint] = numbers[0]
             self._hold(terms)
-            for each in (each for each in self.description.inputs if each.topic == topic and each.timeout):
-                expires = self._engine.frame().step + round((each.timeout or 0.0) / self._engine.world.timestep)
-                control.commands.array["expires"][[self._index.joints[joint] for joint in each.joints]] = expires
+            for part in {each.part for each in inputs}:
+                lend_joints(self._index, part, control.commands.array)
+            for each in (each for each in inputs if each.timeout):
+                joints = [self._index.joints[joint] for joint in each.joints]
+                control.commands.array["expires"][joints] = self._step_after(each.timeout or 0.0)
+
+    def sent(self, topic: str) -> dict[str, float]:
+        """What each field of one of `inputs` holds now."""
+        commands, step, held = self._engine.assembly.control.commands, self._engine.frame().step, {}
+        for each in self._inputs_on(topic):
+            for place, field in enumerate(each.fields, each.first):
+                number = self._index.inputs[each.part, place] if each.part else self._index.joints[each.joints[0]]
+                term = "velocity" if each.part else each.term
+                is_over = term == "velocity" and step >= commands[number].expires
+                if isinstance(field, str):
+                    held[field] = 0.0 if is_over else float(getattr(commands[number], term)) / each.scale
+        return held
+
+    def _inputs_on(self, topic: str) -> list[Input]:
+        if not (inputs := [each for each in self.declared_inputs if each.topic == topic and not each.trajectory]):
+            raise CommandError(unknown_name(f"robot '{self.name}'", "input", topic, self.inputs))
+        return inputs
+
+    def _step_after(self, seconds: float) -> int:
+        return commanding.step_after(self._engine.frame().step, seconds, self._engine.world.timestep)
 
     @property
     def attached(self) -> dict[str, bool]:

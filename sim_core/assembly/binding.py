@@ -20,6 +20,7 @@ from sim_core.errors import SimulationError
 from sim_core.jit.stages import Stage
 from sim_core.jit.structs import Byte, Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
+from sim_core.rigid.control.declaring import declared_inputs
 from sim_core.rigid.model.declared import Arrays, Stateful
 from sim_core.rigid.model.elements import Backup, Element, Numbers, Plugin
 
@@ -199,6 +200,7 @@ class Binding:
             for name in vars(first).keys() - type(self.state).__annotations__.keys():
                 raise AttributeError(f"`start` sets state.{name}, which its State does not declare")
         self.keys = _filled(struct_for(type(plugin), every_field=False), plugin)
+        self.inputs = declared_inputs(type(plugin).model_fields)
         self._raised: BaseException | None = None
         self.is_running = False  # in Python, from where it could call its simulation
         self.before_commit = True  # whether a step that fails must put its state back
@@ -236,6 +238,7 @@ class Binding:
     def _call_back(self, *_addresses: int) -> int:
         self._raised, self.is_running = None, True
         try:
+            vars(self.plugin).update((name, self.keys._record[name].item()) for name in self.inputs)
             keys = _View(self.keys, finite=False) if self._compiles else self.plugin
             if self._function(keys, *self._views) is not None:
                 raise TypeError(NO_RETURN)

@@ -24,6 +24,7 @@ from sim_core.description.geometry.transforms import (
     transform,
     z_along,
 )
+from sim_core.description.inputs import Input
 from sim_core.maths.vectors import Vec3
 from sim_core.rigid.constraints.joints import STOP_GIVE
 from sim_core.rigid.model.model import (
@@ -93,8 +94,16 @@ class RobotIndex:
     sensors: dict[str, int] = field(default_factory=dict)
     imus: dict[str, int] = field(default_factory=dict)
     commands: dict[str, int] = field(default_factory=dict)  # of its joints, then of its commanded forces
-    inputs: dict[tuple[str, int], int] = field(default_factory=dict)  # commands, by a stock part and a place in it
+    inputs: dict[tuple[str, int], int] = field(default_factory=dict)  # commands, by a plug-in and a place in it
+    starts: dict[int, float] = field(default_factory=dict)  # of those commands, until their first messages
+    topics: list[Input] = field(default_factory=list)  # that users' plug-ins declare
+    borrowers: list[str] = field(default_factory=list)  # its controllers that work on demand, by their bits of a loan
     twist: int | None = None  # the first of three commands, if it is kinematic or its drive ramps
+
+    @property
+    def controlled(self) -> list[int]:
+        """The commands that a controller can give."""
+        return [*self.commands.values(), *(() if self.twist is None else range(self.twist, self.twist + 3))]
 
 
 @dataclass

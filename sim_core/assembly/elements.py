@@ -1,13 +1,18 @@
 """A world's force elements, controllers and other plug-ins, each bound to its link, joint and command."""
 
+import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from sim_core.assembly.binding import Binding, is_kernel, struct_for
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.plugins import load_plugin
 from sim_core.description import data
+from sim_core.description.errors import suggest
 from sim_core.description.geometry.spatial import transform
+from sim_core.description.inputs import TWIST
 from sim_core.description.world.plugins import place_of
 from sim_core.jit.stages import address_of
 from sim_core.jit.structs import Struct, Table
@@ -36,9 +41,22 @@ if TYPE_CHECKING:
 
 PYTHON_RATE = 100.0  # Hz, of a force or a controller in plain Python that is given none
 
+_checked: "WeakSet[data.Plugin]" = WeakSet()  # whose objects have been looked for, so that a deletion is no surprise
+
 
 def _at_its_rate(place: data.Plugin, plugin: Plugin) -> data.Plugin:
     return place if place.rate or is_kernel(plugin) else replace(place, rate=PYTHON_RATE)
+
+
+def _warn_of_missing(place: data.Plugin, named: list[str], objects: Mapping[str, int]) -> None:
+    for name in (name for name in named if name not in objects and place not in _checked):
+        logging.getLogger("grouser").warning(
+            "The plug-in %r names the object %r, which is not in the world. %s",
+            place.name,
+            name,
+            suggest(name, objects),
+        )
+    _checked.add(place)
 
 
 @dataclass
@@ -74,19 +92,24 @@ class Elements:
                 raise place_of(place).error("a fault weakens this force, but it takes no commands and so has no motor")
             self._add_force(force, _at_its_rate(place, force), entity, index)
 
-    def add_controllers(self, robot: data.Robot, index: RobotIndex) -> None:
+    def add_controllers(self, robot: data.Robot, index: RobotIndex, objects: Mapping[str, int]) -> None:
+        """`objects` are the mounts of the world's."""
         places = (place for place in robot.plugins if place.kind == "controller")
         for place in sorted(places, key=lambda place: place.order):
             from sim_core.rigid.control import controllers as seam  # a world with none does not compile it
+            from sim_core.rigid.control.inputs import MOST_BORROWERS
 
-            controller = load_plugin(place, seam.Controller, index.commands)
+            named: list[str] = []
+            controller = load_plugin(place, seam.Controller, index.commands, named)
+            _warn_of_missing(place, named, objects)
             place, joints, count = _at_its_rate(place, controller), len(index.joints), len(index.commands)
-            targets = [*index.commands.values(), *(() if index.twist is None else range(index.twist, index.twist + 3))]
+            targets = index.controlled
             attachment = self._attach(place, robot, index)
             feedback = seam.Feedback(
                 period=attachment.site.period,
                 base=attachment.site,
                 requested=Table(Command, count),
+                objects=Table.of(seam.Tracked, [seam.Tracked(exists=name in objects) for name in named]),
                 **{f"joint_{name}": Table(float, joints) for name in ("positions", "velocities", "efforts")},
             )
             commands = seam.Commands(terms=Table(Command, len(targets)), given=Table(bool, len(targets)), count=count)
@@ -97,6 +120,14 @@ class Elements:
             self.controllers += self._relay(binding, place, index)
             own = seam.ControllerElement(element=binding.element, attachment=attachment, feedback=feedback)
             own.commands, own.targets = commands, Table.of(int, targets)
+            own.mounts = Table.of(int, [objects.get(name, NONE) for name in named])
+            if controller.on_demand:
+                if not binding.inputs or len(index.borrowers) == MOST_BORROWERS:
+                    raise place_of(place).error(
+                        f"a controller that is `on_demand` needs an input, and a robot may have {MOST_BORROWERS} such"
+                    )
+                own.bit = 1 << len(index.borrowers)
+                index.borrowers.append(place.name)
             self.own_data.append(own)
             self.controllers.append(Hook(function=address_of(seam.run_controller), data=own.address))
 
@@ -154,17 +185,47 @@ class Elements:
 
     def _relay(self, binding: Binding, place: data.Plugin, index: RobotIndex) -> list[Hook]:
         """Give a stock part a command for each of its `inputs`."""
+        if binding.inputs:
+            return self._relay_keys(binding, place, index)
         if not (place.is_stock and place.keys.get("inputs")):
             return []
         from sim_core.rigid.control.inputs import Relay, relay_inputs  # a world with none does not compile it
 
         inputs = vars(binding.keys)["inputs"]
-        first = self.add_commands(len(inputs))
-        index.inputs |= {(place.name, number): first + number for number in range(len(inputs))}
+        first = self._add_inputs(place, inputs.array.tolist(), index)
         if getattr(binding.plugin, "takes_twist", False):
             index.twist = first
         self.own_data.append(relay := Relay(first=first, inputs=inputs))
         return [Hook(function=address_of(relay_inputs), data=relay.address)]
+
+    def _add_inputs(self, place: data.Plugin, starts: list[float], index: RobotIndex) -> int:
+        first = self.add_commands(len(starts))
+        index.inputs |= {(place.name, number): first + number for number in range(len(starts))}
+        index.starts |= dict(enumerate(starts, first))
+        return first
+
+    def _relay_keys(self, binding: Binding, place: data.Plugin, index: RobotIndex) -> list[Hook]:
+        """Likewise a user's plug-in, for each key that it declares as an input."""
+        from sim_core.rigid.control import inputs as seam  # likewise
+
+        keys = []
+        for number, (name, own) in enumerate(binding.inputs.items()):
+            kind = bool if own.range is None else float
+            if type(binding.keys).__annotations__.get(name) is not kind:
+                raise place_of(place).error(f"its input {name!r} must be declared as `{name}: {kind.__name__}`")
+            if own.is_button and place.kind == "sensor":
+                raise place_of(place).error(f"a sensor cannot have a button; make {name!r} a switch")
+            view = {"flag" if kind is bool else "number": Table.over(kind, binding.keys._record.base[name])}
+            keys.append(seam.Key(is_button=own.is_button, **view))
+            topic = "cmd_vel" if own.message == TWIST else f"{place.name}/{name}"
+            index.topics.append(replace(own, topic=topic, part=place.name, first=number))
+        first = self._add_inputs(place, [float(getattr(binding.plugin, name)) for name in binding.inputs], index)
+        relay = seam.KeyRelay(first=first, calls_per_step=binding.element.calls_per_step)
+        relay.keys, relay.presses = Table.of(seam.Key, keys), seam.Presses(seen=Table(float, len(keys)))
+        if any(own.is_button for own in binding.inputs.values()):
+            binding.keep("presses", relay.presses)
+        self.own_data += [relay, *keys]
+        return [Hook(function=address_of(seam.relay_keys), data=relay.address)]
 
     def _attach(self, place: data.Plugin, entity: data.Robot | data.Object, index: RobotIndex) -> Attachment:
         """To the link that is named, or else to the joint's child, or else to the root."""
@@ -190,7 +251,7 @@ class Elements:
         if force.commanded:
             attachment.command = index.commands[place.name] = self.add_commands(1)
         binding = self._bind(force, entity.name, place, attachment.site, load)
-        self.relays += self._relay(binding, place, index)
+        self.relays += self._relay(binding, place, index) if isinstance(entity, data.Robot) else []
         if binding.element.calls_per_step < 1.0:
             binding.keep("load", load)
             binding.keep("computed_at", at)

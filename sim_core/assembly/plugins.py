@@ -140,19 +140,33 @@ def plugin_class(described: data.Plugin, base: type[Kind]) -> type[Kind]:
     return _classes[described]  # type: ignore[no-any-return]
 
 
-def _resolved(value: Any, hint: Any, joints: list[str] | None, place: Place) -> Any:
-    """A joint's name becomes its number, and a path starts from the world file."""
+def _names_object(hint: Any) -> bool:
+    return type(hint) is type and hint is not JointName and issubclass(hint, JointName)
+
+
+def _resolved(value: Any, hint: Any, joints: list[str] | None, objects: list[str] | None, place: Place) -> Any:
+    """A joint's or an object's name becomes its number, and a path starts from the world file."""
     if type(value) in (list, tuple):
-        return tuple(_resolved(item, next(iter(get_args(hint)), None), joints, place) for item in value)
+        return tuple(_resolved(item, next(iter(get_args(hint)), None), joints, objects, place) for item in value)
     if isinstance(value, Mat3):
         return Matrix(*transpose(value))  # it is written by rows
     if isinstance(value, str) and JointName in (hint, *get_args(hint)) and joints is not None:
         return joints.index(place.require(value, joints, "there is no moving joint or thruster {} there"))
+    if isinstance(value, str) and any(map(_names_object, (hint, *get_args(hint)))) and joints is not None:
+        if objects is None:
+            raise place.error("only a controller can name an object")
+        objects.append(value)
+        return len(objects) - 1
     return place.file.parent / value.expanduser() if isinstance(value, Path) else value
 
 
-def load_plugin(described: data.Plugin, base: type[Kind], joints: Collection[str] | None = ()) -> Kind:
-    """A new instance, with its keys from the world file. With None for the joints, their names stay as they are."""
+def load_plugin(
+    described: data.Plugin, base: type[Kind], joints: Collection[str] | None = (), objects: list[str] | None = None
+) -> Kind:
+    """A new instance, with its keys from the world file. With None for the joints, their names stay as they are.
+
+    The objects that it names are added to `objects`.
+    """
     kind, place = plugin_class(described, base), place_of(described)
     for key in described.keys:
         (place / key).require(key, [*kind.model_fields, *RESERVED_KEYS], "unknown key")
@@ -160,5 +174,5 @@ def load_plugin(described: data.Plugin, base: type[Kind], joints: Collection[str
         plugin = validate(kind, described.keys, place)
     names = None if joints is None else list(joints)
     for key, field in kind.model_fields.items():
-        vars(plugin)[key] = _resolved(getattr(plugin, key), field.annotation, names, place / key)
+        vars(plugin)[key] = _resolved(getattr(plugin, key), field.annotation, names, objects, place / key)
     return plugin

@@ -2,8 +2,10 @@
 
 import itertools
 import logging
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sim_core.assembly.bodies import RobotIndex
 from sim_core.assembly.builder import ModelBuilder
@@ -11,6 +13,7 @@ from sim_core.assembly.memory import enlarge
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.geometry.transforms import cross_matrix
+from sim_core.description.inputs import FLOAT
 from sim_core.jit.structs import Table
 from sim_core.rigid.collision.pairs import collide_shapes
 from sim_core.rigid.dynamics.inertia import body_loads, gather_loads
@@ -38,11 +41,9 @@ def hold_joints(robot: data.Robot, index: RobotIndex, model: Model, state: State
 
 
 def start_inputs(robot: data.Robot, index: RobotIndex, model: Model, state: State, control: Control) -> None:
-    """Give what stock plug-ins command before any message, likewise."""
-    parts = [*robot.plugins, *(sensor.plugin for sensor in robot.sensors if isinstance(sensor, data.PluginSensor))]
-    keys = {part.name: part.keys for part in parts}
-    for (part, place), number in index.inputs.items():
-        control.commands[number].velocity = keys[part]["inputs"][place]
+    """Give what plug-ins command before any message, likewise."""
+    for number, start in index.starts.items():
+        control.commands[number].velocity = start
         _fill_queue(number, model, state, control)
     starts = [(own, name) for own in robot.inputs if own.start is not None for name in own.joints]
     for each, joint in starts:
@@ -51,6 +52,23 @@ def start_inputs(robot: data.Robot, index: RobotIndex, model: Model, state: Stat
         command.of_drive = command.parked = False
         setattr(command, each.term, each.start)
         _fill_queue(number, model, state, control)
+    start_loans(index, control.commands.array)
+
+
+def start_loans(index: RobotIndex, commands: NDArray[Any]) -> None:
+    """A controller on demand works from the start if a switch, a button or a twist of its own is set then."""
+    for own in index.topics:
+        if own.message != FLOAT and index.starts[index.inputs[own.part, own.first]]:
+            lend_joints(index, own.part, commands)
+
+
+def lend_joints(index: RobotIndex, part: str, commands: NDArray[Any]) -> None:
+    """To a plug-in, if it is a controller that works on demand."""
+    if part in index.borrowers:
+        from sim_core.rigid.control.inputs import lend  # a world with none does not compile its module
+
+        for number in index.controlled:
+            lend(commands.view(np.recarray)[number], 1 << index.borrowers.index(part))
 
 
 def _fill_queue(command: int, model: Model, state: State, control: Control) -> None:

@@ -228,7 +228,7 @@ def assemble(
         if ramps and index.twist is None:
             index.twist = elements.add_commands(3)
         elements.add_detachable_joints(robot, index)
-        elements.add_controllers(robot, index)
+        elements.add_controllers(robot, index, objects)
         if ramps:
             elements.add_speed_limiter(robot, index)
         for described in robot.sensors:

@@ -1,4 +1,4 @@
-"""The command topics of Gazebo's stock plug-ins, as plain data."""
+"""The command topics of plug-ins, Gazebo's and users' own, as plain data."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from typing import Literal
 
 STOCK = "stock:"  # starts the `source` of a built-in part, and is followed by its module in `rigid.stock`
 PROGRESS = "_progress"  # ends the topic on which gz-sim reports how far a trajectory has come
+BOOL, EMPTY, FLOAT = "std_msgs/msg/Bool", "std_msgs/msg/Empty", "std_msgs/msg/Float64"
+TWIST = "geometry_msgs/msg/Twist"
 Term = Literal["position", "velocity", "effort"]
 
 
@@ -28,6 +30,16 @@ class Input:
     trajectory: Literal["", "goals", "poses"] = ""
     scale: float = 1.0  # by which each field is multiplied
     timeout: float | None = None  # s, after which the joints' velocity counts as zero
+    range: tuple[float, float] | None = (
+        None  # of its field. A twist is limited to it, and any other refused outside it.
+    )
+    unit: str = ""
+    hint: str = ""  # what it does, for the viewer
+
+    @property
+    def is_button(self) -> bool:
+        """Of a user's plug-in, whose number counts the messages."""
+        return self.message == EMPTY and not self.fields
 
 
 def fields_by_topic(inputs: Iterable[Input]) -> dict[str, tuple[str, ...]]:

@@ -1,4 +1,5 @@
-"""What a world has gained since a snapshot of it was stored, because more of its Gazebo tags are now honoured.
+"""What a world has gained since a snapshot of it was stored, because more of its Gazebo tags are now honoured, or
+because it has plug-ins with inputs, which no earlier release had.
 
 Those commands, elements and sensors start afresh, and all that the snapshot has goes on.
 """
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sim_core.assembly.start import start_loans
 from sim_core.assembly.world import Assembly
 from sim_core.rigid.model.declared import NEVER, Arrays
 from sim_core.rigid.sampling.queues import held_arrays, held_samples
@@ -22,7 +24,8 @@ def waived_by_additions(stored: Identity, parts: Assembly) -> list[str]:
     if _places_of_commands(stored, parts) is not None:
         waived += [COMMAND_COUNT, *(commands_key(name) for name in parts.robots)]
     plugins = [(entity.name, own) for entity in parts.world.entities for own in entity.plugins if not own.is_stock]
-    users = tuple(f"elements/{entity}/{own.name}/" for entity, own in plugins)
+    with_inputs = {(binding.entity, binding.name) for binding in parts.bindings if binding.inputs}
+    users = tuple(f"elements/{entity}/{own.name}/" for entity, own in plugins if (entity, own.name) not in with_inputs)
     earlier, now = ({TERMS.sub("", path) for path in each.get(ELEMENTS, ())} for each in (stored, present))
     if earlier <= now and not any(path.startswith(users) for path in now - earlier):
         waived.append(ELEMENTS)
@@ -42,19 +45,20 @@ def with_additions(stored: Identity, arrays: Arrays, parts: Assembly) -> Arrays:
     if (places := _places_of_commands(stored, parts)) is not None:
         commands = np.zeros(len(parts.control.commands), arrays["control/commands"].dtype)
         commands["expires"] = NEVER
-        for name, index in parts.robots.items():
-            for (part, place), number in index.inputs.items():
-                commands["velocity"][number] = _part(parts, name, part).inputs[place]
+        for number, start in (item for index in parts.robots.values() for item in index.starts.items()):
+            commands["velocity"][number] = start
         commands[places] = arrays["control/commands"]
+        for name, index in parts.robots.items():
+            start_loans(index, commands)
+            for own in (own for own in index.topics if own.is_button and arrays["bodies/step"] > 0):
+                path = f"elements/{name}/{own.part}/presses/seen"
+                seen = arrays[path] = arrays[path].copy()
+                seen[own.first] = index.starts[index.inputs[own.part, own.first]]  # a press at time zero is past
         arrays["control/commands"] = commands
     present = identity_of(parts)
     lists = [sensor_keys(name)[0] for name in parts.robots]
     differ = any(stored.get(key, present[key]) != present[key] for key in lists)
     return _with_new_sensors(stored, arrays, parts) if differ else arrays
-
-
-def _part(parts: Assembly, robot: str, name: str) -> Any:
-    return next(each.plugin for each in parts.bindings if (each.entity, each.name) == (robot, name))
 
 
 def _places_of_commands(stored: Identity, parts: Assembly) -> list[int] | None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sim_core import CommandError
+from sim_core.description.inputs import TWIST
 from sim_core.errors import unknown_name
 from sim_ros import messages
 from sim_ros.commands import hardware
@@ -114,13 +115,15 @@ class RobotCommands:
         return self._sim.time > manager.time - 1e-9
 
     def stock(self, topic: str, message: Message) -> None:
-        """On a topic of one of Gazebo's plug-ins."""
-        joints = {joint for each in self._robot.description.inputs if each.topic == topic for joint in each.joints}
+        """On a topic of a plug-in. As in Gazebo, a twist for a stock one has no timeout."""
+        inputs = [each for each in self._robot.declared_inputs if each.topic == topic]
+        joints = {joint for each in inputs for joint in each.joints}
+        expires = inputs[0].message == TWIST and inputs[0] not in self._robot.description.inputs
         self._check_free(joints)
         message = message.twist if isinstance(message, messages.TwistStamped) else message
         values = {field: _field_of(message, field) for field in self._robot.inputs[topic]}
         with self._lock:
-            self._robot.send(topic, values)
+            self._robot.send(topic, values, self._settings.cmd_vel_timeout or None if expires else None)
             self._interrupt(joints)
 
     def trajectory(self, message: Message) -> None:

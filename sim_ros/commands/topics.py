@@ -119,7 +119,7 @@ class Commands:
         cmd_vel = described.drive_topics.cmd_vel or "cmd_vel"
         if described.drive is not None:
             topics[cmd_vel] = commands.twist, messages.Twist
-        for name, own in {each.topic: each for each in described.inputs}.items():
+        for name, own in {each.topic: each for each in robot.declared_inputs}.items():
             apply = partial(commands.stock, name)
             if own.trajectory:
                 apply = partial(commands.waypoints, name, self._progress(robot, own))

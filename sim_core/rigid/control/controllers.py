@@ -1,20 +1,39 @@
 """The seam for a user's controllers: each is told how its robot moves, and answers with commands."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from sim_core.errors import LARGEST_VALUE
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
+from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.rigid.control.commands import accept_command
 from sim_core.rigid.control.drives import DriveModel, plan_wheels
-from sim_core.rigid.dynamics.kinematics import update_site
+from sim_core.rigid.control.inputs import borrowers, lend
+from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity, update_site
 from sim_core.rigid.model.declared import NEVER, NOT_STORED
-from sim_core.rigid.model.elements import Attachment, Element, Plugin, Site, runs
+from sim_core.rigid.model.elements import Attachment, Element, JointName, Plugin, Site, runs
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import Command, State
 from sim_core.rigid.model.workspace import ELEMENT_FAILED, OK, Workspace
 from sim_core.rigid.sampling.noise import is_due
+
+if TYPE_CHECKING:
+    ObjectName = int
+else:
+
+    class ObjectName(JointName):
+        """The type of a controller's key that names an object. The plug-in gets its place in `robot.objects`."""
+
+
+class Tracked(Struct):
+    """An object that a controller's keys name, in the world frame."""
+
+    exists: bool  # false until it is spawned, and once it is deleted
+    position: Vec3  # m
+    rotation: Mat3
+    linear_velocity: Vec3  # m/s
+    angular_velocity: Vec3  # rad/s
 
 
 class Feedback(Struct):
@@ -27,6 +46,7 @@ class Feedback(Struct):
     joint_velocities: Table[float]  # rad/s or m/s
     joint_efforts: Table[float]  # N m or N, over the last step
     requested: Table[Command]  # what topics, Python and earlier controllers ask of each joint, then of each thruster
+    objects: Table[Tracked]  # by its keys of the type `ObjectName`
 
 
 class Commands(Struct):
@@ -42,6 +62,8 @@ class Controller(Plugin):
     """A controller of one robot's joints and thrusters."""
 
     entry = "update"
+    # If set, it is not called until one of its inputs is sent, and a command for a joint takes that joint back.
+    on_demand: ClassVar[bool] = False
 
     def update(self, state: Any, robot: Feedback, commands: Commands) -> None:
         """Give commands with `command_position`, `command_velocity`, `command_effort` and `command_twist`."""
@@ -54,6 +76,8 @@ class ControllerElement(Struct):
     targets: Table[int]  # for each of the robot's commands, its place among the world's
     feedback: Feedback
     commands: Commands
+    bit: int  # of a loan, if it works on demand
+    mounts: Table[int]  # of the feedback's objects
 
 
 @inline
@@ -118,8 +142,29 @@ def command_twist(commands: Commands, linear: float, lateral: float, angular: fl
         commands.terms[place].velocity = twist[part]
 
 
+@inline
+def _track_objects(own: ControllerElement, model: Model, work: Workspace) -> None:
+    for index in range(len(own.mounts)):
+        seen = own.feedback.objects[index]
+        if seen.exists:
+            mount = model.mounts[own.mounts[index]]
+            body = work.kinematics.bodies[mount.body]
+            seen.position, seen.rotation = mount_pose(mount, work.kinematics)
+            seen.linear_velocity, seen.angular_velocity = point_velocity(body, seen.position), body.velocity.angular
+
+
+@inline
+def _is_idle(own: ControllerElement, work: Workspace) -> bool:
+    lent = 0
+    for index in range(len(own.targets) if own.bit else 0):
+        lent |= borrowers(work.commands[own.targets[index]])
+    return lent & own.bit != own.bit
+
+
 @stage
 def run_controller(own: ControllerElement, model: Model, state: State, work: Workspace) -> int:
+    if _is_idle(own, work):
+        return OK
     feedback, commands = own.feedback, own.commands
     if is_due(state.step, own.element.calls_per_step):
         update_site(model, state, work, own.attachment)
@@ -129,6 +174,7 @@ def run_controller(own: ControllerElement, model: Model, state: State, work: Wor
             feedback.joint_positions[index] = state.positions[joint.coordinate]
             feedback.joint_velocities[index] = state.velocities[joint.dof]
             feedback.joint_efforts[index] = state.joints[own.targets[index]].effort
+        _track_objects(own, model, work)
         for index in range(len(feedback.requested)):
             feedback.requested[index] = work.commands[own.targets[index]]
         for index in range(len(commands.terms)):
@@ -138,6 +184,8 @@ def run_controller(own: ControllerElement, model: Model, state: State, work: Wor
         if not runs(own.element, feedback, commands):
             return ELEMENT_FAILED
     for index in range(len(commands.terms)):
-        if commands.given[index]:
+        lent = borrowers(work.commands[own.targets[index]])
+        if commands.given[index] and lent & own.bit == own.bit:
             accept_command(model, state, work, own.targets[index], commands.terms[index])
+            lend(work.commands[own.targets[index]], lent)  # for the controllers after this one
     return OK
