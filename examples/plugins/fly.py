@@ -51,17 +51,19 @@ def gate_velocity(state, left, right, position):
 
 
 @kernel
-def wrench(state, base):
+def wrench(state, base, acceleration):
     """The thrust, and the torque in the body's axes, that follow the target."""
     error = state.target - base.position
-    wanted = error * 9.0 + (state.velocity - base.linear_velocity) * 5.0 + state.integral * 6.0
+    wanted = acceleration + error * 9.0 + (state.velocity - base.linear_velocity) * 5.0 + state.integral * 6.0
     force = (at_most(wanted, 0.7 * norm(base.gravity)) - base.gravity) * MASS
     tilt = into(base.rotation, cross(base.rotation.z, unit(force)))
     spin, ahead = into(base.rotation, base.angular_velocity), base.rotation.x
     yaw = state.heading - math.atan2(ahead.y, ahead.x)
     yaw = clamp(math.atan2(math.sin(yaw), math.cos(yaw)), -0.5, 0.5)
     torque = (tilt * 250.0 - spin * 28.0) * TILT_INERTIA
-    return dot(force, base.rotation.z), Vec3(torque.x, torque.y, (16.0 * yaw - 7.0 * spin.z) * YAW_INERTIA)
+    # A rotor that speeds up also kicks the body round, so sudden changes of this torque would make it chatter.
+    state.yaw_torque += ((16.0 * yaw - 7.0 * spin.z) * YAW_INERTIA - state.yaw_torque) * 25.0 * base.period
+    return dot(force, base.rotation.z), Vec3(torque.x, torque.y, state.yaw_torque)
 
 
 class Fly(Controller):
@@ -86,6 +88,7 @@ class Fly(Controller):
         heading: float  # rad
         height: float  # m, that the target makes for
         integral: Vec3  # m s, of the error in position
+        yaw_torque: float  # N m
         side: float  # 1 or -1, by the way in which it crosses the gate
         slider: float  # the height at the last call
         steering: float  # the size of the twist then
@@ -134,10 +137,11 @@ class Fly(Controller):
                 climb, state.height = self.up, state.target.z + self.up / 2.0
             wanted = Vec3(self.ahead * cosine - self.left * sine, self.ahead * sine + self.left * cosine, climb)
 
-        state.velocity += at_most((wanted - state.velocity) * 10.0, 3.0) * period
+        acceleration = at_most((wanted - state.velocity) * 8.0, 3.0)
+        state.velocity += acceleration * period
         error = at_most(state.target + state.velocity * period - base.position, LEASH)
         state.target, state.integral = base.position + error, at_most(state.integral + error * period, 0.6)
-        thrust, torque = wrench(state, base)
+        thrust, torque = wrench(state, base, acceleration)
         for index in range(4):
             front, side = 1.0 if index < 2 else -1.0, 1.0 if index % 2 == 0 else -1.0
             share = thrust + (side * torque.x - front * torque.y) / REACH + front * side * torque.z * THRUST / DRAG

@@ -111,7 +111,7 @@ class PickAndPlace(Controller):
         seen = cylindrical(in_base(robot, thing))
         goal, twist, speed = Vec3(here.x, here.y, CARRY), state.twist, SPEED
         is_lost = not (thing.exists and NEAREST < seen.x < FARTHEST and -0.02 < seen.z < CARRY + 0.05)
-        if stage == REACHING or stage == DESCENDING:
+        if stage in (REACHING, DESCENDING):
             goal = Vec3(seen.x, seen.y, CARRY if stage == REACHING else max(seen.z, 0.025))
             twist = hand_twist(robot, thing, seen.y)
         elif stage == CARRYING:
@@ -119,7 +119,7 @@ class PickAndPlace(Controller):
             goal, twist = Vec3(place.x, place.y, CARRY), 0.0
         elif stage == LOWERING:
             goal, speed = Vec3(here.x, here.y, 0.022), 0.1
-        elif stage == GRIPPING or stage == RELEASING:
+        elif stage in (GRIPPING, RELEASING):
             goal = here
 
         gap = goal - here
@@ -141,7 +141,7 @@ class PickAndPlace(Controller):
             command_position(commands, self.finger, OPEN)
 
         is_done = distance < 0.001 and error < 0.02
-        if stage == GRIPPING or stage == RELEASING:
+        if stage in (GRIPPING, RELEASING):
             is_done = state.clock > 0.5
         elif stage == LOWERING:  # until something holds it up
             is_done |= state.clock > 0.2 and thing.linear_velocity.z > -0.002

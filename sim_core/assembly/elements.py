@@ -51,7 +51,7 @@ def _at_its_rate(place: data.Plugin, plugin: Plugin) -> data.Plugin:
 def _warn_of_missing(place: data.Plugin, named: list[str], objects: Mapping[str, int]) -> None:
     for name in (name for name in named if name not in objects and place not in _checked):
         logging.getLogger("grouser").warning(
-            "The plug-in %r names the object %r, which is not in the world. %s",
+            "The plug-in %r names the object %r, which is not there. %s",
             place.name,
             name,
             suggest(name, objects),

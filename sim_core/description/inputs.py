@@ -8,6 +8,7 @@ STOCK = "stock:"  # starts the `source` of a built-in part, and is followed by i
 PROGRESS = "_progress"  # ends the topic on which gz-sim reports how far a trajectory has come
 BOOL, EMPTY, FLOAT = "std_msgs/msg/Bool", "std_msgs/msg/Empty", "std_msgs/msg/Float64"
 TWIST = "geometry_msgs/msg/Twist"
+TWIST_FIELDS = tuple(f"{vector}.{axis}" for vector in ("linear", "angular") for axis in "xyz")
 Term = Literal["position", "velocity", "effort"]
 
 
@@ -30,9 +31,7 @@ class Input:
     trajectory: Literal["", "goals", "poses"] = ""
     scale: float = 1.0  # by which each field is multiplied
     timeout: float | None = None  # s, after which the joints' velocity counts as zero
-    range: tuple[float, float] | None = (
-        None  # of its field. A twist is limited to it, and any other refused outside it.
-    )
+    range: tuple[float, float] | None = None  # of its field. A twist is limited to it, and any other refused.
     unit: str = ""
     hint: str = ""  # what it does, for the viewer
 

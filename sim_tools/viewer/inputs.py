@@ -1,4 +1,4 @@
-"""Buttons, switches and sliders for the inputs of the chosen robot's plug-ins. Its twist is left to the driving keys."""
+"""Buttons, switches and sliders for the inputs of the chosen robot's plug-ins. The driving keys send its twist."""
 
 import math
 import time

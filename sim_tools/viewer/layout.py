@@ -3,6 +3,7 @@
 from sim_tools.viewer.adding import Adding
 from sim_tools.viewer.driving import DrivePad
 from sim_tools.viewer.faults import FaultSwitches
+from sim_tools.viewer.inputs import Inputs
 from sim_tools.viewer.joints import Joints
 from sim_tools.viewer.moving import Moving
 from sim_tools.viewer.overlays import Overlays
@@ -14,6 +15,7 @@ from sim_tools.viewer.wheels import WheelTable
 
 SECTIONS: tuple[type[Section], ...] = (
     # Robot
+    Inputs,
     DrivePad,
     WheelTable,
     Joints,

@@ -5,9 +5,7 @@ from typing import Any
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from sim_core.description.inputs import BOOL, EMPTY, FLOAT, TWIST, Input
-
-TWIST_FIELDS = tuple(f"{vector}.{axis}" for vector in ("linear", "angular") for axis in "xyz")
+from sim_core.description.inputs import BOOL, EMPTY, FLOAT, TWIST, TWIST_FIELDS, Input
 
 
 def _declared(start: float, hint: str, message: str, field: str, most: tuple[float, float] | None, unit: str) -> Any:

@@ -6,14 +6,13 @@ from typing import Any
 from ....data import Joint, Note, PluginSensor, Robot
 from ....errors import Place
 from ....files.tags import Tag, TagError, plugin_name
-from ....inputs import Input
+from ....inputs import BOOL, EMPTY, Input
 from ....robot.battery import BatteryKeys
 from .fitting import MODEL, Fitting, number_or
 
 BATTERY, CONSUMER = "linearbatteryplugin", "linearbatteryconsumer"
 RATE = 50.0  # Hz, of its state
 UNFIXED_RATE = 100.0  # gz-sim takes the charge of its last hundred steps off its level in each, unless told not to
-BOOL, EMPTY = "std_msgs/msg/Bool", "std_msgs/msg/Empty"
 
 
 def _add(fitting: Fitting, name: str, keys: dict[str, Any], topic: str, gauge: dict[str, float]) -> str:

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from ....files.tags import Tag, TagError
-from ....inputs import Input
+from ....inputs import FLOAT, Input
 from .fitting import MODEL, Fitting, number_or, vector_or_zero
-from .joints import FLOAT
 
 AEROFOIL = {"area": 1.0, "air_density": 1.2041, "a0": 0.0, "alpha_stall": math.pi / 2, "control_joint_rad_to_cl": 4.0}
 AEROFOIL |= {"cla": 1.0, "cda": 0.01, "cma": 0.0, "cla_stall": 0.0, "cda_stall": 1.0, "cma_stall": 0.0, "cm_delta": 0.0}

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from ....data import Joint
 from ....files.tags import Tag, TagError
-from ....inputs import PROGRESS, Input, Term
+from ....inputs import FLOAT, PROGRESS, Input, Term
 from .fitting import MODEL, Fitting, number_or
 
-FLOAT, ACTUATORS = "std_msgs/msg/Float64", "actuator_msgs/msg/Actuators"
+ACTUATORS = "actuator_msgs/msg/Actuators"
 TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 AMPLE = 1e3  # N m or N for each kilogram of the robot, in place of no limit on an effort
 

@@ -6,14 +6,12 @@ import numpy as np
 
 from ....files.tags import Tag, TagError
 from ....geometry.spatial import triple
-from ....inputs import Input
+from ....inputs import TWIST, TWIST_FIELDS, Input
 from ....robot.moved_base import MOVER, is_moved
 from ..names import root_pose
 from .fitting import MODEL, Fitting, number_or, vector_or_zero
 from .odometry import add_planar_odometry
 
-TWIST = "geometry_msgs/msg/Twist"
-TWIST_FIELDS = tuple(f"{vector}.{axis}" for vector in ("linear", "angular") for axis in "xyz")
 TWIST_PLACES = (0, 1, 3, 4, 5, 2)  # of each among the part's inputs, which start with those of any drive
 
 
