@@ -1,6 +1,7 @@
 """Live plots of joints, wheels and IMUs."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +18,7 @@ COLOURS = "#d66018", "#1f77b4", "#2a9d4a", "#c2255c", "#7950c8", "#0fa3b1", "#8c
 DASHES = (), (6.0, 3.0), (2.0, 2.0)  # once the colours have all been used
 MOST_PLOTS = 6
 MOST_WAITING = 4096  # frames
-HEIGHT = 150  # pixels
+HEIGHT = 160  # pixels
 # uPlot's legend is a table of large type, which would take more room than the plot.
 STYLE = (
     "<style>.u-title {font-size: 0.8em !important; overflow-wrap: anywhere} .u-legend {font-size: 0.7em !important}"
@@ -29,7 +30,7 @@ class Plot:
     def __init__(self, context: Context, trace: Trace, remove: Callable[[], None]) -> None:
         self.trace, self._gui, self._columns = trace, context.gui, list[int]()
         self._drawn: tuple[object, ...] = ()
-        self._folder = self._gui.add_folder(None)
+        self._folder = self._gui.add_folder(None, order=-time.monotonic())  # the newest is on top
         with self._folder:
             self._place = self._gui.add_folder(None)
             context.on_click(self._gui.add_button("Remove plot", color=GREY), remove)
@@ -50,7 +51,7 @@ class Plot:
                 tuple(series),
                 title=", ".join(filter(None, (f"{self.trace.robot.name}: {quantity.title}", quantity.unit))),
                 scales={"x": {"time": False}},
-                axes=({"size": 28}, {"size": 56, "space": 20}),
+                axes=({"size": 42}, {"size": 56, "space": 20}),
                 height=HEIGHT,
                 padding=(6, 12, 0, 0),
             )

@@ -8,7 +8,6 @@ import pytest
 import trimesh
 
 from sim_core import Simulation
-from sim_core.description import load_entity
 from sim_tools.viewer.overlays import OPACITY, translucent
 from sim_tools.viewer.shapes import make_matte
 from sim_tools.viewer.traces import envelope
@@ -167,7 +166,7 @@ def test_overlays_show_what_collides_and_where_the_mass_is_also_after_a_spawn(si
     turned = np.abs(page.nodes["/world/frames"]["batched_wxyzs"])
     assert turned == pytest.approx([0.5**0.5, 0, 0, 0.5**0.5] * 2, abs=1e-6)
 
-    sim.spawn(load_entity(sim.world, text="{sphere: 0.2, mass: 1}", name="ball", position=[3, 2, 1]))
+    sim.spawn(simulate(objects=[{"name": "ball", "sphere": 0.2, "mass": 1, "position": [3, 2, 1]}]).world.objects[0])
     viewer.show(sim.frame())
     page.until(lambda: "/world/objects/0/collision" in page.nodes)
     page.until(lambda: len(page.nodes.get("/world/centres", {}).get("batched_positions", ())) == 12)
