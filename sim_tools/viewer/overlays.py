@@ -23,8 +23,6 @@ AXIS_LENGTH, AXIS_RADIUS = 0.2, 0.007  # these four in sizes of what is looked a
 LINK_RADIUS, WHOLE_RADIUS = 0.025, 0.055
 GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version and length; then the JSON chunk's length and type
 
-Marks = dict[str, viser.BatchedAxesHandle | viser.BatchedMeshHandle]
-
 
 def collision_meshes(geometry: data.Geometry) -> Iterator[trimesh.Trimesh]:
     """What collides, which for a mesh is its triangles, its convex pieces or its hull."""
@@ -89,7 +87,8 @@ class Overlays(Section):
         self._masses: Masses | None = None
         self._wires: dict[Body, viser.MeshHandle] = {}
         self._solid: dict[Body, list[tuple[str, object]]] = {}  # of those that are see-through, how each mesh was
-        self._marks: Marks = {}
+        self._axes: viser.BatchedAxesHandle | None = None
+        self._balls: viser.BatchedMeshHandle | None = None
         self._dressed: tuple[object, ...] = ()
         self._marked: tuple[object, ...] = ()
 
@@ -131,24 +130,26 @@ class Overlays(Section):
         )
 
     def _mark(self, frame: Frame, frames: bool, centres: bool) -> None:
-        old, self._marks, size = self._marks, {}, self._size
-        if frames or centres:
-            if self._masses is None or self._masses.world is not frame.world:
-                self._masses, old = Masses(frame), _removed(old)
-            if frames and self._masses.mounts:
-                positions, quaternions = (field[self._masses.mounts] for field in frame.poses[:2])
-                axes = self._marks["frames"] = old.pop("frames", None) or self._scene.add_batched_axes(
-                    f"{ROOT}/frames",
-                    quaternions,
-                    positions,
-                    axes_length=AXIS_LENGTH * size,
-                    axes_radius=AXIS_RADIUS * size,
-                )
-                axes.batched_positions, axes.batched_wxyzs = positions, np.roll(quaternions, 1, axis=1)
-            if centres and len((points := self._masses.centres(frame))[0]):
-                balls = self._marks["centres"] = old.pop("centres", None) or self._add_balls(*points)
-                balls.batched_positions = np.vstack(points)
-        _removed(old)
+        is_stale = self._masses is None or self._masses.world is not frame.world
+        if self._axes is not None and (is_stale or not frames):
+            self._axes.remove()
+            self._axes = None
+        if self._balls is not None and (is_stale or not centres):
+            self._balls.remove()
+            self._balls = None
+        if not (frames or centres):
+            return
+        masses = self._masses = Masses(frame) if is_stale or self._masses is None else self._masses
+        if frames and masses.mounts:
+            positions, quaternions = (field[masses.mounts].astype(np.float32) for field in frame.poses[:2])
+            turns, length, radius = np.roll(quaternions, 1, axis=1), AXIS_LENGTH * self._size, AXIS_RADIUS * self._size
+            self._axes = self._axes or self._scene.add_batched_axes(
+                f"{ROOT}/frames", turns, positions, axes_length=length, axes_radius=radius
+            )
+            self._axes.batched_positions, self._axes.batched_wxyzs = positions, turns
+        if centres and len((points := masses.centres(frame))[0]):
+            self._balls = self._balls or self._add_balls(*points)
+            self._balls.batched_positions = np.vstack(points).astype(np.float32)
 
     def _add_balls(self, links: Floats, wholes: Floats) -> viser.BatchedMeshHandle:
         ball, counts = trimesh.creation.icosphere(2, self._size), (len(links), len(wholes))
@@ -164,12 +165,6 @@ class Overlays(Section):
             cast_shadow=False,
             receive_shadow=False,
         )
-
-
-def _removed(marks: Marks) -> Marks:
-    for node in marks.values():
-        node.remove()
-    return {}
 
 
 def _make_clear(mesh: Skin) -> tuple[str, object]:

@@ -25,6 +25,10 @@ LOCAL_ORIGINS = [re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 LOGGER = logging.getLogger("websockets.viewer")
 LOGGER.addFilter(lambda record: record.msg != "opening handshake failed")
 
+# viser works out its type hints anew for each node that is added, which is most of the cost of redrawing a rut.
+if (_props := vars(viser).get("_assignable_props_api")) is not None and hasattr(_props, "get_type_hints"):
+    _props.get_type_hints = functools.cache(_props.get_type_hints)
+
 
 def free_port(first: int) -> int:
     """The first free port from `first` on. viser searches too, but hangs if it finds none."""

@@ -196,7 +196,9 @@ def test_a_square_kilometre_is_exact_near_the_robot_and_bounded_wherever_it_goes
     assert sum(len(node["faces"]) // 3 for node in drawn) < 700_000
 
 
-@pytest.mark.parametrize(("terrain", "x"), [({"size": [12, 9]}, 2.0), ({"size": [400, 400]}, -195.0), ({"size": [1000, 1000]}, 300.0)])
+@pytest.mark.parametrize(
+    ("terrain", "x"), [({"size": [12, 9]}, 2.0), ({"size": [400, 400]}, -195.0), ({"size": [1000, 1000]}, 300.0)]
+)
 def test_any_rigid_floor_has_a_grid_of_short_stripes_round_the_robot(simulate, view, open_page, terrain, x):
     rover = {"description": "package://grouser/urdf/skid_rover.urdf.xacro", "position": [x, 0]}
     page = open_page(view(simulate(terrain=terrain, robots=[rover]))[0].url)

@@ -1,14 +1,21 @@
-"""Joint sliders, plots, overlays and faults, through viser's protocol."""
+"""Joint sliders, plots, overlays and faults, through viser's protocol and once in Chromium."""
 
+import base64
+import contextlib
 import io
 import math
 
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 
 from sim_core import Simulation
+from sim_core.replay import Journal, Replay
+from sim_core.replay.rerun import Rerun
+from sim_tools.viewer import Viewer
 from sim_tools.viewer.overlays import OPACITY, translucent
+from sim_tools.viewer.player import Player
 from sim_tools.viewer.shapes import make_matte
 from sim_tools.viewer.traces import envelope
 
@@ -211,3 +218,69 @@ def test_every_kind_of_fault_goes_on_with_its_defaults_and_off_again(view, open_
     page.until(lambda: "is required for a gust" in page.text())
     page.click("Switch all off")
     page.until(lambda: not sim.faults.all)
+
+
+def test_a_run_with_a_slider_and_a_fault_replays_and_is_plotted(simulate, hub, play, open_page, tmp_path):
+    sim, journal = simulate(robots=[hub({"spin": ("continuous", "")})]), Journal(tmp_path)
+    viewer, clock = play(sim, journal=journal)
+    page, robot = open_page(viewer.url), sim.robots["hub"]
+    slide(page, "spin", 2.0)
+    page.until(lambda: robot.joint_velocities[0] > 1.9)
+    page.open_tab("Faults")
+    page.set("Fault", "Stuck motor")
+    page.click("Switch on")
+    page.until(lambda: abs(robot.joint_velocities[0]) < 1e-3)
+    clock._runner.stop()
+    journal.close()
+    rerun = Rerun(Replay(tmp_path)._contents)
+    while not rerun.at_end:
+        rerun.advance()
+    assert rerun.difference is None
+    assert np.array_equal(rerun.sim.frame().positions, sim.frame().positions)
+
+    player = Player(Replay(tmp_path))
+    with contextlib.closing(Viewer(player.replay.sim, player, port=0)) as viewer:
+        viewer.show(player.replay.frame())
+        page = open_page(viewer.url)
+        page.open_tab("Plot")
+        add_plot(page, "Joint spin", "Position")
+        player.speed, player.paused = 100.0, False
+        while not player.paused:
+            player.play_on(viewer.show, lambda: False)
+        page.until(lambda: lines(page)[0][0, -1] == sim.time)
+        assert lines(page)[0][1, -1] == pytest.approx(robot.joint_positions[0], abs=1e-5)
+        player.seek(0.0)
+        player.play_on(viewer.show, lambda: False)
+        page.until(lambda: lines(page)[0].shape[1] == 1)
+
+
+def test_the_instruments_work_in_chromium(simulate, hub, play, browse):
+    jet = {"name": "jet", "link": "spin_link", "position": [0.5, 0, 0], "axis": [0, 1, 0], "max_thrust": 0.4}
+    sim = simulate(robots=[hub({"elbow": ("revolute", STOPS), "spin": ("continuous", "")}, thrusters=[jet])])
+    robot, browser = sim.robots["hub"], browse(play(sim)[0].url)
+    browser.field("elbow, rad (free)").fill("0.7")
+    browser.until(lambda: abs(robot.joint_positions[0] - 0.7) < 0.01)
+    browser.row("jet, N").get_by_role("slider").press("End")
+    browser.until(lambda: robot.joint_velocities[1] > 0.2)
+
+    browser.click("Plot")
+    browser.click("Add plot")
+    highest = "Math.max(...Object.values(window.__viserTestpoints?.uplots ?? {})[0]?.chart.data[1] ?? [])"
+    browser.until(lambda: abs(browser.page.evaluate(highest) - 0.7) < 0.01)
+
+    browser.click("Faults")
+    browser.click("Switch on")
+    browser.until(lambda: sim.faults.active and robot.joint_efforts[0] == 0.0)
+    browser.field("dead motor elbow of hub").click()
+    browser.until(lambda: not sim.faults.active)
+
+    def has_green():
+        picture = browser.page.locator("canvas[data-engine]").evaluate("canvas => canvas.toDataURL()")
+        red, green, blue, _ = np.asarray(Image.open(io.BytesIO(base64.b64decode(picture.split(",")[1]))), int).T
+        return (green > np.maximum(red, blue) + 20).any()
+
+    browser.click("View")
+    assert not has_green()
+    browser.field("Collision shapes").click()
+    browser.until(has_green)
+    assert not browser.errors
