@@ -35,6 +35,7 @@ from sim_core.assembly.transfer import afresh, carried_on, move_clock
 from sim_core.assembly.world import Assembly, assemble
 from sim_core.description import data, load_world
 from sim_core.description.data import Fault
+from sim_core.description.world.edits import rock_numbers, singled_out
 from sim_core.description.world.left_out import warn_of_left_out
 from sim_core.description.world.saving import world_text
 from sim_core.errors import CommandError, SnapshotError, checked_vector, unknown_name
@@ -263,6 +264,18 @@ class Simulation(HasPorts):
             handle = self._handle(name)
             pose = resting_pose(handle.description, self.frame(), self.terrain.height if self.terrain else None)
             handle.set_state(pose[:3, 3], np.roll(mat2quat(pose[:3, :3]), -1), np.zeros(3), np.zeros(3))
+
+    def single_out(self, field: str, number: int) -> Object:
+        """Make a static object of one of a field of generated rocks, so that it can be moved or deleted alone."""
+        with self._engine.idle("single out a rock"):
+            self._require_alone("single out a rock")
+            whole = self._handle(field).description
+            if isinstance(whole, data.Robot) or number not in (numbers := rock_numbers(whole)) or len(numbers) < 2:
+                raise CommandError(f"'{field}' has no rock {number} among others; give a field of `terrain.rocks`")
+            rest, rock = singled_out(whole, number)
+            others = self.world.holding(rest if each is whole else each for each in self.world.entities)
+            self._carry_on(world_with(others, rock))
+            return self.objects[rock.name]
 
     def world_text(self) -> str:
         """A world file that starts with every robot, joint and object where it is now. It loads from any folder."""

@@ -18,6 +18,7 @@ from sim_ros.control.clock import failed
 from sim_ros.control.entities import Entities, Entity
 from sim_tools.viewer.picking import Hit
 from sim_tools.viewer.section import Context, Section
+from sim_tools.viewer.selection import selected_name
 from sim_tools.viewer.widgets import GREY, side_by_side
 
 ROCK, COPY = "rock", "copy of the selected"
@@ -91,9 +92,9 @@ class Adding(Section):
         """What its name starts with, and the keys of its kind."""
         kind, size, mass = self._kind.value, self._size.value, self._mass.value
         if kind == COPY:
-            if (original := self.context.selection.entity) is None:
+            if not (original := selected_name(self.context)):
                 raise failed("Select a robot or an object to copy.")
-            return usable_name(original.name).rstrip("0123456789").rstrip("_"), {"copy_of": original.name}
+            return usable_name(original).rstrip("0123456789_"), {"copy_of": original}
         if kind in shipped_robots():
             return kind, shipped_robots()[kind]
         if not 0.001 <= size <= 100 or (kind != ROCK and not 0 <= mass < math.inf):
@@ -107,7 +108,7 @@ class Adding(Section):
         if hit is None:
             raise failed("There is nothing there to stand on. Click the ground, or a body.")
         self._await_click(False)
-        world, (stem, keys) = self.context.sim.world, self._keys()
+        (stem, keys), world = self._keys(), self.context.sim.world
         taken = {each.name for each in world.entities} | {robot.namespace for robot in world.robots}
         name = next(name for number in itertools.count(1) if (name := f"{stem}_{number}") not in taken)
         entity = build_entity(world, name=name, position=hit.point[:2].round(3).tolist(), **keys)

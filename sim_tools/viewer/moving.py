@@ -11,9 +11,10 @@ from transforms3d.euler import euler2quat
 from sim_core.description.data import Floats
 from sim_core.sensors.frame import Frame, Pose
 from sim_ros.control.entities import Entities, pose_of
+from sim_tools.viewer.picking import pose_in
 from sim_tools.viewer.scene import ROOT, place
 from sim_tools.viewer.section import Context, Section
-from sim_tools.viewer.selection import degrees_of
+from sim_tools.viewer.selection import degrees_of, selected_name
 from sim_tools.viewer.widgets import GREY, display, side_by_side
 
 GIZMO_PIXELS = 80.0
@@ -54,8 +55,8 @@ class Moving(Section):
         self._holder: int | None = None  # the browser that drags the gizmo
 
     def _to_selected(self, job: Callable[[str], object]) -> None:
-        if (entity := self._selection.entity) is not None:
-            job(entity.name)
+        if name := selected_name(self.context):
+            job(name)
 
     @property
     def _typed(self) -> Floats:
@@ -80,7 +81,7 @@ class Moving(Section):
         if entity is None:
             self._name = ""
             return
-        exact = _six_numbers(frame.entity(entity))
+        exact = _six_numbers(pose_in(frame, entity))
         now = np.append(exact[:3].round(3), exact[3:].round(1)) + 0.0
         is_due = (now == self._last).all() and (self._typed == self._filled).all() and (now != self._filled).any()
         if is_due or entity.name != self._name:
@@ -104,7 +105,7 @@ class Moving(Section):
             )
             self._gizmo.on_update(self._dragged)
         if entity is not None and self._gizmo is not None and self._holder is None:
-            place(self._gizmo, frame.entity(entity))
+            place(self._gizmo, pose_in(frame, entity))
 
     async def _dragged(self, event: viser.TransformControlsEvent) -> None:
         """The box follows the gizmo, and the entity goes there in one move when it is let go."""
@@ -114,12 +115,12 @@ class Moving(Section):
         elif event.phase == "update" and self._holder is not None:
             self._selection.preview = _at_rest(event.target.position, event.target.wxyz)
         elif event.phase == "end":
-            self.context.run(partial(self._to_selected, partial(self._drop, self._selection.preview)))
+            self.context.run(partial(self._drop, self._selection.preview))
 
-    def _drop(self, pose: Pose | None, name: str) -> None:
+    def _drop(self, pose: Pose | None) -> None:
         try:
             if pose is not None:
-                self._entities.set_state(name, pose)
+                self._to_selected(partial(self._entities.set_state, pose=pose))
         finally:
             self._let_go()
 

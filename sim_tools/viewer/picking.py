@@ -1,16 +1,18 @@
-"""What a ray from the mouse meets first, among the bodies as they are drawn and the ground."""
+"""What a ray from the mouse meets first, among the bodies as they are drawn and the ground; and what is selected."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import trimesh
+from transforms3d.quaternions import mat2quat
 
 from sim_core.description import data
 from sim_core.description.data import Floats
 from sim_core.description.geometry.resting import undisturbed_heights
-from sim_core.sensors.frame import Frame
-from sim_ros.control.entities import rotation_of
+from sim_core.sensors.frame import Frame, Pose
+from sim_ros.control.entities import Entity, rotation_of
 from sim_tools.viewer.scene import Body
 
 GROUND_SAMPLES = 4096  # along the ray, and then again over the stretch in which it goes under
@@ -21,6 +23,28 @@ class Hit(NamedTuple):
     point: Floats
     normal: Floats  # against the ray; the ground's counts as upright
     body: Body | None  # None: the ground
+    triangle: int = 0  # of the body's
+
+
+@dataclass
+class Selected:
+    """The browsers share one."""
+
+    name: str = ""  # that was asked for. One that has only just been spawned becomes `entity` once it is drawn.
+    rock: int | None = None  # its number, if `name` is that of a field of generated rocks
+    entity: Entity | None = None  # for such a rock, the object that it would be if it were singled out
+    preview: Pose | None = None  # where its box is drawn while it is being moved
+    on_pick: Callable[[Hit | None], object] | None = None  # while it is set, a click goes there instead
+
+    def select(self, name: str, rock: int | None = None) -> None:
+        self.name, self.rock = name, rock
+
+
+def pose_in(frame: Frame, entity: Entity) -> Pose:
+    """Also of a rock that is still one of a field."""
+    if entity.name in frame.robots or entity.name in frame.objects:
+        return frame.entity(entity)
+    return Pose(np.array(entity.position), np.roll(mat2quat(entity.rotation), -1), np.zeros(3), np.zeros(3))
 
 
 def _body_hit(body: Body, frame: Frame, origin: Floats, direction: Floats) -> Hit | None:
@@ -39,7 +63,7 @@ def _body_hit(body: Body, frame: Frame, origin: Floats, direction: Floats) -> Hi
         return None
     first = met[distances[met].argmin()]
     normal = turn @ normals[first] / np.linalg.norm(normals[first]) * -np.sign(normals[first] @ way)
-    return Hit(distances[first], origin + distances[first] * direction, normal, body)
+    return Hit(distances[first], origin + distances[first] * direction, normal, body, int(first))
 
 
 def _ground_hit(terrain: data.Terrain | None, origin: Floats, direction: Floats) -> Hit | None:

@@ -17,8 +17,8 @@ from sim_ros.control.clock import Clock, Refusal
 from sim_tools.viewer.messages import Messages
 
 if TYPE_CHECKING:
+    from sim_tools.viewer.picking import Selected
     from sim_tools.viewer.scene import Scene
-    from sim_tools.viewer.selection import Selection
 
 log = logging.getLogger("grouser")
 
@@ -31,7 +31,7 @@ class Context:
     clock: Clock
     scene: Scene  # for the drawing thread
     frame: Frame  # the one drawn last
-    selection: Selection
+    selection: Selected
     drag_pulls = False  # whether a plain drag on a body pulls it
 
     def __init__(self, server: viser.ViserServer, sim: Simulation, clock: Clock | None, messages: Messages) -> None:

@@ -1,9 +1,9 @@
 """Choosing a robot or object, by a click or from a list, and showing what it is."""
 
+import bisect
 import html
 import itertools
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -12,9 +12,10 @@ from transforms3d.euler import mat2euler
 
 from sim_core.description import data
 from sim_core.description.data import Floats
+from sim_core.description.world.edits import rock_numbers, singled_out
 from sim_core.sensors.frame import Frame, Pose
 from sim_ros.control.entities import Entity, is_static, rotation_of
-from sim_tools.viewer.picking import Hit, pick
+from sim_tools.viewer.picking import Hit, Selected, pick, pose_in
 from sim_tools.viewer.scene import ROOT, place
 from sim_tools.viewer.section import Context, Section
 from sim_tools.viewer.widgets import display
@@ -40,33 +41,47 @@ def _table(rows: list[tuple[str, str]]) -> str:
 
 
 def describe(entity: Entity, frame: Frame) -> str:
-    pose, joints = frame.entity(entity), []
+    pose, joints = pose_in(frame, entity), []
     if isinstance(entity, data.Robot):
         mass = math.fsum(link.inertial.mass for link in entity.links)
-        weight = f"{mass:.4g} kg" + ", on a fixed base" * is_static(entity)
+        weight = f"{mass:.4g} kg" + " (fixed base)" * is_static(entity)
         moving = [joint for joint in entity.joints if joint.kind != "fixed"]
         for joint, position in zip(moving, frame.robots[entity.name].joint_positions, strict=True):
             joints.append((joint.name, f"{_numbers(position[None], 3)} {'m' if joint.kind == 'prismatic' else 'rad'}"))
     else:
         weight = f"{entity.inertial.mass:.4g} kg" if entity.inertial else "static"
     rows = [("x, y, z", f"{_numbers(pose.position, 3)} m"), ("Roll, pitch, yaw", f"{_numbers(degrees_of(pose), 1)} °")]
-    listed = f"<div style='max-height: 7.5em; overflow-y: auto'>{_table(joints)}</div>" if joints else ""
-    content = _table([*rows, ("Mass", weight), ("Joints", str(len(joints) or "none"))]) + listed
+    listed = f"<div style='max-height: 5.6em; overflow-y: auto'>{_table(joints)}</div>" if joints else ""
+    content = _table([*rows, ("Mass, joints", f"{weight}, {len(joints) or 'none'}")]) + listed
     return f"<div style='font-size: 0.8em; padding: 0 1em 0.5em; font-variant-numeric: tabular-nums'>{content}</div>"
 
 
-class Selection(Section):
-    """The browsers share one. While `on_pick` is set, a click goes there instead."""
+def selected_name(context: Context) -> str:
+    """For an edit. A rock that is still one of a field is singled out first."""
+    selected, sim = context.selection, context.sim
+    if (entity := selected.entity) is None:
+        return ""
+    if selected.rock is not None and entity.name not in sim.objects:
+        with context.clock.changing():
+            sim.single_out(selected.name, selected.rock)
+    return entity.name
 
+
+def _rock_at(hit: Hit) -> int | None:
+    """Its number, if the body is a field of several generated rocks."""
+    if hit.body is None or len(numbers := rock_numbers(hit.body.entity)) < 2:
+        return None
+    return numbers[bisect.bisect_right(hit.body.part.collisions[0].members, hit.triangle) - 1]
+
+
+class Selection(Section):
     tab = "Edit"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        context.selection = self
-        self.entity: Entity | None = None
-        self.preview: Pose | None = None  # where its box is drawn while it is being moved
-        self.on_pick: Callable[[Hit | None], object] | None = None
-        self._name, self._entities = "", dict[str, Entity]()
+        context.selection = self._selected = Selected()
+        self._entities: dict[str, Entity] = {}
+        self._found: tuple[Entity | None, int | None] = None, None  # what the name and the rock's number led to
         self._listed: data.World | None = None
         self._list = context.gui.add_dropdown("Selected", [NOTHING])
         self._facts = context.gui.add_html("")
@@ -75,13 +90,9 @@ class Selection(Section):
         self._list.on_update(self._chosen)
         context.server.scene.on_click()(self._clicked)  # type: ignore[arg-type]
 
-    def select(self, name: str) -> None:
-        """One that has only just been spawned is shown once it is drawn."""
-        self._name = name
-
     async def _chosen(self, event: viser.GuiEvent) -> None:
         if event.client_id is not None:
-            self.select(event.target.value)
+            self._selected.select(event.target.value)
 
     async def _clicked(self, event: viser.SceneClickEvent) -> None:
         scene = self.context.scene
@@ -90,38 +101,46 @@ class Selection(Section):
     def _pick(self, origin: Floats, direction: Floats) -> None:
         frame, bodies = self.context.scene.drawn
         hit = pick(bodies, frame, origin, direction)
-        if (on_pick := self.on_pick) is not None:
+        if (on_pick := self._selected.on_pick) is not None:
             on_pick(hit)
         elif hit and hit.body and hit.body.entity.name in self._entities:
-            self.select(hit.body.entity.name)
+            self._selected.select(hit.body.entity.name, _rock_at(hit))
             self.context.tab = "Edit"
         else:
-            self.select("")
+            self._selected.select("")
 
     def draw(self, frame: Frame) -> None:
         if frame.world is not self._listed:
             self._listed = world = frame.world
             entities: list[Entity] = [*world.robots, *(thing for thing in world.objects if not thing.lines_pit)]
             self._entities = {each.name: each for each in entities}
-            self._list.options = list(dict.fromkeys([NOTHING, *self._entities]))
-        earlier, self.entity = self.entity, self._entities.get(self._name)
-        if self.entity is not earlier:
-            display(self._list, self.entity.name if self.entity else NOTHING)
-        if self.entity is not None:
-            self._highlight(self.entity, frame)
+            self._found = None, -1
+        selected = self._selected
+        if (found := (self._entities.get(selected.name), selected.rock)) != self._found:
+            self._found = entity, rock = found
+            if isinstance(entity, data.Object) and rock is not None:
+                is_held = rock in rock_numbers(entity)
+                entity = singled_out(entity, rock)[1] if is_held else self._entities.get(f"{entity.name}_{rock}")
+            selected.entity, name = entity, entity.name if entity else NOTHING
+            self._list.options = list(dict.fromkeys([NOTHING, *self._entities, name]))
+            display(self._list, name)
+        if selected.entity is not None:
+            self._highlight(selected.entity, frame)
         elif self._box is not None:
             self._box.remove()
             self._box = None
 
     def show(self, frame: Frame) -> None:
-        self._facts.content = describe(self.entity, frame) if self.entity else ""
+        self._facts.content = describe(entity, frame) if (entity := self._selected.entity) else ""
 
     def _highlight(self, entity: Entity, frame: Frame) -> None:
         """A box round all its links, in its own axes."""
-        pose, points = frame.entity(entity), []
+        pose, points = pose_in(frame, entity), []
         for body in (body for body in self.context.scene.drawn[1] if body.entity is entity):
             own, (low, high) = body.pose(frame), body.bounds
             points.append((low + CORNERS * (high - low)) @ rotation_of(own).T + own.position - pose.position)
+        if not points and isinstance(entity, data.Object):  # a rock of a field
+            points = [shape.hull @ entity.rotation.T for shape in entity.collisions if shape.hull is not None]
         inside = np.concatenate(points or [0.1 * CORNERS - 0.05]) @ rotation_of(pose)
         low, high = bounds = np.array([inside.min(axis=0), inside.max(axis=0)])
         if self._box is None or np.abs(bounds - self._bounds).max() > 0.01 * (high - low).max():
@@ -132,4 +151,4 @@ class Selection(Section):
                     f"{ROOT}/selection", edges, HIGHLIGHT, thickness=3, thickness_units="screen"
                 )
             self._box.points = edges
-        place(self._box, self.preview or pose)
+        place(self._box, self._selected.preview or pose)

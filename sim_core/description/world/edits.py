@@ -3,17 +3,18 @@
 They come last, so that generated rocks, an SDF world's ground and whatever was set down stay as they were.
 """
 
+import itertools
 import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..data import Floats, Material, Note, Object, Robot, World
+from ..data import Floats, Geometry, Material, Note, Object, Robot, World
 from ..errors import Place
 from ..files.packages import Packages
 from ..geometry.resting import undisturbed_heights
@@ -89,6 +90,9 @@ class AddedKeys(MovedKeys):
 
 class EditKeys(Section):
     saved_from: Text | None = Field(default=None, description="A file, around which packages and models are sought.")
+    singled_out: dict[str, tuple[Annotated[int, Field(ge=0)], ...]] = Field(
+        default_factory=dict, description="By a field's name, the rocks that become objects, named as in rocks_1_17."
+    )
     deleted: Names = Field(default=(), description="The names of robots and objects.")
     moved: tuple[MovedKeys, ...] = Field(default=(), max_length=MOST_ENTITIES, description="Each starts at rest.")
     added: tuple[AddedKeys, ...] = Field(default=(), max_length=MOST_ENTITIES, description="Robots and objects.")
@@ -121,6 +125,36 @@ def posed(entity: Either, position: Iterable[float], rotation: Floats, joints: M
     return replace(entity, position=tuple(map(float, position)), rotation=rotation, **own)
 
 
+def rock_numbers(field: Entity) -> list[int]:
+    """Of the generated rocks that it holds, as they were first numbered. Anything else has none."""
+    source = json.loads(field.source or "{}")
+    if isinstance(field, Robot) or len(field.collisions) != 1 or "own" not in source:
+        return []
+    left = (number for number in itertools.count() if number not in source.get("without", ()))
+    return list(itertools.islice(left, len(field.collisions[0].members)))
+
+
+def singled_out(field: Object, number: int) -> tuple[Object, Object]:
+    """The field without one of its rocks, and that rock as a static object where it was."""
+    (shape,), source, index = field.collisions, json.loads(field.source), rock_numbers(field).index(number)
+    assert shape.triangles is not None
+    first, end = (*shape.members, len(shape.triangles))[index : index + 2]
+    members = (*shape.members[:index], *(start - (end - first) for start in shape.members[index + 1 :]))
+    rest = replace(shape, triangles=np.delete(shape.triangles, slice(first, end), axis=0), members=members)
+    corners = np.unique(shape.triangles[first:end].reshape(-1, 3), axis=0)
+    centre, name = corners.mean(axis=0), f"{field.name}_{number}"
+    rock = replace(
+        field,
+        name=name,
+        collisions=(Geometry("mesh", np.eye(4), hull=corners - centre, colour=shape.colour),),
+        position=tuple((field.position + field.rotation @ centre).tolist()),
+        label="rocks",
+        source=as_source(own=name, start=[], rock_of=[field.name, number]),
+    )
+    without = [*source.get("without", ()), number]
+    return replace(field, collisions=(rest,), source=as_source(**source | {"without": without})), rock
+
+
 def _moved(entity: Entity, keys: MovedKeys, place: Place) -> Entity:
     moving = [joint.name for joint in entity.joints if joint.kind != "fixed"] if isinstance(entity, Robot) else []
     for name in keys.joints:
@@ -142,7 +176,9 @@ def _moved(entity: Entity, keys: MovedKeys, place: Place) -> Entity:
 def _copy(original: Entity, name: str) -> Entity:
     """A robot's board stays with the original, which has its port."""
     source = json.loads(original.source or "{}")
-    copy = replace(original, name=name, source=as_source(copy_of=source["own"]) if "own" in source else original.source)
+    if "own" in source:
+        source = {"copy_of": source["own"], "rock_of": source.get("rock_of")}
+    copy = replace(original, name=name, source=as_source(**source) if source else "")
     return copy if isinstance(copy, Object) else with_names(replace(copy, board=None), None, alone=False)
 
 
@@ -190,9 +226,17 @@ def with_edits(world: World, content: Any, keys: EditKeys, top: Place, packages:
     rest = {key: value for key, value in content.items() if key != "edits"}
     file, near = top.file.absolute(), keys.files_for(top.file.absolute())[0]
     world = replace(world.holding(own.values()), source=as_source(file=file, near=near, keys=rest, names=list(own)))
-    if not (keys.deleted or keys.moved or keys.added):
+    if not (keys.singled_out or keys.deleted or keys.moved or keys.added):
         return world
-    place, entities, missing = top / "edits", dict(own), "there is no robot or object {}"
+    place, missing = top / "edits", "there is no robot or object {}"
+    for name, number in ((name, number) for name, numbers in keys.singled_out.items() for number in numbers):
+        field = own[(here := place / "singled_out" / name).require(name, own, missing)]
+        if isinstance(field, Robot) or number not in (numbers := rock_numbers(field)) or len(numbers) < 2:
+            raise here.error(f"has no rock {number} among others; it must be a field of `terrain.rocks`")
+        own[name], rock = singled_out(field, number)
+        here.require_new(rock.name, own, "robot or object")
+        own[rock.name] = rock
+    entities = dict(own)
     for index, name in enumerate(keys.deleted):
         del entities[(place / "deleted" / index).require(name, entities, missing)]
     kept = set(entities)

@@ -69,10 +69,12 @@ def world_text(world: World, placings: Mapping[str, Placing], wind: Floats) -> s
     if not world.source:
         raise DescriptionError(BY_HAND.format("this world"))
     source, kept, moved, added = json.loads(world.source), set(), [], []
+    rocks = set[tuple[str, int]]()  # that were singled out, by their field and number
     for entity in world.entities:
         if not (origin := json.loads(entity.source or "{}")):
             raise DescriptionError(BY_HAND.format(repr(entity.name)))
-        now = placings[entity.name]
+        now, rock = placings[entity.name], origin.pop("rock_of", None)
+        rocks |= {(origin["own"], number) for number in origin.get("without", ())} | ({tuple(rock)} if rock else set())
         if origin.get("own") == entity.name:
             kept.add(entity.name)
             if origin["start"] != start_of(entity) or not _is_at_start(entity, now, world):
@@ -87,8 +89,10 @@ def world_text(world: World, placings: Mapping[str, Placing], wind: Floats) -> s
     keys = {"sdf": str(file)} if is_sdf(file) else _from_anywhere(source["keys"], file.parent)
     if tuple(wind) != world.wind:
         keys["wind"] = wind
-    deleted = [name for name in source["names"] if name not in kept]
-    edits = {"saved_from": source["near"], "deleted": deleted, "moved": moved, "added": added}
+    singled = {field: sorted(number for own, number in rocks if own == field) for field, _ in sorted(rocks)}
+    names = [*source["names"], *(f"{field}_{number}" for field, number in sorted(rocks))]
+    deleted = [name for name in names if name not in kept]
+    edits = {"saved_from": source["near"], "singled_out": singled, "deleted": deleted, "moved": moved, "added": added}
     text = as_text(as_read(keys | {"edits": {key: value for key, value in edits.items() if value}}), HEADING)
     if (size := len(text.encode()) / 1e6) > MOST_MEGABYTES:
         raise DescriptionError(

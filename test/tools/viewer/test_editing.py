@@ -45,6 +45,22 @@ def test_clicks_find_their_place_while_a_robot_is_followed(simulate, play, open_
     page.until(lambda: "Give a size from" in page.text())
 
 
+def test_one_rock_of_a_generated_field_is_deleted_alone(simulate, play, open_page):
+    sim = simulate(terrain={"size": [8, 8], "rocks": {"diameter": [0.4, 0.8]}})
+    (shape,) = sim.world.objects[0].collisions
+    middles = np.array([rock.mean(axis=(0, 1)) for rock in np.split(shape.triangles, shape.members[1:])])
+    page = open_page(play(sim, paused=True)[0].url)
+    page.until(lambda: "/world/objects/0" in page.nodes)
+    click_down(page, *middles[2, :2])
+    page.until(lambda: page.widget("Selected")["value"] == "rocks_1_2")
+    assert list(sim.objects) == ["rocks_1"]  # to select changes nothing
+    page.click("Delete")
+    page.until(lambda: "/world/objects/0" not in page.nodes and list(sim.objects) == ["rocks_1"])
+    (shape,) = sim.world.objects[0].collisions
+    left = [rock.mean(axis=(0, 1)) for rock in np.split(shape.triangles, shape.members[1:])]
+    np.testing.assert_array_equal(left, np.delete(middles, 2, axis=0))
+
+
 def test_every_shipped_robot_can_be_added(simulate):
     world = simulate(terrain={}).world
     assert {"rocker_bogie", "arm", "quadruped", "quadrotor"} < shipped_robots().keys()

@@ -6,6 +6,7 @@ from sim_core import Simulation
 from sim_core.description import DescriptionError, build_entity, load_entity, load_world
 from sim_core.description.data import Object
 from sim_core.description.geometry.transforms import starting_positions
+from sim_core.description.world.edits import rock_numbers
 from sim_core.description.world.loading import shipped_worlds
 from sim_core.description.world.saving import Placing, world_text
 
@@ -59,7 +60,7 @@ def edit_at_random(sim, random, tag):
         {"copy_of": chosen.name},
     ]
     spawns = [{"uri": ROVER}, {"text": FLAP}, {"text": f'<sdf version="1.9">{DOOR}</sdf>'}]
-    action = random.integers(11)
+    action = random.integers(13)
     if action < 4:
         sim.spawn(build_entity(sim.world, name=name, position=place, **kinds[action]))
     elif action < 7:
@@ -68,6 +69,10 @@ def edit_at_random(sim, random, tag):
         sim.delete(chosen.name)
     elif action == 8:
         sim.set_down(chosen.name)
+    elif action < 11 and "rocks_1" in sim.objects:
+        rock = sim.single_out("rocks_1", int(random.choice(rock_numbers(sim.objects["rocks_1"].description))))
+        if action == 9:
+            sim.delete(rock.name)
     else:
         chosen.set_state([*place, random.uniform(1, 2)], random.normal(size=4))
     sim.step(5)
