@@ -11,7 +11,7 @@ from sim_core.description import data
 from sim_core.description.world.faults import KEYS, FaultKeys
 from sim_core.sensors.frame import Frame
 from sim_tools.viewer.section import Context, Section
-from sim_tools.viewer.widgets import GREY, display
+from sim_tools.viewer.widgets import GREY, display, wide_labels
 
 
 class Amount(NamedTuple):
@@ -55,7 +55,11 @@ def amounts(kind: str, sensor: data.Sensor | None) -> list[Amount]:
 
 def in_words(fault: data.Fault, now: float) -> str:
     start = fault.start or 0.0
-    words = [fault.type.replace("_", " "), fault.target, f"of {fault.robot}" if fault.robot else ""]
+    words = [
+        fault.type.replace("_", " ") + ":" * bool(fault.target),
+        fault.target,
+        f"of {fault.robot}" if fault.robot else "",
+    ]
     words.append(f"from {start:g} s" if start > now + 1e-9 else "")
     words.append(f"until {start + fault.duration:g} s" if math.isfinite(fault.duration) else "")
     return " ".join(filter(None, words))
@@ -72,6 +76,7 @@ class FaultSwitches(Section):
         self._amounts = gui.add_folder(None)
         self._duration = gui.add_number("Lasts, s", 0.0, min=0.0, step=0.01, hint="0: until it is switched off")
         gui.add_button("Switch on").on_click(self._press)
+        self._style = gui.add_html("")
         self._list = gui.add_folder("Active faults")
         with self._list:
             self._none = gui.add_html('<p style="margin:0 0.8em 0.5em;font-size:0.8em">None</p>')
@@ -100,6 +105,7 @@ class FaultSwitches(Section):
                     self._switches[fault] = self.context.gui.add_checkbox("", True, hint=fault.name)
                 self._switches[fault].on_update(partial(self._switch_off, fault))
             self._switches[fault].label = in_words(fault, now)
+        self._style.content = wide_labels(*self._switches.values(), share=0.88)
         self._none.visible, self._clear.visible = not faults, bool(faults)
 
     def _parts(self, kind: str, robot: data.Robot) -> list[str]:

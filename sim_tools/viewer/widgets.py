@@ -17,7 +17,7 @@ def side_by_side(gui: viser.GuiApi, *buttons: viser.GuiButtonHandle) -> None:
     gui.add_html(f"<style>{cells} {{display: table-cell; width: 100vw; --in-row: 1}}</style>")
 
 
-def wide_labels(*controls: viser.GuiInputHandle[Any]) -> str:
+def wide_labels(*controls: viser.GuiInputHandle[Any], share: float = 0.45) -> str:
     """As HTML, a style that gives long names more of their rows."""
     labels = ",".join(f'div:has(> p > label[for="{control._impl.uuid}"])' for control in controls)
-    return f"<style>{labels} {{width: 45% !important}}</style>" if controls else ""
+    return f"<style>{labels} {{width: {share:.0%} !important}}</style>" if controls else ""

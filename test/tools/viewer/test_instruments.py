@@ -210,7 +210,7 @@ def test_every_kind_of_fault_goes_on_with_its_defaults_and_off_again(view, open_
     assert len(faults) == 9
     assert faults["sensor_bias"].values == (0.5, 0, 0, 0, 0, 0.05)
     page.widget("gust until 2 s")
-    page.set("sensor freeze imu of quadrotor", False)
+    page.set("sensor freeze: imu of quadrotor", False)
     page.until(lambda: faults["sensor_freeze"] not in sim.faults.active)
     assert len(sim.faults.active) == 8
     page.set("Lasts, s", 0.0)
@@ -271,7 +271,7 @@ def test_the_instruments_work_in_chromium(simulate, hub, play, browse):
     browser.click("Faults")
     browser.click("Switch on")
     browser.until(lambda: sim.faults.active and robot.joint_efforts[0] == 0.0)
-    browser.field("dead motor elbow of hub").click()
+    browser.field("dead motor: elbow of hub").click()
     browser.until(lambda: not sim.faults.active)
 
     def has_green():
