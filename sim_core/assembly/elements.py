@@ -37,6 +37,7 @@ from sim_core.rigid.sampling.noise import stream_of
 from sim_core.terrain.laws import LawElement, SoilCell, SoilLaw, SoilResponse
 
 if TYPE_CHECKING:
+    from sim_core.rigid.control.inputs import KeyRelay
     from sim_core.rigid.stock.detachable import JointElement
 
 PYTHON_RATE = 100.0  # Hz, of a force or a controller in plain Python that is given none
@@ -72,6 +73,11 @@ class Elements:
     sites: list[tuple[Site, str, str]] = field(default_factory=list)  # with the names that their noise follows from
     drives: list[tuple[data.Robot, DriveModel]] = field(default_factory=list)  # of the controllers
     detachable: list[tuple[data.Robot, data.Plugin, "JointElement"]] = field(default_factory=list)
+
+    @property
+    def stateful(self) -> list[Element]:
+        """Those whose state a step that fails must put back."""
+        return [each.element for each in self.bindings if each.stateful and each.before_commit]
 
     def add_commands(self, count: int) -> int:
         """Returns the first."""
@@ -117,19 +123,24 @@ class Elements:
             self.drives += [(robot, commands.drive)] if robot.drive else []
             binding = self._bind(controller, robot.name, place, feedback, commands)
             binding.keep("commands", commands)
-            self.controllers += self._relay(binding, place, index)
             own = seam.ControllerElement(element=binding.element, attachment=attachment, feedback=feedback)
             own.commands, own.targets = commands, Table.of(int, targets)
             own.mounts = Table.of(int, [objects.get(name, NONE) for name in named])
-            if controller.on_demand:
-                if not binding.inputs or len(index.borrowers) == MOST_BORROWERS:
-                    raise place_of(place).error(
-                        f"a controller that is `on_demand` needs an input, and a robot may have {MOST_BORROWERS} such"
-                    )
-                own.bit = 1 << len(index.borrowers)
-                index.borrowers.append(place.name)
             self.own_data.append(own)
-            self.controllers.append(Hook(function=address_of(seam.run_controller), data=own.address))
+            if not controller.on_demand:
+                self.controllers += self._relay(binding, place, index)
+                self.controllers.append(Hook(function=address_of(seam.run_controller), data=own.address))
+                continue
+            if not binding.inputs or len(index.borrowers) == MOST_BORROWERS:
+                raise place_of(place).error(
+                    f"a controller that is `on_demand` needs an input, and a robot may have {MOST_BORROWERS} such"
+                )
+            own.bit = 1 << len(index.borrowers)
+            index.borrowers.append(place.name)
+            waiting = seam.OnDemand(controller=own, relay=self._key_relay(binding, place, index))
+            waiting.place = len(self.stateful) - 1
+            self.own_data.append(waiting)
+            self.controllers.append(Hook(function=address_of(seam.run_on_demand), data=waiting.address))
 
     def add_speed_limiter(self, robot: data.Robot, index: RobotIndex) -> None:
         """After its controllers, whose twists it limits too."""
@@ -186,7 +197,9 @@ class Elements:
     def _relay(self, binding: Binding, place: data.Plugin, index: RobotIndex) -> list[Hook]:
         """Give a stock part a command for each of its `inputs`."""
         if binding.inputs:
-            return self._relay_keys(binding, place, index)
+            from sim_core.rigid.control.inputs import relay_keys  # a world with none does not compile it
+
+            return [Hook(function=address_of(relay_keys), data=self._key_relay(binding, place, index).address)]
         if not (place.is_stock and place.keys.get("inputs")):
             return []
         from sim_core.rigid.control.inputs import Relay, relay_inputs  # a world with none does not compile it
@@ -204,7 +217,7 @@ class Elements:
         index.starts |= dict(enumerate(starts, first))
         return first
 
-    def _relay_keys(self, binding: Binding, place: data.Plugin, index: RobotIndex) -> list[Hook]:
+    def _key_relay(self, binding: Binding, place: data.Plugin, index: RobotIndex) -> "KeyRelay":
         """Likewise a user's plug-in, for each key that it declares as an input."""
         from sim_core.rigid.control import inputs as seam  # likewise
 
@@ -225,7 +238,7 @@ class Elements:
         if any(own.is_button for own in binding.inputs.values()):
             binding.keep("presses", relay.presses)
         self.own_data += [relay, *keys]
-        return [Hook(function=address_of(seam.relay_keys), data=relay.address)]
+        return relay
 
     def _attach(self, place: data.Plugin, entity: data.Robot | data.Object, index: RobotIndex) -> Attachment:
         """To the link that is named, or else to the joint's child, or else to the root."""

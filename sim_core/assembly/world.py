@@ -154,7 +154,7 @@ def _build_model(world: data.World, builder: ModelBuilder, sensors: Sensors, med
             *elements.relays,
         ],
         "forces": elements.forces,
-        "stateful": [each.element for each in elements.bindings if each.stateful and each.before_commit],
+        "stateful": elements.stateful,
         "media": [medium.coupling for medium in media],
         "sensors": sensors.all,
         "imus": sensors.imus,

@@ -12,10 +12,12 @@ from sim_core.derivatives.data import Colouring
 from sim_core.description import data
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
+from sim_core.rigid.control.inputs import borrowers
 from sim_core.rigid.dynamics.kinematics import dof_chain
 from sim_core.rigid.model.declared import allocate
 from sim_core.rigid.model.model import NONE, WORLD, Model
 from sim_core.rigid.model.shapes import GROUND
+from sim_core.rigid.model.state import Control
 from sim_core.rigid.model.workspace import Islands, Workspace
 
 SEVERAL: Final = -2  # in place of a cause
@@ -33,7 +35,7 @@ def _is_coupled(parts: Assembly, robot: data.Robot) -> bool:
     forces = [force.attachment for force in parts.sensors.elements.forces if force.attachment.link in links]
     shapes = [shape for shape in parts.builder.shapes if shape.mount in links]
     return bool(
-        _has_controller(robot)
+        _has_controller(parts, robot)
         or any(force.joint != NONE for force in forces)
         or not all(_follows(model, shape.body, shape.material.direction_body) for shape in shapes)
         or joints["inverse_dynamics"].any()
@@ -41,8 +43,10 @@ def _is_coupled(parts: Assembly, robot: data.Robot) -> bool:
     )
 
 
-def _has_controller(robot: data.Robot) -> bool:
-    return any(plugin.kind == "controller" for plugin in robot.plugins)
+def _has_controller(parts: Assembly, robot: data.Robot) -> bool:
+    """One that always works."""
+    waiting = parts.robots[robot.name].borrowers
+    return any(plugin.kind == "controller" and plugin.name not in waiting for plugin in robot.plugins)
 
 
 def colouring_for(parts: Assembly) -> Colouring:
@@ -54,7 +58,9 @@ def colouring_for(parts: Assembly) -> Colouring:
         own = list(set(trees[parts.robots[robot.name].dofs].tolist()))  # a fixed base may carry several
         colouring.always_dense.array[own] = True
         colouring.is_coupled |= len(own) > 1
-    colouring.mixes_efforts = any(map(_has_controller, robots))
+    colouring.mixes_efforts = any(_has_controller(parts, robot) for robot in robots)
+    colouring.always_coupled, colouring.always_mixes = colouring.is_coupled, colouring.mixes_efforts
+    colouring.waits = any(index.borrowers for index in parts.robots.values())
     for joint in joints:
         below = parents[joint.dof + 1 :][: dofs[joint.dof].descendants]
         feels_branches = joint.planned and len(set(below)) < len(below)  # by the inertia that it plans for
@@ -63,6 +69,16 @@ def colouring_for(parts: Assembly) -> Colouring:
         if joint.leader != NONE:
             colouring.always_dense[trees[joints[joint.leader].dof]] = True
     return colouring
+
+
+@inline
+def follow_loans(colouring: Colouring, control: Control) -> None:
+    """A controller on demand ties nothing together until it is lent a joint."""
+    is_lent = False
+    for index in range(len(control.commands) if colouring.waits else 0):
+        is_lent |= borrowers(control.commands[index]) != 0
+    colouring.is_coupled = colouring.always_coupled or is_lent
+    colouring.mixes_efforts = colouring.always_mixes or is_lent
 
 
 @inline

@@ -32,6 +32,9 @@ class Colouring(Struct):
 
     is_coupled: bool  # whether a controller or a force may tie one tree to another
     mixes_efforts: bool  # whether a controller may pass one joint's effort to another
+    waits: bool  # whether a controller works on demand, so that the last two follow the loans
+    always_coupled: bool
+    always_mixes: bool
     always_dense: Annotated[Table[bool], Per("trees")]
     is_dense: Annotated[Table[bool], Per("trees")]  # whether each of its DoFs has a colour of its own
     first: Annotated[Table[int], Per("trees")]  # of its colours

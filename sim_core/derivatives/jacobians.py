@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sim_core.assembly.memory import enlarge
 from sim_core.assembly.world import Assembly
-from sim_core.derivatives.colouring import colouring_for
+from sim_core.derivatives.colouring import colouring_for, follow_loans
 from sim_core.derivatives.data import BLOCK, UNSUITED, Balance, Block, Lineariser, Steps
 from sim_core.derivatives.differences import difference_steps
 from sim_core.derivatives.implicit import differentiate_solve
@@ -74,6 +74,7 @@ def _allocate(parts: Assembly) -> Lineariser:
 @stage
 def linearise_subject(own: Lineariser) -> int:
     ruts, status = own.subject.ruts, OK
+    follow_loans(own.colouring, own.subject.control)
     if len(own.notes.tiles) > 0:
         status = imitate(own.base, own.subject)
         status = keep_soil(own.base, ruts, own.notes) if status == OK else status

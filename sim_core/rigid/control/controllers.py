@@ -9,10 +9,10 @@ from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.rigid.control.commands import accept_command
 from sim_core.rigid.control.drives import DriveModel, plan_wheels
-from sim_core.rigid.control.inputs import borrowers, lend
+from sim_core.rigid.control.inputs import KeyRelay, borrowers, lend, relay_keys
 from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity, update_site
 from sim_core.rigid.model.declared import NEVER, NOT_STORED
-from sim_core.rigid.model.elements import Attachment, Element, JointName, Plugin, Site, runs
+from sim_core.rigid.model.elements import Attachment, Element, JointName, Plugin, Site, back_up, runs
 from sim_core.rigid.model.model import NONE, Model
 from sim_core.rigid.model.state import Command, State
 from sim_core.rigid.model.workspace import ELEMENT_FAILED, OK, Workspace
@@ -153,18 +153,8 @@ def _track_objects(own: ControllerElement, model: Model, work: Workspace) -> Non
             seen.linear_velocity, seen.angular_velocity = point_velocity(body, seen.position), body.velocity.angular
 
 
-@inline
-def _is_idle(own: ControllerElement, work: Workspace) -> bool:
-    lent = 0
-    for index in range(len(own.targets) if own.bit else 0):
-        lent |= borrowers(work.commands[own.targets[index]])
-    return lent & own.bit != own.bit
-
-
 @stage
 def run_controller(own: ControllerElement, model: Model, state: State, work: Workspace) -> int:
-    if _is_idle(own, work):
-        return OK
     feedback, commands = own.feedback, own.commands
     if is_due(state.step, own.element.calls_per_step):
         update_site(model, state, work, own.attachment)
@@ -189,3 +179,25 @@ def run_controller(own: ControllerElement, model: Model, state: State, work: Wor
             accept_command(model, state, work, own.targets[index], commands.terms[index])
             lend(work.commands[own.targets[index]], lent)  # for the controllers after this one
     return OK
+
+
+class OnDemand(Struct):
+    controller: ControllerElement
+    relay: KeyRelay
+    place: int  # among the model's stateful elements
+
+
+@stage
+def run_on_demand(own: OnDemand, model: Model, state: State, work: Workspace) -> int:
+    """While it has no joint, the step does not even back up its state."""
+    controller, listed, lent = own.controller, model.stateful[own.place], 0
+    for index in range(len(controller.targets)):
+        lent |= borrowers(work.commands[controller.targets[index]])
+    if not lent & controller.bit:
+        listed.calls_per_step = 0.0
+        return OK
+    if listed.calls_per_step == 0.0:
+        listed.calls_per_step = own.relay.calls_per_step
+        back_up(listed)
+    relay_keys(own.relay, model, state, work)
+    return run_controller(controller, model, state, work)

@@ -10,7 +10,7 @@ from sim_core.description.inputs import BOOL, EMPTY, FLOAT, TWIST, TWIST_FIELDS,
 
 def _declared(start: float, hint: str, message: str, field: str, most: tuple[float, float] | None, unit: str) -> Any:
     least, greatest = most or (None, None)
-    key = Field(default=start, ge=least, le=greatest, description=hint)
+    key: Any = Field(default=start, ge=least, le=greatest, description=hint)
     key.metadata.append(Input("", message, (field,) if field else (), range=most, unit=unit, hint=hint))
     return key
 

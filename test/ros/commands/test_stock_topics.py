@@ -158,3 +158,14 @@ def test_with_gazebos_names_the_odometry_publisher_has_its_frames_and_a_topic_fo
     assert (placed.header.frame_id, placed.child_frame_id) == ("a/odom", "a/base_footprint")
     assert placed.transform.translation == Vector3(1, 2, 0)
     assert "l" not in bus.transforms()
+
+
+def test_a_users_plug_in_has_topics_and_its_twist_times_out():
+    sim = Simulation.from_file("quadrotor")
+    bus, drone = DirectBus(sim, cmd_vel_timeout=0.5), sim.robots["quadrotor"]
+    bus.send("fly/height", messages.Float64(0.6))
+    bus.send("fly/take_off", messages.message_class("std_msgs/msg/Empty")(0))
+    bus.run(3)
+    bus.send("cmd_vel", twist(-1.0))
+    bus.run(3)
+    assert drone.pose.position == pytest.approx([-0.5, 0, 0.6], abs=0.03)
