@@ -100,7 +100,7 @@ class Fly(Controller):
         left, right = robot.objects[self.posts[0]], robot.objects[self.posts[1]]
         has_gate = left.exists and right.exists
         steering = abs(self.ahead) + abs(self.left) + abs(self.up) + abs(self.turn)
-        steers, state.steering = steering > 0.0 and steering != state.steering, steering
+        steers, state.steering = steering > 0.0 and steering != state.steering and self.up >= 0.0, steering
 
         if self.take_off or self.fly_through_gate or steers:
             if state.mode == LANDED:
@@ -123,10 +123,10 @@ class Fly(Controller):
             for index in range(4 if state.has_landed and norm(base.position - state.target) < 0.1 else 0):
                 command_velocity(commands, self.rotors[index], 0.0)
             return
+        if norm(state.target - base.position) > 1.5 * LEASH:  # it has been moved by hand
+            state.target = base.position
         if state.mode == LANDING:
             wanted = Vec3(0.0, 0.0, -DESCENT)
-            if base.position.z - state.target.z > 0.25 and abs(base.linear_velocity.z) < 0.05:  # something holds it up
-                state.mode, state.has_landed, state.target = LANDED, True, base.position
         elif state.mode != FLYING and has_gate:
             wanted = gate_velocity(state, left, right, base.position)
         else:
@@ -137,6 +137,8 @@ class Fly(Controller):
                 climb, state.height = self.up, state.target.z + self.up / 2.0
             wanted = Vec3(self.ahead * cosine - self.left * sine, self.ahead * sine + self.left * cosine, climb)
 
+        if wanted.z < 0.0 and base.position.z - state.target.z > 0.25 and abs(base.linear_velocity.z) < 0.05:
+            state.mode, state.has_landed, state.target = LANDED, True, base.position  # since something holds it up
         acceleration = at_most((wanted - state.velocity) * 8.0, 3.0)
         state.velocity += acceleration * period
         error = at_most(state.target + state.velocity * period - base.position, LEASH)

@@ -123,7 +123,8 @@ class Trot(Controller):
         state.lag += slip * period
         state.lag *= 0.1 / max(norm(state.lag), 0.1)
         yaw_error = state.heading + state.twist.z * period - yaw
-        yaw_error = clamp(math.atan2(math.sin(yaw_error), math.cos(yaw_error)), -0.2, 0.2)
+        yaw_error = math.atan2(math.sin(yaw_error), math.cos(yaw_error))
+        yaw_error = clamp(yaw_error, -0.2, 0.2) if abs(yaw_error) < 0.25 else 0.0  # or it has been moved by hand
         state.heading = yaw + yaw_error
 
         middle = ZERO

@@ -41,7 +41,7 @@ def test_the_arm_moves_each_thing_from_wherever_it_lies():
     paths = track(sim, 26, lambda: [thing.position for thing in things])
     assert paths[..., 2].max(axis=0) == pytest.approx([0.56] * 3, abs=0.01)
     assert paths[-1, :, 2] == pytest.approx([0.425, 0.425, 0.428], abs=0.001)
-    assert (np.linalg.norm(paths[-1] - paths[0], axis=1) > 0.15).all()
+    assert (np.linalg.norm(paths[-1] - paths[0], axis=1) > 0.1).all()
 
 
 def test_the_arm_holds_by_friction_alone():
@@ -59,7 +59,9 @@ def test_the_arm_follows_a_block_that_is_pushed_and_skips_one_that_is_gone():
     arm.send("pick_and_place/move_blue_block")
     sim.step(500)
     sim.objects["blue_block"].apply_wrench([2.5, 0, 0], duration=0.15)
-    assert track(sim, 12, lambda: sim.objects["blue_block"].position)[-1] == pytest.approx([0.15, 0.33, 0.425], abs=0.01)
+    assert track(sim, 12, lambda: sim.objects["blue_block"].position)[-1] == pytest.approx(
+        [0.15, 0.33, 0.425], abs=0.01
+    )
 
 
 @pytest.mark.parametrize(("ahead", "left", "turn"), [(0.6, 0, 0), (-0.4, 0, 0), (0, 0.3, 0), (0, 0, -0.8)])

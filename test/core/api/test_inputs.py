@@ -5,8 +5,8 @@ import pytest
 from builders import arm
 
 from sim_core import CommandError, Simulation
-from sim_core.description import DescriptionError
 from sim_core.batch import Batch
+from sim_core.description import DescriptionError
 
 COUNTER = """
 from sim_core.api.plugins import *

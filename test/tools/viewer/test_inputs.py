@@ -18,13 +18,10 @@ def test_an_input_of_gazebo_s_gets_a_control(tmp_path, play, open_page):
     (tmp_path / "w.sdf").write_text(GATE)
     sim = Simulation.from_file(tmp_path / "w.sdf")
     gate, page = sim.robots["gate"], open_page(play(sim)[0].url)
-    (topic,) = gate.inputs
-    page.until(lambda: any(each.get("label", "").startswith(topic) for each in page.widgets.values()))
-    label = next(each["label"] for each in page.widgets.values() if each.get("label", "").startswith(topic))
-    page.set(label, 0.7)
+    page.set("swing", 0.7)
     page.until(lambda: gate.joint_positions[0] == pytest.approx(0.7, abs=0.02))
-    gate.send(topic, -0.3)
-    page.until(lambda: page.widget(label)["value"] == -0.3)
+    gate.send("swing", -0.3)
+    page.until(lambda: page.widget("swing")["value"] == -0.3)
 
 
 def test_a_switch_a_slider_and_a_button_in_the_browser(simulate, play, browse):
@@ -32,13 +29,16 @@ def test_a_switch_a_slider_and_a_button_in_the_browser(simulate, play, browse):
     crank = {"controller": "package://grouser/examples/plugins/crank.py", "crank": "front_left_rotor_joint"}
     rotors = [f"{end}_{side}_rotor_joint" for end in ("front", "rear") for side in ("left", "right")]
     drone = {"name": "drone", "description": "package://grouser/urdf/quadrotor.urdf.xacro", "position": [0, 0, 1]}
-    sim = simulate(robots=[drone], plugins=[crank, fly | {"rotors": rotors}], gravity=[0, 0, -1e-3])
-    browser, robot = browse(play(sim)[0].url), sim.robots["drone"]
+    sim = simulate(robots=[drone], plugins=[fly | {"rotors": rotors}, crank])
+    viewer, clock = play(sim, paused=True)
+    browser, robot = browse(viewer.url), sim.robots["drone"]
+    browser.click("Fly: take off")
     browser.field("Crank: turn").click()
     browser.field("Crank: speed, rad/s").fill("-7")
+    browser.until(lambda: robot.sent("crank/speed") == {"data": -7.0})
+    clock.step(200)
     browser.until(lambda: robot.joint_velocities[0] == pytest.approx(-7, abs=0.01))
-    browser.click("Fly: take off")
-    browser.until(lambda: np.abs(robot.joint_velocities[1:]).max() > 1.0)
+    assert np.abs(robot.joint_velocities[1:]).max() > 1.0
 
 
 def test_presses_and_a_joint_that_is_taken_back_replay_bit_for_bit(tmp_path, play, open_page):
