@@ -43,6 +43,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["sim_core*", "sim_ros*", "sim_tools*"]),
+    package_data={"sim_tools.viewer": ["page.css", "page.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/grouser"]),
         ("share/grouser", ["package.xml"]),

@@ -41,6 +41,12 @@ def _room_for(max_lag: float, rate: float, timestep: float) -> int:
     return max(int(min(max_lag * min(rate, 1.0 / timestep) / 2, PACED_FRAMES)), 1)
 
 
+def _steps_per_tick(speed: float, timestep: float) -> int:
+    if not speed > 0.0:
+        raise ValueError(f"the speed is {speed}; give a positive factor")
+    return 1 if math.isinf(speed) else math.ceil(min(SHORTEST_TICK * speed / timestep, 1000))
+
+
 class Runner:
     """Steps a simulation on its own thread, at `speed` simulated seconds per second or, at infinity, flat out.
 
@@ -68,8 +74,7 @@ class Runner:
         journal: Journal | None = None,
         visitor: tuple[float, Callable[[], None]] | None = None,
     ) -> None:
-        if not speed > 0.0:
-            raise ValueError(f"the speed is {speed}; give a positive factor")
+        steps_per_tick = _steps_per_tick(speed, simulation.world.timestep)
         if duration is not None and not duration >= 0.0:
             raise ValueError(f"the duration is {duration}; give zero or more seconds")
         for name, rate in (("grain", grain_rate), ("contact", contact_rate)):
@@ -92,7 +97,7 @@ class Runner:
             self._lossless, capacity = True, min(capacity, _room_for(max_lag, max(*rates, *extras), timestep))
         self._pace = Pace(
             links=self.boards.links,
-            steps_per_tick=1 if math.isinf(speed) else math.ceil(min(SHORTEST_TICK * speed / timestep, 1000)),
+            steps_per_tick=steps_per_tick,
             slips=overrun == "slip",
             samples_per_step=Table.of(float, [min(rate * timestep, 1.0) for rate in {*rates, *extras} if rate]),
             ticks=Table(int, LATENESS_BINS),
@@ -112,6 +117,7 @@ class Runner:
         self._began: int | None = None  # ns, when the present segment did; None between two
         self._owed = self._holds = 0  # steps asked for while paused, and threads that hold the loop or wait to
         self._steps_before = self._time_before = 0  # of the earlier segments; the time in ns
+        self._before_speed: Statistics | None = None
         self.after_steps: Callable[[], None] = lambda: None  # on the loop's thread
         self._holding = threading.Lock()
         self._taker: int | None = None  # the thread that takes the frames
@@ -161,6 +167,19 @@ class Runner:
             if paused != self._paused:
                 self._paused, self._owed = paused, 0
                 self._interrupt()
+
+    @property
+    def speed(self) -> float:
+        return self._speed
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        """From the next step on. What the loop was behind is written off."""
+        pace, steps_per_tick = self._pace, _steps_per_tick(speed, self._engine.world.timestep)
+        with self.resting(), self._changed:
+            self._speed, pace.steps_per_tick = speed, steps_per_tick
+            pace.written_off, pace.lateness = pace.written_off + pace.lateness, 0
+            self._before_speed = self.statistics
 
     def step(self, count: int = 1, wait: bool = True) -> None:
         """While paused, take some steps flat out. Unless another thread takes the frames, all of them are kept."""
@@ -248,9 +267,16 @@ class Runner:
 
     @property
     def too_slow(self) -> bool:
-        """Whether the loop has fallen a second behind, and has not kept its speed on average."""
-        behind = self._pace.written_off + self._pace.lateness > LARGEST_DEBT
-        return bool(behind) and self.statistics.real_time_factor < KEEPING_UP * self._speed
+        """Whether the loop has fallen a second behind, and has not kept its present speed on average."""
+        if self._pace.written_off + self._pace.lateness <= LARGEST_DEBT:
+            return False
+        since = self.statistics_at_speed
+        return since.drift > 1e-9 * LARGEST_DEBT and since.real_time_factor < KEEPING_UP * self._speed
+
+    @property
+    def statistics_at_speed(self) -> Statistics:
+        """Since the speed was last set."""
+        return self.statistics if self._before_speed is None else self.statistics - self._before_speed
 
     @property
     def statistics(self) -> Statistics:
@@ -330,7 +356,8 @@ class Runner:
             pace.first_step = step = int(self._engine.assembly.state.step)
             pace.last_step = step + min(self._steps - self._steps_before, self._owed or NEVER)
             pace.period = 0.0 if self._paused else min(1e9 * self._engine.world.timestep / self._speed, 1e15)
-            pace.lossless, pace.interrupted = self._lossless or self._paused, 0
+            is_hurried = self._before_speed is not None and self._speed > 1.0
+            pace.lossless, pace.interrupted = self._lossless or self._paused or is_hurried, 0
             pace.moment, pace.origin, pace.waited_step = moment, moment - pace.lateness, NONE
             return True
 

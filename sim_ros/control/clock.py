@@ -71,6 +71,15 @@ class Clock:
         self._stopped, self._runner.paused = False, paused
 
     @property
+    def speed(self) -> float:
+        """Simulated seconds for each of the wall clock; infinite for flat out."""
+        return self._runner.speed
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        self._runner.speed = speed
+
+    @property
     def statistics(self) -> Statistics:
         return self._runner.statistics
 

@@ -85,6 +85,15 @@ class Lockstep(Clock):
         self._gate.arrived.set()
 
     @property
+    def speed(self) -> float:
+        return self._speed
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        self._runner.speed = speed  # which checks it
+        self._speed = speed
+
+    @property
     def awaited(self) -> list[str]:
         return [*self._unanswered(), *self._updating]
 

@@ -12,6 +12,7 @@ import typer
 from typer import Argument, Option
 
 from sim_tools.cli.reporting import reported
+from sim_tools.common.console import kept_warnings
 from sim_tools.common.signals import Abandoned, Signals
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ def _open(folder: Path) -> Replay:
 def _show(folder: Path, port: int) -> None:
     signals = Signals()
     try:
-        opened = signals.wait_for(lambda: _open(folder))
+        with kept_warnings() as warnings:
+            opened = signals.wait_for(lambda: _open(folder))
     except Abandoned:
         sys.stdout.flush()
         os._exit(0)  # as in `grouser run`: another thread is still inside LLVM
@@ -50,7 +52,7 @@ def _show(folder: Path, port: int) -> None:
     from sim_tools.viewer.player import Player
 
     player = Player(opened)
-    with closing(Viewer(opened.sim, player, port)) as viewer:
+    with closing(Viewer(opened.sim, player, port, warnings)) as viewer:
         viewer.show(opened.frame())
         print(f"Viewer: {viewer.url}")
         print(

@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from sim_core.description import data
@@ -11,6 +12,7 @@ from sim_core.description.world.left_out import warn_of_left_out
 Report = Callable[[float], None]  # takes the share that is done
 logger = logging.getLogger("grouser")
 MOST_NOTES = 5
+MOST_KEPT = 100
 
 
 @contextmanager
@@ -23,6 +25,22 @@ def progress(label: str, *, shown: bool = True) -> Iterator[Report]:
     with Progress(console=console, transient=True, redirect_stdout=False, refresh_per_second=4, disable=hidden) as bar:
         task = bar.add_task(label, total=1.0)
         yield lambda share: bar.update(task, completed=share)
+
+
+@contextmanager
+def kept_warnings() -> Iterator[Sequence[logging.LogRecord]]:
+    """The latest that were logged inside, for a viewer that opens later."""
+    kept: deque[logging.LogRecord] = deque(maxlen=MOST_KEPT)
+
+    def keep(record: logging.LogRecord) -> bool:
+        kept.append(record)
+        return True
+
+    logger.addFilter(keep)
+    try:
+        yield kept
+    finally:
+        logger.removeFilter(keep)
 
 
 def print_notes(name: str, world: data.World) -> None:

@@ -38,7 +38,7 @@ from sim_ros.publishers.terrain import TerrainPublisher
 from sim_ros.publishers.world import WorldPublisher
 from sim_ros.ros2_control.managers import Managers
 from sim_ros.settings import RosError, Settings
-from sim_tools.common.console import print_notes
+from sim_tools.common.console import kept_warnings, print_notes
 from sim_tools.common.signals import POLL_SECONDS, Abandoned, Signals
 from sim_tools.running.reports import RobotReports
 from sim_tools.vtk_series import VtkSeries
@@ -78,11 +78,12 @@ def run_world(
 ) -> None:
     signals = Signals()
     try:
-        world = signals.wait_for(lambda: load_world(name))
-        world = with_plain_namespace_free(world) if options.expects_spawn else world
         with ExitStack() as stack:
-            run = Run(name, world, options, settings, control, stack)
-            run.prepare(signals)
+            with kept_warnings() as warnings:
+                world = signals.wait_for(lambda: load_world(name))
+                world = with_plain_namespace_free(world) if options.expects_spawn else world
+                run = Run(name, world, options, settings, control, stack)
+                run.prepare(signals, warnings)
             when_ready()
             ended = run.play(signals)
         run.print_summary()
@@ -167,7 +168,7 @@ class Run:
             if name not in known and self._live.services is None:  # or else it may be spawned later
                 raise CommandError("lockstep_robots: " + unknown_name("the world", "robot", name, known))
 
-    def prepare(self, signals: Signals) -> None:
+    def prepare(self, signals: Signals, warnings: Sequence[logging.LogRecord] = ()) -> None:
         options, bus = self._options, self._bus
         sim, self.runner = signals.wait_for(self._compile)
         if self._journal is not None:
@@ -185,12 +186,21 @@ class Run:
         self._managers = self.clock.managers = self._stack.enter_context(closing(managers))
         self._consumers.insert(self._consumers.index(self._publish) + 1, managers.follow)
         if options.viewer_port is not None:
-            viewer = signals.wait_for(partial(_open_viewer, sim, self.clock, options.viewer_port))
-            self._stack.callback(viewer.close)
+            viewer = signals.wait_for(partial(_open_viewer, sim, self.clock, options.viewer_port, warnings))
+            self._stack.push(lambda _kind, error, _trace: viewer.close(self._why_ended(signals, error)))
             self._consumers.append(viewer.show)
             print(f"Viewer: {viewer.url}")
         self._ground.start(sim.terrain, own_thread=self._gate is None)
         self._offer_services()
+
+    def _why_ended(self, signals: Signals, error: BaseException | None) -> str:
+        if error is not None:
+            return str(error) or type(error).__name__
+        if signals.stop:
+            return "it was stopped by Ctrl-C or another signal."
+        if self.clock.quitting:
+            return "a ROS 2 client asked it to quit."
+        return f"it has run for its --duration of {self._options.duration or 0:g} s."
 
     def _compile(self) -> tuple[Simulation, Runner]:
         from sim_core import Simulation
@@ -314,7 +324,7 @@ class Run:
     def _publish(self, frame: Frame) -> None:
         paced, sim = self.mode == "paced" and not self.clock.paused, self.clock.sim
         if paced and frame.resets == engine_of(sim).resets:
-            lag = (sim.time - frame.time) / self._options.speed
+            lag = (sim.time - frame.time) / self.clock.speed
             if lag > LONGEST_LAG >= self._worst_lag:
                 logger.warning(
                     "The topics, /clock included, are %.1f s behind the physics, since publishing cannot keep up. "
@@ -332,15 +342,16 @@ class Run:
 
     def _pump(self, signals: Signals) -> None:
         """After a signal, go on until the frames already made are out, or for as long as a prompt exit allows."""
-        runner, warned = self.runner, self.mode != "paced"
+        runner, warned = self.runner, {math.inf}  # of these speeds
         while not (runner.finished or self._is_out_of_time(signals)):
-            if not warned and (warned := runner.too_slow):
+            if (speed := runner.speed) not in warned and self._gate is None and runner.too_slow:
+                warned.add(speed)
                 logger.warning(
                     "This world cannot keep %s on this machine: its real-time factor is %.2g. No step is skipped, and "
                     "/clock follows the simulation, so give your nodes use_sim_time:=true.%s",
-                    "real time" if self._options.speed == 1 else f"{self._options.speed:g} times real time",
-                    (factor := runner.statistics.real_time_factor),
-                    _cheaper_soil(self._continuum, factor / self._options.speed) if self._continuum else "",
+                    "real time" if speed == 1 else f"{speed:g} times real time",
+                    (factor := runner.statistics_at_speed.real_time_factor),
+                    _cheaper_soil(self._continuum, factor / speed) if self._continuum else "",
                 )
             self._commands.look_at_publishers()
             if self._bridge:
@@ -366,7 +377,7 @@ def _write_grains(series: VtkSeries, rate: float, frame: Frame) -> None:
         series.write(frame.spheres)
 
 
-def _open_viewer(sim: Simulation, clock: Clock, port: int) -> Viewer:
+def _open_viewer(sim: Simulation, clock: Clock, port: int, warnings: Sequence[logging.LogRecord]) -> Viewer:
     from sim_tools.viewer import Viewer
 
-    return Viewer(sim, clock, port=port)
+    return Viewer(sim, clock, port, list(warnings))

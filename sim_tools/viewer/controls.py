@@ -1,5 +1,6 @@
 """The panel beside the scene: the clock and the chosen robot, above the tabs that hold the sections."""
 
+import logging
 from collections.abc import Iterable
 from typing import Any, get_args
 
@@ -10,21 +11,29 @@ from sim_core.sensors.frame import Frame
 from sim_core.terrain.view import surface_soils
 from sim_tools.viewer import colouring
 from sim_tools.viewer.clocks import LiveClock, Timeline
+from sim_tools.viewer.page import PageScript
 from sim_tools.viewer.player import Player
 from sim_tools.viewer.section import Context, Section, Tab
-from sim_tools.viewer.widgets import GREY, display, side_by_side
+from sim_tools.viewer.widgets import display, id_of, side_by_side
+
+log = logging.getLogger("grouser")
 
 
 class Panel:
     def __init__(self, context: Context, player: Player | None) -> None:
         self._context, gui, sim = context, context.gui, context.sim
         gui.configure_theme(control_width="large", show_logo=False, show_share_button=False, brand_color=(214, 96, 24))
-        self.clock = LiveClock(gui, context.clock) if player is None else Timeline(gui, player)
+        gui.main_panel.dock_right()
         self._robots: tuple[data.Robot, ...] = ()
-        self._choice = gui.add_dropdown("Robot", [""], visible=False)
-        self._choice.on_update(self._choose_robot)
-        self._buttons = {tab: gui.add_button(tab, color=GREY, visible=tab == "View") for tab in get_args(Tab)}
-        side_by_side(gui, *self._buttons.values())
+        self._failed: set[tuple[Section, str]] = set()
+        with gui.add_folder("Top"):  # page.css takes its frame away, and keeps it in view
+            context.script = PageScript(context.server, f"Grouser: {sim.world.name}")
+            self.clock = LiveClock(context) if player is None else Timeline(gui, player)
+            self._choice = gui.add_dropdown("Robot", [""], visible=False)
+            self._choice.on_update(self._choose_robot)
+            self._buttons = {tab: gui.add_button(tab, visible=tab == "View") for tab in get_args(Tab)}
+            side_by_side(gui, *self._buttons.values())
+        self._tab_style = gui.add_html("")
         self._tabs = {tab: gui.add_folder(None, visible=False) for tab in self._buttons}
         for button in self._buttons.values():
             button.on_click(self._choose_tab)
@@ -44,7 +53,7 @@ class Panel:
             if self._grains is not None:
                 self._grain_legend = gui.add_html(colouring.grain_legend(self._grains, self.grain_colours.value))
                 self.grain_colours.on_update(self._explain_grains)
-            self.sensors = gui.add_folder("Sensors", visible=False)
+        self._open_tab()
         self.follow_robots(sim.world)
 
     def add_sections(self, kinds: Iterable[type[Section]]) -> None:
@@ -70,14 +79,28 @@ class Panel:
     def show(self, frame: Frame) -> None:
         self.clock.show(frame.time)
         self._open_tab()
+        self._context.messages.show()
+        self.call_sections("show", frame)
+
+    def call_sections(self, hook: str, *arguments: Frame) -> None:
+        """One that fails is reported once, and takes neither the others nor the run with it."""
         for section in self.sections:
-            if section.tab == self._context.tab:
-                section.show(frame)
+            try:
+                if hook != "show" or section.tab == self._context.tab:
+                    getattr(section, hook)(*arguments)
+            except Exception as error:
+                if (section, hook) not in self._failed:
+                    self._failed.add((section, hook))
+                    log.exception("A part of the viewer's %s tab has failed: %s", section.tab, error)
 
     def _open_tab(self) -> None:
         for tab, folder in self._tabs.items():
             folder.visible = tab == self._context.tab
-            self._buttons[tab].color = None if folder.visible else GREY
+        tabs = ",".join(f'[id="{id_of(button)}"]' for button in self._buttons.values())
+        self._tab_style.content = (
+            f"<style>{tabs} {{background: none !important; color: #444; border-radius: 0; border: 0}}"
+            f'[id="{id_of(self._buttons[self._context.tab])}"] {{color: #b84d0c; border-bottom: 3px solid}}</style>'
+        )
 
     async def _choose_tab(self, event: viser.GuiEvent) -> None:
         self._context.tab = event.target.label

@@ -9,6 +9,9 @@ from sim_tools.viewer.moving import Moving
 from sim_tools.viewer.overlays import Overlays
 from sim_tools.viewer.plots import Plots
 from sim_tools.viewer.pulling import Pulling
+from sim_tools.viewer.readings import SensorFolder
+from sim_tools.viewer.recovery import Recovery
+from sim_tools.viewer.running import MessageList, Pacing, Snapshots
 from sim_tools.viewer.section import Section
 from sim_tools.viewer.selection import Selection
 from sim_tools.viewer.wheels import WheelTable
@@ -18,6 +21,8 @@ SECTIONS: tuple[type[Section], ...] = (
     Inputs,
     DrivePad,
     WheelTable,
+    Recovery,
+    SensorFolder,
     Joints,
     # Edit
     Selection,
@@ -31,4 +36,7 @@ SECTIONS: tuple[type[Section], ...] = (
     # Faults
     FaultSwitches,
     # Run
+    Pacing,
+    Snapshots,
+    MessageList,
 )

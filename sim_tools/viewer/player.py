@@ -18,6 +18,7 @@ class Player:
         self.replay, self.timestep, self.speed = replay, replay.sim.world.timestep, 1.0
         self.duration = replay.length * self.timestep  # s
         self.seconds = 0.0  # since the recording began
+        self.is_held: Callable[[], bool] = lambda: False  # while it is, only a seek moves the time
         self._paused = True
         self._asked = self._answered = (0, 0)  # the number of a seek, and its position
         self._due = 0.0  # by the wall clock, of the present frame
@@ -40,12 +41,18 @@ class Player:
         if math.isfinite(seconds):
             self._asked = self._asked[0] + 1, round(min(max(seconds, 0.0), self.duration) / self.timestep)
 
+    def step(self) -> None:
+        self._paused = True
+        self.seek((self._asked[1] * self.timestep if self.is_seeking else self.seconds) + self.timestep)
+
     def play_on(self, show: Callable[[Frame], None], stopped: Callable[[], bool]) -> None:
         replay, now = self.replay, time.monotonic()
         if self.is_seeking:
             self._go_to(self._asked, show, stopped)
-        elif self._paused or now < self._due:
-            time.sleep(POLL if self._paused else min(self._due - now, POLL))
+        elif self._paused or self.is_held():
+            time.sleep(POLL)
+        elif now < self._due:
+            time.sleep(min(self._due - now, POLL))
         else:
             before = replay.position
             replay.advance()

@@ -15,6 +15,7 @@ from sim_core.description.sensors.camera import Camera
 from sim_core.sensors.frame import Frame
 from sim_core.sensors.imaging.labels import false_colours
 from sim_tools.viewer.colouring import Rgb
+from sim_tools.viewer.section import Context, Section
 from sim_tools.viewer.widgets import display
 
 SensorKey = tuple[str, str]  # robot, sensor
@@ -46,6 +47,16 @@ def picture(reading: Any, output: str) -> NDArray[np.uint8]:
     image = Image.fromarray(np.ascontiguousarray(pixels))
     image.thumbnail(LARGEST_IMAGE)
     return np.asarray(image)
+
+
+class SensorFolder(Section):
+    """Their place in the panel."""
+
+    tab = "Robot"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        context.sensors = context.gui.add_folder("Sensors", visible=False)
 
 
 class Readings:

@@ -6,6 +6,7 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import viser
@@ -15,6 +16,7 @@ from sim_core.description import data
 from sim_core.sensors.frame import Frame
 from sim_ros.control.clock import Clock, Refusal
 from sim_tools.viewer.messages import Messages
+from sim_tools.viewer.page import PageScript
 
 if TYPE_CHECKING:
     from sim_tools.viewer.picking import Selected
@@ -25,6 +27,35 @@ log = logging.getLogger("grouser")
 Tab = Literal["Robot", "Edit", "Plot", "View", "Faults", "Run"]
 
 
+class Jobs:
+    """Work that may wait, and so cannot be done on the event loop."""
+
+    def __init__(self, say: Callable[[str, int], None]) -> None:
+        self._say = say
+        self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        threading.Thread(target=self._work, name="viewer-jobs", daemon=True).start()
+
+    def run(self, job: Callable[[], object]) -> None:
+        """Does it soon, after the jobs before it. A refusal is shown in the page."""
+        self._jobs.put(job)
+
+    def close(self) -> None:
+        """Those that have not begun are dropped."""
+        with suppress(queue.Empty):
+            while True:
+                self._jobs.get_nowait()
+        self._jobs.put(None)
+
+    def _work(self) -> None:
+        while (job := self._jobs.get()) is not None:
+            try:
+                job()
+            except (Refusal, ValueError, OSError) as error:
+                self._say(str(error), logging.WARNING)
+            except Exception as error:
+                log.exception("A request from the viewer failed: %s", error)
+
+
 class Context:
     """Shared by the sections of a page. A replay has no `clock`, and no section that `changes` the simulation."""
 
@@ -33,42 +64,28 @@ class Context:
     frame: Frame  # the one drawn last
     selection: Selected
     drag_pulls = False  # whether a plain drag on a body pulls it
+    script: PageScript
+    sensors: viser.GuiFolderHandle
+    stop: viser.GuiButtonHandle  # at the top of the panel
 
     def __init__(self, server: viser.ViserServer, sim: Simulation, clock: Clock | None, messages: Messages) -> None:
         self.server, self.gui, self.sim, self.live = server, server.gui, sim, clock is not None
         if clock is not None:
             self.clock = clock
-        self.say = messages.say
+        self.messages, self.say = messages, messages.say
+        self.jobs = Jobs(messages.say)
+        self.run = self.jobs.run
         self.robot: data.Robot | None = None  # the chosen one. Set it to choose another.
         self.tab: Tab = "Robot"  # the open one. Set it to open another.
         self.breaks = 0  # grows when the sampled frames skip some time, as in a seek or with no browser open
-        self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
-        self._worker: threading.Thread | None = None
-
-    def run(self, job: Callable[[], object]) -> None:
-        """Does it soon, off the event loop and after the jobs before it. A refusal is shown in the page."""
-        self._jobs.put(job)
-        if self._worker is None:
-            self._worker = threading.Thread(target=self._work, name="viewer-jobs", daemon=True)
-            self._worker.start()
+        self.steps = 1  # for a press of Step
+        self.starts: dict[str, Frame] = {}  # by robot, the first frame that had it
 
     def on_click(self, button: viser.GuiButtonHandle, job: Callable[[], object]) -> None:
         async def clicked(_: Any) -> None:
             self.run(job)
 
         button.on_click(clicked)
-
-    def close(self) -> None:
-        self._jobs.put(None)
-
-    def _work(self) -> None:
-        while (job := self._jobs.get()) is not None:
-            try:
-                job()
-            except (Refusal, ValueError, OSError) as error:
-                self.say(str(error), logging.WARNING)
-            except Exception as error:
-                log.exception("A request from the viewer failed: %s", error)
 
 
 class Section:

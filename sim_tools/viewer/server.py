@@ -8,6 +8,7 @@ import logging
 import re
 import socket
 import threading
+import time
 from unittest.mock import patch
 
 import viser
@@ -16,6 +17,7 @@ import websockets.asyncio.server
 HOST = "127.0.0.1"
 PORTS_TRIED = 100
 STOP_PATIENCE = 0.3  # s
+LAST_WORDS = 0.15  # s, for the messages that viser would drop as it stops
 
 # A browser lets any site open a websocket to 127.0.0.1, and names that site in the Origin header (RFC 6455, 10.2).
 # Any local port will do, for the sake of `ssh -L`. Clients other than browsers send no Origin.
@@ -54,6 +56,10 @@ class LocalServer(viser.ViserServer):
 
     def stop(self) -> None:
         """Stops listening. viser waits up to 6 s for a browser that does not answer, which would hold up Ctrl-C."""
+        if clients := self.get_clients():
+            for sender in (self, *clients.values()):
+                sender.flush()
+            time.sleep(LAST_WORDS)
         stopping = threading.Thread(target=super().stop, daemon=True)
         with contextlib.redirect_stdout(io.StringIO()):
             stopping.start()

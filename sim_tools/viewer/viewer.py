@@ -4,7 +4,7 @@ import itertools
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -43,7 +43,14 @@ def _clock_of(sim: Simulation, runner: Runner | Clock | Player) -> Clock | None:
 class Viewer:
     """Serves the page at `url`, on `port` or the next free one. Draws only while a browser has the page open."""
 
-    def __init__(self, sim: Simulation, runner: Runner | Clock | Player, port: int = 8080) -> None:
+    def __init__(
+        self,
+        sim: Simulation,
+        runner: Runner | Clock | Player,
+        port: int = 8080,
+        earlier: Iterable[logging.LogRecord] = (),
+    ) -> None:
+        """The page has the `grouser` logger's warnings from now on, and the `earlier` ones."""
         self._sim, self._runner = sim, runner
         self._rewinds = 0  # resets and restores
         self._frame: Frame | None = None
@@ -51,7 +58,7 @@ class Viewer:
         self._scans: dict[tuple[str, str], Frame] = {}  # by robot and sensor, the last frame with a reading
         self._server = LocalServer(port, f"Grouser: {sim.world.name}")
         self.url = f"http://{HOST}:{self._server.get_port()}"
-        self._context = Context(self._server, sim, _clock_of(sim, runner), Messages(self._server.gui))
+        self._context = Context(self._server, sim, _clock_of(sim, runner), Messages(self._server, earlier))
         self._panel = Panel(self._context, runner if isinstance(runner, Player) else None)
         self._watched = False
         self._closing = threading.Event()
@@ -60,8 +67,9 @@ class Viewer:
     def show(self, frame: Frame) -> None:
         """Keeps the frame for the next drawing. Give it every frame, or it may miss a sensor's."""
         last, self._frame = self._frame, frame
-        if last is not None and frame.world is not last.world:
-            self._scans = {}
+        if last is None or frame.world is not last.world:
+            self._scans, starts = {}, self._context.starts
+            self._context.starts = {robot.name: starts.get(robot.name, frame) for robot in frame.world.robots}
         if last is not None and (frame.resets != last.resets or frame.step < last.step):
             self._rewinds, self._scans = self._rewinds + 1, {}
         if frame.has_contacts:
@@ -74,16 +82,18 @@ class Viewer:
         if not self._watched or (isinstance(self._runner, Player) and self._runner.is_seeking):
             self._context.breaks += 1
         if self._watched:
-            for section in self._panel.sections:
-                section.sample(frame)
+            self._panel.call_sections("sample", frame)
 
-    def close(self) -> None:
+    def close(self, reason: str = "") -> None:
+        """The page says that the run has ended, and why."""
         if not self._closing.is_set():
             self._closing.set()
             self._thread.join(timeout=0.2)  # it may be reading a large mesh
-            for section in self._panel.sections:
-                section.close()
-            self._context.close()
+            self._panel.call_sections("close")
+            self._context.jobs.close()
+            if self._frame is not None:
+                self._panel.clock.show(self._frame.time)
+            self._context.messages.close(reason)
             self._server.stop()
 
     def _start(self, work: Callable[[], None]) -> threading.Thread:
@@ -129,7 +139,9 @@ class Viewer:
         drawn_rewinds = self._rewinds
         panel.forces.hint = f"An arrow of 1 m is {scene.forces.newtons_per_metre:.3g} N"
         self._start(
-            partial(self._draw_readings, Readings(self._server, panel.sensors, f"{ROOT}/scans", scene.palette.lidar))
+            partial(
+                self._draw_readings, Readings(self._server, self._context.sensors, f"{ROOT}/scans", scene.palette.lidar)
+            )
         )
         for count in itertools.count():
             rewinds = self._rewinds  # read before the frame, which is then no older
@@ -147,8 +159,7 @@ class Viewer:
                 scene.forces.wanted = panel.forces.value
                 felt = self._felt if scene.forces.wanted else None
                 scene.forces.draw(felt.contacts if felt and abs(frame.time - felt.time) < STALE_FORCES else None)
-                for section in panel.sections:
-                    section.draw(frame)
+                panel.call_sections("draw", frame)
                 if count % SLOW_EVERY == 0:
                     scene.draw_ground(frame, robot, panel.colours.value, panel.grain_colours.value)
                     panel.show(frame)

@@ -14,6 +14,8 @@ from websockets.sync.client import connect
 
 PATIENCE = 30.0  # s
 BROWSERS = "chromium", "chromium-browser", "google-chrome"
+NO_TRIANGLES = """for (const name of ["drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced"])
+    WebGL2RenderingContext.prototype[name] = () => {};"""
 
 
 class Page:
@@ -29,6 +31,7 @@ class Page:
             proxy=None,
         )
         self.nodes, self.widgets, self.positions, self.orientations, self.kinds = {}, {}, {}, {}, set()
+        self.scripts = []
         self.send(
             "ViewerCameraMessage",
             **{"wxyz": (1, 0, 0, 0), "position": (3, 3, 3), "look_at": (0, 0, 0), "up_direction": (0, 0, 1)},
@@ -74,6 +77,9 @@ class Page:
 
         self.until(matches)
         self.send("CommandTriggerMessage", uuid=matches()[0])
+
+    def hotkeys(self):
+        return {widget.get("hotkey") for widget in self.widgets.values()}
 
     def triangles(self, *prefixes):
         """(n, 3, 3) corners of the meshes whose names start so, each in its parent's frame."""
@@ -132,6 +138,10 @@ class Page:
         elif kind == "RemoveSceneNodeMessage":
             self.nodes.pop(message["name"], None)
         elif kind == "GuiRemoveMessage":
+            self.widgets.pop(message["uuid"], None)
+        elif kind == "RunJavascriptMessage":
+            self.scripts.append(message["source"])
+        elif kind == "RemoveCommandMessage":
             self.widgets.pop(message["uuid"], None)
         elif kind == "GuiUpdateMessage":
             self.widgets[message["uuid"]].update(props)
@@ -205,12 +215,14 @@ def chromium():
 
 @pytest.fixture
 def browse(chromium):
-    """Opens an address in Chromium. A `scale` below 1 spares pixels, which are drawn in software."""
+    """Opens an address in Chromium. Below a `scale` of 1 no triangle is drawn, since software takes seconds."""
     with contextlib.ExitStack() as stack:
 
         def open_one(url, size=(1280, 800), scale=0.25, script=None):
             window = chromium.new_context(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
             stack.callback(window.close)
+            if scale < 1:
+                window.add_init_script(NO_TRIANGLES)
             if script:
                 window.add_init_script(script)
             browser = Browser(window.new_page())

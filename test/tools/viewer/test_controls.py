@@ -1,5 +1,6 @@
 import math
 import time
+from importlib.resources import files
 
 import pytest
 from builders import cart
@@ -110,7 +111,8 @@ def test_choosing_another_robot_stops_the_first_and_drives_the_second(sim, view,
 def test_a_robot_with_no_drive_has_no_driving_controls(simulate, view, open_page):
     page = open_page(view(simulate(robots=[ROVER | {"drive": "none"}]))[0].url)
     page.until(lambda: page.widget("Simulated time")["value"])
-    assert not page.widget("Drive")["visible"]
+    assert not page.widget("Speed, m/s")["visible"] and not page.widget("Stop (X)")["visible"]
+    assert page.hotkeys() & set("IJKLX") == set()
 
 
 def test_pause_holds_the_clock_and_resume_frees_it(sim, open_page):
@@ -141,4 +143,5 @@ def test_names_reach_the_page_only_as_text(simulate, view, open_page):
     page = open_page(view(sim)[0].url)
     page.until(lambda: "&lt;img src=x&gt;" in page.text())
     assert "<img" not in page.text()
-    assert not page.kinds & {"GuiMarkdownMessage", "RunJavascriptMessage"}
+    assert "GuiMarkdownMessage" not in page.kinds
+    assert page.scripts == [files("sim_tools.viewer").joinpath("page.js").read_text()]

@@ -102,7 +102,7 @@ def test_a_replay_plays_to_its_end_and_the_slider_takes_ruts_and_clouds_back(sim
             page.until(lambda: player.seconds == 0.155 and ground_is(0.0))
             page.until(lambda: clouds(page) and abs(clouds(page)[0][:, 0].mean()) < 0.3)
             assert page.widget("States")["value"] == "as recorded"
-            assert not page.widget("Drive")["visible"]
+            assert page.hotkeys() & set("IJKLX") == set()
         finally:
             done.set()
             thread.join()
