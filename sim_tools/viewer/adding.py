@@ -74,7 +74,7 @@ class Adding(Section):
         self._place = gui.add_button(PLACE, hint="Then click where it is to stand")
         save = gui.add_button("Save world", color=GREY, hint="Download the scene as a world file")
         side_by_side(gui, self._place, save)
-        self._prompt = gui.add_markdown("Click where it is to stand.", visible=False)
+        self._prompt = gui.add_html('<p class="grouser-log">Click where it is to stand.</p>', visible=False)
         self._kind.on_update(self._offer_settings)
         context.on_click(self._place, lambda: self._await_click(context.selection.on_pick is None))
         save.on_click(self._save)
