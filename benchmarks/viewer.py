@@ -1,9 +1,9 @@
 """Whether a world keeps real time with the page open in Chromium and plotting, beside the same run with no page.
 
-    python -m benchmarks.viewer [--world dunes] [--seconds 30] [--nice 0] [--screenshot FILE]
+    python -m benchmarks.viewer [--world dunes] [--seconds 30] [--screenshot FILE]
 
 The rover drives an arc, and publishes its topics. With no GPU, Chromium draws in software and takes all the cores that
-it can get; `--nice 19` lets the simulator go first.
+it can get.
 """
 
 import argparse
@@ -32,13 +32,12 @@ PATIENCE = 300_000  # ms
 
 
 @contextmanager
-def plotting(url: str, nice: int) -> Iterator[Any]:
+def plotting(url: str) -> Iterator[Any]:
     """The page of a paused run, with its plots added."""
     from playwright.sync_api import sync_playwright
 
     if (program := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
         raise SystemExit("There is no chromium on the PATH.")
-    os.nice(nice)  # the simulator has already started
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
         page = browser.new_page(viewport={"width": 1280, "height": 800})
@@ -80,7 +79,7 @@ def measure(options: argparse.Namespace, with_page: bool) -> tuple[list[str], fl
                 raise SystemExit(f"The run did not start:\n{said}")
             said += line
         if with_page:
-            page = stack.enter_context(plotting(re.findall(r"Viewer: (\S+)", said)[0], options.nice))
+            page = stack.enter_context(plotting(re.findall(r"Viewer: (\S+)", said)[0]))
             press(page, "Resume")
         time.sleep(SETTLING)
         began, used = time.monotonic(), cpu_seconds(run.pid)
@@ -100,7 +99,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--world", default="dunes", help="whose first robot has a drive, and an IMU named imu")
     parser.add_argument("--seconds", type=float, default=30.0)
-    parser.add_argument("--nice", type=int, default=0, help="Chromium's niceness")
     parser.add_argument("--screenshot", type=Path, help="of the page, at the end")
     options = parser.parse_args()
     if options.seconds <= 2 * SETTLING:
