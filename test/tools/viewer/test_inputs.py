@@ -18,10 +18,10 @@ def test_an_input_of_gazebo_s_gets_a_control(tmp_path, play, open_page):
     (tmp_path / "w.sdf").write_text(GATE)
     sim = Simulation.from_file(tmp_path / "w.sdf")
     gate, page = sim.robots["gate"], open_page(play(sim)[0].url)
-    page.set("swing", 0.7)
+    page.set("swing, rad", 0.7)
     page.until(lambda: gate.joint_positions[0] == pytest.approx(0.7, abs=0.02))
     gate.send("swing", -0.3)
-    page.until(lambda: page.widget("swing")["value"] == -0.3)
+    page.until(lambda: page.widget("swing, rad")["value"] == -0.3)
 
 
 def test_a_switch_a_slider_and_a_button_in_the_browser(simulate, play, browse):
