@@ -1,8 +1,6 @@
 """The way back for a robot that is stuck, has turned over or has fallen off the world."""
 
 import logging
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +8,7 @@ from sim_core.sensors.frame import Frame
 from sim_ros.control.clock import failed
 from sim_tools.viewer.section import Context, Section
 from sim_tools.viewer.twists import command_twist, twist_limits
-from sim_tools.viewer.widgets import GREY, side_by_side
+from sim_tools.viewer.widgets import GREY
 
 log = logging.getLogger("grouser")
 
@@ -25,15 +23,11 @@ class Recovery(Section):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._falling: set[str] = set()
-        self._buttons = []
-        for label, move in (("Set upright", context.sim.set_down), ("Put back at its start", self._put_back)):
-            self._buttons.append(button := context.gui.add_button(label, color=GREY, visible=False))
-            context.on_click(button, partial(self._recover, move))
-        side_by_side(context.gui, *self._buttons)
+        self._button = context.gui.add_button("Put back at its start", color=GREY, visible=False)
+        context.on_click(self._button, self._put_back)
 
     def show(self, frame: Frame) -> None:
-        for button in self._buttons:
-            button.visible = self.context.robot is not None and not self.context.robot.fixed_base
+        self._button.visible = self.context.robot is not None and not self.context.robot.fixed_base
 
     def draw(self, frame: Frame) -> None:
         if (gravity := -frame.world.gravity[2]) <= 0.0:
@@ -50,24 +44,19 @@ class Recovery(Section):
                     "%s has fallen off the world. In the viewer, press Put back at its start, or Reset.", robot.name
                 )
 
-    def _recover(self, move: Callable[[str], object]) -> None:
-        """It is stopped, or it would drive off again. All else goes on as it is."""
-        context = self.context
+    def _put_back(self) -> None:
+        """Stopped, and on top of any soil that has been heaped there. All else goes on as it is."""
+        context, sim = self.context, self.context.sim
+        name = context.robot.name if context.robot else ""
         with context.clock.changing():
-            if (robot := context.sim.robots.get(context.robot.name if context.robot else "")) is None:
-                raise failed("There is no robot to move.")
-            move(robot.name)
+            if (robot := sim.robots.get(name)) is None or (start := context.starts.get(name)) is None:
+                raise failed("There is no robot to put back.")
+            pose, joints = start.entity(robot.description), start.robots[name].joint_positions
+            position, (x, y, _) = pose.position.copy(), pose.position
+            if sim.terrain is not None:
+                position[2] += np.fmax(sim.terrain.height(x, y) - sim.terrain.undisturbed_height(x, y), 0.0)
+            robot.set_state(position, pose.quaternion, STILL, STILL)
+            robot.set_joint_state(joints, np.zeros_like(joints))
             if limits := twist_limits(robot):
                 command_twist(robot, dict.fromkeys(limits, 0.0))
         context.messages.outdate()
-
-    def _put_back(self, name: str) -> None:
-        """At rest, and on top of any soil that has been heaped there."""
-        sim, start = self.context.sim, self.context.starts[name]
-        robot = sim.robots[name]
-        pose, joints = start.entity(robot.description), start.robots[name].joint_positions
-        position, (x, y, _) = pose.position.copy(), pose.position
-        if sim.terrain is not None:
-            position[2] += np.fmax(sim.terrain.height(x, y) - sim.terrain.undisturbed_height(x, y), 0.0)
-        robot.set_state(position, pose.quaternion, STILL, STILL)
-        robot.set_joint_state(joints, np.zeros_like(joints))

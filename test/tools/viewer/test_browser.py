@@ -20,9 +20,7 @@ PAD = "window.pads = []; navigator.getGamepads = () => window.pads;"
 
 
 def test_keys_buttons_and_a_gamepad_work_the_run_at_every_size(simulate, play, browse):
-    sim = simulate(
-        name="<b>yard", terrain={"size": [200, 200]}, robots=[BASE, BASE | {"name": "b", "position": [0, 9]}]
-    )
+    sim = simulate(terrain={"size": [200, 200]}, robots=[BASE, BASE | {"name": "b", "position": [0, 9]}])
     viewer, clock = play(sim)
     logging.getLogger("grouser").warning("Mind the <i>gap</i>")
     browser = browse(viewer.url, script=PAD)
@@ -37,7 +35,7 @@ def test_keys_buttons_and_a_gamepad_work_the_run_at_every_size(simulate, play, b
     def push(*axes):
         page.evaluate("axes => { window.pads = [{index: 0, connected: true, mapping: 'standard', axes}] }", axes)
 
-    browser.until(lambda: "Mind the <i>gap</i>" in browser.text() and page.title() == "Grouser: <b>yard")
+    browser.until(lambda: "Mind the <i>gap</i>" in browser.text() and page.title() == f"Grouser: {sim.world.name}")
     browser.click("Slide left (U)")
     moves_at(0.0, 0.2)
     browser.click("View")

@@ -19,6 +19,7 @@ ROVER = {"name": "rover", "description": "package://grouser/urdf/skid_rover.urdf
 
 def test_steps_snapshots_and_a_reset_from_the_page_replay_bit_for_bit(simulate, play, open_page, tmp_path):
     sim = simulate(terrain={"model": "bekker", "size": [8, 8]}, robots=[ROVER])
+    start = sim.frame().positions[0]
     with closing(Journal(tmp_path)) as journal:
         viewer, clock = play(sim, paused=True, journal=journal)
         page = open_page(viewer.url)
@@ -37,13 +38,13 @@ def test_steps_snapshots_and_a_reset_from_the_page_replay_bit_for_bit(simulate, 
         press("Step", 101)
         page.click("Save snapshot")
         later = press("Step", 201)
-        assert press("Reset", 0)[0] == 0.0 < later[0]
+        assert press("Reset", 0)[0] == start < later[0]
         page.until(lambda: page.widget("Speed, m/s")["value"] == 0.0)
         press("Restore", 101)
         page.until(lambda: page.widget("Speed, m/s")["value"] == 1.0)
         assert np.array_equal(press("Step", 201), later)
         page.click("Put back at its start")
-        page.until(lambda: clock.frame.positions[0] == 0.0)
+        page.until(lambda: clock.frame.positions[0] == pytest.approx(start))
         press("Step", 301)
         clock._runner.stop()
     rerun = rerun_of(Contents.read(tmp_path))
@@ -124,7 +125,7 @@ def test_a_run_tells_the_page_its_first_warnings_and_why_it_ended(world_file, op
     with subprocess.Popen([sys.executable, "-um", "sim_tools", *arguments], stdout=subprocess.PIPE, text=True) as run:
         try:
             page = open_page(re.search(r"http\S+", run.stdout.readline())[0])
-            page.until(lambda: "repaired" in page.text())
+            page.until(lambda: "no link has a &lt;collision&gt;" in page.text())
             page.click("Resume")
             page.until(lambda: "The run has ended: it has run for its --duration of 0.1 s." in page.text())
             assert run.wait(30) == 0
