@@ -1,6 +1,5 @@
 """Joint sliders, plots, overlays and faults, through viser's protocol and once in Chromium."""
 
-import base64
 import contextlib
 import io
 import math
@@ -8,7 +7,6 @@ import math
 import numpy as np
 import pytest
 import trimesh
-from PIL import Image
 
 from sim_core import Simulation
 from sim_core.replay import Journal, Replay
@@ -25,6 +23,13 @@ INERTIAL = (
     '<inertia ixx="0.1" iyy="0.1" izz="0.1" ixy="0" ixz="0" iyz="0"/></inertial>'
 )
 STOPS = '<limit lower="-0.5" upper="1.234" effort="5" velocity="3"/>'
+COUNT_WIRES = """{
+    const gl = WebGL2RenderingContext.prototype, draw = gl.drawElements;
+    gl.drawElements = function (mode, ends, ...rest) {
+        if (mode === this.LINES) window.wires = ends;
+        draw.call(this, mode, ends, ...rest);
+    };
+}"""
 
 
 @pytest.fixture
@@ -257,7 +262,7 @@ def test_a_run_with_a_slider_and_a_fault_replays_and_is_plotted(simulate, hub, p
 def test_the_instruments_work_in_chromium(simulate, hub, play, browse):
     jet = {"name": "jet", "link": "spin_link", "position": [0.5, 0, 0], "axis": [0, 1, 0], "max_thrust": 0.4}
     sim = simulate(robots=[hub({"elbow": ("revolute", STOPS), "spin": ("continuous", "")}, thrusters=[jet])])
-    robot, browser = sim.robots["hub"], browse(play(sim)[0].url)
+    robot, browser = sim.robots["hub"], browse(play(sim)[0].url, script=COUNT_WIRES)
     browser.field("elbow, rad (free)").fill("0.7")
     browser.until(lambda: abs(robot.joint_positions[0] - 0.7) < 0.01)
     browser.row("jet, N").get_by_role("slider").press("End")
@@ -274,13 +279,8 @@ def test_the_instruments_work_in_chromium(simulate, hub, play, browse):
     browser.field("dead motor: elbow of hub").click()
     browser.until(lambda: not sim.faults.active)
 
-    def has_green():
-        picture = browser.page.locator("canvas[data-engine]").evaluate("canvas => canvas.toDataURL()")
-        red, green, blue, _ = np.asarray(Image.open(io.BytesIO(base64.b64decode(picture.split(",")[1]))), int).T
-        return (green > np.maximum(red, blue) + 20).any()
-
     browser.click("View")
-    assert not has_green()
+    assert browser.page.evaluate("window.wires") != 2 * 3 * 12
     browser.field("Collision shapes").click()
-    browser.until(has_green)
+    browser.until(lambda: browser.page.evaluate("window.wires") == 2 * 3 * 12)  # of the box's triangles
     assert not browser.errors
