@@ -1,9 +1,11 @@
 """Whether two simulations have the same scene."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 
 import numpy as np
+
+from sim_core.description.data import Robot, World
 
 # Where things start is compared in the simulation. The others say where a value was read.
 ELSEWHERE = {
@@ -21,6 +23,10 @@ OWN = {"World": {"name", "faults", "rfid_tags"}, "Robot": {"position", "rotation
 
 
 def described(value):
+    if isinstance(value, World):  # rocks that are singled out come before what is added
+        value = replace(value, objects=sorted(value.objects, key=lambda each: each.name))
+    if isinstance(value, Robot):  # a copy has its original's name there
+        value = replace(value, urdf=value.urdf.partition(">")[2])
     if is_dataclass(value):
         left_out = (ELSEWHERE | OWN.get(type(value).__name__, set())) - {type(value).__name__ == "Plugin" and "source"}
         return {each.name: described(getattr(value, each.name)) for each in fields(value) if each.name not in left_out}

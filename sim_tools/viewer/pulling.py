@@ -23,6 +23,7 @@ LONGEST_STRETCH = 0.5  # m, beyond which the force grows no more: 5 times the we
 SWING_DAMPING = 4.0  # 1/s, of the body's swing about the grabbed point
 PERIOD = 0.015  # s of wall time between forces
 SHORTEST_HOLD, LONGEST_HOLD = 0.03, 0.25  # simulated s for which one force lasts
+WHIRL = 0.8  # rad in one hold. Once a link has turned so fast, its measured acceleration would only excite it.
 FASTEST_SWING = 0.2  # rad in a step, of a light link that hangs from the force
 
 
@@ -30,16 +31,23 @@ class Spring:
     """Each force is held until the next, so it is found by implicit Euler over that time, which keeps it stable.
 
     With the point's inverse mass W, gains K and C, stretch e and velocity v, a wrench f that is held for h leaves
-    v' = v + h W f and e' = e - h v'. Then f = K e' - C v' gives (1 + h (C + h K) W) f = K e - (C + h K) v.
+    v' = v + h (a + W f) and e' = e - h v'. Then f = K e' - C v' gives
+
+        (1 + h (C + h K) W) f = K e - (C + h K) (v + h a).
+
+    The acceleration a, from gravity, motors and contacts, is measured over the last hold. Without it, a light link
+    that a motor holds, such as a wheel, could not draw its robot along.
     See Tan, Liu and Turk 2011, "Stable proportional-derivative controllers".
     """
 
     def __init__(self, sim: Simulation, name: str, link: str | None, point: Floats) -> None:
         """`point` is in the frame of the robot's link, or of the object."""
         self._handle, self._link, self._point = (sim.robots | sim.objects)[name], link or "", point
-        self._timestep = sim.world.timestep
+        self._sim, self._timestep = sim, sim.world.timestep
+        self._whirls = False
+        self._last: tuple[float, Floats, Floats, float] | None = None  # the time, velocity, wrench and hold
 
-    def _mechanics(self) -> tuple[float, Floats, Floats, Floats]:
+    def mechanics(self) -> tuple[float, Floats, Floats, Floats]:
         """The whole mass; and the point's position, its linear and angular velocity, and its inverse mass."""
         handle = self._handle
         pose = handle.link_pose(self._link) if isinstance(handle, Robot) else handle.pose
@@ -56,21 +64,32 @@ class Spring:
         velocity = np.append(pose.linear_velocity + np.cross(pose.angular_velocity, lever), pose.angular_velocity)
         return mass, pose.position + lever, velocity, jacobian @ np.linalg.pinv(masses, hermitian=True) @ jacobian.T
 
-    def wrench(self, target: Floats, hold: float) -> Floats:
-        """The force and the torque, in world axes."""
-        mass, position, velocity, inverse_mass = self._mechanics()
+    def pull(self, target: Floats, hold: float) -> None:
+        """For that many simulated seconds, or until the next call."""
+        mass, position, velocity, inverse_mass = self.mechanics()
+        now, coasting = self._sim.time, velocity
+        self._whirls |= bool(np.linalg.norm(velocity[3:]) * hold > WHIRL)
+        if self._last is not None and not self._whirls and (elapsed := now - self._last[0]) > 0:
+            _, earlier, held, duration = self._last
+            change = velocity - earlier - min(duration, elapsed) * inverse_mass @ held
+            coasting = velocity + hold / elapsed * change
         stretch = target - position
         stretch *= LONGEST_STRETCH / max(float(np.linalg.norm(stretch)), LONGEST_STRETCH)
         turning = np.linalg.norm(inverse_mass[3:, 3:], 2)  # 1 / the least moment of inertia
         arm = np.linalg.norm(inverse_mass[:3, 3:], 2) / turning if turning else 0.0  # from the point to the pivot
         stiffness = mass * FREQUENCY**2
         gains = np.repeat([2 * mass * FREQUENCY + hold * stiffness, SWING_DAMPING * mass * arm**2], 3)
-        wanted = np.append(stiffness * stretch, np.zeros(3)) - gains * velocity
+        wanted = np.append(stiffness * stretch, np.zeros(3)) - gains * coasting
         wrench = np.linalg.solve(np.eye(6) + hold * gains[:, None] * inverse_mass, wanted)
         swing = np.linalg.norm(wrench[:3]) * arm * turning * self._timestep**2  # a pendulum's frequency, squared
-        return wrench * FASTEST_SWING**2 / max(swing, FASTEST_SWING**2)
+        wrench *= FASTEST_SWING**2 / max(swing, FASTEST_SWING**2)
+        self._last = now, velocity, wrench, hold
+        self._apply(wrench, hold)
 
-    def apply(self, wrench: Floats, hold: float) -> None:
+    def release(self) -> None:
+        self._apply(np.zeros(6), 0.0)
+
+    def _apply(self, wrench: Floats, hold: float) -> None:
         handle = self._handle
         push = partial(handle.apply_wrench, self._link) if isinstance(handle, Robot) else handle.apply_wrench
         push(wrench[:3], wrench[3:], self._point, hold)
@@ -90,14 +109,14 @@ class Pull:
         try:
             with suppress(CommandError):  # it has been deleted
                 self._pull()
-                self._spring.apply(np.zeros(6), 0.0)
+                self._spring.release()
         finally:
             self._context.scene.grips.discard(self)
 
     def _pull(self) -> None:
         context, clock, timestep = self._context, self._context.clock, self._context.sim.world.timestep
         resets, last, hold, aimed = clock.frame.resets, clock.frame.time, SHORTEST_HOLD, None
-        self._spring.wrench(self.target, hold)  # whatever must be compiled is, before the clock waits for it
+        self._spring.mechanics()  # whatever must be compiled is, before the clock waits for it
         while not self.ended.wait(PERIOD) and self._browser in context.server.get_clients():
             if clock.paused and clock.frame.time == last and aimed is self.target:
                 continue
@@ -106,7 +125,7 @@ class Pull:
                     return
                 now, aimed = context.sim.time, self.target
                 hold = max(min(max(1.5 * (now - last), 0.9 * hold, SHORTEST_HOLD), LONGEST_HOLD), 2 * timestep)
-                self._spring.apply(self._spring.wrench(aimed, hold), hold)
+                self._spring.pull(aimed, hold)
                 last = now
 
 

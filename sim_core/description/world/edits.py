@@ -177,7 +177,7 @@ def _copy(original: Entity, name: str) -> Entity:
     """A robot's board stays with the original, which has its port."""
     source = json.loads(original.source or "{}")
     if "own" in source:
-        source = {"copy_of": source["own"], "rock_of": source.get("rock_of")}
+        source = {"copy_of": source["own"], "rock_of": source.get("rock_of"), "without": source.get("without", [])}
     copy = replace(original, name=name, source=as_source(**source) if source else "")
     return copy if isinstance(copy, Object) else with_names(replace(copy, board=None), None, alone=False)
 
@@ -186,7 +186,10 @@ def _built(world: World, given: Mapping[str, Any], keys: AddedKeys, place: Place
     folder, notes = place.file.absolute().parent, list[Note]()
     if keys.copy_of:
         named = {each.name: each for each in world.entities}
-        return _copy(named[(place / "copy_of").require(keys.copy_of, named, "there is no {} to copy")], keys.name)
+        original = named[(place / "copy_of").require(keys.copy_of, named, "there is no {} to copy")]
+        if len(rock_numbers(original)) > 1:
+            raise (place / "copy_of").error(f"{original.name!r} is a whole field of rocks; copy one of them")
+        return _copy(original, keys.name)
     if keys.description or keys.text:
         with place.blame():
             uri = keys.description and packages.locate(keys.description, folder, model=True)

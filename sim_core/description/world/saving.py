@@ -74,7 +74,9 @@ def world_text(world: World, placings: Mapping[str, Placing], wind: Floats) -> s
         if not (origin := json.loads(entity.source or "{}")):
             raise DescriptionError(BY_HAND.format(repr(entity.name)))
         now, rock = placings[entity.name], origin.pop("rock_of", None)
-        rocks |= {(origin["own"], number) for number in origin.get("without", ())} | ({tuple(rock)} if rock else set())
+        rocks |= {(origin.get("own") or origin["copy_of"], number) for number in origin.pop("without", ())} | (
+            {tuple(rock)} if rock else set()
+        )
         if origin.get("own") == entity.name:
             kept.add(entity.name)
             if origin["start"] != start_of(entity) or not _is_at_start(entity, now, world):

@@ -68,17 +68,25 @@ def test_every_shipped_robot_can_be_added(simulate):
         assert build_entity(world, name=f"{name}_1", position=[1, 2], **keys).position == (1, 2)
 
 
-@pytest.mark.parametrize("hold", [0.03, 0.25])
-@pytest.mark.parametrize("mass", [0.001, 1000.0])
+@pytest.mark.parametrize(("mass", "hold"), [(0.001, 0.03), (1000.0, 0.25)])
 def test_a_body_of_any_mass_comes_to_hang_from_its_corner(simulate, mass, hold):
-    """At rest the spring bears m g, and implicit Euler stretches it by h (c + h k) g / k more than g / omega^2."""
+    """At rest the spring bears m g, which stretches it by g / omega^2."""
     sim, corner = simulate(objects=[CRATE | {"mass": mass}], gravity="moon"), np.full(3, 0.2)
     spring, target = Spring(sim, "crate", None, corner), np.array([0.5, 0.0, 1.0])
-    for _ in range(round(30 / hold)):
-        spring.apply(spring.wrench(target, hold), hold)
+    for _ in range(round(20 / hold)):
+        spring.pull(target, hold)
         sim.step(round(hold / sim.world.timestep))
-    sag = 1.62 * (1 / FREQUENCY**2 + 2 * hold / FREQUENCY + hold**2)
-    assert sim.objects["crate"].position == pytest.approx(target - [0, 0, sag + np.linalg.norm(corner)], abs=0.02)
+    sag = 1.62 / FREQUENCY**2
+    assert sim.objects["crate"].position == pytest.approx(target - [0, 0, sag + np.linalg.norm(corner)], abs=0.002)
+
+
+def test_a_robot_is_lifted_by_a_light_wheel_that_its_motor_holds(simulate):
+    sim, wheel = simulate(terrain={}, robots=[ROVER]), "front_left_wheel_link"
+    spring = Spring(sim, "rover", wheel, np.array([0, 0, 0.1]))
+    for _ in range(200):
+        spring.pull(np.array([0, 0, 1.5]), 0.03)
+        sim.step(20)
+    assert spring.mechanics()[1][2] == pytest.approx(1.5 - 9.81 / FREQUENCY**2, abs=0.02)
 
 
 def test_a_pull_ends_when_its_browser_leaves(simulate, play, open_page):

@@ -28,7 +28,7 @@ DOOR = """<model name="door"><pose>-2 1 0.5 0 0 0.4</pose>
 WORLD = """
 sdf: base.sdf
 gravity: mars
-terrain: {size: [10, 10], dunes: {height: 0.2}, rocks: {abundance: 0.02, diameter: [0.2, 0.6], loose: 0.25}}
+terrain: {size: [10, 10], dunes: {height: 0.2}, rocks: {abundance: 0.04, diameter: [0.3, 0.6], loose: 0.32}}
 robots:
   - name: rover
     description: package://grouser/urdf/rocker_bogie.urdf.xacro
@@ -57,7 +57,7 @@ def edit_at_random(sim, random, tag):
         {"object": {"cylinder": [0.1, 0.3], "mass": 2}},
         {"rock": {"diameter": 0.3, "seed": int(random.integers(99))}},
         {"robot": {"description": ROVER, "drive": {"separation_multiplier": 1.5}}},
-        {"copy_of": chosen.name},
+        {"rock": {}} if chosen.name == "rocks_1" else {"copy_of": chosen.name},
     ]
     spawns = [{"uri": ROVER}, {"text": FLAP}, {"text": f'<sdf version="1.9">{DOOR}</sdf>'}]
     action = random.integers(13)
@@ -69,8 +69,8 @@ def edit_at_random(sim, random, tag):
         sim.delete(chosen.name)
     elif action == 8:
         sim.set_down(chosen.name)
-    elif action < 11 and "rocks_1" in sim.objects:
-        rock = sim.single_out("rocks_1", int(random.choice(rock_numbers(sim.objects["rocks_1"].description))))
+    elif action < 11 and "rocks_1" in handles and len(numbers := rock_numbers(handles["rocks_1"].description)) > 1:
+        rock = sim.single_out("rocks_1", int(random.choice(numbers)))
         if action == 9:
             sim.delete(rock.name)
     else:
