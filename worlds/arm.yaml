@@ -25,4 +25,4 @@ plugins:  # idle until it is used
     joints: [waist_joint, shoulder_joint, elbow_joint, wrist_joint, hand_joint]
     finger: left_finger_joint
     things: [red_block, blue_block, can]
-    places: [[0.15, 0.33, 0], [0.15, -0.33, 0], [0.5, 0.15, 0], [0.5, -0.15, 0], [0.3, 0, 0]]
+    places: [[0.15, -0.33, 0], [0.15, 0.33, 0], [0.5, 0.15, 0], [0.5, -0.15, 0], [0.3, 0, 0]]

@@ -192,6 +192,18 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
                     held[field] = 0.0 if is_over else float(getattr(commands[number], term)) / each.scale
         return held
 
+    @property
+    def lent_joints(self) -> list[str]:
+        """The joints and thrusters that its controllers on demand are working now."""
+        parts, index, names = self._engine.assembly, self._index, list[str]()
+        for binding in (each for each in parts.bindings if each.entity == self.name and each.name in index.borrowers):
+            from sim_core.rigid.control.inputs import borrowers  # a world with none does not compile its module
+
+            bit, given = 1 << index.borrowers.index(binding.name), vars(binding.result)["given"].array
+            own = zip(index.commands.items(), given, strict=False)
+            names += [name for (name, at), works in own if works and borrowers(parts.control.commands[at]) & bit]
+        return list(dict.fromkeys(names))
+
     def _inputs_on(self, topic: str) -> list[Input]:
         if not (inputs := [each for each in self.declared_inputs if each.topic == topic and not each.trajectory]):
             raise CommandError(unknown_name(f"robot '{self.name}'", "input", topic, self.inputs))

@@ -196,11 +196,14 @@ class Joints(Section):
         }
         efforts = dict(zip(index.joints, state.joint_efforts.tolist(), strict=True))
         is_controlled = robot.board is not None or any(plugin.kind == "controller" for plugin in robot.plugins)
+        lent = handle.lent_joints if (handle := self._handle(robot)) else []
         for slider in self._sliders:
             axis, values, remark = slider.axis, [], ""
             for name, sign in axis.signs.items():
                 term, value = standing(commands[index.commands[name]], frame.step)
-                if name in joints and (term, value) == ("effort", 0.0):
+                if name in lent:
+                    term, remark = "", "by controller"
+                elif name in joints and (term, value) == ("effort", 0.0):
                     remark = "by controller" if is_controlled and efforts[name] else "free"
                 elif term != axis.term:
                     remark = "by speed" if term == "velocity" else f"by {term}"

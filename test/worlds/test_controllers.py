@@ -60,7 +60,7 @@ def test_the_arm_follows_a_block_that_is_pushed_and_skips_one_that_is_gone():
     sim.step(500)
     sim.objects["blue_block"].apply_wrench([2.5, 0, 0], duration=0.15)
     assert track(sim, 12, lambda: sim.objects["blue_block"].position)[-1] == pytest.approx(
-        [0.15, 0.33, 0.425], abs=0.01
+        [0.15, -0.33, 0.425], abs=0.01
     )
 
 

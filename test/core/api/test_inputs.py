@@ -62,8 +62,10 @@ def test_the_newest_of_a_message_and_a_joint_command_wins(counting):
     assert effort() == pytest.approx(3.0)
     robot.send("counter/add")
     assert effort() == pytest.approx(0.5)
+    assert robot.lent_joints == ["hinge"]
     snapshot = sim.snapshot()
     robot.command_effort([3.0])  # the same as before
+    assert robot.lent_joints == []
     assert effort() == pytest.approx(3.0)
     sim.restore(snapshot)
     assert effort() == pytest.approx(0.5)
