@@ -359,7 +359,8 @@ def describe_tyre(tyre: Tyre) -> str:
 
 def describe_drive(robot: Robot) -> str:
     if (drive := robot.drive) is None:
-        return "none, so cmd_vel does not move it"
+        has_own = any(not plugin.is_stock for plugin in robot.plugins)
+        return "none, so cmd_vel does not move it" + ", unless a plug-in has that as an input" * has_own
     if is_moved(robot):
         return "a plug-in moves the base itself, and any wheels roll freely"
     parts = [f"kinematic {drive.type}" if robot.kinematic else drive.type]

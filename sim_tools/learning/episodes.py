@@ -68,7 +68,8 @@ class Episodes:
             raise ValueError(f"render_mode is {render_mode!r}; give 'rgb_array', or leave it out")
         if not 1 <= count <= MOST_WORLDS:
             raise ValueError(f"num_envs is {count}; give from 1 to {MOST_WORLDS:,}")
-        changes = {**task.changes, **(changes or {})}
+        plugins: dict[str, Any] = {} if world or task.keeps_plugins else {"plugins": []}
+        changes = {**plugins, **task.changes, **(changes or {})}
         self._source = Source(task, world or task.world, changes, watched=render_mode is not None)
         self._randomisation = Randomisation({} if randomise is None else randomise, self._source)
         timestep, delay = self._source.world.timestep, self._randomisation.longest_delay

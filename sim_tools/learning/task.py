@@ -26,6 +26,7 @@ class Task(ABC):
 
     world: ClassVar[str | Path]  # a file, or a shipped world's name
     changes: ClassVar[Mapping[str, Any]] = {}  # to that world's keys, by path
+    keeps_plugins: ClassVar[bool] = True  # of that world. One that the user gives always keeps its own.
     period: ClassVar[float] = 0.02  # s from one action to the next
     observation_limit: ClassVar[float] = np.inf  # observations are clipped to this, either way
     # The camera of `render`: its place in the first robot's root link, and its roll, pitch and yaw.

@@ -19,6 +19,7 @@ EFFORTS, BOUNDS = np.array([FORCE, 0.0]), np.array([REACH, LEAN])
 
 class CartPole(Task):
     world = "pendulum"
+    keeps_plugins = False
     observation_limit = 50.0
     view = (0.0, -2.5, 0.3), (0.0, 0.0, np.pi / 2)
     action_space = unit_box(1)

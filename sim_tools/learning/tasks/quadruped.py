@@ -91,6 +91,7 @@ def _judge(walks: _Walks) -> None:
 
 class Quadruped(Task):
     world = "quadruped"
+    keeps_plugins = False
     # Soft servos, as walking robots have, and nothing in the way.
     changes: ClassVar[Mapping[str, Any]] = {
         "timestep": 0.004,
