@@ -21,6 +21,7 @@ GO2: Keys = {
     "description": "package://go2_description/xacro/robot.xacro",
     "xacro_args": {"DEBUG": False},
     "ignore_tags": ["sensors"],
+    "self_collision": False,  # which its tags ask for, and the peers do not read
 }
 H1: Keys = {"description": "package://h1_description/urdf/h1.urdf"}
 UR5E: Keys = {

@@ -19,7 +19,7 @@ class EarlyOverlay(OptionExtension):
     """It does nothing to a launch unless its file, or a launch file beside it, names Grouser's package."""
 
     def prestart(self, args: Namespace) -> None:
-        with suppress(OSError, PackageNotFoundError, MultipleLaunchFilesError):
+        with suppress(OSError, ValueError, PackageNotFoundError, MultipleLaunchFilesError):
             file = Path(args.package_name)
             if not file.is_file():
                 file = Path(

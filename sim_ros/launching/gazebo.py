@@ -82,7 +82,7 @@ def _start(context: LaunchContext, world: str, paused: bool, headless: bool) -> 
     if paused:
         get_logger("grouser").info("The world starts paused, as it would in Gazebo. Press Play in the viewer.")
     viewer = "--viewer" if is_on(context, "viewer") and not headless else "--no-viewer"
-    options = ["--gazebo-names", "--expect-spawn", viewer, *["--paused"] * paused, *GAZEBOS_WAYS]
+    options = ["--gazebo-names", "--expect-spawn", "--report-spawns", viewer, *["--paused"] * paused, *GAZEBOS_WAYS]
     choices = Choices(state_publisher=False, controller_manager=True, namespaced_tf=False, controllers="")
     softened: str | dict[str, Any] = {"sdf": world, "terrain": {"soil": soil}} if soil else world
     return simulator(softened, [*options, *shlex.split(more)], "/", choices)

@@ -65,6 +65,7 @@ def run(
     ] = None,
     expect_spawn: Annotated[bool, Option(hidden=True, help="Keep the plain namespace for a robot to come.")] = False,
     report: Annotated[Path | None, Option(hidden=True, help="Write what a launch file needs to this folder.")] = None,
+    report_spawns: Annotated[bool, Option(hidden=True, help="Also for the robots that are spawned.")] = False,
     **given: Any,
 ) -> None:
     """Simulate a world and publish it on ROS 2. Arguments after --ros-args go to ROS."""
@@ -98,5 +99,6 @@ def run(
             bridge=bridge,
             expects_spawn=expect_spawn,
             report=report,
+            reports_spawns=report_spawns,
         )
         run_world(world, options, settings, control, starting.close)

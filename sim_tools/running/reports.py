@@ -14,8 +14,8 @@ from sim_tools.spawning.companions import of_world
 class RobotReports:
     """A file in the folder for each change, and then a line of output, at which the launch looks."""
 
-    def __init__(self, folder: Path, namespace: str) -> None:
-        self._folder, self._namespace = folder, namespace
+    def __init__(self, folder: Path, namespace: str, as_in_gazebo: bool) -> None:
+        self._folder, self._namespace, self._as_in_gazebo = folder, namespace, as_in_gazebo
         self._world: data.World | None = None
         self._known: set[str] = set()  # one that comes back finds its nodes still running
 
@@ -25,6 +25,10 @@ class RobotReports:
         self._world = world
         if new := tuple(robot for robot in world.robots if robot.name not in self._known):
             self._known |= {robot.name for robot in new}
-            report = json.dumps(of_world(replace(world, robots=new), self._namespace))
+            # Gazebo starts a manager only for a robot with its plug-in. Another's <ros2_control> is for its hardware.
+            served = tuple(
+                robot for robot in new if not self._as_in_gazebo or robot.ros_control.hold_joints is not None
+            )
+            report = json.dumps(of_world(replace(world, robots=served), self._namespace))
             write_file(self._folder / f"{len(self._known)}.json", report)
             print(f"In the world: {', '.join(robot.name for robot in new)}.", flush=True)

@@ -71,6 +71,7 @@ class Options:
     bridge: Path | None = None  # ros_gz_bridge's YAML
     expects_spawn: bool = False
     report: Path | None = None  # a folder, for the launch file that started the run
+    reports_spawns: bool = False  # as under a Gazebo project, whose spawners start no nodes
 
 
 def run_world(
@@ -147,9 +148,11 @@ class Run:
             self._consumers.append(partial(_write_grains, self._series, options.vtk_rate))
         print_notes(name, world)
         if options.report:
-            reports = RobotReports(options.report, self._live.resolve(Topic("robots", "")).rpartition("/")[0])
+            reports = RobotReports(
+                options.report, self._live.resolve(Topic("robots", "")).rpartition("/")[0], options.reports_spawns
+            )
             reports.follow(world)
-            if self._bridge:  # otherwise the launch file that spawns a robot starts its nodes
+            if options.reports_spawns:  # otherwise the launch file that spawns a robot starts its nodes
                 self._consumers.append(lambda frame: reports.follow(frame.world))
 
     def _take_gazebos_names(self) -> Bridge:

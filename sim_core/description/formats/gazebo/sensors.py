@@ -88,6 +88,7 @@ class SensorReader:
             raise TagError(f"{link!r}, which should carry it, is not a link")
         if len(self._sensors) == MOST_SENSORS:
             raise TagError(f"a description gives at most {MOST_SENSORS} sensors")
+        tag.all("always_on", "visualize", "enable_metrics")  # they switch Gazebo's own bookkeeping and display
         usual_name, usual_rate = reader.keys.usual_name, reader.keys.usual_rate
         words = "_".join(re.findall("[A-Za-z0-9]+", tag.get("name")[:100]))
         name = unique(words if words[:1].isalpha() else usual_name, set(self._sensors))

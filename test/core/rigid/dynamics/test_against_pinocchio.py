@@ -89,6 +89,7 @@ def test_accelerations_of_a_random_tree_match(simulate, record_property, seed, f
 )
 def test_accelerations_of_real_robots_match(simulate, shared_robots, record_property, description, arguments):
     entry = {"name": "robot", "description": f"package://{description}", "xacro_args": arguments, "position": [0, 0, 0]}
+    entry["self_collision"] = False  # the Go2's tags ask for it, and Pinocchio has no contact
     sim = simulate(package_paths=[str(shared_robots)], robots=[entry])
     random = np.random.default_rng(0)
     error = max(worst_acceleration_error(sim, random) for _ in range(10))
