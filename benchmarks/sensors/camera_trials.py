@@ -55,7 +55,9 @@ def gaps_to_lidar(width: int, seconds: float) -> Floats:
     objects = [{"box": [0.6, 0.6, 0.6], "position": [6, 0.7], "rpy": [0, 0, 0.5]}, {"sphere": 0.4, "position": [6, -1]}]
     robot = rutted(camera, lidar, seconds=seconds, objects=objects, terrain={"dunes": DUNES}).robots["robot"]
     sensor = robot.sensors["camera"]
-    depth_topic, info_topic = channels(sensor.description, "camera")
+    depth_topic, info_topic = (
+        each for each in channels(sensor.description, "camera") if "compressed" not in each.topic
+    )
     image, info = depth_topic.build(sensor.read()), info_topic.build(sensor.read())
 
     link, optical = robot.link_pose(sensor.description.link), sensor.description.origin @ depth_topic.frame[1]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -23,7 +23,7 @@ ENTRY_POINTS = "grouser.plugins"
 MOST_MEGABYTES = 10
 MOST_PLUGINS = 1000
 USUAL_SENSOR_RATE = 10.0  # Hz
-KINDS: tuple[PluginKind, ...] = get_args(PluginKind)
+KINDS: tuple[PluginKind, ...] = ("force", "controller", "sensor", "soil_law")  # that a world file can name
 _PLACING = {"robot", "link", "position", "rpy", "rate"}
 _TAKEN_BY = {
     "force": {*_PLACING, "joint", "object"},
