@@ -43,6 +43,7 @@ class Run:
     """A process, and what it has printed."""
 
     def __init__(self, command):
+        command = ["env", "--default-signal=INT", *command]  # a shell's background job would pass on its deafness
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
         )
