@@ -23,7 +23,7 @@ ENTRY_POINTS = "grouser.plugins"
 MOST_MEGABYTES = 10
 MOST_PLUGINS = 1000
 USUAL_SENSOR_RATE = 10.0  # Hz
-KINDS: tuple[PluginKind, ...] = "force", "controller", "sensor", "soil_law"  # only a stock part is a "joint"
+KINDS: tuple[PluginKind, ...] = ("force", "controller", "sensor", "soil_law")  # that a world file can name
 _PLACING = {"robot", "link", "position", "rpy", "rate"}
 _TAKEN_BY = {
     "force": {*_PLACING, "joint", "object"},
