@@ -197,11 +197,9 @@ class Robot(Entity[data.Robot], Commanded, RobotMechanics):
         """The joints and thrusters that its controllers on demand are working now."""
         parts, index, names = self._engine.assembly, self._index, list[str]()
         for binding in (each for each in parts.bindings if each.entity == self.name and each.name in index.borrowers):
-            from sim_core.rigid.control.inputs import borrowers  # a world with none does not compile its module
-
             bit, given = 1 << index.borrowers.index(binding.name), vars(binding.result)["given"].array
             own = zip(index.commands.items(), given, strict=False)
-            names += [name for (name, at), works in own if works and borrowers(parts.control.commands[at]) & bit]
+            names += [name for (name, at), works in own if works and parts.control.commands[at].lent_to & bit]
         return list(dict.fromkeys(names))
 
     def _inputs_on(self, topic: str) -> list[Input]:

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from sim_core.rigid.stock.detachable import JointElement
 
 PYTHON_RATE = 100.0  # Hz, of a force or a controller in plain Python that is given none
+MOST_BORROWERS = 52  # controllers on demand of one robot: the bits of `lent_to` that a flat state's float holds
 
 _checked: "WeakSet[data.Plugin]" = WeakSet()  # whose objects have been looked for, so that a deletion is no surprise
 
@@ -103,7 +104,6 @@ class Elements:
         places = (place for place in robot.plugins if place.kind == "controller")
         for place in sorted(places, key=lambda place: place.order):
             from sim_core.rigid.control import controllers as seam  # a world with none does not compile it
-            from sim_core.rigid.control.inputs import MOST_BORROWERS
 
             named: list[str] = []
             controller = load_plugin(place, seam.Controller, index.commands, named)

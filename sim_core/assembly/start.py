@@ -65,10 +65,7 @@ def start_loans(index: RobotIndex, commands: NDArray[Any]) -> None:
 def lend_joints(index: RobotIndex, part: str, commands: NDArray[Any]) -> None:
     """To a plug-in, if it is a controller that works on demand."""
     if part in index.borrowers:
-        from sim_core.rigid.control.inputs import lend  # a world with none does not compile its module
-
-        for number in index.controlled:
-            lend(commands.view(np.recarray)[number], 1 << index.borrowers.index(part))
+        commands["lent_to"][list(index.controlled)] |= 1 << index.borrowers.index(part)
 
 
 def _fill_queue(command: int, model: Model, state: State, control: Control) -> None:

@@ -12,7 +12,6 @@ from sim_core.derivatives.data import Colouring
 from sim_core.description import data
 from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
-from sim_core.rigid.control.inputs import borrowers
 from sim_core.rigid.dynamics.kinematics import dof_chain
 from sim_core.rigid.model.declared import allocate
 from sim_core.rigid.model.model import NONE, WORLD, Model
@@ -76,7 +75,7 @@ def follow_loans(colouring: Colouring, control: Control) -> None:
     """A controller on demand ties nothing together until it is lent a joint."""
     is_lent = False
     for index in range(len(control.commands) if colouring.waits else 0):
-        is_lent |= borrowers(control.commands[index]) != 0
+        is_lent |= control.commands[index].lent_to != 0
     colouring.is_coupled = colouring.always_coupled or is_lent
     colouring.mixes_efforts = colouring.always_mixes or is_lent
 

@@ -244,6 +244,7 @@ def lend_motors(links: Table[Link], control: Control) -> None:
                 command.effort = value if mode == EFFORT else 0.0
                 command.voltage = value * actuator.supply if mode == DUTY else value if mode == VOLTAGE else 0.0
                 command.acceleration, command.expires, command.of_drive, command.parked = 0.0, NEVER, False, False
+                command.lent_to = 0
 
 
 @stage

@@ -9,7 +9,7 @@ from sim_core.jit.structs import Struct, Table
 from sim_core.maths.vectors import Mat3, Vec3
 from sim_core.rigid.control.commands import accept_command
 from sim_core.rigid.control.drives import DriveModel, plan_wheels
-from sim_core.rigid.control.inputs import KeyRelay, borrowers, lend, relay_keys
+from sim_core.rigid.control.inputs import KeyRelay, relay_keys
 from sim_core.rigid.dynamics.kinematics import mount_pose, point_velocity, update_site
 from sim_core.rigid.model.declared import NEVER, NOT_STORED
 from sim_core.rigid.model.elements import Attachment, Element, JointName, Plugin, Site, back_up, runs
@@ -174,10 +174,10 @@ def run_controller(own: ControllerElement, model: Model, state: State, work: Wor
         if not runs(own.element, feedback, commands):
             return ELEMENT_FAILED
     for index in range(len(commands.terms)):
-        lent = borrowers(work.commands[own.targets[index]])
+        lent = work.commands[own.targets[index]].lent_to
         if commands.given[index] and lent & own.bit == own.bit:
             accept_command(model, state, work, own.targets[index], commands.terms[index])
-            lend(work.commands[own.targets[index]], lent)  # for the controllers after this one
+            work.commands[own.targets[index]].lent_to = lent  # for the controllers after this one
     return OK
 
 
@@ -192,7 +192,7 @@ def run_on_demand(own: OnDemand, model: Model, state: State, work: Workspace) ->
     """While it has no joint, the step does not even back up its state."""
     controller, listed, lent = own.controller, model.stateful[own.place], 0
     for index in range(len(controller.targets)):
-        lent |= borrowers(work.commands[controller.targets[index]])
+        lent |= work.commands[controller.targets[index]].lent_to
     if not lent & controller.bit:
         listed.calls_per_step = 0.0
         return OK

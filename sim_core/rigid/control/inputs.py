@@ -1,22 +1,11 @@
-"""The numbers that topics set in a plug-in. Each is the velocity of a command, and so is stored as commands are.
+"""The numbers that topics set in a plug-in. Each is the velocity of a command, and so is stored as commands are."""
 
-A message also lends the robot's joints to a controller that works on demand. The loan is a mark on each joint's
-command, so any later command for that joint ends it, even one that repeats the last. Each such controller has one bit
-of the mark, which lies in a term that the command does not use.
-"""
-
-from typing import Final
-
-from sim_core.jit.kernel import inline
 from sim_core.jit.stages import stage
 from sim_core.jit.structs import Struct, Table
 from sim_core.rigid.model.model import Model
-from sim_core.rigid.model.state import Command, State
+from sim_core.rigid.model.state import State
 from sim_core.rigid.model.workspace import OK, Workspace
 from sim_core.rigid.sampling.noise import is_due
-
-MOST_BORROWERS: Final = 52  # on one robot, since a float holds so many bits
-MARK: Final = 2.0**-900  # of the first, which is too small to mean anything as a voltage or an acceleration
 
 
 class Relay(Struct):
@@ -61,18 +50,3 @@ def relay_keys(relay: KeyRelay, _model: Model, state: State, work: Workspace) ->
         elif is_due(state.step, relay.calls_per_step):
             key.flag[0], relay.presses.seen[index] = value != relay.presses.seen[index], value
     return OK
-
-
-@inline
-def borrowers(command: Command) -> int:
-    """A bit for each controller that its joint is lent to."""
-    mark = command.acceleration if command.holds_voltage else command.voltage
-    return int(mark * (1.0 / MARK)) if 0.0 < mark < MARK * 2.0**MOST_BORROWERS else 0
-
-
-@inline
-def lend(command: Command, bits: int) -> None:
-    if command.holds_voltage:
-        command.acceleration = MARK * (borrowers(command) | bits)
-    else:
-        command.voltage = MARK * (borrowers(command) | bits)

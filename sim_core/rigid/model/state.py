@@ -76,6 +76,7 @@ class Command(Struct):
     acceleration: float  # rad/s^2 or m/s^2, for inverse-dynamics control
     voltage: float  # V
     expires: Step  # the step from which the velocity counts as zero, or NEVER
+    lent_to: int  # a bit for each controller on demand that may override it. So any later command ends the loan.
 
 
 class Push(Struct):
