@@ -85,9 +85,9 @@ class Moving(Section):
         now = np.append(exact[:3].round(3), exact[3:].round(1)) + 0.0
         is_due = (now == self._last).all() and (self._typed == self._filled).all() and (now != self._filled).any()
         if is_due or entity.name != self._name:
-            self._name, self._filled = entity.name, now
             for field, values in zip(self._fields, now.reshape(2, 3).tolist(), strict=True):
                 display(field, tuple(values))
+            self._name, self._filled = entity.name, self._typed  # a field that has the cursor is left as it is
         self._last = now
 
     def draw(self, frame: Frame) -> None:

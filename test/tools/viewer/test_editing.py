@@ -46,7 +46,7 @@ def test_clicks_find_their_place_while_a_robot_is_followed(simulate, play, open_
 
 
 def test_one_rock_of_a_generated_field_is_deleted_alone(simulate, play, open_page):
-    sim = simulate(terrain={"size": [8, 8], "rocks": {"diameter": [0.4, 0.8]}})
+    sim = simulate(terrain={"size": [8, 8], "rocks": {"abundance": 0.15, "diameter": [0.4, 0.8]}})
     (shape,) = sim.world.objects[0].collisions
     middles = np.array([rock.mean(axis=(0, 1)) for rock in np.split(shape.triangles, shape.members[1:])])
     page = open_page(play(sim, paused=True)[0].url)
