@@ -160,7 +160,9 @@ class DrivePad(Section):
         while self._keys:
             self._keys.pop().remove()
         actions = [action for part in self._limits for action in self._actions(part)]
-        for name, key, change in [*actions, ("Stop", "X", _stopped)] if actions else ():
+        if actions:
+            actions.append(("Stop", "X", _stopped))
+        for name, key, change in actions:
             self._keys.append(command := self.context.gui.add_command(name, hotkey=key))
             command.on_trigger(self._callback(change))
         for part in AXES:

@@ -53,6 +53,8 @@ class Messages:
             self.list.content = "".join(map(_listed, reversed(messages)))
         self._told = {number: told for number, told in self._told.items() if number in clients}
         for number, client in clients.items():
+            if client._websock_connection.get_message_buffer().done:  # it is leaving, and viser would warn
+                continue
             is_new, (last, notices) = number not in self._told, self._told.get(number, (0, []))
             news = [each for each in messages if each.number > max(last, self._outdated)]
             news = [each for each in news if each.level > logging.INFO or not is_new]

@@ -57,8 +57,9 @@ class LocalServer(viser.ViserServer):
     def stop(self) -> None:
         """Stops listening. viser waits up to 6 s for a browser that does not answer, which would hold up Ctrl-C."""
         if clients := self.get_clients():
-            for sender in (self, *clients.values()):
-                sender.flush()
+            self.flush()
+            for client in clients.values():
+                client.flush()
             time.sleep(LAST_WORDS)
         stopping = threading.Thread(target=super().stop, daemon=True)
         with contextlib.redirect_stdout(io.StringIO()):

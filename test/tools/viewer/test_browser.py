@@ -20,7 +20,7 @@ PAD = "window.pads = []; navigator.getGamepads = () => window.pads;"
 
 
 def test_keys_buttons_and_a_gamepad_work_the_run_at_every_size(simulate, play, browse):
-    sim = simulate(terrain={"size": [200, 200]}, robots=[BASE, BASE | {"name": "b", "position": [0, 9]}])
+    sim = simulate(terrain={"size": [40, 40]}, robots=[BASE, BASE | {"name": "b", "position": [0, 9]}])
     viewer, clock = play(sim)
     logging.getLogger("grouser").warning("Mind the <i>gap</i>")
     browser = browse(viewer.url, script=PAD)

@@ -109,7 +109,7 @@ def test_the_view_follows_the_robot_until_told_not_to(view, open_page):
     page.click("Pause")
     page.until(lambda: runner.paused)
     drive(sim, viewer, 1.0)
-    page.until(lambda: page.widget("Simulated time")["value"] == "2.00 s")
+    page.until(lambda: page.widget("Simulated time")["value"] == "2.000 s")
     assert page.positions["/world"] == pytest.approx(-followed)
 
 
