@@ -127,14 +127,12 @@ class Channel:
             self.latest = engine.present()
         self.post_commands()
 
-    def shrink(self, capacity: int) -> None:
+    def resize(self, capacity: int) -> None:
         """Let no more frames than that wait in the ring. The loop must be at rest."""
         self.clear_ring()
         with self._lock:
-            self._capacity, self.exchange.capacity = (
-                min(self._capacity, capacity),
-                min(self.exchange.capacity, capacity),
-            )
+            allocated = len(self.exchange.frames) // self.exchange.frame_length
+            self._capacity, self.exchange.capacity = capacity, min(capacity, allocated)
 
     def post_commands(self) -> None:
         post_commands(self.exchange, self._engine.assembly.control)

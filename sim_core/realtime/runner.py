@@ -92,9 +92,9 @@ class Runner:
         with self._engine.lock:
             self.boards = Boards(self._engine)  # by robot; their ports are open while the loop lasts
         extras = grain_rate, contact_rate
-        capacity, rates = max(round(PACED_FRAMES / max(speed, 1.0)), FEWEST_FRAMES), tuple(rates)
+        self._lag_room, rates = PACED_FRAMES, tuple(rates)  # the most frames in the ring that a `max_lag` allows
         if math.isfinite(max_lag):
-            self._lossless, capacity = True, min(capacity, _room_for(max_lag, max(*rates, *extras), timestep))
+            self._lossless, self._lag_room = True, _room_for(max_lag, max(*rates, *extras), timestep)
         self._pace = Pace(
             links=self.boards.links,
             steps_per_tick=steps_per_tick,
@@ -108,7 +108,7 @@ class Runner:
         self._visit = visitor[1] if visitor else None
         grain_samples, contact_samples = (min(rate * timestep, 1.0) for rate in extras)
         with self._engine.lock:
-            self._channel = Channel(self._engine, capacity, grain_samples, contact_samples)
+            self._channel = Channel(self._engine, self._capacity(), grain_samples, contact_samples)
         load_stages()  # so that nothing compiles once the clock runs
 
         # The loop runs in segments, between which its thread rests in Python. The condition guards all that follows.
@@ -180,6 +180,7 @@ class Runner:
             self._speed, pace.steps_per_tick = speed, steps_per_tick
             pace.written_off, pace.lateness = pace.written_off + pace.lateness, 0
             self._before_speed = self.statistics
+            self._channel.resize(self._capacity())
 
     def step(self, count: int = 1, wait: bool = True) -> None:
         """While paused, take some steps flat out. Unless another thread takes the frames, all of them are kept."""
@@ -326,11 +327,15 @@ class Runner:
                     [samples[-1] / world.timestep, *(s.rate for robot in world.robots for s in robot.sensors)]
                 )
                 self._lossless = True
-                self._channel.shrink(_room_for(max_lag, fastest, world.timestep))
+                self._lag_room = min(self._lag_room, _room_for(max_lag, fastest, world.timestep))
+                self._channel.resize(self._capacity())
 
     def carry_contacts(self, wanted: bool) -> None:
         """Leave out the contact forces of `contact_rate` while nobody wants them."""
         self._channel.carry_contacts(wanted)
+
+    def _capacity(self) -> int:
+        return min(max(round(PACED_FRAMES / max(self._speed, 1.0)), FEWEST_FRAMES), self._lag_room)
 
     def _is_holding_up(self) -> bool:
         """Whether the loop waits for this thread, as it does for a plug-in's."""
