@@ -71,7 +71,7 @@ setup(
         "transforms3d>=0.4.2",
         "trimesh>=4.4",
         "typer>=0.16",  # 0.15 fails beside click 8.2
-        "viser>=1.1,<2",
+        "viser>=1.1,<1.2",  # the page's script and style use private parts of its client
         "websockets>=15",
         "xacro>=2.1,<2.3",
     ],

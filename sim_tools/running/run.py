@@ -40,6 +40,7 @@ from sim_ros.ros2_control.managers import Managers
 from sim_ros.settings import RosError, Settings
 from sim_tools.common.console import kept_warnings, print_notes
 from sim_tools.common.signals import POLL_SECONDS, Abandoned, Signals
+from sim_tools.running.drive import SteadyDrive
 from sim_tools.running.reports import RobotReports
 from sim_tools.vtk_series import VtkSeries
 
@@ -176,9 +177,8 @@ class Run:
         sim, self.runner = signals.wait_for(self._compile)
         if self._journal is not None:
             self._stack.callback(self._journal.close)
-        for robot in sim.robots.values():
-            if options.drive and robot.description.drive:
-                robot.command_twist(*options.drive)
+        if options.drive:
+            self._consumers.append(SteadyDrive(sim, *options.drive).follow)
         held, claims = options.drive is not None, self._outputs.claims
         self._commands = Commands(sim, bus, self._settings, held, claims, thin_floods=self._gate is None)
         self._consumers[:0] = [lambda frame: bus.follow_time(frame.time_ns), self._commands.follow]
