@@ -326,9 +326,9 @@ def test_an_initial_value_beyond_the_limits_and_a_circle_of_mimics_are_reported(
 def test_whatever_is_ignored_is_listed_once(cart):
     camera = '<sensor name="{}" type="thermal"><update_rate>1</update_rate></sensor>'
     tags = [on(f"{name}_link", values(mu1=1, kp=1e6) + camera.format(name)) for name in "ab"]
-    robot = cart(*tags, lidar(values(visualize=1)), plugin("libother.so", values(rate=1)))
+    robot = cart(*tags, lidar(values(visualize=1, shimmer=1)), plugin("libother.so", values(rate=1)))
     assert [note.text for note in grouped(robot.notes) if note.kind == "ignored"] == [
         "sensors 'a', 'b': the type 'thermal' is not simulated",
         'in <gazebo>: <kp> x 2, <plugin filename="libother.so">',
-        'in <sensor type="gpu_lidar">: <visualize>',
+        'in <sensor type="gpu_lidar">: <shimmer>',
     ]
