@@ -1,6 +1,7 @@
 """Driving the chosen robot, by buttons, keys, sliders and a gamepad."""
 
 import asyncio
+import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -41,6 +42,11 @@ Change = Callable[[Twist, Twist], Twist]  # from the present twist and its limit
 
 def _stopped(twist: Twist, _limits: Twist) -> Twist:
     return dict.fromkeys(twist, 0.0)
+
+
+def _rounded_down(limit: float) -> float:
+    """To the sliders' hundredths, so that the page asks for no more than the drive can give."""
+    return math.floor(100 * limit + 1e-9) / 100 or limit
 
 
 def _nudged(part: str, step: float, twist: Twist, _limits: Twist) -> Twist:
@@ -152,7 +158,8 @@ class DrivePad(Section):
                 self._change(_stopped)
             robot = self.context.sim.robots.get(name)
             self._attached, self._name, self._last = chosen, name, None
-            parts, self._limits = set(self._limits), {} if robot is None else twist_limits(robot)
+            parts, limits = set(self._limits), {} if robot is None else twist_limits(robot)
+            self._limits = {part: _rounded_down(limit) for part, limit in limits.items()}
             if parts != set(self._limits):
                 self._offer_controls()
 

@@ -75,7 +75,7 @@ class Plots(Section):
         gui = context.gui
         self._robot: data.Robot | None = None
         self._choices: dict[data.Robot, dict[str, dict[str, Choice]]] = {}
-        self._plots: dict[Quantity, Plot] = {}
+        self._plots: dict[tuple[str, Quantity], Plot] = {}  # by their robot's name
         self._requests: deque[Callable[[], None]] = deque()
         self._waiting: deque[Frame] = deque(maxlen=MOST_WAITING)
         self._last: Frame | None = None  # that the traces have had
@@ -103,8 +103,9 @@ class Plots(Section):
 
     def show(self, frame: Frame) -> None:
         robots, robot = frame.world.robots, self.context.robot
-        for quantity in [quantity for quantity, plot in self._plots.items() if plot.trace.robot not in robots]:
-            self._remove(quantity)
+        self._follow_robots(frame)
+        for key in [key for key, plot in self._plots.items() if plot.trace.robot not in robots]:
+            self._remove(key)
         self._choices = {own: offered for own, offered in self._choices.items() if own in robots}
         if robot is not None and robot in robots and robot not in self._choices:
             self._choices[robot] = choices(robot, frame)
@@ -118,6 +119,17 @@ class Plots(Section):
         for plot in self._plots.values():
             plot.show(SPANS.get(self._span.value, 10.0), self._last)
 
+    def _follow_robots(self, frame: Frame) -> None:
+        """A robot is known by its name, since a replay describes it anew after each edit, reset or restore."""
+        robots = {robot.name: robot for robot in frame.world.robots}
+        for (name, quantity), plot in self._plots.items():
+            if (robot := robots.get(name)) is not None and robot is not plot.trace.robot:
+                if robot not in self._choices:
+                    self._choices[robot] = choices(robot, frame)
+                offered = (choice for values in self._choices[robot].values() for choice in values.values())
+                if same := next((each for choice in offered for each, _ in choice if each == quantity), None):
+                    plot.trace.robot, plot.trace.quantity = robot, same
+
     def _restart(self) -> None:
         self._last = None
         for plot in self._plots.values():
@@ -127,6 +139,7 @@ class Plots(Section):
         if (last := self._last) is not None and (frame.resets != last.resets or frame.step < last.step):
             self._restart()
         self._last = frame
+        self._follow_robots(frame)
         for plot in self._plots.values():
             plot.trace.add(frame)
 
@@ -138,16 +151,16 @@ class Plots(Section):
             self.context.say("There is nothing to plot: choose a robot that has joints or an IMU.", logging.WARNING)
             return
         for quantity, columns in values.get(value) or next(iter(values.values())):
-            if quantity not in self._plots:
+            if (key := (robot.name, quantity)) not in self._plots:
                 if len(self._plots) == MOST_PLOTS:
                     self.context.say(f"There are {MOST_PLOTS} plots already. Remove one first.", logging.WARNING)
                     return
-                remove = partial(self._requests.append, partial(self._remove, quantity))
+                remove = partial(self._requests.append, partial(self._remove, key))
                 with self._folder:
-                    self._plots[quantity] = Plot(self.context, Trace(robot, quantity), remove)
-                self._plots[quantity].trace.add(self.context.frame)
-            self._plots[quantity].include(columns)
+                    self._plots[key] = Plot(self.context, Trace(robot, quantity), remove)
+                self._plots[key].trace.add(self.context.frame)
+            self._plots[key].include(columns)
 
-    def _remove(self, quantity: Quantity) -> None:
-        if (plot := self._plots.pop(quantity, None)) is not None:
+    def _remove(self, key: tuple[str, Quantity]) -> None:
+        if (plot := self._plots.pop(key, None)) is not None:
             plot.remove()

@@ -1,7 +1,7 @@
 """The values that can be plotted, and their recent history."""
 
+import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -38,14 +38,14 @@ MOST_BUCKETS = 400  # along a plot, which is about as many pixels wide
 Sample = tuple[float, Any]  # a time [s], and a number for each column
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True)
 class Quantity:
     """One value of all of a robot's joints, of all its wheels, or of one IMU. It has a plot of its own."""
 
     title: str
     unit: str
     columns: tuple[str, ...]
-    read: Callable[[Frame, RobotState], Sample | None]
+    read: Callable[[Frame, RobotState], Sample | None] = dataclasses.field(compare=False)
 
 
 Choice = list[tuple[Quantity, list[int]]]  # with the columns to show

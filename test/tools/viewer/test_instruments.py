@@ -226,7 +226,8 @@ def test_every_kind_of_fault_goes_on_with_its_defaults_and_off_again(view, open_
 
 
 def test_a_run_with_a_slider_and_a_fault_replays_and_is_plotted(simulate, hub, play, open_page, tmp_path):
-    sim, journal = simulate(robots=[hub({"spin": ("continuous", "")})]), Journal(tmp_path)
+    ball = {"name": "ball", "sphere": 0.1, "position": [5, 0, 0]}
+    sim, journal = simulate(robots=[hub({"spin": ("continuous", "")})], objects=[ball]), Journal(tmp_path)
     viewer, clock = play(sim, journal=journal)
     page, robot = open_page(viewer.url), sim.robots["hub"]
     slide(page, "spin", 2.0)
@@ -235,6 +236,10 @@ def test_a_run_with_a_slider_and_a_fault_replays_and_is_plotted(simulate, hub, p
     page.set("Fault", "Stuck motor")
     page.click("Switch on")
     page.until(lambda: abs(robot.joint_velocities[0]) < 1e-3)
+    with clock.changing():  # the plot of the replay must outlive an edit
+        sim.delete("ball")
+    edited = sim.time
+    page.until(lambda: sim.time > edited + 0.1)
     clock._runner.stop()
     journal.close()
     rerun = Rerun(Replay(tmp_path)._contents)
