@@ -9,6 +9,8 @@ EXTRA ?= test
 WORLD ?= dunes
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# Not run again with indices checked: what has no kernel of the engine's, and long runs of those that other tests reach.
+NOT_BOUNDED := description host jit test_standard_benchmarks.py test_validation.py
 OLDEST ?= .venv-oldest
 
 .PHONY: setup run test test-wide test-oldest docs benchmark validate
@@ -32,7 +34,7 @@ test: setup
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports --no-cache
 	$(PYTEST)
-	GROUSER_CHECK_BOUNDS=1 $(PYTEST) test/core --ignore test/core/description
+	GROUSER_CHECK_BOUNDS=1 $(PYTEST) test/core $(addprefix --ignore test/core/,$(NOT_BOUNDED))
 
 # What is computed in vector lanes, at the width of x86-64, whatever this processor's.
 test-wide: setup

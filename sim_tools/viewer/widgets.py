@@ -1,11 +1,15 @@
 """What viser's controls lack."""
 
+import time
 from typing import Any
 
 import viser
+from viser._messages import GuiUpdateMessage
 
 GREY = 88, 96, 108
 HELD: dict[viser.ClientHandle, str] = {}  # the control that each browser's user is dragging or typing in
+SHOWN: dict[str, Any] = {}  # what `display` last gave each control
+GRACE = 0.3  # s for which a user's value is left for the control's callback, on another thread, to read
 
 
 def id_of(widget: Any) -> str:
@@ -19,8 +23,13 @@ def is_held(widget: Any) -> bool:
 
 def display(widget: Any, value: str | float | tuple[float, ...]) -> None:
     """Sets a control's value, unless a user is setting it."""
-    if not is_held(widget):
-        widget.value = value
+    was_set = widget.value != SHOWN.get(id_of(widget), widget.value)  # by a user
+    if is_held(widget) or (was_set and time.time() < widget.update_timestamp + GRACE):
+        return
+    widget.value = value
+    SHOWN[id_of(widget)] = widget.value
+    if was_set:  # an older value of ours may have reached the page after the user's, and viser sends only changes
+        widget._impl.gui_api._websock_interface.queue_message(GuiUpdateMessage(id_of(widget), {"value": widget.value}))
 
 
 def side_by_side(gui: viser.GuiApi, *widgets: Any) -> None:

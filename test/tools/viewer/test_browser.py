@@ -118,6 +118,7 @@ def test_a_replay_keeps_a_typed_time_and_a_held_thumb_and_its_arrows_leave_the_c
             assert stays() and player.seconds == pytest.approx(50.0, abs=3.0)
             player.paused, seconds = True, player.seconds
             page.mouse.up()
+            browser.until(lambda: float(browser.field("Time, s").input_value()) == pytest.approx(seconds))
             camera = "window.__viserMutable.camera.position.toArray()"
             before = page.evaluate(camera)
             page.keyboard.press("ArrowRight", delay=300)
