@@ -135,7 +135,8 @@ class Viewer:
 
         scene, panel = Scene(self._server, self._sim, frame), self._panel
         self._context.scene, self._context.frame = scene, frame
-        panel.add_sections(SECTIONS)
+        with self._server.atomic():  # viser sends a control before it listens to it, and drops what comes between
+            panel.add_sections(SECTIONS)
         drawn_rewinds = self._rewinds
         panel.forces.hint = f"An arrow of 1 m is {scene.forces.newtons_per_metre:.3g} N"
         self._start(
