@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from transforms3d.axangles import axangle2mat
-from transforms3d.quaternions import quat2mat
 
 from sim_core.description.data import Floats, Object, Robot, World
 from sim_core.description.geometry.resting import Heights, is_free, placed_shapes, starting_pose, undisturbed_heights
-from sim_core.description.geometry.transforms import transform
+from sim_core.description.geometry.transforms import from_quaternion
 from sim_core.description.robot.naming import clash
 from sim_core.description.schema.fields import MOST_OBJECTS, MOST_ROBOTS
 from sim_core.description.world.edits import posed
@@ -65,7 +64,7 @@ class _Present:
         mounts = (
             parts.robots[entity.name].links if isinstance(entity, Robot) else {entity.name: parts.objects[entity.name]}
         )
-        return {name: transform(quat2mat(quaternions[at][[3, 0, 1, 2]]), positions[at]) for name, at in mounts.items()}
+        return {name: from_quaternion(quaternions[at], positions[at]) for name, at in mounts.items()}
 
     def near(self, box: Sequence[float]) -> set[str]:
         """By spheres round their shapes."""
@@ -93,7 +92,7 @@ def placing_of(entity: Entity, frame: Frame) -> Placing:
     if isinstance(entity, Robot):
         names, positions = frame.parts.robots[entity.name].joints, frame.robots[entity.name].joint_positions
         joints = dict(zip(names, positions.tolist(), strict=True))
-    return Placing(transform(quat2mat(np.roll(pose.quaternion, 1)), pose.position), joints)
+    return Placing(from_quaternion(pose.quaternion, pose.position), joints)
 
 
 def resting_pose(entity: Entity, frame: Frame, ground: Heights | None) -> Floats:

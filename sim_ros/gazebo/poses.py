@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from transforms3d.quaternions import mat2quat, quat2mat
 
 from sim_core.description import data
 from sim_core.description.gazebo_names import POSES, STATIC_POSES, PosePublisher, filled
 from sim_core.description.geometry.resting import is_free
 from sim_core.description.geometry.spatial import Tree
-from sim_core.description.geometry.transforms import transform
+from sim_core.description.geometry.transforms import from_quaternion
 from sim_ros import messages, names
 from sim_ros.buses.bus import Bus
 from sim_ros.gazebo.bridge import WORLD_POSES
-from sim_ros.publishers.publisher import Publishers
-from sim_ros.publishers.transforms import XYZW, Edge, Transforms
+from sim_ros.publishers.publisher import Publishers, period_number
+from sim_ros.publishers.transforms import Edge, Transforms, pose_numbers
 
 if TYPE_CHECKING:
     from sim_core.sensors.frame import Frame, Pose
@@ -26,15 +24,7 @@ SCENE_RATE = 60.0  # Hz, the SceneBroadcaster's
 
 
 def _matrix(pose: Pose) -> data.Floats:
-    return transform(quat2mat(np.roll(pose.quaternion, 1)), pose.position)
-
-
-def _add(transforms: Transforms, edge: Edge, pose: data.Floats) -> None:
-    transforms.add(edge, *pose[:3, 3].tolist(), *mat2quat(pose[:3, :3])[XYZW].tolist())
-
-
-def _period(frame: Frame, rate: float) -> int:
-    return math.floor(frame.time * rate + 1e-6)
+    return from_quaternion(pose.quaternion, pose.position)
 
 
 class _ModelPoses:
@@ -44,18 +34,18 @@ class _ModelPoses:
         self._poses = self.publishers.open(names.topic(robot, POSES), messages.TFMessage)
         tree = Tree(robot.root, robot.links, robot.joints)
         self._root_to_model = np.linalg.inv(keys.root)
-        self._fixed: dict[Edge, data.Floats] = {}
+        self._fixed: dict[Edge, list[float]] = {}
         self._moving: dict[Edge, str] = {}
         for link in (name for name in tree.links if keys.links and name != "world"):
             edge = robot.name, f"{robot.name}/{link}".replace("::", "/")
             if tree.chains[link]:
                 self._moving[edge] = link
             else:
-                self._fixed[edge] = keys.root @ tree.frames[link]
+                self._fixed[edge] = pose_numbers(keys.root @ tree.frames[link])
         for sensor in robot.sensors if keys.sensors else ():
             if sensor.scoped_name:
                 frame = filled(sensor.scoped_name, robot.name)
-                self._fixed[f"{robot.name}/{sensor.link}".replace("::", "/"), frame] = sensor.origin
+                self._fixed[f"{robot.name}/{sensor.link}".replace("::", "/"), frame] = pose_numbers(sensor.origin)
         self._static = None
         if keys.static:
             self._static = self.publishers.open(names.topic(robot, STATIC_POSES), messages.TFMessage, latched=True)
@@ -63,23 +53,23 @@ class _ModelPoses:
     def publish(self, frame: Frame, usual_rate: float) -> None:
         if self._sent < 0 and self._static:
             self._static.send(self._fixed_poses().serialize(frame.time_ns), frame.time_ns)
-        before, self._sent = self._sent, _period(frame, self._keys.rate or usual_rate)
+        before, self._sent = self._sent, period_number(frame.time, self._keys.rate or usual_rate)
         if before == self._sent or not self._poses.heard:
             return
         state = frame.robot(self._robot)
         model = _matrix(state.link_pose(self._robot.root)) @ self._root_to_model
         transforms, into_model = Transforms() if self._static else self._fixed_poses(), np.linalg.inv(model)
         if self._keys.model:
-            _add(transforms, (frame.world.sdf_name or frame.world.name, self._robot.name), model)
+            transforms.add((frame.world.sdf_name or frame.world.name, self._robot.name), *pose_numbers(model))
         for edge, link in self._moving.items():
-            _add(transforms, edge, into_model @ _matrix(state.link_pose(link)))
+            transforms.add(edge, *pose_numbers(into_model @ _matrix(state.link_pose(link))))
         if transforms.edges:
             self._poses.send(transforms.serialize(frame.time_ns), frame.time_ns)
 
     def _fixed_poses(self) -> Transforms:
         transforms = Transforms()
         for edge, pose in self._fixed.items():
-            _add(transforms, edge, pose)
+            transforms.add(edge, *pose)
         return transforms
 
 
@@ -97,7 +87,7 @@ class GazeboPoses:
             self._follow(frame.world)
         for model in self._models.values():
             model.publish(frame, self._rate)
-        before, self._sent = self._sent, _period(frame, SCENE_RATE)
+        before, self._sent = self._sent, period_number(frame.time, SCENE_RATE)
         for publisher in (self._all, self._moving) if before != self._sent else ():
             if publisher.heard:
                 transforms = Transforms()

@@ -14,10 +14,10 @@ from transforms3d.quaternions import mat2quat, quat2mat
 from sim_core.description import data
 from sim_core.description.data import Drive
 from sim_core.description.geometry.spatial import Tree
-from sim_core.description.geometry.transforms import transform
+from sim_core.description.geometry.transforms import from_quaternion
 from sim_core.description.sensors.odometry import Odometry as TrueOdometry
 from sim_core.rigid.control.drives import Twist, rolling, root_twist
-from sim_ros.publishers.transforms import XYZW
+from sim_ros.publishers.transforms import XYZW, pose_numbers
 
 if TYPE_CHECKING:
     from sim_core.sensors.frame import Pose
@@ -144,7 +144,6 @@ class TruePose:
         self._to_root = np.linalg.inv(Tree(robot.root, robot.links, robot.joints).frames[sensor.frames[1]])
 
     def place(self, root: Pose) -> list[float]:
-        pose = transform(quat2mat(np.roll(root.quaternion, 1)), root.position) @ self._sensor.origin
+        pose = from_quaternion(root.quaternion, root.position) @ self._sensor.origin
         pose[2, 3] *= not self._sensor.flat
-        pose = pose @ self._to_root
-        return [*pose[:3, 3], *mat2quat(pose[:3, :3])[XYZW]]
+        return pose_numbers(pose @ self._to_root)

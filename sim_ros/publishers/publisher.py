@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
@@ -20,6 +21,11 @@ logger = logging.getLogger("grouser")
 MANY_RAYS = 2000
 MOST_WAITING = 3  # readings, that being made included; so a hiccup of two periods loses none
 POLL = 0.05  # s between two questions whether to go on waiting
+
+
+def period_number(time: float, rate: float) -> int:
+    """For a topic whose rate is not one of the frames': it is due when this changes."""
+    return math.floor(time * rate + 1e-6)
 
 
 class Publisher:

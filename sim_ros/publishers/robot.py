@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -25,7 +24,7 @@ from sim_ros.publishers.odometry import (
     TruePose,
     WheelOdometry,
 )
-from sim_ros.publishers.publisher import Publisher, Publishers, SensorPublisher
+from sim_ros.publishers.publisher import Publisher, Publishers, SensorPublisher, period_number
 from sim_ros.publishers.transforms import MovingLinks, Transforms, fixed_transform, into_frame
 from sim_ros.publishers.wheels import WheelPublisher
 from sim_ros.sensors import channels_of
@@ -230,7 +229,7 @@ class RobotPublisher:
         if self._awaits_controllers():
             return
         if rate := self.robot.drive_topics.odom_rate:
-            before, self._odom_period = self._odom_period, math.floor(frame.time * rate + 1e-6)
+            before, self._odom_period = self._odom_period, period_number(frame.time, rate)
             if before == self._odom_period and not at_once:
                 return
         root, base = self._base.place(odometry)

@@ -23,8 +23,12 @@ def _transform(stamp: Message, edge: Edge, pose: Numbers) -> Message:
     return messages.TransformStamped(Header(stamp, edge[0]), edge[1], placed)
 
 
+def pose_numbers(pose: data.Floats) -> list[float]:
+    return [*pose[:3, 3].tolist(), *mat2quat(pose[:3, :3])[XYZW].tolist()]
+
+
 def fixed_transform(parent: str, child: str, origin: data.Floats) -> Message:
-    return _transform(messages.stamp(0), (parent, child), [*origin[:3, 3], *mat2quat(origin[:3, :3])[XYZW]])
+    return _transform(messages.stamp(0), (parent, child), pose_numbers(origin))
 
 
 def into_frame(quaternion: Sequence[float], vector: Sequence[float]) -> tuple[float, float, float]:

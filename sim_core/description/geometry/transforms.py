@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from transforms3d.axangles import axangle2mat
+from transforms3d.quaternions import quat2mat
 
 from ..data import Floats, Geometry, Joint, Robot
 
@@ -15,6 +16,11 @@ def transform(rotation: ArrayLike | None = None, position: ArrayLike = (0.0, 0.0
     matrix[:3, :3] = np.eye(3) if rotation is None else rotation
     matrix[:3, 3] = position
     return matrix
+
+
+def from_quaternion(quaternion: Floats, position: Floats) -> Floats:
+    """The quaternion is x, y, z and w, as a pose has it."""
+    return transform(quat2mat(np.roll(quaternion, 1)), position)
 
 
 def inverted(matrix: Floats) -> Floats:
